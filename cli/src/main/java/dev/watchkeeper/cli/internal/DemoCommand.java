@@ -1,0 +1,106 @@
+package dev.watchkeeper.cli.internal;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.controlplane.internal.Child;
+import dev.watchkeeper.examples.middleware.Middleware;
+import dev.watchkeeper.examples.middleware.MiddlewareOperator;
+import dev.watchkeeper.examples.zservice.DnsRegistry;
+import dev.watchkeeper.examples.zservice.ZService;
+import dev.watchkeeper.examples.zservice.ZServiceOperator;
+import dev.watchkeeper.transport.Cluster;
+import java.io.Closeable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "demo",
+        description =
+                "Run the example operators on a local control plane, narrate what they do, and check the outcome.")
+final class DemoCommand implements Callable<Integer> {
+    @Option(names = "--keep", description = "Leave it running afterwards, for kubectl.")
+    boolean keep;
+
+    @Option(
+            names = "--kubeconfig",
+            paramLabel = "FILE",
+            description =
+                    "Use this cluster. With --keep, no scenes are played: the CRDs are installed, and the operators run for all namespaces.")
+    @Nullable
+    Path kubeconfig;
+
+    @Option(names = "--context", paramLabel = "NAME", description = "The context in that kubeconfig.")
+    @Nullable
+    String context;
+
+    @Option(
+            names = "--dns",
+            paramLabel = "DIR",
+            description = "Where the ZService operator keeps its DNS records. Default: a temporary directory.")
+    @Nullable
+    Path dns;
+
+    @Option(names = "--sharded", description = "With --keep: run as one of several replicas that divide the objects.")
+    boolean sharded;
+
+    @Mixin
+    ListenOption listen;
+
+    @Override
+    public Integer call() throws Exception {
+        if (context != null && kubeconfig == null) {
+            throw new UsageException("--context needs --kubeconfig: the demo never picks a cluster by itself");
+        }
+        if (sharded && !keep) {
+            throw new UsageException("--sharded needs --keep");
+        }
+        Path scratch = Files.createTempDirectory("watchkeeper-demo-");
+        try (Closeable unused = Child.removeAtEnd(scratch);
+                ControlPlane plane = kubeconfig != null
+                        ? null
+                        : ControlPlane.builder()
+                                .crd(ZService.crd())
+                                .crd(Middleware.crd())
+                                .progress(System.err::println)
+                                .start()) {
+            Path file = plane != null ? plane.kubeconfig() : requireNonNull(kubeconfig);
+            Cluster cluster = Cluster.fromKubeconfig(file, context);
+            Path records = requireNonNullElse(dns, scratch.resolve("dns"));
+            try (var stage = new Stage(cluster, file, context, scratch)) {
+                if (plane == null) {
+                    stage.install(List.of(ZService.crd(), Middleware.crd()));
+                }
+                if (plane != null || !keep) {
+                    stage.play(records, plane != null, keep ? Manager.Builder::build : listen::build);
+                }
+            }
+            if (keep) {
+                operate(cluster, records, plane);
+            }
+        }
+        return 0;
+    }
+
+    private void operate(Cluster cluster, Path records, @Nullable ControlPlane plane) {
+        Manager.Builder builder = Manager.builder().cluster(cluster);
+        try (Manager manager = listen.build(
+                sharded ? builder.sharding("zservice-operator") : builder.leaderElection("zservice-operator"))) {
+            ZServiceOperator.install(manager, new DnsRegistry(records));
+            MiddlewareOperator.install(manager);
+            System.err.println("The ZService and Middleware operators are running; DNS records are in " + records);
+            if (plane != null) {
+                DevCommand.explain(plane);
+            }
+            manager.run();
+        }
+    }
+}

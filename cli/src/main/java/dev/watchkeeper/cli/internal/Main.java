@@ -1,0 +1,63 @@
+package dev.watchkeeper.cli.internal;
+
+import dev.watchkeeper.transport.internal.Text;
+import java.nio.file.FileSystemException;
+import java.nio.file.NoSuchFileException;
+import java.time.Duration;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/**
+ * Data goes to standard output, and everything else to standard error. Exits 0, 1 for a failure, or 2 for wrong usage.
+ */
+@Command(
+        name = "watchkeeper",
+        description = "A Kubernetes controller runtime, and the tools built on it.",
+        mixinStandardHelpOptions = true,
+        scope = CommandLine.ScopeType.INHERIT,
+        versionProvider = Main.Version.class,
+        subcommands = {
+            DemoCommand.class,
+            DevCommand.class,
+            WatchCommand.class,
+            DoctorCommand.class,
+            picocli.AutoComplete.GenerateCompletion.class
+        })
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(new CommandLine(new Main())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setExpandAtFiles(false)
+                .registerConverter(Duration.class, Durations::convert)
+                .setParameterExceptionHandler((e, unused) -> complain(
+                        e.getMessage() + " (see "
+                                + e.getCommandLine().getCommandSpec().qualifiedName() + " --help)",
+                        2))
+                .setExecutionExceptionHandler((e, command, parsed) -> {
+                    LoggerFactory.getLogger(Main.class).debug("The command failed", e);
+                    return complain(
+                            e instanceof NoSuchFileException missing
+                                    ? "there is no file " + missing.getFile()
+                                    : e.getMessage() == null || e instanceof FileSystemException
+                                            ? e.toString()
+                                            : e.getMessage(),
+                            e instanceof UsageException ? 2 : 1);
+                })
+                .execute(args));
+    }
+
+    private static int complain(String message, int status) {
+        System.err.println("watchkeeper: " + Text.line(message, 4000));
+        return status;
+    }
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {"watchkeeper " + Main.class.getPackage().getImplementationVersion()};
+        }
+    }
+}

@@ -1,0 +1,273 @@
+package dev.watchkeeper.cli.internal;
+
+import dev.watchkeeper.diagnostics.Finding;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Findings from the metrics of any controller-runtime operator, old or new: one scrape, or two and their distance. */
+final class MetricsDiagnosis {
+    private static final double OLD_CLIENT_LIMIT = 20;
+    private static final double HOT_RATE = 10;
+    private static final List<String> LATENCIES =
+            List.of("rest_client_request_duration_seconds", "rest_client_request_latency_seconds");
+    private static final String OLD_LIMIT_REMEDY =
+            "Upgrade controller-runtime (0.15 made discovery lazy) and stop asking for kinds that are not served, before raising the limit: a higher limit only passes the waste on to the server.";
+
+    private final Scrape now;
+    private final @Nullable Scrape before;
+    /** What was gained between the scrapes; with one scrape, since the process started. */
+    private final Scrape gained;
+
+    private final double seconds;
+    private final List<Finding> findings = new ArrayList<>();
+
+    MetricsDiagnosis(@Nullable Scrape before, Scrape now, Duration distance) {
+        this.before = before;
+        this.now = now;
+        this.gained = before == null ? now : now.since(before);
+        this.seconds = distance.toMillis() / 1e3;
+    }
+
+    List<Finding> findings() {
+        boolean throttled = clientThrottling();
+        server(throttled);
+        now.samples().stream()
+                .filter(sample -> sample.name().matches("(controller_runtime|workqueue)_.*"))
+                .map(sample -> sample.label(sample.name().startsWith("workqueue") ? "name" : "controller"))
+                .filter(name -> !name.isEmpty())
+                .distinct()
+                .forEach(this::controller);
+        now.named("watchkeeper_informer_ready")
+                .filter(sample -> sample.value() == 0)
+                .forEach(sample -> add(
+                        "stale-watch",
+                        true,
+                        sample.label("informer"),
+                        true,
+                        "the informer is blind, forbidden or not synced",
+                        "/readyz gives the reason."));
+        return findings.stream().sorted(Comparator.comparing(Finding::severity)).toList();
+    }
+
+    /** What to scrape next, for whatever this input could not settle. */
+    List<String> advice() {
+        List<String> advice = new ArrayList<>();
+        if (before == null) {
+            advice.add(
+                    "One scrape gives no rates. Take two about 30 s apart, and run: watchkeeper doctor FIRST SECOND --interval 30s");
+        }
+        if (now.named("rest_client_requests_total").findAny().isEmpty()) {
+            advice.add(
+                    "Include rest_client_requests_total and the other rest_client_ series: they show whether workers are waiting for the client's rate limit or for the server.");
+        }
+        if (now.named("controller_runtime_reconcile_time_seconds_bucket")
+                .findAny()
+                .isEmpty()) {
+            advice.add(
+                    "Include controller_runtime_reconcile_time_seconds and workqueue_longest_running_processor_seconds: they tell slow reconciles from one that is stuck.");
+        }
+        return advice;
+    }
+
+    private void controller(String name) {
+        double active =
+                now.sum("controller_runtime_active_workers", "controller", name).orElse(Double.NaN);
+        double most = now.sum("controller_runtime_max_concurrent_reconciles", "controller", name)
+                .orElse(Double.NaN);
+        double depth = now.sum("workqueue_depth", "name", name).orElse(0);
+        boolean lasting =
+                before != null && before.sum("workqueue_depth", "name", name).orElse(0) > 0;
+        if (depth > 0 && (before == null || lasting) && (active >= most || Double.isNaN(active + most))) {
+            String time = gained.quantile(
+                            "controller_runtime_reconcile_time_seconds",
+                            0.5,
+                            sample -> sample.label("controller").equals(name))
+                    .map(median -> "; the median reconcile takes " + median)
+                    .orElse("");
+            add(
+                    "workers-saturated",
+                    false,
+                    name,
+                    lasting && active >= most,
+                    "has a backlog of " + number(depth)
+                            + (active >= most
+                                    ? " with its workers all busy (" + number(active) + " active, maximum "
+                                            + number(most) + ")"
+                                    : "; its workers were not scraped")
+                            + (lasting ? ", in both scrapes" : ", at this one moment") + time,
+                    "Find out what the workers wait for before adding more (MaxConcurrentReconciles); under a rate limit, more workers only wait longer.");
+        }
+        if (active > most) {
+            add(
+                    "duplicate-name",
+                    false,
+                    name,
+                    false,
+                    number(active) + " active workers against a maximum of " + number(most)
+                            + " suggests two controllers under one name, whose metrics are added together",
+                    "Give each controller its own name (Named), or remove the one that is registered twice.");
+        }
+        double longest = now.sum("workqueue_longest_running_processor_seconds", "name", name)
+                .orElse(0);
+        if (longest > 60) {
+            add(
+                    "stuck-reconcile",
+                    true,
+                    name,
+                    true,
+                    "one reconcile has run for " + number(longest) + " s",
+                    "Take a goroutine or thread dump to see where it waits, and give that call a timeout.");
+        }
+        double total = gained.sum("controller_runtime_reconcile_total", "controller", name)
+                .orElse(0);
+        double errors = gained.named("controller_runtime_reconcile_total")
+                .filter(sample -> sample.label("controller").equals(name)
+                        && sample.label("result").equals("error"))
+                .mapToDouble(Scrape.Sample::value)
+                .sum();
+        if (errors >= 5 && errors * 2 >= total) {
+            add(
+                    "failing-object",
+                    true,
+                    name,
+                    before != null,
+                    number(errors) + " of " + number(total) + " reconciles failed " + period(),
+                    "The log names the objects and the errors.");
+        }
+        double rescheduled = gained.named("controller_runtime_reconcile_total")
+                .filter(sample -> sample.label("controller").equals(name)
+                        && sample.label("result").startsWith("requeue"))
+                .mapToDouble(Scrape.Sample::value)
+                .sum();
+        if (before != null && rescheduled / seconds > HOT_RATE * 5) {
+            add(
+                    "hot-loop",
+                    false,
+                    name,
+                    false,
+                    "it requeues itself " + number(rescheduled / seconds) + " times a second",
+                    "Unless it has thousands of objects, look for a very short RequeueAfter.");
+        }
+    }
+
+    private boolean clientThrottling() {
+        double gets = gained.sum("rest_client_requests_total", "method", "GET").orElse(0) / seconds;
+        double waited = gained.sum("rest_client_rate_limiter_duration_seconds_sum");
+        boolean measured = before != null && waited > seconds * 0.5;
+        boolean atOldLimit = before != null && Math.abs(gets - OLD_CLIENT_LIMIT) <= OLD_CLIENT_LIMIT * 0.1 + 1e-9;
+        boolean limiterIsIdle = gained.named("rest_client_rate_limiter_duration_seconds_sum")
+                        .findAny()
+                        .isPresent()
+                && waited < seconds * 0.05;
+        boolean ours =
+                now.named("watchkeeper_discovery_requests_total").findAny().isPresent();
+        if (!measured && (!atOldLimit || limiterIsIdle || ours)) {
+            return false;
+        }
+        add(
+                "client-throttling",
+                false,
+                "API client",
+                measured,
+                "the client's own rate limit is throttling it: "
+                        + (measured
+                                ? "requests waited " + number(waited) + " s in all " + period()
+                                : "GETs run at " + number(gets)
+                                        + " a second, within 10% of client-go's default limit of 20")
+                        + latency()
+                                .map(median -> "; the median request takes " + median)
+                                .orElse(""),
+                atOldLimit && !ours
+                        ? OLD_LIMIT_REMEDY
+                        : "Read from the cache instead of the server, or raise the client's limit.");
+        if (atOldLimit && !ours) {
+            discovery(gets);
+        }
+        return true;
+    }
+
+    private void discovery(double gets) {
+        List<Scrape.Sample> byUrl = gained.named("rest_client_request_latency_seconds_count")
+                .filter(sample -> sample.label("verb").equals("GET"))
+                .toList();
+        double lookups = byUrl.stream()
+                .filter(sample ->
+                        sample.label("url").matches("https?://[^/]+/(api(/[^/?]+)?|apis(/[^/?]+){0,2})(\\?.*)?"))
+                .mapToDouble(Scrape.Sample::value)
+                .sum();
+        double all = byUrl.stream().mapToDouble(Scrape.Sample::value).sum();
+        if (all > 0 && lookups * 2 < all) {
+            return;
+        }
+        add(
+                "repeated-discovery",
+                false,
+                "API client",
+                all > 0,
+                (all > 0
+                                ? number(lookups) + " of " + number(all) + " GETs are discovery requests"
+                                : "repeated discovery is the suspect: reads normally come from the cache, yet there are "
+                                        + number(gets) + " GETs a second")
+                        + ". Before 0.15, each lookup of a kind that the server does not serve rediscovers every API group, under a lock that all controllers share",
+                OLD_LIMIT_REMEDY);
+    }
+
+    private void server(boolean throttled) {
+        double requests = gained.sum("rest_client_requests_total");
+        double rejected =
+                gained.sum("rest_client_requests_total", "code", "429").orElse(0);
+        if (rejected >= 5 && rejected * 20 > requests) {
+            add(
+                    "server-throttling",
+                    false,
+                    "API server",
+                    before != null,
+                    number(rejected) + " of " + number(requests) + " requests were turned away with 429 " + period(),
+                    "Make fewer requests, or give this client's FlowSchema a larger share.");
+        }
+        // Old clients count the wait for their own limiter as latency.
+        latency()
+                .filter(median -> !throttled && (median.atLeast() || median.seconds() > 1))
+                .ifPresent(
+                        median -> add(
+                                "server-latency",
+                                false,
+                                "API server",
+                                false,
+                                "the median request takes " + median + " " + period(),
+                                "Look at the API server's latency and at admission webhooks; on old clients this includes the client's own throttling."));
+    }
+
+    private Optional<Scrape.Quantile> latency() {
+        return LATENCIES.stream()
+                .flatMap(name -> gained.quantile(name, 0.5, sample -> true).stream())
+                .findFirst();
+    }
+
+    private String period() {
+        return before == null ? "since the process started" : "in " + number(seconds) + " s";
+    }
+
+    private static String number(double value) {
+        return BigDecimal.valueOf(value)
+                .setScale(1, RoundingMode.HALF_UP)
+                .stripTrailingZeros()
+                .toPlainString();
+    }
+
+    private void add(String code, boolean critical, String subject, boolean certain, String evidence, String remedy) {
+        findings.add(new Finding(
+                code,
+                critical ? Finding.Severity.CRITICAL : Finding.Severity.WARNING,
+                subject,
+                certain,
+                evidence,
+                remedy));
+    }
+}

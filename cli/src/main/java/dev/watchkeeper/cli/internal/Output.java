@@ -1,0 +1,43 @@
+package dev.watchkeeper.cli.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.transport.internal.Text;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.List;
+
+/** Standard output: UTF-8, one write for each line, and not silent when the reader has gone. */
+final class Output {
+    enum Format {
+        TABLE,
+        JSONL
+    }
+
+    private final OutputStream out = new FileOutputStream(FileDescriptor.out);
+
+    /** One write, so that a process killed in between leaves no half line. */
+    synchronized void line(byte[] text) throws IOException {
+        byte[] line = Arrays.copyOf(text, text.length + 1);
+        line[text.length] = '\n';
+        out.write(line);
+    }
+
+    void line(String text) throws IOException {
+        line(text.getBytes(UTF_8));
+    }
+
+    /** A table's row; each cell is padded to its width, and loses its control characters. */
+    void row(List<Integer> widths, String... cells) throws IOException {
+        var row = new StringBuilder();
+        for (int i = 0; i < cells.length; i++) {
+            String cell = Text.line(cells[i], 2000);
+            row.append(cell)
+                    .append(" ".repeat(2 + Math.max(0, (i < widths.size() ? widths.get(i) : 0) - cell.length())));
+        }
+        line(row.toString().stripTrailing());
+    }
+}

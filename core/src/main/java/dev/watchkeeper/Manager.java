@@ -1,0 +1,441 @@
+package dev.watchkeeper;
+
+import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controller.Controller;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.internal.Blueprint;
+import dev.watchkeeper.controller.internal.EventRecorder;
+import dev.watchkeeper.controller.internal.Grants;
+import dev.watchkeeper.controller.internal.Loop;
+import dev.watchkeeper.controller.internal.Services;
+import dev.watchkeeper.controller.internal.Writes;
+import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.diagnostics.internal.Monitor;
+import dev.watchkeeper.diagnostics.internal.StatusServer;
+import dev.watchkeeper.diagnostics.internal.TrafficMeters;
+import dev.watchkeeper.informer.Informer;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.Handle;
+import dev.watchkeeper.informer.internal.Informers;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.leader.Election;
+import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.leader.internal.Elector;
+import dev.watchkeeper.leader.internal.Sharder;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.ApiServer;
+import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.Threads;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs controllers and informers over one cluster, sharing their caches. Thread-safe: controllers and informers can be
+ * added and closed while it runs. It keeps no global state, never exits the JVM, and leaves no thread after
+ * {@link #close()}.
+ *
+ * <pre>{@code
+ * try (var manager = Manager.builder().leaderElection("widgets").build()) {
+ *   manager.controller(Widget.class).owns(ConfigMap.class).reconcile((widget, context) -> {
+ *     context.apply(configMapFor(widget));
+ *     return Result.done();
+ *   });
+ *   manager.run();
+ * }
+ * }</pre>
+ */
+public final class Manager implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(Manager.class);
+
+    private final MeterRegistry registry;
+    private final Services services;
+    private final Monitor monitor;
+    private final Duties duties;
+    private final Client client;
+    private final @Nullable StateStore store;
+    private final @Nullable Coordinator coordinator;
+    private final @Nullable StatusServer statusServer;
+    private final Map<Watch<?>, Handle<?>> informers = new HashMap<>();
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    private final ReentrantLock closing = new ReentrantLock();
+    private volatile @Nullable RuntimeException failure;
+    private volatile boolean started;
+    private volatile boolean closed;
+
+    private Manager(Builder options) {
+        Cluster cluster = options.cluster != null ? options.cluster : Cluster.fromEnvironment();
+        Election election = options.election;
+        store = options.store;
+        registry = options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+        var traffic = new TrafficMeters(registry, cluster);
+        var server = new ApiServer(cluster, traffic);
+        var threads = new Threads();
+        var grants = new Grants(options.sharded ? Sharder.SHARDS : 1);
+        var shared = new Informers(
+                server, threads, new Informers.Options(options.namespaces, store, election != null, this::fail));
+        services = new Services(
+                server, shared, threads, grants, new EventRecorder(server, threads), options.shutdownTimeout);
+        client = new Writes(server, shared, "watchkeeper", cluster.namespace());
+        monitor = new Monitor(registry, traffic, shared, cluster, options.patience);
+        monitor.check(
+                "manager",
+                () -> failure != null
+                        ? Optional.of(Text.of(failure))
+                        : closed ? Optional.of("closed") : started ? Optional.empty() : Optional.of("not started"));
+        duties = new Duties(threads, this::fail);
+        coordinator = election == null
+                ? null
+                : options.sharded
+                        ? new Sharder(server, election, grants, threads)
+                        : new Elector(server, election, grants, threads);
+        if (coordinator != null) {
+            monitor.watch(coordinator, grants);
+            duties.add(() -> {
+                shared.lead(true);
+                return () -> shared.lead(false);
+            });
+        }
+        statusServer = options.listen == null
+                ? null
+                : new StatusServer(options.listen, options.openStatusPage, monitor, registry, threads);
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** A manager's options. */
+    public static final class Builder {
+        private @Nullable Cluster cluster;
+        private @Nullable Election election;
+        private @Nullable StateStore store;
+        private @Nullable MeterRegistry registry;
+        private @Nullable InetSocketAddress listen;
+        private Namespaces namespaces = Namespaces.all();
+        private Duration shutdownTimeout = Duration.ofSeconds(25);
+        private Duration patience = Duration.ofSeconds(30);
+        private boolean sharded;
+        private boolean openStatusPage;
+
+        private Builder() {}
+
+        /** {@link Cluster#fromEnvironment()} by default. */
+        public Builder cluster(Cluster chosen) {
+            cluster = chosen;
+            return this;
+        }
+
+        /** Where watches look unless they say otherwise; all by default. */
+        public Builder namespaces(Namespaces chosen) {
+            namespaces = chosen;
+            return this;
+        }
+
+        /**
+         * Reconciles only while this process holds a Lease. Standbys keep warm caches; a leader that loses becomes one.
+         */
+        public Builder leaderElection(Election chosen) {
+            return coordinate(chosen, false);
+        }
+
+        public Builder leaderElection(String name) {
+            return leaderElection(Election.named(name));
+        }
+
+        /**
+         * Divides the objects among all replicas, in place of leader election. Each replica still caches everything.
+         */
+        public Builder sharding(Election chosen) {
+            return coordinate(chosen, true);
+        }
+
+        public Builder sharding(String name) {
+            return sharding(Election.named(name));
+        }
+
+        private Builder coordinate(Election chosen, boolean shards) {
+            if (election != null) {
+                throw new IllegalStateException(
+                        "a manager takes one leader election or one sharding, and already has " + election.name());
+            }
+            election = chosen;
+            sharded = shards;
+            return this;
+        }
+
+        /** Makes {@code onDeleted} and durable subscribers survive restarts, and warms caches. The caller closes it. */
+        public Builder store(StateStore chosen) {
+            store = chosen;
+            return this;
+        }
+
+        /** Sends metrics to the application's registry instead of a Prometheus registry of the manager's own. */
+        public Builder metrics(MeterRegistry chosen) {
+            registry = chosen;
+            return this;
+        }
+
+        /** Serves {@code /metrics}, {@code /healthz}, {@code /readyz} and the status page. Port 0 takes a free one. */
+        public Builder listen(String host, int port) {
+            listen = new InetSocketAddress(host, port);
+            return this;
+        }
+
+        /** Shows the status page, with its names and stack traces, to other machines as well. */
+        public Builder openStatusPage() {
+            openStatusPage = true;
+            return this;
+        }
+
+        /** How long {@link Manager#close()} lets reconciles run before it interrupts them; 25 s by default. */
+        public Builder shutdownTimeout(Duration timeout) {
+            shutdownTimeout = Backoff.positive("the shutdown timeout", timeout);
+            return this;
+        }
+
+        /** How long a condition must last to become a finding: from 1 s to 5 minutes, and 30 s by default. */
+        public Builder diagnoseAfter(Duration time) {
+            if (time.toSeconds() < 1 || time.toSeconds() > 300) {
+                throw new IllegalArgumentException("diagnoseAfter takes 1 s to 5 minutes, not " + time);
+            }
+            patience = time;
+            return this;
+        }
+
+        /** Makes no request to the cluster yet. */
+        public Manager build() {
+            return new Manager(this);
+        }
+    }
+
+    public <T extends HasMetadata> ControllerBuilder<T> controller(Class<T> type) {
+        return controller(Watch.of(type));
+    }
+
+    public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
+        return new Blueprint<>(watch, this::add);
+    }
+
+    private synchronized <T extends HasMetadata> Controller<T> add(Blueprint<T> blueprint) {
+        requireOpen();
+        if (services.grants().shards() > 1 && blueprint.hasOnDeleted() && (store == null || !store.isShared())) {
+            throw new IllegalStateException(
+                    "with sharding, the onDeleted of " + blueprint.name()
+                            + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
+        }
+        Loop<T> loop = monitor.build(blueprint, services);
+        if (started) {
+            loop.start();
+        }
+        return loop;
+    }
+
+    public <T extends HasMetadata> Informer<T> informer(Class<T> type) {
+        return informer(Watch.of(type));
+    }
+
+    /** The informer for a watch: the same one each time, until it is closed. Its cache is shared with controllers. */
+    @SuppressWarnings("unchecked") // Each is filed under its own watch.
+    public synchronized <T extends HasMetadata> Informer<T> informer(Watch<T> watch) {
+        requireOpen();
+        informers.values().removeIf(Handle::isClosed);
+        return (Informer<T>)
+                informers.computeIfAbsent(watch, unused -> services.informers().handle(watch));
+    }
+
+    /** Live reads and writes outside a reconcile. It works before the start, and is not fenced by leadership. */
+    public Client client() {
+        return client;
+    }
+
+    public MeterRegistry metrics() {
+        return registry;
+    }
+
+    /** Where the status server listens, if it does. */
+    public Optional<InetSocketAddress> address() {
+        return Optional.ofNullable(statusServer).map(StatusServer::address);
+    }
+
+    /** Whether this process leads now. Without an election it does once started; with sharding, one replica does. */
+    public boolean isLeader() {
+        return duties.isLeading();
+    }
+
+    /**
+     * Starts something each time this process becomes the leader, and closes it when that ends. If it throws,
+     * {@link #run()} does.
+     */
+    public void whileLeading(Callable<? extends AutoCloseable> start) {
+        duties.add(start);
+    }
+
+    /** Adds a condition of readiness; it returns what is wrong, and must be quick. */
+    public void readinessCheck(String name, Supplier<Optional<String>> problem) {
+        monitor.check(name, problem);
+    }
+
+    /** Why the manager is not ready, as {@code /readyz} says it; empty if it is. */
+    public List<String> problems() {
+        return monitor.problems();
+    }
+
+    /** What makes the operator slow or wrong now, worst first. */
+    public List<Finding> findings() {
+        return monitor.findings();
+    }
+
+    /** The RBAC rules for everything declared so far. Only kinds without a class need the cluster for this. */
+    public List<PolicyRule> rules() {
+        var roles = new Roles(services.server().discovery());
+        for (WatchSpec<?> watch : services.informers().watches()) {
+            roles.allow(watch.kind(), "", List.of("list", "watch"));
+        }
+        monitor.loops()
+                .forEach(loop ->
+                        loop.needs().forEach(need -> roles.allow(need.kind(), need.subresource(), need.verbs())));
+        if (coordinator != null) {
+            roles.allow(
+                    Kind.of(Lease.class),
+                    "",
+                    coordinator instanceof Sharder
+                            ? List.of("get", "list", "create", "update", "delete")
+                            : List.of("get", "create", "update"));
+        }
+        return roles.rules();
+    }
+
+    /** Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing. */
+    public synchronized Manager start() {
+        requireOpen();
+        if (!started) {
+            started = true;
+            services.grants().listen(duties);
+            if (coordinator == null) {
+                services.grants().grant(0, () -> true, false);
+            }
+            monitor.loops().forEach(Loop::start);
+            services.informers().start();
+            if (coordinator != null) {
+                coordinator.start();
+            }
+            var unused = services.threads().every(Duration.ofSeconds(1), monitor::sample);
+        }
+        return this;
+    }
+
+    /**
+     * Starts, and blocks until the manager is closed, the JVM is told to stop, or the thread is interrupted; then
+     * closes.
+     *
+     * @throws StateException if stored state was refused
+     */
+    public void run() {
+        var hook = new Thread(this::close, "watchkeeper-shutdown");
+        Runtime.getRuntime().addShutdownHook(hook);
+        boolean interrupted = false;
+        try {
+            synchronized (this) {
+                if (!closed) {
+                    start();
+                }
+            }
+            ended.get();
+        } catch (InterruptedException e) {
+            interrupted = true;
+        } catch (ExecutionException e) {
+            throw new IllegalStateException(e);
+        } finally {
+            close();
+            try {
+                Runtime.getRuntime().removeShutdownHook(hook);
+            } catch (IllegalStateException shuttingDown) {
+                log.debug("The JVM is stopping");
+            }
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+        if (failure != null) {
+            throw failure;
+        }
+    }
+
+    private void fail(RuntimeException cause) {
+        if (failure == null && !closed) {
+            failure = cause;
+            if (ended.getNumberOfDependents() == 0) {
+                log.error("The manager cannot go on: {}", Text.of(cause));
+            }
+            ended.complete(true);
+        }
+    }
+
+    /**
+     * Stops intake, lets running reconciles finish while still renewing the Lease, releases it, and ends every thread.
+     */
+    @Override
+    public void close() {
+        closing.lock();
+        try {
+            synchronized (this) {
+                if (closed) {
+                    return;
+                }
+                closed = true;
+            }
+            List<Loop<?>> loops = monitor.loops();
+            loops.forEach(Loop::stopIntake);
+            long deadline = System.nanoTime() + services.drainTimeout().toNanos();
+            boolean drained = true;
+            for (Loop<?> loop : loops) {
+                drained &= loop.drain(Duration.ofNanos(deadline - System.nanoTime()));
+            }
+            loops.forEach(Loop::free);
+            duties.close();
+            if (coordinator != null) {
+                coordinator.stop(drained);
+            }
+            services.events().flush(Duration.ofSeconds(1));
+            if (statusServer != null) {
+                statusServer.close();
+            }
+            services.informers().close();
+            services.threads().close();
+            services.server().close();
+            monitor.close();
+        } finally {
+            closing.unlock();
+            ended.complete(true);
+        }
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException("the manager is closed");
+        }
+    }
+}

@@ -1,0 +1,41 @@
+package dev.watchkeeper.cache;
+
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The objects of one kind as last seen, with the same manager's own writes already in place. Reads make no request and
+ * do not wait for a relist. Lists are in no particular order and belong to the caller. A read before the first state
+ * has arrived throws {@link IllegalStateException}, as an empty answer would be a lie.
+ *
+ * <p>Not for users to implement.
+ */
+public interface Cache<T extends HasMetadata> {
+    Optional<Snapshot<T>> get(Key key);
+
+    default Optional<Snapshot<T>> get(String namespace, String name) {
+        return get(new Key(namespace, name));
+    }
+
+    default List<Snapshot<T>> list() {
+        return list("", Selector.everything());
+    }
+
+    default List<Snapshot<T>> list(String namespace) {
+        return list(namespace, Selector.everything());
+    }
+
+    default List<Snapshot<T>> list(Selector selector) {
+        return list("", selector);
+    }
+
+    /** The matching objects in a namespace, or in all if that is empty. */
+    List<Snapshot<T>> list(String namespace, Selector selector);
+
+    /** The objects filed under a value by an index that has been added to the informer. */
+    List<Snapshot<T>> list(Index<T> index, String value);
+
+    /** The objects that have an owner with this UID. */
+    List<Snapshot<T>> ownedBy(String uid);
+}

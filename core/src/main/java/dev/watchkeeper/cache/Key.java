@@ -1,0 +1,35 @@
+package dev.watchkeeper.cache;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.HasMetadata;
+
+/**
+ * An object's place. Its identity is its UID: over time, several objects may have one key.
+ *
+ * @param namespace empty for a cluster-scoped object
+ */
+public record Key(String namespace, String name) implements Comparable<Key> {
+    public Key {
+        requireNonNull(namespace, "namespace");
+        requireNonNull(name, "name");
+    }
+
+    public static Key of(HasMetadata object) {
+        return new Key(
+                requireNonNullElse(object.getMetadata().getNamespace(), ""),
+                object.getMetadata().getName());
+    }
+
+    @Override
+    public int compareTo(Key other) {
+        int order = namespace.compareTo(other.namespace);
+        return order != 0 ? order : name.compareTo(other.name);
+    }
+
+    @Override
+    public String toString() {
+        return namespace.isEmpty() ? name : namespace + "/" + name;
+    }
+}

@@ -1,0 +1,55 @@
+package dev.watchkeeper.cache.internal;
+
+import dev.watchkeeper.cache.Owner;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets equal values share one instance. It is a fixed table in which a newcomer replaces whatever had its place, so it
+ * needs no clean-up and cannot grow. Lists come sorted by name, so objects with equal labels arrive together.
+ */
+final class Interner {
+    private final @Nullable Object[] table = new Object[2048];
+
+    /** An immutable value equal to {@code value}; {@code freeze} makes one if none is at hand. */
+    @SuppressWarnings("unchecked") // What equals a V can stand in for it.
+    <V> V intern(V value, UnaryOperator<V> freeze) {
+        int hash = value.hashCode();
+        int slot = (hash ^ (hash >>> 16)) & (table.length - 1);
+        Object known = table[slot];
+        if (known != null && known.equals(value)) {
+            return (V) known;
+        }
+        V frozen = freeze.apply(value);
+        table[slot] = frozen;
+        return frozen;
+    }
+
+    <V> V intern(V value) {
+        return intern(value, UnaryOperator.identity());
+    }
+
+    Map<String, String> labels(Map<String, String> labels) {
+        return intern(labels, fresh -> {
+            Map<String, String> shared = new HashMap<>();
+            fresh.forEach((key, value) -> shared.put(intern(key), intern(value)));
+            return Map.copyOf(shared);
+        });
+    }
+
+    List<Owner> owners(List<Owner> owners) {
+        return intern(
+                owners,
+                fresh -> List.copyOf(fresh.stream()
+                        .map(owner -> new Owner(
+                                intern(owner.apiVersion()),
+                                intern(owner.kind()),
+                                owner.name(),
+                                owner.uid(),
+                                owner.controller()))
+                        .toList()));
+    }
+}

@@ -1,0 +1,66 @@
+package dev.watchkeeper.controller;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.KindNotServedException;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Live reads and writes. Each write returns the server's result, and shows in the same manager's caches at once.
+ * Failures are {@link ApiException}s; no write is repeated unless the server turned it away unprocessed. An object
+ * without a namespace goes to the reconciled object's, or else to the cluster's default. Not for users to implement.
+ */
+public interface Client {
+    /**
+     * Reads from the server. Empty if there is no such object; a {@link KindNotServedException} if there is no such
+     * kind.
+     */
+    <R extends HasMetadata> Optional<R> fetch(Kind<R> kind, Key key);
+
+    default <R extends HasMetadata> Optional<R> fetch(Class<R> type, Key key) {
+        return fetch(Kind.of(type), key);
+    }
+
+    /** Lists from the server, in a namespace or, if that is empty, in all. */
+    <R extends HasMetadata> List<R> fetchAll(Kind<R> kind, String namespace, Selector selector);
+
+    /**
+     * Server-side apply: the fields that are set become ours, conflicts are forced, and fields that we set before and
+     * now leave out are removed. Status is ignored.
+     */
+    <R extends HasMetadata> R apply(R desired);
+
+    /**
+     * Applies an object's status in the same way. It fails if the object has been replaced by another of the same name.
+     */
+    <R extends HasMetadata> R applyStatus(R object, Object status);
+
+    <R extends HasMetadata> R create(R object);
+
+    /**
+     * Replaces an object that was read and then changed; a 409 if it has changed since. Fields that its class lacks
+     * survive.
+     *
+     * @throws IllegalArgumentException if it came from a transformed or metadata-only cache, or has no resourceVersion
+     */
+    <R extends HasMetadata> R update(R object);
+
+    /** Sends a JSON merge patch, given as maps or any value that Jackson can write, to this very object (by UID). */
+    <R extends HasMetadata> R patch(R object, Object mergePatch);
+
+    /** Deletes this very object (by UID), and says whether it was still there. */
+    boolean delete(HasMetadata object);
+
+    /**
+     * The kind that kubectl would take a name for: {@code pods}, {@code po}, {@code Pod} or
+     * {@code widgets.example.com}.
+     *
+     * @throws IllegalArgumentException if there is none
+     */
+    Kind<GenericKubernetesResource> resolve(String resource);
+}

@@ -1,0 +1,65 @@
+package dev.watchkeeper.controller;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Status conditions by Kubernetes' conventions. */
+public final class Conditions {
+    private Conditions() {}
+
+    /**
+     * A copy of {@code conditions} with one set. It records the object's generation as observed, and keeps the
+     * transition time while the status stays, so that an unchanged condition causes no write.
+     */
+    public static List<Condition> set(
+            HasMetadata object,
+            @Nullable List<Condition> conditions,
+            String type,
+            boolean status,
+            String reason,
+            String message) {
+        String value = status ? "True" : "False";
+        String since = find(conditions, type)
+                .filter(old -> value.equals(old.getStatus()))
+                .map(Condition::getLastTransitionTime)
+                .orElseGet(() -> Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
+        var condition = new Condition(since, message, object.getMetadata().getGeneration(), reason, value, type);
+        List<Condition> result = new ArrayList<>(requireNonNullElse(conditions, List.of()));
+        if (find(result, type).isEmpty()) {
+            result.add(condition);
+        }
+        result.replaceAll(each -> type.equals(each.getType()) ? condition : each);
+        return result;
+    }
+
+    public static Optional<Condition> find(@Nullable List<Condition> conditions, String type) {
+        return Stream.ofNullable(conditions)
+                .flatMap(List::stream)
+                .filter(condition -> type.equals(condition.getType()))
+                .findFirst();
+    }
+
+    /** Whether a condition is true, and was judged on the object's present generation. */
+    public static boolean isTrue(HasMetadata object, @Nullable List<Condition> conditions, String type) {
+        return find(conditions, type)
+                .filter(condition -> "True".equals(condition.getStatus())
+                        && (condition.getObservedGeneration() == null
+                                || isObserved(object, condition.getObservedGeneration())))
+                .isPresent();
+    }
+
+    /** Whether an {@code observedGeneration} has caught up with the object's spec. */
+    public static boolean isObserved(HasMetadata object, @Nullable Long observedGeneration) {
+        return observedGeneration != null
+                && observedGeneration >= requireNonNullElse(object.getMetadata().getGeneration(), 0L);
+    }
+}

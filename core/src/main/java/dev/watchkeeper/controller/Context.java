@@ -1,0 +1,76 @@
+package dev.watchkeeper.controller;
+
+import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What one reconcile can do; valid until it returns. Beyond a {@link Client}:
+ *
+ * <ul>
+ *   <li>{@code apply} and {@code create} make the reconciled object the owner;
+ *   <li>an apply that would change nothing sends no request, if its kind is watched;
+ *   <li>the watch's echo of a write does not trigger this object again;
+ *   <li>writes throw {@link IllegalStateException} once this process no longer leads.
+ * </ul>
+ *
+ * Not for users to implement.
+ */
+public interface Context<T extends HasMetadata> extends Client {
+    /** The reconciled object as it was when the reconcile began. */
+    Snapshot<T> snapshot();
+
+    /** Why this reconcile runs: the first 16 different reasons. */
+    List<Trigger> triggers();
+
+    /**
+     * The cache of a kind that this controller owns, watches or reads.
+     *
+     * @throws IllegalArgumentException for any other kind: no informer is ever started behind your back
+     */
+    <S extends HasMetadata> Cache<S> cache(Kind<S> kind);
+
+    default <S extends HasMetadata> Cache<S> cache(Class<S> type) {
+        return cache(Kind.of(type));
+    }
+
+    /** A private copy of a cached object in this object's namespace, or of a cluster-scoped one. */
+    <S extends HasMetadata> Optional<S> get(Class<S> type, String name);
+
+    /** The objects that the one source of this class maps to this object, sorted by key. */
+    <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type);
+
+    /** The same for one source among several of a kind, or for a kind without a class. */
+    <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> source);
+
+    /** Applies this object's status. */
+    void applyStatus(Object status);
+
+    /**
+     * If this reconcile succeeds, deletes the objects of a watched kind that this object controls and that it did not
+     * write.
+     */
+    void prune(Kind<?> kind);
+
+    default void prune(Class<? extends HasMetadata> type) {
+        prune(Kind.of(type));
+    }
+
+    /**
+     * The same client, but one that sets no owner: for objects that should outlive this one, or that live elsewhere.
+     */
+    Client unowned();
+
+    /** Records an Event on this object, in the background. Repeats are counted and rate-limited. */
+    void event(String reason, String message);
+
+    /** Like {@link #event}, of type Warning. */
+    void warning(String reason, String message);
+
+    /** In a {@link Cleanup}: keeps the finalizer, and runs the cleanup again after this time. */
+    void notYet(Duration delay);
+}

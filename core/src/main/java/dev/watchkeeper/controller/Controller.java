@@ -1,0 +1,22 @@
+package dev.watchkeeper.controller;
+
+import dev.watchkeeper.cache.Key;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+
+/** A controller that has been built. Thread-safe; not for users to implement. */
+public interface Controller<T extends HasMetadata> extends AutoCloseable {
+    String name();
+
+    /** Asks for a reconcile, for a reason from outside the cluster. A key with no object is ignored. */
+    void trigger(Key key);
+
+    /** Adds a source, also while running. Reconciles wait until it is synced. */
+    <S extends HasMetadata> void watch(Source<T, S> source);
+
+    /** Drops a source, and its informer if nothing else uses it. */
+    void unwatch(Source<T, ?> source);
+
+    /** Lets running reconciles finish, and frees everything. Finalizers stay on their objects. */
+    @Override
+    void close();
+}

@@ -1,0 +1,91 @@
+package dev.watchkeeper.controller;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.Predicate;
+
+/** Describes a controller; {@link #reconcile} completes it. Not for users to implement. */
+public interface ControllerBuilder<T extends HasMetadata> {
+    /** The name in logs and metrics, and the field manager; unique in a manager. By default the kind, in lower case. */
+    ControllerBuilder<T> named(String name);
+
+    /** Watches a kind, reconciles its objects' owners, and declares that the controller writes it. */
+    ControllerBuilder<T> owns(Watch<?> watch);
+
+    default ControllerBuilder<T> owns(Class<? extends HasMetadata> type) {
+        return owns(Watch.of(type));
+    }
+
+    ControllerBuilder<T> watches(Source<T, ?> source);
+
+    default <S extends HasMetadata> ControllerBuilder<T> watches(Class<S> type, Mapper<T, S> mapper) {
+        return watches(type, mapper, Duration.ZERO);
+    }
+
+    default <S extends HasMetadata> ControllerBuilder<T> watches(Class<S> type, Mapper<T, S> mapper, Duration delay) {
+        return watches(Source.of(Watch.of(type), mapper).delayed(delay));
+    }
+
+    /** Caches a kind for {@link Context#cache}, without being triggered by it. */
+    ControllerBuilder<T> reads(Watch<?> watch);
+
+    default ControllerBuilder<T> reads(Class<? extends HasMetadata> type) {
+        return reads(Watch.of(type));
+    }
+
+    /** Declares further requests, by RBAC verb, so that the manager can derive its role. */
+    ControllerBuilder<T> needs(Kind<?> kind, String... verbs);
+
+    /** Declares that the controller applies the status of another kind than its own. */
+    ControllerBuilder<T> writesStatusOf(Kind<?> kind);
+
+    /**
+     * Lets only some changes of the controller's own kind trigger; see {@link Filters}. Deletion and resync always
+     * pass.
+     */
+    ControllerBuilder<T> filter(Predicate<Change<T>> filter);
+
+    /** Polls outside state, and reconciles the keys whose value appeared, changed or went. */
+    ControllerBuilder<T> polls(String name, Duration period, Callable<? extends Map<Key, ?>> state);
+
+    /**
+     * Puts a finalizer on each object before its first reconcile, and removes it when {@code cleanup} has succeeded.
+     *
+     * @param name qualified, such as {@code example.com/dns}
+     * @param formerNames earlier names of this finalizer, which are replaced by it
+     */
+    ControllerBuilder<T> finalizer(String name, Cleanup<T> cleanup, String... formerNames);
+
+    /**
+     * Hears of each deleted object, with its last known state, at least once and until it succeeds. Never called for an
+     * object that only left the selector. It survives restarts only if the manager has a store.
+     */
+    ControllerBuilder<T> onDeleted(Action<Snapshot<T>> callback);
+
+    ControllerBuilder<T> sweep(Sweep sweep);
+
+    /** How many objects are reconciled at once: 4 by default, at most 10,000. */
+    ControllerBuilder<T> workers(int count);
+
+    /** Interrupts a reconcile that takes longer. Its key stays locked until it has really ended. Off by default. */
+    ControllerBuilder<T> timeout(Duration timeout);
+
+    /** The delay after a failure, which doubles from {@code first} to {@code cap}: 5 ms and 1,000 s by default. */
+    ControllerBuilder<T> backoff(Duration first, Duration cap);
+
+    /** Limits how often reconciles start. Off by default. */
+    ControllerBuilder<T> rateLimit(double perSecond, int burst);
+
+    /** Reconciles every object this often, give or take a tenth, without asking the server. 10 hours by default. */
+    ControllerBuilder<T> resync(Duration period);
+
+    /** Builds the controller. It starts with its manager, or now if that is running. */
+    Controller<T> reconcile(Reconciler<T> reconciler);
+}

@@ -1,0 +1,39 @@
+package dev.watchkeeper.controller;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.controller.internal.Mapping;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.Collection;
+import java.util.function.Function;
+
+/**
+ * Says which of a controller's objects ({@code P}) a watched object ({@code S}) concerns. It is applied to the old and
+ * the new state, so when a label or an owner moves, both sides are reconciled. Not for users to implement.
+ */
+public interface Mapper<P extends HasMetadata, S extends HasMetadata> {
+    /** Its owners. */
+    static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> byOwner() {
+        return new Mapping.ByOwner<>();
+    }
+
+    /** The object in its namespace that this label's value names. */
+    static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> byLabel(String label) {
+        return new Mapping.ByLabel<>(label);
+    }
+
+    /**
+     * The objects that refer to it. The function returns what one refers to, each as {@code name} or
+     * {@code namespace/name}.
+     */
+    static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> byReference(
+            Function<P, Collection<String>> references) {
+        return Mapping.ByReference.of(references);
+    }
+
+    /** The keys that a function returns. It should depend on nothing but its argument. */
+    static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> of(
+            Function<Snapshot<S>, Collection<Key>> function) {
+        return Mapping.ByFunction.of(function);
+    }
+}

@@ -1,0 +1,16 @@
+package dev.watchkeeper.controller;
+
+import io.fabric8.kubernetes.api.model.HasMetadata;
+
+/**
+ * Makes the world match one object. It is told what should be, not what changed, so it must look at everything each
+ * time and be safe to repeat.
+ */
+@FunctionalInterface
+public interface Reconciler<T extends HasMetadata> {
+    /**
+     * @param object a private copy
+     * @throws Exception to be called again with backoff, for ever, unless it is a {@link TerminalException}
+     */
+    Result reconcile(T object, Context<T> context) throws Exception;
+}

@@ -1,0 +1,14 @@
+package dev.watchkeeper.controller;
+
+/** Thrown by a reconciler when retrying cannot help. The object is reconciled again when something changes. */
+public final class TerminalException extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    public TerminalException(String message) {
+        super(message);
+    }
+
+    public TerminalException(String message, Throwable cause) {
+        super(message, cause);
+    }
+}

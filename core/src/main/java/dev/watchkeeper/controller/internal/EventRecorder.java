@@ -1,0 +1,160 @@
+package dev.watchkeeper.controller.internal;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.ApiServer;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.Threads;
+import dev.watchkeeper.transport.internal.ThrottledLog;
+import dev.watchkeeper.transport.internal.TokenBucket;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Writes Events in the background. A repeat raises the first one's count; an object gets 25 writes at once and then one
+ * a minute, and what is held back shows in the next count. Events are a courtesy: failures are logged, and an overflow
+ * is dropped.
+ */
+public final class EventRecorder {
+    private static final Logger log = LoggerFactory.getLogger(EventRecorder.class);
+    private static final int REMEMBERED = 4096;
+
+    private record Occurrence(
+            Snapshot<?> object, String component, String type, String reason, String message, Instant time) {}
+
+    private static final class Series {
+        @Nullable
+        String name;
+
+        int count;
+    }
+
+    private final ApiServer server;
+    private final Threads threads;
+    private final BlockingQueue<Occurrence> queue = new ArrayBlockingQueue<>(1000);
+    private final AtomicBoolean writing = new AtomicBoolean();
+    private final Map<List<String>, Series> series = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<String, TokenBucket> budgets = new LinkedHashMap<>(16, 0.75f, true);
+    private final ThrottledLog failureLog = new ThrottledLog(log);
+
+    public EventRecorder(ApiServer server, Threads threads) {
+        this.server = server;
+        this.threads = threads;
+    }
+
+    void record(Snapshot<?> object, String component, String type, String reason, String message) {
+        if (!queue.offer(new Occurrence(
+                object,
+                component,
+                type,
+                Text.line(reason, 120),
+                Text.line(message, 1000),
+                Instant.now().truncatedTo(ChronoUnit.SECONDS)))) {
+            failureLog.warn("Dropped an Event: 1,000 are waiting to be written", null);
+        }
+        writeSoon();
+    }
+
+    /** Gives waiting Events a moment before a shutdown. */
+    public void flush(Duration within) {
+        long deadline = System.nanoTime() + within.toNanos();
+        while (writing.get() && deadline - System.nanoTime() > 0) {
+            if (!Threads.sleep(Duration.ofMillis(10))) {
+                return;
+            }
+        }
+    }
+
+    private void writeSoon() {
+        if (!queue.isEmpty() && writing.compareAndSet(false, true)) {
+            threads.execute(() -> {
+                for (Occurrence next = queue.poll();
+                        next != null && !Thread.currentThread().isInterrupted();
+                        next = queue.poll()) {
+                    try {
+                        write(next);
+                    } catch (RuntimeException e) {
+                        failureLog.warn("Cannot record an Event: " + Text.of(e), null);
+                    }
+                }
+                writing.set(false);
+                writeSoon();
+            });
+        }
+    }
+
+    private void write(Occurrence event) {
+        Snapshot<?> object = event.object();
+        Series known = recent(
+                series,
+                List.of(object.uid(), event.component(), event.type(), event.reason(), event.message()),
+                Series::new);
+        known.count++;
+        TokenBucket budget =
+                recent(budgets, object.uid() + event.type(), () -> new TokenBucket(1 / 60.0, 25, System::nanoTime));
+        if (budget.untilFree() > 0) {
+            return;
+        }
+        budget.reserve();
+        String events =
+                "/api/v1/namespaces/" + (object.namespace().isEmpty() ? "default" : object.namespace()) + "/events";
+        ObjectNode body = Json.object()
+                .put("count", known.count)
+                .put("lastTimestamp", event.time().toString());
+        if (known.name != null) {
+            try {
+                server.tree(Request.write("PATCH", events + "/" + known.name, Request.MERGE_PATCH, body));
+                return;
+            } catch (ApiException e) {
+                if (e.code() != 404) {
+                    throw e;
+                }
+            }
+        }
+        body.put("type", event.type())
+                .put("reason", event.reason())
+                .put("message", event.message())
+                .put("firstTimestamp", event.time().toString())
+                .put("reportingComponent", event.component());
+        body.putObject("source").put("component", event.component());
+        body.putObject("metadata")
+                .put(
+                        "generateName",
+                        object.name()
+                                        .toLowerCase(Locale.ROOT)
+                                        .replaceAll("[^a-z0-9]+", "-")
+                                        .replaceFirst("^-", "x") + "-");
+        body.putObject("involvedObject")
+                .put("apiVersion", object.kind().apiVersion())
+                .put("kind", object.kind().name())
+                .put("namespace", object.namespace())
+                .put("name", object.name())
+                .put("uid", object.uid());
+        known.name = server.tree(Request.write("POST", events, Request.JSON, body))
+                .at("/metadata/name")
+                .asString();
+    }
+
+    private static <K, V> V recent(Map<K, V> map, K key, Supplier<V> fresh) {
+        V value = map.computeIfAbsent(key, unused -> fresh.get());
+        if (map.size() > REMEMBERED) {
+            map.remove(map.keySet().iterator().next());
+        }
+        return value;
+    }
+}

@@ -1,0 +1,34 @@
+package dev.watchkeeper.controller.internal;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Trigger;
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * How one reconcile, cleanup or delete callback went.
+ *
+ * @param waited nanoseconds in the queue; {@code took} and {@code inApi} are nanoseconds too
+ * @param error empty on success
+ */
+public record Report(
+        Key key,
+        String id,
+        Instant started,
+        List<Trigger> triggers,
+        Outcome outcome,
+        String error,
+        long waited,
+        long took,
+        long inApi,
+        long writes,
+        long skippedWrites) {
+    public enum Outcome {
+        SUCCESS,
+        AGAIN_AFTER,
+        ERROR,
+        TERMINAL_ERROR,
+        PANIC,
+        TIMEOUT
+    }
+}

@@ -1,0 +1,97 @@
+package dev.watchkeeper.diagnostics.internal;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.Loop;
+import dev.watchkeeper.controller.internal.Report;
+import dev.watchkeeper.queue.internal.WorkQueue;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One controller's recent past, bounded: a sample each second, the last reconciles, and keys that never rest. */
+final class Activity {
+    static final int SECONDS_KEPT = 300;
+    private static final int REPORTS_KEPT = 2000;
+    private static final int HOT_RATE = 5;
+
+    /** One second: the queue at its end, and the reconciles that ended in it. */
+    record Sample(int depth, int running, int reconciles, long tookNanos, long apiNanos) {}
+
+    /** A key that has written or rescheduled itself at least {@link #HOT_RATE} times in each of the last seconds. */
+    record Streak(int seconds, int reconciles, Trigger trigger) {}
+
+    final Loop<?> loop;
+    private final Deque<Sample> samples = new ArrayDeque<>();
+    private final Deque<Report> reports = new ArrayDeque<>();
+    private final Map<Key, Streak> thisSecond = new HashMap<>();
+    private Map<Key, Streak> streaks = Map.of();
+    private int reconciles;
+    private long tookNanos;
+    private long apiNanos;
+
+    Activity(Loop<?> loop) {
+        this.loop = loop;
+    }
+
+    synchronized void record(Report report) {
+        keep(reports, report, REPORTS_KEPT);
+        reconciles++;
+        tookNanos += report.took();
+        apiNanos += report.inApi();
+        Trigger trigger = report.triggers().get(0);
+        if (trigger.type() == Trigger.Type.SCHEDULED
+                || (report.writes() > 0 && report.error().isEmpty())) {
+            thisSecond.merge(
+                    report.key(),
+                    new Streak(1, 1, trigger),
+                    (old, one) -> new Streak(1, old.reconciles() + 1, trigger));
+        }
+    }
+
+    synchronized void sample() {
+        WorkQueue.Stats queue = loop.queueStats();
+        keep(
+                samples,
+                new Sample(queue.urgent() + queue.background(), queue.running(), reconciles, tookNanos, apiNanos),
+                SECONDS_KEPT);
+        reconciles = 0;
+        tookNanos = 0;
+        apiNanos = 0;
+        Map<Key, Streak> next = new HashMap<>();
+        thisSecond.forEach((key, now) -> {
+            Streak before = streaks.getOrDefault(key, new Streak(0, 0, now.trigger()));
+            if (now.reconciles() >= HOT_RATE) {
+                next.put(key, new Streak(before.seconds() + 1, before.reconciles() + now.reconciles(), now.trigger()));
+            }
+        });
+        streaks = next;
+        thisSecond.clear();
+    }
+
+    synchronized List<Sample> last(int seconds) {
+        return samples.stream().skip(Math.max(0, samples.size() - seconds)).toList();
+    }
+
+    synchronized Map<Key, Streak> streaks() {
+        return streaks;
+    }
+
+    /** Newest first. */
+    synchronized List<Report> reports() {
+        List<Report> newest = new ArrayList<>(reports);
+        Collections.reverse(newest);
+        return newest;
+    }
+
+    static <E> void keep(Deque<E> ring, E element, int size) {
+        ring.addLast(element);
+        if (ring.size() > size) {
+            ring.removeFirst();
+        }
+    }
+}

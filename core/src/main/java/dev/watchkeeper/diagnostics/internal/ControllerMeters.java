@@ -1,0 +1,150 @@
+package dev.watchkeeper.diagnostics.internal;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.Loop;
+import dev.watchkeeper.controller.internal.Report;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.Timer;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One controller's series, under controller-runtime's names where it has them. All exist from zero. */
+final class ControllerMeters implements AutoCloseable {
+    private static final double[] RECONCILE_BUCKETS = {
+        .005, .01, .025, .05, .1, .15, .2, .25, .3, .35, .4, .45, .5, .6, .7, .8, .9, 1, 1.25, 1.5, 1.75, 2, 2.5, 3,
+        3.5, 4, 4.5, 5, 6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60
+    };
+    private static final double[] QUEUE_BUCKETS = {1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, .1, 1, 10, 100, 1000};
+
+    private final Meters meters;
+    private final Tags controller;
+    private final Tags queue;
+    private final Map<Report.Outcome, List<Counter>> byOutcome = new EnumMap<>(Report.Outcome.class);
+    private final Map<Trigger.Type, Counter> byTrigger = new EnumMap<>(Trigger.Type.class);
+    private final Timer reconcileTime;
+    private final Timer queueTime;
+    private final Timer workTime;
+    private final Counter apiSeconds;
+    private final Counter ownSeconds;
+    private final Counter skippedWrites;
+
+    ControllerMeters(MeterRegistry registry, String name) {
+        meters = new Meters(registry);
+        controller = Tags.of("controller", name);
+        queue = controller.and("name", name);
+        result("requeue");
+        List<Counter> error = List.of(
+                result("error"),
+                meters.counter("controller.runtime.reconcile.errors", "Reconciles that failed.", controller));
+        byOutcome.put(Report.Outcome.SUCCESS, List.of(result("success")));
+        byOutcome.put(Report.Outcome.AGAIN_AFTER, List.of(result("requeue_after")));
+        byOutcome.put(Report.Outcome.ERROR, error);
+        byOutcome.put(
+                Report.Outcome.TERMINAL_ERROR,
+                with(
+                        error,
+                        "controller.runtime.terminal.reconcile.errors",
+                        "Reconciles that failed and are not retried."));
+        byOutcome.put(
+                Report.Outcome.PANIC,
+                with(error, "controller.runtime.reconcile.panics", "Reconciles that threw an Error."));
+        byOutcome.put(
+                Report.Outcome.TIMEOUT,
+                with(error, "controller.runtime.reconcile.timeouts", "Reconciles that timed out."));
+        for (Trigger.Type type : Trigger.Type.values()) {
+            byTrigger.put(
+                    type,
+                    meters.counter(
+                            "watchkeeper.reconcile.triggers",
+                            "Reconciles by their first reason.",
+                            controller.and("trigger", type.name().toLowerCase(Locale.ROOT))));
+        }
+        reconcileTime = meters.histogram(
+                "controller.runtime.reconcile.time", "Time per reconcile.", controller, RECONCILE_BUCKETS);
+        queueTime = meters.histogram(
+                "workqueue.queue.duration", "Time that a key waited for a worker.", queue, QUEUE_BUCKETS);
+        workTime =
+                meters.histogram("workqueue.work.duration", "Time that a worker spent on a key.", queue, QUEUE_BUCKETS);
+        apiSeconds = meters.counter(
+                "watchkeeper.reconcile.api.seconds", "Reconcile time spent in API requests.", controller);
+        ownSeconds = meters.counter(
+                "watchkeeper.reconcile.own.seconds", "Reconcile time spent in everything else.", controller);
+        skippedWrites =
+                meters.counter("watchkeeper.skipped.writes", "Applies that would have changed nothing.", controller);
+    }
+
+    void watch(Loop<?> loop) {
+        meters.gauge(
+                "controller.runtime.active.workers",
+                "Workers that are busy.",
+                controller,
+                () -> loop.queueStats().running());
+        meters.gauge("controller.runtime.max.concurrent.reconciles", "Workers.", controller, loop::workerCount);
+        meters.gauge(
+                "workqueue.depth",
+                "Keys that are due.",
+                queue.and("priority", "0"),
+                () -> loop.queueStats().urgent());
+        meters.gauge(
+                "workqueue.depth",
+                "Keys that are due.",
+                queue.and("priority", "-100"),
+                () -> loop.queueStats().background());
+        meters.gauge(
+                "workqueue.unfinished.work.seconds",
+                "Time spent so far in running reconciles.",
+                queue,
+                () -> loop.queueStats().unfinishedNanos() / 1e9);
+        meters.gauge(
+                "workqueue.longest.running.processor.seconds",
+                "Age of the oldest running reconcile.",
+                queue,
+                () -> loop.queueStats().longestNanos() / 1e9);
+        meters.counter(
+                "workqueue.adds",
+                "Keys that became pending.",
+                queue,
+                loop,
+                each -> each.queueStats().adds());
+        meters.counter(
+                "workqueue.retries",
+                "Adds with a delay.",
+                queue,
+                loop,
+                each -> each.queueStats().delayedAdds());
+    }
+
+    void record(Report report) {
+        requireNonNull(byOutcome.get(report.outcome())).forEach(Counter::increment);
+        requireNonNull(byTrigger.get(report.triggers().get(0).type())).increment();
+        reconcileTime.record(report.took(), NANOSECONDS);
+        workTime.record(report.took(), NANOSECONDS);
+        queueTime.record(report.waited(), NANOSECONDS);
+        apiSeconds.increment(report.inApi() / 1e9);
+        ownSeconds.increment(Math.max(0, report.took() - report.inApi()) / 1e9);
+        skippedWrites.increment((double) report.skippedWrites());
+    }
+
+    private Counter result(String result) {
+        return meters.counter(
+                "controller.runtime.reconcile", "Reconciles by result.", controller.and("result", result));
+    }
+
+    private List<Counter> with(List<Counter> base, String name, String help) {
+        return Stream.concat(base.stream(), Stream.of(meters.counter(name, help, controller)))
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        meters.close();
+    }
+}

@@ -1,0 +1,225 @@
+package dev.watchkeeper.diagnostics.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.watchkeeper.controller.internal.Loop;
+import dev.watchkeeper.controller.internal.Trouble;
+import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.informer.internal.FeedStatus;
+import dev.watchkeeper.transport.Cluster;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+
+/** Turns one look at the runtime into findings. A condition counts once it has lasted for {@code patience}. */
+final class Diagnosis {
+    private static final int MOST_OF_A_SORT = 5;
+    private static final int STACK_FRAMES = 25;
+
+    private final Duration patience;
+    private final List<Finding> findings = new ArrayList<>();
+
+    Diagnosis(Duration patience) {
+        this.patience = patience;
+    }
+
+    List<Finding> findings() {
+        return findings.stream().sorted(Comparator.comparing(Finding::severity)).toList();
+    }
+
+    void traffic(TrafficMeters.Totals from, TrafficMeters.Totals to, Cluster cluster) {
+        long requests = to.requests() - from.requests();
+        long rejected = to.rejected() - from.rejected();
+        double throttled = (to.throttledNanos() - from.throttledNanos()) / 1e9;
+        double latency = (to.requestNanos() - from.requestNanos()) / 1e9 / Math.max(1, requests);
+        String window = " in the last " + patience.toSeconds() + " s";
+        if (throttled > patience.toSeconds() * 0.5) {
+            warn(
+                    "client-throttling",
+                    "API client",
+                    text(
+                            "%d requests%s waited %.1f s in all for the client's own limit of %s a second",
+                            requests,
+                            window,
+                            throttled,
+                            BigDecimal.valueOf(cluster.requestsPerSecond())
+                                    .stripTrailingZeros()
+                                    .toPlainString()),
+                    "Read from the cache instead of fetching, or raise or remove Cluster.withRateLimit; the server protects itself.");
+        }
+        if (rejected >= 5 && rejected * 20 > requests) {
+            warn(
+                    "server-throttling",
+                    "API server",
+                    rejected + " of " + requests + " requests" + window + " were turned away with 429",
+                    "Make fewer requests, or give this service account's FlowSchema a larger share.");
+        }
+        if (requests >= 3 && latency > 1) {
+            warn(
+                    "server-latency",
+                    "API server",
+                    text("%d requests%s took %.1f s each on average", requests, window, latency),
+                    "Look at the API server's and etcd's latency, at admission webhooks, and at the network; more workers only hide it.");
+        }
+        to.unserved().forEach((kind, count) -> {
+            long lookups = count - from.unserved().getOrDefault(kind, 0L);
+            if (lookups >= 10) {
+                warn(
+                        "unserved-kind",
+                        kind,
+                        lookups + " lookups" + window + " asked for a kind that the server does not serve",
+                        "Move to a version that is served, or install the CRD; watch it as optional() if it may be absent.");
+            }
+        });
+    }
+
+    void controller(Activity activity) {
+        Loop<?> loop = activity.loop;
+        saturation(loop, activity.last((int) patience.toSeconds()));
+        loop.running().stream()
+                .filter(run -> run.elapsed().compareTo(patience) > 0)
+                .limit(MOST_OF_A_SORT)
+                .forEach(
+                        run -> fail(
+                                "stuck-reconcile",
+                                loop.name() + " " + run.key(),
+                                "one reconcile has run for " + run.elapsed().toSeconds() + " s"
+                                        + Arrays.stream(run.thread().getStackTrace())
+                                                .limit(STACK_FRAMES)
+                                                .map(frame -> "\n  at " + frame)
+                                                .collect(Collectors.joining()),
+                                "Give that call a timeout, or return Result.againAfter instead of waiting; ControllerBuilder.timeout interrupts it."));
+        activity.streaks().entrySet().stream()
+                .filter(entry -> entry.getValue().seconds() >= patience.toSeconds())
+                .limit(MOST_OF_A_SORT)
+                .forEach(
+                        entry -> warn(
+                                "hot-loop",
+                                loop.name() + " " + entry.getKey(),
+                                "reconciled " + entry.getValue().reconciles() + " times in "
+                                        + entry.getValue().seconds() + " s without settling; triggered by "
+                                        + entry.getValue().trigger(),
+                                "Look for a value that differs on every write (a timestamp), another controller undoing this one's work, or a very short againAfter."));
+        troubles(loop);
+        loop.brakes()
+                .forEach(
+                        brake -> fail(
+                                "sweep-braked",
+                                loop.name(),
+                                brake,
+                                "Check that this is the right cluster and outside system; if they really are orphans, raise Sweep.brakeAbove."));
+    }
+
+    private void saturation(Loop<?> loop, List<Activity.Sample> window) {
+        if (window.size() < patience.toSeconds()
+                || !window.stream().allMatch(sample -> sample.depth() > 0 && sample.running() >= loop.workerCount())) {
+            return;
+        }
+        long took = window.stream().mapToLong(Activity.Sample::tookNanos).sum();
+        long count = window.stream().mapToLong(Activity.Sample::reconciles).sum();
+        double inApi = window.stream().mapToLong(Activity.Sample::apiNanos).sum() / Math.max(1.0, (double) took);
+        warn(
+                "workers-saturated",
+                loop.name(),
+                text(
+                        "every worker (%d) has been busy for %d s and %d keys wait; %s",
+                        loop.workerCount(),
+                        patience.toSeconds(),
+                        window.get(window.size() - 1).depth(),
+                        count == 0
+                                ? "no reconcile has ended"
+                                : text(
+                                        "a reconcile takes %.0f ms, %.0f%% of it in API requests",
+                                        took / 1e6 / count, inApi * 100)),
+                inApi > 0.5
+                        ? "Mend any throttling first and make fewer requests; then raise ControllerBuilder.workers."
+                        : "Raise ControllerBuilder.workers, or make the reconciler's own work shorter.");
+    }
+
+    private void troubles(Loop<?> loop) {
+        List<Trouble> lasting = loop.troubles().stream()
+                .filter(trouble ->
+                        age(trouble).compareTo(trouble.failures() == 0 ? patience.multipliedBy(4) : patience) > 0)
+                .sorted(Comparator.comparingLong(Trouble::since))
+                .toList();
+        String more = lasting.size() > MOST_OF_A_SORT ? " (one of " + lasting.size() + " such objects)" : "";
+        for (Trouble trouble : lasting.subList(0, Math.min(MOST_OF_A_SORT, lasting.size()))) {
+            String evidence = " for " + age(trouble).toSeconds() + " s, with " + trouble.failures() + " failures: "
+                    + trouble.message() + more;
+            if (trouble.cleanup()) {
+                fail(
+                        "stuck-finalizer",
+                        loop.name() + " " + trouble.key(),
+                        "has been waiting to be deleted" + evidence,
+                        "Mend what the cleanup needs. Removing the finalizer by hand lets the object go, and leaks what it guards.");
+            } else {
+                fail(
+                        "failing-object",
+                        loop.name() + " " + trouble.key(),
+                        "has not been reconciled" + evidence,
+                        "See kubectl describe, and this object's lines in the log.");
+            }
+        }
+    }
+
+    void informer(FeedStatus status, boolean warmedUp) {
+        if (!status.ready() && (status.synced() || status.waiting() || warmedUp)) {
+            if (status.waiting()) {
+                fail(
+                        "forbidden-watch",
+                        status.name(),
+                        requireNonNull(status.problem()),
+                        "Grant list and watch, or install the CRD; it then starts by itself.");
+            } else {
+                fail(
+                        "stale-watch",
+                        status.name(),
+                        status.problem() + " (last proven contact "
+                                + status.sinceContact().toSeconds() + " s ago)",
+                        "Check the API server and what lies between; the informer retries by itself.");
+            }
+        }
+        for (FeedStatus.HandlerStatus handler : status.handlers()) {
+            if (handler.lag().compareTo(patience) > 0) {
+                warn(
+                        "slow-handler",
+                        handler.name() + " of " + status.name(),
+                        "is " + handler.lag().toSeconds() + " s behind, with " + handler.backlog() + " changes waiting",
+                        "Make the handler faster, or let a controller's workers do the slow part.");
+            }
+        }
+        status.undecodable().stream()
+                .limit(MOST_OF_A_SORT)
+                .forEach(message -> warn(
+                        "undecodable-object",
+                        status.name(),
+                        message,
+                        "Mend the object or the class; the object is picked up when it changes."));
+    }
+
+    void failedCheck(String name, String problem) {
+        fail("failed-check", name, problem, "The process is not ready until this is mended.");
+    }
+
+    private static Duration age(Trouble trouble) {
+        return Duration.ofNanos(System.nanoTime() - trouble.since());
+    }
+
+    @SuppressWarnings("AnnotateFormatMethod") // The annotation is not worth a dependency.
+    private static String text(String format, Object... arguments) {
+        return String.format(Locale.ROOT, format, arguments);
+    }
+
+    private void warn(String code, String subject, String evidence, String remedy) {
+        findings.add(new Finding(code, Finding.Severity.WARNING, subject, true, evidence, remedy));
+    }
+
+    private void fail(String code, String subject, String evidence, String remedy) {
+        findings.add(new Finding(code, Finding.Severity.CRITICAL, subject, true, evidence, remedy));
+    }
+}

@@ -1,0 +1,241 @@
+package dev.watchkeeper.diagnostics.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.sun.net.httpserver.Headers;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.Loop;
+import dev.watchkeeper.controller.internal.Report;
+import dev.watchkeeper.informer.internal.FeedStatus;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.Threads;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URLDecoder;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Serves metrics and probes to anyone, and the status page, which shows names and stacks, to this machine alone unless
+ * it is opened up.
+ */
+public final class StatusServer implements AutoCloseable {
+    private static final String TEXT = "text/plain; charset=utf-8";
+    private static final Map<String, String> ASSETS = Map.of(
+            "/",
+            "text/html; charset=utf-8",
+            "/status.js",
+            "text/javascript; charset=utf-8",
+            "/status.css",
+            "text/css; charset=utf-8");
+    private static final Pattern LOCAL_HOST =
+            Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]|0\\.0\\.0\\.0)(:\\d+)?");
+    private static final int SECONDS_PLOTTED = 120;
+    private static final int REPORTS_SHOWN = 50;
+
+    private record Reply(int code, String type, byte[] body) {
+        static Reply text(int code, String body) {
+            return new Reply(code, TEXT, (body + "\n").getBytes(UTF_8));
+        }
+    }
+
+    private final HttpServer http;
+    private final Monitor monitor;
+    private final MeterRegistry registry;
+    private final boolean open;
+
+    public StatusServer(
+            InetSocketAddress address, boolean open, Monitor monitor, MeterRegistry registry, Threads threads) {
+        this.monitor = monitor;
+        this.registry = registry;
+        this.open = open;
+        try {
+            http = HttpServer.create(address, 0);
+        } catch (IOException e) {
+            throw new UncheckedIOException(
+                    "cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + e.getMessage(), e);
+        }
+        http.setExecutor(threads::execute);
+        http.createContext("/", this::serve);
+        http.start();
+    }
+
+    public InetSocketAddress address() {
+        return http.getAddress();
+    }
+
+    private void serve(HttpExchange exchange) throws IOException {
+        try (exchange) {
+            boolean head = exchange.getRequestMethod().equals("HEAD");
+            Reply reply =
+                    head || exchange.getRequestMethod().equals("GET") ? reply(exchange) : Reply.text(405, "read-only");
+            Headers headers = exchange.getResponseHeaders();
+            headers.set("Content-Type", reply.type());
+            headers.set("Cache-Control", "no-store");
+            headers.set("X-Content-Type-Options", "nosniff");
+            headers.set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
+            exchange.sendResponseHeaders(reply.code(), head ? -1 : reply.body().length);
+            if (!head) {
+                exchange.getResponseBody().write(reply.body());
+            }
+        }
+    }
+
+    private Reply reply(HttpExchange exchange) throws IOException {
+        String path = exchange.getRequestURI().getPath();
+        return switch (path) {
+            case "/metrics" -> metrics();
+            // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
+            case "/healthz" -> Reply.text(200, "ok");
+            case "/readyz" -> readiness();
+            default ->
+                mayLook(
+                                open,
+                                exchange.getRemoteAddress().getAddress(),
+                                exchange.getRequestHeaders().getFirst("Host"))
+                        ? page(path, exchange.getRequestURI().getRawQuery())
+                        : Reply.text(
+                                403,
+                                "the status page answers only on loopback; use kubectl port-forward, or Manager.Builder.openStatusPage()");
+        };
+    }
+
+    /**
+     * The Host header is checked too, or a web page could reach a forwarded port by pointing its own name at loopback.
+     */
+    static boolean mayLook(boolean open, InetAddress from, @Nullable String host) {
+        return open
+                || (from.isLoopbackAddress()
+                        && host != null
+                        && LOCAL_HOST.matcher(host).matches());
+    }
+
+    private Reply metrics() {
+        monitor.feeds();
+        Stream<MeterRegistry> registries =
+                registry instanceof io.micrometer.core.instrument.composite.CompositeMeterRegistry composite
+                        ? composite.getRegistries().stream()
+                        : Stream.of(registry);
+        return registries
+                .filter(PrometheusMeterRegistry.class::isInstance)
+                .map(PrometheusMeterRegistry.class::cast)
+                .findFirst()
+                .map(prometheus -> new Reply(
+                        200,
+                        "text/plain; version=0.0.4; charset=utf-8",
+                        prometheus.scrape().getBytes(UTF_8)))
+                .orElseGet(() -> Reply.text(404, "metrics go to the application's own registry"));
+    }
+
+    private Reply readiness() {
+        List<String> problems = monitor.problems();
+        return Reply.text(
+                problems.isEmpty() ? 200 : 503,
+                Stream.of(List.of(problems.isEmpty() ? "ok" : "not ready"), problems, monitor.notes())
+                        .flatMap(List::stream)
+                        .collect(Collectors.joining("\n")));
+    }
+
+    private Reply page(String path, @Nullable String query) throws IOException {
+        if (path.equals("/findings")) {
+            return json(Map.of("findings", monitor.findings()));
+        }
+        if (path.equals("/status.json")) {
+            return json(status(query == null ? "" : URLDecoder.decode(query.replaceFirst("^object=", ""), UTF_8)));
+        }
+        String type = ASSETS.get(path);
+        if (type == null) {
+            return Reply.text(404, "not found");
+        }
+        try (InputStream in = requireNonNull(
+                StatusServer.class.getResourceAsStream(path.equals("/") ? "status.html" : path.substring(1)))) {
+            return new Reply(200, type, in.readAllBytes());
+        }
+    }
+
+    private JsonNode status(String object) {
+        ObjectNode status =
+                Json.object().putPOJO("findings", monitor.findings()).putPOJO("problems", monitor.problems());
+        ArrayNode controllers = status.putArray("controllers");
+        for (Activity activity : monitor.activities()) {
+            Loop<?> loop = activity.loop;
+            controllers
+                    .addObject()
+                    .put("name", loop.name())
+                    .put("workers", loop.workerCount())
+                    .put("waiting", loop.obstacle().orElse(""))
+                    .putPOJO("samples", activity.last(SECONDS_PLOTTED));
+        }
+        ArrayNode informers = status.putArray("informers");
+        for (FeedStatus feed : monitor.feeds()) {
+            informers
+                    .addObject()
+                    .put("name", feed.name())
+                    .put("objects", feed.objects())
+                    .put("bytes", feed.bytes())
+                    .put("ready", feed.ready())
+                    .put("problem", feed.problem())
+                    .put("contact", feed.sinceContact().toSeconds())
+                    .put("gaps", feed.gaps())
+                    .put(
+                            "backlog",
+                            feed.handlers().stream()
+                                    .mapToInt(FeedStatus.HandlerStatus::backlog)
+                                    .sum());
+        }
+        ArrayNode reconciles = status.putArray("reconciles");
+        monitor.activities().stream()
+                .flatMap(activity -> activity.reports().stream()
+                        .filter(report -> report.key().toString().contains(object))
+                        .limit(REPORTS_SHOWN)
+                        .map(report -> Map.entry(activity.loop.name(), report)))
+                .sorted(Map.Entry.comparingByValue(
+                        Comparator.comparing(Report::started).reversed()))
+                .limit(REPORTS_SHOWN)
+                .forEach(entry -> {
+                    Report report = entry.getValue();
+                    reconciles
+                            .addObject()
+                            .put("controller", entry.getKey())
+                            .put("object", report.key().toString())
+                            .put("id", report.id())
+                            .put("started", report.started().toString())
+                            .put("outcome", report.outcome().name())
+                            .put("error", report.error())
+                            .put("millis", report.took() / 1e6)
+                            .put("writes", report.writes())
+                            .putPOJO(
+                                    "triggers",
+                                    report.triggers().stream()
+                                            .map(Trigger::toString)
+                                            .toList());
+                });
+        return status;
+    }
+
+    private static Reply json(Object value) {
+        return new Reply(200, Request.JSON, Json.bytes(value));
+    }
+
+    @Override
+    public void close() {
+        http.stop(0);
+    }
+}

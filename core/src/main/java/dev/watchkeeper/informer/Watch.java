@@ -1,0 +1,61 @@
+package dev.watchkeeper.informer;
+
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.function.UnaryOperator;
+
+/**
+ * What an informer holds. Immutable: each method returns a changed copy. Within a manager, equal watches share one
+ * informer. Not for users to implement.
+ */
+public interface Watch<T extends HasMetadata> {
+    static <T extends HasMetadata> Watch<T> of(Class<T> type) {
+        return of(Kind.of(type));
+    }
+
+    static <T extends HasMetadata> Watch<T> of(Kind<T> kind) {
+        return WatchSpec.of(kind);
+    }
+
+    Kind<T> kind();
+
+    /** Without this, the manager's namespaces apply, or else all. A cluster-scoped kind ignores it. */
+    Watch<T> in(Namespaces namespaces);
+
+    default Watch<T> in(String... namespaces) {
+        return in(Namespaces.of(namespaces));
+    }
+
+    Watch<T> withLabels(Selector selector);
+
+    default Watch<T> withLabels(String selector) {
+        return withLabels(Selector.parse(selector));
+    }
+
+    /** A field selector, such as {@code spec.nodeName=a,status.phase!=Failed}. */
+    Watch<T> withFields(String selector);
+
+    /**
+     * Asks the server for metadata alone. Objects decode with everything else unset, and cannot be used in an update.
+     */
+    Watch<T> metadataOnly();
+
+    /**
+     * Changes each object before it is cached, on the informer's thread. The result cannot be used in an update.
+     * Watches are equal only if they have the same function instance.
+     */
+    Watch<T> transformed(UnaryOperator<T> transform);
+
+    /** Keeps {@code managedFields}, which are dropped by default. */
+    Watch<T> withManagedFields();
+
+    /** Lists by streaming, which spares the server's memory but is not compressed. Falls back to pages. */
+    Watch<T> withStreamingLists();
+
+    /**
+     * While the kind is not served or is forbidden, it reads as empty and holds up neither controllers nor readiness.
+     */
+    Watch<T> optional();
+}

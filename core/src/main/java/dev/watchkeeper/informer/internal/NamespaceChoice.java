@@ -1,0 +1,89 @@
+package dev.watchkeeper.informer.internal;
+
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.transport.internal.Text;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
+
+/** The implementations of {@link Namespaces}. The empty name stands for all. */
+public sealed interface NamespaceChoice extends Namespaces {
+    static String checked(String name) {
+        if (!name.matches("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")) {
+            throw new IllegalArgumentException("'" + Text.line(name, 100) + "' is not a namespace's name");
+        }
+        return name;
+    }
+
+    record Fixed(Set<String> names) implements NamespaceChoice {
+        @Override
+        public String toString() {
+            return String.join(",", new TreeSet<>(names));
+        }
+    }
+
+    record Labelled(Selector selector) implements NamespaceChoice {
+        @Override
+        public String toString() {
+            return "namespaces labelled " + selector;
+        }
+    }
+
+    /** Also what the other two are resolved to. */
+    final class Mutable implements NamespaceChoice, Namespaces.Changing {
+        private final Set<String> names = ConcurrentHashMap.newKeySet();
+        private final Set<Runnable> listeners = new CopyOnWriteArraySet<>();
+        private volatile boolean known;
+
+        public Mutable(boolean known) {
+            this.known = known;
+        }
+
+        static Mutable copyOf(Fixed fixed) {
+            var set = new Mutable(true);
+            set.names.addAll(fixed.names());
+            return set;
+        }
+
+        @Override
+        public void add(String namespace) {
+            names.add(checked(namespace));
+            changed();
+        }
+
+        @Override
+        public void remove(String namespace) {
+            names.remove(namespace);
+            changed();
+        }
+
+        void markKnown() {
+            known = true;
+            changed();
+        }
+
+        /** False until the first list of labelled namespaces has arrived. */
+        boolean isKnown() {
+            return known;
+        }
+
+        Set<String> names() {
+            return names;
+        }
+
+        Set<Runnable> listeners() {
+            return listeners;
+        }
+
+        private void changed() {
+            listeners.forEach(Runnable::run);
+        }
+
+        @Override
+        public String toString() {
+            return "changing namespaces";
+        }
+    }
+}

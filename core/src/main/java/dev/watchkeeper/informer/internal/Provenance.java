@@ -1,0 +1,68 @@
+package dev.watchkeeper.informer.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.ApiServer;
+import dev.watchkeeper.transport.internal.RawObject;
+import dev.watchkeeper.transport.internal.Request;
+import java.net.URI;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What stored state is the state of. Comparing it with another cluster's or scope's objects would report them all as
+ * deleted.
+ *
+ * @param cluster the UID of kube-system; empty without permission to read it
+ * @param endpoint the server's address and a hash of its certificate authority, which stand in for the UID
+ */
+record Provenance(String cluster, String endpoint, String watch) {
+    static Provenance of(ApiServer server, WatchSpec<?> spec) {
+        String cluster;
+        try {
+            cluster = server.call(
+                    Request.get("/api/v1/namespaces/kube-system"),
+                    (code, body) -> Metadata.of(RawObject.of(body, false)).uid());
+        } catch (ApiException e) {
+            if (e.code() != 403 && e.code() != 404) {
+                throw e;
+            }
+            cluster = "";
+        }
+        URI address = ApiServer.address(server.cluster());
+        // Spelled out here, and not by toString, because it is part of the stored format.
+        String scope = spec.namespaces() instanceof NamespaceChoice.Fixed fixed
+                ? String.join(",", new TreeSet<>(fixed.names()))
+                : "*";
+        String watch = "kind=%s/%s namespaces=%s labels=%s fields=%s content=%s"
+                .formatted(
+                        spec.kind().apiVersion(),
+                        spec.kind().name(),
+                        scope,
+                        spec.labels(),
+                        spec.fields().text(),
+                        (spec.has(WatchSpec.Flag.METADATA_ONLY) ? "metadata" : "whole")
+                                + (spec.has(WatchSpec.Flag.MANAGED_FIELDS) ? "+managedFields" : ""));
+        return new Provenance(
+                cluster,
+                address.getHost() + ":" + address.getPort() + address.getRawPath() + " "
+                        + Rows.hash(server.authority().getBytes(UTF_8)),
+                watch);
+    }
+
+    /** How the stored provenance differs, or null if the state is ours. */
+    @Nullable
+    String mismatch(Provenance stored) {
+        boolean byUid = !cluster.isEmpty() && !stored.cluster.isEmpty();
+        if (byUid ? !cluster.equals(stored.cluster) : !endpoint.equals(stored.endpoint)) {
+            return "it belongs to another cluster ("
+                    + (byUid
+                            ? "kube-system " + stored.cluster + ", not " + cluster
+                            : stored.endpoint + ", not " + endpoint)
+                    + ")";
+        }
+        return watch.equals(stored.watch) ? null : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
+    }
+}

@@ -1,0 +1,89 @@
+package dev.watchkeeper.transport;
+
+import dev.watchkeeper.transport.internal.Kubeconfig;
+import dev.watchkeeper.transport.internal.TokenBucket;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a cluster is and how to treat it. It is only a description: managers, informers and clients open connections of
+ * their own from it, and close them. Immutable.
+ */
+public final class Cluster {
+    private final Config config;
+    private final Duration stallTimeout;
+    private final double requestsPerSecond;
+    private final int burst;
+
+    private Cluster(Config config, Duration stallTimeout, double requestsPerSecond, int burst) {
+        this.config = config;
+        this.stallTimeout = stallTimeout;
+        this.requestsPerSecond = requestsPerSecond;
+        this.burst = burst;
+    }
+
+    /** The cluster that kubectl would use: {@code KUBECONFIG}, {@code ~/.kube/config}, or the Pod's service account. */
+    public static Cluster fromEnvironment() {
+        return fromKubeconfig(null, null);
+    }
+
+    /**
+     * A kubeconfig's cluster.
+     *
+     * @param file the file, or null to look where kubectl does
+     * @param context the context, or null for the current one
+     * @throws IllegalArgumentException if the file or the context is missing or unreadable
+     */
+    public static Cluster fromKubeconfig(@Nullable Path file, @Nullable String context) {
+        return of(Kubeconfig.load(file, context));
+    }
+
+    /** Borrows a client's configuration, and none of its connections. */
+    public static Cluster of(KubernetesClient client) {
+        return of(client.getConfiguration());
+    }
+
+    public static Cluster of(Config config) {
+        return new Cluster(config, Duration.ofSeconds(40), 0, 0);
+    }
+
+    /** How long a connection may be silent before it counts as stalled: 40 s by default, and at least 2 s. */
+    public Cluster withStallTimeout(Duration timeout) {
+        if (timeout.compareTo(Duration.ofSeconds(2)) < 0 || timeout.compareTo(Duration.ofHours(1)) > 0) {
+            throw new IllegalArgumentException("the stall timeout must be from 2 s to 1 h, not " + timeout);
+        }
+        return new Cluster(config, timeout, requestsPerSecond, burst);
+    }
+
+    /** Limits requests, other than watches and Lease renewals. There is no limit by default. */
+    public Cluster withRateLimit(double requestsPerSecond, int burst) {
+        TokenBucket.check(requestsPerSecond, burst);
+        return new Cluster(config, stallTimeout, requestsPerSecond, burst);
+    }
+
+    public Config config() {
+        return config;
+    }
+
+    /** The context's or the Pod's namespace; {@code default} if there is none. */
+    public String namespace() {
+        String namespace = config.getNamespace();
+        return namespace == null || namespace.isEmpty() ? "default" : namespace;
+    }
+
+    public Duration stallTimeout() {
+        return stallTimeout;
+    }
+
+    /** The rate limit; 0 if there is none. */
+    public double requestsPerSecond() {
+        return requestsPerSecond;
+    }
+
+    public int burst() {
+        return burst;
+    }
+}

@@ -1,0 +1,279 @@
+package dev.watchkeeper.transport.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A cursor over a stream of JSON that finds where values begin and end, and copies or skips them as bytes. It checks
+ * only what it needs to keep its place: whoever parses a value checks the rest. It never recurses, and never reads
+ * ahead of the value that it was asked for, so a watch's last event does not wait for the next.
+ */
+public final class JsonScanner {
+    /** The API server stores 1.5 MiB and accepts 3 MiB; escaping can make JSON six times as large. */
+    public static final int MAX_OBJECT_BYTES = 16 << 20;
+    /** The API server accepts 10,000. */
+    public static final int MAX_DEPTH = 50_000;
+
+    private final InputStream in;
+    private final byte[] buffer;
+    private final Bytes name = new Bytes();
+    private int position;
+    private int limit;
+
+    public JsonScanner(InputStream in) {
+        this.in = in;
+        this.buffer = new byte[16 << 10];
+    }
+
+    public JsonScanner(byte[] json) {
+        this.in = InputStream.nullInputStream();
+        this.buffer = json;
+        this.limit = json.length;
+    }
+
+    /** Skips white space, and says whether the stream has ended. */
+    public boolean atEnd() throws IOException {
+        while (position < limit || fill()) {
+            if (!isSpace(buffer[position])) {
+                return false;
+            }
+            position++;
+        }
+        return true;
+    }
+
+    /** Consumes the opening brace, and says whether a member follows; if so, its name has been read. */
+    public boolean firstMember() throws IOException {
+        expect('{');
+        return !consume('}') && readName();
+    }
+
+    /** After a member's value: says whether another member follows; if so, its name has been read. */
+    public boolean nextMember() throws IOException {
+        return more('}') && readName();
+    }
+
+    /** Consumes the opening bracket, and says whether an element follows. Null counts as an empty array. */
+    public boolean firstElement() throws IOException {
+        if (peek() == 'n') {
+            skipValue();
+            return false;
+        }
+        expect('[');
+        return !consume(']');
+    }
+
+    public boolean nextElement() throws IOException {
+        return more(']');
+    }
+
+    /** Whether the current member has this name, which needs no escapes. */
+    public boolean nameIs(String ascii) {
+        if (name.length() != ascii.length() + 2) {
+            return false;
+        }
+        for (int i = 0; i < ascii.length(); i++) {
+            if (name.array()[i + 1] != ascii.charAt(i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Appends the current member's name and colon to an object under construction, after a comma if one is due. */
+    public void copyName(Bytes object) throws IOException {
+        if (object.array()[object.length() - 1] != '{') {
+            object.add(',');
+        }
+        object.add(name.array(), 0, name.length());
+        object.add(':');
+    }
+
+    /** Reads a string or null, the latter as empty. */
+    public String readString() throws IOException {
+        name.clear();
+        scanValue(name);
+        byte[] text = name.array();
+        if (text[0] == 'n') {
+            return "";
+        }
+        if (text[0] != '"') {
+            throw malformed("a string");
+        }
+        for (int i = 1; i < name.length(); i++) {
+            if (text[i] == '\\') {
+                return Json.tree(name.copy()).asString();
+            }
+        }
+        return new String(text, 1, name.length() - 2, UTF_8);
+    }
+
+    public void copyValue(Bytes target) throws IOException {
+        scanValue(target);
+    }
+
+    public void skipValue() throws IOException {
+        scanValue(null);
+    }
+
+    private void scanValue(@Nullable Bytes target) throws IOException {
+        int first = peek();
+        if (first == '{' || first == '[' || first == '"') {
+            scanEnclosed(target);
+        } else {
+            scanLiteral(target);
+        }
+    }
+
+    /** The hot loop: nearly every byte of every object passes through here once. */
+    private void scanEnclosed(@Nullable Bytes target) throws IOException {
+        byte[] bytes = buffer;
+        int depth = 0;
+        boolean inString = false;
+        int overshoot = 0;
+        for (long total = 0; total <= MAX_OBJECT_BYTES; ) {
+            int end = limit;
+            int i = position + overshoot;
+            boolean done = false;
+            while (i < end && !done) {
+                if (inString) {
+                    i = endOfText(bytes, i, end);
+                    if (i == end) {
+                        break;
+                    }
+                    if (bytes[i++] == '\\') {
+                        i++;
+                    } else {
+                        inString = false;
+                        done = depth == 0;
+                    }
+                } else {
+                    byte b = bytes[i++];
+                    if (b == '"') {
+                        inString = true;
+                    } else if (b == '{' || b == '[') {
+                        if (++depth > MAX_DEPTH) {
+                            throw new IOException(
+                                    "an object is nested deeper than the limit of " + MAX_DEPTH + " levels");
+                        }
+                    } else if (b == '}' || b == ']') {
+                        done = --depth == 0;
+                    }
+                }
+            }
+            // An escape at the end of the buffer takes the first byte of the next.
+            overshoot = Math.max(0, i - end);
+            total += advance(i - overshoot, target);
+            if (done) {
+                return;
+            }
+            if (!fill()) {
+                throw truncated();
+            }
+        }
+        throw tooLarge();
+    }
+
+    private static int endOfText(byte[] bytes, int from, int end) {
+        int i = from;
+        while (i < end && bytes[i] != '"' && bytes[i] != '\\') {
+            i++;
+        }
+        return i;
+    }
+
+    private void scanLiteral(@Nullable Bytes target) throws IOException {
+        long total = 0;
+        do {
+            int i = position;
+            while (i < limit && isLiteral(buffer[i])) {
+                i++;
+            }
+            total += advance(i, target);
+            if (total > MAX_OBJECT_BYTES) {
+                throw tooLarge();
+            }
+        } while (position == limit && fill());
+        if (total == 0) {
+            throw malformed("a value");
+        }
+    }
+
+    private int advance(int to, @Nullable Bytes target) throws IOException {
+        int count = to - position;
+        if (target != null) {
+            target.add(buffer, position, count);
+        }
+        position = to;
+        return count;
+    }
+
+    private boolean readName() throws IOException {
+        if (peek() != '"') {
+            throw malformed("a name");
+        }
+        name.clear();
+        scanEnclosed(name);
+        expect(':');
+        return true;
+    }
+
+    private boolean more(char closing) throws IOException {
+        if (consume(closing)) {
+            return false;
+        }
+        expect(',');
+        return true;
+    }
+
+    private void expect(char wanted) throws IOException {
+        if (!consume(wanted)) {
+            throw malformed("'" + wanted + "'");
+        }
+    }
+
+    private boolean consume(char wanted) throws IOException {
+        if (peek() != wanted) {
+            return false;
+        }
+        position++;
+        return true;
+    }
+
+    private int peek() throws IOException {
+        if (atEnd()) {
+            throw truncated();
+        }
+        return buffer[position];
+    }
+
+    private boolean fill() throws IOException {
+        position = 0;
+        limit = Math.max(0, in.read(buffer));
+        return limit > 0;
+    }
+
+    private static boolean isSpace(byte b) {
+        return b == ' ' || b == '\n' || b == '\r' || b == '\t';
+    }
+
+    private static boolean isLiteral(byte b) {
+        return (b >= '0' && b <= '9') || (b >= 'a' && b <= 'z') || b == '-' || b == '+' || b == '.' || b == 'E';
+    }
+
+    static IOException tooLarge() {
+        return new IOException("an object is larger than the limit of " + (MAX_OBJECT_BYTES >> 20) + " MiB");
+    }
+
+    private static IOException truncated() {
+        return new EOFException("the answer ends in the middle of its JSON");
+    }
+
+    private static IOException malformed(String expected) {
+        return new IOException("the answer is not the JSON expected: " + expected + " is missing");
+    }
+}

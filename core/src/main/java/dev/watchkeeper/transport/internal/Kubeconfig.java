@@ -1,0 +1,126 @@
+package dev.watchkeeper.transport.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.AuthInfo;
+import io.fabric8.kubernetes.api.model.NamedAuthInfo;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Loads kubeconfigs through fabric8, and fails where it would quietly fall back to some other cluster. */
+public final class Kubeconfig {
+    private Kubeconfig() {}
+
+    public static Config load(@Nullable Path file, @Nullable String context) {
+        List<Path> candidates = file != null
+                ? List.of(file)
+                : Config.getKubeconfigFilenames().stream().map(Path::of).toList();
+        List<Path> files = candidates.stream()
+                .filter(path -> Files.exists(path) && !Files.isDirectory(path))
+                .toList();
+        if (files.isEmpty()) {
+            if (file == null && context == null && System.getenv("KUBERNETES_SERVICE_HOST") != null) {
+                return Config.autoConfigure(null);
+            }
+            throw new IllegalArgumentException("no kubeconfig at " + names(candidates));
+        }
+        var parsed = files.stream().map(Kubeconfig::parse).toArray(io.fabric8.kubernetes.api.model.Config[]::new);
+        String chosen = context != null
+                ? context
+                : Arrays.stream(parsed)
+                        .map(each -> requireNonNullElse(each.getCurrentContext(), ""))
+                        .filter(name -> !name.isEmpty())
+                        .findFirst()
+                        .orElseThrow(() -> new IllegalArgumentException(names(files) + " has no current context"));
+        // Checked before merging, which runs the exec plugin of whichever context fabric8 settles on.
+        String clusterName = Arrays.stream(parsed)
+                .flatMap(each -> each.getContexts().stream())
+                .filter(each -> chosen.equals(each.getName()) && each.getContext() != null)
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(names(files) + " has no context '" + chosen + "'"))
+                .getContext()
+                .getCluster();
+        if (Arrays.stream(parsed)
+                .flatMap(each -> each.getClusters().stream())
+                .noneMatch(each -> Objects.equals(clusterName, each.getName())
+                        && each.getCluster() != null
+                        && each.getCluster().getServer() != null)) {
+            throw new IllegalArgumentException(
+                    "the context '" + chosen + "' in " + names(files) + " names no cluster with a server");
+        }
+        Config config = Config.empty();
+        config.setHttpsProxy(Stream.of("HTTPS_PROXY", "https_proxy")
+                .map(System::getenv)
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null));
+        config.setNoProxy(Stream.of("NO_PROXY", "no_proxy")
+                .map(System::getenv)
+                .filter(Objects::nonNull)
+                .flatMap(Pattern.compile("\\s*,\\s*")::splitAsStream)
+                .toArray(String[]::new));
+        String ambientProxy = config.getHttpsProxy();
+        KubeConfigUtils.merge(config, chosen, parsed);
+
+        if (ambientProxy != null
+                && ambientProxy.equals(config.getHttpsProxy())
+                && config.getMasterUrl().matches("https://(localhost|127\\.[\\d.]+|\\[::1])(:.*|/.*)?")) {
+            config.setHttpsProxy(null);
+        }
+        config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
+        return config;
+    }
+
+    /** Reads a configuration's source again, running its exec plugin if it has one. */
+    static Config reload(Config config) {
+        return config.getAdditionalProperties().get(Kubeconfig.class.getName()) instanceof Supplier<?> loader
+                ? (Config) loader.get()
+                : config.refresh();
+    }
+
+    /** The kubeconfig's own entry for the user, which holds what fabric8 does not pass on. */
+    static Optional<AuthInfo> user(Config config) {
+        File file = config.getCurrentContext() == null ? null : config.getFileWithAuthInfo();
+        if (file == null || !file.isFile()) {
+            return Optional.empty();
+        }
+        String name = config.getCurrentContext().getContext().getUser();
+        return parse(file.toPath()).getUsers().stream()
+                .filter(user -> Objects.equals(name, user.getName()))
+                .map(NamedAuthInfo::getUser)
+                .filter(Objects::nonNull)
+                .findFirst();
+    }
+
+    private static io.fabric8.kubernetes.api.model.Config parse(Path file) {
+        if (!Files.isReadable(file)) {
+            throw new IllegalArgumentException("no permission to read " + file);
+        }
+        try {
+            return requireNonNullElse(
+                    KubeConfigUtils.parseConfig(file.toFile()), new io.fabric8.kubernetes.api.model.Config());
+        } catch (RuntimeException e) {
+            // The parser's message quotes the file, credentials included.
+            Matcher line = Pattern.compile("line (\\d+)").matcher(e.getMessage() + " " + e.getCause());
+            throw new IllegalArgumentException(
+                    file + " is not a valid kubeconfig" + (line.find() ? " (line " + line.group(1) + ")" : ""));
+        }
+    }
+
+    private static String names(List<Path> files) {
+        return files.stream().map(Path::toString).collect(Collectors.joining(" or "));
+    }
+}

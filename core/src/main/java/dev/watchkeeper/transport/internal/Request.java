@@ -1,0 +1,75 @@
+package dev.watchkeeper.transport.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLEncoder;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * One request to the API server.
+ *
+ * @param timeout the longest silence to bear; null for the cluster's stall timeout
+ * @param limited whether the rate limit applies, and a 429 is worth waiting out
+ * @param guard runs after every wait, just before the bytes are sent, and throws to stop them
+ */
+public record Request(
+        String method,
+        String path,
+        String accept,
+        @Nullable Body body,
+        @Nullable Duration timeout,
+        boolean limited,
+        Runnable guard) {
+    public static final String JSON = "application/json";
+    public static final String MERGE_PATCH = "application/merge-patch+json";
+    public static final String METADATA_LIST = JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + JSON;
+    public static final String METADATA = JSON + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + JSON;
+
+    public record Body(String contentType, JsonNode json) {}
+
+    public static Request get(String path) {
+        return new Request("GET", path, JSON, null, null, true, () -> {});
+    }
+
+    public static Request write(String method, String path, String contentType, JsonNode body) {
+        return new Request(method, path, JSON, new Body(contentType, body), null, true, () -> {});
+    }
+
+    /** Adds a query parameter, unless its value is empty. */
+    public Request with(String name, Object value) {
+        String text = value.toString();
+        return text.isEmpty()
+                ? this
+                : new Request(
+                        method,
+                        path + (path.contains("?") ? '&' : '?') + name + "=" + URLEncoder.encode(text, UTF_8),
+                        accept,
+                        body,
+                        timeout,
+                        limited,
+                        guard);
+    }
+
+    public Request accepting(String type) {
+        return new Request(method, path, type, body, timeout, limited, guard);
+    }
+
+    public Request unlimited(@Nullable Duration within) {
+        return new Request(method, path, accept, body, within, false, guard);
+    }
+
+    public Request guardedBy(Runnable check) {
+        return new Request(method, path, accept, body, timeout, limited, check);
+    }
+
+    boolean isWatch() {
+        return path.contains("watch=true");
+    }
+
+    @Override
+    public String toString() {
+        return method + " " + path.replaceFirst("\\?.*", "");
+    }
+}

@@ -1,0 +1,33 @@
+package dev.watchkeeper.transport.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLEncoder;
+
+/** Where the server keeps a kind. */
+public record Resource(String apiVersion, String plural, boolean namespaced, boolean hasStatus) {
+    static String root(String apiVersion) {
+        return (apiVersion.contains("/") ? "/apis/" : "/api/") + apiVersion;
+    }
+
+    /** The path of all objects in a namespace, or in every namespace if that is empty. */
+    public String path(String namespace) {
+        return root(apiVersion) + (namespaced && !namespace.isEmpty() ? "/namespaces/" + segment(namespace) : "") + "/"
+                + plural;
+    }
+
+    public String path(String namespace, String name) {
+        if (namespaced && namespace.isEmpty()) {
+            throw new IllegalArgumentException(plural + " are namespaced, but '" + name + "' has no namespace");
+        }
+        return path(namespace) + "/" + segment(name);
+    }
+
+    private static String segment(String name) {
+        if (name.isEmpty() || name.equals(".") || name.equals("..") || name.contains("/") || name.contains("%")) {
+            throw new IllegalArgumentException(
+                    "'" + Text.line(name, 300) + "' cannot be the name of an object or namespace");
+        }
+        return URLEncoder.encode(name, UTF_8).replace("+", "%20");
+    }
+}

@@ -1,0 +1,23 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.watchkeeper</groupId>
+    <artifactId>watchkeeper-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>watchkeeper-pki</artifactId>
+  <description>Certificates for the control plane and webhooks. Internal.</description>
+
+  <properties>
+    <module.name>dev.watchkeeper.pki</module.name>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>1.87</version>
+    </dependency>
+  </dependencies>
+</project>

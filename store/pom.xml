@@ -1,0 +1,33 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.watchkeeper</groupId>
+    <artifactId>watchkeeper-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>watchkeeper-store</artifactId>
+  <description>State for durable informers, in SQLite or PostgreSQL.</description>
+
+  <properties>
+    <module.name>dev.watchkeeper.store</module.name>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-core</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial</groupId>
+      <artifactId>sqlite-jdbc</artifactId>
+      <version>3.54.1.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>42.7.15</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,77 @@
+package dev.watchkeeper.testkit;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.watchkeeper.controlplane.ControlPlane;
+import java.io.File;
+import java.io.IOException;
+import java.net.JarURLConnection;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.URL;
+import java.util.Collections;
+import java.util.List;
+import java.util.zip.ZipEntry;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+
+/**
+ * Gives tests a {@link TestCluster} parameter. All tests in a JVM share one control plane, started on first use; each
+ * test has a namespace of its own, also in its {@code @BeforeEach} methods.
+ *
+ * <pre>{@code
+ * @ExtendWith(ControlPlaneExtension.class)
+ * class WidgetTest {
+ *   @Test void reconciles(TestCluster cluster) { ... }
+ * }
+ * }</pre>
+ *
+ * CRDs that fabric8's generator has put on the class path are installed before the first test.
+ */
+public final class ControlPlaneExtension implements ParameterResolver {
+    private static final ExtensionContext.Namespace STORE =
+            ExtensionContext.Namespace.create(ControlPlaneExtension.class);
+
+    @Override
+    public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+        return parameter.getParameter().getType() == TestCluster.class;
+    }
+
+    @Override
+    public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
+        ControlPlane plane = context.getRoot()
+                .getStore(STORE)
+                .getOrComputeIfAbsent(ControlPlane.class, unused -> start(), ControlPlane.class);
+        return context.getStore(STORE).getOrComputeIfAbsent(context.getUniqueId(), unused -> new TestCluster(plane));
+    }
+
+    private static ControlPlane start() {
+        ControlPlane.Builder builder = ControlPlane.builder();
+        try {
+            for (URL directory : Collections.list(
+                    Thread.currentThread().getContextClassLoader().getResources("META-INF/fabric8"))) {
+                for (String name : namesIn(directory)) {
+                    if (name.endsWith("-v1.yml")) {
+                        builder.crd(URI.create(directory.toString().replaceFirst("/?$", "/") + name)
+                                .toURL());
+                    }
+                }
+            }
+        } catch (IOException | URISyntaxException e) {
+            throw new IllegalStateException("cannot read the CRDs on the class path", e);
+        }
+        return builder.start();
+    }
+
+    private static List<String> namesIn(URL directory) throws IOException, URISyntaxException {
+        if (directory.openConnection() instanceof JarURLConnection jar) {
+            return jar.getJarFile().stream()
+                    .map(ZipEntry::getName)
+                    .filter(name -> name.startsWith("META-INF/fabric8/"))
+                    .map(name -> name.substring("META-INF/fabric8/".length()))
+                    .toList();
+        }
+        return List.of(requireNonNull(new File(directory.toURI()).list()));
+    }
+}
