@@ -23,6 +23,8 @@
     <module>examples/zservice</module>
     <module>examples/middleware</module>
     <module>cli</module>
+    <module>bench</module>
+    <module>integration</module>
   </modules>
 
   <properties>
@@ -35,7 +37,8 @@
     <junit.version>5.14.5</junit.version>
     <strict>true</strict>
     <kafka.version>4.4.0</kafka.version>
-    <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone.flags>
+    <!-- Records carry bytes between internal steps, and are never compared. -->
+    <errorprone.flags>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone.flags>
   </properties>
 
   <dependencyManagement>
@@ -111,6 +114,12 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <compilerArgs>
+              <!-- Each concatenation would otherwise generate classes on first use, which slows a cold start. -->
+              <arg>-XDstringConcat=inline</arg>
+            </compilerArgs>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
@@ -205,6 +214,7 @@
               <failOnWarning>${strict}</failOnWarning>
               <compilerArgs>
                 <arg>-Xlint:rawtypes,unchecked</arg>
+                <arg>-XDstringConcat=inline</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>${errorprone.flags} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.watchkeeper -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine</arg>

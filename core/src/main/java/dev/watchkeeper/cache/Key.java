@@ -1,5 +1,7 @@
 package dev.watchkeeper.cache;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -28,8 +30,12 @@ public record Key(String namespace, String name) implements Comparable<Key> {
         return order != 0 ? order : name.compareTo(other.name);
     }
 
-    @Override
-    public String toString() {
+    // Written out because the generated ones are slow until compiled, and a cold sync is mostly not compiled.
+@Override public boolean equals(@Nullable Object other) { return other instanceof Key key && name.equals(key.name) && namespace.equals(key.namespace); }
+
+@Override public int hashCode() { return 31 * namespace.hashCode() + name.hashCode(); }
+
+@Override public String toString() {
         return namespace.isEmpty() ? name : namespace + "/" + name;
     }
 }

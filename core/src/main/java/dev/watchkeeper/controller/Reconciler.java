@@ -9,7 +9,9 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 @FunctionalInterface
 public interface Reconciler<T extends HasMetadata> {
     /**
-     * @param object a private copy
+     * Reconciles one object.
+ *
+ * @param object a private copy
      * @throws Exception to be called again with backoff, for ever, unless it is a {@link TerminalException}
      */
     Result reconcile(T object, Context<T> context) throws Exception;

@@ -43,7 +43,12 @@ public interface StateStore {
          */
         void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException;
 
-        @Override
-        void close();
+        /**
+ * Whether the handler's output takes effect only through {@link #commit}. If not, each object is stored before the handler
+ * first sees it, so that its delete is reported even if the add was never acknowledged.
+ */
+default boolean carriesOutput() { return false; }
+
+@Override void close();
     }
 }

@@ -48,7 +48,9 @@ public final class Election {
     }
 
     /**
-     * @param lease how long others wait after the last renewal that they saw; whole seconds
+     * Changes the timing.
+ *
+ * @param lease how long others wait after the last renewal that they saw; whole seconds
      * @param renewWithin how long after starting its last successful renewal a holder stops; shorter than {@code lease}
      * @param retryEvery the time between renewals; shorter than {@code renewWithin}
      */

@@ -15,7 +15,7 @@ final class Compressor implements AutoCloseable {
     private static final int SAMPLES = 48;
     private static final int SAMPLE_BYTES = 16 << 10;
     private static final int LONGEST_ROUND = 16_384;
-    private static final int LEVEL = 2;
+    private static final int LEVEL = Deflater.BEST_SPEED;
 
     private final List<Packed<?>> samples = new ArrayList<>();
     private Dictionary dictionary = Dictionary.NONE;

@@ -2,115 +2,63 @@ package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.JsonScanner;
 import dev.watchkeeper.transport.internal.RawObject;
+import dev.watchkeeper.transport.internal.Text;
+import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.JsonToken;
 
 /** The part of an object's metadata that is kept parsed. */
-public record Metadata(
-        Key key,
-        String uid,
-        String resourceVersion,
-        long generation,
-        Map<String, String> labels,
-        List<Owner> owners,
-        List<String> finalizers,
-        @Nullable Instant deletionTime) {
-    public static Metadata of(RawObject object) {
-        String namespace = "";
-        String name = "";
-        String uid = "";
-        String version = "";
-        long generation = 0;
-        Map<String, String> labels = Map.of();
-        List<Owner> owners = List.of();
-        List<String> finalizers = List.of();
-        Instant deletionTime = null;
-        try (JsonParser in = object.metadata()) {
-            in.nextToken();
-            for (String field = in.nextName(); field != null; field = in.nextName()) {
-                if (in.nextToken() == JsonToken.VALUE_NULL) {
-                    continue;
-                }
-                switch (field) {
-                    case "namespace" -> namespace = text(in);
-                    case "name" -> name = text(in);
-                    case "uid" -> uid = text(in);
-                    case "resourceVersion" -> version = text(in);
-                    case "generation" -> generation = in.getLongValue();
-                    case "labels" -> labels = strings(in);
-                    case "ownerReferences" -> owners = list(in, Metadata::owner);
-                    case "finalizers" -> finalizers = list(in, Metadata::text);
-                    case "deletionTimestamp" -> deletionTime = time(in);
-                    default -> in.skipChildren();
-                }
-            }
-        }
-        var key = new Key(namespace, name);
-        // Some aggregated servers give no UID; the key is then all the identity there is.
-        return new Metadata(
-                key,
-                uid.isEmpty() ? key.toString() : uid,
-                version,
-                generation,
-                labels,
-                owners,
-                finalizers,
-                deletionTime);
-    }
+public record Metadata(Key key, String uid, String resourceVersion, long generation, Map<String, String> labels, List<Owner> owners, List<String> finalizers, @Nullable Instant deletionTime) {
+/** By the scanner and not by Jackson, whose parser took longer to compile than a whole list takes to read. */
+public static Metadata of(RawObject object) {
+var fields = new Fields();
+try {
+JsonScanner in = object.metadata();
+for (boolean more = !in.atEnd() && in.firstMember(); more; more = in.nextMember()) { fields.read(in); }
+var key = new Key(fields.text("namespace"), fields.text("name"));
+String generation = fields.text("generation");
+String deletion = fields.text("deletionTimestamp");
+// Some aggregated servers give no UID; the key is then all the identity there is.
+return new Metadata(key, fields.text("uid").isEmpty() ? key.toString() : fields.text("uid"), fields.text("resourceVersion"), generation.isEmpty() ? 0 : Long.parseLong(generation), fields.labels, List.copyOf(fields.owners), List.copyOf(fields.finalizers), deletion.isEmpty() ? null : Instant.parse(deletion));
+} catch (IOException | NumberFormatException | DateTimeParseException e) { throw new ApiException(0, "", "an object's metadata is malformed: " + Text.of(e), Duration.ZERO); }
+}
 
-    private static Owner owner(JsonParser in) {
-        Map<String, String> fields = strings(in);
-        return new Owner(
-                fields.getOrDefault("apiVersion", ""),
-                fields.getOrDefault("kind", ""),
-                fields.getOrDefault("name", ""),
-                fields.getOrDefault("uid", ""),
-                "true".equals(fields.get("controller")));
-    }
+private static final class Fields {
+final Map<String, String> scalars = new HashMap<>();
+final List<Owner> owners = new ArrayList<>();
+final List<String> finalizers = new ArrayList<>();
+Map<String, String> labels = Map.of();
 
-    private static Map<String, String> strings(JsonParser in) {
-        require(in, in.isExpectedStartObjectToken());
-        Map<String, String> map = new HashMap<>();
-        for (String name = in.nextName(); name != null; name = in.nextName()) {
-            map.put(name, in.nextToken() == JsonToken.VALUE_NULL ? "" : text(in));
-        }
-        return map;
-    }
+String text(String name) { return scalars.getOrDefault(name, ""); }
 
-    private static <E> List<E> list(JsonParser in, Function<JsonParser, E> element) {
-        require(in, in.isExpectedStartArrayToken());
-        List<E> list = new ArrayList<>();
-        while (in.nextToken() != JsonToken.END_ARRAY) {
-            list.add(element.apply(in));
-        }
-        return List.copyOf(list);
-    }
+void read(JsonScanner in) throws IOException {
+String name = in.name();
+switch (name) {
+case "namespace", "name", "uid", "resourceVersion", "generation", "deletionTimestamp" -> scalars.put(name, in.readString());
+case "labels" -> labels = strings(in);
+case "ownerReferences" -> { for (boolean more = in.firstElement(); more; more = in.nextElement()) { owners.add(owner(strings(in))); } }
+case "finalizers" -> { for (boolean more = in.firstElement(); more; more = in.nextElement()) { finalizers.add(in.readString()); } }
+default -> in.skipValue();
+}
+}
+}
 
-    private static Instant time(JsonParser in) {
-        try {
-            return Instant.parse(text(in));
-        } catch (DateTimeParseException e) {
-            throw new tools.jackson.core.exc.StreamReadException(in, "deletionTimestamp is not a time", e);
-        }
-    }
+private static Owner owner(Map<String, String> fields) {
+return new Owner(fields.getOrDefault("apiVersion", ""), fields.getOrDefault("kind", ""), fields.getOrDefault("name", ""), fields.getOrDefault("uid", ""), "true".equals(fields.get("controller")));
+}
 
-    private static String text(JsonParser in) {
-        require(in, in.currentToken().isScalarValue());
-        return in.getString();
-    }
-
-    private static void require(JsonParser in, boolean wellFormed) {
-        if (!wellFormed) {
-            throw new tools.jackson.core.exc.StreamReadException(in, "the metadata has an unexpected shape");
-        }
-    }
+private static Map<String, String> strings(JsonScanner in) throws IOException {
+Map<String, String> map = new HashMap<>();
+for (boolean more = in.firstMember(); more; more = in.nextMember()) { map.put(in.name(), in.readString()); }
+return map;
+}
 }

@@ -153,7 +153,7 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
             return;
         }
         try {
-            for (WorkQueue.Item<Key, Trigger> item : parked.values()) {
+            for (WorkQueue.Item<Key, Trigger> item : List.copyOf(parked.values())) {
                 if ((services.grants().of(item.key()) == null || isReadyFor(item.key()))
                         && parked.remove(item.key(), item)) {
                     item.reasons().forEach(reason -> queue.add(item.key(), reason, item.priority(), Duration.ZERO));

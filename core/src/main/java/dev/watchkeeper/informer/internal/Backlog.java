@@ -1,5 +1,9 @@
 package dev.watchkeeper.informer.internal;
 
+import dev.watchkeeper.cache.Snapshot;
+import java.util.List;
+import java.util.stream.Stream;
+
 import dev.watchkeeper.informer.Change;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
@@ -57,7 +61,10 @@ final class Backlog<T extends HasMetadata> {
         return items.size() + (leadingGap == null ? 0 : 1);
     }
 
-    long oldestWaitNanos() {
+    /** The objects of the next adds. */
+List<Snapshot<T>> upcomingAdds(int most) { return items.stream().limit(most).flatMap(item -> item.change instanceof Change.Added<T> added ? Stream.of(added.object()) : Stream.empty()).toList(); }
+
+long oldestWaitNanos() {
         return items.isEmpty() ? 0 : System.nanoTime() - items.iterator().next().queuedAt;
     }
 

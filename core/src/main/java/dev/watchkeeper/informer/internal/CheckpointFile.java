@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
 final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(CheckpointFile.class);
 
-    record Contents<T extends HasMetadata>(List<Packed<T>> objects, Map<String, Rows.Position> positions) {}
+    record Contents<T extends HasMetadata>(List<Packed<T>> objects, List<Packed<T>> offered, Map<String, Rows.Position> positions) {}
 
     private final StateStore.Checkpoint checkpoint;
     private final String name;
@@ -79,14 +79,14 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
                 dictionaries.put(Rows.hash(row), new Dictionary(row));
             }
         });
-        var contents = new Contents<T>(new ArrayList<>(), new HashMap<>());
+        var contents = new Contents<T>(new ArrayList<>(), new ArrayList<>(), new HashMap<>());
         Set<Dictionary> used = new HashSet<>();
         for (Map.Entry<String, byte[]> row : rows.entrySet()) {
             if (row.getKey().startsWith(Rows.POSITION)) {
                 contents.positions().put(row.getKey().substring(Rows.POSITION.length()), Rows.position(row.getValue()));
-            } else if (row.getKey().startsWith(Rows.OBJECT)) {
+            } else if (row.getKey().startsWith(Rows.OBJECT) || row.getKey().startsWith(Rows.OFFERED)) {
                 Packed<T> object = Rows.object(row.getValue(), codec, dictionaries);
-                contents.objects().add(object);
+                (row.getKey().startsWith(Rows.OBJECT) ? contents.objects() : contents.offered()).add(object);
                 used.add(object.stored().dictionary());
             }
         }
@@ -107,7 +107,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
             Map<String, @Nullable Packed<T>> objects, Map<String, Rows.Position> positions) {
         Map<String, byte @Nullable []> entries = new HashMap<>();
         objects.forEach(
-                (uid, object) -> entries.put(Rows.OBJECT + uid, object == null ? null : encode(object, entries)));
+                (row, object) -> entries.put(row, object == null ? null : encode(object, entries)));
         positions.forEach((namespace, position) -> entries.put(Rows.POSITION + namespace, Rows.encode(position)));
         return entries;
     }
@@ -128,7 +128,9 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
         return Rows.encode(object, body, dictionary);
     }
 
-    void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException {
+    boolean carriesOutput() { return checkpoint.carriesOutput(); }
+
+void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException {
         checkpoint.commit(entries, changes);
     }
 

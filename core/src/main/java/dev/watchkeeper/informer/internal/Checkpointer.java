@@ -1,5 +1,7 @@
 package dev.watchkeeper.informer.internal;
 
+import java.util.function.Predicate;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -41,8 +43,8 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     private static final Backoff RETRY = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
     private static final int FULL = 5_000;
 
-    /** {@code version} is empty if the objects cannot be resumed from. */
-    record Restored<T extends HasMetadata>(List<Packed<T>> objects, String version, Instant time) {}
+    /** {@code version} is empty if the objects cannot be resumed from. The subscriber may or may not know those {@code offered}. */
+    record Restored<T extends HasMetadata>(List<Packed<T>> objects, List<Packed<T>> offered, String version, Instant time) {}
 
     private final class Batch {
         final Map<String, @Nullable Packed<T>> objects = new HashMap<>();
@@ -63,7 +65,8 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     private final boolean disposable;
     private final ThrottledLog failureLog = new ThrottledLog(log);
     private final ReentrantLock opening = new ReentrantLock();
-    private CheckpointFile.Contents<T> unclaimed = new CheckpointFile.Contents<>(List.of(), Map.of());
+    private CheckpointFile.Contents<T> unclaimed = new CheckpointFile.Contents<>(List.of(), List.of(), Map.of());
+private final Set<String> offered = new HashSet<>();
     private volatile @Nullable CheckpointFile<T> file;
     private volatile @Nullable String problem;
     private Batch batch = new Batch();
@@ -97,22 +100,27 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
             if (file == null) {
                 open();
             }
-            Map<Boolean, List<Packed<T>>> split = unclaimed.objects().stream()
-                    .collect(Collectors.partitioningBy(
-                            object -> namespace.isEmpty() || object.namespace().equals(namespace)));
-            List<Packed<T>> objects = split.getOrDefault(true, List.of());
-            Rows.Position position = unclaimed.positions().get(namespace);
-            unclaimed = new CheckpointFile.Contents<>(split.getOrDefault(false, List.of()), unclaimed.positions());
-            if (position == null) {
-                return objects.isEmpty() ? null : new Restored<>(objects, "", Instant.EPOCH);
-            }
-            return new Restored<>(objects, position.version(), position.time());
+            Predicate<Packed<T>> here = object -> namespace.isEmpty() || object.namespace().equals(namespace);
+Rows.Position position = unclaimed.positions().get(namespace);
+var restored = new Restored<>(only(unclaimed.objects(), here), only(unclaimed.offered(), here), position == null ? "" : position.version(), position == null ? Instant.EPOCH : position.time());
+unclaimed = new CheckpointFile.Contents<>(only(unclaimed.objects(), here.negate()), only(unclaimed.offered(), here.negate()), unclaimed.positions());
+return position == null && restored.objects().isEmpty() && restored.offered().isEmpty() ? null : restored;
         } finally {
             opening.unlock();
         }
     }
 
-    private void open() throws IOException {
+    private List<Packed<T>> only(List<Packed<T>> objects, Predicate<Packed<T>> wanted) { return objects.stream().filter(wanted).toList(); }
+
+/** Whether the subscriber may see this object without the store having heard of it. */
+synchronized boolean needsOffer(Snapshot<T> object) { return !requireNonNull(file).carriesOutput() && !offered.contains(object.uid()); }
+
+/** Stores objects that the subscriber is about to see for the first time. {@link #flush} before showing them. */
+synchronized void offer(List<Snapshot<T>> objects) { objects.stream().filter(object -> offered.add(object.uid())).forEach(object -> batch.objects.put(Rows.OFFERED + object.uid(), Packed.of(object)));
+commitSoon();
+}
+
+private void open() throws IOException {
         Provenance provenance = Provenance.of(informers.server(), spec);
         var opened = new CheckpointFile<>(
                 store.open(name, informers.isElected()), name, codec, spec.kind(), store.keepsSecrets());
@@ -122,7 +130,7 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
                 if (closed) {
                     throw new IOException("closed");
                 }
-                file = opened;
+                unclaimed.offered().forEach(object -> offered.add(object.uid())); file = opened;
             }
         } catch (IOException | RuntimeException e) {
             opened.close();
@@ -131,11 +139,11 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     }
 
     synchronized void acknowledge(@Nullable Change<T> change, String namespace, @Nullable String position) {
-        if (change instanceof Change.Deleted<T> deleted) {
-            remove(deleted.object().uid());
+        if (change instanceof Change.OfObject<T> about && offered.remove(about.object().uid())) { batch.objects.put(Rows.OFFERED + about.object().uid(), null); }
+if (change instanceof Change.Deleted<T> deleted) { remove(deleted.object().uid());
         } else if (change instanceof Change.OfObject<T> about && !(change instanceof Change.Resynced)) {
             if (change instanceof Change.Added
-                    && !batch.objects.containsKey(about.object().uid())) {
+                    && !batch.objects.containsKey(Rows.OBJECT + about.object().uid())) {
                 batch.neverStored.add(about.object().uid());
             }
             put(about.object());
@@ -154,15 +162,15 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     }
 
     public synchronized void put(Snapshot<T> object) {
-        batch.objects.put(object.uid(), Packed.of(object));
+        batch.objects.put(Rows.OBJECT + object.uid(), Packed.of(object));
         commitSoon();
     }
 
     public synchronized void remove(String uid) {
         if (batch.neverStored.remove(uid)) {
-            batch.objects.remove(uid);
+            batch.objects.remove(Rows.OBJECT + uid);
         } else {
-            batch.objects.put(uid, null);
+            batch.objects.put(Rows.OBJECT + uid, null);
         }
         commitSoon();
     }
@@ -253,7 +261,7 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
         }
     }
 
-    private synchronized boolean isClosed() {
+    synchronized boolean isClosed() {
         return closed;
     }
 

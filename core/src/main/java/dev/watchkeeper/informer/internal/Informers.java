@@ -40,7 +40,9 @@ import org.jspecify.annotations.Nullable;
 /** All the informers of one manager. It shares feeds between their users, and ends each with its last user. */
 public final class Informers implements AutoCloseable {
     /**
-     * @param elected whether leadership decides who may write to the store
+     * What a manager decides for all its informers.
+ *
+ * @param elected whether leadership decides who may write to the store
      * @param onRefusal hears that stored state cannot be used
      */
     public record Options(

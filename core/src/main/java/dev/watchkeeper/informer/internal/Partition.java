@@ -1,5 +1,9 @@
 package dev.watchkeeper.informer.internal;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Snapshot;
@@ -35,7 +39,9 @@ final class Partition<T extends HasMetadata> {
     private final LongAdder relists = new LongAdder();
     final IndexedStore<T> store;
     final Vitals vitals;
-    private @Nullable Thread thread;
+    /** Objects that the subscriber may have seen before a crash, and that have not turned up since. By UID. */
+private final Map<String, Packed<T>> unaccounted = new HashMap<>();
+private @Nullable Thread thread;
     private @Nullable Instant restoredUpTo;
     private volatile boolean synced;
     private volatile long currentAsOf = System.nanoTime();
@@ -59,7 +65,9 @@ final class Partition<T extends HasMetadata> {
         }
     }
 
-    String namespace() {
+    boolean isOptional() { return feed.spec().has(WatchSpec.Flag.OPTIONAL); }
+
+String namespace() {
         return namespace;
     }
 
@@ -97,7 +105,7 @@ final class Partition<T extends HasMetadata> {
         if (stored == null) {
             return false;
         }
-        restoredUpTo = stored.time();
+        restoredUpTo = stored.time(); stored.offered().forEach(object -> unaccounted.put(object.uid(), object));
         feed.publish(this, out -> store.replace(stored.objects(), stored.version(), System.nanoTime()));
         return true;
     }
@@ -120,9 +128,7 @@ final class Partition<T extends HasMetadata> {
 
     /** Says whether the cache is what the server listed; if so, it counts as synced. */
     boolean confirm(Inventory listed) {
-        if (!listed.matches(store.watched())) {
-            return false;
-        }
+        if (!listed.matches(store.watched()) || !unaccounted.isEmpty()) { return false; }
         vitals.listed();
         restoredUpTo = null;
         feed.publish(this, out -> synced = true);
@@ -138,8 +144,7 @@ final class Partition<T extends HasMetadata> {
 
     /** Swaps in a complete list, and reports exactly how it differs. */
     void replace(Remote.Listing<T> listing, @Nullable String gap) {
-        List<Packed<T>> gone = store.watched().stream()
-                .filter(known -> {
+        List<Packed<T>> gone = Stream.concat(store.watched().stream(), unaccounted.values().stream()).filter(known -> {
                     Packed<T> listed = listing.objects().get(known.key());
                     return listed == null || !listed.uid().equals(known.uid());
                 })
@@ -174,7 +179,7 @@ final class Partition<T extends HasMetadata> {
             out.accept(null, listing.version());
             synced = true;
         });
-        currentAsOf = listing.startedAt();
+        unaccounted.clear(); currentAsOf = listing.startedAt();
     }
 
     void apply(WatchStream.Type type, RawObject raw) throws IOException {
@@ -189,7 +194,7 @@ final class Partition<T extends HasMetadata> {
             advance(version);
             return;
         }
-        Packed<T> object = feed.codec().pack(raw, metadata, known);
+        unaccounted.remove(metadata.uid()); Packed<T> object = feed.codec().pack(raw, metadata, known);
         Change<T> change = type == WatchStream.Type.DELETED
                 ? new Change.Deleted<>(object, remote.causes(List.of(object)).apply(object), false, false)
                 : same == null

@@ -216,7 +216,9 @@ final class Reflector<T extends HasMetadata> implements Runnable {
 
         failures++;
         // One broken connection, or one 429 for a new CRD, is routine.
-        if (failures > 1 || waiting || Failures.isStall(api) || !(following || api.code() == 429)) {
+        if (waiting && partition.isOptional()) {
+if (failures == 1) { log.info("{} is optional, and waited for: {}", partition, message); }
+} else if (failures > 1 || waiting || Failures.isStall(api) || !(following || api.code() == 429)) {
             failureLog.warn(
                     partition + ": " + message + "; retrying", failure instanceof ApiException ? null : failure);
         }

@@ -5,11 +5,13 @@ import java.util.Arrays;
 
 /** A growable, reusable byte buffer that refuses to outgrow the largest object. */
 public final class Bytes {
-    private static final int INITIAL = 4 << 10;
+    
     private static final int KEPT = 256 << 10;
 
-    private byte[] array = new byte[INITIAL];
-    private int length;
+    private final int initial;
+private byte[] array; private int length;
+
+Bytes(int initial) { this.initial = initial; array = new byte[initial]; }
 
     /** The backing array; valid up to {@link #length()}, and until the next change. */
     public byte[] array() {
@@ -26,9 +28,7 @@ public final class Bytes {
 
     public void clear() {
         length = 0;
-        if (array.length > KEPT) {
-            array = new byte[INITIAL];
-        }
+        if (array.length > KEPT) { array = new byte[initial]; }
     }
 
     void add(char ascii) throws IOException {

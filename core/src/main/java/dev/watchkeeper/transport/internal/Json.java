@@ -19,8 +19,7 @@ public final class Json {
     /** Decoding recurses, so it bears less nesting than the scanner. */
     public static final int MAX_DECODED_DEPTH = 1000;
 
-    /** For streaming reads, which need none of databind's classes loaded. */
-    private static final JsonFactory FACTORY = new JsonFactory();
+    
 
     private static final class Mapper {
         static final ObjectMapper INSTANCE = new Fabric8()
@@ -51,9 +50,7 @@ public final class Json {
         return Mapper.INSTANCE;
     }
 
-    public static JsonParser parser(byte[] json, int offset, int length) {
-        return FACTORY.createParser(ObjectReadContext.empty(), json, offset, length);
-    }
+    
 
     public static JsonNode tree(byte[] json) {
         return mapper().readTree(json);

@@ -20,20 +20,17 @@ public final class JsonScanner {
 
     private final InputStream in;
     private final byte[] buffer;
-    private final Bytes name = new Bytes();
+    private final Bytes name = new Bytes(64);
     private int position;
     private int limit;
 
-    public JsonScanner(InputStream in) {
-        this.in = in;
-        this.buffer = new byte[16 << 10];
-    }
+    public JsonScanner(InputStream in) { this(in, 16 << 10); }
 
-    public JsonScanner(byte[] json) {
-        this.in = InputStream.nullInputStream();
-        this.buffer = json;
-        this.limit = json.length;
-    }
+JsonScanner(InputStream in, int bufferSize) { this.in = in; this.buffer = new byte[bufferSize]; }
+
+    public JsonScanner(byte[] json) { this(json, 0, json.length); }
+
+JsonScanner(byte[] json, int from, int to) { this.in = InputStream.nullInputStream(); this.buffer = json; this.position = from; this.limit = to; }
 
     /** Skips white space, and says whether the stream has ended. */
     public boolean atEnd() throws IOException {
@@ -48,8 +45,8 @@ public final class JsonScanner {
 
     /** Consumes the opening brace, and says whether a member follows; if so, its name has been read. */
     public boolean firstMember() throws IOException {
-        expect('{');
-        return !consume('}') && readName();
+        if (peek() == 'n') { skipValue(); return false; }
+expect('{'); return !consume('}') && readName();
     }
 
     /** After a member's value: says whether another member follows; if so, its name has been read. */
@@ -93,24 +90,23 @@ public final class JsonScanner {
         object.add(':');
     }
 
-    /** Reads a string or null, the latter as empty. */
-    public String readString() throws IOException {
-        name.clear();
-        scanValue(name);
-        byte[] text = name.array();
-        if (text[0] == 'n') {
-            return "";
-        }
-        if (text[0] != '"') {
-            throw malformed("a string");
-        }
-        for (int i = 1; i < name.length(); i++) {
-            if (text[i] == '\\') {
-                return Json.tree(name.copy()).asString();
-            }
-        }
-        return new String(text, 1, name.length() - 2, UTF_8);
-    }
+    /** The current member's name; ask before reading its value. */
+public String name() throws IOException { return text(); }
+
+/** Reads a string, a number or a boolean as text, and null as empty. */
+public String readString() throws IOException {
+name.clear();
+scanValue(name);
+return text();
+}
+
+private String text() throws IOException {
+byte[] bytes = name.array();
+if (bytes[0] == '{' || bytes[0] == '[') { throw malformed("a string"); }
+if (bytes[0] != '"') { return bytes[0] == 'n' ? "" : new String(bytes, 0, name.length(), UTF_8); }
+String text = new String(bytes, 1, name.length() - 2, UTF_8);
+return text.indexOf('\\') < 0 ? text : Json.tree(name.copy()).asString();
+}
 
     public void copyValue(Bytes target) throws IOException {
         scanValue(target);

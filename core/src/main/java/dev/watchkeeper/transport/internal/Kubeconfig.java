@@ -37,7 +37,7 @@ public final class Kubeconfig {
             }
             throw new IllegalArgumentException("no kubeconfig at " + names(candidates));
         }
-        var parsed = files.stream().map(Kubeconfig::parse).toArray(io.fabric8.kubernetes.api.model.Config[]::new);
+        var parsed = files.stream().map(KubeconfigFile::read).toArray(io.fabric8.kubernetes.api.model.Config[]::new);
         String chosen = context != null
                 ? context
                 : Arrays.stream(parsed)
@@ -80,7 +80,11 @@ public final class Kubeconfig {
                 && config.getMasterUrl().matches("https://(localhost|127\\.[\\d.]+|\\[::1])(:.*|/.*)?")) {
             config.setHttpsProxy(null);
         }
-        config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
+        user(config).filter(user -> user.getAs() != null).ifPresent(user -> {
+config.getRequestConfig().setImpersonateUsername(user.getAs());
+config.getRequestConfig().setImpersonateGroups(user.getAsGroups().toArray(String[]::new));
+});
+config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
         return config;
     }
 
@@ -98,26 +102,11 @@ public final class Kubeconfig {
             return Optional.empty();
         }
         String name = config.getCurrentContext().getContext().getUser();
-        return parse(file.toPath()).getUsers().stream()
+        return KubeconfigFile.read(file.toPath()).getUsers().stream()
                 .filter(user -> Objects.equals(name, user.getName()))
                 .map(NamedAuthInfo::getUser)
                 .filter(Objects::nonNull)
                 .findFirst();
-    }
-
-    private static io.fabric8.kubernetes.api.model.Config parse(Path file) {
-        if (!Files.isReadable(file)) {
-            throw new IllegalArgumentException("no permission to read " + file);
-        }
-        try {
-            return requireNonNullElse(
-                    KubeConfigUtils.parseConfig(file.toFile()), new io.fabric8.kubernetes.api.model.Config());
-        } catch (RuntimeException e) {
-            // The parser's message quotes the file, credentials included.
-            Matcher line = Pattern.compile("line (\\d+)").matcher(e.getMessage() + " " + e.getCause());
-            throw new IllegalArgumentException(
-                    file + " is not a valid kubeconfig" + (line.find() ? " (line " + line.group(1) + ")" : ""));
-        }
     }
 
     private static String names(List<Path> files) {

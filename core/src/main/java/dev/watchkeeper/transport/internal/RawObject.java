@@ -11,7 +11,7 @@ import tools.jackson.databind.JsonNode;
  * watches repeat, and usually without {@code managedFields}. It is filled again for each object of a stream.
  */
 public final class RawObject {
-    private final Bytes bytes = new Bytes();
+    private final Bytes bytes = new Bytes(4 << 10);
     private final boolean keepManagedFields;
     private int metadataStart;
     private int metadataEnd;
@@ -72,10 +72,8 @@ public final class RawObject {
         return Json.tree(bytes.copy());
     }
 
-    /** A parser over the metadata alone; it has no tokens if there is none. */
-    public JsonParser metadata() {
-        return Json.parser(bytes.array(), metadataStart, metadataEnd - metadataStart);
-    }
+    /** A scanner over the metadata alone; it is at its end if there is none. */
+public JsonScanner metadata() { return new JsonScanner(bytes.array(), metadataStart, metadataEnd); }
 
     public int checksum() {
         var crc = new CRC32C();
