@@ -25,6 +25,8 @@
     <module>cli</module>
     <module>bench</module>
     <module>integration</module>
+    <module>recorder</module>
+    <module>fleet</module>
   </modules>
 
   <properties>

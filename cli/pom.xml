@@ -31,6 +31,16 @@
     </dependency>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-recorder</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-fleet</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-example-zservice</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -43,6 +53,11 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-text</artifactId>
+      <version>1.15.0</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

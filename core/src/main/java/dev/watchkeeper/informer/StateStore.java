@@ -15,7 +15,8 @@ public interface StateStore {
     /**
      * Opens a checkpoint for one writer, creating it if need be.
      *
-     * @param takeOver true if the caller has won an election, so that an earlier writer is to be fenced out; otherwise
+     * @param name {@code subscriber/NAME} for a durable subscriber; other prefixes are the runtime's own
+ * @param takeOver true if the caller has won an election, so that an earlier writer is to be fenced out; otherwise
      *     a writer that is still alive is a reason to refuse
      */
     Checkpoint open(String name, boolean takeOver) throws IOException;

@@ -13,13 +13,15 @@ import org.jspecify.annotations.Nullable;
  * their own from it, and close them. Immutable.
  */
 public final class Cluster {
-    private final Config config;
+    private static final Duration STALL_TIMEOUT = Duration.ofSeconds(40);
+
+private final Config config; private final String namespace;
     private final Duration stallTimeout;
     private final double requestsPerSecond;
     private final int burst;
 
-    private Cluster(Config config, Duration stallTimeout, double requestsPerSecond, int burst) {
-        this.config = config;
+    private Cluster(Config config, @Nullable String namespace, Duration stallTimeout, double requestsPerSecond, int burst) {
+        this.config = config; this.namespace = namespace == null || namespace.isEmpty() ? "default" : namespace;
         this.stallTimeout = stallTimeout;
         this.requestsPerSecond = requestsPerSecond;
         this.burst = burst;
@@ -42,12 +44,10 @@ public final class Cluster {
     }
 
     /** Borrows a client's configuration, and none of its connections. */
-    public static Cluster of(KubernetesClient client) {
-        return of(client.getConfiguration());
-    }
+    public static Cluster of(KubernetesClient client) { return new Cluster(client.getConfiguration(), client.getNamespace(), STALL_TIMEOUT, 0, 0); }
 
     public static Cluster of(Config config) {
-        return new Cluster(config, Duration.ofSeconds(40), 0, 0);
+        return new Cluster(config, config.getNamespace(), STALL_TIMEOUT, 0, 0);
     }
 
     /** How long a connection may be silent before it counts as stalled: 40 s by default, and at least 2 s. */
@@ -55,13 +55,13 @@ public final class Cluster {
         if (timeout.compareTo(Duration.ofSeconds(2)) < 0 || timeout.compareTo(Duration.ofHours(1)) > 0) {
             throw new IllegalArgumentException("the stall timeout must be from 2 s to 1 h, not " + timeout);
         }
-        return new Cluster(config, timeout, requestsPerSecond, burst);
+        return new Cluster(config, namespace, timeout, requestsPerSecond, burst);
     }
 
     /** Limits requests, other than watches and Lease renewals. There is no limit by default. */
     public Cluster withRateLimit(double requestsPerSecond, int burst) {
         TokenBucket.check(requestsPerSecond, burst);
-        return new Cluster(config, stallTimeout, requestsPerSecond, burst);
+        return new Cluster(config, namespace, stallTimeout, requestsPerSecond, burst);
     }
 
     public Config config() {
@@ -70,8 +70,7 @@ public final class Cluster {
 
     /** The context's or the Pod's namespace; {@code default} if there is none. */
     public String namespace() {
-        String namespace = config.getNamespace();
-        return namespace == null || namespace.isEmpty() ? "default" : namespace;
+        return namespace;
     }
 
     public Duration stallTimeout() {

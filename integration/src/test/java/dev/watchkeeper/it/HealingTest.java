@@ -52,7 +52,7 @@ assertThat(proxy.requests().stream().filter(request -> request.connection() == s
 }
 
 @ParameterizedTest
-@CsvSource(delimiter = '|', value = {"500|oops", "502|<html>", "429|later", "200|<html>", "200|''", "200|{\"type\":\"ERROR\",\"object\":{\"code\":500}}", "403|{\"message\":\"forbidden\"}"})
+@CsvSource(delimiter = '|', value = {"500|oops", "502|<html>", "429|later", "200|<html>", "200|''",  "403|{\"message\":\"forbidden\"}"})
 void aWatchThatKeepsFailingIsUnhealthyUntilItResumesWithoutAGap(int status, String body) {
 Informer<ConfigMap> informer = informer(maps());
 Heard<ConfigMap> heard = listen(informer);
@@ -65,6 +65,16 @@ assertThat(rule.hits()).isLessThan(10);
 }
 heard.expect("Added brief", "Deleted brief");
 await().until(() -> informer.problem().isEmpty());
+}
+
+@Test void historyThatTheServerKeepsFailingOnIsGivenUpForARelist() {
+ConfigMap map = create("a");
+Heard<ConfigMap> heard = listen(informer(maps()));
+heard.expect("Added a", "Synced");
+FaultProxy.Rule broken = proxy.inject(WATCH, Fault.answer(200, "{\"type\":\"ERROR\",\"object\":{\"code\":500,\"message\":\"etcd event received with PrevKv=nil\"}}"), 3);
+await().until(() -> { proxy.cut(WATCH); return broken.hits() > 0; });
+admin.delete(map);
+await().untilAsserted(() -> assertThat(heard.lines()).hasSize(2).startsWith("Gap").last().asString().startsWith("Deleted a"));
 }
 
 @Test void retryAfterIsHonoured() {

@@ -1,5 +1,8 @@
 package dev.watchkeeper.it;
 
+import dev.watchkeeper.transport.ApiException;
+import java.util.stream.IntStream;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Result;
@@ -58,9 +61,14 @@ assertThat(lease().getSpec().getLeaseTransitions()).isOne();
 @Test void closingKeepsRenewingWhileItDrainsThenReleases() {
 create("a");
 var finish = new CompletableFuture<Result>();
-// Its rate limit is used up for minutes, which must not delay a renewal.
-Manager first = candidate("first", proxied().withRateLimit(0.01, 3), (map, context) -> { log.add("first works"); return finish.get(); });
+
+Manager first = candidate("first", proxied().withRateLimit(0.01, 10), (map, context) -> { log.add("first works"); return finish.get(); });
 await().until(() -> log.contains("first works"));
+// The rate limit is used up for minutes, which must not delay a renewal.
+var hog = new Thread(() -> assertThatThrownBy(() -> IntStream.range(0, 20).forEach(i -> first.client().fetch(ConfigMap.class, key("a")))).isInstanceOf(ApiException.class));
+hog.start();
+cluster.closing(hog::interrupt);
+await().until(() -> hog.getState() == Thread.State.TIMED_WAITING);
 var closing = CompletableFuture.runAsync(first::close, task -> new Thread(task).start());
 int renewals = proxy.count(WRITE);
 await().until(() -> proxy.count(WRITE) > renewals + 3);
@@ -94,8 +102,8 @@ assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.o
 
 @Test void aFrozenLeaderWritesNothingWhenItWakesAndSigtermReleasesTheLease() {
 create("a");
-Spawned first = spawn(Replica.class, kubeconfig(), cluster.namespace(), "first", "elected");
-cluster.await(ConfigMap.class, "a", map -> map.getData().containsValue("first"));
+Spawned first = spawn(Replica.class, kubeconfig(), cluster.namespace(), "one", "elected");
+cluster.await(ConfigMap.class, "a", map -> map.getData().containsValue("one"));
 Spawned second = spawn(Replica.class, kubeconfig(), cluster.namespace(), "second", "elected");
 first.signal("STOP");
 cluster.await(ConfigMap.class, "a", map -> map.getData().containsValue("second"));

@@ -91,11 +91,12 @@ public final class SqlStore implements StateStore, AutoCloseable {
     }
 
     /**
-     * Forgets what every subscriber has seen, so that each starts afresh, with adds and no deletes. Other tables stay.
-     *
-     * @throws StateException if a checkpoint is in use
+     * Empties the checkpoints whose names start with a prefix, or all for an empty one. Their subscribers start afresh, with adds
+ * and no deletes.
+ *
+ * @throws StateException if one is in use
      */
-    public void reset() throws IOException {
+    public void reset(String prefix) throws IOException {
         List<String> names = transaction(sql -> {
             List<String> found = new ArrayList<>();
             try (PreparedStatement query = prepare(sql, "SELECT name FROM watchkeeper_checkpoints");
@@ -106,7 +107,7 @@ public final class SqlStore implements StateStore, AutoCloseable {
             }
             return found;
         });
-        for (String name : names) {
+        for (String name : names.stream().filter(each -> each.startsWith(prefix)).toList()) {
             try (SqlCheckpoint checkpoint = open(name, false)) {
                 checkpoint.commit(
                         Map.of(), sql -> update(sql, "DELETE FROM watchkeeper_entries WHERE checkpoint = ?", name));

@@ -28,6 +28,8 @@ for (String name : args.length > 0 ? List.of(args) : List.of("cache", "store", "
 switch (name) {
 case "cache" -> benchmarks.cache();
 case "store" -> benchmarks.store();
+case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
+case "fleet" -> new FleetBench().run(benchmarks.report);
 default -> throw new IllegalArgumentException("there is no benchmark '" + name + "'; there are cache, store, recorder and fleet");
 }
 }

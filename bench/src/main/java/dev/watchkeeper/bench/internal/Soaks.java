@@ -30,6 +30,7 @@ cluster.closing(Child.removeAtEnd(scratch));
 return switch (name) {
 case "faults" -> new FaultSoak(cluster, new Random(seed)).run(count);
 case "kills" -> new KillSoak(cluster, scratch, new Random(seed)).run(count);
+case "recorder" -> new RecorderSoak(cluster, scratch, new Random(seed)).run(count);
 default -> throw new IllegalArgumentException("there is no soak '" + name + "'; there are faults, kills and recorder");
 };
 }

@@ -94,8 +94,7 @@ final class ChangePrinter {
             case "GAP" -> text.apply("reason") + ", from " + text.apply("from") + " to " + text.apply("to");
             default ->
                 ((fields.path("inferred").asBoolean(false) ? "inferred " : "")
-                                + Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector")
-                                        .getOrDefault(text.apply("cause"), ""))
+                                + explain(text.apply("cause")))
                         .strip();
         };
         out.row(
@@ -106,4 +105,6 @@ final class ChangePrinter {
                 text.apply("resourceVersion"),
                 note);
     }
+
+static String explain(String cause) { return Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector").getOrDefault(cause, ""); }
 }

@@ -1,5 +1,9 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.fleet.Fleet;
+import java.net.URL;
+import java.util.stream.Stream;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -27,6 +31,7 @@ import picocli.CommandLine.Option;
         description =
                 "Run the example operators on a local control plane, narrate what they do, and check the outcome.")
 final class DemoCommand implements Callable<Integer> {
+private static final List<URL> CRDS = Stream.concat(Stream.of(ZService.crd(), Middleware.crd()), Fleet.crds().stream()).toList();
     @Option(names = "--keep", description = "Leave it running afterwards, for kubectl.")
     boolean keep;
 
@@ -67,18 +72,12 @@ final class DemoCommand implements Callable<Integer> {
         try (Closeable unused = Child.removeAtEnd(scratch);
                 ControlPlane plane = kubeconfig != null
                         ? null
-                        : ControlPlane.builder()
-                                .crd(ZService.crd())
-                                .crd(Middleware.crd())
-                                .progress(System.err::println)
-                                .start()) {
+                        : controlPlane()) {
             Path file = plane != null ? plane.kubeconfig() : requireNonNull(kubeconfig);
             Cluster cluster = Cluster.fromKubeconfig(file, context);
             Path records = requireNonNullElse(dns, scratch.resolve("dns"));
             try (var stage = new Stage(cluster, file, context, scratch)) {
-                if (plane == null) {
-                    stage.install(List.of(ZService.crd(), Middleware.crd()));
-                }
+                if (plane == null) { stage.install(CRDS); }
                 if (plane != null || !keep) {
                     stage.play(records, plane != null, keep ? Manager.Builder::build : listen::build);
                 }
@@ -90,7 +89,13 @@ final class DemoCommand implements Callable<Integer> {
         return 0;
     }
 
-    private void operate(Cluster cluster, Path records, @Nullable ControlPlane plane) {
+    private static ControlPlane controlPlane() {
+ControlPlane.Builder builder = ControlPlane.builder().progress(System.err::println);
+CRDS.forEach(builder::crd);
+return builder.start();
+}
+
+private void operate(Cluster cluster, Path records, @Nullable ControlPlane plane) {
         Manager.Builder builder = Manager.builder().cluster(cluster);
         try (Manager manager = listen.build(
                 sharded ? builder.sharding("zservice-operator") : builder.leaderElection("zservice-operator"))) {

@@ -21,7 +21,7 @@ import picocli.CommandLine.Command;
             DemoCommand.class,
             DevCommand.class,
             WatchCommand.class,
-            DoctorCommand.class,
+            DoctorCommand.class, RecordCommand.class, HistoryCommand.class, FleetCommand.class,
             picocli.AutoComplete.GenerateCompletion.class
         })
 public final class Main {

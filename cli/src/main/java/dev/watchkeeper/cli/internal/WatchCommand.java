@@ -75,7 +75,7 @@ final class WatchCommand implements Callable<Integer> {
                 Manager manager = listen.build(store == null ? builder : builder.store(store))) {
             Kind<GenericKubernetesResource> kind = manager.client().resolve(resource);
             if (store != null && resetState) {
-                store.reset();
+                store.reset("subscriber/watch");
             }
             Informer<GenericKubernetesResource> informer =
                     manager.informer(Watch.of(kind).withLabels(labels));

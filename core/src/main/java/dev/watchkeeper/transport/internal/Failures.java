@@ -16,7 +16,8 @@ import tools.jackson.databind.JsonNode;
 
 /** Turns whatever went wrong with a request into an {@link ApiException} that names the cause. */
 public final class Failures {
-    private static final String STALLED = "Stalled";
+    private static final String IN_STREAM = "the watch ended with ";
+private static final String STALLED = "Stalled";
     private static final int MAX_MESSAGE = 2000;
     private static final long MAX_RETRY_AFTER_SECONDS = 600;
 
@@ -49,11 +50,7 @@ public final class Failures {
     /** From the Status in a watch's ERROR event. */
     public static ApiException inStream(JsonNode status) {
         int code = status.path("code").asInt(500);
-        return of(
-                code,
-                status,
-                "the watch ended with " + code + ": " + status.path("message").asString(""),
-                0);
+        return of(code, status, IN_STREAM + code + ": " + status.path("message").asString(""), 0);
     }
 
     public static ApiException unanswered(Request request, String host, Exception cause) {
@@ -72,7 +69,10 @@ public final class Failures {
         return failure;
     }
 
-    public static boolean isStall(ApiException failure) {
+    /** Whether the server accepted a watch, and then could not serve its history. */
+public static boolean isInStream(ApiException failure) { return failure.code() >= 500 && Text.of(failure).startsWith(IN_STREAM); }
+
+public static boolean isStall(ApiException failure) {
         return failure.reason().equals(STALLED);
     }
 

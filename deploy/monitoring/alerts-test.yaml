@@ -1,0 +1,80 @@
+# promtool test rules alerts-test.yaml
+rule_files: [alerts.yaml]
+tests:
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_informer_ready{informer="a"}', values: 0x20}
+  - {series: 'watchkeeper_informer_ready{informer="healthy"}', values: 1x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperInformerBlind
+    exp_alerts:
+    - exp_labels: {severity: critical, informer: a}
+      exp_annotations: {summary: "An informer cannot see. /readyz gives the reason."}
+- interval: 1m
+  input_series:
+  - {series: 'workqueue_depth{controller="a",name="a",priority="0"}', values: 7x20}
+  - {series: 'controller_runtime_active_workers{controller="a"}', values: 4x20}
+  - {series: 'controller_runtime_max_concurrent_reconciles{controller="a"}', values: 4x20}
+  - {series: 'workqueue_depth{controller="healthy",name="healthy",priority="0"}', values: 7x20}
+  - {series: 'controller_runtime_active_workers{controller="healthy"}', values: 1x20}
+  - {series: 'controller_runtime_max_concurrent_reconciles{controller="healthy"}', values: 4x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperWorkersSaturated
+    exp_alerts:
+    - exp_labels: {severity: warning, controller: a}
+      exp_annotations: {summary: "Keys wait while every worker is busy. Run watchkeeper doctor."}
+- interval: 1m
+  input_series:
+  - {series: 'workqueue_longest_running_processor_seconds{controller="a"}', values: 0+60x20}
+  - {series: 'workqueue_longest_running_processor_seconds{controller="healthy"}', values: 2x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperReconcileStuck
+    exp_alerts:
+    - exp_labels: {severity: critical, controller: a}
+      exp_annotations: {summary: "One reconcile has run for five minutes. The status page shows its stack."}
+- interval: 1m
+  input_series:
+  - {series: 'controller_runtime_reconcile_errors_total{controller="a"}', values: 0+9x20}
+  - {series: 'controller_runtime_reconcile_total{controller="a",result="error"}', values: 0+9x20}
+  - {series: 'controller_runtime_reconcile_errors_total{controller="healthy"}', values: 0+1x20}
+  - {series: 'controller_runtime_reconcile_total{controller="healthy",result="success"}', values: 0+9x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperReconcilesFailing
+    exp_alerts:
+    - exp_labels: {severity: warning, controller: a}
+      exp_annotations: {summary: "Most reconciles fail."}
+- interval: 1m
+  input_series:
+  - {series: 'rest_client_rate_limiter_duration_seconds_sum{host="a",verb="GET"}', values: 0+120x20}
+  - {series: 'rest_client_rate_limiter_duration_seconds_sum{host="healthy",verb="GET"}', values: 0+1x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperClientThrottled
+    exp_alerts:
+    - exp_labels: {severity: warning, host: a}
+      exp_annotations: {summary: "Requests wait for the client's own rate limit."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_informer_undecodable_objects{informer="a"}', values: 1x20}
+  - {series: 'watchkeeper_informer_undecodable_objects{informer="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperUndecodableObjects
+    exp_alerts:
+    - exp_labels: {severity: warning, informer: a}
+      exp_annotations: {summary: "Objects do not fit their class. /readyz names them."}
+- interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{name="a",instance="1"}', values: 0x20}
+  - {series: 'leader_election_master_status{name="healthy",instance="1"}', values: 0x20}
+  - {series: 'leader_election_master_status{name="healthy",instance="2"}', values: 1x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperNoLeader
+    exp_alerts:
+    - exp_labels: {severity: critical, name: a}
+      exp_annotations: {summary: "No replica holds the Lease."}

@@ -1,0 +1,38 @@
+groups:
+- name: watchkeeper
+  rules:
+  - alert: WatchkeeperInformerBlind
+    expr: watchkeeper_informer_ready == 0
+    for: 5m
+    labels: {severity: critical}
+    annotations: {summary: "An informer cannot see. /readyz gives the reason."}
+  - alert: WatchkeeperWorkersSaturated
+    expr: sum without (name, priority) (workqueue_depth) > 0 and controller_runtime_active_workers >= controller_runtime_max_concurrent_reconciles
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "Keys wait while every worker is busy. Run watchkeeper doctor."}
+  - alert: WatchkeeperReconcileStuck
+    expr: workqueue_longest_running_processor_seconds > 300
+    for: 1m
+    labels: {severity: critical}
+    annotations: {summary: "One reconcile has run for five minutes. The status page shows its stack."}
+  - alert: WatchkeeperReconcilesFailing
+    expr: rate(controller_runtime_reconcile_errors_total[5m]) / sum without (result) (rate(controller_runtime_reconcile_total[5m])) > 0.5
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "Most reconciles fail."}
+  - alert: WatchkeeperClientThrottled
+    expr: sum without (verb) (rate(rest_client_rate_limiter_duration_seconds_sum[5m])) > 0.5
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "Requests wait for the client's own rate limit."}
+  - alert: WatchkeeperUndecodableObjects
+    expr: watchkeeper_informer_undecodable_objects > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "Objects do not fit their class. /readyz names them."}
+  - alert: WatchkeeperNoLeader
+    expr: max by (job, name) (leader_election_master_status) == 0
+    for: 2m
+    labels: {severity: critical}
+    annotations: {summary: "No replica holds the Lease."}
