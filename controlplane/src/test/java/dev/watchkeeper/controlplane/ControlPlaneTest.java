@@ -41,7 +41,8 @@ class ControlPlaneTest {
                     .anyMatch(child -> child.info().command().orElse("").endsWith("kube-apiserver"));
             Config stranger = Config.empty();
             KubeConfigUtils.merge(stranger, null, KubeConfigUtils.parseConfig(kubeconfig.toFile()));
-            stranger.setAutoOAuthToken(null); stranger.setHttp2Disable(true);
+            stranger.setAutoOAuthToken(null);
+            stranger.setHttp2Disable(true);
             try (var client = new KubernetesClientBuilder().withConfig(stranger).build()) {
                 assertThatThrownBy(() -> client.namespaces().list()).hasMessageContaining("forbidden");
             }

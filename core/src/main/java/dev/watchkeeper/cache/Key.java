@@ -1,11 +1,10 @@
 package dev.watchkeeper.cache;
 
-import org.jspecify.annotations.Nullable;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An object's place. Its identity is its UID: over time, several objects may have one key.
@@ -31,11 +30,18 @@ public record Key(String namespace, String name) implements Comparable<Key> {
     }
 
     // Written out because the generated ones are slow until compiled, and a cold sync is mostly not compiled.
-@Override public boolean equals(@Nullable Object other) { return other instanceof Key key && name.equals(key.name) && namespace.equals(key.namespace); }
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Key key && name.equals(key.name) && namespace.equals(key.namespace);
+    }
 
-@Override public int hashCode() { return 31 * namespace.hashCode() + name.hashCode(); }
+    @Override
+    public int hashCode() {
+        return 31 * namespace.hashCode() + name.hashCode();
+    }
 
-@Override public String toString() {
+    @Override
+    public String toString() {
         return namespace.isEmpty() ? name : namespace + "/" + name;
     }
 }

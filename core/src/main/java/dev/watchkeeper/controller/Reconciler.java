@@ -10,8 +10,8 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 public interface Reconciler<T extends HasMetadata> {
     /**
      * Reconciles one object.
- *
- * @param object a private copy
+     *
+     * @param object a private copy
      * @throws Exception to be called again with backoff, for ever, unless it is a {@link TerminalException}
      */
     Result reconcile(T object, Context<T> context) throws Exception;

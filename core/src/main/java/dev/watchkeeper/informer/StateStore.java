@@ -16,7 +16,7 @@ public interface StateStore {
      * Opens a checkpoint for one writer, creating it if need be.
      *
      * @param name {@code subscriber/NAME} for a durable subscriber; other prefixes are the runtime's own
- * @param takeOver true if the caller has won an election, so that an earlier writer is to be fenced out; otherwise
+     * @param takeOver true if the caller has won an election, so that an earlier writer is to be fenced out; otherwise
      *     a writer that is still alive is a reason to refuse
      */
     Checkpoint open(String name, boolean takeOver) throws IOException;
@@ -45,11 +45,14 @@ public interface StateStore {
         void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException;
 
         /**
- * Whether the handler's output takes effect only through {@link #commit}. If not, each object is stored before the handler
- * first sees it, so that its delete is reported even if the add was never acknowledged.
- */
-default boolean carriesOutput() { return false; }
+         * Whether the handler's output takes effect only through {@link #commit}. If not, each object is stored before
+         * the handler first sees it, so that its delete is reported even if the add was never acknowledged.
+         */
+        default boolean carriesOutput() {
+            return false;
+        }
 
-@Override void close();
+        @Override
+        void close();
     }
 }

@@ -49,8 +49,8 @@ public final class Election {
 
     /**
      * Changes the timing.
- *
- * @param lease how long others wait after the last renewal that they saw; whole seconds
+     *
+     * @param lease how long others wait after the last renewal that they saw; whole seconds
      * @param renewWithin how long after starting its last successful renewal a holder stops; shorter than {@code lease}
      * @param retryEvery the time between renewals; shorter than {@code renewWithin}
      */

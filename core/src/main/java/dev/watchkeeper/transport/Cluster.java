@@ -15,13 +15,16 @@ import org.jspecify.annotations.Nullable;
 public final class Cluster {
     private static final Duration STALL_TIMEOUT = Duration.ofSeconds(40);
 
-private final Config config; private final String namespace;
+    private final Config config;
+    private final String namespace;
     private final Duration stallTimeout;
     private final double requestsPerSecond;
     private final int burst;
 
-    private Cluster(Config config, @Nullable String namespace, Duration stallTimeout, double requestsPerSecond, int burst) {
-        this.config = config; this.namespace = namespace == null || namespace.isEmpty() ? "default" : namespace;
+    private Cluster(
+            Config config, @Nullable String namespace, Duration stallTimeout, double requestsPerSecond, int burst) {
+        this.config = config;
+        this.namespace = namespace == null || namespace.isEmpty() ? "default" : namespace;
         this.stallTimeout = stallTimeout;
         this.requestsPerSecond = requestsPerSecond;
         this.burst = burst;
@@ -44,7 +47,9 @@ private final Config config; private final String namespace;
     }
 
     /** Borrows a client's configuration, and none of its connections. */
-    public static Cluster of(KubernetesClient client) { return new Cluster(client.getConfiguration(), client.getNamespace(), STALL_TIMEOUT, 0, 0); }
+    public static Cluster of(KubernetesClient client) {
+        return new Cluster(client.getConfiguration(), client.getNamespace(), STALL_TIMEOUT, 0, 0);
+    }
 
     public static Cluster of(Config config) {
         return new Cluster(config, config.getNamespace(), STALL_TIMEOUT, 0, 0);

@@ -16,32 +16,55 @@ import org.jspecify.annotations.Nullable;
 @Group("fleet.watchkeeper.dev")
 @Version("v1")
 public final class Host extends CustomResource<Host.Spec, Host.Status> implements Namespaced {
-private static final long serialVersionUID = 1L;
+    private static final long serialVersionUID = 1L;
 
-/** The administrator's intent. */
-public record Spec(@JsonPropertyDescription("Place no new workloads here. Changes nothing else.") @PrinterColumn(name = "BYPASS") @Default("false") boolean bypass) {}
+    /** The administrator's intent. */
+    public record Spec(
+            @JsonPropertyDescription("Place no new workloads here. Changes nothing else.")
+            @PrinterColumn(name = "BYPASS")
+            @Default("false")
+            boolean bypass) {}
 
-/** The monitor's observation. */
-public record Status(
-@JsonPropertyDescription("The heartbeat is current.") @PrinterColumn(name = "ALIVE") boolean alive,
-@JsonPropertyDescription("Alive and not bypassed.") @PrinterColumn(name = "SCHEDULABLE") boolean schedulable,
-@JsonPropertyDescription("How often the host has gone down. A workload's report counts only if it was made since the last time.") long downs,
-@JsonPropertyDescription("The heartbeat that ran out. The host stays down until there is another.") @Nullable String expiredHeartbeat,
-@Nullable List<Condition> conditions) {}
+    /** The monitor's observation. */
+    public record Status(
+            @JsonPropertyDescription("The heartbeat is current.") @PrinterColumn(name = "ALIVE")
+            boolean alive,
 
-static Host named(String namespace, String name) {
-var host = new Host();
-host.setMetadata(new ObjectMetaBuilder().withNamespace(namespace).withName(name).build());
-host.setSpec(new Spec(false));
-return host;
-}
+            @JsonPropertyDescription("Alive and not bypassed.") @PrinterColumn(name = "SCHEDULABLE")
+            boolean schedulable,
 
-public boolean bypassed() { return getSpec() != null && getSpec().bypass(); }
+            @JsonPropertyDescription(
+                    "How often the host has gone down. A workload's report counts only if it was made since the last time.")
+            long downs,
 
-public boolean alive() { return getStatus() != null && getStatus().alive(); }
+            @JsonPropertyDescription("The heartbeat that ran out. The host stays down until there is another.")
+            @Nullable
+            String expiredHeartbeat,
 
-/** Unlike the status, this needs no monitor to have seen a bypass. */
-public boolean schedulable() { return alive() && !bypassed(); }
+            @Nullable List<Condition> conditions) {}
 
-long downs() { return getStatus() == null ? 0 : getStatus().downs(); }
+    static Host named(String namespace, String name) {
+        var host = new Host();
+        host.setMetadata(
+                new ObjectMetaBuilder().withNamespace(namespace).withName(name).build());
+        host.setSpec(new Spec(false));
+        return host;
+    }
+
+    public boolean bypassed() {
+        return getSpec() != null && getSpec().bypass();
+    }
+
+    public boolean alive() {
+        return getStatus() != null && getStatus().alive();
+    }
+
+    /** Unlike the status, this needs no monitor to have seen a bypass. */
+    public boolean schedulable() {
+        return alive() && !bypassed();
+    }
+
+    long downs() {
+        return getStatus() == null ? 0 : getStatus().downs();
+    }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.fleet;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.crd.generator.annotation.PrinterColumn;
 import io.fabric8.generator.annotation.Max;
@@ -10,29 +12,48 @@ import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNullElse;
 
 /** Something that runs on a host. The fleet tracks it, and does not start it. */
 @Group("fleet.watchkeeper.dev")
 @Version("v1")
 public final class Workload extends CustomResource<Workload.Spec, Workload.Status> implements Namespaced {
-private static final long serialVersionUID = 1L;
+    private static final long serialVersionUID = 1L;
 
-public record Spec(@JsonPropertyDescription("Left out, the least loaded schedulable Host is filled in.") @PrinterColumn(name = "HOST") @io.fabric8.crd.generator.annotation.SelectableField @Nullable String host, @Nullable Probe probe) {}
+    public record Spec(
+            @JsonPropertyDescription("Left out, the least loaded schedulable Host is filled in.")
+            @PrinterColumn(name = "HOST")
+            @io.fabric8.crd.generator.annotation.SelectableField
+            @Nullable
+            String host,
 
-/** One or the other, on the host's own loopback. */
-public record Probe(@Nullable Tcp tcp, @Nullable Http http) {}
+            @Nullable Probe probe) {}
 
-/** Running and healthy if the port accepts a connection. */
-public record Tcp(@Required @Min(1) @Max(65535) int port) {}
+    /** One or the other, on the host's own loopback. */
+    public record Probe(@Nullable Tcp tcp, @Nullable Http http) {}
 
-/** Running if the port accepts a connection, and healthy if a GET is answered with 2xx or 3xx. */
-public record Http(@Required @Min(1) @Max(65535) int port, @io.fabric8.generator.annotation.Pattern("^/[!-~]*$") @Nullable String path) {}
+    /** Running and healthy if the port accepts a connection. */
+    public record Tcp(@Required @Min(1) @Max(65535) int port) {}
 
-public record Status(@PrinterColumn(name = "RUNNING") boolean running, @PrinterColumn(name = "HEALTHY") boolean healthy, @PrinterColumn(name = "REASON") @Nullable String reason,
-@JsonPropertyDescription("The host whose agent made this report.") @Nullable String reportedBy,
-@JsonPropertyDescription("That host's status.downs at the time.") @Nullable Long hostDowns) {}
+    /** Running if the port accepts a connection, and healthy if a GET is answered with 2xx or 3xx. */
+    public record Http(
+            @Required @Min(1) @Max(65535) int port,
 
-/** Empty until it is placed. */
-public String host() { return getSpec() == null ? "" : requireNonNullElse(getSpec().host(), ""); }
+            @io.fabric8.generator.annotation.Pattern("^/[!-~]*$") @Nullable
+            String path) {}
+
+    public record Status(
+            @PrinterColumn(name = "RUNNING") boolean running,
+            @PrinterColumn(name = "HEALTHY") boolean healthy,
+            @PrinterColumn(name = "REASON") @Nullable String reason,
+
+            @JsonPropertyDescription("The host whose agent made this report.") @Nullable
+            String reportedBy,
+
+            @JsonPropertyDescription("That host's status.downs at the time.") @Nullable
+            Long hostDowns) {}
+
+    /** Empty until it is placed. */
+    public String host() {
+        return getSpec() == null ? "" : requireNonNullElse(getSpec().host(), "");
+    }
 }

@@ -1,5 +1,8 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.awaitility.Awaitility.await;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Client;
@@ -34,108 +37,166 @@ import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.extension.ExtendWith;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.awaitility.Awaitility.await;
 
 /** A namespace, a proxy, and short ways to say what most tests say. */
 @ExtendWith(ControlPlaneExtension.class)
 abstract class ClusterTest {
-static final Duration MINUTE = Duration.ofMinutes(1);
-static final Duration STALL = Duration.ofSeconds(4);
-static final Predicate<FaultProxy.Request> ANY = request -> true;
-static final Predicate<FaultProxy.Request> WATCH = FaultProxy.Request::isWatch;
-static final Predicate<FaultProxy.Request> LIST = FaultProxy.Request::isList;
-static final Predicate<FaultProxy.Request> WRITE = request -> request.isWrite() && !request.isFor("events");
-static final String EXPIRED = "{\"type\":\"ERROR\",\"object\":{\"kind\":\"Status\",\"metadata\":{},\"code\":410}}\n";
+    static final Duration MINUTE = Duration.ofMinutes(1);
+    static final Duration STALL = Duration.ofSeconds(4);
+    static final Predicate<FaultProxy.Request> ANY = request -> true;
+    static final Predicate<FaultProxy.Request> WATCH = FaultProxy.Request::isWatch;
+    static final Predicate<FaultProxy.Request> LIST = FaultProxy.Request::isList;
+    static final Predicate<FaultProxy.Request> WRITE = request -> request.isWrite() && !request.isFor("events");
+    static final String EXPIRED =
+            "{\"type\":\"ERROR\",\"object\":{\"kind\":\"Status\",\"metadata\":{},\"code\":410}}\n";
 
-static {
-org.awaitility.Awaitility.setDefaultTimeout(MINUTE);
-org.awaitility.Awaitility.setDefaultPollInterval(Duration.ofMillis(25));
-org.awaitility.Awaitility.doNotCatchUncaughtExceptionsByDefault();
-}
+    static {
+        org.awaitility.Awaitility.setDefaultTimeout(MINUTE);
+        org.awaitility.Awaitility.setDefaultPollInterval(Duration.ofMillis(25));
+        org.awaitility.Awaitility.doNotCatchUncaughtExceptionsByDefault();
+    }
 
-TestCluster cluster;
-FaultProxy proxy;
-/** Someone else: it goes straight to the server, and shares no cache. */
-Client admin;
+    TestCluster cluster;
+    FaultProxy proxy;
+    /** Someone else: it goes straight to the server, and shares no cache. */
+    Client admin;
 
-@BeforeEach void connect(TestCluster shared) {
-cluster = choose(shared);
-synchronized (ClusterTest.class) {
-if (cluster.client().getApiResources("test.watchkeeper.dev/v1") == null) { cluster.controlPlane().installCrd(Widget.crd("test.watchkeeper.dev", "Widget")); }
-}
-proxy = cluster.proxy();
-admin = cluster.manager().client();
-}
+    @BeforeEach
+    void connect(TestCluster shared) {
+        cluster = choose(shared);
+        synchronized (ClusterTest.class) {
+            if (cluster.client().getApiResources("test.watchkeeper.dev/v1") == null) {
+                cluster.controlPlane().installCrd(Widget.crd("test.watchkeeper.dev", "Widget"));
+            }
+        }
+        proxy = cluster.proxy();
+        admin = cluster.manager().client();
+    }
 
-TestCluster choose(TestCluster shared) { return shared; }
+    TestCluster choose(TestCluster shared) {
+        return shared;
+    }
 
-Cluster proxied() { return Cluster.of(proxy.route(cluster.config())); }
+    Cluster proxied() {
+        return Cluster.of(proxy.route(cluster.config()));
+    }
 
-Manager manager() { return manager(UnaryOperator.identity()); }
+    Manager manager() {
+        return manager(UnaryOperator.identity());
+    }
 
-Manager manager(UnaryOperator<Manager.Builder> options) { return cluster.closing(options.apply(cluster.builder().cluster(proxied())).build()); }
+    Manager manager(UnaryOperator<Manager.Builder> options) {
+        return cluster.closing(
+                options.apply(cluster.builder().cluster(proxied())).build());
+    }
 
-Watch<ConfigMap> maps() { return Watch.of(ConfigMap.class).in(cluster.namespace()); }
+    Watch<ConfigMap> maps() {
+        return Watch.of(ConfigMap.class).in(cluster.namespace());
+    }
 
-/** An informer that notices a stall within seconds, and retries quickly. */
-<T extends HasMetadata> Informer<T> informer(Watch<T> watch) { return cluster.closing(Informer.open(proxied().withStallTimeout(STALL), watch)); }
+    /** An informer that notices a stall within seconds, and retries quickly. */
+    <T extends HasMetadata> Informer<T> informer(Watch<T> watch) {
+        return cluster.closing(Informer.open(proxied().withStallTimeout(STALL), watch));
+    }
 
-static <T extends HasMetadata> Heard<T> listen(Informer<T> informer) {
-var heard = new Heard<T>();
-informer.subscribe(heard);
-return heard;
-}
+    static <T extends HasMetadata> Heard<T> listen(Informer<T> informer) {
+        var heard = new Heard<T>();
+        informer.subscribe(heard);
+        return heard;
+    }
 
-static ConfigMap map(String name, String value) { return new ConfigMapBuilder().withNewMetadata().withName(name).addToLabels("side", "in").endMetadata().addToData("value", value).build(); }
+    static ConfigMap map(String name, String value) {
+        return new ConfigMapBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .addToLabels("side", "in")
+                .endMetadata()
+                .addToData("value", value)
+                .build();
+    }
 
-ConfigMap create(String name) { return admin.create(map(name, "first")); }
+    ConfigMap create(String name) {
+        return admin.create(map(name, "first"));
+    }
 
-<T extends HasMetadata> T label(T object, String label, String value) { return admin.patch(object, Map.of("metadata", Map.of("labels", Map.of(label, value)))); }
+    <T extends HasMetadata> T label(T object, String label, String value) {
+        return admin.patch(object, Map.of("metadata", Map.of("labels", Map.of(label, value))));
+    }
 
-Key key(String name) { return new Key(cluster.namespace(), name); }
+    Key key(String name) {
+        return new Key(cluster.namespace(), name);
+    }
 
-/** Makes changes that the watch misses, and that the server has forgotten by the time it is back. */
-void inAGap(Runnable changes) {
-try (FaultProxy.Rule outage = proxy.inject(ANY, Fault.cut())) {
-await().until(() -> { proxy.cut(ANY); return outage.hits() > 0; });
-changes.run();
-proxy.inject(WATCH, Fault.answer(200, EXPIRED), 1);
-}
-}
+    /** Makes changes that the watch misses, and that the server has forgotten by the time it is back. */
+    void inAGap(Runnable changes) {
+        try (FaultProxy.Rule outage = proxy.inject(ANY, Fault.cut())) {
+            await().until(() -> {
+                proxy.cut(ANY);
+                return outage.hits() > 0;
+            });
+            changes.run();
+            proxy.inject(WATCH, Fault.answer(200, EXPIRED), 1);
+        }
+    }
 
-static PolicyRule rule(String group, String resource, String... verbs) { return new PolicyRuleBuilder().withApiGroups(group).withResources(resource).withVerbs(verbs).build(); }
+    static PolicyRule rule(String group, String resource, String... verbs) {
+        return new PolicyRuleBuilder()
+                .withApiGroups(group)
+                .withResources(resource)
+                .withVerbs(verbs)
+                .build();
+    }
 
-static String newGroup() { return "g" + UUID.randomUUID().toString().substring(24) + ".example.com"; }
+    static String newGroup() {
+        return "g" + UUID.randomUUID().toString().substring(24) + ".example.com";
+    }
 
-static GenericKubernetesResource untyped(Kind<?> kind, String name, Map<String, ?> spec) {
-return new GenericKubernetesResourceBuilder().withApiVersion(kind.apiVersion()).withKind(kind.name()).withNewMetadata().withName(name).endMetadata().addToAdditionalProperties("spec", spec).build();
-}
+    static GenericKubernetesResource untyped(Kind<?> kind, String name, Map<String, ?> spec) {
+        return new GenericKubernetesResourceBuilder()
+                .withApiVersion(kind.apiVersion())
+                .withKind(kind.name())
+                .withNewMetadata()
+                .withName(name)
+                .endMetadata()
+                .addToAdditionalProperties("spec", spec)
+                .build();
+    }
 
-/** The status, a space, and the body. */
-static String get(Manager manager, String path) throws IOException {
-var connection = (HttpURLConnection) URI.create(url(manager) + path).toURL().openConnection();
-int code = connection.getResponseCode();
-try (InputStream body = code == 200 ? connection.getInputStream() : connection.getErrorStream()) { return code + " " + new String(body.readAllBytes(), UTF_8); }
-}
+    /** The status, a space, and the body. */
+    static String get(Manager manager, String path) throws IOException {
+        var connection =
+                (HttpURLConnection) URI.create(url(manager) + path).toURL().openConnection();
+        int code = connection.getResponseCode();
+        try (InputStream body = code == 200 ? connection.getInputStream() : connection.getErrorStream()) {
+            return code + " " + new String(body.readAllBytes(), UTF_8);
+        }
+    }
 
-static String url(Manager manager) { return "http://127.0.0.1:" + manager.address().orElseThrow().getPort(); }
+    static String url(Manager manager) {
+        return "http://127.0.0.1:" + manager.address().orElseThrow().getPort();
+    }
 
-Spawned spawn(Class<?> main, Object... arguments) { return cluster.closing(Spawned.java(main, arguments)); }
+    Spawned spawn(Class<?> main, Object... arguments) {
+        return cluster.closing(Spawned.java(main, arguments));
+    }
 
-Path kubeconfig() { return cluster.controlPlane().kubeconfig(); }
+    Path kubeconfig() {
+        return cluster.controlPlane().kubeconfig();
+    }
 
-/** A program that CI installs. Without it the test is skipped, except in CI. */
-static Path program(String... names) {
-Optional<Path> found = Arrays.stream(names).flatMap(name -> new Programs(System.getenv(), line -> {}).onPath(name).stream()).findFirst();
-return required(found, names[0]);
-}
+    /** A program that CI installs. Without it the test is skipped, except in CI. */
+    static Path program(String... names) {
+        Optional<Path> found = Arrays.stream(names)
+                .flatMap(name -> new Programs(System.getenv(), line -> {}).onPath(name).stream())
+                .findFirst();
+        return required(found, names[0]);
+    }
 
-static <V> V required(Optional<V> found, String what) {
-if (found.isEmpty() && !"true".equals(System.getenv("CI"))) {
-System.err.println("Skipping a test: " + what + " is not installed");
-Assumptions.abort(what + " is not installed");
-}
-return found.orElseThrow(() -> new AssertionError(what + " is not installed"));
-}
+    static <V> V required(Optional<V> found, String what) {
+        if (found.isEmpty() && !"true".equals(System.getenv("CI"))) {
+            System.err.println("Skipping a test: " + what + " is not installed");
+            Assumptions.abort(what + " is not installed");
+        }
+        return found.orElseThrow(() -> new AssertionError(what + " is not installed"));
+    }
 }

@@ -1,5 +1,9 @@
 package dev.watchkeeper.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
@@ -23,145 +27,224 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 class ControllerTest extends ClusterTest {
-private final Queue<String> runs = new ConcurrentLinkedQueue<>();
+    private final Queue<String> runs = new ConcurrentLinkedQueue<>();
 
-@Test void aMovedLabelReconcilesBothOwners() {
-admin.create(Widget.of("a", 1));
-admin.create(Widget.of("b", 1));
-Manager manager = manager();
-manager.controller(Widget.class).watches(ConfigMap.class, Mapper.byLabel("widget"), Duration.ofMillis(50)).reconcile((widget, context) -> { context.applyStatus(Map.of("maps", context.related(ConfigMap.class).size())); return Result.done(); });
-manager.start();
-ConfigMap map = label(create("m"), "widget", "a");
-awaitStatus("a", "maps", 1);
-label(map, "widget", "b");
-awaitStatus("a", "maps", 0);
-awaitStatus("b", "maps", 1);
-}
+    @Test
+    void aMovedLabelReconcilesBothOwners() {
+        admin.create(Widget.of("a", 1));
+        admin.create(Widget.of("b", 1));
+        Manager manager = manager();
+        manager.controller(Widget.class)
+                .watches(ConfigMap.class, Mapper.byLabel("widget"), Duration.ofMillis(50))
+                .reconcile((widget, context) -> {
+                    context.applyStatus(
+                            Map.of("maps", context.related(ConfigMap.class).size()));
+                    return Result.done();
+                });
+        manager.start();
+        ConfigMap map = label(create("m"), "widget", "a");
+        awaitStatus("a", "maps", 1);
+        label(map, "widget", "b");
+        awaitStatus("a", "maps", 0);
+        awaitStatus("b", "maps", 1);
+    }
 
-@Test void referencesAndFunctionsMapBothWaysAndSourcesComeAndGo() {
-Source<Widget, ConfigMap> referenced = Source.of(maps(), Mapper.byReference((Widget widget) -> List.of(widget.getSpec().config())));
-Source<Widget, ConfigMap> prefixed = Source.of(maps().withLabels("side=in"), Mapper.of((Snapshot<ConfigMap> map) -> List.of(key(map.name().substring(0, 1)))));
-Manager manager = manager().start();
-Controller<Widget> controller = manager.controller(Widget.class).watches(referenced).reconcile((widget, context) -> {
-context.applyStatus(Map.of("seen", context.related(referenced).size() * 10 + context.related(prefixed).size()));
-return Result.done();
-});
-controller.watch(prefixed);
-admin.create(untyped(Kind.of(Widget.class), "w", Map.of("config", "settings")));
-awaitStatus("w", "seen", 0);
-create("settings");
-awaitStatus("w", "seen", 10);
-create("w-child");
-awaitStatus("w", "seen", 11);
-controller.unwatch(prefixed);
-await().until(() -> manager.metrics().find("watchkeeper.informer.objects").gauges().size() == 2);
-controller.close();
-await().until(() -> manager.metrics().find("watchkeeper.informer.objects").gauges().isEmpty());
-}
+    @Test
+    void referencesAndFunctionsMapBothWaysAndSourcesComeAndGo() {
+        Source<Widget, ConfigMap> referenced = Source.of(
+                maps(),
+                Mapper.byReference((Widget widget) -> List.of(widget.getSpec().config())));
+        Source<Widget, ConfigMap> prefixed = Source.of(
+                maps().withLabels("side=in"),
+                Mapper.of((Snapshot<ConfigMap> map) -> List.of(key(map.name().substring(0, 1)))));
+        Manager manager = manager().start();
+        Controller<Widget> controller = manager.controller(Widget.class)
+                .watches(referenced)
+                .reconcile((widget, context) -> {
+                    context.applyStatus(Map.of(
+                            "seen",
+                            context.related(referenced).size() * 10
+                                    + context.related(prefixed).size()));
+                    return Result.done();
+                });
+        controller.watch(prefixed);
+        admin.create(untyped(Kind.of(Widget.class), "w", Map.of("config", "settings")));
+        awaitStatus("w", "seen", 0);
+        create("settings");
+        awaitStatus("w", "seen", 10);
+        create("w-child");
+        awaitStatus("w", "seen", 11);
+        controller.unwatch(prefixed);
+        await().until(() ->
+                manager.metrics().find("watchkeeper.informer.objects").gauges().size() == 2);
+        controller.close();
+        await().until(() ->
+                manager.metrics().find("watchkeeper.informer.objects").gauges().isEmpty());
+    }
 
-@Test void eachRunKnowsWhyItRunsAndFiltersSkipTheRest() {
-Widget widget = admin.create(Widget.of("w", 1));
-var outside = new AtomicReference<Map<Key, Integer>>(Map.of());
-Manager manager = manager();
-Controller<Widget> controller = manager.controller(Widget.class).filter(Filters.generationChanged()).polls("dns", Duration.ofMillis(20), outside::get).reconcile((each, context) -> {
-runs.add((context.triggers().get(0).type() + " " + context.triggers().get(0).source()).strip());
-if (runs.size() == 1) { throw new AssertionError("even an Error is retried"); }
-return runs.size() == 2 ? Result.againAfter(Duration.ofMillis(10)) : Result.done();
-});
-manager.start();
-awaitRuns(3);
-label(widget, "ignored", "yes");
-cluster.awaitQuiescence(manager);
-admin.patch(widget, Map.of("spec", Map.of("size", 2)));
-awaitRuns(4);
-controller.trigger(key("w"));
-awaitRuns(5);
-outside.set(Map.of(key("w"), 1));
-awaitRuns(6);
-assertThat(runs).containsExactly("START", "RETRY", "SCHEDULED", "CHANGE Widget", "EXTERNAL", "EXTERNAL dns");
-}
+    @Test
+    void eachRunKnowsWhyItRunsAndFiltersSkipTheRest() {
+        Widget widget = admin.create(Widget.of("w", 1));
+        var outside = new AtomicReference<Map<Key, Integer>>(Map.of());
+        Manager manager = manager();
+        Controller<Widget> controller = manager.controller(Widget.class)
+                .filter(Filters.generationChanged())
+                .polls("dns", Duration.ofMillis(20), outside::get)
+                .reconcile((each, context) -> {
+                    runs.add((context.triggers().get(0).type() + " "
+                                    + context.triggers().get(0).source())
+                            .strip());
+                    if (runs.size() == 1) {
+                        throw new AssertionError("even an Error is retried");
+                    }
+                    return runs.size() == 2 ? Result.againAfter(Duration.ofMillis(10)) : Result.done();
+                });
+        manager.start();
+        awaitRuns(3);
+        label(widget, "ignored", "yes");
+        cluster.awaitQuiescence(manager);
+        admin.patch(widget, Map.of("spec", Map.of("size", 2)));
+        awaitRuns(4);
+        controller.trigger(key("w"));
+        awaitRuns(5);
+        outside.set(Map.of(key("w"), 1));
+        awaitRuns(6);
+        assertThat(runs).containsExactly("START", "RETRY", "SCHEDULED", "CHANGE Widget", "EXTERNAL", "EXTERNAL dns");
+    }
 
-@Test void noReconcileStartsBeforeEveryCacheIsSynced() {
-admin.create(Widget.of("w", 1));
-create("m");
-FaultProxy.Rule held = proxy.inject(request -> request.isFor("configmaps"), Fault.holdBody());
-Manager manager = manager();
-manager.controller(Widget.class).reads(ConfigMap.class).reconcile((widget, context) -> { runs.add("saw " + context.get(ConfigMap.class, "m").isPresent()); return Result.done(); });
-manager.start();
-await().until(() -> manager.metrics().get("workqueue.adds").functionCounter().count() > 0 && held.hits() > 0);
-held.close();
-cluster.awaitQuiescence(manager);
-assertThat(runs).containsExactly("saw true");
-}
+    @Test
+    void noReconcileStartsBeforeEveryCacheIsSynced() {
+        admin.create(Widget.of("w", 1));
+        create("m");
+        FaultProxy.Rule held = proxy.inject(request -> request.isFor("configmaps"), Fault.holdBody());
+        Manager manager = manager();
+        manager.controller(Widget.class).reads(ConfigMap.class).reconcile((widget, context) -> {
+            runs.add("saw " + context.get(ConfigMap.class, "m").isPresent());
+            return Result.done();
+        });
+        manager.start();
+        await().until(() ->
+                manager.metrics().get("workqueue.adds").functionCounter().count() > 0 && held.hits() > 0);
+        held.close();
+        cluster.awaitQuiescence(manager);
+        assertThat(runs).containsExactly("saw true");
+    }
 
-@Test void aTerminalErrorIsNotRetriedAndARepeatedOneIsCountedInAnEvent() {
-admin.create(Widget.of("terminal", 1));
-admin.create(Widget.of("failing", 2));
-Manager manager = manager();
-manager.controller(Widget.class).reconcile((widget, context) -> {
-runs.add(widget.getMetadata().getName());
-if (widget.getSpec().size() == 1) { throw new TerminalException("cannot ever work"); }
-context.cache(Secret.class);
-return Result.done();
-});
-manager.start();
-await().untilAsserted(() -> assertThat(cluster.client().v1().events().list().getItems()).hasSize(2).anyMatch(event -> event.getCount() >= 3 && event.getReason().equals("ReconcileFailed") && event.getMessage().contains("context.fetch")));
-assertThat(runs).containsOnlyOnce("terminal");
-assertThat(proxy.count(request -> request.isFor("secrets"))).isZero();
-assertThat(new Spawned(List.of(required(cluster.controlPlane().kubectl(), "kubectl"), "--kubeconfig", kubeconfig(), "--cache-dir=target/kubectl", "-n", cluster.namespace(), "describe", "widgets.test.watchkeeper.dev", "terminal")).output()).contains("cannot ever work");
-}
+    @Test
+    void aTerminalErrorIsNotRetriedAndARepeatedOneIsCountedInAnEvent() {
+        admin.create(Widget.of("terminal", 1));
+        admin.create(Widget.of("failing", 2));
+        Manager manager = manager();
+        manager.controller(Widget.class).reconcile((widget, context) -> {
+            runs.add(widget.getMetadata().getName());
+            if (widget.getSpec().size() == 1) {
+                throw new TerminalException("cannot ever work");
+            }
+            context.cache(Secret.class);
+            return Result.done();
+        });
+        manager.start();
+        await().untilAsserted(
+                        () -> assertThat(cluster.client().v1().events().list().getItems())
+                                .hasSize(2)
+                                .anyMatch(event -> event.getCount() >= 3
+                                        && event.getReason().equals("ReconcileFailed")
+                                        && event.getMessage().contains("context.fetch")));
+        assertThat(runs).containsOnlyOnce("terminal");
+        assertThat(proxy.count(request -> request.isFor("secrets"))).isZero();
+        assertThat(new Spawned(List.of(
+                                required(cluster.controlPlane().kubectl(), "kubectl"),
+                                "--kubeconfig",
+                                kubeconfig(),
+                                "--cache-dir=target/kubectl",
+                                "-n",
+                                cluster.namespace(),
+                                "describe",
+                                "widgets.test.watchkeeper.dev",
+                                "terminal"))
+                        .output())
+                .contains("cannot ever work");
+    }
 
-@Test void eventsAreRateLimitedPerObject() {
-admin.create(Widget.of("w", 1));
-Manager manager = manager();
-manager.controller(Widget.class).reconcile((widget, context) -> {
-IntStream.range(0, 100).forEach(i -> context.event("Noisy", "number " + i));
-context.warning("Last", "a warning has its own budget");
-return Result.done();
-});
-manager.start();
-await().until(() -> cluster.client().v1().events().list().getItems().stream().anyMatch(event -> event.getReason().equals("Last")));
-assertThat(cluster.client().v1().events().list().getItems()).hasSize(26);
-}
+    @Test
+    void eventsAreRateLimitedPerObject() {
+        admin.create(Widget.of("w", 1));
+        Manager manager = manager();
+        manager.controller(Widget.class).reconcile((widget, context) -> {
+            IntStream.range(0, 100).forEach(i -> context.event("Noisy", "number " + i));
+            context.warning("Last", "a warning has its own budget");
+            return Result.done();
+        });
+        manager.start();
+        await().until(() -> cluster.client().v1().events().list().getItems().stream()
+                .anyMatch(event -> event.getReason().equals("Last")));
+        assertThat(cluster.client().v1().events().list().getItems()).hasSize(26);
+    }
 
-@Test void aTimeoutInterruptsButTheKeyStaysLockedUntilTheWorkerHasLeft() {
-admin.create(Widget.of("w", 1));
-var leave = new CompletableFuture<Boolean>();
-Manager manager = manager();
-Controller<Widget> controller = manager.controller(Widget.class).timeout(Duration.ofSeconds(1)).reconcile((widget, context) -> {
-if (runs.isEmpty()) {
-assertThatThrownBy(() -> Thread.sleep(Long.MAX_VALUE)).isInstanceOf(InterruptedException.class);
-runs.add("interrupted");
-leave.join();
-assertThatThrownBy(() -> context.create(map("late", ""))).hasMessageContaining("timed out");
-runs.add("left");
-} else { runs.add("again, virtual: " + Thread.currentThread().toString().startsWith("Virtual")); }
-return Result.done();
-});
-manager.start();
-awaitRuns(1);
-controller.trigger(key("w"));
-await().during(Duration.ofMillis(300)).until(() -> runs.size() == 1);
-leave.complete(true);
-awaitRuns(3);
-assertThat(runs).startsWith("interrupted", "left", "again, virtual: " + (Runtime.version().feature() >= 21));
-assertThat(manager.metrics().get("controller.runtime.reconcile.timeouts").counter().count()).isPositive();
-}
+    @Test
+    void aTimeoutInterruptsButTheKeyStaysLockedUntilTheWorkerHasLeft() {
+        admin.create(Widget.of("w", 1));
+        var leave = new CompletableFuture<Boolean>();
+        Manager manager = manager();
+        Controller<Widget> controller = manager.controller(Widget.class)
+                .timeout(Duration.ofSeconds(1))
+                .reconcile((widget, context) -> {
+                    if (runs.isEmpty()) {
+                        assertThatThrownBy(() -> Thread.sleep(Long.MAX_VALUE)).isInstanceOf(InterruptedException.class);
+                        runs.add("interrupted");
+                        leave.join();
+                        assertThatThrownBy(() -> context.create(map("late", "")))
+                                .hasMessageContaining("timed out");
+                        runs.add("left");
+                    } else {
+                        runs.add("again, virtual: "
+                                + Thread.currentThread().toString().startsWith("Virtual"));
+                    }
+                    return Result.done();
+                });
+        manager.start();
+        awaitRuns(1);
+        controller.trigger(key("w"));
+        await().during(Duration.ofMillis(300)).until(() -> runs.size() == 1);
+        leave.complete(true);
+        awaitRuns(3);
+        assertThat(runs)
+                .startsWith(
+                        "interrupted",
+                        "left",
+                        "again, virtual: " + (Runtime.version().feature() >= 21));
+        assertThat(manager.metrics()
+                        .get("controller.runtime.reconcile.timeouts")
+                        .counter()
+                        .count())
+                .isPositive();
+    }
 
-@Test void conflictingOptionsAreRefusedByName() {
-Manager manager = manager(options -> options.sharding("shards"));
-manager.controller(Widget.class).reconcile((widget, context) -> Result.done());
-assertThatThrownBy(() -> manager.controller(Widget.class).reconcile((widget, context) -> Result.done())).hasMessageContaining("already a controller named 'widget'");
-assertThatThrownBy(() -> manager.controller(Secret.class).onDeleted(secret -> {}).reconcile((secret, context) -> Result.done())).hasMessageContaining("PostgreSQL");
-assertThatThrownBy(() -> Manager.builder().sharding("a").leaderElection("b")).hasMessageContaining("already has a");
-}
+    @Test
+    void conflictingOptionsAreRefusedByName() {
+        Manager manager = manager(options -> options.sharding("shards"));
+        manager.controller(Widget.class).reconcile((widget, context) -> Result.done());
+        assertThatThrownBy(() -> manager.controller(Widget.class).reconcile((widget, context) -> Result.done()))
+                .hasMessageContaining("already a controller named 'widget'");
+        assertThatThrownBy(() -> manager.controller(Secret.class)
+                        .onDeleted(secret -> {})
+                        .reconcile((secret, context) -> Result.done()))
+                .hasMessageContaining("PostgreSQL");
+        assertThatThrownBy(() -> Manager.builder().sharding("a").leaderElection("b"))
+                .hasMessageContaining("already has a");
+    }
 
-private void awaitRuns(int count) { await().until(() -> runs.size() >= count); }
+    private void awaitRuns(int count) {
+        await().until(() -> runs.size() >= count);
+    }
 
-private void awaitStatus(String name, String field, Object value) { cluster.await(Widget.class, name, widget -> widget.getStatus() != null && value.equals(widget.getStatus().get(field))); }
+    private void awaitStatus(String name, String field, Object value) {
+        cluster.await(
+                Widget.class,
+                name,
+                widget -> widget.getStatus() != null
+                        && value.equals(widget.getStatus().get(field)));
+    }
 }

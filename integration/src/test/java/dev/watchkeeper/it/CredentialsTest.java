@@ -1,5 +1,8 @@
 package dev.watchkeeper.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.pki.internal.Authority;
@@ -20,58 +23,82 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 class CredentialsTest extends ClusterTest {
-private static final List<PolicyRule> READER = List.of(rule("", "configmaps", "list", "watch"));
-@TempDir Path directory;
+    private static final List<PolicyRule> READER = List.of(rule("", "configmaps", "list", "watch"));
 
-@ParameterizedTest
-@ValueSource(strings = {"tokenFile: token", "exec: {apiVersion: client.authentication.k8s.io/v1, command: ./plugin, interactiveMode: Never}"})
-void aRotatedTokenIsPickedUp(String user) throws Exception {
-Files.writeString(directory.resolve("plugin"), "#!/bin/sh\nprintf '{\"apiVersion\":\"client.authentication.k8s.io/v1\",\"kind\":\"ExecCredential\",\"status\":{\"token\":\"%s\"}}' \"$(cat '" + directory + "/token')\"\n");
-assertThat(directory.resolve("plugin").toFile().setExecutable(true)).isTrue();
-Path token = Files.writeString(directory.resolve("token"), "expired\n");
-recoversAfter(user, () -> Files.writeString(token, cluster.configWith(READER).getOauthToken() + "\n"));
-}
+    @TempDir
+    Path directory;
 
-@Test void aRotatedClientCertificateIsPickedUp() throws Exception {
-Identity foreign = new Authority().issue("CN=stranger", List.of());
-Files.writeString(directory.resolve("tls.crt"), foreign.certificate());
-Files.writeString(directory.resolve("tls.key"), foreign.key());
-Config valid = cluster.controlPlane().config("rotated,O=system:masters");
-recoversAfter("{client-certificate: tls.crt, client-key: tls.key}", () -> {
-Files.write(directory.resolve("tls.key"), Base64.getDecoder().decode(valid.getClientKeyData()));
-return Files.write(directory.resolve("tls.crt"), Base64.getDecoder().decode(valid.getClientCertData()));
-});
-}
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "tokenFile: token",
+                "exec: {apiVersion: client.authentication.k8s.io/v1, command: ./plugin, interactiveMode: Never}"
+            })
+    void aRotatedTokenIsPickedUp(String user) throws Exception {
+        Files.writeString(
+                directory.resolve("plugin"),
+                "#!/bin/sh\nprintf '{\"apiVersion\":\"client.authentication.k8s.io/v1\",\"kind\":\"ExecCredential\",\"status\":{\"token\":\"%s\"}}' \"$(cat '"
+                        + directory + "/token')\"\n");
+        assertThat(directory.resolve("plugin").toFile().setExecutable(true)).isTrue();
+        Path token = Files.writeString(directory.resolve("token"), "expired\n");
+        recoversAfter(
+                user, () -> Files.writeString(token, cluster.configWith(READER).getOauthToken() + "\n"));
+    }
 
-private void recoversAfter(String user, Callable<Path> rotation) throws Exception {
-Path file = Files.writeString(directory.resolve("kubeconfig"), Files.readString(kubeconfig()).replaceFirst("token: .*", user));
-Informer<ConfigMap> informer = cluster.closing(Informer.open(Cluster.fromKubeconfig(file, null).withStallTimeout(STALL), maps()));
-await().until(() -> informer.problem().orElse("").matches(".*(401|403).*"));
-rotation.call();
-assertThat(informer.awaitSync(MINUTE)).as(informer.problem().toString()).isTrue();
-}
+    @Test
+    void aRotatedClientCertificateIsPickedUp() throws Exception {
+        Identity foreign = new Authority().issue("CN=stranger", List.of());
+        Files.writeString(directory.resolve("tls.crt"), foreign.certificate());
+        Files.writeString(directory.resolve("tls.key"), foreign.key());
+        Config valid = cluster.controlPlane().config("rotated,O=system:masters");
+        recoversAfter("{client-certificate: tls.crt, client-key: tls.key}", () -> {
+            Files.write(directory.resolve("tls.key"), Base64.getDecoder().decode(valid.getClientKeyData()));
+            return Files.write(directory.resolve("tls.crt"), Base64.getDecoder().decode(valid.getClientCertData()));
+        });
+    }
 
-@Test void aPodsServiceAccountWorksAndItsTokenMayRotate() throws Exception {
-Path token = Files.writeString(directory.resolve("token"), cluster.configWith(List.of()).getOauthToken());
-Path authority = Files.write(directory.resolve("ca.crt"), Base64.getDecoder().decode(cluster.config().getCaCertData()));
-Files.writeString(token, Files.readString(token) + "x");
-List<Object> command = new ArrayList<>(List.of("env", "KUBERNETES_SERVICE_HOST=127.0.0.1", "KUBERNETES_SERVICE_PORT=" + URI.create(cluster.config().getMasterUrl()).getPort(), "KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN=" + token, "KUBERNETES_CERTS_CA_FILE=" + authority));
-command.addAll(Spawned.javaCommand(InCluster.class));
-Spawned pod = cluster.closing(new Spawned(command));
-pod.awaitOutput("401");
-Files.writeString(token, cluster.configWith(READER).getOauthToken());
-assertThat(pod.output()).contains("synced true");
-}
+    private void recoversAfter(String user, Callable<Path> rotation) throws Exception {
+        Path file = Files.writeString(
+                directory.resolve("kubeconfig"), Files.readString(kubeconfig()).replaceFirst("token: .*", user));
+        Informer<ConfigMap> informer =
+                cluster.closing(Informer.open(Cluster.fromKubeconfig(file, null).withStallTimeout(STALL), maps()));
+        await().until(() -> informer.problem().orElse("").matches(".*(401|403).*"));
+        rotation.call();
+        assertThat(informer.awaitSync(MINUTE)).as(informer.problem().toString()).isTrue();
+    }
 
-static final class InCluster {
-private InCluster() {}
+    @Test
+    void aPodsServiceAccountWorksAndItsTokenMayRotate() throws Exception {
+        Path token = Files.writeString(
+                directory.resolve("token"), cluster.configWith(List.of()).getOauthToken());
+        Path authority = Files.write(
+                directory.resolve("ca.crt"),
+                Base64.getDecoder().decode(cluster.config().getCaCertData()));
+        Files.writeString(token, Files.readString(token) + "x");
+        List<Object> command = new ArrayList<>(List.of(
+                "env",
+                "KUBERNETES_SERVICE_HOST=127.0.0.1",
+                "KUBERNETES_SERVICE_PORT="
+                        + URI.create(cluster.config().getMasterUrl()).getPort(),
+                "KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN=" + token,
+                "KUBERNETES_CERTS_CA_FILE=" + authority));
+        command.addAll(Spawned.javaCommand(InCluster.class));
+        Spawned pod = cluster.closing(new Spawned(command));
+        pod.awaitOutput("401");
+        Files.writeString(token, cluster.configWith(READER).getOauthToken());
+        assertThat(pod.output()).contains("synced true");
+    }
 
-public static void main(String[] args) throws InterruptedException {
-try (Informer<ConfigMap> informer = Informer.open(Cluster.fromEnvironment(), Watch.of(ConfigMap.class).in("default"))) { System.out.println("synced " + informer.awaitSync(Duration.ofMinutes(1))); }
-}
-}
+    static final class InCluster {
+        private InCluster() {}
+
+        public static void main(String[] args) throws InterruptedException {
+            try (Informer<ConfigMap> informer = Informer.open(
+                    Cluster.fromEnvironment(), Watch.of(ConfigMap.class).in("default"))) {
+                System.out.println("synced " + informer.awaitSync(Duration.ofMinutes(1)));
+            }
+        }
+    }
 }

@@ -1,5 +1,9 @@
 package dev.watchkeeper.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
@@ -34,171 +38,251 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 /** Agents and monitors run under the roles in deploy/fleet, and no more. */
 class FleetTest extends ClusterTest {
-private static final Duration TTL = Duration.ofSeconds(5);
-private Fleet fleet;
+    private static final Duration TTL = Duration.ofSeconds(5);
+    private Fleet fleet;
 
-@BeforeEach void fleet() { fleet = new Fleet(admin, cluster.namespace()); }
+    @BeforeEach
+    void fleet() {
+        fleet = new Fleet(admin, cluster.namespace());
+    }
 
-private Config as(String role) {
-try { return cluster.configWith(cluster.client().getKubernetesSerialization().unmarshal(Files.readString(Path.of("..", "deploy", "fleet", role + "-role.yaml")), Role.class).getRules()); } catch (IOException e) { throw new UncheckedIOException(e); }
-}
+    private Config as(String role) {
+        try {
+            return cluster.configWith(cluster.client()
+                    .getKubernetesSerialization()
+                    .unmarshal(Files.readString(Path.of("..", "deploy", "fleet", role + "-role.yaml")), Role.class)
+                    .getRules());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
 
-private Manager monitor(FleetMonitor.Brake brake) {
-Manager manager = manager(options -> options.cluster(Cluster.of(proxy.route(as("monitor"))).withStallTimeout(STALL)).leaderElection("watchkeeper-fleet-monitor"));
-FleetMonitor.install(manager, brake);
-return manager.start();
-}
+    private Manager monitor(FleetMonitor.Brake brake) {
+        Manager manager = manager(options -> options.cluster(
+                        Cluster.of(proxy.route(as("monitor"))).withStallTimeout(STALL))
+                .leaderElection("watchkeeper-fleet-monitor"));
+        FleetMonitor.install(manager, brake);
+        return manager.start();
+    }
 
-private Manager agent(String host) {
-Manager manager = manager(options -> options.cluster(Cluster.of(as("agent"))));
-FleetAgent.install(manager, key(host), TTL);
-return manager.start();
-}
+    private Manager agent(String host) {
+        Manager manager = manager(options -> options.cluster(Cluster.of(as("agent"))));
+        FleetAgent.install(manager, key(host), TTL);
+        return manager.start();
+    }
 
-private Workload workload(String name, String host, Workload.Probe probe) {
-var workload = new Workload();
-workload.getMetadata().setName(name);
-workload.setSpec(new Workload.Spec(host, probe));
-return admin.create(workload);
-}
+    private Workload workload(String name, String host, Workload.Probe probe) {
+        var workload = new Workload();
+        workload.getMetadata().setName(name);
+        workload.setSpec(new Workload.Spec(host, probe));
+        return admin.create(workload);
+    }
 
-private Workload awaitReason(String name, String reason) { return cluster.await(Workload.class, name, workload -> workload.getStatus() != null && reason.equals(workload.getStatus().reason())); }
+    private Workload awaitReason(String name, String reason) {
+        return cluster.await(
+                Workload.class,
+                name,
+                workload -> workload.getStatus() != null
+                        && reason.equals(workload.getStatus().reason()));
+    }
 
-@Test void bypassingAHostAndRestartingItsAgentAndTheMonitorMarksNothingDown() {
-fleet.add("h");
-workload("w", "h", null);
-Manager monitor = monitor(FleetMonitor.Brake.DEFAULT);
-Manager agent = agent("h");
-cluster.await(Host.class, "h", Host::alive);
-awaitReason("w", "NoProbe");
-cluster.awaitQuiescence(monitor);
-Heard<Workload> workloads = listen(informer(Watch.of(Workload.class).in(cluster.namespace())));
-Heard<Host> hosts = listen(informer(Watch.of(Host.class).in(cluster.namespace())));
-workloads.expect("Added w", "Synced");
-hosts.expect("Added h", "Synced");
+    @Test
+    void bypassingAHostAndRestartingItsAgentAndTheMonitorMarksNothingDown() {
+        fleet.add("h");
+        workload("w", "h", null);
+        Manager monitor = monitor(FleetMonitor.Brake.DEFAULT);
+        Manager agent = agent("h");
+        cluster.await(Host.class, "h", Host::alive);
+        awaitReason("w", "NoProbe");
+        cluster.awaitQuiescence(monitor);
+        Heard<Workload> workloads = listen(informer(Watch.of(Workload.class).in(cluster.namespace())));
+        Heard<Host> hosts = listen(informer(Watch.of(Host.class).in(cluster.namespace())));
+        workloads.expect("Added w", "Synced");
+        hosts.expect("Added h", "Synced");
 
-fleet.bypass("h", true);
-agent.close();
-agent = agent("h");
-cluster.await(Host.class, "h", host -> !host.getStatus().schedulable());
-monitor.close();
-monitor(FleetMonitor.Brake.DEFAULT);
-await().during(TTL.plusSeconds(2)).until(() -> workloads.changes.isEmpty());
-assertThat(hosts.lines()).as("the bypass, and its one transition").hasSize(2);
+        fleet.bypass("h", true);
+        agent.close();
+        agent = agent("h");
+        cluster.await(Host.class, "h", host -> !host.getStatus().schedulable());
+        monitor.close();
+        monitor(FleetMonitor.Brake.DEFAULT);
+        await().during(TTL.plusSeconds(2)).until(() -> workloads.changes.isEmpty());
+        assertThat(hosts.lines()).as("the bypass, and its one transition").hasSize(2);
 
-agent.close();
-assertThat(awaitReason("w", "HostDown").getStatus().running()).isFalse();
-fleet.bind("h", Duration.ZERO, null);
-assertThat(awaitReason("w", "AwaitingReport").getStatus().running()).isFalse();
-agent("h");
-awaitReason("w", "NoProbe");
-assertThat(cluster.client().v1().events().list().getItems()).extracting(Event::getReason).contains("Bypassed", "HeartbeatExpired", "HostDown");
-}
+        agent.close();
+        assertThat(awaitReason("w", "HostDown").getStatus().running()).isFalse();
+        fleet.bind("h", Duration.ZERO, null);
+        assertThat(awaitReason("w", "AwaitingReport").getStatus().running()).isFalse();
+        agent("h");
+        awaitReason("w", "NoProbe");
+        assertThat(cluster.client().v1().events().list().getItems())
+                .extracting(Event::getReason)
+                .contains("Bypassed", "HeartbeatExpired", "HostDown");
+    }
 
-@Test void eachCaseOfBindingAStatus() {
-for (int seconds : new int[] {10, 0, -1}) { assertThatThrownBy(() -> fleet.bind("h", Duration.ofSeconds(seconds), "v")).hasMessageContaining("no Host h"); }
-Host host = fleet.add("h");
-BiFunction<Integer, String, String> bind = (seconds, value) -> fleet.bind("h", Duration.ofSeconds(seconds), value) + admin.fetch(Lease.class, key("h")).flatMap(lease -> Heartbeat.of(lease, host)).map(beat -> " " + beat.ttlSeconds() + " " + beat.value()).orElse("");
-assertThat(List.of(bind.apply(10, "a"), bind.apply(10, "a"), bind.apply(5, "a"), bind.apply(10, "b"), bind.apply(0, "b"), bind.apply(10, null), bind.apply(-1, null)))
-.containsExactly("CREATED 10 a", "RENEWED 10 a", "NEW_TTL 5 a", "NEW_VALUE 10 b", "NEW_TTL 0 b", "NEW_TTL 10 b", "WITHDRAWN");
-}
+    @Test
+    void eachCaseOfBindingAStatus() {
+        for (int seconds : new int[] {10, 0, -1}) {
+            assertThatThrownBy(() -> fleet.bind("h", Duration.ofSeconds(seconds), "v"))
+                    .hasMessageContaining("no Host h");
+        }
+        Host host = fleet.add("h");
+        BiFunction<Integer, String, String> bind =
+                (seconds, value) -> fleet.bind("h", Duration.ofSeconds(seconds), value)
+                        + admin.fetch(Lease.class, key("h"))
+                                .flatMap(lease -> Heartbeat.of(lease, host))
+                                .map(beat -> " " + beat.ttlSeconds() + " " + beat.value())
+                                .orElse("");
+        assertThat(List.of(
+                        bind.apply(10, "a"),
+                        bind.apply(10, "a"),
+                        bind.apply(5, "a"),
+                        bind.apply(10, "b"),
+                        bind.apply(0, "b"),
+                        bind.apply(10, null),
+                        bind.apply(-1, null)))
+                .containsExactly(
+                        "CREATED 10 a",
+                        "RENEWED 10 a",
+                        "NEW_TTL 5 a",
+                        "NEW_VALUE 10 b",
+                        "NEW_TTL 0 b",
+                        "NEW_TTL 10 b",
+                        "WITHDRAWN");
+    }
 
-@Test void aNewTtlTakesEffectAndTheDeadStayDeadAcrossARestart() {
-for (String name : List.of("shortened", "endless", "withdrawn")) {
-fleet.add(name);
-fleet.bind(name, name.equals("endless") ? TTL : Duration.ZERO, "v");
-}
-fleet.bind("endless", Duration.ZERO, "v");
-try (Manager unused = monitor(FleetMonitor.Brake.DEFAULT)) {
-Stream.of("shortened", "withdrawn").forEach(name -> cluster.await(Host.class, name, Host::alive));
-fleet.bind("shortened", Duration.ofSeconds(1), "v");
-fleet.bind("withdrawn", Duration.ofSeconds(-1), null);
-Stream.of("shortened", "withdrawn").forEach(name -> cluster.await(Host.class, name, host -> !host.alive()));
-}
-Predicate<FaultProxy.Request> hostWrites = WRITE.and(request -> request.isFor("hosts"));
-int writes = proxy.count(hostWrites);
-await().until(monitor(FleetMonitor.Brake.DEFAULT)::isLeader);
-await().during(TTL).until(() -> proxy.count(hostWrites) == writes);
-assertThat(admin.fetch(Host.class, key("endless")).orElseThrow().alive()).isTrue();
-}
+    @Test
+    void aNewTtlTakesEffectAndTheDeadStayDeadAcrossARestart() {
+        for (String name : List.of("shortened", "endless", "withdrawn")) {
+            fleet.add(name);
+            fleet.bind(name, name.equals("endless") ? TTL : Duration.ZERO, "v");
+        }
+        fleet.bind("endless", Duration.ZERO, "v");
+        try (Manager unused = monitor(FleetMonitor.Brake.DEFAULT)) {
+            Stream.of("shortened", "withdrawn").forEach(name -> cluster.await(Host.class, name, Host::alive));
+            fleet.bind("shortened", Duration.ofSeconds(1), "v");
+            fleet.bind("withdrawn", Duration.ofSeconds(-1), null);
+            Stream.of("shortened", "withdrawn").forEach(name -> cluster.await(Host.class, name, host -> !host.alive()));
+        }
+        Predicate<FaultProxy.Request> hostWrites = WRITE.and(request -> request.isFor("hosts"));
+        int writes = proxy.count(hostWrites);
+        await().until(monitor(FleetMonitor.Brake.DEFAULT)::isLeader);
+        await().during(TTL).until(() -> proxy.count(hostWrites) == writes);
+        assertThat(admin.fetch(Host.class, key("endless")).orElseThrow().alive())
+                .isTrue();
+    }
 
-@Test void aMonitorWhoseWatchIsBehindOrThatIsCutOffDeclaresNobodyDead() {
-fleet.add("h");
-Manager agent = agent("h");
-monitor(FleetMonitor.Brake.DEFAULT);
-long downs = cluster.await(Host.class, "h", Host::alive).getStatus().downs();
-BooleanSupplier neverDied = () -> admin.fetch(Host.class, key("h")).filter(host -> host.alive() && host.getStatus().downs() == downs).isPresent();
-proxy.inject(WATCH, Fault.holdBody());
-await().during(TTL.plusSeconds(2)).until(neverDied::getAsBoolean);
-proxy.heal();
-// As in an outage of the server, the agent cannot renew either.
-FaultProxy.Rule outage = proxy.inject(ANY, Fault.cut());
-agent.close();
-await().during(TTL.plusSeconds(1)).until(neverDied::getAsBoolean);
-outage.close();
-await().during(Duration.ofSeconds(2)).until(neverDied::getAsBoolean);
-cluster.await(Host.class, "h", host -> !host.alive());
-}
+    @Test
+    void aMonitorWhoseWatchIsBehindOrThatIsCutOffDeclaresNobodyDead() {
+        fleet.add("h");
+        Manager agent = agent("h");
+        monitor(FleetMonitor.Brake.DEFAULT);
+        long downs = cluster.await(Host.class, "h", Host::alive).getStatus().downs();
+        BooleanSupplier neverDied = () -> admin.fetch(Host.class, key("h"))
+                .filter(host -> host.alive() && host.getStatus().downs() == downs)
+                .isPresent();
+        proxy.inject(WATCH, Fault.holdBody());
+        await().during(TTL.plusSeconds(2)).until(neverDied::getAsBoolean);
+        proxy.heal();
+        // As in an outage of the server, the agent cannot renew either.
+        FaultProxy.Rule outage = proxy.inject(ANY, Fault.cut());
+        agent.close();
+        await().during(TTL.plusSeconds(1)).until(neverDied::getAsBoolean);
+        outage.close();
+        await().during(Duration.ofSeconds(2)).until(neverDied::getAsBoolean);
+        cluster.await(Host.class, "h", host -> !host.alive());
+    }
 
-@Test void theBrakeHoldsWhileMostOfTheFleetIsOverdue() {
-List<String> hosts = List.of("a", "b", "c", "d");
-hosts.forEach(name -> { fleet.add(name); fleet.bind(name, TTL, null); });
-monitor(new FleetMonitor.Brake(4, 0.5));
-hosts.forEach(name -> cluster.await(Host.class, name, host -> host.alive() && host.getStatus().conditions().get(0).getReason().equals("HeldByBrake")));
-hosts.subList(1, 4).forEach(name -> fleet.bind(name, Duration.ZERO, null));
-cluster.await(Host.class, "a", host -> !host.alive());
-}
+    @Test
+    void theBrakeHoldsWhileMostOfTheFleetIsOverdue() {
+        List<String> hosts = List.of("a", "b", "c", "d");
+        hosts.forEach(name -> {
+            fleet.add(name);
+            fleet.bind(name, TTL, null);
+        });
+        monitor(new FleetMonitor.Brake(4, 0.5));
+        hosts.forEach(name -> cluster.await(
+                Host.class,
+                name,
+                host -> host.alive()
+                        && host.getStatus().conditions().get(0).getReason().equals("HeldByBrake")));
+        hosts.subList(1, 4).forEach(name -> fleet.bind(name, Duration.ZERO, null));
+        cluster.await(Host.class, "a", host -> !host.alive());
+    }
 
-@Test void workloadsWaitWithAReasonAndThenSpreadOverSchedulableHosts() {
-monitor(FleetMonitor.Brake.DEFAULT);
-workload("early", null, null);
-awaitReason("early", "NoSchedulableHost");
-Stream.of("a", "b", "bypassed").forEach(fleet::add);
-fleet.bypass("bypassed", true);
-Stream.of("bypassed", "a", "b").forEach(name -> { fleet.bind(name, Duration.ZERO, null); cluster.await(Host.class, name, Host::alive); });
-IntStream.range(0, 5).parallel().forEach(i -> workload("w" + i, null, null));
-await().untilAsserted(() -> assertThat(cluster.client().resources(Workload.class).list().getItems()).extracting(Workload::host).containsExactlyInAnyOrder("a", "a", "a", "b", "b", "b"));
-assertThatThrownBy(() -> fleet.remove("a")).hasMessageContaining("still has workloads");
-fleet.remove("bypassed");
-assertThat(admin.fetch(Lease.class, key("bypassed"))).isEmpty();
-}
+    @Test
+    void workloadsWaitWithAReasonAndThenSpreadOverSchedulableHosts() {
+        monitor(FleetMonitor.Brake.DEFAULT);
+        workload("early", null, null);
+        awaitReason("early", "NoSchedulableHost");
+        Stream.of("a", "b", "bypassed").forEach(fleet::add);
+        fleet.bypass("bypassed", true);
+        Stream.of("bypassed", "a", "b").forEach(name -> {
+            fleet.bind(name, Duration.ZERO, null);
+            cluster.await(Host.class, name, Host::alive);
+        });
+        IntStream.range(0, 5).parallel().forEach(i -> workload("w" + i, null, null));
+        await().untilAsserted(() -> assertThat(
+                        cluster.client().resources(Workload.class).list().getItems())
+                .extracting(Workload::host)
+                .containsExactlyInAnyOrder("a", "a", "a", "b", "b", "b"));
+        assertThatThrownBy(() -> fleet.remove("a")).hasMessageContaining("still has workloads");
+        fleet.remove("bypassed");
+        assertThat(admin.fetch(Lease.class, key("bypassed"))).isEmpty();
+    }
 
-@Test void anAgentProbesItsOwnLoopback() throws IOException {
-HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
-server.createContext("/ok", exchange -> { exchange.sendResponseHeaders(204, -1); exchange.close(); });
-server.start();
-int port = server.getAddress().getPort();
-fleet.add("h");
-workload("tcp", "h", new Workload.Probe(new Workload.Tcp(port), null));
-workload("well", "h", new Workload.Probe(null, new Workload.Http(port, "/ok")));
-workload("ill", "h", new Workload.Probe(null, new Workload.Http(port, "/missing")));
-agent("h");
-try {
-Stream.of("tcp", "well").forEach(name -> assertThat(awaitReason(name, "ProbeSucceeded").getStatus().healthy()).isTrue());
-assertThat(awaitReason("ill", "ProbeFailed").getStatus()).matches(status -> status.running() && !status.healthy());
-} finally { server.stop(0); }
-assertThat(awaitReason("tcp", "PortClosed").getStatus().running()).isFalse();
-}
+    @Test
+    void anAgentProbesItsOwnLoopback() throws IOException {
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        server.createContext("/ok", exchange -> {
+            exchange.sendResponseHeaders(204, -1);
+            exchange.close();
+        });
+        server.start();
+        int port = server.getAddress().getPort();
+        fleet.add("h");
+        workload("tcp", "h", new Workload.Probe(new Workload.Tcp(port), null));
+        workload("well", "h", new Workload.Probe(null, new Workload.Http(port, "/ok")));
+        workload("ill", "h", new Workload.Probe(null, new Workload.Http(port, "/missing")));
+        agent("h");
+        try {
+            Stream.of("tcp", "well")
+                    .forEach(name -> assertThat(awaitReason(name, "ProbeSucceeded")
+                                    .getStatus()
+                                    .healthy())
+                            .isTrue());
+            assertThat(awaitReason("ill", "ProbeFailed").getStatus())
+                    .matches(status -> status.running() && !status.healthy());
+        } finally {
+            server.stop(0);
+        }
+        assertThat(awaitReason("tcp", "PortClosed").getStatus().running()).isFalse();
+    }
 
-@Test void theCommandsWorkAndAFollowerSeesNoRenewal() {
-Function<String, Spawned> command = line -> spawn(Main.class, Stream.concat(Pattern.compile(" ").splitAsStream("fleet " + line), Stream.of("--kubeconfig", kubeconfig(), "-n", cluster.namespace())).toArray());
-command.apply("add h").output();
-Spawned follower = command.apply("hosts --watch -o jsonl");
-follower.awaitOutput("\"ttl\":null");
-command.apply("set-status h --ttl 1m --value up").output();
-fleet.bind("h", MINUTE, "up");
-command.apply("bypass h").output();
-follower.awaitOutput("\"bypass\":true");
-command.apply("set-status h --ttl -1").output();
-await().untilAsserted(() -> assertThat(follower.json()).extracting(row -> row.get("ttl") + row.get("value").asString()).containsExactly("null", "60up", "60up", "null"));
-Spawned unknown = command.apply("agent nobody");
-assertThat(unknown.exit()).isOne();
-assertThat(unknown.err()).hasLineCount(1).contains("no Host nobody");
-}
+    @Test
+    void theCommandsWorkAndAFollowerSeesNoRenewal() {
+        Function<String, Spawned> command = line -> spawn(
+                Main.class,
+                Stream.concat(
+                                Pattern.compile(" ").splitAsStream("fleet " + line),
+                                Stream.of("--kubeconfig", kubeconfig(), "-n", cluster.namespace()))
+                        .toArray());
+        command.apply("add h").output();
+        Spawned follower = command.apply("hosts --watch -o jsonl");
+        follower.awaitOutput("\"ttl\":null");
+        command.apply("set-status h --ttl 1m --value up").output();
+        fleet.bind("h", MINUTE, "up");
+        command.apply("bypass h").output();
+        follower.awaitOutput("\"bypass\":true");
+        command.apply("set-status h --ttl -1").output();
+        await().untilAsserted(() -> assertThat(follower.json())
+                .extracting(row -> row.get("ttl") + row.get("value").asString())
+                .containsExactly("null", "60up", "60up", "null"));
+        Spawned unknown = command.apply("agent nobody");
+        assertThat(unknown.exit()).isOne();
+        assertThat(unknown.err()).hasLineCount(1).contains("no Host nobody");
+    }
 }

@@ -1,5 +1,9 @@
 package dev.watchkeeper.it;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controlplane.internal.Postgres;
@@ -22,64 +26,103 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 /** One test stops the database, so they take turns. */
 @org.junit.jupiter.api.parallel.Execution(org.junit.jupiter.api.parallel.ExecutionMode.SAME_THREAD)
 class PostgresStoreTest extends StoreContract {
-private static Postgres postgres;
+    private static Postgres postgres;
 
-@BeforeAll static void start() throws Exception { postgres = required(Postgres.startIfAvailable(), "PostgreSQL"); }
+    @BeforeAll
+    static void start() throws Exception {
+        postgres = required(Postgres.startIfAvailable(), "PostgreSQL");
+    }
 
-@AfterAll static void stop() throws IOException { if (postgres != null) { postgres.close(); } }
+    @AfterAll
+    static void stop() throws IOException {
+        if (postgres != null) {
+            postgres.close();
+        }
+    }
 
-@Override String newLocation() throws SQLException { return postgres.newSchema(); }
+    @Override
+    String newLocation() throws SQLException {
+        return postgres.newSchema();
+    }
 
-@Override AutoCloseable breakWrites(SqlStore store) { postgres.stop(); return postgres::start; }
+    @Override
+    AutoCloseable breakWrites(SqlStore store) {
+        postgres.stop();
+        return postgres::start;
+    }
 
-@Test void aWriterThatHasBeenTakenOverIsFencedOut() throws Exception {
-try (SqlStore first = Stores.open(location); SqlStore second = Stores.open(location); StateStore.Checkpoint old = first.open("a", true); StateStore.Checkpoint current = second.open("a", true)) {
-current.commit(Map.of("key", new byte[] {2}), 0);
-assertThatThrownBy(() -> old.commit(Map.of("key", new byte[] {1}), 0)).isInstanceOf(StateException.class).hasMessageContaining("taken over");
-Map<String, byte[]> stored = new HashMap<>();
-current.load(stored::put);
-assertThat(stored.get("key")).containsExactly(2);
-}
-}
+    @Test
+    void aWriterThatHasBeenTakenOverIsFencedOut() throws Exception {
+        try (SqlStore first = Stores.open(location);
+                SqlStore second = Stores.open(location);
+                StateStore.Checkpoint old = first.open("a", true);
+                StateStore.Checkpoint current = second.open("a", true)) {
+            current.commit(Map.of("key", new byte[] {2}), 0);
+            assertThatThrownBy(() -> old.commit(Map.of("key", new byte[] {1}), 0))
+                    .isInstanceOf(StateException.class)
+                    .hasMessageContaining("taken over");
+            Map<String, byte[]> stored = new HashMap<>();
+            current.load(stored::put);
+            assertThat(stored.get("key")).containsExactly(2);
+        }
+    }
 
-@Test void theStateFollowsTheLeader() {
-ConfigMap map = create("a");
-List<Heard<ConfigMap>> heard = List.of(new Heard<>(), new Heard<>());
-List<Manager> replicas = heard.stream().map(handler -> {
-SqlStore store = cluster.closing(Stores.open(location));
-Manager manager = manager(options -> options.store(store).leaderElection(Replica.QUICK));
-manager.informer(maps()).subscribe(Delivery.durable("test"), handler);
-return manager;
-}).toList();
-replicas.get(0).start();
-heard.get(0).expect("Added a", "Synced");
-replicas.get(1).start();
-replicas.get(0).close();
-admin.delete(map);
-await().untilAsserted(() -> assertThat(heard.get(1).lines()).containsExactlyInAnyOrder("Deleted a", "Synced"));
-}
+    @Test
+    void theStateFollowsTheLeader() {
+        ConfigMap map = create("a");
+        List<Heard<ConfigMap>> heard = List.of(new Heard<>(), new Heard<>());
+        List<Manager> replicas = heard.stream()
+                .map(handler -> {
+                    SqlStore store = cluster.closing(Stores.open(location));
+                    Manager manager = manager(options -> options.store(store).leaderElection(Replica.QUICK));
+                    manager.informer(maps()).subscribe(Delivery.durable("test"), handler);
+                    return manager;
+                })
+                .toList();
+        replicas.get(0).start();
+        heard.get(0).expect("Added a", "Synced");
+        replicas.get(1).start();
+        replicas.get(0).close();
+        admin.delete(map);
+        await().untilAsserted(() -> assertThat(heard.get(1).lines()).containsExactlyInAnyOrder("Deleted a", "Synced"));
+    }
 
-@Test void twoRecordersHandOverWithoutLoss(@TempDir Path directory) throws Exception {
-Supplier<Spawned> replica = () -> spawn(Main.class, "record", "cm", "--state", location, "--sink", "file:" + directory.resolve("sink"), "--kubeconfig", kubeconfig(), "-n", cluster.namespace());
-Spawned first = replica.get();
-first.awaitOutput("recording");
-Spawned second = replica.get();
-IntStream.range(0, 20).forEach(i -> create("m" + i));
-first.close();
-IntStream.range(20, 40).forEach(i -> create("m" + i));
-second.awaitOutput("recording");
-await().untilAsserted(() -> assertThat(Files.readString(directory.resolve("sink"))).contains("\"m39\""));
-Spawned history = spawn(Main.class, "history", "--state", location, "-o", "jsonl", "--type", "added");
-history.output();
-assertThat(history.json()).extracting(record -> record.get("name").asString()).hasSize(40).doesNotHaveDuplicates();
-assertThat(Files.readAllLines(directory.resolve("sink"))).containsAll(history.out().lines().toList());
-assertThat(first.toString() + second + history).doesNotContain(location.replaceFirst(".*password=([^&]*).*", "$1"));
-}
+    @Test
+    void twoRecordersHandOverWithoutLoss(@TempDir Path directory) throws Exception {
+        Supplier<Spawned> replica = () -> spawn(
+                Main.class,
+                "record",
+                "cm",
+                "--state",
+                location,
+                "--sink",
+                "file:" + directory.resolve("sink"),
+                "--kubeconfig",
+                kubeconfig(),
+                "-n",
+                cluster.namespace());
+        Spawned first = replica.get();
+        first.awaitOutput("recording");
+        Spawned second = replica.get();
+        IntStream.range(0, 20).forEach(i -> create("m" + i));
+        first.close();
+        IntStream.range(20, 40).forEach(i -> create("m" + i));
+        second.awaitOutput("recording");
+        await().untilAsserted(() ->
+                assertThat(Files.readString(directory.resolve("sink"))).contains("\"m39\""));
+        Spawned history = spawn(Main.class, "history", "--state", location, "-o", "jsonl", "--type", "added");
+        history.output();
+        assertThat(history.json())
+                .extracting(record -> record.get("name").asString())
+                .hasSize(40)
+                .doesNotHaveDuplicates();
+        assertThat(Files.readAllLines(directory.resolve("sink")))
+                .containsAll(history.out().lines().toList());
+        assertThat(first.toString() + second + history)
+                .doesNotContain(location.replaceFirst(".*password=([^&]*).*", "$1"));
+    }
 }

@@ -13,21 +13,47 @@ import java.util.Map;
 @Group("test.watchkeeper.dev")
 @Version("v1")
 public final class Widget extends CustomResource<Widget.Spec, Map<String, Object>> implements Namespaced {
-private static final long serialVersionUID = 1L;
+    private static final long serialVersionUID = 1L;
 
-public record Spec(int size, String config) {}
+    public record Spec(int size, String config) {}
 
-static Widget of(String name, int size) {
-var widget = new Widget();
-widget.getMetadata().setName(name);
-widget.getMetadata().setLabels(Map.of("side", "in"));
-widget.setSpec(new Spec(size, null));
-return widget;
-}
+    static Widget of(String name, int size) {
+        var widget = new Widget();
+        widget.getMetadata().setName(name);
+        widget.getMetadata().setLabels(Map.of("side", "in"));
+        widget.setSpec(new Spec(size, null));
+        return widget;
+    }
 
-static CustomResourceDefinition crd(String group, String kind) {
-String plural = kind.toLowerCase(Locale.ROOT) + (kind.endsWith("h") ? "es" : "s");
-return new CustomResourceDefinitionBuilder().withNewMetadata().withName(plural + "." + group).endMetadata().withNewSpec().withGroup(group).withScope("Namespaced").withNewNames().withKind(kind).withPlural(plural).endNames()
-.addNewVersion().withName("v1").withServed(true).withStorage(true).withNewSubresources().withNewStatus().endStatus().endSubresources().withNewSchema().withNewOpenAPIV3Schema().withType("object").withXKubernetesPreserveUnknownFields(true).endOpenAPIV3Schema().endSchema().endVersion().endSpec().build();
-}
+    static CustomResourceDefinition crd(String group, String kind) {
+        String plural = kind.toLowerCase(Locale.ROOT) + (kind.endsWith("h") ? "es" : "s");
+        return new CustomResourceDefinitionBuilder()
+                .withNewMetadata()
+                .withName(plural + "." + group)
+                .endMetadata()
+                .withNewSpec()
+                .withGroup(group)
+                .withScope("Namespaced")
+                .withNewNames()
+                .withKind(kind)
+                .withPlural(plural)
+                .endNames()
+                .addNewVersion()
+                .withName("v1")
+                .withServed(true)
+                .withStorage(true)
+                .withNewSubresources()
+                .withNewStatus()
+                .endStatus()
+                .endSubresources()
+                .withNewSchema()
+                .withNewOpenAPIV3Schema()
+                .withType("object")
+                .withXKubernetesPreserveUnknownFields(true)
+                .endOpenAPIV3Schema()
+                .endSchema()
+                .endVersion()
+                .endSpec()
+                .build();
+    }
 }

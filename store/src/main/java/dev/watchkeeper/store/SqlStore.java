@@ -91,10 +91,10 @@ public final class SqlStore implements StateStore, AutoCloseable {
     }
 
     /**
-     * Empties the checkpoints whose names start with a prefix, or all for an empty one. Their subscribers start afresh, with adds
- * and no deletes.
- *
- * @throws StateException if one is in use
+     * Empties the checkpoints whose names start with a prefix, or all for an empty one. Their subscribers start afresh,
+     * with adds and no deletes.
+     *
+     * @throws StateException if one is in use
      */
     public void reset(String prefix) throws IOException {
         List<String> names = transaction(sql -> {
@@ -107,7 +107,8 @@ public final class SqlStore implements StateStore, AutoCloseable {
             }
             return found;
         });
-        for (String name : names.stream().filter(each -> each.startsWith(prefix)).toList()) {
+        for (String name :
+                names.stream().filter(each -> each.startsWith(prefix)).toList()) {
             try (SqlCheckpoint checkpoint = open(name, false)) {
                 checkpoint.commit(
                         Map.of(), sql -> update(sql, "DELETE FROM watchkeeper_entries WHERE checkpoint = ?", name));

@@ -12,58 +12,114 @@ import java.util.stream.Stream;
 
 /** {@code bench/run}: interleaved runs in fresh processes, with default JVM flags unless a target names one. */
 public final class Benchmarks {
-private static final int ROUNDS = 3;
-private static final int EVENTS = 300_000;
+    private static final int ROUNDS = 3;
+    private static final int EVENTS = 300_000;
 
-private final Report report = new Report();
-private final Path scratch;
+    private final Report report = new Report();
+    private final Path scratch;
 
-private Benchmarks(Path scratch) { this.scratch = scratch; }
+    private Benchmarks(Path scratch) {
+        this.scratch = scratch;
+    }
 
-public static void main(String[] args) throws Exception {
-Path scratch = Files.createTempDirectory("watchkeeper-bench-");
-try (Closeable unused = Child.removeAtEnd(scratch)) {
-var benchmarks = new Benchmarks(scratch);
-for (String name : args.length > 0 ? List.of(args) : List.of("cache", "store", "recorder", "fleet")) {
-switch (name) {
-case "cache" -> benchmarks.cache();
-case "store" -> benchmarks.store();
-case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
-case "fleet" -> new FleetBench().run(benchmarks.report);
-default -> throw new IllegalArgumentException("there is no benchmark '" + name + "'; there are cache, store, recorder and fleet");
-}
-}
-benchmarks.report.finish();
-}
-}
+    public static void main(String[] args) throws Exception {
+        Path scratch = Files.createTempDirectory("watchkeeper-bench-");
+        try (Closeable unused = Child.removeAtEnd(scratch)) {
+            var benchmarks = new Benchmarks(scratch);
+            for (String name : args.length > 0 ? List.of(args) : List.of("cache", "store", "recorder", "fleet")) {
+                switch (name) {
+                    case "cache" -> benchmarks.cache();
+                    case "store" -> benchmarks.store();
+                    case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
+                    case "fleet" -> new FleetBench().run(benchmarks.report);
+                    default ->
+                        throw new IllegalArgumentException(
+                                "there is no benchmark '" + name + "'; there are cache, store, recorder and fleet");
+                }
+            }
+            benchmarks.report.finish();
+        }
+    }
 
-private void cache() throws Exception {
-try (ControlPlane plane = PodCluster.start()) {
-Path output = scratch.resolve("pods.jsonl");
-// This also warms the server's cache for the runs that are timed.
-int status = Jvm.of(List.of("-Xmx96m", "-XX:+UseSerialGC"), Jvm.CLI, "watch", "pods", "-A", "--until-synced", "-o", "jsonl", "--kubeconfig", plane.kubeconfig()).redirectOutput(output.toFile()).start().waitFor();
-try (Stream<String> lines = Files.lines(output)) { report.atLeast("Pods printed by watch in a 96 MB heap", status == 0 ? (double) lines.filter(line -> line.startsWith("{\"type\":\"ADDED\"")).count() : 0, PodCluster.PODS); }
-for (int round = 0; round < ROUNDS; round++) {
-for (String client : List.of("watchkeeper", "fabric8")) { report.run(client, Jvm.probe(List.of(), SyncProbe.class, client, plane.kubeconfig())); }
-}
-}
-report.atMost("Heap bytes per Pod", report.median("watchkeeper", "heapBytesPerPod"), 1500);
-report.atMost("Cold sync CPU, as a share of fabric8's", report.median("watchkeeper", "cpuSeconds") / report.median("fabric8", "cpuSeconds"), 1 / 3.0);
-}
+    private void cache() throws Exception {
+        try (ControlPlane plane = PodCluster.start()) {
+            Path output = scratch.resolve("pods.jsonl");
+            // This also warms the server's cache for the runs that are timed.
+            int status = Jvm.of(
+                            List.of("-Xmx96m", "-XX:+UseSerialGC"),
+                            Jvm.CLI,
+                            "watch",
+                            "pods",
+                            "-A",
+                            "--until-synced",
+                            "-o",
+                            "jsonl",
+                            "--kubeconfig",
+                            plane.kubeconfig())
+                    .redirectOutput(output.toFile())
+                    .start()
+                    .waitFor();
+            try (Stream<String> lines = Files.lines(output)) {
+                report.atLeast(
+                        "Pods printed by watch in a 96 MB heap",
+                        status == 0
+                                ? (double) lines.filter(line -> line.startsWith("{\"type\":\"ADDED\""))
+                                        .count()
+                                : 0,
+                        PodCluster.PODS);
+            }
+            for (int round = 0; round < ROUNDS; round++) {
+                for (String client : List.of("watchkeeper", "fabric8")) {
+                    report.run(client, Jvm.probe(List.of(), SyncProbe.class, client, plane.kubeconfig()));
+                }
+            }
+        }
+        report.atMost("Heap bytes per Pod", report.median("watchkeeper", "heapBytesPerPod"), 1500);
+        report.atMost(
+                "Cold sync CPU, as a share of fabric8's",
+                report.median("watchkeeper", "cpuSeconds") / report.median("fabric8", "cpuSeconds"),
+                1 / 3.0);
+    }
 
-private void store() throws Exception {
-try (ControlPlane plane = PodCluster.start()) {
-for (int round = 0; round < ROUNDS; round++) {
-for (String series : List.of("cold", "restored")) { report.run(series, Jvm.probe(List.of(), StoreProbe.class, "restore", plane.kubeconfig(), scratch.resolve("restore-" + round))); }
-}
-}
-try (var replay = new Replay(Kind.of(Pod.class), Pods::number, PodCluster.PODS, EVENTS)) {
-for (int round = 0; round < ROUNDS; round++) {
-report.run("replay in memory", Jvm.probe(List.of(), StoreProbe.class, "events", replay.url(), "-", EVENTS));
-report.run("replay with SQLite", Jvm.probe(List.of(), StoreProbe.class, "events", replay.url(), scratch.resolve("events-" + round), EVENTS));
-}
-}
-report.atMost("Restore time, as a share of a cold sync", report.median("restored", "filledSeconds") / report.median("cold", "filledSeconds"), 0.5);
-report.atLeast("Watch throughput with SQLite, as a share of that without", report.median("replay with SQLite", "eventsPerSecond") / report.median("replay in memory", "eventsPerSecond"), 0.7);
-}
+    private void store() throws Exception {
+        try (ControlPlane plane = PodCluster.start()) {
+            for (int round = 0; round < ROUNDS; round++) {
+                for (String series : List.of("cold", "restored")) {
+                    report.run(
+                            series,
+                            Jvm.probe(
+                                    List.of(),
+                                    StoreProbe.class,
+                                    "restore",
+                                    plane.kubeconfig(),
+                                    scratch.resolve("restore-" + round)));
+                }
+            }
+        }
+        try (var replay = new Replay(Kind.of(Pod.class), Pods::number, PodCluster.PODS, EVENTS)) {
+            for (int round = 0; round < ROUNDS; round++) {
+                report.run(
+                        "replay in memory",
+                        Jvm.probe(List.of(), StoreProbe.class, "events", replay.url(), "-", EVENTS));
+                report.run(
+                        "replay with SQLite",
+                        Jvm.probe(
+                                List.of(),
+                                StoreProbe.class,
+                                "events",
+                                replay.url(),
+                                scratch.resolve("events-" + round),
+                                EVENTS));
+            }
+        }
+        report.atMost(
+                "Restore time, as a share of a cold sync",
+                report.median("restored", "filledSeconds") / report.median("cold", "filledSeconds"),
+                0.5);
+        report.atLeast(
+                "Watch throughput with SQLite, as a share of that without",
+                report.median("replay with SQLite", "eventsPerSecond")
+                        / report.median("replay in memory", "eventsPerSecond"),
+                0.7);
+    }
 }

@@ -16,35 +16,56 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 
-/** A control plane that holds the benchmark's Pods. Loading takes minutes, so etcd's data is kept in the user's cache. */
+/**
+ * A control plane that holds the benchmark's Pods. Loading takes minutes, so etcd's data is kept in the user's cache.
+ */
 final class PodCluster {
-static final int PODS = 20_000;
+    static final int PODS = 20_000;
 
-private PodCluster() {}
+    private PodCluster() {}
 
-static ControlPlane start() throws Exception {
-Path data = new Programs(System.getenv(), System.err::println).cache().resolve("bench-pods-1");
-Path loaded = Files.createDirectories(data).resolve("loaded");
-if (!Files.exists(loaded)) { Directories.delete(data.resolve("etcd")); }
-ControlPlane plane = ControlPlane.builder().withoutControllerManager().etcdData(data.resolve("etcd")).progress(System.err::println).start();
-if (!Files.exists(loaded)) {
-System.err.println("Loading " + PODS + " Pods, once");
-load(plane);
-Files.createFile(loaded);
-}
-return plane;
-}
+    static ControlPlane start() throws Exception {
+        Path data = new Programs(System.getenv(), System.err::println).cache().resolve("bench-pods-1");
+        Path loaded = Files.createDirectories(data).resolve("loaded");
+        if (!Files.exists(loaded)) {
+            Directories.delete(data.resolve("etcd"));
+        }
+        ControlPlane plane = ControlPlane.builder()
+                .withoutControllerManager()
+                .etcdData(data.resolve("etcd"))
+                .progress(System.err::println)
+                .start();
+        if (!Files.exists(loaded)) {
+            System.err.println("Loading " + PODS + " Pods, once");
+            load(plane);
+            Files.createFile(loaded);
+        }
+        return plane;
+    }
 
-private static void load(ControlPlane plane) throws Exception {
-ExecutorService pool = Executors.newFixedThreadPool(8);
-try (Manager manager = Manager.builder().cluster(Cluster.of(plane.config())).build()) {
-Client client = manager.client();
-for (int i = 0; i < Pods.NAMESPACES; i++) { client.create(new NamespaceBuilder().withNewMetadata().withName(Pods.namespace(i)).endMetadata().build()); }
-for (Future<Pod> done : pool.invokeAll(IntStream.range(0, PODS).<Callable<Pod>>mapToObj(number -> () -> {
-Pod pod = Pods.number(number);
-client.applyStatus(client.create(pod), pod.getStatus());
-return null;
-}).toList())) { done.get(); }
-} finally { pool.shutdown(); }
-}
+    private static void load(ControlPlane plane) throws Exception {
+        ExecutorService pool = Executors.newFixedThreadPool(8);
+        try (Manager manager =
+                Manager.builder().cluster(Cluster.of(plane.config())).build()) {
+            Client client = manager.client();
+            for (int i = 0; i < Pods.NAMESPACES; i++) {
+                client.create(new NamespaceBuilder()
+                        .withNewMetadata()
+                        .withName(Pods.namespace(i))
+                        .endMetadata()
+                        .build());
+            }
+            for (Future<Pod> done : pool.invokeAll(IntStream.range(0, PODS)
+                    .<Callable<Pod>>mapToObj(number -> () -> {
+                        Pod pod = Pods.number(number);
+                        client.applyStatus(client.create(pod), pod.getStatus());
+                        return null;
+                    })
+                    .toList())) {
+                done.get();
+            }
+        } finally {
+            pool.shutdown();
+        }
+    }
 }

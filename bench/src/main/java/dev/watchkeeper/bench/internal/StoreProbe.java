@@ -21,39 +21,58 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** A fresh process that uses a store: {@code restore KUBECONFIG DIR}, or {@code events URL DIR|- COUNT}. */
 public final class StoreProbe {
-private StoreProbe() {}
+    private StoreProbe() {}
 
-public static void main(String[] args) throws Exception {
-System.out.println(args[0].equals("restore") ? restore(Path.of(args[1]), Path.of(args[2])) : events(args[1], args[2], Integer.parseInt(args[3])));
-}
+    public static void main(String[] args) throws Exception {
+        System.out.println(
+                args[0].equals("restore")
+                        ? restore(Path.of(args[1]), Path.of(args[2]))
+                        : events(args[1], args[2], Integer.parseInt(args[3])));
+    }
 
-/** Times count from the moment that the cluster's configuration is loaded. With an empty store this is a cold sync. */
-private static ObjectNode restore(Path kubeconfig, Path directory) throws Exception {
-Cluster cluster = Cluster.fromKubeconfig(kubeconfig, null);
-double start = Jvm.uptimeSeconds();
-try (SqlStore store = Stores.sqlite(directory); var threads = new Threads(); var server = new ApiServer(cluster, Traffic.UNHEARD); var informers = new Informers(server, threads, new Informers.Options(Namespaces.all(), store, false, refusal -> {}))) {
-Informer<Pod> informer = informers.handle(Watch.of(Pod.class));
-informers.start();
-while (informers.statuses().get(0).objects() < PodCluster.PODS) { Thread.sleep(10); }
-ObjectNode figures = Json.object().put("filledSeconds", Jvm.uptimeSeconds() - start);
-informer.awaitSync(Duration.ofMinutes(5));
-return figures.put("provenSeconds", Jvm.uptimeSeconds() - start);
-}
-}
+    /**
+     * Times count from the moment that the cluster's configuration is loaded. With an empty store this is a cold sync.
+     */
+    private static ObjectNode restore(Path kubeconfig, Path directory) throws Exception {
+        Cluster cluster = Cluster.fromKubeconfig(kubeconfig, null);
+        double start = Jvm.uptimeSeconds();
+        try (SqlStore store = Stores.sqlite(directory);
+                var threads = new Threads();
+                var server = new ApiServer(cluster, Traffic.UNHEARD);
+                var informers = new Informers(
+                        server, threads, new Informers.Options(Namespaces.all(), store, false, refusal -> {}))) {
+            Informer<Pod> informer = informers.handle(Watch.of(Pod.class));
+            informers.start();
+            while (informers.statuses().get(0).objects() < PodCluster.PODS) {
+                Thread.sleep(10);
+            }
+            ObjectNode figures = Json.object().put("filledSeconds", Jvm.uptimeSeconds() - start);
+            informer.awaitSync(Duration.ofMinutes(5));
+            return figures.put("provenSeconds", Jvm.uptimeSeconds() - start);
+        }
+    }
 
-/** The second half of the stream is timed, so the JVM is warm. */
-private static ObjectNode events(String url, String directory, int count) throws Exception {
-var half = new CountDownLatch(count / 2);
-var all = new CountDownLatch(count);
-try (SqlStore store = directory.equals("-") ? null : Stores.sqlite(Path.of(directory)); Informer<Pod> informer = store == null ? Informer.open(Replay.cluster(url), Watch.of(Pod.class)) : Informer.open(Replay.cluster(url), Watch.of(Pod.class), store)) {
-informer.subscribe(store == null ? Delivery.everyChange() : Delivery.durable("bench"), change -> {
-if (change instanceof Change.OfObject) { half.countDown(); all.countDown(); }
-});
-half.await();
-double start = Jvm.uptimeSeconds();
-double cpu = Jvm.cpuSeconds();
-all.await();
-return Json.object().put("eventsPerSecond", count / 2.0 / (Jvm.uptimeSeconds() - start)).put("eventsPerCpuSecond", count / 2.0 / (Jvm.cpuSeconds() - cpu));
-}
-}
+    /** The second half of the stream is timed, so the JVM is warm. */
+    private static ObjectNode events(String url, String directory, int count) throws Exception {
+        var half = new CountDownLatch(count / 2);
+        var all = new CountDownLatch(count);
+        try (SqlStore store = directory.equals("-") ? null : Stores.sqlite(Path.of(directory));
+                Informer<Pod> informer = store == null
+                        ? Informer.open(Replay.cluster(url), Watch.of(Pod.class))
+                        : Informer.open(Replay.cluster(url), Watch.of(Pod.class), store)) {
+            informer.subscribe(store == null ? Delivery.everyChange() : Delivery.durable("bench"), change -> {
+                if (change instanceof Change.OfObject) {
+                    half.countDown();
+                    all.countDown();
+                }
+            });
+            half.await();
+            double start = Jvm.uptimeSeconds();
+            double cpu = Jvm.cpuSeconds();
+            all.await();
+            return Json.object()
+                    .put("eventsPerSecond", count / 2.0 / (Jvm.uptimeSeconds() - start))
+                    .put("eventsPerCpuSecond", count / 2.0 / (Jvm.cpuSeconds() - cpu));
+        }
+    }
 }

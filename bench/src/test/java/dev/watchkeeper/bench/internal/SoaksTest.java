@@ -1,22 +1,38 @@
 package dev.watchkeeper.bench.internal;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.watchkeeper.controlplane.ControlPlane;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Short runs of the soaks. */
 class SoaksTest {
-private static ControlPlane plane;
+    private static ControlPlane plane;
 
-@BeforeAll static void start() { plane = Soaks.controlPlane(); }
+    @BeforeAll
+    static void start() {
+        plane = Soaks.controlPlane();
+    }
 
-@AfterAll static void stop() { plane.close(); }
+    @AfterAll
+    static void stop() {
+        plane.close();
+    }
 
-@Test void cachesAndHandlersConvergeAfterRandomFaults() throws Exception { assertThat(Soaks.run(plane, "faults", 20, 7)).contains("20 faults (1 API server restarts)"); }
+    @Test
+    void cachesAndHandlersConvergeAfterRandomFaults() throws Exception {
+        assertThat(Soaks.run(plane, "faults", 20, 7)).contains("20 faults (1 API server restarts)");
+    }
 
-@Test void aKilledWatcherLosesAndInventsNoDelete() throws Exception { assertThat(Soaks.run(plane, "kills", 5, 7)).matches(".* [1-9]\\d* deletes delivered.*"); }
+    @Test
+    void aKilledWatcherLosesAndInventsNoDelete() throws Exception {
+        assertThat(Soaks.run(plane, "kills", 5, 7)).matches(".* [1-9]\\d* deletes delivered.*");
+    }
 
-@Test void aKilledRecorderJournalsEachEventOnce() throws Exception { assertThat(Soaks.run(plane, "recorder", 4, 7)).matches("4 kills, [1-9]\\d+ Events.*"); }
+    @Test
+    void aKilledRecorderJournalsEachEventOnce() throws Exception {
+        assertThat(Soaks.run(plane, "recorder", 4, 7)).matches("4 kills, [1-9]\\d+ Events.*");
+    }
 }

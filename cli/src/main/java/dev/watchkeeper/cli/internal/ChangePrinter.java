@@ -93,9 +93,7 @@ final class ChangePrinter {
             case "SYNCED" -> "objects: " + text.apply("objects");
             case "GAP" -> text.apply("reason") + ", from " + text.apply("from") + " to " + text.apply("to");
             default ->
-                ((fields.path("inferred").asBoolean(false) ? "inferred " : "")
-                                + explain(text.apply("cause")))
-                        .strip();
+                ((fields.path("inferred").asBoolean(false) ? "inferred " : "") + explain(text.apply("cause"))).strip();
         };
         out.row(
                 WIDTHS,
@@ -106,5 +104,8 @@ final class ChangePrinter {
                 note);
     }
 
-static String explain(String cause) { return Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector").getOrDefault(cause, ""); }
+    static String explain(String cause) {
+        return Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector")
+                .getOrDefault(cause, "");
+    }
 }

@@ -1,9 +1,5 @@
 package dev.watchkeeper.cli.internal;
 
-import dev.watchkeeper.fleet.Fleet;
-import java.net.URL;
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,12 +11,15 @@ import dev.watchkeeper.examples.middleware.MiddlewareOperator;
 import dev.watchkeeper.examples.zservice.DnsRegistry;
 import dev.watchkeeper.examples.zservice.ZService;
 import dev.watchkeeper.examples.zservice.ZServiceOperator;
+import dev.watchkeeper.fleet.Fleet;
 import dev.watchkeeper.transport.Cluster;
 import java.io.Closeable;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,7 +30,10 @@ import picocli.CommandLine.Option;
         description =
                 "Run the example operators on a local control plane, narrate what they do, and check the outcome.")
 final class DemoCommand implements Callable<Integer> {
-private static final List<URL> CRDS = Stream.concat(Stream.of(ZService.crd(), Middleware.crd()), Fleet.crds().stream()).toList();
+    private static final List<URL> CRDS = Stream.concat(
+                    Stream.of(ZService.crd(), Middleware.crd()), Fleet.crds().stream())
+            .toList();
+
     @Option(names = "--keep", description = "Leave it running afterwards, for kubectl.")
     boolean keep;
 
@@ -70,14 +72,14 @@ private static final List<URL> CRDS = Stream.concat(Stream.of(ZService.crd(), Mi
         }
         Path scratch = Files.createTempDirectory("watchkeeper-demo-");
         try (Closeable unused = Child.removeAtEnd(scratch);
-                ControlPlane plane = kubeconfig != null
-                        ? null
-                        : controlPlane()) {
+                ControlPlane plane = kubeconfig != null ? null : controlPlane()) {
             Path file = plane != null ? plane.kubeconfig() : requireNonNull(kubeconfig);
             Cluster cluster = Cluster.fromKubeconfig(file, context);
             Path records = requireNonNullElse(dns, scratch.resolve("dns"));
             try (var stage = new Stage(cluster, file, context, scratch)) {
-                if (plane == null) { stage.install(CRDS); }
+                if (plane == null) {
+                    stage.install(CRDS);
+                }
                 if (plane != null || !keep) {
                     stage.play(records, plane != null, keep ? Manager.Builder::build : listen::build);
                 }
@@ -90,12 +92,12 @@ private static final List<URL> CRDS = Stream.concat(Stream.of(ZService.crd(), Mi
     }
 
     private static ControlPlane controlPlane() {
-ControlPlane.Builder builder = ControlPlane.builder().progress(System.err::println);
-CRDS.forEach(builder::crd);
-return builder.start();
-}
+        ControlPlane.Builder builder = ControlPlane.builder().progress(System.err::println);
+        CRDS.forEach(builder::crd);
+        return builder.start();
+    }
 
-private void operate(Cluster cluster, Path records, @Nullable ControlPlane plane) {
+    private void operate(Cluster cluster, Path records, @Nullable ControlPlane plane) {
         Manager.Builder builder = Manager.builder().cluster(cluster);
         try (Manager manager = listen.build(
                 sharded ? builder.sharding("zservice-operator") : builder.leaderElection("zservice-operator"))) {

@@ -28,64 +28,125 @@ import picocli.CommandLine.Option;
 
 @Command(name = "hosts", description = "List Hosts with their heartbeats.")
 final class HostsCommand implements Callable<Integer> {
-private static final List<Integer> WIDTHS = List.of(16, 24, 5, 6, 11, 5);
+    private static final List<Integer> WIDTHS = List.of(16, 24, 5, 6, 11, 5);
 
-/** What is shown of a Host. A mere renewal changes none of it. {@code ttl} is null without a heartbeat. */
-@com.fasterxml.jackson.annotation.JsonInclude(com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS)
-record Row(String namespace, String name, boolean alive, boolean bypass, boolean schedulable, @Nullable Integer ttl, String value, boolean removed) {}
+    /** What is shown of a Host. A mere renewal changes none of it. {@code ttl} is null without a heartbeat. */
+    @com.fasterxml.jackson.annotation.JsonInclude(com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS)
+    record Row(
+            String namespace,
+            String name,
+            boolean alive,
+            boolean bypass,
+            boolean schedulable,
+            @Nullable Integer ttl,
+            String value,
+            boolean removed) {}
 
-@Mixin ClusterOptions options;
-@Mixin ListenOption listen;
+    @Mixin
+    ClusterOptions options;
 
-@Option(names = {"-A", "--all-namespaces"}, description = "List every namespace.")
-boolean allNamespaces;
+    @Mixin
+    ListenOption listen;
 
-@Option(names = "--schedulable", description = "Only Hosts that are alive and not bypassed. With --watch, also the line by which one stops being so.")
-boolean schedulable;
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "List every namespace.")
+    boolean allNamespaces;
 
-@Option(names = {"-w", "--watch"}, description = "Keep printing a line for each change.")
-boolean watch;
+    @Option(
+            names = "--schedulable",
+            description =
+                    "Only Hosts that are alive and not bypassed. With --watch, also the line by which one stops being so.")
+    boolean schedulable;
 
-@Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (the default) or jsonl.")
-Output.Format format = Output.Format.TABLE;
+    @Option(
+            names = {"-w", "--watch"},
+            description = "Keep printing a line for each change.")
+    boolean watch;
 
-private final Output out = new Output();
-private final Map<Key, Row> shown = new HashMap<>();
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "table (the default) or jsonl.")
+    Output.Format format = Output.Format.TABLE;
 
-@Override public Integer call() throws IOException, InterruptedException {
-try (Manager manager = listen.build(Manager.builder().cluster(options.cluster()).namespaces(options.namespaces(allNamespaces)))) {
-String namespace = allNamespaces ? "" : options.namespace();
-List<Host> hosts = manager.client().fetchAll(Kind.of(Host.class), namespace, Selector.everything());
-Map<Key, Lease> leases = manager.client().fetchAll(Kind.of(Lease.class), namespace, Selector.everything()).stream().collect(Collectors.toMap(Key::of, lease -> lease));
-if (format == Output.Format.TABLE) { out.row(WIDTHS, "NAMESPACE", "NAME", "ALIVE", "BYPASS", "SCHEDULABLE", "TTL", "VALUE"); }
-if (watch) { return follow(manager); }
-for (Host host : hosts) { show(Key.of(host), Optional.of(host), Optional.ofNullable(leases.get(Key.of(host)))); }
-return 0;
-} catch (KindNotServedException e) { throw FleetCommand.notInstalled(e); }
-}
+    private final Output out = new Output();
+    private final Map<Key, Row> shown = new HashMap<>();
 
-private int follow(Manager manager) throws InterruptedException {
-var session = new Session(manager);
-Informer<Host> hosts = manager.informer(Host.class);
-Informer<Lease> leases = manager.informer(Lease.class);
-Action<Change<?>> refresh = change -> {
-if (change instanceof Change.OfObject<?> about && hosts.awaitSync(Duration.ofDays(1)) && leases.awaitSync(Duration.ofDays(1))) {
-Key key = about.object().key();
-synchronized (shown) { session.write(() -> show(key, hosts.get(key).map(Snapshot::decode), leases.get(key).map(Snapshot::decode))); }
-}
-};
-hosts.subscribe(refresh::run);
-leases.subscribe(refresh::run);
-return session.run(false);
-}
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        try (Manager manager = listen.build(
+                Manager.builder().cluster(options.cluster()).namespaces(options.namespaces(allNamespaces)))) {
+            String namespace = allNamespaces ? "" : options.namespace();
+            List<Host> hosts = manager.client().fetchAll(Kind.of(Host.class), namespace, Selector.everything());
+            Map<Key, Lease> leases =
+                    manager.client().fetchAll(Kind.of(Lease.class), namespace, Selector.everything()).stream()
+                            .collect(Collectors.toMap(Key::of, lease -> lease));
+            if (format == Output.Format.TABLE) {
+                out.row(WIDTHS, "NAMESPACE", "NAME", "ALIVE", "BYPASS", "SCHEDULABLE", "TTL", "VALUE");
+            }
+            if (watch) {
+                return follow(manager);
+            }
+            for (Host host : hosts) {
+                show(Key.of(host), Optional.of(host), Optional.ofNullable(leases.get(Key.of(host))));
+            }
+            return 0;
+        } catch (KindNotServedException e) {
+            throw FleetCommand.notInstalled(e);
+        }
+    }
 
-private void show(Key key, Optional<Host> found, Optional<Lease> lease) throws IOException {
-Optional<Heartbeat> heartbeat = found.flatMap(host -> lease.flatMap(its -> Heartbeat.of(its, host)));
-Row row = new Row(key.namespace(), key.name(), found.filter(Host::alive).isPresent(), found.filter(Host::bypassed).isPresent(), found.filter(Host::schedulable).isPresent(), heartbeat.map(Heartbeat::ttlSeconds).orElse(null), heartbeat.map(Heartbeat::value).orElse(""), found.isEmpty());
-boolean wanted = !row.removed() && (row.schedulable() || !schedulable);
-Row before = wanted ? shown.put(key, row) : shown.remove(key);
-if (row.equals(before) || (!wanted && before == null)) { return; }
-if (format == Output.Format.JSONL) { out.line(Json.bytes(row)); return; }
-out.row(WIDTHS, row.namespace(), row.name(), String.valueOf(row.alive()), String.valueOf(row.bypass()), String.valueOf(row.schedulable()), row.ttl() == null ? "-" : row.ttl() == 0 ? "never" : row.ttl() + "s", row.removed() ? "(removed)" : row.value());
-}
+    private int follow(Manager manager) throws InterruptedException {
+        var session = new Session(manager);
+        Informer<Host> hosts = manager.informer(Host.class);
+        Informer<Lease> leases = manager.informer(Lease.class);
+        Action<Change<?>> refresh = change -> {
+            if (change instanceof Change.OfObject<?> about
+                    && hosts.awaitSync(Duration.ofDays(1))
+                    && leases.awaitSync(Duration.ofDays(1))) {
+                Key key = about.object().key();
+                synchronized (shown) {
+                    session.write(() -> show(
+                            key,
+                            hosts.get(key).map(Snapshot::decode),
+                            leases.get(key).map(Snapshot::decode)));
+                }
+            }
+        };
+        hosts.subscribe(refresh::run);
+        leases.subscribe(refresh::run);
+        return session.run(false);
+    }
+
+    private void show(Key key, Optional<Host> found, Optional<Lease> lease) throws IOException {
+        Optional<Heartbeat> heartbeat = found.flatMap(host -> lease.flatMap(its -> Heartbeat.of(its, host)));
+        Row row = new Row(
+                key.namespace(),
+                key.name(),
+                found.filter(Host::alive).isPresent(),
+                found.filter(Host::bypassed).isPresent(),
+                found.filter(Host::schedulable).isPresent(),
+                heartbeat.map(Heartbeat::ttlSeconds).orElse(null),
+                heartbeat.map(Heartbeat::value).orElse(""),
+                found.isEmpty());
+        boolean wanted = !row.removed() && (row.schedulable() || !schedulable);
+        Row before = wanted ? shown.put(key, row) : shown.remove(key);
+        if (row.equals(before) || (!wanted && before == null)) {
+            return;
+        }
+        if (format == Output.Format.JSONL) {
+            out.line(Json.bytes(row));
+            return;
+        }
+        out.row(
+                WIDTHS,
+                row.namespace(),
+                row.name(),
+                String.valueOf(row.alive()),
+                String.valueOf(row.bypass()),
+                String.valueOf(row.schedulable()),
+                row.ttl() == null ? "-" : row.ttl() == 0 ? "never" : row.ttl() + "s",
+                row.removed() ? "(removed)" : row.value());
+    }
 }

@@ -21,7 +21,10 @@ import picocli.CommandLine.Command;
             DemoCommand.class,
             DevCommand.class,
             WatchCommand.class,
-            DoctorCommand.class, RecordCommand.class, HistoryCommand.class, FleetCommand.class,
+            DoctorCommand.class,
+            RecordCommand.class,
+            HistoryCommand.class,
+            FleetCommand.class,
             picocli.AutoComplete.GenerateCompletion.class
         })
 public final class Main {

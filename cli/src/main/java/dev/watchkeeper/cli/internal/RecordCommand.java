@@ -1,5 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.FieldPath;
@@ -28,100 +30,180 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import static java.util.Objects.requireNonNullElse;
 
 @Command(name = "record", description = "Record Events or object changes in a journal, and send them on to sinks.")
 final class RecordCommand implements Callable<Integer> {
-@Parameters(paramLabel = "RESOURCE", description = "Default: events.")
-List<String> resources = new ArrayList<>();
+    @Parameters(paramLabel = "RESOURCE", description = "Default: events.")
+    List<String> resources = new ArrayList<>();
 
-@Mixin ClusterOptions options;
-@Mixin ListenOption listen;
+    @Mixin
+    ClusterOptions options;
 
-@Option(names = "--state", paramLabel = "DIR|JDBC-URL", description = "Where the journal is. Replicas that share a PostgreSQL one elect a leader.")
-@Nullable String state;
+    @Mixin
+    ListenOption listen;
 
-@Option(names = "--reset-state", description = "Forget what has been seen, to record another cluster or scope. The journal stays.")
-boolean resetState;
+    @Option(
+            names = "--state",
+            paramLabel = "DIR|JDBC-URL",
+            description = "Where the journal is. Replicas that share a PostgreSQL one elect a leader.")
+    @Nullable
+    String state;
 
-@Option(names = {"-A", "--all-namespaces"}, description = "Record every namespace.")
-boolean allNamespaces;
+    @Option(
+            names = "--reset-state",
+            description = "Forget what has been seen, to record another cluster or scope. The journal stays.")
+    boolean resetState;
 
-@Option(names = {"-l", "--selector"}, paramLabel = "SELECTOR", description = "A label selector.")
-@Nullable String selector;
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "Record every namespace.")
+    boolean allNamespaces;
 
-@Option(names = "--sink", paramLabel = "SINK", description = "stdout, file:PATH, an http(s):// URL, or kafka://HOST:PORT/TOPIC.")
-List<String> sinks = new ArrayList<>();
+    @Option(
+            names = {"-l", "--selector"},
+            paramLabel = "SELECTOR",
+            description = "A label selector.")
+    @Nullable
+    String selector;
 
-@Option(names = "--header-from-env", paramLabel = "HEADER=VARIABLE", description = "A header for the webhooks given with --sink.")
-Map<String, String> headers = new HashMap<>();
+    @Option(
+            names = "--sink",
+            paramLabel = "SINK",
+            description = "stdout, file:PATH, an http(s):// URL, or kafka://HOST:PORT/TOPIC.")
+    List<String> sinks = new ArrayList<>();
 
-@Option(names = "--enrich", paramLabel = "RESOURCE", description = "Add labels and owner to Events about objects of this resource.")
-List<String> enrich = new ArrayList<>();
+    @Option(
+            names = "--header-from-env",
+            paramLabel = "HEADER=VARIABLE",
+            description = "A header for the webhooks given with --sink.")
+    Map<String, String> headers = new HashMap<>();
 
-@Option(names = "--redact", paramLabel = "FIELD", description = "Replace values by digests, such as spec.containers[*].env[*].value.")
-List<String> redact = new ArrayList<>();
+    @Option(
+            names = "--enrich",
+            paramLabel = "RESOURCE",
+            description = "Add labels and owner to Events about objects of this resource.")
+    List<String> enrich = new ArrayList<>();
 
-@Option(names = "--ignore", paramLabel = "FIELD", description = "Leave a field out, and changes to it unrecorded.")
-List<String> ignore = new ArrayList<>();
+    @Option(
+            names = "--redact",
+            paramLabel = "FIELD",
+            description = "Replace values by digests, such as spec.containers[*].env[*].value.")
+    List<String> redact = new ArrayList<>();
 
-@Option(names = "--retention-age", paramLabel = "TIME", description = "Default: 7d.")
-@Nullable Duration maxAge;
+    @Option(names = "--ignore", paramLabel = "FIELD", description = "Leave a field out, and changes to it unrecorded.")
+    List<String> ignore = new ArrayList<>();
 
-@Option(names = "--retention-size", paramLabel = "SIZE", description = "Default: 1Gi.")
-@Nullable String maxSize;
+    @Option(names = "--retention-age", paramLabel = "TIME", description = "Default: 7d.")
+    @Nullable
+    Duration maxAge;
 
-@Option(names = "--config", paramLabel = "FILE", description = "The same options in YAML. Flags win; sinks and fields add up.")
-@Nullable Path file;
+    @Option(names = "--retention-size", paramLabel = "SIZE", description = "Default: 1Gi.")
+    @Nullable
+    String maxSize;
 
-@Option(names = "--check", description = "Print the settings and exit, without a cluster.")
-boolean check;
+    @Option(
+            names = "--config",
+            paramLabel = "FILE",
+            description = "The same options in YAML. Flags win; sinks and fields add up.")
+    @Nullable
+    Path file;
 
-@Override public Integer call() throws IOException, InterruptedException {
-var config = new RecordConfig(file == null ? new YamlFile(Path.of(""), null) : YamlFile.read(file));
-Settings fromFile = config.settings();
-Settings settings = UsageException.checking(() -> withFlags(fromFile));
-boolean all = allNamespaces || (config.allNamespaces() && options.namespace == null);
-String location = config.text(state, "state");
-if (location == null || location.isEmpty()) { throw new UsageException("--state is required, as a flag or in the configuration"); }
-options.kubeconfig = options.kubeconfig != null ? options.kubeconfig : Optional.ofNullable(config.text(null, "kubeconfig")).map(Path::of).orElse(null);
-options.context = config.text(options.context, "context");
-options.namespace = config.text(options.namespace, "namespace");
-listen.address = config.text(listen.address, "listen");
-if (check) { return describe(settings, all); }
-Cluster cluster = options.cluster();
-try (SqlStore store = UsageException.checking(() -> Stores.open(location))) {
-var recorder = new Recorder(store, settings, cluster.namespace());
-if (resetState) { recorder.reset(); }
-try (Manager manager = listen.build(recorder.configure(Manager.builder().cluster(cluster).namespaces(options.namespaces(all))))) {
-recorder.start(manager, () -> System.err.println("recording"));
-manager.run();
-}
-}
-return 0;
-}
+    @Option(names = "--check", description = "Print the settings and exit, without a cluster.")
+    boolean check;
 
-private Settings withFlags(Settings base) {
-Map<String, String> values = new HashMap<>();
-headers.forEach((name, variable) -> values.put(name, RecordConfig.header(name, variable)));
-return new Settings(resources.isEmpty() ? base.resources() : resources, selector == null ? base.selector() : Selector.parse(selector), both(base.enrich(), enrich, text -> text), both(base.redact(), redact, FieldPath::parse), both(base.ignore(), ignore, FieldPath::parse),
-maxAge == null ? base.maxAge() : Backoff.positive("--retention-age", maxAge), maxSize == null ? base.maxBytes() : RecordConfig.size(maxSize),
-both(base.sinks(), sinks, target -> new SinkSettings(target, "", Set.of(), Set.of(), Set.of(), target.matches("(?i)http.*") ? values : Map.of(), SinkSettings.ROTATE_BYTES, SinkSettings.KEEP)));
-}
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        var config = new RecordConfig(file == null ? new YamlFile(Path.of(""), null) : YamlFile.read(file));
+        Settings fromFile = config.settings();
+        Settings settings = UsageException.checking(() -> withFlags(fromFile));
+        boolean all = allNamespaces || (config.allNamespaces() && options.namespace == null);
+        String location = config.text(state, "state");
+        if (location == null || location.isEmpty()) {
+            throw new UsageException("--state is required, as a flag or in the configuration");
+        }
+        options.kubeconfig = options.kubeconfig != null
+                ? options.kubeconfig
+                : Optional.ofNullable(config.text(null, "kubeconfig"))
+                        .map(Path::of)
+                        .orElse(null);
+        options.context = config.text(options.context, "context");
+        options.namespace = config.text(options.namespace, "namespace");
+        listen.address = config.text(listen.address, "listen");
+        if (check) {
+            return describe(settings, all);
+        }
+        Cluster cluster = options.cluster();
+        try (SqlStore store = UsageException.checking(() -> Stores.open(location))) {
+            var recorder = new Recorder(store, settings, cluster.namespace());
+            if (resetState) {
+                recorder.reset();
+            }
+            try (Manager manager = listen.build(
+                    recorder.configure(Manager.builder().cluster(cluster).namespaces(options.namespaces(all))))) {
+                recorder.start(manager, () -> System.err.println("recording"));
+                manager.run();
+            }
+        }
+        return 0;
+    }
 
-private static <V> List<V> both(List<V> fromFile, List<String> flags, Function<String, V> parser) { return Stream.concat(fromFile.stream(), flags.stream().map(parser)).toList(); }
+    private Settings withFlags(Settings base) {
+        Map<String, String> values = new HashMap<>();
+        headers.forEach((name, variable) -> values.put(name, RecordConfig.header(name, variable)));
+        return new Settings(
+                resources.isEmpty() ? base.resources() : resources,
+                selector == null ? base.selector() : Selector.parse(selector),
+                both(base.enrich(), enrich, text -> text),
+                both(base.redact(), redact, FieldPath::parse),
+                both(base.ignore(), ignore, FieldPath::parse),
+                maxAge == null ? base.maxAge() : Backoff.positive("--retention-age", maxAge),
+                maxSize == null ? base.maxBytes() : RecordConfig.size(maxSize),
+                both(
+                        base.sinks(),
+                        sinks,
+                        target -> new SinkSettings(
+                                target,
+                                "",
+                                Set.of(),
+                                Set.of(),
+                                Set.of(),
+                                target.matches("(?i)http.*") ? values : Map.of(),
+                                SinkSettings.ROTATE_BYTES,
+                                SinkSettings.KEEP)));
+    }
 
-private int describe(Settings settings, boolean all) throws IOException {
-var out = new Output();
-List<Integer> widths = List.of(10);
-out.row(widths, "resources", settings.resources().isEmpty() ? "events" : String.join(" ", settings.resources()));
-out.row(widths, "namespace", all ? "all" : requireNonNullElse(options.namespace, "the context's"));
-out.row(widths, "selector", settings.selector().toString());
-out.row(widths, "enrich", String.join(" ", settings.enrich()));
-out.row(widths, "redact", settings.redact().stream().map(FieldPath::steps).toList().toString());
-out.row(widths, "ignore", settings.ignore().stream().map(FieldPath::steps).toList().toString());
-out.row(widths, "retention", settings.maxAge().toSeconds() + " s, " + settings.maxBytes() + " bytes");
-for (SinkSettings sink : settings.sinks()) { out.row(widths, "sink", sink.name(), "kinds " + new TreeSet<>(sink.kinds()), "namespaces " + new TreeSet<>(sink.namespaces()), "types " + new TreeSet<>(sink.types())); }
-return 0;
-}
+    private static <V> List<V> both(List<V> fromFile, List<String> flags, Function<String, V> parser) {
+        return Stream.concat(fromFile.stream(), flags.stream().map(parser)).toList();
+    }
+
+    private int describe(Settings settings, boolean all) throws IOException {
+        var out = new Output();
+        List<Integer> widths = List.of(10);
+        out.row(
+                widths,
+                "resources",
+                settings.resources().isEmpty() ? "events" : String.join(" ", settings.resources()));
+        out.row(widths, "namespace", all ? "all" : requireNonNullElse(options.namespace, "the context's"));
+        out.row(widths, "selector", settings.selector().toString());
+        out.row(widths, "enrich", String.join(" ", settings.enrich()));
+        out.row(
+                widths,
+                "redact",
+                settings.redact().stream().map(FieldPath::steps).toList().toString());
+        out.row(
+                widths,
+                "ignore",
+                settings.ignore().stream().map(FieldPath::steps).toList().toString());
+        out.row(widths, "retention", settings.maxAge().toSeconds() + " s, " + settings.maxBytes() + " bytes");
+        for (SinkSettings sink : settings.sinks()) {
+            out.row(
+                    widths,
+                    "sink",
+                    sink.name(),
+                    "kinds " + new TreeSet<>(sink.kinds()),
+                    "namespaces " + new TreeSet<>(sink.namespaces()),
+                    "types " + new TreeSet<>(sink.types()));
+        }
+        return 0;
+    }
 }

@@ -18,69 +18,146 @@ import org.jspecify.annotations.Nullable;
 
 /** The recorder's configuration file: the flags' options under the same names, and those of single sinks. */
 final class RecordConfig {
-static final Set<String> TYPES = Set.of("ADDED", "UPDATED", "DELETED", "GAP");
+    static final Set<String> TYPES = Set.of("ADDED", "UPDATED", "DELETED", "GAP");
 
-private final Function<String, YamlFile> root;
+    private final Function<String, YamlFile> root;
 
-RecordConfig(YamlFile file) { root = file.members("resources", "state", "kubeconfig", "context", "namespace", "allNamespaces", "selector", "listen", "sinks", "enrich", "redact", "ignore", "retention"); }
+    RecordConfig(YamlFile file) {
+        root = file.members(
+                "resources",
+                "state",
+                "kubeconfig",
+                "context",
+                "namespace",
+                "allNamespaces",
+                "selector",
+                "listen",
+                "sinks",
+                "enrich",
+                "redact",
+                "ignore",
+                "retention");
+    }
 
-/** A flag wins over the file. */
-@Nullable String text(@Nullable String flag, String key) { return flag != null || root.apply(key).isAbsent() ? flag : root.apply(key).text(""); }
+    /** A flag wins over the file. */
+    @Nullable
+    String text(@Nullable String flag, String key) {
+        return flag != null || root.apply(key).isAbsent()
+                ? flag
+                : root.apply(key).text("");
+    }
 
-boolean allNamespaces() {
-return root.apply("allNamespaces").as(text -> switch (text.toLowerCase(Locale.ROOT)) {
-case "true", "yes", "on" -> true;
-case "false", "no", "off" -> false;
-default -> throw new IllegalArgumentException("expected true or false");
-}, false);
-}
+    boolean allNamespaces() {
+        return root.apply("allNamespaces")
+                .as(
+                        text -> switch (text.toLowerCase(Locale.ROOT)) {
+                            case "true", "yes", "on" -> true;
+                            case "false", "no", "off" -> false;
+                            default -> throw new IllegalArgumentException("expected true or false");
+                        },
+                        false);
+    }
 
-Settings settings() {
-Function<String, YamlFile> retention = root.apply("retention").members("age", "size");
-List<SinkSettings> sinks = root.apply("sinks").items().stream().map(RecordConfig::sink).toList();
-return root.apply("sinks").checking(() -> new Settings(root.apply("resources").list(text -> text), root.apply("selector").as(Selector::parse, Selector.everything()), root.apply("enrich").list(text -> text), root.apply("redact").list(FieldPath::parse), root.apply("ignore").list(FieldPath::parse),
-retention.apply("age").as(text -> Backoff.positive("the age", Durations.convert(text)), Duration.ofDays(7)), retention.apply("size").as(RecordConfig::size, 1L << 30), sinks));
-}
+    Settings settings() {
+        Function<String, YamlFile> retention = root.apply("retention").members("age", "size");
+        List<SinkSettings> sinks =
+                root.apply("sinks").items().stream().map(RecordConfig::sink).toList();
+        return root.apply("sinks")
+                .checking(() -> new Settings(
+                        root.apply("resources").list(text -> text),
+                        root.apply("selector").as(Selector::parse, Selector.everything()),
+                        root.apply("enrich").list(text -> text),
+                        root.apply("redact").list(FieldPath::parse),
+                        root.apply("ignore").list(FieldPath::parse),
+                        retention
+                                .apply("age")
+                                .as(text -> Backoff.positive("the age", Durations.convert(text)), Duration.ofDays(7)),
+                        retention.apply("size").as(RecordConfig::size, 1L << 30),
+                        sinks));
+    }
 
-private static SinkSettings sink(YamlFile place) {
-if (place.isText()) { return place.checking(() -> SinkSettings.of(place.text(""))); }
-Function<String, YamlFile> sink = place.members("to", "name", "kinds", "namespaces", "types", "headersFromEnv", "properties", "propertiesFromEnv", "rotateSize", "keep");
-Map<String, String> options = new HashMap<>(sink.apply("properties").map((key, value) -> value));
-options.putAll(sink.apply("propertiesFromEnv").map((key, variable) -> variable(variable)));
-options.putAll(sink.apply("headersFromEnv").map(RecordConfig::header));
-return place.checking(() -> new SinkSettings(sink.apply("to").text(""), sink.apply("name").text(""), Set.copyOf(sink.apply("kinds").list(text -> text)), Set.copyOf(sink.apply("namespaces").list(text -> text)), Set.copyOf(sink.apply("types").list(RecordConfig::type)), options, sink.apply("rotateSize").as(RecordConfig::size, SinkSettings.ROTATE_BYTES), sink.apply("keep").as(RecordConfig::count, SinkSettings.KEEP)));
-}
+    private static SinkSettings sink(YamlFile place) {
+        if (place.isText()) {
+            return place.checking(() -> SinkSettings.of(place.text("")));
+        }
+        Function<String, YamlFile> sink = place.members(
+                "to",
+                "name",
+                "kinds",
+                "namespaces",
+                "types",
+                "headersFromEnv",
+                "properties",
+                "propertiesFromEnv",
+                "rotateSize",
+                "keep");
+        Map<String, String> options = new HashMap<>(sink.apply("properties").map((key, value) -> value));
+        options.putAll(sink.apply("propertiesFromEnv").map((key, variable) -> variable(variable)));
+        options.putAll(sink.apply("headersFromEnv").map(RecordConfig::header));
+        return place.checking(() -> new SinkSettings(
+                sink.apply("to").text(""),
+                sink.apply("name").text(""),
+                Set.copyOf(sink.apply("kinds").list(text -> text)),
+                Set.copyOf(sink.apply("namespaces").list(text -> text)),
+                Set.copyOf(sink.apply("types").list(RecordConfig::type)),
+                options,
+                sink.apply("rotateSize").as(RecordConfig::size, SinkSettings.ROTATE_BYTES),
+                sink.apply("keep").as(RecordConfig::count, SinkSettings.KEEP)));
+    }
 
-static String type(String text) {
-String type = text.toUpperCase(Locale.ROOT);
-if (!TYPES.contains(type)) { throw new IllegalArgumentException("'" + text + "' is not a type; there are ADDED, UPDATED, DELETED and GAP"); }
-return type;
-}
+    static String type(String text) {
+        String type = text.toUpperCase(Locale.ROOT);
+        if (!TYPES.contains(type)) {
+            throw new IllegalArgumentException(
+                    "'" + text + "' is not a type; there are ADDED, UPDATED, DELETED and GAP");
+        }
+        return type;
+    }
 
-static String header(String name, String variable) {
-if (!name.matches("[\\w-]+")) { throw new IllegalArgumentException("'" + name + "' is not a header's name"); }
-String value = variable(variable);
-if (!value.matches("[\\x20-\\x7e]*")) { throw new IllegalArgumentException("the environment variable for the header " + name + " holds a line break or another character that a header cannot"); }
-return value;
-}
+    static String header(String name, String variable) {
+        if (!name.matches("[\\w-]+")) {
+            throw new IllegalArgumentException("'" + name + "' is not a header's name");
+        }
+        String value = variable(variable);
+        if (!value.matches("[\\x20-\\x7e]*")) {
+            throw new IllegalArgumentException("the environment variable for the header " + name
+                    + " holds a line break or another character that a header cannot");
+        }
+        return value;
+    }
 
-private static String variable(String name) {
-String value = System.getenv(name);
-// Someone who put the secret here, in place of its variable's name, must not find it in the log.
-if (value == null) { throw new IllegalArgumentException("the environment variable" + (name.matches("[A-Z][A-Z_]*\\d{0,2}") ? " " + name : "") + " is not set"); }
-return value.strip();
-}
+    private static String variable(String name) {
+        String value = System.getenv(name);
+        // Someone who put the secret here, in place of its variable's name, must not find it in the log.
+        if (value == null) {
+            throw new IllegalArgumentException("the environment variable"
+                    + (name.matches("[A-Z][A-Z_]*\\d{0,2}") ? " " + name : "") + " is not set");
+        }
+        return value.strip();
+    }
 
-private static int count(String text) {
-if (!text.matches("[1-9]\\d{0,3}")) { throw new IllegalArgumentException("'" + text + "' is not a number from 1 to 9999"); }
-return Integer.parseInt(text);
-}
+    private static int count(String text) {
+        if (!text.matches("[1-9]\\d{0,3}")) {
+            throw new IllegalArgumentException("'" + text + "' is not a number from 1 to 9999");
+        }
+        return Integer.parseInt(text);
+    }
 
-/** As Kubernetes writes quantities: Mi is 2^20, and M is 10^6. */
-static long size(String text) {
-Matcher parts = Pattern.compile("(?i)(\\d{1,12}(?:\\.\\d{1,6})?) ?(?:([kmgt])(i)?)?b?").matcher(text);
-double bytes = !parts.matches() ? 0 : Double.parseDouble(parts.group(1)) * Math.pow(parts.group(3) == null ? 1000 : 1024, parts.group(2) == null ? 0 : 1 + "kmgt".indexOf(parts.group(2).toLowerCase(Locale.ROOT)));
-if (bytes < 1000 || bytes > 1e15) { throw new IllegalArgumentException("'" + text + "' is not a size from 1k to 1000T, such as 500Mi or 2G"); }
-return (long) bytes;
-}
+    /** As Kubernetes writes quantities: Mi is 2^20, and M is 10^6. */
+    static long size(String text) {
+        Matcher parts = Pattern.compile("(?i)(\\d{1,12}(?:\\.\\d{1,6})?) ?(?:([kmgt])(i)?)?b?")
+                .matcher(text);
+        double bytes = !parts.matches()
+                ? 0
+                : Double.parseDouble(parts.group(1))
+                        * Math.pow(
+                                parts.group(3) == null ? 1000 : 1024,
+                                parts.group(2) == null
+                                        ? 0
+                                        : 1 + "kmgt".indexOf(parts.group(2).toLowerCase(Locale.ROOT)));
+        if (bytes < 1000 || bytes > 1e15) {
+            throw new IllegalArgumentException("'" + text + "' is not a size from 1k to 1000T, such as 500Mi or 2G");
+        }
+        return (long) bytes;
+    }
 }

@@ -59,7 +59,8 @@ final class Stage implements AutoCloseable {
                 new LabelScene(this, manager, records).play();
             }
             new CrashScene(this).play();
-            new FleetScene(this).play(); new SlowScene(this).play(own);
+            new FleetScene(this).play();
+            new SlowScene(this).play(own);
             heading("All checks passed.");
         } finally {
             client.delete(created);

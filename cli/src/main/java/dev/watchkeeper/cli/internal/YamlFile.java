@@ -16,8 +16,6 @@ import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.TypeConversionException;
-
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
@@ -28,78 +26,136 @@ import org.snakeyaml.engine.v2.nodes.NodeTuple;
 import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
+import picocli.CommandLine.TypeConversionException;
+
 /** A place in a YAML file, which may be absent. Every error names the file and the line. */
 record YamlFile(Path file, @Nullable Node node) {
-private static final int MAX_BYTES = 1 << 20;
+    private static final int MAX_BYTES = 1 << 20;
 
-static YamlFile read(Path file) throws IOException {
-if (Files.isDirectory(file)) { throw new IOException(file + " is a directory"); }
-try (InputStream in = Files.newInputStream(file)) {
-byte[] bytes = in.readNBytes(MAX_BYTES + 1);
-if (bytes.length > MAX_BYTES) { throw new IOException(file + " is larger than the limit of 1 MiB"); }
-return new YamlFile(file, new Compose(LoadSettings.builder().setSchema(new org.snakeyaml.engine.v2.schema.CoreSchema()).build()).composeString(TextFiles.decode(bytes)).orElse(null));
-} catch (MarkedYamlEngineException e) {
-// Its full message quotes the line, which may hold a password.
-throw new IOException(file + ":" + e.getProblemMark().map(mark -> mark.getLine() + 1).orElse(1) + ": " + e.getProblem());
-} catch (YamlEngineException | StackOverflowError e) { throw new IOException(file + " is not YAML, or is nested too deeply"); }
-}
+    static YamlFile read(Path file) throws IOException {
+        if (Files.isDirectory(file)) {
+            throw new IOException(file + " is a directory");
+        }
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+            if (bytes.length > MAX_BYTES) {
+                throw new IOException(file + " is larger than the limit of 1 MiB");
+            }
+            return new YamlFile(
+                    file,
+                    new Compose(LoadSettings.builder()
+                                    .setSchema(new org.snakeyaml.engine.v2.schema.CoreSchema())
+                                    .build())
+                            .composeString(TextFiles.decode(bytes))
+                            .orElse(null));
+        } catch (MarkedYamlEngineException e) {
+            // Its full message quotes the line, which may hold a password.
+            throw new IOException(file + ":"
+                    + e.getProblemMark().map(mark -> mark.getLine() + 1).orElse(1) + ": " + e.getProblem());
+        } catch (YamlEngineException | StackOverflowError e) {
+            throw new IOException(file + " is not YAML, or is nested too deeply");
+        }
+    }
 
-boolean isAbsent() { return node == null || node.getTag().equals(Tag.NULL); }
+    boolean isAbsent() {
+        return node == null || node.getTag().equals(Tag.NULL);
+    }
 
-boolean isText() { return node instanceof ScalarNode; }
+    boolean isText() {
+        return node instanceof ScalarNode;
+    }
 
-/** Looks up the members of a mapping with these keys, which may be written in any letter case, and with - or _. */
-Function<String, YamlFile> members(String... keys) {
-Map<String, YamlFile> found = new HashMap<>();
-for (NodeTuple member : tuples()) {
-var key = new YamlFile(file, member.getKeyNode());
-String typed = plain(key.text(""));
-String nearest = Arrays.stream(keys).min(Comparator.comparingInt(candidate -> distance(typed, plain(candidate)))).orElseThrow();
-if (!plain(nearest).equals(typed)) { throw key.error("unknown key '" + key.text("") + "'; the nearest is '" + nearest + "'"); }
-if (found.put(nearest, new YamlFile(file, member.getValueNode())) != null) { throw key.error("'" + nearest + "' is given twice"); }
-}
-return key -> found.getOrDefault(key, new YamlFile(file, null));
-}
+    /** Looks up the members of a mapping with these keys, which may be written in any letter case, and with - or _. */
+    Function<String, YamlFile> members(String... keys) {
+        Map<String, YamlFile> found = new HashMap<>();
+        for (NodeTuple member : tuples()) {
+            var key = new YamlFile(file, member.getKeyNode());
+            String typed = plain(key.text(""));
+            String nearest = Arrays.stream(keys)
+                    .min(Comparator.comparingInt(candidate -> distance(typed, plain(candidate))))
+                    .orElseThrow();
+            if (!plain(nearest).equals(typed)) {
+                throw key.error("unknown key '" + key.text("") + "'; the nearest is '" + nearest + "'");
+            }
+            if (found.put(nearest, new YamlFile(file, member.getValueNode())) != null) {
+                throw key.error("'" + nearest + "' is given twice");
+            }
+        }
+        return key -> found.getOrDefault(key, new YamlFile(file, null));
+    }
 
-/** A mapping whose keys are the user's. */
-Map<String, String> map(BinaryOperator<String> value) {
-Map<String, String> map = new LinkedHashMap<>();
-for (NodeTuple member : tuples()) {
-String key = new YamlFile(file, member.getKeyNode()).text("");
-map.put(key, new YamlFile(file, member.getValueNode()).as(text -> value.apply(key, text), ""));
-}
-return map;
-}
+    /** A mapping whose keys are the user's. */
+    Map<String, String> map(BinaryOperator<String> value) {
+        Map<String, String> map = new LinkedHashMap<>();
+        for (NodeTuple member : tuples()) {
+            String key = new YamlFile(file, member.getKeyNode()).text("");
+            map.put(key, new YamlFile(file, member.getValueNode()).as(text -> value.apply(key, text), ""));
+        }
+        return map;
+    }
 
-private List<NodeTuple> tuples() {
-if (node instanceof MappingNode mapping) { return mapping.getValue(); }
-if (isAbsent()) { return List.of(); }
-throw error("expected keys and values");
-}
+    private List<NodeTuple> tuples() {
+        if (node instanceof MappingNode mapping) {
+            return mapping.getValue();
+        }
+        if (isAbsent()) {
+            return List.of();
+        }
+        throw error("expected keys and values");
+    }
 
-/** A single value counts as a list of one. */
-List<YamlFile> items() { return node instanceof SequenceNode sequence ? sequence.getValue().stream().map(item -> new YamlFile(file, item)).filter(item -> !item.isAbsent()).toList() : isAbsent() ? List.of() : List.of(this); }
+    /** A single value counts as a list of one. */
+    List<YamlFile> items() {
+        return node instanceof SequenceNode sequence
+                ? sequence.getValue().stream()
+                        .map(item -> new YamlFile(file, item))
+                        .filter(item -> !item.isAbsent())
+                        .toList()
+                : isAbsent() ? List.of() : List.of(this);
+    }
 
-<V> List<V> list(Function<String, V> parser) { return items().stream().map(item -> item.checking(() -> parser.apply(item.text("")))).toList(); }
+    <V> List<V> list(Function<String, V> parser) {
+        return items().stream()
+                .map(item -> item.checking(() -> parser.apply(item.text(""))))
+                .toList();
+    }
 
-String text(String otherwise) {
-if (isAbsent()) { return otherwise; }
-if (node instanceof ScalarNode scalar) { return scalar.getValue().replace('\u00a0', ' ').strip(); }
-throw error("expected a single value");
-}
+    String text(String otherwise) {
+        if (isAbsent()) {
+            return otherwise;
+        }
+        if (node instanceof ScalarNode scalar) {
+            return scalar.getValue().replace('\u00a0', ' ').strip();
+        }
+        throw error("expected a single value");
+    }
 
-<V> V as(Function<String, V> parser, V otherwise) {
-String text = text("");
-return isAbsent() ? otherwise : checking(() -> parser.apply(text));
-}
+    <V> V as(Function<String, V> parser, V otherwise) {
+        String text = text("");
+        return isAbsent() ? otherwise : checking(() -> parser.apply(text));
+    }
 
-<V> V checking(Supplier<V> value) {
-try { return value.get(); } catch (IllegalArgumentException | TypeConversionException e) { throw error(Text.of(e)); }
-}
+    <V> V checking(Supplier<V> value) {
+        try {
+            return value.get();
+        } catch (IllegalArgumentException | TypeConversionException e) {
+            throw error(Text.of(e));
+        }
+    }
 
-private IllegalStateException error(String message) { return new IllegalStateException(file + ":" + (node == null ? 1 : node.getStartMark().map(mark -> mark.getLine() + 1).orElse(1)) + ": " + message); }
+    private IllegalStateException error(String message) {
+        return new IllegalStateException(file + ":"
+                + (node == null
+                        ? 1
+                        : node.getStartMark().map(mark -> mark.getLine() + 1).orElse(1)) + ": " + message);
+    }
 
-private static String plain(String key) { return key.toLowerCase(Locale.ROOT).replaceAll("[-_]", ""); }
+    private static String plain(String key) {
+        return key.toLowerCase(Locale.ROOT).replaceAll("[-_]", "");
+    }
 
-private static int distance(String a, String b) { return org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance().apply(a, b); }
+    private static int distance(String a, String b) {
+        return org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance()
+                .apply(a, b);
+    }
 }

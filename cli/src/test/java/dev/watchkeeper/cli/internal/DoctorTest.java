@@ -1,5 +1,9 @@
 package dev.watchkeeper.cli.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.watchkeeper.diagnostics.Finding;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -10,12 +14,9 @@ import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class DoctorTest {
-private static final String SCRAPE = """
+    private static final String SCRAPE = """
     controller_runtime_active_workers{controller="mysqlcluster"} 2
     controller_runtime_max_concurrent_reconciles{controller="mysqlcluster"} 1
     controller_runtime_reconcile_total{controller="mysqlcluster",result="requeue_after"} 829
@@ -25,38 +26,68 @@ private static final String SCRAPE = """
     workqueue_retries_total{name="mysqlcluster"} 829
     """;
 
-private static List<Finding> diagnose(String first, String second) { return new MetricsDiagnosis(Scrape.parse(first), Scrape.parse(second), Duration.ofSeconds(60)).findings(); }
+    private static List<Finding> diagnose(String first, String second) {
+        return new MetricsDiagnosis(Scrape.parse(first), Scrape.parse(second), Duration.ofSeconds(60)).findings();
+    }
 
-private static String gets(int count) { return "rest_client_requests_total{code=\"200\",host=\"a\",method=\"GET\"} " + count + "\n"; }
+    private static String gets(int count) {
+        return "rest_client_requests_total{code=\"200\",host=\"a\",method=\"GET\"} " + count + "\n";
+    }
 
-@Test void oneScrapeShowsTheBacklogTheDoubledNameAndWhatToScrapeNext() {
-var diagnosis = new MetricsDiagnosis(null, Scrape.parse(SCRAPE), Duration.ofSeconds(1));
-assertThat(String.join("\n", DoctorCommand.describe(new DoctorCommand.Verdict(diagnosis.findings(), diagnosis.advice())))).containsSubsequence("mysqlcluster (likely)", "backlog of 7 with its workers all busy", "2 active workers against a maximum of 1 suggests two controllers under one name", "Next:", "rest_client_requests_total");
-}
+    @Test
+    void oneScrapeShowsTheBacklogTheDoubledNameAndWhatToScrapeNext() {
+        var diagnosis = new MetricsDiagnosis(null, Scrape.parse(SCRAPE), Duration.ofSeconds(1));
+        assertThat(String.join(
+                        "\n",
+                        DoctorCommand.describe(new DoctorCommand.Verdict(diagnosis.findings(), diagnosis.advice()))))
+                .containsSubsequence(
+                        "mysqlcluster (likely)",
+                        "backlog of 7 with its workers all busy",
+                        "2 active workers against a maximum of 1 suggests two controllers under one name",
+                        "Next:",
+                        "rest_client_requests_total");
+    }
 
-@ParameterizedTest
-@CsvSource({"1080,true", "1200,true", "1320,true", "1070,false", "1330,false"})
-void getsNearTwentyASecondPointAtTheLimitAndAtDiscovery(int gained, boolean throttled) {
-List<Finding> findings = diagnose(gets(5000), gets(5000 + gained));
-assertThat(findings).extracting(Finding::code).isEqualTo(throttled ? List.of("client-throttling", "repeated-discovery") : List.of());
-findings.forEach(finding -> assertThat(finding.remedy()).containsSubsequence("Upgrade controller-runtime", "0.15", "before raising the limit"));
-}
+    @ParameterizedTest
+    @CsvSource({"1080,true", "1200,true", "1320,true", "1070,false", "1330,false"})
+    void getsNearTwentyASecondPointAtTheLimitAndAtDiscovery(int gained, boolean throttled) {
+        List<Finding> findings = diagnose(gets(5000), gets(5000 + gained));
+        assertThat(findings)
+                .extracting(Finding::code)
+                .isEqualTo(throttled ? List.of("client-throttling", "repeated-discovery") : List.of());
+        findings.forEach(finding -> assertThat(finding.remedy())
+                .containsSubsequence("Upgrade controller-runtime", "0.15", "before raising the limit"));
+    }
 
-@Test void aQuantileInTheTopBucketIsALowerBoundAndOldUrlsProveDiscovery() {
-IntFunction<String> scrape = count -> gets(count) + "rest_client_request_latency_seconds_bucket{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\",le=\"0.512\"} 1\nrest_client_request_latency_seconds_bucket{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\",le=\"+Inf\"} " + count + "\nrest_client_request_latency_seconds_count{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\"} " + count;
-List<Finding> findings = diagnose(scrape.apply(100), scrape.apply(1300));
-assertThat(findings.get(0).evidence()).contains("at least 0.512 s");
-assertThat(findings.get(1).certain()).isTrue();
-}
+    @Test
+    void aQuantileInTheTopBucketIsALowerBoundAndOldUrlsProveDiscovery() {
+        IntFunction<String> scrape = count -> gets(count)
+                + "rest_client_request_latency_seconds_bucket{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\",le=\"0.512\"} 1\nrest_client_request_latency_seconds_bucket{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\",le=\"+Inf\"} "
+                + count
+                + "\nrest_client_request_latency_seconds_count{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\"} "
+                + count;
+        List<Finding> findings = diagnose(scrape.apply(100), scrape.apply(1300));
+        assertThat(findings.get(0).evidence()).contains("at least 0.512 s");
+        assertThat(findings.get(1).certain()).isTrue();
+    }
 
-@Test void aLimiterThatIsMeasuredIdleIsNotBlamed() {
-String idle = "rest_client_rate_limiter_duration_seconds_sum{verb=\"GET\"} 0.1\n";
-assertThat(diagnose(gets(0) + idle, gets(1200) + idle)).isEmpty();
-}
+    @Test
+    void aLimiterThatIsMeasuredIdleIsNotBlamed() {
+        String idle = "rest_client_rate_limiter_duration_seconds_sum{verb=\"GET\"} 0.1\n";
+        assertThat(diagnose(gets(0) + idle, gets(1200) + idle)).isEmpty();
+    }
 
-@Test void textIsTakenAsPeoplePasteIt() throws IOException {
-String pasted = "$ curl localhost:8080/metrics | grep mysql\r\n  % Total    % Received\r\n100  9k    0  9k --:--:-- 912k" + SCRAPE.replace("\n", "\r\n    ").replace("mysqlcluster", "\u001b[01;31m\u001b[Kmysqlcluster\u001b[m\u001b[K") + SCRAPE;
-assertThat(Scrape.read(new ByteArrayInputStream(("\uFEFF" + pasted).getBytes(StandardCharsets.UTF_16LE)), "paste")).isEqualTo(Scrape.parse(SCRAPE));
-assertThatThrownBy(() -> Scrape.read(new ByteArrayInputStream("<html>".getBytes(UTF_8)), "page.html")).hasMessageContaining("page.html has no");
-}
+    @Test
+    void textIsTakenAsPeoplePasteIt() throws IOException {
+        String pasted =
+                "$ curl localhost:8080/metrics | grep mysql\r\n  % Total    % Received\r\n100  9k    0  9k --:--:-- 912k"
+                        + SCRAPE.replace("\n", "\r\n    ")
+                                .replace("mysqlcluster", "\u001b[01;31m\u001b[Kmysqlcluster\u001b[m\u001b[K")
+                        + SCRAPE;
+        assertThat(Scrape.read(
+                        new ByteArrayInputStream(("\uFEFF" + pasted).getBytes(StandardCharsets.UTF_16LE)), "paste"))
+                .isEqualTo(Scrape.parse(SCRAPE));
+        assertThatThrownBy(() -> Scrape.read(new ByteArrayInputStream("<html>".getBytes(UTF_8)), "page.html"))
+                .hasMessageContaining("page.html has no");
+    }
 }

@@ -68,8 +68,9 @@ public final class Blueprint<T extends HasMetadata> implements ControllerBuilder
         this.watch = watch;
         this.builder = builder;
         name = watch.kind().name().toLowerCase(Locale.ROOT);
-        needs.add(new Need(watch.kind(), "status", List.of("patch"))); needs.add(new Need(watch.kind(), "", List.of("get")));
-// Setting blockOwnerDeletion takes this where the OwnerReferencesPermissionEnforcement plugin is on.
+        needs.add(new Need(watch.kind(), "status", List.of("patch")));
+        needs.add(new Need(watch.kind(), "", List.of("get")));
+        // Setting blockOwnerDeletion takes this where the OwnerReferencesPermissionEnforcement plugin is on.
         needs.add(new Need(watch.kind(), "finalizers", List.of("update")));
         needs.add(new Need(Kind.of(Event.class), "", List.of("create", "patch")));
     }

@@ -87,7 +87,11 @@ class PassWrites extends Writes {
             scope.tally().skipped.increment();
             return cached::json;
         }
-        Answer answer = applyNow(target, subresource, body, request -> send(target, request, last == null ? MissingNode.getInstance() : Json.tree(last.shape())));
+        Answer answer = applyNow(
+                target,
+                subresource,
+                body,
+                request -> send(target, request, last == null ? MissingNode.getInstance() : Json.tree(last.shape())));
         scope.memory()
                 .remember(
                         id,

@@ -1,7 +1,5 @@
 package dev.watchkeeper.controller.internal;
 
-import java.util.function.Function;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
@@ -29,6 +27,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -37,7 +36,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** The one write path. {@link PassWrites} adds what only a reconcile has: an owner, a fence, and a memory. */
 public class Writes implements Client {
     private static final int STATUS_ATTEMPTS = 5;
-private static final String APPLY = "application/apply-patch+yaml";
+    private static final String APPLY = "application/apply-patch+yaml";
 
     /** What a request is aimed at. */
     record Target<R extends HasMetadata>(Kind<R> kind, Resource resource, Key key) {
@@ -123,31 +122,49 @@ private static final String APPLY = "application/apply-patch+yaml";
 
     /** Returns the resulting object's JSON, which a skipped apply would rather not inflate. */
     Supplier<byte[]> apply(Target<?> target, String subresource, ObjectNode body) {
-        return applyNow(target, subresource, body, request -> send(target, request))::json; }
+        return applyNow(target, subresource, body, request -> send(target, request))::json;
+    }
 
-/**
- * The status endpoint ignores a UID, so there a resourceVersion makes sure of the object. If only that has moved on, the
- * request is made again.
- */
-final Answer applyNow(Target<?> target, String subresource, ObjectNode body, Function<Request, Answer> sender) {
-Function<JsonNode, Answer> attempt = json -> sender.apply(Request.write("PATCH", target.path() + subresource, APPLY, json).with("force", true));
-String uid = body.at("/metadata/uid").asString("");
-if (subresource.isEmpty() || uid.isEmpty()) { return attempt.apply(body); }
-String version = informers.cached(target.kind(), target.key(), false).filter(cached -> cached.uid().equals(uid)).map(Snapshot::resourceVersion).orElse("");
-for (int attempts = 1; ; attempts++) {
-if (version.isEmpty()) {
-Metadata live = exchange(target, Request.get(target.path())).metadata();
-if (!live.uid().equals(uid)) { throw new ApiException(409, "Conflict", describe(target) + " has been replaced by another of the same name", Duration.ZERO); }
-version = live.resourceVersion();
-}
-ObjectNode guarded = body.deepCopy();
-guarded.withObject("/metadata").put("resourceVersion", version);
-try { return attempt.apply(guarded); } catch (ApiException e) {
-if (e.code() != 409 || attempts == STATUS_ATTEMPTS) { throw e; }
-version = "";
-}
-}
-}
+    /**
+     * The status endpoint ignores a UID, so there a resourceVersion makes sure of the object. If only that has moved
+     * on, the request is made again.
+     */
+    final Answer applyNow(Target<?> target, String subresource, ObjectNode body, Function<Request, Answer> sender) {
+        Function<JsonNode, Answer> attempt = json -> sender.apply(
+                Request.write("PATCH", target.path() + subresource, APPLY, json).with("force", true));
+        String uid = body.at("/metadata/uid").asString("");
+        if (subresource.isEmpty() || uid.isEmpty()) {
+            return attempt.apply(body);
+        }
+        String version = informers
+                .cached(target.kind(), target.key(), false)
+                .filter(cached -> cached.uid().equals(uid))
+                .map(Snapshot::resourceVersion)
+                .orElse("");
+        for (int attempts = 1; ; attempts++) {
+            if (version.isEmpty()) {
+                Metadata live = exchange(target, Request.get(target.path())).metadata();
+                if (!live.uid().equals(uid)) {
+                    throw new ApiException(
+                            409,
+                            "Conflict",
+                            describe(target) + " has been replaced by another of the same name",
+                            Duration.ZERO);
+                }
+                version = live.resourceVersion();
+            }
+            ObjectNode guarded = body.deepCopy();
+            guarded.withObject("/metadata").put("resourceVersion", version);
+            try {
+                return attempt.apply(guarded);
+            } catch (ApiException e) {
+                if (e.code() != 409 || attempts == STATUS_ATTEMPTS) {
+                    throw e;
+                }
+                version = "";
+            }
+        }
+    }
 
     @Override
     public <R extends HasMetadata> R create(R object) {

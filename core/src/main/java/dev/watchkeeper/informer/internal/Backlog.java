@@ -1,16 +1,15 @@
 package dev.watchkeeper.informer.internal;
 
 import dev.watchkeeper.cache.Snapshot;
-import java.util.List;
-import java.util.stream.Stream;
-
 import dev.watchkeeper.informer.Change;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,9 +61,15 @@ final class Backlog<T extends HasMetadata> {
     }
 
     /** The objects of the next adds. */
-List<Snapshot<T>> upcomingAdds(int most) { return items.stream().limit(most).flatMap(item -> item.change instanceof Change.Added<T> added ? Stream.of(added.object()) : Stream.empty()).toList(); }
+    List<Snapshot<T>> upcomingAdds(int most) {
+        return items.stream()
+                .limit(most)
+                .flatMap(item ->
+                        item.change instanceof Change.Added<T> added ? Stream.of(added.object()) : Stream.empty())
+                .toList();
+    }
 
-long oldestWaitNanos() {
+    long oldestWaitNanos() {
         return items.isEmpty() ? 0 : System.nanoTime() - items.iterator().next().queuedAt;
     }
 

@@ -22,7 +22,8 @@ import org.slf4j.LoggerFactory;
 final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(CheckpointFile.class);
 
-    record Contents<T extends HasMetadata>(List<Packed<T>> objects, List<Packed<T>> offered, Map<String, Rows.Position> positions) {}
+    record Contents<T extends HasMetadata>(
+            List<Packed<T>> objects, List<Packed<T>> offered, Map<String, Rows.Position> positions) {}
 
     private final StateStore.Checkpoint checkpoint;
     private final String name;
@@ -106,8 +107,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     Map<String, byte @Nullable []> encode(
             Map<String, @Nullable Packed<T>> objects, Map<String, Rows.Position> positions) {
         Map<String, byte @Nullable []> entries = new HashMap<>();
-        objects.forEach(
-                (row, object) -> entries.put(row, object == null ? null : encode(object, entries)));
+        objects.forEach((row, object) -> entries.put(row, object == null ? null : encode(object, entries)));
         positions.forEach((namespace, position) -> entries.put(Rows.POSITION + namespace, Rows.encode(position)));
         return entries;
     }
@@ -128,9 +128,11 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
         return Rows.encode(object, body, dictionary);
     }
 
-    boolean carriesOutput() { return checkpoint.carriesOutput(); }
+    boolean carriesOutput() {
+        return checkpoint.carriesOutput();
+    }
 
-void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException {
+    void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException {
         checkpoint.commit(entries, changes);
     }
 

@@ -1,7 +1,5 @@
 package dev.watchkeeper.informer.internal;
 
-import java.util.function.Predicate;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -24,7 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,8 +41,12 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     private static final Backoff RETRY = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
     private static final int FULL = 5_000;
 
-    /** {@code version} is empty if the objects cannot be resumed from. The subscriber may or may not know those {@code offered}. */
-    record Restored<T extends HasMetadata>(List<Packed<T>> objects, List<Packed<T>> offered, String version, Instant time) {}
+    /**
+     * {@code version} is empty if the objects cannot be resumed from. The subscriber may or may not know those
+     * {@code offered}.
+     */
+    record Restored<T extends HasMetadata>(
+            List<Packed<T>> objects, List<Packed<T>> offered, String version, Instant time) {}
 
     private final class Batch {
         final Map<String, @Nullable Packed<T>> objects = new HashMap<>();
@@ -66,7 +68,7 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     private final ThrottledLog failureLog = new ThrottledLog(log);
     private final ReentrantLock opening = new ReentrantLock();
     private CheckpointFile.Contents<T> unclaimed = new CheckpointFile.Contents<>(List.of(), List.of(), Map.of());
-private final Set<String> offered = new HashSet<>();
+    private final Set<String> offered = new HashSet<>();
     private volatile @Nullable CheckpointFile<T> file;
     private volatile @Nullable String problem;
     private Batch batch = new Batch();
@@ -100,27 +102,46 @@ private final Set<String> offered = new HashSet<>();
             if (file == null) {
                 open();
             }
-            Predicate<Packed<T>> here = object -> namespace.isEmpty() || object.namespace().equals(namespace);
-Rows.Position position = unclaimed.positions().get(namespace);
-var restored = new Restored<>(only(unclaimed.objects(), here), only(unclaimed.offered(), here), position == null ? "" : position.version(), position == null ? Instant.EPOCH : position.time());
-unclaimed = new CheckpointFile.Contents<>(only(unclaimed.objects(), here.negate()), only(unclaimed.offered(), here.negate()), unclaimed.positions());
-return position == null && restored.objects().isEmpty() && restored.offered().isEmpty() ? null : restored;
+            Predicate<Packed<T>> here =
+                    object -> namespace.isEmpty() || object.namespace().equals(namespace);
+            Rows.Position position = unclaimed.positions().get(namespace);
+            var restored = new Restored<>(
+                    only(unclaimed.objects(), here),
+                    only(unclaimed.offered(), here),
+                    position == null ? "" : position.version(),
+                    position == null ? Instant.EPOCH : position.time());
+            unclaimed = new CheckpointFile.Contents<>(
+                    only(unclaimed.objects(), here.negate()),
+                    only(unclaimed.offered(), here.negate()),
+                    unclaimed.positions());
+            return position == null
+                            && restored.objects().isEmpty()
+                            && restored.offered().isEmpty()
+                    ? null
+                    : restored;
         } finally {
             opening.unlock();
         }
     }
 
-    private List<Packed<T>> only(List<Packed<T>> objects, Predicate<Packed<T>> wanted) { return objects.stream().filter(wanted).toList(); }
+    private List<Packed<T>> only(List<Packed<T>> objects, Predicate<Packed<T>> wanted) {
+        return objects.stream().filter(wanted).toList();
+    }
 
-/** Whether the subscriber may see this object without the store having heard of it. */
-synchronized boolean needsOffer(Snapshot<T> object) { return !requireNonNull(file).carriesOutput() && !offered.contains(object.uid()); }
+    /** Whether the subscriber may see this object without the store having heard of it. */
+    synchronized boolean needsOffer(Snapshot<T> object) {
+        return !requireNonNull(file).carriesOutput() && !offered.contains(object.uid());
+    }
 
-/** Stores objects that the subscriber is about to see for the first time. {@link #flush} before showing them. */
-synchronized void offer(List<Snapshot<T>> objects) { objects.stream().filter(object -> offered.add(object.uid())).forEach(object -> batch.objects.put(Rows.OFFERED + object.uid(), Packed.of(object)));
-commitSoon();
-}
+    /** Stores objects that the subscriber is about to see for the first time. {@link #flush} before showing them. */
+    synchronized void offer(List<Snapshot<T>> objects) {
+        objects.stream()
+                .filter(object -> offered.add(object.uid()))
+                .forEach(object -> batch.objects.put(Rows.OFFERED + object.uid(), Packed.of(object)));
+        commitSoon();
+    }
 
-private void open() throws IOException {
+    private void open() throws IOException {
         Provenance provenance = Provenance.of(informers.server(), spec);
         var opened = new CheckpointFile<>(
                 store.open(name, informers.isElected()), name, codec, spec.kind(), store.keepsSecrets());
@@ -130,7 +151,8 @@ private void open() throws IOException {
                 if (closed) {
                     throw new IOException("closed");
                 }
-                unclaimed.offered().forEach(object -> offered.add(object.uid())); file = opened;
+                unclaimed.offered().forEach(object -> offered.add(object.uid()));
+                file = opened;
             }
         } catch (IOException | RuntimeException e) {
             opened.close();
@@ -139,8 +161,12 @@ private void open() throws IOException {
     }
 
     synchronized void acknowledge(@Nullable Change<T> change, String namespace, @Nullable String position) {
-        if (change instanceof Change.OfObject<T> about && offered.remove(about.object().uid())) { batch.objects.put(Rows.OFFERED + about.object().uid(), null); }
-if (change instanceof Change.Deleted<T> deleted) { remove(deleted.object().uid());
+        if (change instanceof Change.OfObject<T> about
+                && offered.remove(about.object().uid())) {
+            batch.objects.put(Rows.OFFERED + about.object().uid(), null);
+        }
+        if (change instanceof Change.Deleted<T> deleted) {
+            remove(deleted.object().uid());
         } else if (change instanceof Change.OfObject<T> about && !(change instanceof Change.Resynced)) {
             if (change instanceof Change.Added
                     && !batch.objects.containsKey(Rows.OBJECT + about.object().uid())) {

@@ -41,8 +41,8 @@ import org.jspecify.annotations.Nullable;
 public final class Informers implements AutoCloseable {
     /**
      * What a manager decides for all its informers.
- *
- * @param elected whether leadership decides who may write to the store
+     *
+     * @param elected whether leadership decides who may write to the store
      * @param onRefusal hears that stored state cannot be used
      */
     public record Options(

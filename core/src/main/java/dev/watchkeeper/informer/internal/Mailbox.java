@@ -1,11 +1,8 @@
 package dev.watchkeeper.informer.internal;
 
-import dev.watchkeeper.cache.Snapshot;
-import java.util.ArrayList;
-import java.util.List;
-
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Handler;
@@ -17,6 +14,8 @@ import dev.watchkeeper.transport.internal.Threads;
 import dev.watchkeeper.transport.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
@@ -105,8 +104,12 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         try {
             for (Backlog.Item<T> item = next(null); item != null; item = next(item)) {
                 Change<T> change = item.change;
-                if (acknowledgements != null && change instanceof Change.Added<T> added && acknowledgements.needsOffer(added.object())) { offer(acknowledgements, added.object()); }
-if (change != null && !deliver(change)) {
+                if (acknowledgements != null
+                        && change instanceof Change.Added<T> added
+                        && acknowledgements.needsOffer(added.object())) {
+                    offer(acknowledgements, added.object());
+                }
+                if (change != null && !deliver(change)) {
                     continue;
                 }
                 if (acknowledgements != null) {
@@ -123,15 +126,19 @@ if (change != null && !deliver(change)) {
     }
 
     /** One commit serves this add and all that are waiting behind it. */
-private void offer(Checkpointer<T> store, Snapshot<T> first) throws InterruptedException {
-List<Snapshot<T>> objects = new ArrayList<>(List.of(first));
-synchronized (this) { objects.addAll(backlog.upcomingAdds(Backlog.LIMIT * 4)); }
-store.offer(objects);
-boolean stored = false;
-while (!stored && !closed) { stored = store.flush(Duration.ofMillis(200)); }
-}
+    private void offer(Checkpointer<T> store, Snapshot<T> first) throws InterruptedException {
+        List<Snapshot<T>> objects = new ArrayList<>(List.of(first));
+        synchronized (this) {
+            objects.addAll(backlog.upcomingAdds(Backlog.LIMIT * 4));
+        }
+        store.offer(objects);
+        boolean stored = false;
+        while (!stored && !closed) {
+            stored = store.flush(Duration.ofMillis(200));
+        }
+    }
 
-private synchronized Backlog.@Nullable Item<T> next(Backlog.@Nullable Item<T> finished) {
+    private synchronized Backlog.@Nullable Item<T> next(Backlog.@Nullable Item<T> finished) {
         if (finished != null && finished.equals(lastInitial)) {
             hasInitial = false;
         }

@@ -1,9 +1,5 @@
 package dev.watchkeeper.informer.internal;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Snapshot;
@@ -23,10 +19,13 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One watch's share of a {@link Feed}: one namespace, or all. It turns what its reflector reads into changes. */
@@ -40,8 +39,9 @@ final class Partition<T extends HasMetadata> {
     final IndexedStore<T> store;
     final Vitals vitals;
     /** Objects that the subscriber may have seen before a crash, and that have not turned up since. By UID. */
-private final Map<String, Packed<T>> unaccounted = new HashMap<>();
-private @Nullable Thread thread;
+    private final Map<String, Packed<T>> unaccounted = new HashMap<>();
+
+    private @Nullable Thread thread;
     private @Nullable Instant restoredUpTo;
     private volatile boolean synced;
     private volatile long currentAsOf = System.nanoTime();
@@ -65,9 +65,11 @@ private @Nullable Thread thread;
         }
     }
 
-    boolean isOptional() { return feed.spec().has(WatchSpec.Flag.OPTIONAL); }
+    boolean isOptional() {
+        return feed.spec().has(WatchSpec.Flag.OPTIONAL);
+    }
 
-String namespace() {
+    String namespace() {
         return namespace;
     }
 
@@ -105,7 +107,8 @@ String namespace() {
         if (stored == null) {
             return false;
         }
-        restoredUpTo = stored.time(); stored.offered().forEach(object -> unaccounted.put(object.uid(), object));
+        restoredUpTo = stored.time();
+        stored.offered().forEach(object -> unaccounted.put(object.uid(), object));
         feed.publish(this, out -> store.replace(stored.objects(), stored.version(), System.nanoTime()));
         return true;
     }
@@ -128,7 +131,9 @@ String namespace() {
 
     /** Says whether the cache is what the server listed; if so, it counts as synced. */
     boolean confirm(Inventory listed) {
-        if (!listed.matches(store.watched()) || !unaccounted.isEmpty()) { return false; }
+        if (!listed.matches(store.watched()) || !unaccounted.isEmpty()) {
+            return false;
+        }
         vitals.listed();
         restoredUpTo = null;
         feed.publish(this, out -> synced = true);
@@ -144,7 +149,8 @@ String namespace() {
 
     /** Swaps in a complete list, and reports exactly how it differs. */
     void replace(Remote.Listing<T> listing, @Nullable String gap) {
-        List<Packed<T>> gone = Stream.concat(store.watched().stream(), unaccounted.values().stream()).filter(known -> {
+        List<Packed<T>> gone = Stream.concat(store.watched().stream(), unaccounted.values().stream())
+                .filter(known -> {
                     Packed<T> listed = listing.objects().get(known.key());
                     return listed == null || !listed.uid().equals(known.uid());
                 })
@@ -179,7 +185,8 @@ String namespace() {
             out.accept(null, listing.version());
             synced = true;
         });
-        unaccounted.clear(); currentAsOf = listing.startedAt();
+        unaccounted.clear();
+        currentAsOf = listing.startedAt();
     }
 
     void apply(WatchStream.Type type, RawObject raw) throws IOException {
@@ -194,7 +201,8 @@ String namespace() {
             advance(version);
             return;
         }
-        unaccounted.remove(metadata.uid()); Packed<T> object = feed.codec().pack(raw, metadata, known);
+        unaccounted.remove(metadata.uid());
+        Packed<T> object = feed.codec().pack(raw, metadata, known);
         Change<T> change = type == WatchStream.Type.DELETED
                 ? new Change.Deleted<>(object, remote.causes(List.of(object)).apply(object), false, false)
                 : same == null

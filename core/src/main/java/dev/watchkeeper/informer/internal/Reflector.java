@@ -42,7 +42,7 @@ final class Reflector<T extends HasMetadata> implements Runnable {
     private static final Logger log = LoggerFactory.getLogger(Reflector.class);
     private static final String BACK_IN_TIME = "the server has gone back in time";
     private static final int MOST_FAILURES_IN_STREAM = 3;
-private static final Duration LONGEST_WAIT_FOR_KIND = Duration.ofSeconds(10);
+    private static final Duration LONGEST_WAIT_FOR_KIND = Duration.ofSeconds(10);
 
     private sealed interface State {}
 
@@ -63,7 +63,8 @@ private static final Duration LONGEST_WAIT_FOR_KIND = Duration.ofSeconds(10);
     private final Duration stallTimeout;
     private final Backoff backoff;
     private final ThrottledLog failureLog = new ThrottledLog(log);
-    private int failures; private int failuresInStream;
+    private int failures;
+    private int failuresInStream;
 
     Reflector(Partition<T> partition, Remote<T> remote, Vitals vitals, Duration stallTimeout) {
         this.partition = partition;
@@ -190,7 +191,8 @@ private static final Duration LONGEST_WAIT_FOR_KIND = Duration.ofSeconds(10);
         if (failures > 1) {
             log.info("{}: watching again", partition);
         }
-        failures = 0; failuresInStream = 0;
+        failures = 0;
+        failuresInStream = 0;
         vitals.proven();
     }
 
@@ -218,8 +220,10 @@ private static final Duration LONGEST_WAIT_FOR_KIND = Duration.ofSeconds(10);
         failures++;
         // One broken connection, or one 429 for a new CRD, is routine.
         if (waiting && partition.isOptional()) {
-if (failures == 1) { log.info("{} is optional, and waited for: {}", partition, message); }
-} else if (failures > 1 || waiting || Failures.isStall(api) || !(following || api.code() == 429)) {
+            if (failures == 1) {
+                log.info("{} is optional, and waited for: {}", partition, message);
+            }
+        } else if (failures > 1 || waiting || Failures.isStall(api) || !(following || api.code() == 429)) {
             failureLog.warn(
                     partition + ": " + message + "; retrying", failure instanceof ApiException ? null : failure);
         }
@@ -233,9 +237,14 @@ if (failures == 1) { log.info("{} is optional, and waited for: {}", partition, m
         if (expired) {
             return new Listing(api.code() == 410 ? "the server no longer has the history (410)" : BACK_IN_TIME);
         }
-        // History can be unreadable without being expired, as when a compaction takes the state before the very next event.
-if (following && Failures.isInStream(api) && ++failuresInStream >= MOST_FAILURES_IN_STREAM) { return new Listing("the server cannot replay its history: " + message); }
-if (!(state instanceof Watching)) { return state; }
+        // History can be unreadable without being expired, as when a compaction takes the state before the very next
+        // event.
+        if (following && Failures.isInStream(api) && ++failuresInStream >= MOST_FAILURES_IN_STREAM) {
+            return new Listing("the server cannot replay its history: " + message);
+        }
+        if (!(state instanceof Watching)) {
+            return state;
+        }
         // An etcd restore takes an outage. Once the server has overtaken our position, only a comparison reveals it.
         return failures > 1 || vitals.sinceProof().compareTo(stallTimeout) >= 0 ? new Verifying() : new Watching(true);
     }

@@ -35,7 +35,7 @@ final class Rows {
     static final String POSITION = "position/";
     static final String DICTIONARY = "dictionary/";
     static final String OBJECT = "object/";
-static final String OFFERED = "offered/";
+    static final String OFFERED = "offered/";
 
     /** An empty version means that the objects are of no one resourceVersion. */
     record Position(String version, Instant time) {}

@@ -104,7 +104,9 @@ public final class ApiServer implements AutoCloseable {
             pause(request, Math.max(failure.retryAfter().toNanos(), 100_000_000));
             return true;
         }
-        if (call.renewed()) { return true; }
+        if (call.renewed()) {
+            return true;
+        }
         return call.code() == 0
                 && request.method().equals("GET")
                 && !Failures.isStall(failure)

@@ -5,13 +5,17 @@ import java.util.Arrays;
 
 /** A growable, reusable byte buffer that refuses to outgrow the largest object. */
 public final class Bytes {
-    
+
     private static final int KEPT = 256 << 10;
 
     private final int initial;
-private byte[] array; private int length;
+    private byte[] array;
+    private int length;
 
-Bytes(int initial) { this.initial = initial; array = new byte[initial]; }
+    Bytes(int initial) {
+        this.initial = initial;
+        array = new byte[initial];
+    }
 
     /** The backing array; valid up to {@link #length()}, and until the next change. */
     public byte[] array() {
@@ -28,7 +32,9 @@ Bytes(int initial) { this.initial = initial; array = new byte[initial]; }
 
     public void clear() {
         length = 0;
-        if (array.length > KEPT) { array = new byte[initial]; }
+        if (array.length > KEPT) {
+            array = new byte[initial];
+        }
     }
 
     void add(char ascii) throws IOException {

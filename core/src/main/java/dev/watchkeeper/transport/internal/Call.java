@@ -50,8 +50,10 @@ public final class Call implements AutoCloseable {
                     ApiException refusal = Failures.answered(
                             request, code, body.readNBytes(MAX_ERROR_BODY), header(response, "Retry-After"));
                     // A client certificate that the server cannot use makes the request anonymous, not unauthorised.
-boolean unknown = code == 401 || (code == 403 && Text.of(refusal).contains("system:anonymous"));
-reusable = code < 500 && !unknown && finished(response, body, wire); renewed = unknown && server.renew(credentials);
+                    boolean unknown =
+                            code == 401 || (code == 403 && Text.of(refusal).contains("system:anonymous"));
+                    reusable = code < 500 && !unknown && finished(response, body, wire);
+                    renewed = unknown && server.renew(credentials);
                     throw refusal;
                 }
                 R result = reader.read(body);

@@ -17,7 +17,7 @@ import tools.jackson.databind.JsonNode;
 /** Turns whatever went wrong with a request into an {@link ApiException} that names the cause. */
 public final class Failures {
     private static final String IN_STREAM = "the watch ended with ";
-private static final String STALLED = "Stalled";
+    private static final String STALLED = "Stalled";
     private static final int MAX_MESSAGE = 2000;
     private static final long MAX_RETRY_AFTER_SECONDS = 600;
 
@@ -70,9 +70,11 @@ private static final String STALLED = "Stalled";
     }
 
     /** Whether the server accepted a watch, and then could not serve its history. */
-public static boolean isInStream(ApiException failure) { return failure.code() >= 500 && Text.of(failure).startsWith(IN_STREAM); }
+    public static boolean isInStream(ApiException failure) {
+        return failure.code() >= 500 && Text.of(failure).startsWith(IN_STREAM);
+    }
 
-public static boolean isStall(ApiException failure) {
+    public static boolean isStall(ApiException failure) {
         return failure.reason().equals(STALLED);
     }
 

@@ -1,8 +1,6 @@
 package dev.watchkeeper.transport.internal;
 
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.StreamWriteConstraints;
 import tools.jackson.core.TokenStreamFactory;
@@ -18,8 +16,6 @@ import tools.jackson.databind.node.ObjectNode;
 public final class Json {
     /** Decoding recurses, so it bears less nesting than the scanner. */
     public static final int MAX_DECODED_DEPTH = 1000;
-
-    
 
     private static final class Mapper {
         static final ObjectMapper INSTANCE = new Fabric8()
@@ -49,8 +45,6 @@ public final class Json {
     public static ObjectMapper mapper() {
         return Mapper.INSTANCE;
     }
-
-    
 
     public static JsonNode tree(byte[] json) {
         return mapper().readTree(json);

@@ -24,13 +24,25 @@ public final class JsonScanner {
     private int position;
     private int limit;
 
-    public JsonScanner(InputStream in) { this(in, 16 << 10); }
+    public JsonScanner(InputStream in) {
+        this(in, 16 << 10);
+    }
 
-JsonScanner(InputStream in, int bufferSize) { this.in = in; this.buffer = new byte[bufferSize]; }
+    JsonScanner(InputStream in, int bufferSize) {
+        this.in = in;
+        this.buffer = new byte[bufferSize];
+    }
 
-    public JsonScanner(byte[] json) { this(json, 0, json.length); }
+    public JsonScanner(byte[] json) {
+        this(json, 0, json.length);
+    }
 
-JsonScanner(byte[] json, int from, int to) { this.in = InputStream.nullInputStream(); this.buffer = json; this.position = from; this.limit = to; }
+    JsonScanner(byte[] json, int from, int to) {
+        this.in = InputStream.nullInputStream();
+        this.buffer = json;
+        this.position = from;
+        this.limit = to;
+    }
 
     /** Skips white space, and says whether the stream has ended. */
     public boolean atEnd() throws IOException {
@@ -45,8 +57,12 @@ JsonScanner(byte[] json, int from, int to) { this.in = InputStream.nullInputStre
 
     /** Consumes the opening brace, and says whether a member follows; if so, its name has been read. */
     public boolean firstMember() throws IOException {
-        if (peek() == 'n') { skipValue(); return false; }
-expect('{'); return !consume('}') && readName();
+        if (peek() == 'n') {
+            skipValue();
+            return false;
+        }
+        expect('{');
+        return !consume('}') && readName();
     }
 
     /** After a member's value: says whether another member follows; if so, its name has been read. */
@@ -91,22 +107,28 @@ expect('{'); return !consume('}') && readName();
     }
 
     /** The current member's name; ask before reading its value. */
-public String name() throws IOException { return text(); }
+    public String name() throws IOException {
+        return text();
+    }
 
-/** Reads a string, a number or a boolean as text, and null as empty. */
-public String readString() throws IOException {
-name.clear();
-scanValue(name);
-return text();
-}
+    /** Reads a string, a number or a boolean as text, and null as empty. */
+    public String readString() throws IOException {
+        name.clear();
+        scanValue(name);
+        return text();
+    }
 
-private String text() throws IOException {
-byte[] bytes = name.array();
-if (bytes[0] == '{' || bytes[0] == '[') { throw malformed("a string"); }
-if (bytes[0] != '"') { return bytes[0] == 'n' ? "" : new String(bytes, 0, name.length(), UTF_8); }
-String text = new String(bytes, 1, name.length() - 2, UTF_8);
-return text.indexOf('\\') < 0 ? text : Json.tree(name.copy()).asString();
-}
+    private String text() throws IOException {
+        byte[] bytes = name.array();
+        if (bytes[0] == '{' || bytes[0] == '[') {
+            throw malformed("a string");
+        }
+        if (bytes[0] != '"') {
+            return bytes[0] == 'n' ? "" : new String(bytes, 0, name.length(), UTF_8);
+        }
+        String text = new String(bytes, 1, name.length() - 2, UTF_8);
+        return text.indexOf('\\') < 0 ? text : Json.tree(name.copy()).asString();
+    }
 
     public void copyValue(Bytes target) throws IOException {
         scanValue(target);

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -81,10 +80,10 @@ public final class Kubeconfig {
             config.setHttpsProxy(null);
         }
         user(config).filter(user -> user.getAs() != null).ifPresent(user -> {
-config.getRequestConfig().setImpersonateUsername(user.getAs());
-config.getRequestConfig().setImpersonateGroups(user.getAsGroups().toArray(String[]::new));
-});
-config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
+            config.getRequestConfig().setImpersonateUsername(user.getAs());
+            config.getRequestConfig().setImpersonateGroups(user.getAsGroups().toArray(String[]::new));
+        });
+        config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
         return config;
     }
 

@@ -3,7 +3,6 @@ package dev.watchkeeper.transport.internal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.zip.CRC32C;
-import tools.jackson.core.JsonParser;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -73,7 +72,9 @@ public final class RawObject {
     }
 
     /** A scanner over the metadata alone; it is at its end if there is none. */
-public JsonScanner metadata() { return new JsonScanner(bytes.array(), metadataStart, metadataEnd); }
+    public JsonScanner metadata() {
+        return new JsonScanner(bytes.array(), metadataStart, metadataEnd);
+    }
 
     public int checksum() {
         var crc = new CRC32C();

@@ -1,5 +1,9 @@
 package dev.watchkeeper.cache.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
@@ -17,85 +21,127 @@ import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class CacheTest {
-private final Samples samples = new Samples();
+    private final Samples samples = new Samples();
 
-@Test void aReaderCannotChangeASnapshot() {
-Packed<ConfigMap> snapshot = samples.of("a", "u", 1, Map.of("k", "v"), Map.of("x", "1"));
-snapshot.decode().getData().put("x", "changed");
-Arrays.fill(snapshot.json(), (byte) 0);
-assertThatThrownBy(() -> snapshot.labels().clear()).isInstanceOf(UnsupportedOperationException.class);
-assertThat(snapshot.decode().getData()).isEqualTo(Map.of("x", "1"));
-assertThat(snapshot.json()).asString(UTF_8).startsWith("{\"apiVersion\":\"v1\",\"kind\":\"ConfigMap\",").contains("\"unknown\":7");
-}
+    @Test
+    void aReaderCannotChangeASnapshot() {
+        Packed<ConfigMap> snapshot = samples.of("a", "u", 1, Map.of("k", "v"), Map.of("x", "1"));
+        snapshot.decode().getData().put("x", "changed");
+        Arrays.fill(snapshot.json(), (byte) 0);
+        assertThatThrownBy(() -> snapshot.labels().clear()).isInstanceOf(UnsupportedOperationException.class);
+        assertThat(snapshot.decode().getData()).isEqualTo(Map.of("x", "1"));
+        assertThat(snapshot.json())
+                .asString(UTF_8)
+                .startsWith("{\"apiVersion\":\"v1\",\"kind\":\"ConfigMap\",")
+                .contains("\"unknown\":7");
+    }
 
-@Test void anObjectThatDoesNotFitIsNamedWithoutItsValues() {
-assertThatThrownBy(samples.of("odd", "u", 1, Map.of(), Map.of("x", List.of("hunter2")))::decode).isInstanceOf(DecodeException.class).hasMessageContainingAll("ns/odd", ".data").hasMessageNotContaining("hunter2");
-}
+    @Test
+    void anObjectThatDoesNotFitIsNamedWithoutItsValues() {
+        assertThatThrownBy(samples.of("odd", "u", 1, Map.of(), Map.of("x", List.of("hunter2")))::decode)
+                .isInstanceOf(DecodeException.class)
+                .hasMessageContainingAll("ns/odd", ".data")
+                .hasMessageNotContaining("hunter2");
+    }
 
-@Test void anUnluckyStartDoesNotRuinTheDictionary() {
-var random = new Random(1);
-IntStream.range(0, 4).forEach(i -> samples.of("odd" + i, "u", i + 1, Map.of(), words(random)));
-Map<String, String> usual = words(random);
-int alone = new Samples().of("usual", "u", 1, Map.of(), usual).storedBytes();
-List<Packed<ConfigMap>> later = IntStream.range(0, 100).mapToObj(i -> samples.of("usual" + i, "u", i + 1, Map.of(), usual)).toList();
-assertThat(later.get(99).storedBytes()).isLessThan(alone / 4);
-assertThat(later).allSatisfy(object -> assertThat(object.decode().getData()).isEqualTo(usual));
-}
+    @Test
+    void anUnluckyStartDoesNotRuinTheDictionary() {
+        var random = new Random(1);
+        IntStream.range(0, 4).forEach(i -> samples.of("odd" + i, "u", i + 1, Map.of(), words(random)));
+        Map<String, String> usual = words(random);
+        int alone = new Samples().of("usual", "u", 1, Map.of(), usual).storedBytes();
+        List<Packed<ConfigMap>> later = IntStream.range(0, 100)
+                .mapToObj(i -> samples.of("usual" + i, "u", i + 1, Map.of(), usual))
+                .toList();
+        assertThat(later.get(99).storedBytes()).isLessThan(alone / 4);
+        assertThat(later)
+                .allSatisfy(object -> assertThat(object.decode().getData()).isEqualTo(usual));
+    }
 
-private static Map<String, String> words(Random random) { return random.longs(40).boxed().collect(Collectors.toMap(Long::toHexString, Long::toOctalString)); }
+    private static Map<String, String> words(Random random) {
+        return random.longs(40).boxed().collect(Collectors.toMap(Long::toHexString, Long::toOctalString));
+    }
 
-@Property(tries = 50, seed = "3")
-void everyIndexAgreesWithAScan(@ForAll long seed) {
-var random = new Random(seed);
-Index<ConfigMap> parity = object -> List.of("p" + Integer.parseInt(object.resourceVersion()) % 2);
-var store = new IndexedStore<>(List.of(parity));
-Map<String, Packed<ConfigMap>> model = new HashMap<>();
-for (int version = 1; version < 80; version++) {
-String name = "n" + random.nextInt(8);
-switch (random.nextInt(6)) {
-case 0 -> { store.remove(new Key("ns", name), Integer.toString(version)); model.remove(name); }
-case 1 -> { model.remove(name); store.replace(model.values(), Integer.toString(version), 0); }
-default -> { model.put(name, samples.of(name, name, version, Map.of("l" + random.nextInt(2), "v" + random.nextInt(3)), Map.of())); store.put(model.get(name)); }
-}
-Selector selector = Selector.parse(List.of("l0=v0", "l1 in (v1,v2)", "l0!=v1", "l0=v2,!l1").get(random.nextInt(4)));
-assertThat(store.query(table -> table.select("ns", selector))).containsExactlyInAnyOrderElementsOf(model.values().stream().filter(object -> selector.matches(object.labels())).toList());
-assertThat(store.query(table -> table.ownedBy("owner-1"))).containsExactlyInAnyOrderElementsOf(model.values().stream().filter(object -> object.owners().get(0).uid().equals("owner-1")).toList());
-assertThat(store.query(table -> table.filed(parity, "p0"))).containsExactlyInAnyOrderElementsOf(model.values().stream().filter(object -> parity.valuesOf(object).contains("p0")).toList());
-}
-}
+    @Property(tries = 50, seed = "3")
+    void everyIndexAgreesWithAScan(@ForAll long seed) {
+        var random = new Random(seed);
+        Index<ConfigMap> parity = object -> List.of("p" + Integer.parseInt(object.resourceVersion()) % 2);
+        var store = new IndexedStore<>(List.of(parity));
+        Map<String, Packed<ConfigMap>> model = new HashMap<>();
+        for (int version = 1; version < 80; version++) {
+            String name = "n" + random.nextInt(8);
+            switch (random.nextInt(6)) {
+                case 0 -> {
+                    store.remove(new Key("ns", name), Integer.toString(version));
+                    model.remove(name);
+                }
+                case 1 -> {
+                    model.remove(name);
+                    store.replace(model.values(), Integer.toString(version), 0);
+                }
+                default -> {
+                    model.put(
+                            name,
+                            samples.of(
+                                    name,
+                                    name,
+                                    version,
+                                    Map.of("l" + random.nextInt(2), "v" + random.nextInt(3)),
+                                    Map.of()));
+                    store.put(model.get(name));
+                }
+            }
+            Selector selector = Selector.parse(
+                    List.of("l0=v0", "l1 in (v1,v2)", "l0!=v1", "l0=v2,!l1").get(random.nextInt(4)));
+            assertThat(store.query(table -> table.select("ns", selector)))
+                    .containsExactlyInAnyOrderElementsOf(model.values().stream()
+                            .filter(object -> selector.matches(object.labels()))
+                            .toList());
+            assertThat(store.query(table -> table.ownedBy("owner-1")))
+                    .containsExactlyInAnyOrderElementsOf(model.values().stream()
+                            .filter(object -> object.owners().get(0).uid().equals("owner-1"))
+                            .toList());
+            assertThat(store.query(table -> table.filed(parity, "p0")))
+                    .containsExactlyInAnyOrderElementsOf(model.values().stream()
+                            .filter(object -> parity.valuesOf(object).contains("p0"))
+                            .toList());
+        }
+    }
 
-@Test void readsGoOnWhileARelistIsBeingIndexed() throws Exception {
-var indexing = new CompletableFuture<Boolean>();
-var release = new CompletableFuture<List<String>>();
-var store = new IndexedStore<ConfigMap>(List.of(object -> object.name().equals("new") && indexing.complete(true) ? release.join() : List.of()));
-store.put(samples.of("old", "u1", 1));
-var relist = CompletableFuture.runAsync(() -> store.replace(List.of(samples.of("new", "u2", 2)), "2", 0));
-indexing.get();
-assertThat(store.query(table -> table.select("", Selector.everything()))).extracting(Snapshot::name).containsExactly("old");
-release.complete(List.of());
-relist.get();
-assertThat(store.watched()).extracting(Snapshot::name).containsExactly("new");
-}
+    @Test
+    void readsGoOnWhileARelistIsBeingIndexed() throws Exception {
+        var indexing = new CompletableFuture<Boolean>();
+        var release = new CompletableFuture<List<String>>();
+        var store = new IndexedStore<ConfigMap>(
+                List.of(object -> object.name().equals("new") && indexing.complete(true) ? release.join() : List.of()));
+        store.put(samples.of("old", "u1", 1));
+        var relist = CompletableFuture.runAsync(() -> store.replace(List.of(samples.of("new", "u2", 2)), "2", 0));
+        indexing.get();
+        assertThat(store.query(table -> table.select("", Selector.everything())))
+                .extracting(Snapshot::name)
+                .containsExactly("old");
+        release.complete(List.of());
+        relist.get();
+        assertThat(store.watched()).extracting(Snapshot::name).containsExactly("new");
+    }
 
-@Test void ourOwnCreateAndDeleteStayInPlaceWhileTheWatchCatchesUp() {
-var store = new IndexedStore<ConfigMap>(List.of());
-var key = new Key("ns", "a");
-Packed<ConfigMap> created = samples.of("a", "u1", 5);
-store.advance("1");
-store.written(created, true);
-assertThat(store.get(key)).isSameAs(created);
-store.deleted(key, "u1", "5");
-store.put(created);
-assertThat(store.get(key)).isNull();
-store.remove(key, "6");
-store.put(samples.of("a", "u2", 7));
-assertThat(store.get(key).uid()).isEqualTo("u2");
-store.written(created, true);
-assertThat(store.get(key).uid()).isEqualTo("u2");
-}
+    @Test
+    void ourOwnCreateAndDeleteStayInPlaceWhileTheWatchCatchesUp() {
+        var store = new IndexedStore<ConfigMap>(List.of());
+        var key = new Key("ns", "a");
+        Packed<ConfigMap> created = samples.of("a", "u1", 5);
+        store.advance("1");
+        store.written(created, true);
+        assertThat(store.get(key)).isSameAs(created);
+        store.deleted(key, "u1", "5");
+        store.put(created);
+        assertThat(store.get(key)).isNull();
+        store.remove(key, "6");
+        store.put(samples.of("a", "u2", 7));
+        assertThat(store.get(key).uid()).isEqualTo("u2");
+        store.written(created, true);
+        assertThat(store.get(key).uid()).isEqualTo("u2");
+    }
 }

@@ -9,16 +9,36 @@ import java.util.Map;
 
 /** Snapshots for tests, without a server. */
 public final class Samples {
-private final Codec<ConfigMap> codec = new Codec<>(Kind.of(ConfigMap.class), false, null, (object, message) -> {});
+    private final Codec<ConfigMap> codec = new Codec<>(Kind.of(ConfigMap.class), false, null, (object, message) -> {});
 
-public Packed<ConfigMap> of(String name, String uid, int version) { return of(name, uid, version, Map.of(), Map.of()); }
+    public Packed<ConfigMap> of(String name, String uid, int version) {
+        return of(name, uid, version, Map.of(), Map.of());
+    }
 
-public Packed<ConfigMap> of(String name, String uid, int version, Map<String, String> labels, Map<String, ?> data) {
-return pack(Map.of("metadata", Map.of("namespace", "ns", "name", name, "uid", uid, "resourceVersion", Integer.toString(version), "labels", labels, "ownerReferences", List.of(Map.of("uid", "owner-" + version % 3))), "data", data, "unknown", 7));
-}
+    public Packed<ConfigMap> of(String name, String uid, int version, Map<String, String> labels, Map<String, ?> data) {
+        return pack(Map.of(
+                "metadata",
+                Map.of(
+                        "namespace",
+                        "ns",
+                        "name",
+                        name,
+                        "uid",
+                        uid,
+                        "resourceVersion",
+                        Integer.toString(version),
+                        "labels",
+                        labels,
+                        "ownerReferences",
+                        List.of(Map.of("uid", "owner-" + version % 3))),
+                "data",
+                data,
+                "unknown",
+                7));
+    }
 
-private Packed<ConfigMap> pack(Object json) {
-RawObject raw = RawObject.of(Json.bytes(json), false);
-return codec.pack(raw, Metadata.of(raw), null);
-}
+    private Packed<ConfigMap> pack(Object json) {
+        RawObject raw = RawObject.of(Json.bytes(json), false);
+        return codec.pack(raw, Metadata.of(raw), null);
+    }
 }

@@ -1,27 +1,34 @@
 package dev.watchkeeper.leader.internal;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class AssignmentTest {
-@ParameterizedTest
-@ValueSource(ints = {2, 3, 4, 8})
-void sharesAreEvenAndAJoinMovesAboutOneShare(int count) {
-double moved = 0;
-for (int trial = 0; trial < 20; trial++) {
-String prefix = "t" + trial + "-";
-List<String> members = IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
-Map<Integer, String> before = Assignment.of(Sharder.SHARDS, members.subList(1, count));
-Map<Integer, String> after = Assignment.of(Sharder.SHARDS, members);
-assertThat(after).hasSize(Sharder.SHARDS);
-members.forEach(member -> assertThat(Collections.frequency(after.values(), member)).isLessThanOrEqualTo((Sharder.SHARDS + count - 1) / count));
-moved += (double) after.keySet().stream().filter(shard -> !after.get(shard).equals(before.get(shard))).count() / Sharder.SHARDS / 20;
-}
-assertThat(moved).isLessThan(1.0 / count + 0.12);
-}
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3, 4, 8})
+    void sharesAreEvenAndAJoinMovesAboutOneShare(int count) {
+        double moved = 0;
+        for (int trial = 0; trial < 20; trial++) {
+            String prefix = "t" + trial + "-";
+            List<String> members =
+                    IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
+            Map<Integer, String> before = Assignment.of(Sharder.SHARDS, members.subList(1, count));
+            Map<Integer, String> after = Assignment.of(Sharder.SHARDS, members);
+            assertThat(after).hasSize(Sharder.SHARDS);
+            members.forEach(member -> assertThat(Collections.frequency(after.values(), member))
+                    .isLessThanOrEqualTo((Sharder.SHARDS + count - 1) / count));
+            moved += (double) after.keySet().stream()
+                            .filter(shard -> !after.get(shard).equals(before.get(shard)))
+                            .count()
+                    / Sharder.SHARDS
+                    / 20;
+        }
+        assertThat(moved).isLessThan(1.0 / count + 0.12);
+    }
 }

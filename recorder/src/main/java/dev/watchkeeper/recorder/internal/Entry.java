@@ -1,10 +1,11 @@
 package dev.watchkeeper.recorder.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.List;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * One record, with the columns that it is found by.
@@ -13,24 +14,45 @@ import static java.nio.charset.StandardCharsets.UTF_8;
  * @param subject the object that it is about: itself, or an Event's involved object
  * @param body its JSON, less the id
  */
-public record Entry(long id, Instant time, String type, String apiVersion, String kind, String namespace, String name, String uid, Subject subject, byte[] body) {
-public record Subject(String apiVersion, String kind, String namespace, String name) {
-static final Subject NONE = new Subject("", "", "", "");
-}
+public record Entry(
+        long id,
+        Instant time,
+        String type,
+        String apiVersion,
+        String kind,
+        String namespace,
+        String name,
+        String uid,
+        Subject subject,
+        byte[] body) {
+    public record Subject(String apiVersion, String kind, String namespace, String name) {
+        static final Subject NONE = new Subject("", "", "", "");
+    }
 
-public boolean isGap() { return type.equals("GAP"); }
+    public boolean isGap() {
+        return type.equals("GAP");
+    }
 
-public boolean isEvent() { return KindNames.isEvent(apiVersion, kind); }
+    public boolean isEvent() {
+        return KindNames.isEvent(apiVersion, kind);
+    }
 
-/** The whole record, on one line without its end. */
-public byte[] json() {
-byte[] head = ("{\"id\":" + id).getBytes(UTF_8);
-return ByteBuffer.allocate(head.length + body.length).put(head).put((byte) ',').put(body, 1, body.length - 1).array();
-}
+    /** The whole record, on one line without its end. */
+    public byte[] json() {
+        byte[] head = ("{\"id\":" + id).getBytes(UTF_8);
+        return ByteBuffer.allocate(head.length + body.length)
+                .put(head)
+                .put((byte) ',')
+                .put(body, 1, body.length - 1)
+                .array();
+    }
 
-static byte[] lines(List<Entry> entries) {
-var out = new ByteArrayOutputStream();
-for (Entry entry : entries) { out.writeBytes(entry.json()); out.write('\n'); }
-return out.toByteArray();
-}
+    static byte[] lines(List<Entry> entries) {
+        var out = new ByteArrayOutputStream();
+        for (Entry entry : entries) {
+            out.writeBytes(entry.json());
+            out.write('\n');
+        }
+        return out.toByteArray();
+    }
 }

@@ -13,63 +13,99 @@ import java.util.function.BiConsumer;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** The store as the runtime sees it: each subscriber's commit also appends the records of exactly the changes that it covers. */
+/**
+ * The store as the runtime sees it: each subscriber's commit also appends the records of exactly the changes that it
+ * covers.
+ */
 final class JournalingStore implements StateStore {
-private static final long MOST_PENDING_BYTES = 16 << 20;
+    private static final long MOST_PENDING_BYTES = 16 << 20;
 
-/** One element for each change that the handler has finished, whether or not it made a record. */
-static final class Outbox {
-private final Deque<Optional<Entry>> pending = new ArrayDeque<>();
-private long bytes;
+    /** One element for each change that the handler has finished, whether or not it made a record. */
+    static final class Outbox {
+        private final Deque<Optional<Entry>> pending = new ArrayDeque<>();
+        private long bytes;
 
-synchronized void add(Optional<Entry> entry) throws InterruptedException {
-while (bytes > MOST_PENDING_BYTES) { wait(); }
-pending.add(entry);
-bytes += size(entry);
-}
+        synchronized void add(Optional<Entry> entry) throws InterruptedException {
+            while (bytes > MOST_PENDING_BYTES) {
+                wait();
+            }
+            pending.add(entry);
+            bytes += size(entry);
+        }
 
-synchronized List<Entry> peek(int changes) { return pending.stream().limit(changes).flatMap(Optional::stream).toList(); }
+        synchronized List<Entry> peek(int changes) {
+            return pending.stream().limit(changes).flatMap(Optional::stream).toList();
+        }
 
-synchronized void drop(int changes) {
-for (int i = 0; i < changes && !pending.isEmpty(); i++) { bytes -= size(pending.remove()); }
-notifyAll();
-}
+        synchronized void drop(int changes) {
+            for (int i = 0; i < changes && !pending.isEmpty(); i++) {
+                bytes -= size(pending.remove());
+            }
+            notifyAll();
+        }
 
-private static int size(Optional<Entry> entry) { return entry.map(present -> present.body().length).orElse(0); }
-}
+        private static int size(Optional<Entry> entry) {
+            return entry.map(present -> present.body().length).orElse(0);
+        }
+    }
 
-private final SqlStore store;
-private final IntConsumer appended;
-private final Map<String, Outbox> outboxes = new ConcurrentHashMap<>();
+    private final SqlStore store;
+    private final IntConsumer appended;
+    private final Map<String, Outbox> outboxes = new ConcurrentHashMap<>();
 
-JournalingStore(SqlStore store, IntConsumer appended) { this.store = store; this.appended = appended; }
+    JournalingStore(SqlStore store, IntConsumer appended) {
+        this.store = store;
+        this.appended = appended;
+    }
 
-Outbox outbox(String subscriber) { return outboxes.computeIfAbsent("subscriber/" + subscriber, unused -> new Outbox()); }
+    Outbox outbox(String subscriber) {
+        return outboxes.computeIfAbsent("subscriber/" + subscriber, unused -> new Outbox());
+    }
 
-@Override public boolean isShared() { return store.isShared(); }
+    @Override
+    public boolean isShared() {
+        return store.isShared();
+    }
 
-/** The recorder's watches have replaced the values by the time they get here. */
-@Override public boolean keepsSecrets() { return true; }
+    /** The recorder's watches have replaced the values by the time they get here. */
+    @Override
+    public boolean keepsSecrets() {
+        return true;
+    }
 
-@Override public Checkpoint open(String name, boolean takeOver) throws IOException {
-SqlStore.SqlCheckpoint checkpoint = store.open(name, takeOver);
-Outbox outbox = outboxes.get(name);
-if (outbox == null) { return checkpoint; }
-// What an earlier term left uncommitted will be delivered again.
-outbox.drop(Integer.MAX_VALUE);
-return new Checkpoint() {
-@Override public void load(BiConsumer<String, byte[]> entries) throws IOException { checkpoint.load(entries); }
+    @Override
+    public Checkpoint open(String name, boolean takeOver) throws IOException {
+        SqlStore.SqlCheckpoint checkpoint = store.open(name, takeOver);
+        Outbox outbox = outboxes.get(name);
+        if (outbox == null) {
+            return checkpoint;
+        }
+        // What an earlier term left uncommitted will be delivered again.
+        outbox.drop(Integer.MAX_VALUE);
+        return new Checkpoint() {
+            @Override
+            public void load(BiConsumer<String, byte[]> entries) throws IOException {
+                checkpoint.load(entries);
+            }
 
-@Override public void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException {
-List<Entry> records = outbox.peek(changes);
-checkpoint.commit(entries, sql -> Journal.append(sql, records));
-outbox.drop(changes);
-appended.accept(records.size());
-}
+            @Override
+            public void commit(Map<String, byte @Nullable []> entries, int changes) throws IOException {
+                List<Entry> records = outbox.peek(changes);
+                checkpoint.commit(entries, sql -> Journal.append(sql, records));
+                outbox.drop(changes);
+                appended.accept(records.size());
+            }
 
-@Override public boolean carriesOutput() { return true; }
+            @Override
+            public boolean carriesOutput() {
+                return true;
+            }
 
-@Override public void close() { outbox.drop(Integer.MAX_VALUE); checkpoint.close(); }
-};
-}
+            @Override
+            public void close() {
+                outbox.drop(Integer.MAX_VALUE);
+                checkpoint.close();
+            }
+        };
+    }
 }

@@ -21,92 +21,216 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Turns one kind's changes into records. */
 final class Records {
-static final JsonMapper JSON = JsonMapper.shared();
+    static final JsonMapper JSON = JsonMapper.shared();
 
-private static final List<String> TIMESTAMPS = List.of("/series/lastObservedTime", "/lastTimestamp", "/deprecatedLastTimestamp", "/eventTime", "/firstTimestamp", "/deprecatedFirstTimestamp", "/metadata/creationTimestamp");
-private static final Set<String> BOOKKEEPING = Set.of("/metadata/resourceVersion", "/metadata/generation");
+    private static final List<String> TIMESTAMPS = List.of(
+            "/series/lastObservedTime",
+            "/lastTimestamp",
+            "/deprecatedLastTimestamp",
+            "/eventTime",
+            "/firstTimestamp",
+            "/deprecatedFirstTimestamp",
+            "/metadata/creationTimestamp");
+    private static final Set<String> BOOKKEEPING = Set.of("/metadata/resourceVersion", "/metadata/generation");
 
-private final Kind<?> kind;
-private final Redactor redactor;
-private final Map<String, ? extends Cache<?>> involved;
-private final boolean events;
+    private final Kind<?> kind;
+    private final Redactor redactor;
+    private final Map<String, ? extends Cache<?>> involved;
+    private final boolean events;
 
-/** {@code involved} holds the caches that Events are enriched from, by {@link #groupAndKind}. */
-Records(Kind<?> kind, Redactor redactor, Map<String, ? extends Cache<?>> involved) {
-this.kind = kind;
-this.redactor = redactor;
-this.involved = involved;
-this.events = KindNames.isEvent(kind.apiVersion(), kind.name());
-}
+    /** {@code involved} holds the caches that Events are enriched from, by {@link #groupAndKind}. */
+    Records(Kind<?> kind, Redactor redactor, Map<String, ? extends Cache<?>> involved) {
+        this.kind = kind;
+        this.redactor = redactor;
+        this.involved = involved;
+        this.events = KindNames.isEvent(kind.apiVersion(), kind.name());
+    }
 
-static String groupAndKind(String apiVersion, String kind) { return apiVersion.substring(0, apiVersion.indexOf('/') + 1) + kind; }
+    static String groupAndKind(String apiVersion, String kind) {
+        return apiVersion.substring(0, apiVersion.indexOf('/') + 1) + kind;
+    }
 
-/** Empty for what is not worth a record: being synced, an Event's expiry, or a change to nothing but ignored fields. */
-Optional<Entry> of(Change<?> change, Instant time) {
-if (change instanceof Change.Gap<?> gap) { return Optional.of(gap(0, time, kind.apiVersion(), kind.name(), gap)); }
-if (change instanceof Change.Added<?> added) { return about("ADDED", added.object(), null, added.inferred(), time, ""); }
-if (change instanceof Change.Updated<?> updated) { return about("UPDATED", updated.object(), updated.previous(), updated.inferred(), time, ""); }
-return change instanceof Change.Deleted<?> deleted && !events ? about("DELETED", deleted.object(), null, deleted.inferred(), time, deleted.cause().name()) : Optional.empty();
-}
+    /**
+     * Empty for what is not worth a record: being synced, an Event's expiry, or a change to nothing but ignored fields.
+     */
+    Optional<Entry> of(Change<?> change, Instant time) {
+        if (change instanceof Change.Gap<?> gap) {
+            return Optional.of(gap(0, time, kind.apiVersion(), kind.name(), gap));
+        }
+        if (change instanceof Change.Added<?> added) {
+            return about("ADDED", added.object(), null, added.inferred(), time, "");
+        }
+        if (change instanceof Change.Updated<?> updated) {
+            return about("UPDATED", updated.object(), updated.previous(), updated.inferred(), time, "");
+        }
+        return change instanceof Change.Deleted<?> deleted && !events
+                ? about(
+                        "DELETED",
+                        deleted.object(),
+                        null,
+                        deleted.inferred(),
+                        time,
+                        deleted.cause().name())
+                : Optional.empty();
+    }
 
-static Entry gap(long id, Instant time, String apiVersion, String kind, Change.Gap<?> gap) {
-ObjectNode record = head(time, "GAP", apiVersion, kind).put("reason", gap.reason()).put("from", gap.from().toString()).put("to", gap.to().toString());
-if (!gap.namespace().isEmpty()) { record.put("namespace", gap.namespace()); }
-return new Entry(id, time, "GAP", apiVersion, kind, gap.namespace(), "", "", Entry.Subject.NONE, JSON.writeValueAsBytes(record));
-}
+    static Entry gap(long id, Instant time, String apiVersion, String kind, Change.Gap<?> gap) {
+        ObjectNode record = head(time, "GAP", apiVersion, kind)
+                .put("reason", gap.reason())
+                .put("from", gap.from().toString())
+                .put("to", gap.to().toString());
+        if (!gap.namespace().isEmpty()) {
+            record.put("namespace", gap.namespace());
+        }
+        return new Entry(
+                id,
+                time,
+                "GAP",
+                apiVersion,
+                kind,
+                gap.namespace(),
+                "",
+                "",
+                Entry.Subject.NONE,
+                JSON.writeValueAsBytes(record));
+    }
 
-private static ObjectNode head(Instant time, String type, String apiVersion, String kind) { return JSON.createObjectNode().put("time", time.toString()).put("type", type).put("apiVersion", apiVersion).put("kind", kind); }
+    private static ObjectNode head(Instant time, String type, String apiVersion, String kind) {
+        return JSON.createObjectNode()
+                .put("time", time.toString())
+                .put("type", type)
+                .put("apiVersion", apiVersion)
+                .put("kind", kind);
+    }
 
-private Optional<Entry> about(String type, Snapshot<?> snapshot, @Nullable Snapshot<?> previous, boolean inferred, Instant time, String cause) {
-ObjectNode record = head(time, type, kind.apiVersion(), kind.name()).put("namespace", snapshot.namespace()).put("name", snapshot.name()).put("uid", snapshot.uid()).put("resourceVersion", snapshot.resourceVersion()).put("inferred", inferred);
-JsonNode object = tree(snapshot);
-JsonNode before = previous == null ? null : tree(previous);
-if (!cause.isEmpty()) { record.put("cause", cause); }
-if (before != null) {
-ArrayNode changes = record.putArray("changes");
-diff("", before, object, changes);
-if (changes.isEmpty() && redactor.isNeeded() && !object.has("unreadable")) { return Optional.empty(); }
-}
-Entry.Subject subject = events ? occurrence(record, object, before) : new Entry.Subject(kind.apiVersion(), kind.name(), snapshot.namespace(), snapshot.name());
-return Optional.of(new Entry(0, time, type, kind.apiVersion(), kind.name(), snapshot.namespace(), snapshot.name(), snapshot.uid(), subject, JSON.writeValueAsBytes(record.set("object", object))));
-}
+    private Optional<Entry> about(
+            String type,
+            Snapshot<?> snapshot,
+            @Nullable Snapshot<?> previous,
+            boolean inferred,
+            Instant time,
+            String cause) {
+        ObjectNode record = head(time, type, kind.apiVersion(), kind.name())
+                .put("namespace", snapshot.namespace())
+                .put("name", snapshot.name())
+                .put("uid", snapshot.uid())
+                .put("resourceVersion", snapshot.resourceVersion())
+                .put("inferred", inferred);
+        JsonNode object = tree(snapshot);
+        JsonNode before = previous == null ? null : tree(previous);
+        if (!cause.isEmpty()) {
+            record.put("cause", cause);
+        }
+        if (before != null) {
+            ArrayNode changes = record.putArray("changes");
+            diff("", before, object, changes);
+            if (changes.isEmpty() && redactor.isNeeded() && !object.has("unreadable")) {
+                return Optional.empty();
+            }
+        }
+        Entry.Subject subject = events
+                ? occurrence(record, object, before)
+                : new Entry.Subject(kind.apiVersion(), kind.name(), snapshot.namespace(), snapshot.name());
+        return Optional.of(new Entry(
+                0,
+                time,
+                type,
+                kind.apiVersion(),
+                kind.name(),
+                snapshot.namespace(),
+                snapshot.name(),
+                snapshot.uid(),
+                subject,
+                JSON.writeValueAsBytes(record.set("object", object))));
+    }
 
-/** One object that cannot be parsed must not stop the rest, so it is recorded without its contents. */
-private JsonNode tree(Snapshot<?> snapshot) {
-try { return redactor.clean(JSON.readTree(snapshot.json())); } catch (JacksonException e) { return JSON.createObjectNode().put("unreadable", "it is nested deeper than 500 levels, or has a name or number too long to read"); }
-}
+    /** One object that cannot be parsed must not stop the rest, so it is recorded without its contents. */
+    private JsonNode tree(Snapshot<?> snapshot) {
+        try {
+            return redactor.clean(JSON.readTree(snapshot.json()));
+        } catch (JacksonException e) {
+            return JSON.createObjectNode()
+                    .put("unreadable", "it is nested deeper than 500 levels, or has a name or number too long to read");
+        }
+    }
 
-private static void diff(String path, JsonNode before, JsonNode after, ArrayNode changes) {
-if (before.equals(after) || BOOKKEEPING.contains(path)) { return; }
-if (before.isObject() && after.isObject()) {
-before.forEachEntry((name, value) -> diff(child(path, name), value, after.path(name), changes));
-after.forEachEntry((name, value) -> { if (!before.has(name)) { diff(child(path, name), before.path(name), value, changes); } });
-} else if (before.isArray() && after.isArray()) {
-for (int i = 0; i < Math.max(before.size(), after.size()); i++) { diff(path + "/" + i, before.path(i), after.path(i), changes); }
-} else {
-ObjectNode change = changes.addObject().put("path", path);
-if (!before.isMissingNode()) { change.set("from", before); }
-if (!after.isMissingNode()) { change.set("to", after); }
-}
-}
+    private static void diff(String path, JsonNode before, JsonNode after, ArrayNode changes) {
+        if (before.equals(after) || BOOKKEEPING.contains(path)) {
+            return;
+        }
+        if (before.isObject() && after.isObject()) {
+            before.forEachEntry((name, value) -> diff(child(path, name), value, after.path(name), changes));
+            after.forEachEntry((name, value) -> {
+                if (!before.has(name)) {
+                    diff(child(path, name), before.path(name), value, changes);
+                }
+            });
+        } else if (before.isArray() && after.isArray()) {
+            for (int i = 0; i < Math.max(before.size(), after.size()); i++) {
+                diff(path + "/" + i, before.path(i), after.path(i), changes);
+            }
+        } else {
+            ObjectNode change = changes.addObject().put("path", path);
+            if (!before.isMissingNode()) {
+                change.set("from", before);
+            }
+            if (!after.isMissingNode()) {
+                change.set("to", after);
+            }
+        }
+    }
 
-private static String child(String path, String name) { return path + "/" + name.replace("~", "~0").replace("/", "~1"); }
+    private static String child(String path, String name) {
+        return path + "/" + name.replace("~", "~0").replace("/", "~1");
+    }
 
-private Entry.Subject occurrence(ObjectNode record, JsonNode event, @Nullable JsonNode before) {
-record.put("count", count(event)).put("delta", Math.max(0, count(event) - (before == null ? 0 : count(before))));
-record.put("occurredAt", TIMESTAMPS.stream().map(field -> event.at(field).asString("")).filter(time -> !time.isEmpty()).findFirst().orElse(record.get("time").asString()));
-JsonNode reference = event.has("regarding") ? event.get("regarding") : event.path("involvedObject");
-UnaryOperator<String> text = name -> reference.path(name).asString("");
-var subject = new Entry.Subject(text.apply("apiVersion"), text.apply("kind"), text.apply("namespace"), text.apply("name"));
-ObjectNode about = record.putObject("involved").put("apiVersion", subject.apiVersion()).put("kind", subject.kind()).put("namespace", subject.namespace()).put("name", subject.name()).put("uid", text.apply("uid"));
-Cache<?> cache = involved.get(groupAndKind(subject.apiVersion(), subject.kind()));
-// The kubelet gives a Node's name as its UID.
-Optional.ofNullable(cache).flatMap(known -> known.get(subject.namespace(), subject.name())).filter(found -> text.apply("uid").isEmpty() || found.uid().equals(text.apply("uid")) || found.name().equals(text.apply("uid"))).ifPresent(found -> {
-about.set("labels", redactor.clean(JSON.valueToTree(Map.of("metadata", Map.of("labels", found.labels())))).path("metadata").path("labels"));
-found.owners().stream().max(Comparator.comparing(Owner::controller)).ifPresent(owner -> about.putPOJO("owner", owner));
-});
-return subject;
-}
+    private Entry.Subject occurrence(ObjectNode record, JsonNode event, @Nullable JsonNode before) {
+        record.put("count", count(event))
+                .put("delta", Math.max(0, count(event) - (before == null ? 0 : count(before))));
+        record.put(
+                "occurredAt",
+                TIMESTAMPS.stream()
+                        .map(field -> event.at(field).asString(""))
+                        .filter(time -> !time.isEmpty())
+                        .findFirst()
+                        .orElse(record.get("time").asString()));
+        JsonNode reference = event.has("regarding") ? event.get("regarding") : event.path("involvedObject");
+        UnaryOperator<String> text = name -> reference.path(name).asString("");
+        var subject = new Entry.Subject(
+                text.apply("apiVersion"), text.apply("kind"), text.apply("namespace"), text.apply("name"));
+        ObjectNode about = record.putObject("involved")
+                .put("apiVersion", subject.apiVersion())
+                .put("kind", subject.kind())
+                .put("namespace", subject.namespace())
+                .put("name", subject.name())
+                .put("uid", text.apply("uid"));
+        Cache<?> cache = involved.get(groupAndKind(subject.apiVersion(), subject.kind()));
+        // The kubelet gives a Node's name as its UID.
+        Optional.ofNullable(cache)
+                .flatMap(known -> known.get(subject.namespace(), subject.name()))
+                .filter(found -> text.apply("uid").isEmpty()
+                        || found.uid().equals(text.apply("uid"))
+                        || found.name().equals(text.apply("uid")))
+                .ifPresent(found -> {
+                    about.set(
+                            "labels",
+                            redactor.clean(JSON.valueToTree(Map.of("metadata", Map.of("labels", found.labels()))))
+                                    .path("metadata")
+                                    .path("labels"));
+                    found.owners().stream()
+                            .max(Comparator.comparing(Owner::controller))
+                            .ifPresent(owner -> about.putPOJO("owner", owner));
+                });
+        return subject;
+    }
 
-private static long count(JsonNode event) { return Math.max(1, Math.max(event.at("/series/count").asLong(0), Math.max(event.path("count").asLong(0), event.path("deprecatedCount").asLong(0)))); }
+    private static long count(JsonNode event) {
+        return Math.max(
+                1,
+                Math.max(
+                        event.at("/series/count").asLong(0),
+                        Math.max(
+                                event.path("count").asLong(0),
+                                event.path("deprecatedCount").asLong(0))));
+    }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.security.GeneralSecurityException;
@@ -10,54 +12,76 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.StringNode;
 
-/** Removes ignored fields, and replaces secret values by a keyed digest, so that a change of value still shows as one. */
+/**
+ * Removes ignored fields, and replaces secret values by a keyed digest, so that a change of value still shows as one.
+ */
 final class Redactor {
-private static final Pattern DONE = Pattern.compile("redacted:[0-9a-f]{16}");
-/** kubectl and other tools copy a Secret, values and all, into annotations. */
-private static final List<FieldPath> OF_SECRETS = Stream.of("data.*", "stringData.*", "metadata.annotations.*").map(FieldPath::parse).toList();
-private static final FieldPath LAST_APPLIED = FieldPath.parse("metadata.annotations[kubectl.kubernetes.io/last-applied-configuration]");
+    private static final Pattern DONE = Pattern.compile("redacted:[0-9a-f]{16}");
+    /** kubectl and other tools copy a Secret, values and all, into annotations. */
+    private static final List<FieldPath> OF_SECRETS = Stream.of("data.*", "stringData.*", "metadata.annotations.*")
+            .map(FieldPath::parse)
+            .toList();
 
-private final List<FieldPath> redact = new ArrayList<>();
-private final List<FieldPath> ignore = new ArrayList<>();
-private final SecretKeySpec key;
+    private static final FieldPath LAST_APPLIED =
+            FieldPath.parse("metadata.annotations[kubectl.kubernetes.io/last-applied-configuration]");
 
-Redactor(Kind<?> kind, Settings settings, byte[] key) {
-this.key = new SecretKeySpec(key, "HmacSHA256");
-redact.addAll(settings.redact());
-ignore.addAll(settings.ignore());
-if (KindNames.isSecret(kind)) { redact.addAll(OF_SECRETS); }
-if (!redact.isEmpty()) { redact.add(LAST_APPLIED); }
-if (!ignore.isEmpty()) { ignore.add(LAST_APPLIED); }
-}
+    private final List<FieldPath> redact = new ArrayList<>();
+    private final List<FieldPath> ignore = new ArrayList<>();
+    private final SecretKeySpec key;
 
-boolean isNeeded() { return !redact.isEmpty() || !ignore.isEmpty(); }
+    Redactor(Kind<?> kind, Settings settings, byte[] key) {
+        this.key = new SecretKeySpec(key, "HmacSHA256");
+        redact.addAll(settings.redact());
+        ignore.addAll(settings.ignore());
+        if (KindNames.isSecret(kind)) {
+            redact.addAll(OF_SECRETS);
+        }
+        if (!redact.isEmpty()) {
+            redact.add(LAST_APPLIED);
+        }
+        if (!ignore.isEmpty()) {
+            ignore.add(LAST_APPLIED);
+        }
+    }
 
-GenericKubernetesResource transform(GenericKubernetesResource object) { return Records.JSON.treeToValue(clean(Records.JSON.valueToTree(object)), GenericKubernetesResource.class); }
+    boolean isNeeded() {
+        return !redact.isEmpty() || !ignore.isEmpty();
+    }
 
-/** In place, and harmless to repeat: an object stored under earlier rules passes through here again. */
-JsonNode clean(JsonNode object) {
-String uid = object.at("/metadata/uid").asString("");
-ignore.forEach(path -> path.edit(object, value -> MissingNode.getInstance()));
-redact.forEach(path -> path.edit(object, value -> mask(uid, value)));
-return object;
-}
+    GenericKubernetesResource transform(GenericKubernetesResource object) {
+        return Records.JSON.treeToValue(clean(Records.JSON.valueToTree(object)), GenericKubernetesResource.class);
+    }
 
-/** Leaf by leaf, so that the object keeps its shape. The UID goes in, so equal values in two objects do not show. */
-private JsonNode mask(String uid, JsonNode value) {
-if (value.isContainer()) {
-new FieldPath(List.of("*")).edit(value, member -> mask(uid, member));
-return value;
-}
-if (DONE.matcher(value.asString("")).matches()) { return value; }
-try {
-Mac mac = Mac.getInstance(key.getAlgorithm());
-mac.init(key);
-return StringNode.valueOf("redacted:" + HexFormat.of().formatHex(mac.doFinal((uid + value).getBytes(UTF_8)), 0, 8));
-} catch (GeneralSecurityException e) { throw new IllegalStateException(e); }
-}
+    /** In place, and harmless to repeat: an object stored under earlier rules passes through here again. */
+    JsonNode clean(JsonNode object) {
+        String uid = object.at("/metadata/uid").asString("");
+        ignore.forEach(path -> path.edit(object, value -> MissingNode.getInstance()));
+        redact.forEach(path -> path.edit(object, value -> mask(uid, value)));
+        return object;
+    }
+
+    /**
+     * Leaf by leaf, so that the object keeps its shape. The UID goes in, so equal values in two objects do not show.
+     */
+    private JsonNode mask(String uid, JsonNode value) {
+        if (value.isContainer()) {
+            new FieldPath(List.of("*")).edit(value, member -> mask(uid, member));
+            return value;
+        }
+        if (DONE.matcher(value.asString("")).matches()) {
+            return value;
+        }
+        try {
+            Mac mac = Mac.getInstance(key.getAlgorithm());
+            mac.init(key);
+            return StringNode.valueOf(
+                    "redacted:" + HexFormat.of().formatHex(mac.doFinal((uid + value).getBytes(UTF_8)), 0, 8));
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+    }
 }

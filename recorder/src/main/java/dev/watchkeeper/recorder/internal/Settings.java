@@ -12,11 +12,21 @@ import java.util.Set;
  * @param enrich the resources whose labels and owner are added to Events about them
  * @param maxBytes the most that the journal's records may take
  */
-public record Settings(List<String> resources, Selector selector, List<String> enrich, List<FieldPath> redact, List<FieldPath> ignore, Duration maxAge, long maxBytes, List<SinkSettings> sinks) {
-public Settings {
-Set<String> names = new HashSet<>();
-for (SinkSettings sink : sinks) {
-if (!names.add(sink.name())) { throw new IllegalArgumentException("two sinks are named " + sink.name()); }
-}
-}
+public record Settings(
+        List<String> resources,
+        Selector selector,
+        List<String> enrich,
+        List<FieldPath> redact,
+        List<FieldPath> ignore,
+        Duration maxAge,
+        long maxBytes,
+        List<SinkSettings> sinks) {
+    public Settings {
+        Set<String> names = new HashSet<>();
+        for (SinkSettings sink : sinks) {
+            if (!names.add(sink.name())) {
+                throw new IllegalArgumentException("two sinks are named " + sink.name());
+            }
+        }
+    }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -8,7 +10,6 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * One sink. An empty filter lets everything through, and gaps pass every filter.
@@ -16,42 +17,80 @@ import static java.nio.charset.StandardCharsets.UTF_8;
  * @param name what its cursor is stored under, and its metrics are labelled with
  * @param options HTTP headers, or Kafka's producer properties
  */
-public record SinkSettings(String target, String name, Set<String> kinds, Set<String> namespaces, Set<String> types, Map<String, String> options, long rotateBytes, int keep) {
-public static final long ROTATE_BYTES = 100L << 20;
-public static final int KEEP = 10;
-private static final Pattern KAFKA = Pattern.compile("(?i)kafka:(?://)?([^/@\\s]+:\\d{1,5})/([\\w.-]{1,249})");
+public record SinkSettings(
+        String target,
+        String name,
+        Set<String> kinds,
+        Set<String> namespaces,
+        Set<String> types,
+        Map<String, String> options,
+        long rotateBytes,
+        int keep) {
+    public static final long ROTATE_BYTES = 100L << 20;
+    public static final int KEEP = 10;
+    private static final Pattern KAFKA = Pattern.compile("(?i)kafka:(?://)?([^/@\\s]+:\\d{1,5})/([\\w.-]{1,249})");
 
-public SinkSettings {
-// A URL's path and query are often its secret, so no message or name shows them.
-String shown = describe(target);
-name = name.isEmpty() ? shown : name;
-}
+    public SinkSettings {
+        // A URL's path and query are often its secret, so no message or name shows them.
+        String shown = describe(target);
+        name = name.isEmpty() ? shown : name;
+    }
 
-public static SinkSettings of(String target) { return new SinkSettings(target, "", Set.of(), Set.of(), Set.of(), Map.of(), ROTATE_BYTES, KEEP); }
+    public static SinkSettings of(String target) {
+        return new SinkSettings(target, "", Set.of(), Set.of(), Set.of(), Map.of(), ROTATE_BYTES, KEEP);
+    }
 
-private static String describe(String target) {
-if (target.equalsIgnoreCase("stdout")) { return "stdout"; }
-if (target.matches("(?i)file:.+") || KAFKA.matcher(target).matches()) { return target; }
-if (target.matches("(?i)https?://.*")) {
-try {
-URI uri = new URI(target);
-if (uri.getUserInfo() != null) { throw new IllegalArgumentException("a webhook's credentials go in headers from the environment, not in its URL"); }
-if (uri.getHost() != null) { return uri.getScheme() + "://" + uri.getAuthority() + "#" + UUID.nameUUIDFromBytes(target.getBytes(UTF_8)).toString().substring(0, 6); }
-} catch (URISyntaxException e) { throw new IllegalArgumentException("a webhook's URL is malformed at position " + e.getIndex()); }
-}
-throw new IllegalArgumentException("a sink is stdout, file:PATH, an http(s):// URL or kafka://HOST:PORT/TOPIC");
-}
+    private static String describe(String target) {
+        if (target.equalsIgnoreCase("stdout")) {
+            return "stdout";
+        }
+        if (target.matches("(?i)file:.+") || KAFKA.matcher(target).matches()) {
+            return target;
+        }
+        if (target.matches("(?i)https?://.*")) {
+            try {
+                URI uri = new URI(target);
+                if (uri.getUserInfo() != null) {
+                    throw new IllegalArgumentException(
+                            "a webhook's credentials go in headers from the environment, not in its URL");
+                }
+                if (uri.getHost() != null) {
+                    return uri.getScheme() + "://" + uri.getAuthority() + "#"
+                            + UUID.nameUUIDFromBytes(target.getBytes(UTF_8))
+                                    .toString()
+                                    .substring(0, 6);
+                }
+            } catch (URISyntaxException e) {
+                throw new IllegalArgumentException("a webhook's URL is malformed at position " + e.getIndex());
+            }
+        }
+        throw new IllegalArgumentException("a sink is stdout, file:PATH, an http(s):// URL or kafka://HOST:PORT/TOPIC");
+    }
 
-Sink open() {
-Matcher kafka = KAFKA.matcher(target);
-if (kafka.matches()) { return new KafkaSink(kafka.group(1), kafka.group(2), options); }
-if (target.equalsIgnoreCase("stdout")) { return new StdoutSink(); }
-return target.matches("(?i)file:.+") ? new FileSink(Path.of(target.substring("file:".length())), rotateBytes, keep) : new WebhookSink(URI.create(target), options);
-}
+    Sink open() {
+        Matcher kafka = KAFKA.matcher(target);
+        if (kafka.matches()) {
+            return new KafkaSink(kafka.group(1), kafka.group(2), options);
+        }
+        if (target.equalsIgnoreCase("stdout")) {
+            return new StdoutSink();
+        }
+        return target.matches("(?i)file:.+")
+                ? new FileSink(Path.of(target.substring("file:".length())), rotateBytes, keep)
+                : new WebhookSink(URI.create(target), options);
+    }
 
-boolean wants(Entry entry) {
-return entry.isGap() || ((kinds.isEmpty() || kinds.stream().anyMatch(kind -> KindNames.matches(kind, entry.apiVersion(), entry.kind()))) && (namespaces.isEmpty() || namespaces.contains(entry.namespace())) && (types.isEmpty() || types.contains(entry.type())));
-}
+    boolean wants(Entry entry) {
+        return entry.isGap()
+                || ((kinds.isEmpty()
+                                || kinds.stream()
+                                        .anyMatch(kind -> KindNames.matches(kind, entry.apiVersion(), entry.kind())))
+                        && (namespaces.isEmpty() || namespaces.contains(entry.namespace()))
+                        && (types.isEmpty() || types.contains(entry.type())));
+    }
 
-@Override public String toString() { return name; }
+    @Override
+    public String toString() {
+        return name;
+    }
 }

@@ -9,27 +9,35 @@ import java.util.List;
 
 /** Statements with parameters. */
 final class Sql {
-interface Row<R> { R read(ResultSet row) throws SQLException; }
+    interface Row<R> {
+        R read(ResultSet row) throws SQLException;
+    }
 
-private Sql() {}
+    private Sql() {}
 
-static int update(Connection sql, String text, Object... parameters) throws SQLException {
-try (PreparedStatement statement = sql.prepareStatement(text)) { return bind(statement, parameters).executeUpdate(); }
-}
+    static int update(Connection sql, String text, Object... parameters) throws SQLException {
+        try (PreparedStatement statement = sql.prepareStatement(text)) {
+            return bind(statement, parameters).executeUpdate();
+        }
+    }
 
-static <R> List<R> query(Connection sql, String text, Row<R> reader, Object... parameters) throws SQLException {
-try (PreparedStatement statement = sql.prepareStatement(text); ResultSet rows = bind(statement, parameters).executeQuery()) {
-List<R> found = new ArrayList<>();
-while (rows.next()) { found.add(reader.read(rows)); }
-return found;
-}
-}
+    static <R> List<R> query(Connection sql, String text, Row<R> reader, Object... parameters) throws SQLException {
+        try (PreparedStatement statement = sql.prepareStatement(text);
+                ResultSet rows = bind(statement, parameters).executeQuery()) {
+            List<R> found = new ArrayList<>();
+            while (rows.next()) {
+                found.add(reader.read(rows));
+            }
+            return found;
+        }
+    }
 
-static PreparedStatement bind(PreparedStatement statement, Object... parameters) throws SQLException {
-for (int i = 0; i < parameters.length; i++) {
-// PostgreSQL's text cannot hold a NUL, and an Event's author can put one anywhere.
-statement.setObject(i + 1, parameters[i] instanceof String text ? text.replace('\0', '\uFFFD') : parameters[i]);
-}
-return statement;
-}
+    static PreparedStatement bind(PreparedStatement statement, Object... parameters) throws SQLException {
+        for (int i = 0; i < parameters.length; i++) {
+            // PostgreSQL's text cannot hold a NUL, and an Event's author can put one anywhere.
+            statement.setObject(
+                    i + 1, parameters[i] instanceof String text ? text.replace('\0', '\uFFFD') : parameters[i]);
+        }
+        return statement;
+    }
 }

@@ -8,9 +8,12 @@ import java.util.List;
 
 /** Standard output, one write for each record. */
 final class StdoutSink implements Sink {
-private final OutputStream out = new FileOutputStream(FileDescriptor.out);
+    private final OutputStream out = new FileOutputStream(FileDescriptor.out);
 
-@Override public void send(List<Entry> batch) throws IOException {
-for (Entry entry : batch) { out.write(Entry.lines(List.of(entry))); }
-}
+    @Override
+    public void send(List<Entry> batch) throws IOException {
+        for (Entry entry : batch) {
+            out.write(Entry.lines(List.of(entry)));
+        }
+    }
 }

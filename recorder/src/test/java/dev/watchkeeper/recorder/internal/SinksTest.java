@@ -1,5 +1,10 @@
 package dev.watchkeeper.recorder.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,47 +16,88 @@ import java.util.Map;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 class SinksTest {
-@TempDir Path directory;
+    @TempDir
+    Path directory;
 
-private static Entry entry(long id) { return new Entry(id, Instant.EPOCH, "ADDED", "v1", "Pod", "ns", "p", "uid-" + id % 2, Entry.Subject.NONE, "{\"type\":\"ADDED\"}".getBytes(UTF_8)); }
+    private static Entry entry(long id) {
+        return new Entry(
+                id,
+                Instant.EPOCH,
+                "ADDED",
+                "v1",
+                "Pod",
+                "ns",
+                "p",
+                "uid-" + id % 2,
+                Entry.Subject.NONE,
+                "{\"type\":\"ADDED\"}".getBytes(UTF_8));
+    }
 
-@Test void aFileLosesOnlyItsOwnTornRecordAndIsRotated() throws IOException {
-Path torn = Files.writeString(directory.resolve("torn"), "{\"id\":1}\n{\"id\":2,\"ty");
-Path foreign = Files.writeString(directory.resolve("foreign"), "someone's note");
-for (Path file : List.of(torn, foreign)) { try (var sink = new FileSink(file, 1000, 2)) { sink.send(List.of(entry(2))); } }
-assertThat(torn).hasContent("{\"id\":1}\n{\"id\":2,\"type\":\"ADDED\"}");
-assertThat(foreign).hasContent("someone's note\n{\"id\":2,\"type\":\"ADDED\"}");
-try (var sink = new FileSink(directory.resolve("logs/out"), 1, 2)) { for (int id = 1; id <= 5; id++) { sink.send(List.of(entry(id))); } }
-assertThat(directory.resolve("logs").toFile().list()).containsExactlyInAnyOrder("out", "out.1", "out.2");
-assertThat(directory.resolve("logs/out.2")).content().startsWith("{\"id\":3,");
-}
+    @Test
+    void aFileLosesOnlyItsOwnTornRecordAndIsRotated() throws IOException {
+        Path torn = Files.writeString(directory.resolve("torn"), "{\"id\":1}\n{\"id\":2,\"ty");
+        Path foreign = Files.writeString(directory.resolve("foreign"), "someone's note");
+        for (Path file : List.of(torn, foreign)) {
+            try (var sink = new FileSink(file, 1000, 2)) {
+                sink.send(List.of(entry(2)));
+            }
+        }
+        assertThat(torn).hasContent("{\"id\":1}\n{\"id\":2,\"type\":\"ADDED\"}");
+        assertThat(foreign).hasContent("someone's note\n{\"id\":2,\"type\":\"ADDED\"}");
+        try (var sink = new FileSink(directory.resolve("logs/out"), 1, 2)) {
+            for (int id = 1; id <= 5; id++) {
+                sink.send(List.of(entry(id)));
+            }
+        }
+        assertThat(directory.resolve("logs").toFile().list()).containsExactlyInAnyOrder("out", "out.1", "out.2");
+        assertThat(directory.resolve("logs/out.2")).content().startsWith("{\"id\":3,");
+    }
 
-@Test void kafkaGetsRecordsInOrderKeyedByUidAndRefusesOneThatIsTooLarge() throws Exception {
-var nodes = new org.apache.kafka.common.test.TestKitNodes.Builder().setCombined(true).setNumBrokerNodes(1).setNumControllerNodes(1).build();
-try (var kafka = new org.apache.kafka.common.test.KafkaClusterTestKit.Builder(nodes).build()) {
-kafka.format();
-kafka.startup();
-kafka.waitForReadyBrokers();
-try (Sink sink = SinkSettings.of("kafka://" + kafka.bootstrapServers() + "/changes").open()) {
-sink.send(LongStream.rangeClosed(1, 4).mapToObj(SinksTest::entry).toList());
-assertThatThrownBy(() -> sink.send(List.of(new Entry(5, Instant.EPOCH, "ADDED", "v1", "Pod", "ns", "p", "u", Entry.Subject.NONE, new byte[2 << 20])))).isInstanceOf(Sink.Refusal.class);
-}
-var text = new org.apache.kafka.common.serialization.StringDeserializer();
-try (var consumer = new org.apache.kafka.clients.consumer.KafkaConsumer<>(Map.of("bootstrap.servers", kafka.bootstrapServers(), "auto.offset.reset", "earliest"), text, text)) {
-consumer.assign(List.of(new org.apache.kafka.common.TopicPartition("changes", 0)));
-List<String> read = new ArrayList<>();
-await().pollInSameThread().atMost(Duration.ofMinutes(1)).until(() -> {
-consumer.poll(Duration.ofMillis(100)).forEach(record -> read.add(record.key() + " " + Records.JSON.readTree(record.value()).get("id")));
-return read.size() >= 4;
-});
-assertThat(read).containsExactly("uid-1 1", "uid-0 2", "uid-1 3", "uid-0 4");
-}
-}
-}
+    @Test
+    void kafkaGetsRecordsInOrderKeyedByUidAndRefusesOneThatIsTooLarge() throws Exception {
+        var nodes = new org.apache.kafka.common.test.TestKitNodes.Builder()
+                .setCombined(true)
+                .setNumBrokerNodes(1)
+                .setNumControllerNodes(1)
+                .build();
+        try (var kafka = new org.apache.kafka.common.test.KafkaClusterTestKit.Builder(nodes).build()) {
+            kafka.format();
+            kafka.startup();
+            kafka.waitForReadyBrokers();
+            try (Sink sink = SinkSettings.of("kafka://" + kafka.bootstrapServers() + "/changes")
+                    .open()) {
+                sink.send(
+                        LongStream.rangeClosed(1, 4).mapToObj(SinksTest::entry).toList());
+                assertThatThrownBy(() -> sink.send(List.of(new Entry(
+                                5,
+                                Instant.EPOCH,
+                                "ADDED",
+                                "v1",
+                                "Pod",
+                                "ns",
+                                "p",
+                                "u",
+                                Entry.Subject.NONE,
+                                new byte[2 << 20]))))
+                        .isInstanceOf(Sink.Refusal.class);
+            }
+            var text = new org.apache.kafka.common.serialization.StringDeserializer();
+            try (var consumer = new org.apache.kafka.clients.consumer.KafkaConsumer<>(
+                    Map.of("bootstrap.servers", kafka.bootstrapServers(), "auto.offset.reset", "earliest"),
+                    text,
+                    text)) {
+                consumer.assign(List.of(new org.apache.kafka.common.TopicPartition("changes", 0)));
+                List<String> read = new ArrayList<>();
+                await().pollInSameThread().atMost(Duration.ofMinutes(1)).until(() -> {
+                    consumer.poll(Duration.ofMillis(100))
+                            .forEach(record -> read.add(record.key() + " "
+                                    + Records.JSON.readTree(record.value()).get("id")));
+                    return read.size() >= 4;
+                });
+                assertThat(read).containsExactly("uid-1 1", "uid-0 2", "uid-1 3", "uid-0 4");
+            }
+        }
+    }
 }
