@@ -11,8 +11,11 @@ rules:
   resources: [workloads]
   verbs: [get, list, watch, update]
 - apiGroups: [fleet.watchkeeper.dev]
-  resources: [hosts/status, workloads/status]
+  resources: [hosts/status]
   verbs: [patch]
+- apiGroups: [fleet.watchkeeper.dev]
+  resources: [workloads/status]
+  verbs: [update]
 # It reads heartbeats, and can change no Lease but its own.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -1,5 +1,7 @@
 package dev.watchkeeper;
 
+import java.util.concurrent.atomic.AtomicReference;
+
 import dev.watchkeeper.controller.internal.Grant;
 import dev.watchkeeper.controller.internal.Grants;
 import dev.watchkeeper.transport.internal.Text;
@@ -16,7 +18,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What runs only while this process leads. It is started and stopped in order, off the thread that renews the Lease.
+ * What runs only while this process leads. It has stopped by the time that a revocation returns.
  */
 final class Duties implements Grants.Listener {
     private static final Logger log = LoggerFactory.getLogger(Duties.class);
@@ -25,7 +27,7 @@ final class Duties implements Grants.Listener {
     private final Consumer<RuntimeException> onFailure;
     private final List<Callable<? extends AutoCloseable>> duties = new ArrayList<>();
     private final Deque<AutoCloseable> running = new ArrayDeque<>();
-    private volatile @Nullable Grant wanted;
+    private final AtomicReference<@Nullable Grant> wanted = new AtomicReference<>();
     private @Nullable Grant served;
     private boolean closed;
 
@@ -44,22 +46,18 @@ final class Duties implements Grants.Listener {
     /** With sharding, the holder of the first shard leads. */
     @Override
     public void granted(Grant grant) {
-        if (grant.shard() == 0) {
-            wanted = grant;
+        if (grant.shard() == 0) { wanted.set(grant);
             threads.execute(this::align);
         }
     }
 
     @Override
     public void revoked(Grant grant) {
-        if (grant.equals(wanted)) {
-            wanted = null;
-            threads.execute(this::align);
-        }
+        if (wanted.compareAndSet(grant, null)) { align(); }
     }
 
     boolean isLeading() {
-        Grant grant = wanted;
+        Grant grant = wanted.get();
         return grant != null && grant.isValid();
     }
 
@@ -69,7 +67,7 @@ final class Duties implements Grants.Listener {
     }
 
     private synchronized void align() {
-        Grant target = closed ? null : wanted;
+        Grant target = closed ? null : wanted.get();
         if (Objects.equals(target, served)) {
             return;
         }

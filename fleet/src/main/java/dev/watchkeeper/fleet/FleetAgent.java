@@ -1,5 +1,7 @@
 package dev.watchkeeper.fleet;
 
+import io.fabric8.kubernetes.api.model.Probe;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -68,7 +70,7 @@ public final class FleetAgent {
             };
         });
         manager.controller(Watch.of(Workload.class).in(host.namespace()).withFields("spec.host=" + host.name()))
-                .named(FleetMonitor.WORKLOAD_CONTROLLER)
+                .named("fleet-agent")
                 .backoff(Duration.ofMillis(50), PROBE_PERIOD)
                 .watches(Source.of(
                         Watch.of(Host.class).in(host.namespace()).withFields("metadata.name=" + host.name()),

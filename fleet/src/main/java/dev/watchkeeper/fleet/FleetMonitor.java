@@ -32,8 +32,7 @@ import java.util.stream.Stream;
  * election.
  */
 public final class FleetMonitor {
-    /** The agent writes Workloads' status under the same field manager, so each apply replaces the other's whole. */
-    static final String WORKLOAD_CONTROLLER = "fleet-workload";
+    
 
     private static final Duration CONTACT_PERIOD = Duration.ofMillis(250);
     private static final Index<Workload> BY_HOST =
@@ -87,7 +86,7 @@ public final class FleetMonitor {
             }
         });
         manager.controller(Workload.class)
-                .named(WORKLOAD_CONTROLLER)
+                .named("fleet-workload")
                 .backoff(Duration.ofMillis(50), Duration.ofSeconds(10))
                 .watches(Host.class, Mapper.of(monitor::concernedBy))
                 .needs(Kind.of(Workload.class), "get", "update")
@@ -196,9 +195,9 @@ public final class FleetMonitor {
                     .flatMap(name -> workloads.list(BY_HOST, host.namespace() + "/" + name).stream())
                     .map(Snapshot::key)
                     .toList();
-        } catch (IllegalStateException notSynced) {
-            return List.of();
-        }
+        } catch (IllegalStateException someNamespaceIsNotSynced) {
+try { return workloads.list(host.namespace()).stream().map(Snapshot::key).toList(); } catch (IllegalStateException thisOneIsNot) { return List.of(); }
+}
     }
 
     private Result reconcileWorkload(Workload workload, Context<Workload> context) {
@@ -209,8 +208,11 @@ public final class FleetMonitor {
         reason.map(why -> new Workload.Status(false, false, why, null, null))
                 .filter(down -> !down.equals(workload.getStatus()))
                 .ifPresent(down -> {
-                    context.applyStatus(down);
-                    if (workload.getStatus() != null && workload.getStatus().running()) {
+                    boolean wasRunning = workload.getStatus() != null && workload.getStatus().running();
+// Not an apply: if the agent has reported meanwhile, this verdict is out of date and must fail.
+workload.setStatus(down);
+context.updateStatus(workload);
+if (wasRunning) {
                         context.warning(reason.orElseThrow(), "no longer counted as running on " + workload.host());
                     }
                 });
@@ -231,7 +233,7 @@ public final class FleetMonitor {
                 workload.setSpec(new Workload.Spec(
                         name,
                         workload.getSpec() == null ? null : workload.getSpec().probe()));
-                context.update(workload);
+                workload.setMetadata(context.update(workload).getMetadata());
                 context.event("Placed", "placed on " + name);
             });
             return host.isPresent();

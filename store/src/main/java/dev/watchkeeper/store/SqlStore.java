@@ -80,7 +80,8 @@ public final class SqlStore implements StateStore, AutoCloseable {
     @Override
     public SqlCheckpoint open(String name, boolean takeOver) throws IOException {
         if (!openNames.add(name)) {
-            throw new StateException("the stored state '" + name + "' is already open in this process", null);
+            // Usually by a predecessor that is about to let go.
+throw new IOException("the stored state '" + name + "' is already open in this process");
         }
         try {
             return OpenCheckpoint.open(this, database, name, takeOver, () -> openNames.remove(name));

@@ -68,7 +68,7 @@ public final class Blueprint<T extends HasMetadata> implements ControllerBuilder
         this.watch = watch;
         this.builder = builder;
         name = watch.kind().name().toLowerCase(Locale.ROOT);
-        needs.add(new Need(watch.kind(), "status", List.of("patch")));
+        needs.add(new Need(watch.kind(), "status", List.of("patch", "update")));
         needs.add(new Need(watch.kind(), "", List.of("get")));
         // Setting blockOwnerDeletion takes this where the OwnerReferencesPermissionEnforcement plugin is on.
         needs.add(new Need(watch.kind(), "finalizers", List.of("update")));
@@ -115,7 +115,7 @@ public final class Blueprint<T extends HasMetadata> implements ControllerBuilder
 
     @Override
     public ControllerBuilder<T> writesStatusOf(Kind<?> kind) {
-        return set(() -> needs.add(new Need(kind, "status", List.of("patch")))).needs(kind, "get");
+        return set(() -> needs.add(new Need(kind, "status", List.of("patch", "update")))).needs(kind, "get");
     }
 
     @Override

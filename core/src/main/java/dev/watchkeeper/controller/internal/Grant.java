@@ -40,7 +40,10 @@ public final class Grant {
         return !ended;
     }
 
-    /** Admits the calling thread, which must {@link #exit()}, unless the grant is ending. */
+    /** Whether the lease behind it has run out, as opposed to its being given up. */
+public boolean hasLapsed() { return !lease.getAsBoolean(); }
+
+/** Admits the calling thread, which must {@link #exit()}, unless the grant is ending. */
     synchronized boolean enter() {
         return !draining && isValid() && inside.add(Thread.currentThread());
     }

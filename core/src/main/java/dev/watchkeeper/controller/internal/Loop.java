@@ -53,7 +53,7 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
         this.reports = reports;
         this.onClose = onClose;
         queue = new WorkQueue<>(System::nanoTime, blueprint.backoff, blueprint.bucket);
-        sources = new Sources<>(blueprint, services.informers(), queue, echoes);
+        sources = new Sources<>(blueprint, services, queue, echoes);
         tombstones = blueprint.onDeleted == null
                 ? null
                 : new Tombstones<>(blueprint.name, blueprint.onDeleted, sources.primaries, services, queue);
@@ -203,7 +203,7 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
                 .filter(key -> services.grants().shardOf(key) == grant.shard())
                 .forEach(this::forget);
         if (tombstones != null) {
-            tombstones.close(grant.shard());
+            tombstones.close(grant);
         }
     }
 

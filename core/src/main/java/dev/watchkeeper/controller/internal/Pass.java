@@ -103,10 +103,8 @@ final class Pass<T extends HasMetadata> {
             return null;
         }
         catchUp();
-        if (tombstones != null) {
-            tombstones.bury(key, true);
-        }
-        loop.sweepers.forEach(sweeper -> sweeper.removeOrphans(key));
+        requireMandate(); if (tombstones != null) { tombstones.bury(key, true); }
+        for (Sweeper<T> sweeper : loop.sweepers) { sweeper.removeOrphans(key, this::requireMandate); }
         Snapshot<T> cached = loop.sources.primaries.peek(key);
         if (cached != null) {
             return handle(cached);
@@ -199,7 +197,12 @@ final class Pass<T extends HasMetadata> {
                 item.reasons());
     }
 
-    private T decode(PassContext<T> context) {
+    /** An earlier callback may have swallowed the interrupt, so this is checked before each of the user's. */
+private void requireMandate() {
+if (!grant.isValid() || tally.over) { throw new IllegalStateException("the lease was lost, or the time ran out"); }
+}
+
+private T decode(PassContext<T> context) { requireMandate();
         try {
             T decoded = context.snapshot().decode();
             context.scope.memory().undecodable = false;

@@ -75,8 +75,7 @@ final class Sweeper<T extends HasMetadata> {
     private boolean sweepOnce() throws InterruptedException {
         try {
             List<Sweep.Entry> ours = sweep.lister().call().stream()
-                    .filter(entry -> grants.of(entry.owner()) != null
-                            && primaries.covers(entry.owner().namespace()))
+                    .filter(entry -> primaries.covers(entry.owner().namespace()))
                     .toList();
             List<Sweep.Entry> judged = ours.stream()
                     .filter(entry -> primaries.isReadyFor(entry.owner().namespace()))
@@ -90,7 +89,8 @@ final class Sweeper<T extends HasMetadata> {
                 log.warn("{}: {}", controller, braking);
                 return true;
             }
-            found.stream().collect(Collectors.groupingBy(Sweep.Entry::owner)).forEach((key, entries) -> {
+            // The brake judges all replicas' entries together; each then removes its own.
+found.stream().filter(entry -> grants.of(entry.owner()) != null).collect(Collectors.groupingBy(Sweep.Entry::owner)).forEach((key, entries) -> {
                 orphans.put(key, entries);
                 queue.add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
             });
@@ -114,13 +114,11 @@ final class Sweeper<T extends HasMetadata> {
     /**
      * On the worker that holds the key, before its reconcile: a successor of the same name then restores what it needs.
      */
-    void removeOrphans(Key key) {
+    void removeOrphans(Key key, Runnable requireMandate) throws InterruptedException {
         for (Sweep.Entry entry : requireNonNullElse(orphans.remove(key), List.<Sweep.Entry>of())) {
-            try {
-                sweep.remover().run(entry);
+            requireMandate.run(); try { sweep.remover().run(entry);
                 log.info("Swept {}, whose owner {} is gone", Text.line(entry.id(), 200), key);
-            } catch (Exception e) {
-                log.warn("Cannot sweep {}; the next sweep tries again", Text.line(entry.id(), 200), e);
+            } catch (InterruptedException e) { throw e; } catch (Exception e) { log.warn("Cannot sweep {}; the next sweep tries again", Text.line(entry.id(), 200), e);
             }
         }
     }

@@ -44,12 +44,12 @@ final class Tombstones<T extends HasMetadata> {
     private record Tombstone<T extends HasMetadata>(Snapshot<T> object, boolean certain, long madeAt) {}
 
     private final class Ledger {
-        final Checkpointer<T> checkpointer;
+        final Grant grant; final Checkpointer<T> checkpointer;
         final Set<String> stored = ConcurrentHashMap.newKeySet();
         volatile boolean loaded;
         volatile @Nullable String problem;
 
-        Ledger(Checkpointer<T> checkpointer) {
+        Ledger(Grant grant, Checkpointer<T> checkpointer) { this.grant = grant;
             this.checkpointer = checkpointer;
         }
     }
@@ -164,9 +164,12 @@ final class Tombstones<T extends HasMetadata> {
         Checkpointer<T> checkpointer = primaries.checkpointer(
                 "controller/" + controller + (services.grants().shards() == 1 ? "" : "/" + grant.shard()));
         if (checkpointer != null) {
-            var ledger = new Ledger(checkpointer);
-            ledgers.put(grant.shard(), ledger);
-            services.threads().execute(() -> load(ledger, grant));
+            var ledger = new Ledger(grant, checkpointer);
+Ledger former = ledgers.put(grant.shard(), ledger);
+services.threads().execute(() -> {
+if (former != null) { former.checkpointer.close(); }
+load(ledger, grant);
+});
         }
     }
 
@@ -197,15 +200,13 @@ final class Tombstones<T extends HasMetadata> {
         }
     }
 
-    void close(int shard) {
-        Ledger ledger = ledgers.remove(shard);
-        if (ledger != null) {
+    void close(Grant grant) { Ledger ledger = ledgers.get(grant.shard()); if (ledger != null && ledger.grant.equals(grant) && ledgers.remove(grant.shard(), ledger)) {
             ledger.checkpointer.close();
         }
     }
 
     void closeAll() {
-        List.copyOf(ledgers.keySet()).forEach(this::close);
+        List.copyOf(ledgers.values()).forEach(ledger -> close(ledger.grant));
     }
 
     void expireOthers() {

@@ -181,7 +181,11 @@ public class Writes implements Client {
     }
 
     @Override
-    public <R extends HasMetadata> R update(R object) {
+    public <R extends HasMetadata> R update(R object) { return replace(object, ""); }
+
+@Override public <R extends HasMetadata> R updateStatus(R object) { return replace(object, "/status"); }
+
+private <R extends HasMetadata> R replace(R object, String subresource) {
         Target<R> target = target(object);
         String version = object.getMetadata().getResourceVersion();
         if (object.getMetadata().getAdditionalProperties().containsKey(Codec.PARTIAL_MARK)) {
@@ -204,7 +208,7 @@ public class Writes implements Client {
         }
         JsonNode body = Trees.graft(
                 current, Json.treeOf(Codec.decode(target.kind(), target.key(), original)), Json.treeOf(object));
-        return decode(target, send(target, Request.write("PUT", target.path(), Request.JSON, body))::json);
+        return decode(target, send(target, Request.write("PUT", target.path() + subresource, Request.JSON, body))::json);
     }
 
     @Override

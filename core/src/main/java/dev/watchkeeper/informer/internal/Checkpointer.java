@@ -1,5 +1,7 @@
 package dev.watchkeeper.informer.internal;
 
+import dev.watchkeeper.transport.internal.Threads;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -143,6 +145,7 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
 
     private void open() throws IOException {
         Provenance provenance = Provenance.of(informers.server(), spec);
+if (isClosed()) { throw new IOException("closed"); }
         var opened = new CheckpointFile<>(
                 store.open(name, informers.isElected()), name, codec, spec.kind(), store.keepsSecrets());
         try {
@@ -238,14 +241,14 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-        } catch (StateException e) {
-            problem = Text.of(e);
-            log.error("{}", problem);
-            // After an election, being fenced out is how the old leader's term is meant to end.
-            if (!informers.isElected()) {
-                informers.refused(e);
-            }
-        }
+        } catch (RuntimeException | Error e) { giveUp(e instanceof StateException refusal ? refusal : new StateException("cannot store '" + name + "': " + e, e)); }
+}
+
+/** Being fenced out is how a former leader's term is meant to end. If the term goes on regardless, the process must not. */
+private void giveUp(StateException refusal) {
+problem = Text.of(refusal);
+log.error("{}", problem);
+if (!informers.isElected() || (Threads.sleep(LAST_COMMIT) && !isClosed())) { informers.refused(refusal); }
     }
 
     private synchronized @Nullable Batch nextBatch() throws InterruptedException {

@@ -43,7 +43,10 @@ final class Rows {
     private static final List<Packed.Content> CONTENTS =
             List.of(Packed.Content.WHOLE, Packed.Content.UNUSABLE, Packed.Content.HOLLOW);
 
-    private Rows() {}
+    /** Anyone can make an owner's name longer than writeUTF bears, so a piece of this length means that another follows. */
+private static final int CHUNK = 16_384;
+
+private Rows() {}
 
     static String hash(byte[] bytes) {
         try {
@@ -59,19 +62,19 @@ final class Rows {
 
     static Provenance provenance(byte[] row) throws IOException {
         DataInput in = open(row);
-        return new Provenance(in.readUTF(), in.readUTF(), in.readUTF());
+        return new Provenance(string(in), string(in), string(in));
     }
 
     static byte[] encode(Position position) {
         return write(out -> {
-            out.writeUTF(position.version());
+            strings(out, position.version());
             out.writeLong(position.time().toEpochMilli());
         });
     }
 
     static Position position(byte[] row) throws IOException {
         DataInput in = open(row);
-        return new Position(in.readUTF(), Instant.ofEpochMilli(in.readLong()));
+        return new Position(string(in), Instant.ofEpochMilli(in.readLong()));
     }
 
     static byte[] encode(Snapshot<?> object, Packed.Body body, String dictionary) {
@@ -91,7 +94,7 @@ final class Rows {
             out.writeInt(object.finalizers().size());
             strings(out, object.finalizers().toArray(String[]::new));
             out.writeByte(CONTENTS.indexOf(body.content()));
-            out.writeUTF(dictionary);
+            strings(out, dictionary);
             out.writeInt(body.checksum());
             out.writeInt(body.length());
             out.writeInt(body.compressed().length);
@@ -102,25 +105,25 @@ final class Rows {
     static <T extends HasMetadata> Packed<T> object(byte[] row, Codec<T> codec, Map<String, Dictionary> dictionaries)
             throws IOException {
         DataInputStream in = open(row);
-        var key = new Key(in.readUTF(), in.readUTF());
-        String uid = in.readUTF();
-        String version = in.readUTF();
+        var key = new Key(string(in), string(in));
+        String uid = string(in);
+        String version = string(in);
         long generation = in.readLong();
         long deletionTime = in.readLong();
         Map<String, String> labels = new HashMap<>();
         for (int left = in.readInt(); left > 0; left--) {
-            labels.put(in.readUTF(), in.readUTF());
+            labels.put(string(in), string(in));
         }
         List<Owner> owners = new ArrayList<>();
         for (int left = in.readInt(); left > 0; left--) {
-            owners.add(new Owner(in.readUTF(), in.readUTF(), in.readUTF(), in.readUTF(), in.readBoolean()));
+            owners.add(new Owner(string(in), string(in), string(in), string(in), in.readBoolean()));
         }
         List<String> finalizers = new ArrayList<>();
         for (int left = in.readInt(); left > 0; left--) {
-            finalizers.add(in.readUTF());
+            finalizers.add(string(in));
         }
         Packed.Content content = CONTENTS.get(in.readByte());
-        String name = in.readUTF();
+        String name = string(in);
         Dictionary dictionary = name.isEmpty() ? Dictionary.NONE : dictionaries.get(name);
         if (dictionary == null) {
             throw new IOException("the dictionary of " + key + " is missing");
@@ -173,7 +176,12 @@ final class Rows {
 
     private static void strings(DataOutput out, String... values) throws IOException {
         for (String value : values) {
-            out.writeUTF(value);
-        }
-    }
+for (int from = 0; from <= value.length(); from += CHUNK) { out.writeUTF(value.substring(from, Math.min(value.length(), from + CHUNK))); }
+}
+}
+
+private static String string(DataInput in) throws IOException {
+String chunk = in.readUTF();
+return chunk.length() < CHUNK ? chunk : chunk + string(in);
+}
 }

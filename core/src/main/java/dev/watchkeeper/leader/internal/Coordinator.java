@@ -92,7 +92,7 @@ public abstract sealed class Coordinator permits Elector, Sharder {
 
     void revokeLapsed() {
         List<Grant> lapsed =
-                grants.held().stream().filter(grant -> !grant.isValid()).toList();
+                grants.held().stream().filter(Grant::hasLapsed).toList();
         if (!lapsed.isEmpty()) {
             log.warn("Lost the lease of {}; its work stops until it is won again", election.name());
         }

@@ -1,5 +1,8 @@
 package dev.watchkeeper.leader.internal;
 
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+
 import dev.watchkeeper.controller.internal.Grant;
 import dev.watchkeeper.controller.internal.Grants;
 import dev.watchkeeper.leader.Election;
@@ -31,7 +34,10 @@ public final class Sharder extends Coordinator {
     private static final String ROLE = "watchkeeper.dev/role";
 
     private final Map<Integer, Grant> held = new HashMap<>();
-    private final Set<Integer> leaving = new HashSet<>();
+    /** Hand-overs under way. Each runs on a pooled thread, as it waits for workers and stores, and renewals must not. */
+private final Map<Integer, Future<?>> leaving = new HashMap<>();
+/** For each holder without a member Lease, when it can no longer be at work. */
+private final Map<String, Long> goneBy = new HashMap<>();
     private final String identity;
     private @Nullable Term term;
     private String member = "";
@@ -54,6 +60,7 @@ public final class Sharder extends Coordinator {
                 .collect(Collectors.toMap(Leases::name, lease -> lease));
         Set<String> members = liveMembers(all.values());
         Map<Integer, String> wanted = Assignment.of(SHARDS, members);
+goneBy.keySet().retainAll(all.values().stream().map(Leases::holder).collect(Collectors.toSet()));
         // The next renewal comes first, however much is left to move.
         for (int shard = 0; shard < SHARDS && System.nanoTime() - startedAt < period().toNanos() * 2; shard++) {
             String name = election.name() + "-shard-" + shard;
@@ -104,9 +111,7 @@ public final class Sharder extends Coordinator {
                 continue;
             }
             members.add(Leases.name(lease));
-            if (leases.hasExpired(lease)) {
-                try {
-                    leases.delete(lease);
+            if (leases.hasExpired(lease)) { try { leases.delete(lease); goneBy.put(Leases.name(lease), System.nanoTime());
                     members.remove(Leases.name(lease));
                 } catch (ApiException e) {
                     if (e.code() != 404 && e.code() != 409) {
@@ -121,20 +126,17 @@ public final class Sharder extends Coordinator {
     private void settle(int shard, ObjectNode lease, boolean wanted, Set<String> members, Term current) {
         boolean ours = Leases.holder(lease).equals(member);
         Grant grant = held.get(shard);
-        if (grant != null && (!wanted || !ours || leaving.contains(shard))) {
-            leaving.add(shard);
-            if (!isDrained(grant) && ours) {
-                return;
-            }
-            grants.revoke(grant);
-            held.remove(shard);
+        if (grant != null && (!wanted || !ours || leaving.containsKey(shard))) {
+if (!ours) { grant.end(); }
+if (!leaving.computeIfAbsent(shard, unused -> CompletableFuture.runAsync(() -> handOver(grant), threads::execute)).isDone()) { return; }
+held.remove(shard);
             leaving.remove(shard);
         }
         if (!wanted) {
             if (ours) {
                 leases.hold(lease, "");
             }
-        } else if (!held.containsKey(shard) && (ours || !members.contains(Leases.holder(lease)))) {
+        } else if (!held.containsKey(shard) && (ours || isFree(Leases.holder(lease), members))) {
             if (!ours) {
                 leases.hold(lease, member);
             }
@@ -142,14 +144,21 @@ public final class Sharder extends Coordinator {
         }
     }
 
-    private static boolean isDrained(Grant grant) {
-        try {
-            return grant.drain(Duration.ZERO);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return false;
-        }
-    }
+    /** A member whose Lease someone else has deleted may not know it yet, so it gets the time that it would have had. */
+private boolean isFree(String holder, Set<String> members) {
+return holder.isEmpty() || (!members.contains(holder) && System.nanoTime() - goneBy.computeIfAbsent(holder, unused -> System.nanoTime() + election.leaseDuration().toNanos()) >= 0);
+}
+
+/** The shard's other keys wait meanwhile, so a reconcile that takes long is interrupted. */
+private void handOver(Grant grant) {
+try {
+while (!grant.drain(election.renewDeadline())) {
+log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", grant.shard());
+grant.end();
+}
+grants.revoke(grant);
+} catch (InterruptedException closing) { Thread.currentThread().interrupt(); }
+}
 
     private ObjectNode labelled(String name, String role) {
         ObjectNode lease = Leases.blank(name);
@@ -162,9 +171,7 @@ public final class Sharder extends Coordinator {
         if (member.isEmpty()) {
             return;
         }
-        ObjectNode own = leases.get(member);
-        if (own.has("spec")) {
-            leases.delete(own);
-        }
+        ObjectNode own = leases.get(member); if (own.has("spec")) { leases.delete(own); }
+leases.list(GROUP + "=" + election.name()).stream().filter(lease -> Leases.holder(lease).equals(member)).forEach(lease -> leases.hold(lease, ""));
     }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
+import dev.watchkeeper.cache.DecodeException;
+
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
@@ -121,10 +123,9 @@ final class Records {
         if (!cause.isEmpty()) {
             record.put("cause", cause);
         }
-        if (before != null) {
-            ArrayNode changes = record.putArray("changes");
+        if (before != null && !before.has("unreadable") && !object.has("unreadable")) { ArrayNode changes = record.putArray("changes");
             diff("", before, object, changes);
-            if (changes.isEmpty() && redactor.isNeeded() && !object.has("unreadable")) {
+            if (changes.isEmpty() && redactor.isNeeded()) {
                 return Optional.empty();
             }
         }
@@ -147,8 +148,10 @@ final class Records {
     /** One object that cannot be parsed must not stop the rest, so it is recorded without its contents. */
     private JsonNode tree(Snapshot<?> snapshot) {
         try {
-            return redactor.clean(JSON.readTree(snapshot.json()));
-        } catch (JacksonException e) {
+            JsonNode tree = JSON.readTree(snapshot.json());
+// An object that could not be redacted is left with its metadata alone, and refuses to be decoded.
+if (tree.size() == 3 && redactor.isNeeded()) { snapshot.decode(); }
+return redactor.clean(tree); } catch (JacksonException | DecodeException e) {
             return JSON.createObjectNode()
                     .put("unreadable", "it is nested deeper than 500 levels, or has a name or number too long to read");
         }

@@ -1,48 +1,42 @@
 package dev.watchkeeper.recorder.internal;
 
 import java.io.IOException;
-import java.io.OutputStream;
-import java.net.HttpURLConnection;
 import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 /** POSTs each batch as JSON Lines. */
 final class WebhookSink implements Sink {
-    /** Statuses that are about the records. A 401 or 404 is about the set-up, and may be mended. */
-    private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);
+/** Statuses that are about the records. A 401 or 404 is about the set-up, and may be mended. */
+private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);
+private static final int DEADLINE_SECONDS = 30;
+/** Shared, as on Java 17 a client cannot be closed, and a failing sink is reopened again and again. */
+private static final HttpClient CLIENT = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10)).build();
 
-    private final URI uri;
-    private final Map<String, String> headers;
+private final URI uri;
+private final Map<String, String> headers;
 
-    WebhookSink(URI uri, Map<String, String> headers) {
-        this.uri = uri;
-        this.headers = headers;
-    }
+WebhookSink(URI uri, Map<String, String> headers) { this.uri = uri; this.headers = headers; }
 
-    @Override
-    public void send(List<Entry> batch) throws IOException, Refusal {
-        byte[] body = Entry.lines(batch);
-        var connection = (HttpURLConnection) uri.toURL().openConnection();
-        connection.setConnectTimeout(10_000);
-        connection.setReadTimeout(30_000);
-        connection.setInstanceFollowRedirects(false);
-        connection.setDoOutput(true);
-        connection.setRequestProperty("Content-Type", "application/x-ndjson");
-        headers.forEach(connection::setRequestProperty);
-        try (OutputStream out = connection.getOutputStream()) {
-            out.write(body);
-        }
-        int status = connection.getResponseCode();
-        if (status / 100 == 2) {
-            connection.getInputStream().close();
-            return;
-        }
-        connection.disconnect();
-        if (REFUSALS.contains(status)) {
-            throw new Refusal("the webhook answered " + status);
-        }
-        throw new IOException("the webhook answered " + status);
-    }
+@Override public void send(List<Entry> batch) throws IOException, InterruptedException, Refusal {
+HttpRequest.Builder request = HttpRequest.newBuilder(uri).header("Content-Type", "application/x-ndjson").POST(HttpRequest.BodyPublishers.ofByteArray(Entry.lines(batch)));
+headers.forEach(request::setHeader);
+Future<HttpResponse<Void>> answer = CLIENT.sendAsync(request.build(), HttpResponse.BodyHandlers.discarding());
+try {
+int status = answer.get(DEADLINE_SECONDS, SECONDS).statusCode();
+if (REFUSALS.contains(status)) { throw new Refusal("the webhook answered " + status); }
+if (status / 100 != 2) { throw new IOException("the webhook answered " + status); }
+} catch (ExecutionException e) { throw new IOException(String.valueOf(e.getCause()), e); }
+catch (TimeoutException e) { throw new IOException("the webhook did not answer within " + DEADLINE_SECONDS + " s", e); }
+finally { answer.cancel(true); }
+}
 }

@@ -8,6 +8,7 @@ import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.readiness.Readiness;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import java.nio.file.Path;
@@ -42,7 +43,7 @@ public final class ZServiceOperator {
                     List<Snapshot<Pod>> pods = context.related(Pod.class);
                     int ready = (int) pods.stream()
                             .map(Snapshot::decode)
-                            .filter(io.fabric8.kubernetes.client.readiness.Readiness::isPodReady)
+                            .filter(Readiness::isPodReady)
                             .count();
                     context.applyStatus(new ZService.Status(
                             pods.size(), ready, context.snapshot().generation()));
