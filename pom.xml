@@ -27,6 +27,7 @@
     <module>integration</module>
     <module>recorder</module>
     <module>fleet</module>
+    <module>webhook</module>
   </modules>
 
   <properties>

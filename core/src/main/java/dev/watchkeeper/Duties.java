@@ -1,7 +1,5 @@
 package dev.watchkeeper;
 
-import java.util.concurrent.atomic.AtomicReference;
-
 import dev.watchkeeper.controller.internal.Grant;
 import dev.watchkeeper.controller.internal.Grants;
 import dev.watchkeeper.transport.internal.Text;
@@ -12,14 +10,13 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * What runs only while this process leads. It has stopped by the time that a revocation returns.
- */
+/** What runs only while this process leads. It has stopped by the time that a revocation returns. */
 final class Duties implements Grants.Listener {
     private static final Logger log = LoggerFactory.getLogger(Duties.class);
 
@@ -46,14 +43,17 @@ final class Duties implements Grants.Listener {
     /** With sharding, the holder of the first shard leads. */
     @Override
     public void granted(Grant grant) {
-        if (grant.shard() == 0) { wanted.set(grant);
+        if (grant.shard() == 0) {
+            wanted.set(grant);
             threads.execute(this::align);
         }
     }
 
     @Override
     public void revoked(Grant grant) {
-        if (wanted.compareAndSet(grant, null)) { align(); }
+        if (wanted.compareAndSet(grant, null)) {
+            align();
+        }
     }
 
     boolean isLeading() {

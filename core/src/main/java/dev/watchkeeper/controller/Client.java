@@ -51,9 +51,9 @@ public interface Client {
     <R extends HasMetadata> R update(R object);
 
     /** Like {@link #update}, for the object's status: it is written only if the object is still as it was read. */
-<R extends HasMetadata> R updateStatus(R object);
+    <R extends HasMetadata> R updateStatus(R object);
 
-/** Sends a JSON merge patch, given as maps or any value that Jackson can write, to this very object (by UID). */
+    /** Sends a JSON merge patch, given as maps or any value that Jackson can write, to this very object (by UID). */
     <R extends HasMetadata> R patch(R object, Object mergePatch);
 
     /** Deletes this very object (by UID), and says whether it was still there. */

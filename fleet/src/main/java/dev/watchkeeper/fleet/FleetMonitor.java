@@ -32,7 +32,6 @@ import java.util.stream.Stream;
  * election.
  */
 public final class FleetMonitor {
-    
 
     private static final Duration CONTACT_PERIOD = Duration.ofMillis(250);
     private static final Index<Workload> BY_HOST =
@@ -196,8 +195,14 @@ public final class FleetMonitor {
                     .map(Snapshot::key)
                     .toList();
         } catch (IllegalStateException someNamespaceIsNotSynced) {
-try { return workloads.list(host.namespace()).stream().map(Snapshot::key).toList(); } catch (IllegalStateException thisOneIsNot) { return List.of(); }
-}
+            try {
+                return workloads.list(host.namespace()).stream()
+                        .map(Snapshot::key)
+                        .toList();
+            } catch (IllegalStateException thisOneIsNot) {
+                return List.of();
+            }
+        }
     }
 
     private Result reconcileWorkload(Workload workload, Context<Workload> context) {
@@ -208,11 +213,12 @@ try { return workloads.list(host.namespace()).stream().map(Snapshot::key).toList
         reason.map(why -> new Workload.Status(false, false, why, null, null))
                 .filter(down -> !down.equals(workload.getStatus()))
                 .ifPresent(down -> {
-                    boolean wasRunning = workload.getStatus() != null && workload.getStatus().running();
-// Not an apply: if the agent has reported meanwhile, this verdict is out of date and must fail.
-workload.setStatus(down);
-context.updateStatus(workload);
-if (wasRunning) {
+                    boolean wasRunning =
+                            workload.getStatus() != null && workload.getStatus().running();
+                    // Not an apply: if the agent has reported meanwhile, this verdict is out of date and must fail.
+                    workload.setStatus(down);
+                    context.updateStatus(workload);
+                    if (wasRunning) {
                         context.warning(reason.orElseThrow(), "no longer counted as running on " + workload.host());
                     }
                 });

@@ -136,9 +136,9 @@ class LeadershipTest extends ClusterTest {
     @Test
     void aFrozenLeaderWritesNothingWhenItWakesAndSigtermReleasesTheLease() {
         create("a");
-        Spawned first = spawn(Replica.class, kubeconfig(), cluster.namespace(), "one", "elected");
+        Spawned first = spawn(Replica.class, kubeconfig(), cluster.namespace(), "one");
         cluster.await(ConfigMap.class, "a", map -> map.getData().containsValue("one"));
-        Spawned second = spawn(Replica.class, kubeconfig(), cluster.namespace(), "second", "elected");
+        Spawned second = spawn(Replica.class, kubeconfig(), cluster.namespace(), "second");
         first.signal("STOP");
         cluster.await(ConfigMap.class, "a", map -> map.getData().containsValue("second"));
         Heard<ConfigMap> heard = listen(informer(maps()));

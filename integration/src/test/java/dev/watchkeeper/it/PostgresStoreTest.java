@@ -6,6 +6,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controlplane.internal.Postgres;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.StateException;
@@ -20,8 +22,12 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -89,6 +95,41 @@ class PostgresStoreTest extends StoreContract {
         replicas.get(0).close();
         admin.delete(map);
         await().untilAsserted(() -> assertThat(heard.get(1).lines()).containsExactlyInAnyOrder("Deleted a", "Synced"));
+    }
+
+    @Test
+    void onDeletedAndSweepsFollowTheirShards() {
+        List<ConfigMap> maps =
+                IntStream.range(0, 12).mapToObj(i -> create("m" + i)).toList();
+        Set<String> log = ConcurrentHashMap.newKeySet();
+        Set<Sweep.Entry> outside = new CopyOnWriteArraySet<>(List.of(new Sweep.Entry("orphan", key("gone"), "old")));
+        List<Manager> replicas = Stream.of(false, true)
+                .map(works -> {
+                    SqlStore store = cluster.closing(Stores.open(location));
+                    Manager manager = manager(options -> options.store(store).sharding(Replica.QUICK));
+                    manager.controller(ConfigMap.class)
+                            .sweep(Sweep.of(() -> outside, entry -> outside.removeIf(unused -> works)))
+                            .onDeleted(last -> {
+                                if (!works) {
+                                    throw new IOException("down");
+                                }
+                                log.add("deleted " + last.name());
+                            })
+                            .reconcile((map, context) -> {
+                                log.add(map.getMetadata().getName());
+                                return Result.done();
+                            });
+                    return manager;
+                })
+                .toList();
+        replicas.get(0).start();
+        await().until(() -> log.size() == 12);
+        maps.forEach(admin::delete);
+        replicas.get(1).start();
+        await().until(() ->
+                replicas.get(1).metrics().get("watchkeeper.shards").gauge().value() == 32);
+        replicas.get(0).close();
+        await().until(() -> log.size() == 24 && outside.isEmpty());
     }
 
     @Test

@@ -11,10 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 
-/**
- * A process that reconciles ConfigMaps for ever, and prints when each reconcile ran: {@code KUBECONFIG NS NAME
- * elected|sharded}.
- */
+/** A process that writes its name into every ConfigMap for as long as it leads: {@code KUBECONFIG NS NAME }. */
 final class Replica {
     static final Election QUICK =
             Election.named("test").withTiming(Duration.ofSeconds(6), Duration.ofSeconds(4), Duration.ofMillis(500));
@@ -26,19 +23,11 @@ final class Replica {
         Manager.Builder builder = Manager.builder()
                 .cluster(Cluster.fromKubeconfig(Path.of(args[0]), null))
                 .namespaces(Namespaces.of(args[1]));
-        try (Manager manager =
-                (args[3].equals("sharded") ? builder.sharding(election) : builder.leaderElection(election)).build()) {
+        try (Manager manager = builder.leaderElection(election).build()) {
             manager.controller(ConfigMap.class)
                     .filter(change -> !(change instanceof Change.Updated))
                     .reconcile((map, context) -> {
-                        long start = System.currentTimeMillis();
-                        if (args[3].equals("sharded")) {
-                            Thread.sleep(50);
-                        } else {
-                            context.patch(map, Map.of("data", Map.of("value", args[2])));
-                        }
-                        System.out.println(
-                                map.getMetadata().getName() + " " + start + " " + System.currentTimeMillis());
+                        context.patch(map, Map.of("data", Map.of("value", args[2])));
                         return Result.againAfter(Duration.ofMillis(50));
                     });
             manager.run();

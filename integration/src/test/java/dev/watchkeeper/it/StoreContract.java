@@ -131,18 +131,41 @@ abstract class StoreContract extends ClusterTest {
         life(maps(), "Gap", "Deleted a?", "Synced");
     }
 
-    @Test void anEnormousOwnerNameAndAStrayInterruptStopNothing() throws Exception {
-String name = "n".repeat(5 * 16_384);
-ConfigMap odd = admin.create(map("odd", "").edit().editMetadata().addNewOwnerReference().withApiVersion("absent.example.com/v1").withKind("Absent").withName(name).withUid("u").endOwnerReference().endMetadata().build());
-try (SqlStore store = Stores.open(location); Informer<ConfigMap> informer = Informer.open(proxied(), maps(), store)) {
-assertThat(informer.subscribe(Delivery.durable("test"), change -> Thread.currentThread().interrupt()).awaitSync(MINUTE)).isTrue();
-}
-admin.delete(odd);
-loseHistory();
-assertThat(((Change.Deleted<ConfigMap>) life(maps(), "Gap", "Deleted odd?", "Synced").get(1)).object().owners().get(0).name()).isEqualTo(name);
-}
+    @Test
+    void anEnormousOwnerNameAndAStrayInterruptStopNothing() throws Exception {
+        String name = "n".repeat(5 * 16_384);
+        ConfigMap odd = admin.create(map("odd", "")
+                .edit()
+                .editMetadata()
+                .addNewOwnerReference()
+                .withApiVersion("absent.example.com/v1")
+                .withKind("Absent")
+                .withName(name)
+                .withUid("u")
+                .endOwnerReference()
+                .endMetadata()
+                .build());
+        try (SqlStore store = Stores.open(location);
+                Informer<ConfigMap> informer = Informer.open(proxied(), maps(), store)) {
+            assertThat(informer.subscribe(
+                                    Delivery.durable("test"),
+                                    change -> Thread.currentThread().interrupt())
+                            .awaitSync(MINUTE))
+                    .isTrue();
+        }
+        admin.delete(odd);
+        loseHistory();
+        assertThat(((Change.Deleted<ConfigMap>)
+                                life(maps(), "Gap", "Deleted odd?", "Synced").get(1))
+                        .object()
+                        .owners()
+                        .get(0)
+                        .name())
+                .isEqualTo(name);
+    }
 
-@Test void aRestoredCacheIsNotSyncedUntilItIsProven() throws Exception {
+    @Test
+    void aRestoredCacheIsNotSyncedUntilItIsProven() throws Exception {
         ConfigMap old = create("old");
         create("kept");
         try (SqlStore store = Stores.open(location)) {

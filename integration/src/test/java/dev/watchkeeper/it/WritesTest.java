@@ -1,7 +1,5 @@
 package dev.watchkeeper.it;
 
-import java.util.function.Predicate;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -33,6 +31,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 
 class WritesTest extends ClusterTest {
@@ -84,18 +83,20 @@ class WritesTest extends ClusterTest {
         assertThat(cluster.client().configMaps().list().getItems()).hasSize(1);
     }
 
-    @Test void aChildThatCameAndWentInAGapIsMadeAgain() {
-Predicate<FaultProxy.Request> children = WATCH.and(request -> request.isFor("configmaps"));
-FaultProxy.Rule stalled = proxy.inject(children, Fault.stall(), 1);
-operate(WritesTest::createOneChild);
-admin.delete(cluster.client().configMaps().list().getItems().get(0));
-await().until(() -> stalled.hits() == 1);
-proxy.inject(children, Fault.answer(200, EXPIRED), 1);
-proxy.cut(children);
-await().until(() -> cluster.client().configMaps().list().getItems().size() == 1);
-}
+    @Test
+    void aChildThatCameAndWentInAGapIsMadeAgain() {
+        Predicate<FaultProxy.Request> children = WATCH.and(request -> request.isFor("configmaps"));
+        FaultProxy.Rule stalled = proxy.inject(children, Fault.stall(), 1);
+        operate(WritesTest::createOneChild);
+        admin.delete(cluster.client().configMaps().list().getItems().get(0));
+        await().until(() -> stalled.hits() == 1);
+        proxy.inject(children, Fault.answer(200, EXPIRED), 1);
+        proxy.cut(children);
+        await().until(() -> cluster.client().configMaps().list().getItems().size() == 1);
+    }
 
-@Test void aCreateWhoseAnswerIsLostIsNotRepeated() {
+    @Test
+    void aCreateWhoseAnswerIsLostIsNotRepeated() {
         FaultProxy.Rule held = proxy.inject(WATCH, Fault.holdBody());
         proxy.inject(WRITE, Fault.loseAnswer(), 1);
         operate(WritesTest::createOneChild);

@@ -81,7 +81,7 @@ public final class SqlStore implements StateStore, AutoCloseable {
     public SqlCheckpoint open(String name, boolean takeOver) throws IOException {
         if (!openNames.add(name)) {
             // Usually by a predecessor that is about to let go.
-throw new IOException("the stored state '" + name + "' is already open in this process");
+            throw new IOException("the stored state '" + name + "' is already open in this process");
         }
         try {
             return OpenCheckpoint.open(this, database, name, takeOver, () -> openNames.remove(name));

@@ -163,6 +163,10 @@ public final class TestCluster implements AutoCloseable {
 
     /** Waits up to a minute for a manager to be ready, with nothing due or running and no reconcile for 300 ms. */
     public void awaitQuiescence(Manager manager) {
+        awaitQuiescence(manager, () -> false);
+    }
+
+    void awaitQuiescence(Manager manager, BooleanSupplier giveUp) {
         var quietSince = new AtomicLong(System.nanoTime());
         var lastCount = new AtomicLong(-1);
         await(
@@ -173,7 +177,7 @@ public final class TestCluster implements AutoCloseable {
                     if (lastCount.getAndSet(count) != count || busy) {
                         quietSince.set(System.nanoTime());
                     }
-                    return System.nanoTime() - quietSince.get() > MILLISECONDS.toNanos(300);
+                    return giveUp.getAsBoolean() || System.nanoTime() - quietSince.get() > MILLISECONDS.toNanos(300);
                 },
                 () -> "the manager did not come to rest: " + manager.problems() + manager.findings());
     }

@@ -2,6 +2,7 @@ package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Child;
+import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.Closeable;
@@ -26,15 +27,17 @@ public final class Benchmarks {
         Path scratch = Files.createTempDirectory("watchkeeper-bench-");
         try (Closeable unused = Child.removeAtEnd(scratch)) {
             var benchmarks = new Benchmarks(scratch);
-            for (String name : args.length > 0 ? List.of(args) : List.of("cache", "store", "recorder", "fleet")) {
+            for (String name :
+                    args.length > 0 ? List.of(args) : List.of("cache", "store", "recorder", "sharding", "fleet")) {
                 switch (name) {
                     case "cache" -> benchmarks.cache();
                     case "store" -> benchmarks.store();
                     case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
                     case "fleet" -> new FleetBench().run(benchmarks.report);
+                    case "sharding" -> benchmarks.sharding();
                     default ->
-                        throw new IllegalArgumentException(
-                                "there is no benchmark '" + name + "'; there are cache, store, recorder and fleet");
+                        throw new IllegalArgumentException("there is no benchmark '" + name
+                                + "'; there are cache, store, recorder, sharding and fleet");
                 }
             }
             benchmarks.report.finish();
@@ -79,6 +82,23 @@ public final class Benchmarks {
                 "Cold sync CPU, as a share of fabric8's",
                 report.median("watchkeeper", "cpuSeconds") / report.median("fabric8", "cpuSeconds"),
                 1 / 3.0);
+    }
+
+    private void sharding() throws Exception {
+        try (ControlPlane plane =
+                        ControlPlane.builder().withoutControllerManager().start();
+                var cluster = new TestCluster(plane)) {
+            report.run("sharding", new ShardingSoak(cluster, scratch, 15).run());
+        }
+        report.atLeast(
+                "Throughput of three replicas, as a multiple of one's",
+                report.median("sharding", "threeReplicasPerSecond") / report.median("sharding", "oneReplicaPerSecond"),
+                2.5);
+        report.atMost(
+                "Seconds to rebalance after a join, with the JVM's start",
+                report.median("sharding", "joinSeconds"),
+                20);
+        report.atMost("Seconds to rebalance after a death", report.median("sharding", "deathSeconds"), 45);
     }
 
     private void store() throws Exception {

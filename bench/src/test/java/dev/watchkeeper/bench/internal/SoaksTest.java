@@ -3,9 +3,12 @@ package dev.watchkeeper.bench.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.testkit.TestCluster;
+import java.nio.file.Path;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Short runs of the soaks. */
 class SoaksTest {
@@ -34,5 +37,16 @@ class SoaksTest {
     @Test
     void aKilledRecorderJournalsEachEventOnce() throws Exception {
         assertThat(Soaks.run(plane, "recorder", 4, 7)).matches("4 kills, [1-9]\\d+ Events.*");
+    }
+
+    @Test
+    void shardsNeverOverlapAndLeaveNoObjectBehind(@TempDir Path scratch) throws Exception {
+        try (var cluster = new TestCluster(plane)) {
+            assertThat(new ShardingSoak(cluster, scratch, 6)
+                            .run()
+                            .get("reconciles")
+                            .asInt())
+                    .isGreaterThan(300);
+        }
     }
 }

@@ -11,8 +11,11 @@ import dev.watchkeeper.examples.middleware.MiddlewareOperator;
 import dev.watchkeeper.examples.zservice.DnsRegistry;
 import dev.watchkeeper.examples.zservice.ZService;
 import dev.watchkeeper.examples.zservice.ZServiceOperator;
+import dev.watchkeeper.examples.zservice.ZServiceWebhooks;
 import dev.watchkeeper.fleet.Fleet;
+import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.webhook.Webhooks;
 import java.io.Closeable;
 import java.net.URL;
 import java.nio.file.Files;
@@ -59,6 +62,11 @@ final class DemoCommand implements Callable<Integer> {
     @Option(names = "--sharded", description = "With --keep: run as one of several replicas that divide the objects.")
     boolean sharded;
 
+    @Option(
+            names = "--webhooks",
+            description = "With --keep: default and validate ZServices. The API server must be on this machine.")
+    boolean webhooks;
+
     @Mixin
     ListenOption listen;
 
@@ -67,8 +75,8 @@ final class DemoCommand implements Callable<Integer> {
         if (context != null && kubeconfig == null) {
             throw new UsageException("--context needs --kubeconfig: the demo never picks a cluster by itself");
         }
-        if (sharded && !keep) {
-            throw new UsageException("--sharded needs --keep");
+        if ((sharded || webhooks) && !keep) {
+            throw new UsageException((sharded ? "--sharded" : "--webhooks") + " needs --keep");
         }
         Path scratch = Files.createTempDirectory("watchkeeper-demo-");
         try (Closeable unused = Child.removeAtEnd(scratch);
@@ -97,12 +105,30 @@ final class DemoCommand implements Callable<Integer> {
         return builder.start();
     }
 
+    /** They serve until the JVM ends. Left registered on someone's cluster, they would refuse every ZService. */
+    private static void serveWebhooks(Cluster cluster, Manager manager, boolean unregister) {
+        Manager lender =
+                Manager.builder().cluster(cluster).metrics(manager.metrics()).build();
+        Webhooks served = ZServiceWebhooks.of(lender)
+                .listen("127.0.0.1", 0)
+                .selfIssuedAt("zservice-webhooks", "127.0.0.1")
+                .start();
+        if (unregister) {
+            Runtime.getRuntime().addShutdownHook(new Thread(served::unregister));
+        }
+    }
+
     private void operate(Cluster cluster, Path records, @Nullable ControlPlane plane) {
         Manager.Builder builder = Manager.builder().cluster(cluster);
         try (Manager manager = listen.build(
-                sharded ? builder.sharding("zservice-operator") : builder.leaderElection("zservice-operator"))) {
+                sharded
+                        ? builder.sharding("zservice-operator")
+                        : builder.leaderElection(Election.named("zservice-operator")))) {
             ZServiceOperator.install(manager, new DnsRegistry(records));
             MiddlewareOperator.install(manager);
+            if (webhooks) {
+                serveWebhooks(cluster, manager, plane == null);
+            }
             System.err.println("The ZService and Middleware operators are running; DNS records are in " + records);
             if (plane != null) {
                 DevCommand.explain(plane);

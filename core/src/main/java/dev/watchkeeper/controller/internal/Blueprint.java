@@ -115,7 +115,8 @@ public final class Blueprint<T extends HasMetadata> implements ControllerBuilder
 
     @Override
     public ControllerBuilder<T> writesStatusOf(Kind<?> kind) {
-        return set(() -> needs.add(new Need(kind, "status", List.of("patch", "update")))).needs(kind, "get");
+        return set(() -> needs.add(new Need(kind, "status", List.of("patch", "update"))))
+                .needs(kind, "get");
     }
 
     @Override

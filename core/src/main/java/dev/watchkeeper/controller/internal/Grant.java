@@ -41,9 +41,11 @@ public final class Grant {
     }
 
     /** Whether the lease behind it has run out, as opposed to its being given up. */
-public boolean hasLapsed() { return !lease.getAsBoolean(); }
+    public boolean hasLapsed() {
+        return !lease.getAsBoolean();
+    }
 
-/** Admits the calling thread, which must {@link #exit()}, unless the grant is ending. */
+    /** Admits the calling thread, which must {@link #exit()}, unless the grant is ending. */
     synchronized boolean enter() {
         return !draining && isValid() && inside.add(Thread.currentThread());
     }

@@ -14,7 +14,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Which keys this process may work on. Without an election there is one shard, granted for good. */
 public final class Grants {
-    /** {@code granted} must not block. {@code revoked} returns when the work has stopped, and may overlap a later grant of that shard. */
+    /**
+     * {@code granted} must not block. {@code revoked} returns when the work has stopped, and may overlap a later grant
+     * of that shard.
+     */
     public interface Listener {
         void granted(Grant grant);
 
@@ -61,7 +64,9 @@ public final class Grants {
 
     public void revoke(Grant grant) {
         grant.end();
-        if (held.remove(grant.shard(), grant)) { listeners.forEach(listener -> listener.revoked(grant)); }
+        if (held.remove(grant.shard(), grant)) {
+            listeners.forEach(listener -> listener.revoked(grant));
+        }
     }
 
     public synchronized void listen(Listener listener) {

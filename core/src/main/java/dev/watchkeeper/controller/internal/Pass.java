@@ -103,8 +103,13 @@ final class Pass<T extends HasMetadata> {
             return null;
         }
         catchUp();
-        requireMandate(); if (tombstones != null) { tombstones.bury(key, true); }
-        for (Sweeper<T> sweeper : loop.sweepers) { sweeper.removeOrphans(key, this::requireMandate); }
+        requireMandate();
+        if (tombstones != null) {
+            tombstones.bury(key, true);
+        }
+        for (Sweeper<T> sweeper : loop.sweepers) {
+            sweeper.removeOrphans(key, this::requireMandate);
+        }
         Snapshot<T> cached = loop.sources.primaries.peek(key);
         if (cached != null) {
             return handle(cached);
@@ -198,11 +203,14 @@ final class Pass<T extends HasMetadata> {
     }
 
     /** An earlier callback may have swallowed the interrupt, so this is checked before each of the user's. */
-private void requireMandate() {
-if (!grant.isValid() || tally.over) { throw new IllegalStateException("the lease was lost, or the time ran out"); }
-}
+    private void requireMandate() {
+        if (!grant.isValid() || tally.over) {
+            throw new IllegalStateException("the lease was lost, or the time ran out");
+        }
+    }
 
-private T decode(PassContext<T> context) { requireMandate();
+    private T decode(PassContext<T> context) {
+        requireMandate();
         try {
             T decoded = context.snapshot().decode();
             context.scope.memory().undecodable = false;

@@ -1,8 +1,5 @@
 package dev.watchkeeper.controller.internal;
 
-import dev.watchkeeper.transport.internal.Threads;
-import java.util.concurrent.atomic.AtomicBoolean;
-
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
@@ -16,6 +13,7 @@ import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.informer.internal.Mailbox;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Threads;
 import dev.watchkeeper.transport.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -27,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -44,7 +43,9 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
             Handle<S> cache, @Nullable Mailbox<S> mailbox) {}
 
     private final Blueprint<T> blueprint;
-    private final Informers informers; private final Threads threads; private final AtomicBoolean resyncDue = new AtomicBoolean();
+    private final Informers informers;
+    private final Threads threads;
+    private final AtomicBoolean resyncDue = new AtomicBoolean();
     private final WorkQueue<Key, Trigger> queue;
     private final Echoes echoes;
     private final ThrottledLog failureLog = new ThrottledLog(log);
@@ -58,7 +59,8 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
 
     Sources(Blueprint<T> blueprint, Services services, WorkQueue<Key, Trigger> queue, Echoes echoes) {
         this.blueprint = blueprint;
-        this.informers = services.informers(); this.threads = services.threads();
+        this.informers = services.informers();
+        this.threads = services.threads();
         this.queue = queue;
         this.echoes = echoes;
         primaries = informers.handle(blueprint.watch).filled();
@@ -137,8 +139,10 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
                 cache.listen(
                         Delivery.coalesced().named(blueprint.name),
                         change -> {
-                            if (hidesStates(change)) { resyncSoon(); }
-if (change instanceof Change.OfObject<S> about && passes(source.filter(), change)) {
+                            if (hidesStates(change)) {
+                                resyncSoon();
+                            }
+                            if (change instanceof Change.OfObject<S> about && passes(source.filter(), change)) {
                                 Set<Key> keys = new HashSet<>(keys(mapping, about.object()));
                                 if (change instanceof Change.Updated<S> update) {
                                     keys.addAll(keys(mapping, update.previous()));
@@ -154,21 +158,29 @@ if (change instanceof Change.OfObject<S> about && passes(source.filter(), change
         bindings.add(binding);
     }
 
-    /** A state that no handler saw may have concerned any object: a child that came and went, or a label that moved twice. */
-private static boolean hidesStates(Change<?> change) {
-return change instanceof Change.Gap || (change instanceof Change.Added<?> added && added.coalesced()) || (change instanceof Change.Updated<?> updated && updated.coalesced()) || (change instanceof Change.Deleted<?> deleted && deleted.coalesced());
-}
+    /**
+     * A state that no handler saw may have concerned any object: a child that came and went, or a label that moved
+     * twice.
+     */
+    private static boolean hidesStates(Change<?> change) {
+        return change instanceof Change.Gap
+                || (change instanceof Change.Added<?> added && added.coalesced())
+                || (change instanceof Change.Updated<?> updated && updated.coalesced())
+                || (change instanceof Change.Deleted<?> deleted && deleted.coalesced());
+    }
 
-private void resyncSoon() {
-if (resyncDue.compareAndSet(false, true)) {
-var unused = threads.schedule(Duration.ofSeconds(1), () -> {
-resyncDue.set(false);
-if (!primaries.isClosed()) { allKeys().forEach(key -> queue.add(key, RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO)); }
-});
-}
-}
+    private void resyncSoon() {
+        if (resyncDue.compareAndSet(false, true)) {
+            var unused = threads.schedule(Duration.ofSeconds(1), () -> {
+                resyncDue.set(false);
+                if (!primaries.isClosed()) {
+                    allKeys().forEach(key -> queue.add(key, RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
+                }
+            });
+        }
+    }
 
-synchronized void remove(Source<T, ?> source) {
+    synchronized void remove(Source<T, ?> source) {
         Binding<?> binding = bySource.remove(source);
         if (binding != null) {
             bindings.remove(binding);

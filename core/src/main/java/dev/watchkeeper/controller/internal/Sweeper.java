@@ -90,10 +90,13 @@ final class Sweeper<T extends HasMetadata> {
                 return true;
             }
             // The brake judges all replicas' entries together; each then removes its own.
-found.stream().filter(entry -> grants.of(entry.owner()) != null).collect(Collectors.groupingBy(Sweep.Entry::owner)).forEach((key, entries) -> {
-                orphans.put(key, entries);
-                queue.add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
-            });
+            found.stream()
+                    .filter(entry -> grants.of(entry.owner()) != null)
+                    .collect(Collectors.groupingBy(Sweep.Entry::owner))
+                    .forEach((key, entries) -> {
+                        orphans.put(key, entries);
+                        queue.add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
+                    });
             return judged.size() == ours.size();
         } catch (InterruptedException e) {
             throw e;
@@ -116,9 +119,14 @@ found.stream().filter(entry -> grants.of(entry.owner()) != null).collect(Collect
      */
     void removeOrphans(Key key, Runnable requireMandate) throws InterruptedException {
         for (Sweep.Entry entry : requireNonNullElse(orphans.remove(key), List.<Sweep.Entry>of())) {
-            requireMandate.run(); try { sweep.remover().run(entry);
+            requireMandate.run();
+            try {
+                sweep.remover().run(entry);
                 log.info("Swept {}, whose owner {} is gone", Text.line(entry.id(), 200), key);
-            } catch (InterruptedException e) { throw e; } catch (Exception e) { log.warn("Cannot sweep {}; the next sweep tries again", Text.line(entry.id(), 200), e);
+            } catch (InterruptedException e) {
+                throw e;
+            } catch (Exception e) {
+                log.warn("Cannot sweep {}; the next sweep tries again", Text.line(entry.id(), 200), e);
             }
         }
     }

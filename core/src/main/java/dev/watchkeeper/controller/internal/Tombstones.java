@@ -44,12 +44,14 @@ final class Tombstones<T extends HasMetadata> {
     private record Tombstone<T extends HasMetadata>(Snapshot<T> object, boolean certain, long madeAt) {}
 
     private final class Ledger {
-        final Grant grant; final Checkpointer<T> checkpointer;
+        final Grant grant;
+        final Checkpointer<T> checkpointer;
         final Set<String> stored = ConcurrentHashMap.newKeySet();
         volatile boolean loaded;
         volatile @Nullable String problem;
 
-        Ledger(Grant grant, Checkpointer<T> checkpointer) { this.grant = grant;
+        Ledger(Grant grant, Checkpointer<T> checkpointer) {
+            this.grant = grant;
             this.checkpointer = checkpointer;
         }
     }
@@ -165,11 +167,13 @@ final class Tombstones<T extends HasMetadata> {
                 "controller/" + controller + (services.grants().shards() == 1 ? "" : "/" + grant.shard()));
         if (checkpointer != null) {
             var ledger = new Ledger(grant, checkpointer);
-Ledger former = ledgers.put(grant.shard(), ledger);
-services.threads().execute(() -> {
-if (former != null) { former.checkpointer.close(); }
-load(ledger, grant);
-});
+            Ledger former = ledgers.put(grant.shard(), ledger);
+            services.threads().execute(() -> {
+                if (former != null) {
+                    former.checkpointer.close();
+                }
+                load(ledger, grant);
+            });
         }
     }
 
@@ -200,7 +204,9 @@ load(ledger, grant);
         }
     }
 
-    void close(Grant grant) { Ledger ledger = ledgers.get(grant.shard()); if (ledger != null && ledger.grant.equals(grant) && ledgers.remove(grant.shard(), ledger)) {
+    void close(Grant grant) {
+        Ledger ledger = ledgers.get(grant.shard());
+        if (ledger != null && ledger.grant.equals(grant) && ledgers.remove(grant.shard(), ledger)) {
             ledger.checkpointer.close();
         }
     }

@@ -181,11 +181,16 @@ public class Writes implements Client {
     }
 
     @Override
-    public <R extends HasMetadata> R update(R object) { return replace(object, ""); }
+    public <R extends HasMetadata> R update(R object) {
+        return replace(object, "");
+    }
 
-@Override public <R extends HasMetadata> R updateStatus(R object) { return replace(object, "/status"); }
+    @Override
+    public <R extends HasMetadata> R updateStatus(R object) {
+        return replace(object, "/status");
+    }
 
-private <R extends HasMetadata> R replace(R object, String subresource) {
+    private <R extends HasMetadata> R replace(R object, String subresource) {
         Target<R> target = target(object);
         String version = object.getMetadata().getResourceVersion();
         if (object.getMetadata().getAdditionalProperties().containsKey(Codec.PARTIAL_MARK)) {
@@ -208,7 +213,8 @@ private <R extends HasMetadata> R replace(R object, String subresource) {
         }
         JsonNode body = Trees.graft(
                 current, Json.treeOf(Codec.decode(target.kind(), target.key(), original)), Json.treeOf(object));
-        return decode(target, send(target, Request.write("PUT", target.path() + subresource, Request.JSON, body))::json);
+        return decode(
+                target, send(target, Request.write("PUT", target.path() + subresource, Request.JSON, body))::json);
     }
 
     @Override

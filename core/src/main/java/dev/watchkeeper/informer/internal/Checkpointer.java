@@ -1,7 +1,5 @@
 package dev.watchkeeper.informer.internal;
 
-import dev.watchkeeper.transport.internal.Threads;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -13,6 +11,7 @@ import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.transport.internal.Backoff;
 import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.Threads;
 import dev.watchkeeper.transport.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
@@ -145,7 +144,9 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
 
     private void open() throws IOException {
         Provenance provenance = Provenance.of(informers.server(), spec);
-if (isClosed()) { throw new IOException("closed"); }
+        if (isClosed()) {
+            throw new IOException("closed");
+        }
         var opened = new CheckpointFile<>(
                 store.open(name, informers.isElected()), name, codec, spec.kind(), store.keepsSecrets());
         try {
@@ -241,14 +242,24 @@ if (isClosed()) { throw new IOException("closed"); }
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-        } catch (RuntimeException | Error e) { giveUp(e instanceof StateException refusal ? refusal : new StateException("cannot store '" + name + "': " + e, e)); }
-}
+        } catch (RuntimeException | Error e) {
+            giveUp(
+                    e instanceof StateException refusal
+                            ? refusal
+                            : new StateException("cannot store '" + name + "': " + e, e));
+        }
+    }
 
-/** Being fenced out is how a former leader's term is meant to end. If the term goes on regardless, the process must not. */
-private void giveUp(StateException refusal) {
-problem = Text.of(refusal);
-log.error("{}", problem);
-if (!informers.isElected() || (Threads.sleep(LAST_COMMIT) && !isClosed())) { informers.refused(refusal); }
+    /**
+     * Being fenced out is how a former leader's term is meant to end. If the term goes on regardless, the process must
+     * not.
+     */
+    private void giveUp(StateException refusal) {
+        problem = Text.of(refusal);
+        log.error("{}", problem);
+        if (!informers.isElected() || (Threads.sleep(LAST_COMMIT) && !isClosed())) {
+            informers.refused(refusal);
+        }
     }
 
     private synchronized @Nullable Batch nextBatch() throws InterruptedException {

@@ -152,16 +152,25 @@ public final class Informers implements AutoCloseable {
     }
 
     <T extends HasMetadata> void leave(Handle<T> user) {
-Feed<T> unused = null;
-synchronized (this) {
-handles.remove(user);
-Shared<T> entry = sharedFor(user.spec());
-if (entry == null || !entry.users().remove(user)) { return; }
-if (entry.users().isEmpty()) { shared.remove(user.spec().contents()); unused = entry.feed(); } else { reindex(entry.feed()); }
-}
-// Its last commit may wait for the store, and other informers must not.
-if (unused != null) { unused.stop(); }
-}
+        Feed<T> unused = null;
+        synchronized (this) {
+            handles.remove(user);
+            Shared<T> entry = sharedFor(user.spec());
+            if (entry == null || !entry.users().remove(user)) {
+                return;
+            }
+            if (entry.users().isEmpty()) {
+                shared.remove(user.spec().contents());
+                unused = entry.feed();
+            } else {
+                reindex(entry.feed());
+            }
+        }
+        // Its last commit may wait for the store, and other informers must not.
+        if (unused != null) {
+            unused.stop();
+        }
+    }
 
     synchronized <T extends HasMetadata> void reindex(Feed<T> feed) {
         Shared<T> entry = sharedFor(feed.spec());

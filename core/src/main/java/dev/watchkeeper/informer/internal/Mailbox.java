@@ -156,9 +156,12 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         try {
             for (int attempt = 1; !closed; attempt++) {
                 try {
-                    handler.handle(change); failure = null;
-// An interrupt that the handler left behind is not a reason to stop delivering.
-if (!closed) { Thread.interrupted(); }
+                    handler.handle(change);
+                    failure = null;
+                    // An interrupt that the handler left behind is not a reason to stop delivering.
+                    if (!closed) {
+                        Thread.interrupted();
+                    }
                     return true;
                 } catch (Exception | Error e) {
                     if (closed) {

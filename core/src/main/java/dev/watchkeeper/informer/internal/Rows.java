@@ -43,10 +43,12 @@ final class Rows {
     private static final List<Packed.Content> CONTENTS =
             List.of(Packed.Content.WHOLE, Packed.Content.UNUSABLE, Packed.Content.HOLLOW);
 
-    /** Anyone can make an owner's name longer than writeUTF bears, so a piece of this length means that another follows. */
-private static final int CHUNK = 16_384;
+    /**
+     * Anyone can make an owner's name longer than writeUTF bears, so a piece of this length means that another follows.
+     */
+    private static final int CHUNK = 16_384;
 
-private Rows() {}
+    private Rows() {}
 
     static String hash(byte[] bytes) {
         try {
@@ -176,12 +178,14 @@ private Rows() {}
 
     private static void strings(DataOutput out, String... values) throws IOException {
         for (String value : values) {
-for (int from = 0; from <= value.length(); from += CHUNK) { out.writeUTF(value.substring(from, Math.min(value.length(), from + CHUNK))); }
-}
-}
+            for (int from = 0; from <= value.length(); from += CHUNK) {
+                out.writeUTF(value.substring(from, Math.min(value.length(), from + CHUNK)));
+            }
+        }
+    }
 
-private static String string(DataInput in) throws IOException {
-String chunk = in.readUTF();
-return chunk.length() < CHUNK ? chunk : chunk + string(in);
-}
+    private static String string(DataInput in) throws IOException {
+        String chunk = in.readUTF();
+        return chunk.length() < CHUNK ? chunk : chunk + string(in);
+    }
 }

@@ -91,8 +91,7 @@ public abstract sealed class Coordinator permits Elector, Sharder {
     }
 
     void revokeLapsed() {
-        List<Grant> lapsed =
-                grants.held().stream().filter(Grant::hasLapsed).toList();
+        List<Grant> lapsed = grants.held().stream().filter(Grant::hasLapsed).toList();
         if (!lapsed.isEmpty()) {
             log.warn("Lost the lease of {}; its work stops until it is won again", election.name());
         }

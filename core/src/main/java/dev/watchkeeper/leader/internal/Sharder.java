@@ -1,8 +1,5 @@
 package dev.watchkeeper.leader.internal;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
-
 import dev.watchkeeper.controller.internal.Grant;
 import dev.watchkeeper.controller.internal.Grants;
 import dev.watchkeeper.leader.Election;
@@ -16,6 +13,8 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
@@ -34,10 +33,13 @@ public final class Sharder extends Coordinator {
     private static final String ROLE = "watchkeeper.dev/role";
 
     private final Map<Integer, Grant> held = new HashMap<>();
-    /** Hand-overs under way. Each runs on a pooled thread, as it waits for workers and stores, and renewals must not. */
-private final Map<Integer, Future<?>> leaving = new HashMap<>();
-/** For each holder without a member Lease, when it can no longer be at work. */
-private final Map<String, Long> goneBy = new HashMap<>();
+    /**
+     * Hand-overs under way. Each runs on a pooled thread, as it waits for workers and stores, and renewals must not.
+     */
+    private final Map<Integer, Future<?>> leaving = new HashMap<>();
+    /** For each holder without a member Lease, when it can no longer be at work. */
+    private final Map<String, Long> goneBy = new HashMap<>();
+
     private final String identity;
     private @Nullable Term term;
     private String member = "";
@@ -60,7 +62,7 @@ private final Map<String, Long> goneBy = new HashMap<>();
                 .collect(Collectors.toMap(Leases::name, lease -> lease));
         Set<String> members = liveMembers(all.values());
         Map<Integer, String> wanted = Assignment.of(SHARDS, members);
-goneBy.keySet().retainAll(all.values().stream().map(Leases::holder).collect(Collectors.toSet()));
+        goneBy.keySet().retainAll(all.values().stream().map(Leases::holder).collect(Collectors.toSet()));
         // The next renewal comes first, however much is left to move.
         for (int shard = 0; shard < SHARDS && System.nanoTime() - startedAt < period().toNanos() * 2; shard++) {
             String name = election.name() + "-shard-" + shard;
@@ -111,7 +113,10 @@ goneBy.keySet().retainAll(all.values().stream().map(Leases::holder).collect(Coll
                 continue;
             }
             members.add(Leases.name(lease));
-            if (leases.hasExpired(lease)) { try { leases.delete(lease); goneBy.put(Leases.name(lease), System.nanoTime());
+            if (leases.hasExpired(lease)) {
+                try {
+                    leases.delete(lease);
+                    goneBy.put(Leases.name(lease), System.nanoTime());
                     members.remove(Leases.name(lease));
                 } catch (ApiException e) {
                     if (e.code() != 404 && e.code() != 409) {
@@ -127,9 +132,15 @@ goneBy.keySet().retainAll(all.values().stream().map(Leases::holder).collect(Coll
         boolean ours = Leases.holder(lease).equals(member);
         Grant grant = held.get(shard);
         if (grant != null && (!wanted || !ours || leaving.containsKey(shard))) {
-if (!ours) { grant.end(); }
-if (!leaving.computeIfAbsent(shard, unused -> CompletableFuture.runAsync(() -> handOver(grant), threads::execute)).isDone()) { return; }
-held.remove(shard);
+            if (!ours) {
+                grant.end();
+            }
+            if (!leaving.computeIfAbsent(
+                            shard, unused -> CompletableFuture.runAsync(() -> handOver(grant), threads::execute))
+                    .isDone()) {
+                return;
+            }
+            held.remove(shard);
             leaving.remove(shard);
         }
         if (!wanted) {
@@ -144,21 +155,33 @@ held.remove(shard);
         }
     }
 
-    /** A member whose Lease someone else has deleted may not know it yet, so it gets the time that it would have had. */
-private boolean isFree(String holder, Set<String> members) {
-return holder.isEmpty() || (!members.contains(holder) && System.nanoTime() - goneBy.computeIfAbsent(holder, unused -> System.nanoTime() + election.leaseDuration().toNanos()) >= 0);
-}
+    /**
+     * A member whose Lease someone else has deleted may not know it yet, so it gets the time that it would have had.
+     */
+    private boolean isFree(String holder, Set<String> members) {
+        return holder.isEmpty()
+                || (!members.contains(holder)
+                        && System.nanoTime()
+                                        - goneBy.computeIfAbsent(
+                                                holder,
+                                                unused -> System.nanoTime()
+                                                        + election.leaseDuration()
+                                                                .toNanos())
+                                >= 0);
+    }
 
-/** The shard's other keys wait meanwhile, so a reconcile that takes long is interrupted. */
-private void handOver(Grant grant) {
-try {
-while (!grant.drain(election.renewDeadline())) {
-log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", grant.shard());
-grant.end();
-}
-grants.revoke(grant);
-} catch (InterruptedException closing) { Thread.currentThread().interrupt(); }
-}
+    /** The shard's other keys wait meanwhile, so a reconcile that takes long is interrupted. */
+    private void handOver(Grant grant) {
+        try {
+            while (!grant.drain(election.renewDeadline())) {
+                log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", grant.shard());
+                grant.end();
+            }
+            grants.revoke(grant);
+        } catch (InterruptedException closing) {
+            Thread.currentThread().interrupt();
+        }
+    }
 
     private ObjectNode labelled(String name, String role) {
         ObjectNode lease = Leases.blank(name);
@@ -171,7 +194,12 @@ grants.revoke(grant);
         if (member.isEmpty()) {
             return;
         }
-        ObjectNode own = leases.get(member); if (own.has("spec")) { leases.delete(own); }
-leases.list(GROUP + "=" + election.name()).stream().filter(lease -> Leases.holder(lease).equals(member)).forEach(lease -> leases.hold(lease, ""));
+        ObjectNode own = leases.get(member);
+        if (own.has("spec")) {
+            leases.delete(own);
+        }
+        leases.list(GROUP + "=" + election.name()).stream()
+                .filter(lease -> Leases.holder(lease).equals(member))
+                .forEach(lease -> leases.hold(lease, ""));
     }
 }

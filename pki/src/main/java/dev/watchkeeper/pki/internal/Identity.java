@@ -12,10 +12,12 @@ import java.security.Signature;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
+import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509ExtendedKeyManager;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
 import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
@@ -27,6 +29,21 @@ public record Identity(String certificate, String key) {
     /** A TLS context that presents this identity and trusts the given PEM certificates, or else the JVM's. */
     public SSLContext tls(@Nullable String trusted) {
         try {
+            SSLContext context = SSLContext.getInstance("TLS");
+            context.init(new KeyManager[] {keyManager()}, trusted == null ? null : trust(trusted), null);
+            return context;
+        } catch (GeneralSecurityException | IOException e) {
+            throw new IllegalArgumentException("unusable TLS certificate or key: " + e.getMessage(), e);
+        }
+    }
+
+    /**
+     * Holds this identity alone.
+     *
+     * @throws IllegalArgumentException if either part is unreadable, or they are not a pair
+     */
+    public X509ExtendedKeyManager keyManager() {
+        try {
             Certificate[] chain = certificates(certificate);
             PrivateKey privateKey = privateKey();
             requirePair(privateKey, chain[0]);
@@ -35,9 +52,7 @@ public record Identity(String certificate, String key) {
             own.setKeyEntry("own", privateKey, none, chain);
             KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
             keys.init(own, none);
-            SSLContext context = SSLContext.getInstance("TLS");
-            context.init(keys.getKeyManagers(), trusted == null ? null : trust(trusted), null);
-            return context;
+            return (X509ExtendedKeyManager) keys.getKeyManagers()[0];
         } catch (GeneralSecurityException | IOException e) {
             throw new IllegalArgumentException("unusable TLS certificate or key: " + e.getMessage(), e);
         }

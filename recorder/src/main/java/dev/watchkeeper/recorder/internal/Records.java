@@ -1,8 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
-import dev.watchkeeper.cache.DecodeException;
-
 import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
@@ -123,7 +122,8 @@ final class Records {
         if (!cause.isEmpty()) {
             record.put("cause", cause);
         }
-        if (before != null && !before.has("unreadable") && !object.has("unreadable")) { ArrayNode changes = record.putArray("changes");
+        if (before != null && !before.has("unreadable") && !object.has("unreadable")) {
+            ArrayNode changes = record.putArray("changes");
             diff("", before, object, changes);
             if (changes.isEmpty() && redactor.isNeeded()) {
                 return Optional.empty();
@@ -149,9 +149,12 @@ final class Records {
     private JsonNode tree(Snapshot<?> snapshot) {
         try {
             JsonNode tree = JSON.readTree(snapshot.json());
-// An object that could not be redacted is left with its metadata alone, and refuses to be decoded.
-if (tree.size() == 3 && redactor.isNeeded()) { snapshot.decode(); }
-return redactor.clean(tree); } catch (JacksonException | DecodeException e) {
+            // An object that could not be redacted is left with its metadata alone, and refuses to be decoded.
+            if (tree.size() == 3 && redactor.isNeeded()) {
+                snapshot.decode();
+            }
+            return redactor.clean(tree);
+        } catch (JacksonException | DecodeException e) {
             return JSON.createObjectNode()
                     .put("unreadable", "it is nested deeper than 500 levels, or has a name or number too long to read");
         }
