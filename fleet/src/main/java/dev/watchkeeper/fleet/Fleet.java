@@ -122,8 +122,8 @@ public final class Fleet {
             try {
                 Host owner = host(host);
                 Lease lease = client.fetch(Lease.class, Key.of(owner)).orElse(null);
-                Binding binding = write(owner, lease, (int) ttl.getSeconds(), value);
-                log.debug("Bound the status of {} with a TTL of {} s: {}", host, ttl.getSeconds(), binding);
+                Binding binding = write(owner, lease, (int) ttl.toSeconds(), value);
+                log.debug("Bound the status of {} with a TTL of {} s: {}", host, ttl.toSeconds(), binding);
                 return binding;
             } catch (ApiException e) {
                 if (attempt == ATTEMPTS
@@ -216,7 +216,7 @@ public final class Fleet {
                 log.debug(
                         "Renewed the status of {}: {}",
                         host,
-                        write(known.host(), known.lease(), (int) ttl.getSeconds(), null));
+                        write(known.host(), known.lease(), (int) ttl.toSeconds(), null));
                 return;
             }
         } catch (ApiException e) {

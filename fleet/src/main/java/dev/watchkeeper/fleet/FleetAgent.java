@@ -13,6 +13,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.ApiException;
 import java.io.IOException;
 import java.net.HttpURLConnection;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
@@ -128,7 +129,7 @@ public final class FleetAgent {
                         Stream.ofNullable(http).map(Workload.Http::port))
                 .toList()) {
             try (var socket = new Socket(Proxy.NO_PROXY)) {
-                socket.connect(new InetSocketAddress("127.0.0.1", port), PROBE_TIMEOUT_MILLIS);
+                socket.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), PROBE_TIMEOUT_MILLIS);
             } catch (IOException e) {
                 return "PortClosed";
             }

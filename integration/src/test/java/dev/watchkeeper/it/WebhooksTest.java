@@ -184,9 +184,9 @@ class WebhooksTest extends ClusterTest {
                     old.setSpec(Map.of("m", box.getSpec().get("cm") / 100));
                     return old;
                 }));
-        replica.get();
+        assertThat(replica.get().port()).isPositive();
         Secret issued = admin.fetch(Secret.class, key("test")).orElseThrow();
-        replica.get();
+        assertThat(replica.get().port()).isPositive();
         assertThat(admin.fetch(Secret.class, key("test"))).contains(issued);
         admin.create(untyped(Kind.of(Metres.class), "a", Map.of("m", 2)));
         await().until(() ->
