@@ -28,6 +28,9 @@
     <module>recorder</module>
     <module>fleet</module>
     <module>webhook</module>
+    <module>bench/probe</module>
+    <module>bench/peers/josdk</module>
+    <module>bench/peers/official</module>
   </modules>
 
   <properties>

@@ -25,10 +25,9 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-httpclient-vertx-5</artifactId>
-      <version>${fabric8.version}</version>
-      <scope>runtime</scope>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-bench-probe</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -1,16 +1,25 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.Config;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,6 +28,8 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -67,6 +78,40 @@ class CredentialsTest extends ClusterTest {
         await().until(() -> informer.problem().orElse("").matches(".*(401|403).*"));
         rotation.call();
         assertThat(informer.awaitSync(MINUTE)).as(informer.problem().toString()).isTrue();
+    }
+
+    @Test
+    void aKubeconfigsProxyAndImpersonationAreHonoured() throws Exception {
+        int apiPort = URI.create(cluster.config().getMasterUrl()).getPort();
+        ServerSocket listener = cluster.closing(new ServerSocket(0, 1, InetAddress.getLoopbackAddress()));
+        var asked = new CompletableFuture<String>();
+        new Thread(new FutureTask<>(() -> {
+                    try (Socket client = listener.accept();
+                            var server = new Socket(InetAddress.getLoopbackAddress(), apiPort)) {
+                        asked.complete(new BufferedReader(new InputStreamReader(client.getInputStream(), UTF_8))
+                                .lines()
+                                .takeWhile(line -> !line.isEmpty())
+                                .toList()
+                                .get(0));
+                        client.getOutputStream().write("HTTP/1.1 200 OK\r\n\r\n".getBytes(UTF_8));
+                        new Thread(new FutureTask<>(
+                                        () -> server.getInputStream().transferTo(client.getOutputStream())))
+                                .start();
+                        return client.getInputStream().transferTo(server.getOutputStream());
+                    }
+                }))
+                .start();
+        Path file = Files.writeString(
+                directory.resolve("kubeconfig"),
+                Files.readString(kubeconfig())
+                        .replace("    token:", "    as: jane\n    token:")
+                        .replace(
+                                "    server:",
+                                "    proxy-url: http://127.0.0.1:" + listener.getLocalPort() + "\n    server:"));
+        Client client = manager(options -> options.cluster(Cluster.fromKubeconfig(file, null)))
+                .client();
+        assertThatThrownBy(() -> client.fetch(Secret.class, key("x"))).hasMessageContaining("User \"jane\" cannot get");
+        assertThat(asked).isCompletedWithValue("CONNECT 127.0.0.1:" + apiPort + " HTTP/1.1");
     }
 
     @Test

@@ -1,14 +1,20 @@
 package dev.watchkeeper.bench.internal;
 
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Child;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.io.Closeable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 
 /** {@code bench/run}: interleaved runs in fresh processes, with default JVM flags unless a target names one. */
@@ -27,69 +33,41 @@ public final class Benchmarks {
         Path scratch = Files.createTempDirectory("watchkeeper-bench-");
         try (Closeable unused = Child.removeAtEnd(scratch)) {
             var benchmarks = new Benchmarks(scratch);
-            for (String name :
-                    args.length > 0 ? List.of(args) : List.of("cache", "store", "recorder", "sharding", "fleet")) {
+            boolean quick = List.of(args).contains("--quick");
+            List<String> named = Stream.of(args)
+                    .filter(argument -> !argument.equals("--quick"))
+                    .toList();
+            for (String name : !named.isEmpty()
+                    ? named
+                    : quick ? List.of("peers") : List.of("peers", "store", "recorder", "sharding", "fleet")) {
                 switch (name) {
-                    case "cache" -> benchmarks.cache();
+                    case "peers" -> new Comparison(benchmarks.report, scratch, quick).run();
                     case "store" -> benchmarks.store();
                     case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
                     case "fleet" -> new FleetBench().run(benchmarks.report);
                     case "sharding" -> benchmarks.sharding();
                     default ->
                         throw new IllegalArgumentException("there is no benchmark '" + name
-                                + "'; there are cache, store, recorder, sharding and fleet");
+                                + "'; there are peers, store, recorder, sharding and fleet");
                 }
             }
             benchmarks.report.finish();
         }
     }
 
-    private void cache() throws Exception {
-        try (ControlPlane plane = PodCluster.start()) {
-            Path output = scratch.resolve("pods.jsonl");
-            // This also warms the server's cache for the runs that are timed.
-            int status = Jvm.of(
-                            List.of("-Xmx96m", "-XX:+UseSerialGC"),
-                            Jvm.CLI,
-                            "watch",
-                            "pods",
-                            "-A",
-                            "--until-synced",
-                            "-o",
-                            "jsonl",
-                            "--kubeconfig",
-                            plane.kubeconfig())
-                    .redirectOutput(output.toFile())
-                    .start()
-                    .waitFor();
-            try (Stream<String> lines = Files.lines(output)) {
-                report.atLeast(
-                        "Pods printed by watch in a 96 MB heap",
-                        status == 0
-                                ? (double) lines.filter(line -> line.startsWith("{\"type\":\"ADDED\""))
-                                        .count()
-                                : 0,
-                        PodCluster.PODS);
-            }
-            for (int round = 0; round < ROUNDS; round++) {
-                for (String client : List.of("watchkeeper", "fabric8")) {
-                    report.run(client, Jvm.probe(List.of(), SyncProbe.class, client, plane.kubeconfig()));
-                }
-            }
-        }
-        report.atMost("Heap bytes per Pod", report.median("watchkeeper", "heapBytesPerPod"), 1500);
-        report.atMost(
-                "Cold sync CPU, as a share of fabric8's",
-                report.median("watchkeeper", "cpuSeconds") / report.median("fabric8", "cpuSeconds"),
-                1 / 3.0);
-    }
-
     private void sharding() throws Exception {
         try (ControlPlane plane =
                         ControlPlane.builder().withoutControllerManager().start();
                 var cluster = new TestCluster(plane)) {
+            for (int round = 0; round < 5; round++) {
+                report.run("leadership", Json.object().put("takeOverSeconds", takeOver(cluster)));
+            }
             report.run("sharding", new ShardingSoak(cluster, scratch, 15).run());
         }
+        report.atMost(
+                "Seconds from a leader's clean stop to its standby's first reconcile",
+                report.median("leadership", "takeOverSeconds"),
+                3);
         report.atLeast(
                 "Throughput of three replicas, as a multiple of one's",
                 report.median("sharding", "threeReplicasPerSecond") / report.median("sharding", "oneReplicaPerSecond"),
@@ -99,6 +77,34 @@ public final class Benchmarks {
                 report.median("sharding", "joinSeconds"),
                 20);
         report.atMost("Seconds to rebalance after a death", report.median("sharding", "deathSeconds"), 45);
+    }
+
+    private static double takeOver(TestCluster cluster) throws InterruptedException {
+        cluster.manager()
+                .client()
+                .apply(new SecretBuilder()
+                        .withNewMetadata()
+                        .withName("s")
+                        .endMetadata()
+                        .build());
+        var reconciled = new Semaphore(0);
+        try (Manager leader = cluster.builder().leaderElection("bench").build();
+                Manager standby = cluster.builder().leaderElection("bench").build()) {
+            for (Manager manager : List.of(leader, standby)) {
+                manager.controller(Secret.class).reconcile((secret, context) -> {
+                    reconciled.release();
+                    return Result.done();
+                });
+            }
+            leader.start();
+            reconciled.acquire();
+            cluster.awaitQuiescence(standby.start());
+            reconciled.drainPermits();
+            long start = System.nanoTime();
+            leader.close();
+            reconciled.acquire();
+            return (System.nanoTime() - start) / 1e9;
+        }
     }
 
     private void store() throws Exception {

@@ -5,11 +5,16 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Directories;
 import dev.watchkeeper.controlplane.internal.Programs;
+import dev.watchkeeper.examples.zservice.ZService;
 import dev.watchkeeper.transport.Cluster;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -29,6 +34,7 @@ final class PodCluster {
         Path loaded = Files.createDirectories(data).resolve("loaded");
         if (!Files.exists(loaded)) {
             Directories.delete(data.resolve("etcd"));
+            Files.deleteIfExists(data.resolve("others-loaded"));
         }
         ControlPlane plane = ControlPlane.builder()
                 .withoutControllerManager()
@@ -40,7 +46,37 @@ final class PodCluster {
             load(plane);
             Files.createFile(loaded);
         }
+        if (!Files.exists(data.resolve("others-loaded"))) {
+            loadOthers(plane);
+            Files.createFile(data.resolve("others-loaded"));
+        }
         return plane;
+    }
+
+    /**
+     * 2,000 each of ConfigMaps with 4 KiB of random bytes, and of ZServices, a tenth of which the controllers work on.
+     */
+    private static void loadOthers(ControlPlane plane) {
+        plane.installCrd(ZService.crd());
+        try (Manager manager =
+                Manager.builder().cluster(Cluster.of(plane.config())).build()) {
+            IntStream.range(0, 2000).parallel().forEach(i -> {
+                byte[] noise = new byte[4096];
+                new Random(i).nextBytes(noise);
+                manager.client()
+                        .apply(new ConfigMapBuilder()
+                                .withNewMetadata()
+                                .withName("random-" + i)
+                                .addToLabels("random", "true")
+                                .endMetadata()
+                                .addToBinaryData("noise", Base64.getEncoder().encodeToString(noise))
+                                .build());
+                ZService service = ZService.of(
+                        "default", "service-" + i, new ZService.Spec("example.com/app:" + i, 1 + i % 5, 8000 + i));
+                service.getMetadata().setLabels(Map.of("hot", String.valueOf(i % 10 == 0)));
+                manager.client().apply(service);
+            });
+        }
     }
 
     private static void load(ControlPlane plane) throws Exception {

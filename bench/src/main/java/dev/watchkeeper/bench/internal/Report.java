@@ -5,13 +5,17 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.DoubleSummaryStatistics;
+import java.util.List;
 import java.util.Locale;
+import java.util.function.ToDoubleFunction;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Collects runs and targets, prints them, and writes them to {@code bench/target/results.json}. */
 final class Report {
     private final ObjectNode results = Json.object();
+    private final StringBuilder chart = new StringBuilder();
+    private int chartHeight;
 
     void run(String series, JsonNode figures) {
         results.withObject("/runs").withArrayProperty(series).add(figures);
@@ -22,10 +26,34 @@ final class Report {
         double[] values = results.path("runs")
                 .path(series)
                 .valueStream()
+                .filter(run -> run.has(figure))
                 .mapToDouble(run -> run.path(figure).asDouble())
                 .sorted()
                 .toArray();
         return values[values.length / 2];
+    }
+
+    /** Adds a panel of bars, one for each client, to the chart. */
+    void chart(String title, List<String> clients, ToDoubleFunction<String> value) {
+        double most = clients.stream().mapToDouble(value).max().orElse(1);
+        chartHeight += 34;
+        chart.append(
+                String.format(Locale.ROOT, "<text x='10' y='%d' font-weight='bold'>%s</text>%n", chartHeight, title));
+        for (String client : clients) {
+            chartHeight += 20;
+            double width = 420 * value.applyAsDouble(client) / most;
+            chart.append(String.format(
+                    Locale.ROOT,
+                    "<text x='10' y='%d'>%s</text><rect x='110' y='%d' width='%.0f' height='14' fill='%s'/><text x='%.0f' y='%d'>%,.1f</text>%n",
+                    chartHeight,
+                    client,
+                    chartHeight - 12,
+                    width,
+                    client.equals(Peers.OURS) ? "#3b7dd8" : "#aaa",
+                    116 + width,
+                    chartHeight,
+                    value.applyAsDouble(client)));
+        }
     }
 
     void atMost(String name, double measured, double target) {
@@ -49,11 +77,12 @@ final class Report {
         results.path("runs")
                 .forEachEntry((series, runs) -> runs.get(0).propertyNames().forEach(figure -> {
                     DoubleSummaryStatistics spread = runs.valueStream()
+                            .filter(run -> run.has(figure))
                             .mapToDouble(run -> run.path(figure).asDouble())
                             .summaryStatistics();
                     System.out.printf(
                             Locale.ROOT,
-                            "%-22s %-20s %10.2f  (%.2f to %.2f)%n",
+                            "%-42s %-22s %14.2f  (%.2f to %.2f)%n",
                             series,
                             figure,
                             median(series, figure),
@@ -71,5 +100,12 @@ final class Report {
         }
         Files.writeString(
                 Files.createDirectories(Path.of("bench", "target")).resolve("results.json"), results.toPrettyString());
+        if (chartHeight > 0) {
+            Files.writeString(
+                    Path.of("bench", "target", "chart.svg"),
+                    "<svg xmlns='http://www.w3.org/2000/svg' width='620' height='" + (chartHeight + 16)
+                            + "' font-family='sans-serif' font-size='13'><rect width='100%' height='100%' fill='white'/>\n"
+                            + chart + "</svg>\n");
+        }
     }
 }

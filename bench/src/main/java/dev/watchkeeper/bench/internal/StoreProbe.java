@@ -6,6 +6,7 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.Informers;
+import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
@@ -68,11 +69,11 @@ public final class StoreProbe {
             });
             half.await();
             double start = Jvm.uptimeSeconds();
-            double cpu = Jvm.cpuSeconds();
+            double cpu = Probe.cpuSeconds();
             all.await();
             return Json.object()
                     .put("eventsPerSecond", count / 2.0 / (Jvm.uptimeSeconds() - start))
-                    .put("eventsPerCpuSecond", count / 2.0 / (Jvm.cpuSeconds() - cpu));
+                    .put("eventsPerCpuSecond", count / 2.0 / (Probe.cpuSeconds() - cpu));
         }
     }
 }

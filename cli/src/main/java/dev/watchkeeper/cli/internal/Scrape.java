@@ -56,9 +56,8 @@ record Scrape(List<Sample> samples) {
         Map<List<Object>, Sample> samples = new LinkedHashMap<>();
         text.lines()
                 .filter(line -> line.length() < MAX_LINE && !line.strip().startsWith("#"))
-                .map(line -> SAMPLE.matcher(line.replaceAll("\\e\\[[\\d;]*[mK]", "")
-                        .replaceAll("[“”]", "\"")
-                        .replace('\u00a0', ' ')))
+                .map(line ->
+                        SAMPLE.matcher(line.replaceAll("\\e\\[[\\d;]*[mK]", "").replaceAll("[“”]", "\"")))
                 .filter(Matcher::find)
                 .forEach(match -> {
                     Map<String, String> labels = new HashMap<>();

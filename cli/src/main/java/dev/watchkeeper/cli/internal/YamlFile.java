@@ -125,7 +125,7 @@ record YamlFile(Path file, @Nullable Node node) {
             return otherwise;
         }
         if (node instanceof ScalarNode scalar) {
-            return scalar.getValue().replace('\u00a0', ' ').strip();
+            return scalar.getValue().strip();
         }
         throw error("expected a single value");
     }

@@ -23,7 +23,7 @@ class RecordConfigTest {
     @Test
     void takesAFileAsPeopleSaveIt() throws IOException {
         Settings settings = read(
-                "\uFEFFResources: pods\r\nall-namespaces: yes\r\nretention: {age: 1d12h, size: 1.5 GiB}\r\nredact:\r\n- metadata.annotations[a.b/c]\r\nsinks:\r\n- stdout\r\n- to: https://example.com/hooks/secret-path\r\n  types: [deleted]\r\n");
+                "\uFEFFResources:\u00a0pods\r\nall-namespaces: yes\r\nretention: {age: 1d12h, size: 1.5 GiB}\r\nredact:\r\n- metadata.annotations[a.b/c]\r\nsinks:\r\n- stdout\r\n- to: https://example.com/hooks/secret-path\r\n  types: [deleted]\r\n");
         assertThat(settings.resources()).containsExactly("pods");
         assertThat(settings.maxAge()).hasHours(36);
         assertThat(settings.maxBytes()).isEqualTo(3L << 29);

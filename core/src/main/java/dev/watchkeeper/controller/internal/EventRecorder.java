@@ -16,8 +16,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +46,7 @@ public final class EventRecorder {
 
     private final ApiServer server;
     private final Threads threads;
-    private final BlockingQueue<Occurrence> queue = new ArrayBlockingQueue<>(1000);
+    private final BlockingQueue<Occurrence> queue = new LinkedBlockingQueue<>(10_000);
     private final AtomicBoolean writing = new AtomicBoolean();
     private final Map<List<String>, Series> series = new LinkedHashMap<>(16, 0.75f, true);
     private final Map<String, TokenBucket> budgets = new LinkedHashMap<>(16, 0.75f, true);
@@ -65,7 +65,7 @@ public final class EventRecorder {
                 Text.line(reason, 120),
                 Text.line(message, 1000),
                 Instant.now().truncatedTo(ChronoUnit.SECONDS)))) {
-            failureLog.warn("Dropped an Event: 1,000 are waiting to be written", null);
+            failureLog.warn("Dropped an Event: 10,000 are waiting to be written", null);
         }
         writeSoon();
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
+import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import java.io.File;
@@ -11,8 +12,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -52,39 +55,39 @@ public final class Kubeconfig {
                 .orElseThrow(() -> new IllegalArgumentException(names(files) + " has no context '" + chosen + "'"))
                 .getContext()
                 .getCluster();
-        if (Arrays.stream(parsed)
+        var cluster = Arrays.stream(parsed)
                 .flatMap(each -> each.getClusters().stream())
-                .noneMatch(each -> Objects.equals(clusterName, each.getName())
-                        && each.getCluster() != null
-                        && each.getCluster().getServer() != null)) {
-            throw new IllegalArgumentException(
-                    "the context '" + chosen + "' in " + names(files) + " names no cluster with a server");
-        }
-        Config config = Config.empty();
-        config.setHttpsProxy(Stream.of("HTTPS_PROXY", "https_proxy")
-                .map(System::getenv)
-                .filter(Objects::nonNull)
+                .filter(each -> Objects.equals(clusterName, each.getName()))
+                .map(NamedCluster::getCluster)
                 .findFirst()
-                .orElse(null));
-        config.setNoProxy(Stream.of("NO_PROXY", "no_proxy")
-                .map(System::getenv)
-                .filter(Objects::nonNull)
-                .flatMap(Pattern.compile("\\s*,\\s*")::splitAsStream)
-                .toArray(String[]::new));
-        String ambientProxy = config.getHttpsProxy();
+                .filter(found -> found.getServer() != null)
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "the context '" + chosen + "' in " + names(files) + " names no cluster with a server"));
+        Config config = Config.empty();
         KubeConfigUtils.merge(config, chosen, parsed);
-
-        if (ambientProxy != null
-                && ambientProxy.equals(config.getHttpsProxy())
-                && config.getMasterUrl().matches("https://(localhost|127\\.[\\d.]+|\\[::1])(:.*|/.*)?")) {
-            config.setHttpsProxy(null);
-        }
+        chooseProxy(config, cluster.getProxyUrl());
         user(config).filter(user -> user.getAs() != null).ifPresent(user -> {
             config.getRequestConfig().setImpersonateUsername(user.getAs());
             config.getRequestConfig().setImpersonateGroups(user.getAsGroups().toArray(String[]::new));
         });
         config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
         return config;
+    }
+
+    /** As kubectl does: the kubeconfig's proxy for everything, or else the environment's, for all but loopback. */
+    private static void chooseProxy(Config config, @Nullable String proxyUrl) {
+        Function<String, Stream<String>> variable = name -> Stream.of(name, name.toLowerCase(Locale.ROOT))
+                .map(System::getenv)
+                .filter(Objects::nonNull);
+        if (proxyUrl != null) {
+            config.setHttpProxy(proxyUrl);
+            config.setHttpsProxy(proxyUrl);
+        } else if (!config.getMasterUrl().matches("https://(localhost|127\\.[\\d.]+|\\[::1])(:.*|/.*)?")) {
+            config.setHttpsProxy(variable.apply("HTTPS_PROXY").findFirst().orElse(null));
+            config.setNoProxy(variable.apply("NO_PROXY")
+                    .flatMap(Pattern.compile("\\s*,\\s*")::splitAsStream)
+                    .toArray(String[]::new));
+        }
     }
 
     /** Reads a configuration's source again, running its exec plugin if it has one. */

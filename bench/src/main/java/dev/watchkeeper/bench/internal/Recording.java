@@ -1,0 +1,226 @@
+package dev.watchkeeper.bench.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.Threads;
+import java.io.BufferedOutputStream;
+import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLSocketFactory;
+
+/**
+ * Replays recorded Pods on loopback, where the real server would be the bottleneck. The first segment of a path chooses
+ * a script; whatever a script does not play, discovery included, is passed on to the real server.
+ */
+final class Recording implements AutoCloseable {
+    static final String LAST = "last-of-list-";
+    private static final String PROTOBUF = "application/vnd.kubernetes.protobuf";
+    private static final long FIRST_VERSION = 1_000_000_000;
+
+    private final ControlPlane plane;
+    private final SSLSocketFactory tls;
+    private final HttpServer http = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    /** Each Pod's JSON, before and after its resourceVersion. */
+    private final List<byte[][]> pods = new ArrayList<>();
+
+    private final ByteArrayOutputStream protobufEvents = new ByteArrayOutputStream();
+    private final AtomicInteger lists = new AtomicInteger();
+    private final AtomicInteger relistWatches = new AtomicInteger();
+
+    Recording(ControlPlane plane) throws IOException {
+        this.plane = plane;
+        this.tls = plane.tls().getSocketFactory();
+        String everything = "/api/v1/pods?watch=true&resourceVersion=0";
+        try (var lines = new BufferedReader(
+                new InputStreamReader(upstream(everything, Request.JSON).getInputStream(), UTF_8))) {
+            while (pods.size() < PodCluster.PODS) {
+                String line = lines.readLine();
+                pods.add(Stream.of(
+                                line.substring(line.indexOf("\"object\":") + "\"object\":".length(), line.length() - 1)
+                                        .split("(?<=\"resourceVersion\":\")\\d+", 2))
+                        .map(part -> part.getBytes(UTF_8))
+                        .toArray(byte[][]::new));
+            }
+        }
+        try (var frames = new DataInputStream(upstream(everything, PROTOBUF).getInputStream())) {
+            for (int i = 0; i < PodCluster.PODS; i++) {
+                int length = frames.readInt();
+                new DataOutputStream(protobufEvents).writeInt(length);
+                protobufEvents.writeBytes(frames.readNBytes(length));
+            }
+        }
+        http.setExecutor(threads);
+        http.createContext("/", this::serve);
+        http.start();
+    }
+
+    /**
+     * The scripts are {@code events}, {@code latency}, {@code newcomer}, {@code relist}, and {@code times-N} for N
+     * copies of the Pods.
+     */
+    Path kubeconfig(String script, Path scratch) throws IOException {
+        return Files.writeString(
+                scratch.resolve(script + ".yaml"),
+                "apiVersion: v1\nkind: Config\ncurrent-context: r\ncontexts: [{name: r, context: {cluster: r, user: r}}]\nusers: [{name: r, user: {}}]\nclusters: [{name: r, cluster: {server: 'http://127.0.0.1:"
+                        + http.getAddress().getPort() + "/" + script + "'}}]\n");
+    }
+
+    private HttpsURLConnection upstream(String uri, String accept) throws IOException {
+        var connection = (HttpsURLConnection)
+                URI.create(plane.config().getMasterUrl()).resolve(uri).toURL().openConnection();
+        connection.setSSLSocketFactory(tls);
+        connection.setRequestProperty("Accept", accept);
+        return connection;
+    }
+
+    private void serve(HttpExchange exchange) throws IOException {
+        String[] parts = exchange.getRequestURI().toString().split("/", 3);
+        String script = parts[1];
+        String uri = "/" + parts[2];
+        String accept = requireNonNullElse(exchange.getRequestHeaders().getFirst("Accept"), Request.JSON);
+        boolean watch = uri.matches(".*watch=(true|1).*");
+        try (exchange) {
+            if (!watch && (script.equals("events") || !uri.matches("/api/v1/(pods|configmaps).*"))) {
+                HttpsURLConnection real = upstream(uri, accept);
+                exchange.getResponseHeaders().set("Content-Type", real.getContentType());
+                exchange.sendResponseHeaders(real.getResponseCode(), 0);
+                (real.getResponseCode() == 200 ? real.getInputStream() : real.getErrorStream())
+                        .transferTo(exchange.getResponseBody());
+                return;
+            }
+            boolean protobuf = script.equals("events") && accept.contains(PROTOBUF);
+            exchange.getResponseHeaders().set("Content-Type", protobuf ? PROTOBUF + ";stream=watch" : Request.JSON);
+            exchange.sendResponseHeaders(200, 0);
+            var out = new BufferedOutputStream(exchange.getResponseBody(), 64 << 10);
+            if (uri.contains("configmaps")) {
+                configMaps(script.equals("newcomer"), watch, out);
+            } else if (script.equals("events")) {
+                events(protobuf, out);
+            } else if (!watch) {
+                list(script.equals("relist") ? 1 : Integer.parseInt(script.substring("times-".length())), out);
+            } else if (script.equals("relist") && relistWatches.getAndIncrement() == 0) {
+                write(out, "{\"type\":\"ERROR\",\"object\":{\"code\":410}}");
+            } else {
+                Threads.sleep(Duration.ofMinutes(1));
+            }
+            out.flush();
+        }
+    }
+
+    /** Until the client hangs up, or for two million events. */
+    private void events(boolean protobuf, OutputStream out) throws IOException {
+        long version = FIRST_VERSION;
+        for (int round = 0; round < 100; round++) {
+            if (protobuf) {
+                byte[] frames = protobufEvents.toByteArray();
+                for (int at = 0; at < frames.length; at += 32 << 10) {
+                    out.write(frames, at, Math.min(32 << 10, frames.length - at));
+                }
+                continue;
+            }
+            for (byte[][] pod : pods) {
+                write(out, round == 0 ? "{\"type\":\"ADDED\",\"object\":" : "{\"type\":\"MODIFIED\",\"object\":");
+                out.write(pod[0]);
+                write(out, Long.toString(++version));
+                out.write(pod[1]);
+                write(out, "}\n");
+            }
+        }
+    }
+
+    private void list(int copies, OutputStream out) throws IOException {
+        write(out, "{\"kind\":\"PodList\",\"apiVersion\":\"v1\",\"metadata\":{\"resourceVersion\":\"2\"},\"items\":[");
+        for (int copy = 0; copy < copies; copy++) {
+            for (byte[][] pod : pods) {
+                write(
+                        out,
+                        new String(pod[0], UTF_8)
+                                        .replace("\"namespace\":\"", "\"namespace\":\"c" + copy)
+                                        .replace("\"uid\":\"", "\"uid\":\"" + copy)
+                                + "1");
+                out.write(pod[1]);
+                out.write(',');
+            }
+        }
+        write(
+                out,
+                "{\"metadata\":{\"namespace\":\"z\",\"name\":\"" + LAST + lists.incrementAndGet()
+                        + "\",\"resourceVersion\":\"2\"}}]}");
+    }
+
+    /** 5,000 objects; then changes at 500 a second, or new objects at 10, each stamped with when it was sent. */
+    private static void configMaps(boolean newcomers, boolean watch, OutputStream out) throws IOException {
+        if (!watch) {
+            write(
+                    out,
+                    IntStream.range(0, 5000)
+                            .mapToObj(i -> configMap(i, 1, ""))
+                            .collect(Collectors.joining(
+                                    ",",
+                                    "{\"kind\":\"ConfigMapList\",\"apiVersion\":\"v1\",\"metadata\":{\"resourceVersion\":\"1\"},\"items\":[",
+                                    "]}")));
+            return;
+        }
+        out.flush();
+        long start = System.nanoTime() + SECONDS.toNanos(2);
+        for (int i = 0; i < 6000; i++) {
+            LockSupport.parkNanos(start + MILLISECONDS.toNanos(i * (newcomers ? 100L : 2L)) - System.nanoTime());
+            write(
+                    out,
+                    "{\"type\":\"" + (newcomers ? "ADDED" : "MODIFIED") + "\",\"object\":"
+                            + configMap(
+                                    newcomers ? 5000 + i : i % 5000,
+                                    i + 2,
+                                    "\"sent\":\"" + ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()) + "\"")
+                            + "}\n");
+            out.flush();
+        }
+    }
+
+    private static String configMap(int number, int version, String labels) {
+        return "{\"kind\":\"ConfigMap\",\"apiVersion\":\"v1\",\"metadata\":{\"namespace\":\"a\",\"name\":\"m" + number
+                + "\",\"uid\":\"u" + number + "\",\"resourceVersion\":\"" + version + "\",\"labels\":{" + labels
+                + "}},\"data\":{\"key\":\"value\"}}";
+    }
+
+    private static void write(OutputStream out, String text) throws IOException {
+        out.write(text.getBytes(UTF_8));
+    }
+
+    @Override
+    public void close() {
+        http.stop(0);
+        threads.shutdownNow();
+    }
+}
