@@ -58,7 +58,6 @@ final class Comparison {
                                 : 0,
                         PodCluster.PODS);
             }
-            caches(plane);
             List<String> controllers = peers.all().stream()
                     .filter(client -> !client.equals("official"))
                     .toList();
@@ -68,6 +67,7 @@ final class Comparison {
             try (var recording = new Recording(plane)) {
                 replays(recording, controllers);
             }
+            caches(plane);
         }
         cacheTargets();
         controllerTargets();

@@ -44,7 +44,7 @@ public final class ApiServer implements AutoCloseable {
         limiter = cluster.requestsPerSecond() > 0
                 ? new TokenBucket(cluster.requestsPerSecond(), cluster.burst(), System::nanoTime)
                 : null;
-        discovery = new Discovery(this::tree, traffic, System::nanoTime);
+        discovery = new Discovery(request -> call(request, (code, body) -> body), traffic, System::nanoTime);
     }
 
     public static URI address(Cluster cluster) {

@@ -1,22 +1,30 @@
 package dev.watchkeeper.transport.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.OAuthTokenProvider;
+import io.fabric8.kubernetes.client.internal.CertUtils;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
 import io.fabric8.kubernetes.client.utils.HttpClientUtils;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
+import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLSocketFactory;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -120,13 +128,38 @@ final class Credentials {
                 content(source.getClientKeyData(), source.getClientKeyFile()));
         SSLSocketFactory tls = old != null && old.material().equals(material)
                 ? old.tls()
-                : SSLUtils.sslContext(source).getSocketFactory();
+                : SSLUtils.sslContext(keys(source), trust(source)).getSocketFactory();
         return new Current(
                 header(source, user.map(AuthInfo::getTokenFile).orElse(null)),
                 tls,
                 material,
                 user.map(AuthInfo::getExec).isPresent(),
                 System.nanoTime());
+    }
+
+    private static KeyManager[] keys(Config source) throws IOException, GeneralSecurityException {
+        return source.getClientCertData() == null && source.getClientCertFile() == null
+                ? new KeyManager[0]
+                : requireNonNullElse(SSLUtils.keyManagers(source), new KeyManager[0]);
+    }
+
+    /** A cluster's own authority is the only one trusted, as with kubectl. fabric8 would load and add all the JVM's. */
+    private static TrustManager[] trust(Config source) throws IOException, GeneralSecurityException {
+        if (source.isTrustCerts()
+                || source.getTrustStoreFile() != null
+                || (source.getCaCertData() == null && source.getCaCertFile() == null)) {
+            return SSLUtils.trustManagers(source);
+        }
+        KeyStore authorities = KeyStore.getInstance("JKS");
+        authorities.load(null, null);
+        for (Certificate authority : CertificateFactory.getInstance("X.509")
+                .generateCertificates(
+                        CertUtils.getInputStreamFromDataOrFile(source.getCaCertData(), source.getCaCertFile()))) {
+            authorities.setCertificateEntry("ca-" + authorities.size(), authority);
+        }
+        TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        factory.init(authorities);
+        return factory.getTrustManagers();
     }
 
     private static @Nullable String header(Config source, @Nullable String tokenFile) throws IOException {

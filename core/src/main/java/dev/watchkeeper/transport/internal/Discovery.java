@@ -3,17 +3,15 @@ package dev.watchkeeper.transport.internal;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 
 /**
  * Finds where kinds are served, lazily and one group-version at a time. Each group-version has its own lock and at most
@@ -23,12 +21,12 @@ public final class Discovery {
     private static final long MISS_MEMORY = Duration.ofSeconds(10).toNanos();
     private static final long FAILURE_MEMORY = Duration.ofMillis(500).toNanos();
 
-    private final Function<Request, JsonNode> server;
+    private final Function<Request, byte[]> server;
     private final Traffic traffic;
     private final LongSupplier clock;
     private final Map<String, GroupVersion> groupVersions = new ConcurrentHashMap<>();
 
-    Discovery(Function<Request, JsonNode> server, Traffic traffic, LongSupplier clock) {
+    Discovery(Function<Request, byte[]> server, Traffic traffic, LongSupplier clock) {
         this.server = server;
         this.traffic = traffic;
         this.clock = clock;
@@ -107,25 +105,50 @@ public final class Discovery {
             askedAt = clock.getAsLong();
         }
 
-        private Map<String, Resource> parse(JsonNode document) {
-            Set<String> names = document.path("resources")
-                    .valueStream()
-                    .map(entry -> entry.path("name").asString(""))
-                    .collect(Collectors.toSet());
+        /** By the scanner, so that an informer that decodes nothing never loads databind. */
+        private Map<String, Resource> parse(byte[] document) {
+            Map<String, Map<String, String>> byName = new HashMap<>();
+            try {
+                var in = new JsonScanner(document);
+                for (boolean more = in.firstMember(); more; more = in.nextMember()) {
+                    if (!in.nameIs("resources")) {
+                        in.skipValue();
+                        continue;
+                    }
+                    for (boolean another = in.firstElement(); another; another = in.nextElement()) {
+                        Map<String, String> entry = entry(in);
+                        byName.put(entry.getOrDefault("name", ""), entry);
+                    }
+                }
+            } catch (IOException e) {
+                throw new ApiException(
+                        0, "", "the discovery of " + apiVersion + " failed: " + Text.of(e), Duration.ZERO);
+            }
             Map<String, Resource> found = new HashMap<>();
-            for (JsonNode entry : document.path("resources")) {
-                String plural = entry.path("name").asString("");
+            byName.forEach((plural, entry) -> {
                 if (!plural.contains("/")) {
                     found.put(
-                            entry.path("kind").asString(""),
+                            entry.getOrDefault("kind", ""),
                             new Resource(
                                     apiVersion,
                                     plural,
-                                    entry.path("namespaced").asBoolean(false),
-                                    names.contains(plural + "/status")));
+                                    "true".equals(entry.get("namespaced")),
+                                    byName.containsKey(plural + "/status")));
+                }
+            });
+            return found;
+        }
+
+        private Map<String, String> entry(JsonScanner in) throws IOException {
+            Map<String, String> fields = new HashMap<>();
+            for (boolean more = in.firstMember(); more; more = in.nextMember()) {
+                if (in.nameIs("name") || in.nameIs("kind") || in.nameIs("namespaced")) {
+                    fields.put(in.name(), in.readString());
+                } else {
+                    in.skipValue();
                 }
             }
-            return found;
+            return fields;
         }
     }
 }

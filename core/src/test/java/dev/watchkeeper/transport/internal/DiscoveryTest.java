@@ -15,13 +15,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import tools.jackson.databind.JsonNode;
 
 class DiscoveryTest {
     private static final Kind<?> WIDGET = Kind.of("a.example.com/v1", "Widget");
-    private static final JsonNode SERVED = Json.tree(
+    private static final byte[] SERVED =
             "{\"resources\":[{\"name\":\"widgets\",\"kind\":\"Widget\",\"namespaced\":true},{\"name\":\"widgets/status\",\"kind\":\"Widget\"}]}"
-                    .getBytes(UTF_8));
+                    .getBytes(UTF_8);
 
     private final AtomicLong clock = new AtomicLong();
     private final AtomicInteger requests = new AtomicInteger();
@@ -29,7 +28,9 @@ class DiscoveryTest {
     @Test
     void aMissIsRememberedForTenSecondsAndAHitForGood() {
         var discovery = new Discovery(
-                request -> requests.incrementAndGet() <= 6 ? Json.object() : SERVED, Traffic.UNHEARD, clock::get);
+                request -> requests.incrementAndGet() <= 6 ? "{}".getBytes(UTF_8) : SERVED,
+                Traffic.UNHEARD,
+                clock::get);
         for (int i = 0; i < 600; i++, clock.addAndGet(100_000_000)) {
             assertThatThrownBy(() -> discovery.resolve(WIDGET)).isInstanceOf(KindNotServedException.class);
         }
@@ -42,7 +43,7 @@ class DiscoveryTest {
 
     @Test
     void aGroupThatHangsHasOneRequestInFlightAndHoldsUpNoOther() throws Exception {
-        var answer = new CompletableFuture<JsonNode>();
+        var answer = new CompletableFuture<byte[]>();
         var discovery = new Discovery(
                 request -> {
                     requests.incrementAndGet();

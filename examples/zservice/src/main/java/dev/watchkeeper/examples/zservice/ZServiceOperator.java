@@ -37,17 +37,18 @@ public final class ZServiceOperator {
                 .sweep(Sweep.of(dns::entries, orphan -> dns.remove(orphan.owner())))
                 .reconcile((service, context) -> {
                     context.apply(Children.deployment(service));
-                    dns.put(
-                            service,
-                            context.apply(Children.service(service)).getSpec().getClusterIP());
-                    List<Snapshot<Pod>> pods = context.related(Pod.class);
-                    int ready = (int) pods.stream()
-                            .map(Snapshot::decode)
-                            .filter(Readiness::isPodReady)
-                            .count();
-                    context.applyStatus(new ZService.Status(
-                            pods.size(), ready, context.snapshot().generation()));
+                    Service exposed = context.apply(Children.service(service));
+                    dns.put(service, exposed.getSpec().getClusterIP());
+                    context.applyStatus(status(service, context.related(Pod.class)));
                     return Result.done();
                 });
+    }
+
+    private static ZService.Status status(ZService service, List<Snapshot<Pod>> pods) {
+        int ready = (int) pods.stream()
+                .map(Snapshot::decode)
+                .filter(Readiness::isPodReady)
+                .count();
+        return new ZService.Status(pods.size(), ready, service.getMetadata().getGeneration());
     }
 }
