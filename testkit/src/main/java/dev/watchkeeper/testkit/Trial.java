@@ -1,5 +1,7 @@
 package dev.watchkeeper.testkit;
 
+import dev.watchkeeper.transport.internal.Request;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Action;

@@ -38,6 +38,9 @@ import org.jspecify.annotations.Nullable;
  * Controllers have four workers, and no client has a rate limit.
  */
 public abstract class Probe {
+    /** Keeps measured work from being optimised away. */
+    private static final AtomicInteger SINK = new AtomicInteger();
+
     protected static final int WORKERS = 4;
     protected static final String APP = "app.kubernetes.io/name";
 
@@ -152,12 +155,12 @@ public abstract class Probe {
     /** The best of five rounds of 300 ms. */
     private static double micros(IntUnaryOperator operation) {
         double best = Double.MAX_VALUE;
-        var sink = new AtomicInteger();
+
         for (int round = 0; round < 5; round++) {
             long start = System.nanoTime();
             int count = 0;
             while (System.nanoTime() - start < 300_000_000) {
-                sink.lazySet(operation.applyAsInt(count++));
+                SINK.lazySet(operation.applyAsInt(count++));
             }
             best = Math.min(best, (System.nanoTime() - start) / 1e3 / count);
         }
