@@ -1,7 +1,5 @@
 package dev.watchkeeper.fleet;
 
-import io.fabric8.kubernetes.api.model.Probe;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 

@@ -1,7 +1,5 @@
 package dev.watchkeeper.testkit;
 
-import dev.watchkeeper.transport.internal.Request;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.EOFException;

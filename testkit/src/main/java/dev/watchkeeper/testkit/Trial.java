@@ -1,7 +1,5 @@
 package dev.watchkeeper.testkit;
 
-import dev.watchkeeper.transport.internal.Request;
-
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Action;
