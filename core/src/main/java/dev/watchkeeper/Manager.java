@@ -20,19 +20,17 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.Handle;
 import dev.watchkeeper.informer.internal.Informers;
-import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.leader.internal.Elector;
 import dev.watchkeeper.leader.internal.Sharder;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Backoff;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
@@ -87,7 +85,7 @@ public final class Manager implements AutoCloseable {
 
     private Manager(Builder options) {
         Cluster cluster = options.cluster != null ? options.cluster : Cluster.fromEnvironment();
-        Election election = options.election;
+        ElectionSpec election = options.election;
         store = options.store;
         registry = options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var traffic = new TrafficMeters(registry, cluster);
@@ -120,17 +118,18 @@ public final class Manager implements AutoCloseable {
         }
         statusServer = options.listen == null
                 ? null
-                : new StatusServer(options.listen, options.openStatusPage, monitor, registry, threads);
+                : new StatusServer(options.listen, options.exposeStatusPage, monitor, registry, threads);
     }
 
+    /** Options for a manager, all of which have defaults. */
     public static Builder builder() {
         return new Builder();
     }
 
-    /** A manager's options. */
+    /** A manager's options. Not thread-safe. */
     public static final class Builder {
         private @Nullable Cluster cluster;
-        private @Nullable Election election;
+        private @Nullable ElectionSpec election;
         private @Nullable StateStore store;
         private @Nullable MeterRegistry registry;
         private @Nullable InetSocketAddress listen;
@@ -138,7 +137,7 @@ public final class Manager implements AutoCloseable {
         private Duration shutdownTimeout = Duration.ofSeconds(25);
         private Duration patience = Duration.ofSeconds(30);
         private boolean sharded;
-        private boolean openStatusPage;
+        private boolean exposeStatusPage;
 
         private Builder() {}
 
@@ -161,6 +160,7 @@ public final class Manager implements AutoCloseable {
             return coordinate(chosen, false);
         }
 
+        /** The same with {@link Election#named}'s defaults. */
         public Builder leaderElection(String name) {
             return leaderElection(Election.named(name));
         }
@@ -172,6 +172,7 @@ public final class Manager implements AutoCloseable {
             return coordinate(chosen, true);
         }
 
+        /** The same with {@link Election#named}'s defaults. */
         public Builder sharding(String name) {
             return sharding(Election.named(name));
         }
@@ -181,7 +182,7 @@ public final class Manager implements AutoCloseable {
                 throw new IllegalStateException(
                         "a manager takes one leader election or one sharding, and already has " + election.name());
             }
-            election = chosen;
+            election = (ElectionSpec) chosen;
             sharded = shards;
             return this;
         }
@@ -205,8 +206,8 @@ public final class Manager implements AutoCloseable {
         }
 
         /** Shows the status page, with its names and stack traces, to other machines as well. */
-        public Builder openStatusPage() {
-            openStatusPage = true;
+        public Builder exposeStatusPage() {
+            exposeStatusPage = true;
             return this;
         }
 
@@ -231,10 +232,12 @@ public final class Manager implements AutoCloseable {
         }
     }
 
+    /** Begins a controller of every object of a model class in the manager's namespaces. */
     public <T extends HasMetadata> ControllerBuilder<T> controller(Class<T> type) {
         return controller(Watch.of(type));
     }
 
+    /** Begins a controller of the objects that a watch selects. */
     public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
         return new Blueprint<>(watch, this::add);
     }
@@ -253,6 +256,7 @@ public final class Manager implements AutoCloseable {
         return loop;
     }
 
+    /** The informer for every object of a model class in the manager's namespaces. */
     public <T extends HasMetadata> Informer<T> informer(Class<T> type) {
         return informer(Watch.of(type));
     }
@@ -271,6 +275,7 @@ public final class Manager implements AutoCloseable {
         return client;
     }
 
+    /** The registry that holds the manager's meters; yours may join them. */
     public MeterRegistry metrics() {
         return registry;
     }
@@ -286,14 +291,14 @@ public final class Manager implements AutoCloseable {
     }
 
     /**
-     * Starts something each time this process becomes the leader, and closes it when that ends. If it throws,
-     * {@link #run()} does.
+     * Starts something each time this process becomes the leader, on a pooled thread that it must not keep, and closes
+     * it when that ends. If it throws, {@link #run()} does.
      */
     public void whileLeading(Callable<? extends AutoCloseable> start) {
         duties.add(start);
     }
 
-    /** Adds a condition of readiness; it returns what is wrong, and must be quick. */
+    /** Adds a condition of readiness; it returns what is wrong, is called on any thread, and must be quick. */
     public void readinessCheck(String name, Supplier<Optional<String>> problem) {
         monitor.check(name, problem);
     }
@@ -308,22 +313,19 @@ public final class Manager implements AutoCloseable {
         return monitor.findings();
     }
 
-    /** The RBAC rules for everything declared so far. Only kinds without a class need the cluster for this. */
-    public List<PolicyRule> rules() {
-        var roles = new Roles(services.server().discovery());
-        for (WatchSpec<?> watch : services.informers().watches()) {
-            roles.allow(watch.kind(), "", List.of("list", "watch"));
-        }
-        monitor.loops()
-                .forEach(loop ->
-                        loop.needs().forEach(need -> roles.allow(need.kind(), need.subresource(), need.verbs())));
+    /**
+     * The RBAC rules for everything declared so far: what is watched, what controllers own and need, the election and
+     * the store. It makes no request, so a kind without a class is taken to have its regular English plural.
+     */
+    public List<PolicyRule> rbacRules() {
+        var roles = new Roles();
+        services.informers().watches().forEach(roles::allow);
+        monitor.loops().forEach(loop -> loop.needs().forEach(roles::allow));
         if (coordinator != null) {
-            roles.allow(
-                    Kind.of(Lease.class),
-                    "",
-                    coordinator instanceof Sharder
-                            ? List.of("get", "list", "create", "update", "delete")
-                            : List.of("get", "create", "update"));
+            roles.allow(coordinator);
+        }
+        if (store != null) {
+            roles.allowClusterIdentity();
         }
         return roles.rules();
     }

@@ -1,13 +1,19 @@
 package dev.watchkeeper;
 
+import dev.watchkeeper.controller.internal.Blueprint;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.leader.internal.Sharder;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Discovery;
+import io.fabric8.kubernetes.api.Pluralize;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -15,33 +21,58 @@ import java.util.TreeSet;
 
 /** Derives RBAC rules from what a manager watches and what its controllers declare. */
 final class Roles {
-    private record Subject(String group, String resource) {}
+    /** {@code name} is empty for every object of the resource. */
+    private record Subject(String group, String resource, String name) {}
 
-    private final Discovery discovery;
-    private final Map<Subject, Set<String>> verbs =
-            new TreeMap<>(Comparator.comparing(Subject::group).thenComparing(Subject::resource));
+    private static final String LEASES = "leases";
+    private static final String COORDINATION = "coordination.k8s.io";
 
-    Roles(Discovery discovery) {
-        this.discovery = discovery;
+    private final Map<Subject, Set<String>> verbs = new TreeMap<>(Comparator.comparing(Subject::group)
+            .thenComparing(Subject::resource)
+            .thenComparing(Subject::name));
+
+    void allow(WatchSpec<?> watch) {
+        allow(new Blueprint.Need(watch.kind(), "", List.of("list", "watch")));
     }
 
-    void allow(Kind<?> kind, String subresource, List<String> allowed) {
+    void allow(Blueprint.Need need) {
+        Kind<?> kind = need.kind();
         String plural = kind.type().equals(GenericKubernetesResource.class)
-                ? discovery.resolve(kind).plural()
+                ? Pluralize.toPlural(kind.name().toLowerCase(Locale.ROOT))
                 : HasMetadata.getPlural(kind.type());
-        verbs.computeIfAbsent(
-                        new Subject(kind.group(), subresource.isEmpty() ? plural : plural + "/" + subresource),
-                        unused -> new TreeSet<>())
-                .addAll(allowed);
+        allow(
+                new Subject(
+                        kind.group(), need.subresource().isEmpty() ? plural : plural + "/" + need.subresource(), ""),
+                need.verbs());
+    }
+
+    /** RBAC cannot confine a create to one name, and the names of shards' members are not known beforehand. */
+    void allow(Coordinator coordinator) {
+        if (coordinator instanceof Sharder) {
+            allow(new Subject(COORDINATION, LEASES, ""), List.of("get", "list", "create", "update", "delete"));
+        } else {
+            allow(new Subject(COORDINATION, LEASES, ""), List.of("create"));
+            allow(new Subject(COORDINATION, LEASES, coordinator.name()), List.of("get", "update"));
+        }
+    }
+
+    /** Stored state is tied to its cluster by the UID of this namespace. */
+    void allowClusterIdentity() {
+        allow(new Subject("", "namespaces", "kube-system"), List.of("get"));
+    }
+
+    private void allow(Subject subject, List<String> allowed) {
+        verbs.computeIfAbsent(subject, unused -> new TreeSet<>()).addAll(allowed);
     }
 
     List<PolicyRule> rules() {
-        return verbs.entrySet().stream()
-                .map(entry -> new PolicyRuleBuilder()
-                        .withApiGroups(entry.getKey().group())
-                        .withResources(entry.getKey().resource())
-                        .withVerbs(List.copyOf(entry.getValue()))
-                        .build())
-                .toList();
+        List<PolicyRule> rules = new ArrayList<>();
+        verbs.forEach((subject, allowed) -> rules.add(new PolicyRuleBuilder()
+                .withApiGroups(subject.group())
+                .withResources(subject.resource())
+                .withResourceNames(subject.name().isEmpty() ? List.of() : List.of(subject.name()))
+                .withVerbs(List.copyOf(allowed))
+                .build()));
+        return rules;
     }
 }

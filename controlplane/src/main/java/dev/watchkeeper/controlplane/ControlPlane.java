@@ -59,6 +59,7 @@ public final class ControlPlane implements AutoCloseable {
         return builder().start();
     }
 
+    /** Options for a control plane, which {@link Builder#start()} then starts. */
     public static Builder builder() {
         return new Builder();
     }
@@ -240,6 +241,7 @@ public final class ControlPlane implements AutoCloseable {
         }
     }
 
+    /** Kills the API server and starts it again. */
     public synchronized void restartApiServer() {
         stopApiServer();
         startApiServer();

@@ -12,20 +12,25 @@ import java.util.Optional;
  * <p>Not for users to implement.
  */
 public interface Cache<T extends HasMetadata> {
+    /** The object at a key; empty if there is none, or if its namespace is not watched. */
     Optional<Snapshot<T>> get(Key key);
 
+    /** The same by its parts; the namespace is empty for a cluster-scoped kind. */
     default Optional<Snapshot<T>> get(String namespace, String name) {
         return get(new Key(namespace, name));
     }
 
+    /** Every object. */
     default List<Snapshot<T>> list() {
         return list("", Selector.everything());
     }
 
+    /** Every object in a namespace. */
     default List<Snapshot<T>> list(String namespace) {
         return list(namespace, Selector.everything());
     }
 
+    /** The matching objects in all namespaces. */
     default List<Snapshot<T>> list(Selector selector) {
         return list("", selector);
     }

@@ -10,5 +10,6 @@ import java.util.Collection;
  */
 @FunctionalInterface
 public interface Index<T extends HasMetadata> {
+    /** The values to file an object under; possibly none. */
     Collection<String> valuesOf(Snapshot<T> object);
 }

@@ -17,6 +17,7 @@ public record Key(String namespace, String name) implements Comparable<Key> {
         requireNonNull(name, "name");
     }
 
+    /** The key in an object's metadata. */
     public static Key of(HasMetadata object) {
         return new Key(
                 requireNonNullElse(object.getMetadata().getNamespace(), ""),

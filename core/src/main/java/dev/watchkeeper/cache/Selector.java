@@ -1,28 +1,17 @@
 package dev.watchkeeper.cache;
 
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.cache.internal.Requirements;
 import io.fabric8.kubernetes.api.model.LabelSelector;
-import java.util.Comparator;
-import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** A label selector, with Kubernetes' syntax and meaning. Immutable. */
-public final class Selector {
-    private static final Selector EVERYTHING = new Selector(List.of());
-
-    private final List<Requirement> requirements;
-
-    private Selector(List<Requirement> requirements) {
-        this.requirements = requirements;
-    }
-
-    public static Selector everything() {
-        return EVERYTHING;
+/**
+ * A label selector, with Kubernetes' syntax and meaning. Immutable; selectors with the same terms are equal. Not for
+ * users to implement.
+ */
+public interface Selector {
+    /** Matches every object. */
+    static Selector everything() {
+        return Requirements.NONE;
     }
 
     /**
@@ -30,69 +19,24 @@ public final class Selector {
      *
      * @throws IllegalArgumentException naming the part that is wrong
      */
-    public static Selector parse(String text) {
-        try {
-            return of(Requirement.parseAll(text).stream());
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(
-                    "bad label selector '" + Text.line(text, 200) + "': " + e.getMessage(), e);
-        }
+    static Selector parse(String text) {
+        return Requirements.parse(text);
     }
 
     /** Matches objects that have this label with this value. */
-    public static Selector of(String key, String value) {
-        return new Selector(List.of(new Requirement(key, Requirement.Operator.IN, Set.of(value))));
+    static Selector of(String key, String value) {
+        return Requirements.of(key, value);
     }
 
     /** The selector in an object's spec. */
-    public static Selector of(LabelSelector selector) {
-        return of(Stream.concat(
-                selector.getMatchLabels().entrySet().stream()
-                        .map(label ->
-                                new Requirement(label.getKey(), Requirement.Operator.IN, Set.of(label.getValue()))),
-                selector.getMatchExpressions().stream().map(Requirement::of)));
+    static Selector of(LabelSelector selector) {
+        return Requirements.of(selector);
     }
 
-    private static Selector of(Stream<Requirement> requirements) {
-        return new Selector(requirements
-                .distinct()
-                .sorted(Comparator.comparing(Requirement::toString))
-                .toList());
-    }
-
-    public boolean matches(Map<String, String> labels) {
-        for (Requirement requirement : requirements) {
-            if (!requirement.matches(labels)) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    /** The labels that every match has, each with the values that it may have: what an index can look up. */
-    public Map<String, Set<String>> requiredLabels() {
-        Map<String, Set<String>> required = new HashMap<>();
-        for (Requirement requirement : requirements) {
-            if (requirement.operator() == Requirement.Operator.IN) {
-                required.put(requirement.key(), requirement.values());
-            }
-        }
-        return required;
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof Selector selector && requirements.equals(selector.requirements);
-    }
-
-    @Override
-    public int hashCode() {
-        return requirements.hashCode();
-    }
+    /** Whether an object with these labels is selected. */
+    boolean matches(Map<String, String> labels);
 
     /** The canonical text, the same for equal selectors; empty for {@link #everything()}. */
     @Override
-    public String toString() {
-        return requirements.stream().map(Requirement::toString).collect(Collectors.joining(","));
-    }
+    String toString();
 }

@@ -14,8 +14,10 @@ import java.util.Optional;
  * <p>Not for users to implement.
  */
 public interface Snapshot<T extends HasMetadata> {
+    /** The kind that was watched. */
     Kind<T> kind();
 
+    /** Namespace and name. */
     Key key();
 
     /** Empty for a cluster-scoped object. */
@@ -23,21 +25,27 @@ public interface Snapshot<T extends HasMetadata> {
         return key().namespace();
     }
 
+    /** Unique in its namespace at any one time. */
     default String name() {
         return key().name();
     }
 
+    /** The object's identity, which a successor of the same name does not share. */
     String uid();
 
+    /** Identifies this state of the object. */
     String resourceVersion();
 
     /** 0 for kinds that have none. */
     long generation();
 
+    /** Unmodifiable. */
     Map<String, String> labels();
 
+    /** The owner references; unmodifiable. */
     List<Owner> owners();
 
+    /** Unmodifiable. */
     List<String> finalizers();
 
     /** Present once deletion has been asked for. */

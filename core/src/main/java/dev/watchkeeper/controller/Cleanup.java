@@ -8,5 +8,6 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
  */
 @FunctionalInterface
 public interface Cleanup<T extends HasMetadata> {
+    /** Runs on a worker with a private copy, never beside a reconcile of the same key. */
     void cleanUp(T object, Context<T> context) throws Exception;
 }

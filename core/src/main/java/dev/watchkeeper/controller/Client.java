@@ -11,9 +11,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Live reads and writes. Each write returns the server's result, and shows in the same manager's caches at once.
- * Failures are {@link ApiException}s; no write is repeated unless the server turned it away unprocessed. An object
- * without a namespace goes to the reconciled object's, or else to the cluster's default. Not for users to implement.
+ * Live reads and writes, which block the calling thread and are safe on any. Each write returns the server's result,
+ * and shows in the same manager's caches at once. Failures are {@link ApiException}s; no write is repeated unless the
+ * server turned it away unprocessed. An object without a namespace goes to the reconciled object's, or else to the
+ * cluster's default. Not for users to implement.
  */
 public interface Client {
     /**
@@ -22,12 +23,18 @@ public interface Client {
      */
     <R extends HasMetadata> Optional<R> fetch(Kind<R> kind, Key key);
 
+    /** The same for a model class. */
     default <R extends HasMetadata> Optional<R> fetch(Class<R> type, Key key) {
         return fetch(Kind.of(type), key);
     }
 
     /** Lists from the server, in a namespace or, if that is empty, in all. */
     <R extends HasMetadata> List<R> fetchAll(Kind<R> kind, String namespace, Selector selector);
+
+    /** The same for a model class. */
+    default <R extends HasMetadata> List<R> fetchAll(Class<R> type, String namespace, Selector selector) {
+        return fetchAll(Kind.of(type), namespace, selector);
+    }
 
     /**
      * Server-side apply: the fields that are set become ours, conflicts are forced, and fields that we set before and
@@ -40,6 +47,7 @@ public interface Client {
      */
     <R extends HasMetadata> R applyStatus(R object, Object status);
 
+    /** Creates an object; a 409 if its name is taken. */
     <R extends HasMetadata> R create(R object);
 
     /**

@@ -41,6 +41,7 @@ public final class Conditions {
         return result;
     }
 
+    /** The condition of a type, whatever its status and generation. */
     public static Optional<Condition> find(@Nullable List<Condition> conditions, String type) {
         return Stream.ofNullable(conditions)
                 .flatMap(List::stream)

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What one reconcile can do; valid until it returns. Beyond a {@link Client}:
+ * What one reconcile can do; valid until it returns, also on threads that it starts. Beyond a {@link Client}:
  *
  * <ul>
  *   <li>{@code apply} and {@code create} make the reconciled object the owner;
@@ -34,6 +34,7 @@ public interface Context<T extends HasMetadata> extends Client {
      */
     <S extends HasMetadata> Cache<S> cache(Kind<S> kind);
 
+    /** The same for a model class. */
     default <S extends HasMetadata> Cache<S> cache(Class<S> type) {
         return cache(Kind.of(type));
     }
@@ -56,6 +57,7 @@ public interface Context<T extends HasMetadata> extends Client {
      */
     void prune(Kind<?> kind);
 
+    /** The same for a model class. */
     default void prune(Class<? extends HasMetadata> type) {
         prune(Kind.of(type));
     }

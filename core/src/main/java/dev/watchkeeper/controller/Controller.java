@@ -5,6 +5,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 
 /** A controller that has been built. Thread-safe; not for users to implement. */
 public interface Controller<T extends HasMetadata> extends AutoCloseable {
+    /** The name in logs and metrics. */
     String name();
 
     /** Asks for a reconcile, for a reason from outside the cluster. A key with no object is ignored. */

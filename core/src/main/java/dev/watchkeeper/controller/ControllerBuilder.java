@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
 
-/** Describes a controller; {@link #reconcile} completes it. Not for users to implement. */
+/** Describes a controller; {@link #reconcile} completes it. Not thread-safe, and not for users to implement. */
 public interface ControllerBuilder<T extends HasMetadata> {
     /** The name in logs and metrics, and the field manager; unique in a manager. By default the kind, in lower case. */
     ControllerBuilder<T> named(String name);
@@ -19,16 +19,20 @@ public interface ControllerBuilder<T extends HasMetadata> {
     /** Watches a kind, reconciles its objects' owners, and declares that the controller writes it. */
     ControllerBuilder<T> owns(Watch<?> watch);
 
+    /** The same for every object of a model class. */
     default ControllerBuilder<T> owns(Class<? extends HasMetadata> type) {
         return owns(Watch.of(type));
     }
 
+    /** Caches what a source watches, and reconciles the objects that its changes concern. */
     ControllerBuilder<T> watches(Source<T, ?> source);
 
+    /** The same for every object of a model class. */
     default <S extends HasMetadata> ControllerBuilder<T> watches(Class<S> type, Mapper<T, S> mapper) {
         return watches(type, mapper, Duration.ZERO);
     }
 
+    /** The same, {@link Source#delayed delayed}. */
     default <S extends HasMetadata> ControllerBuilder<T> watches(Class<S> type, Mapper<T, S> mapper, Duration delay) {
         return watches(Source.of(Watch.of(type), mapper).delayed(delay));
     }
@@ -36,6 +40,7 @@ public interface ControllerBuilder<T extends HasMetadata> {
     /** Caches a kind for {@link Context#cache}, without being triggered by it. */
     ControllerBuilder<T> reads(Watch<?> watch);
 
+    /** The same for every object of a model class. */
     default ControllerBuilder<T> reads(Class<? extends HasMetadata> type) {
         return reads(Watch.of(type));
     }
@@ -43,8 +48,18 @@ public interface ControllerBuilder<T extends HasMetadata> {
     /** Declares further requests, by RBAC verb, so that the manager can derive its role. */
     ControllerBuilder<T> needs(Kind<?> kind, String... verbs);
 
+    /** The same for a model class. */
+    default ControllerBuilder<T> needs(Class<? extends HasMetadata> type, String... verbs) {
+        return needs(Kind.of(type), verbs);
+    }
+
     /** Declares that the controller applies the status of another kind than its own. */
     ControllerBuilder<T> writesStatusOf(Kind<?> kind);
+
+    /** The same for a model class. */
+    default ControllerBuilder<T> writesStatusOf(Class<? extends HasMetadata> type) {
+        return writesStatusOf(Kind.of(type));
+    }
 
     /**
      * Lets only some changes of the controller's own kind trigger; see {@link Filters}. Deletion and resync always
@@ -52,7 +67,7 @@ public interface ControllerBuilder<T extends HasMetadata> {
      */
     ControllerBuilder<T> filter(Predicate<Change<T>> filter);
 
-    /** Polls outside state, and reconciles the keys whose value appeared, changed or went. */
+    /** Polls outside state on a thread of its own, and reconciles the keys whose value appeared, changed or went. */
     ControllerBuilder<T> polls(String name, Duration period, Callable<? extends Map<Key, ?>> state);
 
     /**
@@ -64,11 +79,12 @@ public interface ControllerBuilder<T extends HasMetadata> {
     ControllerBuilder<T> finalizer(String name, Cleanup<T> cleanup, String... formerNames);
 
     /**
-     * Hears of each deleted object, with its last known state, at least once and until it succeeds. Never called for an
-     * object that only left the selector. It survives restarts only if the manager has a store.
+     * Hears of each deleted object on a worker, with its last known state, at least once and until it succeeds. Never
+     * called for an object that only left the selector. It survives restarts only if the manager has a store.
      */
     ControllerBuilder<T> onDeleted(Action<Snapshot<T>> callback);
 
+    /** Looks for what deleted objects have left in an outside system. */
     ControllerBuilder<T> sweep(Sweep sweep);
 
     /** How many objects are reconciled at once: 4 by default, at most 10,000. */

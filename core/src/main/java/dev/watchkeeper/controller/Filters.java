@@ -16,6 +16,7 @@ public final class Filters {
         return changed(object -> object.generation() == 0 ? object.resourceVersion() : object.generation());
     }
 
+    /** Skips updates that leave the labels as they were. */
     public static <T extends HasMetadata> Predicate<Change<T>> labelsChanged() {
         return changed(Snapshot::labels);
     }

@@ -9,7 +9,8 @@ import java.util.function.Function;
 
 /**
  * Says which of a controller's objects ({@code P}) a watched object ({@code S}) concerns. It is applied to the old and
- * the new state, so when a label or an owner moves, both sides are reconciled. Not for users to implement.
+ * the new state, so when a label or an owner moves, both sides are reconciled. Your functions are called on the
+ * runtime's threads, several at once, and must not block. Not for users to implement.
  */
 public interface Mapper<P extends HasMetadata, S extends HasMetadata> {
     /** Its owners. */

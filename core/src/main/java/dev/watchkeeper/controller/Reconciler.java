@@ -9,7 +9,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 @FunctionalInterface
 public interface Reconciler<T extends HasMetadata> {
     /**
-     * Reconciles one object.
+     * Reconciles one object, on a worker. It may block. Calls for different keys overlap; those for one key never do.
      *
      * @param object a private copy
      * @throws Exception to be called again with backoff, for ever, unless it is a {@link TerminalException}

@@ -24,6 +24,7 @@ public final class Result {
         return new Result(delay.isNegative() ? Duration.ZERO : delay.toDays() > 3650 ? Duration.ofDays(3650) : delay);
     }
 
+    /** Empty for {@link #done()}. */
     public Optional<Duration> delay() {
         return Optional.ofNullable(delay);
     }

@@ -1,55 +1,25 @@
 package dev.watchkeeper.controller;
 
+import dev.watchkeeper.controller.internal.SourceSpec;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.transport.internal.Backoff;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.function.Predicate;
 
 /**
- * A watch that triggers a controller. Keep it in a field to ask {@link Context#related(Source)} about it. Immutable.
+ * A watch of {@code S} that triggers a controller of {@code P}. Keep it in a field to ask
+ * {@link Context#related(Source)} about it. Immutable; not for users to implement.
  */
-public final class Source<P extends HasMetadata, S extends HasMetadata> {
-    private final Watch<S> watch;
-    private final Mapper<P, S> mapper;
-    private final Duration delay;
-    private final Predicate<Change<S>> filter;
-
-    private Source(Watch<S> watch, Mapper<P, S> mapper, Duration delay, Predicate<Change<S>> filter) {
-        this.watch = watch;
-        this.mapper = mapper;
-        this.delay = delay;
-        this.filter = filter;
-    }
-
-    public static <P extends HasMetadata, S extends HasMetadata> Source<P, S> of(Watch<S> watch, Mapper<P, S> mapper) {
-        return new Source<>(watch, mapper, Duration.ZERO, change -> true);
+public interface Source<P extends HasMetadata, S extends HasMetadata> {
+    /** Every change that the watch sees triggers, at once, the objects that the mapper names. */
+    static <P extends HasMetadata, S extends HasMetadata> Source<P, S> of(Watch<S> watch, Mapper<P, S> mapper) {
+        return SourceSpec.of(watch, mapper);
     }
 
     /** Reconciles this long after a change, so that a burst makes one reconcile. */
-    public Source<P, S> delayed(Duration time) {
-        return new Source<>(watch, mapper, time.isZero() ? time : Backoff.positive("a source's delay", time), filter);
-    }
+    Source<P, S> delayed(Duration time);
 
     /** Lets only some changes trigger; see {@link Filters}. */
-    public Source<P, S> filtered(Predicate<Change<S>> wanted) {
-        return new Source<>(watch, mapper, delay, filter.and(wanted));
-    }
-
-    public Watch<S> watch() {
-        return watch;
-    }
-
-    public Mapper<P, S> mapper() {
-        return mapper;
-    }
-
-    public Duration delay() {
-        return delay;
-    }
-
-    public Predicate<Change<S>> filter() {
-        return filter;
-    }
+    Source<P, S> filtered(Predicate<Change<S>> wanted);
 }

@@ -1,42 +1,18 @@
 package dev.watchkeeper.informer;
 
-import dev.watchkeeper.transport.internal.Backoff;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.informer.internal.DeliverySpec;
 import java.time.Duration;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
-/** What a handler is promised when it cannot keep up, or its process dies. Immutable. */
-public final class Delivery {
-    /** The three promises, weakest first. */
-    public enum Mode {
-        COALESCED,
-        EVERY_CHANGE,
-        DURABLE
-    }
-
-    private final Mode mode;
-    private final String name;
-    private final @Nullable Duration resync;
-
-    private Delivery(Mode mode, String name, @Nullable Duration resync) {
-        if (!name.matches("[A-Za-z0-9][A-Za-z0-9._/-]{0,252}")) {
-            throw new IllegalArgumentException(
-                    "a subscriber's name takes up to 253 letters, digits and ._/-, not '" + Text.line(name, 300) + "'");
-        }
-        this.mode = mode;
-        this.name = name;
-        this.resync = resync;
-    }
-
+/** What a handler is promised when it cannot keep up, or its process dies. Immutable; not for users to implement. */
+public interface Delivery {
     /** The default. Past a backlog of 1,024, changes to one object are merged and marked so. */
-    public static Delivery coalesced() {
-        return new Delivery(Mode.COALESCED, "handler", null);
+    static Delivery coalesced() {
+        return DeliverySpec.COALESCED;
     }
 
     /** Nothing is merged: the handler gets a watch of its own, which waits for it. */
-    public static Delivery everyChange() {
-        return new Delivery(Mode.EVERY_CHANGE, "handler", null);
+    static Delivery everyChange() {
+        return new DeliverySpec(DeliverySpec.Mode.EVERY_CHANGE, "handler", null);
     }
 
     /**
@@ -46,29 +22,13 @@ public final class Delivery {
      *
      * @param name what the subscriber's progress is stored under
      */
-    public static Delivery durable(String name) {
-        return new Delivery(Mode.DURABLE, name, null);
+    static Delivery durable(String name) {
+        return new DeliverySpec(DeliverySpec.Mode.DURABLE, name, null);
     }
 
-    /** Names the handler in logs, metrics and findings. */
-    public Delivery named(String name) {
-        return new Delivery(mode, name, resync);
-    }
+    /** Names the handler in logs, metrics and findings; a durable one also in its store. */
+    Delivery named(String name);
 
     /** Replays the cache as {@link Change.Resynced} every period, give or take a tenth. Off by default. */
-    public Delivery withResync(Duration period) {
-        return new Delivery(mode, name, Backoff.positive("the resync period", period));
-    }
-
-    public Mode mode() {
-        return mode;
-    }
-
-    public String name() {
-        return name;
-    }
-
-    public Optional<Duration> resync() {
-        return Optional.ofNullable(resync);
-    }
+    Delivery withResync(Duration period);
 }

@@ -8,5 +8,6 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
  */
 @FunctionalInterface
 public interface Handler<T extends HasMetadata> {
+    /** Runs on a pooled thread, which may be another each time. */
     void handle(Change<T> change) throws Exception;
 }

@@ -25,6 +25,7 @@ public interface Informer<T extends HasMetadata> extends Cache<T>, AutoCloseable
         return Informers.alone(cluster, watch, store);
     }
 
+    /** Adds a handler with {@link Delivery#coalesced()}. */
     default Subscription subscribe(Handler<T> handler) {
         return subscribe(Delivery.coalesced(), handler);
     }

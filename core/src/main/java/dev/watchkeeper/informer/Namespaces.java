@@ -13,6 +13,7 @@ public interface Namespaces {
         return new NamespaceChoice.Fixed(Set.of(""));
     }
 
+    /** Just these, so that a Role in each is enough. */
     static Namespaces of(String... names) {
         if (names.length == 0) {
             throw new IllegalArgumentException("name at least one namespace, or use Namespaces.all()");
@@ -35,6 +36,7 @@ public interface Namespaces {
 
     /** Thread-safe. */
     interface Changing extends Namespaces {
+        /** Starts the namespace's watch, unless it has one. */
         void add(String namespace);
 
         /**

@@ -11,25 +11,31 @@ import java.util.function.UnaryOperator;
  * informer. Not for users to implement.
  */
 public interface Watch<T extends HasMetadata> {
+    /** Every object of a model class. */
     static <T extends HasMetadata> Watch<T> of(Class<T> type) {
         return of(Kind.of(type));
     }
 
+    /** Every object of a kind, which need not have a class. */
     static <T extends HasMetadata> Watch<T> of(Kind<T> kind) {
         return WatchSpec.of(kind);
     }
 
+    /** What is watched. */
     Kind<T> kind();
 
     /** Without this, the manager's namespaces apply, or else all. A cluster-scoped kind ignores it. */
     Watch<T> in(Namespaces namespaces);
 
+    /** The same for a fixed set. */
     default Watch<T> in(String... namespaces) {
         return in(Namespaces.of(namespaces));
     }
 
+    /** Only objects whose labels match, as the server judges. It replaces an earlier selector. */
     Watch<T> withLabels(Selector selector);
 
+    /** The same from {@link Selector#parse text}. */
     default Watch<T> withLabels(String selector) {
         return withLabels(Selector.parse(selector));
     }

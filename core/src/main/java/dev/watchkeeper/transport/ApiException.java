@@ -9,6 +9,7 @@ public class ApiException extends RuntimeException {
     private final String reason;
     private final Duration retryAfter;
 
+    /** For tests that stand in for a failing server; each part is described at its accessor. */
     public ApiException(int code, String reason, String message, Duration retryAfter) {
         super(message);
         this.code = code;

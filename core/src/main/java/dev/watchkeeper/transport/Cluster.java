@@ -51,6 +51,7 @@ public final class Cluster {
         return new Cluster(client.getConfiguration(), client.getNamespace(), STALL_TIMEOUT, 0, 0);
     }
 
+    /** A cluster from fabric8's configuration, which must not be changed afterwards. */
     public static Cluster of(Config config) {
         return new Cluster(config, config.getNamespace(), STALL_TIMEOUT, 0, 0);
     }
@@ -69,6 +70,7 @@ public final class Cluster {
         return new Cluster(config, namespace, stallTimeout, requestsPerSecond, burst);
     }
 
+    /** The address and credentials, from which a fabric8 client of your own can be built. */
     public Config config() {
         return config;
     }
@@ -78,6 +80,7 @@ public final class Cluster {
         return namespace;
     }
 
+    /** See {@link #withStallTimeout}. */
     public Duration stallTimeout() {
         return stallTimeout;
     }
@@ -87,6 +90,7 @@ public final class Cluster {
         return requestsPerSecond;
     }
 
+    /** The rate limit's burst; 0 if there is no limit. */
     public int burst() {
         return burst;
     }

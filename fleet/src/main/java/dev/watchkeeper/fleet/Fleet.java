@@ -6,7 +6,6 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
@@ -57,6 +56,7 @@ public final class Fleet {
     /** Each host's last heartbeat from here, which lets a renewal be one request. */
     private final Map<String, Known> last = new ConcurrentHashMap<>();
 
+    /** Makes no request yet. */
     public Fleet(Client client, String namespace) {
         this.client = client;
         this.namespace = namespace;
@@ -70,6 +70,7 @@ public final class Fleet {
                 .toList();
     }
 
+    /** Creates a Host, which is down until its first heartbeat. */
     public Host add(String host) {
         return client.create(Host.named(namespace, host));
     }
@@ -81,7 +82,7 @@ public final class Fleet {
      */
     public void remove(String host) {
         Host found = host(host);
-        List<String> workloads = client.fetchAll(Kind.of(Workload.class), namespace, Selector.everything()).stream()
+        List<String> workloads = client.fetchAll(Workload.class, namespace, Selector.everything()).stream()
                 .filter(workload -> workload.host().equals(host))
                 .map(workload -> workload.getMetadata().getName())
                 .toList();

@@ -42,6 +42,7 @@ public final class FleetMonitor {
      * them are overdue.
      */
     public record Brake(int hosts, double share) {
+        /** Ten hosts, and half of them. */
         public static final Brake DEFAULT = new Brake(10, 0.5);
 
         public Brake {
@@ -63,6 +64,7 @@ public final class FleetMonitor {
         this.workloads = workloads;
     }
 
+    /** Adds the controllers to a manager, for that manager's namespaces. */
     public static void install(Manager manager, Brake brake) {
         var monitor = new FleetMonitor(brake, manager.informer(Workload.class));
         monitor.workloads.addIndex(BY_HOST);

@@ -51,10 +51,12 @@ public final class Host extends CustomResource<Host.Spec, Host.Status> implement
         return host;
     }
 
+    /** The administrator's intent. */
     public boolean bypassed() {
         return getSpec() != null && getSpec().bypass();
     }
 
+    /** False until a monitor has seen a heartbeat. */
     public boolean alive() {
         return getStatus() != null && getStatus().alive();
     }

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class Workload extends CustomResource<Workload.Spec, Workload.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
 
+    /** Where it runs, and how to tell that it does. */
     public record Spec(
             @JsonPropertyDescription("Left out, the least loaded schedulable Host is filled in.")
             @PrinterColumn(name = "HOST")
@@ -41,6 +42,7 @@ public final class Workload extends CustomResource<Workload.Spec, Workload.Statu
             @io.fabric8.generator.annotation.Pattern("^/[!-~]*$") @Nullable
             String path) {}
 
+    /** The last report of its host's agent, or the monitor's word that the host is down. */
     public record Status(
             @PrinterColumn(name = "RUNNING") boolean running,
             @PrinterColumn(name = "HEALTHY") boolean healthy,

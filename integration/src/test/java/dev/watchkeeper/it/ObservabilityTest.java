@@ -189,8 +189,11 @@ class ObservabilityTest extends ClusterTest {
     }
 
     @Test
-    void theMiddlewareExampleSummarisesEachEngineAsItsCrdArrives() {
-        Manager manager = manager(options -> options.cluster(proxied().withStallTimeout(STALL)));
+    void theMiddlewareExampleSummarisesEachEngineAsItsCrdArrivesUnderItsDerivedRole() {
+        Manager declared = manager();
+        MiddlewareOperator.install(declared);
+        Cluster least = Cluster.of(cluster.configWith(declared.rbacRules())).withStallTimeout(STALL);
+        Manager manager = manager(options -> options.cluster(least));
         MiddlewareOperator.install(manager);
         cluster.awaitQuiescence(manager.start());
         Map<Engine, Map<String, ?>> specs = Map.of(

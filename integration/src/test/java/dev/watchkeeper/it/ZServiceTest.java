@@ -78,7 +78,7 @@ class ZServiceTest extends ClusterTest {
     private Manager operate() {
         Manager declared = manager();
         ZServiceOperator.install(declared, new DnsRegistry(records));
-        Config least = proxy.route(cluster.configWith(declared.rules()));
+        Config least = proxy.route(cluster.configWith(declared.rbacRules()));
         Manager manager = manager(options -> options.cluster(Cluster.of(least)));
         ZServiceOperator.install(manager, new DnsRegistry(records));
         return manager.start();

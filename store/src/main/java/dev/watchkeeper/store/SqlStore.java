@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A {@link StateStore} in a SQL database, which can also carry the application's own tables. Made by {@link Stores}.
+ * Thread-safe: transactions take turns on one connection.
  */
 public final class SqlStore implements StateStore, AutoCloseable {
     static final int FORMAT = 1;

@@ -50,6 +50,7 @@ public final class Fault {
         return answer(status, body, Map.of());
     }
 
+    /** The same with headers, such as {@code Retry-After}. */
     public static Fault answer(int status, String body, Map<String, String> headers) {
         return new Fault(Type.ANSWER, status, body, Map.copyOf(headers));
     }

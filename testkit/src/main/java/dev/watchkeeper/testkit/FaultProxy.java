@@ -33,10 +33,12 @@ public final class FaultProxy implements AutoCloseable {
      * @param connection the number of the connection that it came on
      */
     public record Request(String method, String uri, int connection) {
+        /** Without the query. */
         public String path() {
             return uri.replaceFirst("\\?.*", "");
         }
 
+        /** Whether this opens a watch. */
         public boolean isWatch() {
             return uri.contains("watch=true");
         }
@@ -46,6 +48,7 @@ public final class FaultProxy implements AutoCloseable {
             return uri.matches(".*[?&]limit=(?!1(&|$)).*");
         }
 
+        /** Whether this is anything but a GET. */
         public boolean isWrite() {
             return !method.equals("GET");
         }
@@ -111,6 +114,7 @@ public final class FaultProxy implements AutoCloseable {
         return config;
     }
 
+    /** Strikes every matching request until the rule is closed. */
     public Rule inject(Predicate<Request> matching, Fault fault) {
         return inject(matching, fault, Integer.MAX_VALUE);
     }
@@ -137,6 +141,7 @@ public final class FaultProxy implements AutoCloseable {
         return List.copyOf(requests);
     }
 
+    /** How many requests so far have matched. */
     public int count(Predicate<Request> matching) {
         return (int) requests.stream().filter(matching).count();
     }

@@ -44,10 +44,12 @@ public final class TestCluster implements AutoCloseable {
         client = plane.client().adapt(NamespacedKubernetesClient.class).inNamespace(namespace);
     }
 
+    /** The control plane, which other tests may be using as well. */
     public ControlPlane controlPlane() {
         return plane;
     }
 
+    /** This test's namespace. */
     public String namespace() {
         return namespace;
     }
@@ -57,6 +59,7 @@ public final class TestCluster implements AutoCloseable {
         return client;
     }
 
+    /** Creates one more namespace, and returns its name. */
     public String newNamespace() {
         return plane.client()
                 .resource(new NamespaceBuilder()

@@ -32,10 +32,12 @@ public final class Admission<T extends HasMetadata> {
         return request.path("dryRun").asBoolean(false);
     }
 
+    /** Who sent the request. */
     public String user() {
         return request.at("/userInfo/username").asString("");
     }
 
+    /** The sender's groups. */
     public List<String> groups() {
         return request.at("/userInfo/groups")
                 .valueStream()

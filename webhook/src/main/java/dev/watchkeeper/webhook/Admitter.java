@@ -9,7 +9,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 @FunctionalInterface
 public interface Admitter<T extends HasMetadata> {
     /**
-     * Judges one request.
+     * Judges one request. Requests run side by side, each on a pooled thread.
      *
      * @param object a private copy, which a defaulter changes in place
      */

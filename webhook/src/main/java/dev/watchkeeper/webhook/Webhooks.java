@@ -184,6 +184,7 @@ public final class Webhooks implements AutoCloseable {
             }
         }
 
+        /** Serves, and then registers the hooks if the certificate is self-issued. */
         public Webhooks start() {
             if (certificates == null && registration == null) {
                 throw new IllegalStateException(
@@ -199,6 +200,7 @@ public final class Webhooks implements AutoCloseable {
         }
     }
 
+    /** The port listened on. */
     public int port() {
         return server.getAddress().getPort();
     }

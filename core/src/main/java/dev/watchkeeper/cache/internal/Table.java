@@ -119,11 +119,14 @@ public final class Table<T extends HasMetadata> {
         List<Collection<Slot<T>>> candidates =
                 List.of(namespace.isEmpty() ? slots.values() : byNamespace.get(namespace));
         int fewest = candidates.get(0).size();
-        for (Map.Entry<String, Set<String>> label : selector.requiredLabels().entrySet()) {
+        for (Requirement term : ((Requirements) selector).terms()) {
+            if (term.operator() != Requirement.Operator.IN) {
+                continue;
+            }
             List<Collection<Slot<T>>> labelled = new ArrayList<>();
             int count = 0;
-            for (String value : label.getValue()) {
-                Set<Slot<T>> found = lookUp(byLabel, label.getKey(), value);
+            for (String value : term.values()) {
+                Set<Slot<T>> found = lookUp(byLabel, term.key(), value);
                 labelled.add(found);
                 count += found.size();
             }

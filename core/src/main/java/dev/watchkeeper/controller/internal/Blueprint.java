@@ -41,7 +41,7 @@ public final class Blueprint<T extends HasMetadata> implements ControllerBuilder
     final List<Watch<?>> reads = new ArrayList<>();
     final List<Need> needs = new ArrayList<>();
     final List<Poll> polls = new ArrayList<>();
-    final List<Sweep> sweeps = new ArrayList<>();
+    final List<SweepSpec> sweeps = new ArrayList<>();
     String name;
     Predicate<Change<T>> filter = change -> true;
 
@@ -148,7 +148,7 @@ public final class Blueprint<T extends HasMetadata> implements ControllerBuilder
 
     @Override
     public ControllerBuilder<T> sweep(Sweep sweep) {
-        return set(() -> sweeps.add(sweep));
+        return set(() -> sweeps.add((SweepSpec) sweep));
     }
 
     @Override

@@ -7,7 +7,7 @@ import dev.watchkeeper.cache.internal.Table;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Change;
-import dev.watchkeeper.informer.Delivery;
+import dev.watchkeeper.informer.internal.DeliverySpec;
 import dev.watchkeeper.informer.internal.Handle;
 import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.informer.internal.Mailbox;
@@ -50,7 +50,7 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
     private final Echoes echoes;
     private final ThrottledLog failureLog = new ThrottledLog(log);
     private final List<Binding<?>> bindings = new CopyOnWriteArrayList<>();
-    private final Map<Source<T, ?>, Binding<?>> bySource = new ConcurrentHashMap<>();
+    private final Map<SourceSpec<T, ?>, Binding<?>> bySource = new ConcurrentHashMap<>();
     final Handle<T> primaries;
     /**
      * With a finalizer and a selector: all objects' metadata, so that one that left the selector can still be let go.
@@ -73,7 +73,7 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
      * {@code observer} sees each change of the controller's own kind first, and returns true to let it pass any filter.
      */
     void bind(Predicate<Change.OfObject<T>> observer) {
-        Delivery delivery = Delivery.coalesced().named(blueprint.name);
+        DeliverySpec delivery = DeliverySpec.COALESCED.named(blueprint.name);
         bindings.add(new Binding<>(
                 primaries,
                 primaries.listen(
@@ -124,25 +124,26 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
                 && blueprint.finalizer.isOn(object.finalizers());
     }
 
-    synchronized <S extends HasMetadata> void add(Source<T, S> source) {
+    synchronized <S extends HasMetadata> void add(Source<T, S> added) {
+        var source = (SourceSpec<T, S>) added;
         if (bySource.containsKey(source)) {
-            throw new IllegalArgumentException("the controller " + blueprint.name + " already has this source of "
-                    + source.watch().kind());
+            throw new IllegalArgumentException(
+                    "the controller " + blueprint.name + " already has this source of " + source.watch.kind());
         }
-        var mapping = (Mapping<T, S>) source.mapper();
+        Mapping<T, S> mapping = source.mapping;
         if (mapping instanceof Mapping.ByReference<T, S> reference) {
             primaries.addIndex(reference.index());
         }
-        Handle<S> cache = informers.handle(source.watch());
+        Handle<S> cache = informers.handle(source.watch);
         var binding = new Binding<>(
                 cache,
                 cache.listen(
-                        Delivery.coalesced().named(blueprint.name),
+                        DeliverySpec.COALESCED.named(blueprint.name),
                         change -> {
                             if (hidesStates(change)) {
                                 resyncSoon();
                             }
-                            if (change instanceof Change.OfObject<S> about && passes(source.filter(), change)) {
+                            if (change instanceof Change.OfObject<S> about && passes(source.filter, change)) {
                                 Set<Key> keys = new HashSet<>(keys(mapping, about.object()));
                                 if (change instanceof Change.Updated<S> update) {
                                     keys.addAll(keys(mapping, update.previous()));
@@ -150,7 +151,7 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
                                 // An object that is not cached yet will be reconciled when it is.
                                 keys.stream()
                                         .filter(key -> primaries.peek(key) != null)
-                                        .forEach(key -> enqueue(key, about, source.delay()));
+                                        .forEach(key -> enqueue(key, about, source.delay));
                             }
                         },
                         false));
@@ -180,12 +181,13 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
         }
     }
 
-    synchronized void remove(Source<T, ?> source) {
+    synchronized void remove(Source<T, ?> removed) {
+        var source = (SourceSpec<T, ?>) removed;
         Binding<?> binding = bySource.remove(source);
         if (binding != null) {
             bindings.remove(binding);
             binding.cache().close();
-            if (source.mapper() instanceof Mapping.ByReference<T, ?> reference) {
+            if (source.mapping instanceof Mapping.ByReference<T, ?> reference) {
                 primaries.removeIndex(reference.index());
             }
         }
@@ -285,8 +287,8 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
 
     @SuppressWarnings("unchecked") // Filtered by its class.
     <S extends HasMetadata> Source<T, S> only(Class<S> type) {
-        List<Source<T, ?>> found = bySource.keySet().stream()
-                .filter(source -> source.watch().kind().type().equals(type))
+        List<SourceSpec<T, ?>> found = bySource.keySet().stream()
+                .filter(source -> source.watch.kind().type().equals(type))
                 .toList();
         if (found.size() != 1) {
             throw new IllegalArgumentException(
@@ -299,13 +301,14 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
     }
 
     @SuppressWarnings("unchecked") // add() files each binding under its own source.
-    <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> source, Snapshot<T> primary) {
+    <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> named, Snapshot<T> primary) {
+        var source = (SourceSpec<T, S>) named;
         var binding = (Binding<S>) bySource.get(source);
         if (binding == null) {
-            throw new IllegalArgumentException("that source of "
-                    + source.watch().kind() + " has not been added to the controller " + blueprint.name);
+            throw new IllegalArgumentException("that source of " + source.watch.kind()
+                    + " has not been added to the controller " + blueprint.name);
         }
-        return ((Mapping<T, S>) source.mapper()).related(primary, binding.cache());
+        return source.mapping.related(primary, binding.cache());
     }
 
     @Override

@@ -30,7 +30,7 @@ final class Sweeper<T extends HasMetadata> {
     private static final Duration RETRY = Duration.ofSeconds(10);
 
     private final String controller;
-    private final Sweep sweep;
+    private final SweepSpec sweep;
     private final Handle<T> primaries;
     private final Grants grants;
     private final WorkQueue<Key, Trigger> queue;
@@ -38,7 +38,7 @@ final class Sweeper<T extends HasMetadata> {
     private final Semaphore due = new Semaphore(0);
     private volatile @Nullable String braking;
 
-    Sweeper(String controller, Sweep sweep, Handle<T> primaries, Grants grants, WorkQueue<Key, Trigger> queue) {
+    Sweeper(String controller, SweepSpec sweep, Handle<T> primaries, Grants grants, WorkQueue<Key, Trigger> queue) {
         this.controller = controller;
         this.sweep = sweep;
         this.primaries = primaries;

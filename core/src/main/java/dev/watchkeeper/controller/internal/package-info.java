@@ -1,5 +1,5 @@
 /**
- * A {@code Binding} turns changes into keys, the {@code Loop}'s workers take keys, and a {@code Pass} handles one key
+ * {@code Sources} turn changes into keys, the {@code Loop}'s workers take keys, and a {@code Pass} handles one key
  * once. Not offered to users.
  */
 @NullMarked

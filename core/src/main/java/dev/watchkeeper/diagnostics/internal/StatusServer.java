@@ -113,7 +113,7 @@ public final class StatusServer implements AutoCloseable {
                         ? page(path, exchange.getRequestURI().getRawQuery())
                         : Reply.text(
                                 403,
-                                "the status page answers only on loopback; use kubectl port-forward, or Manager.Builder.openStatusPage()");
+                                "the status page answers only on loopback; use kubectl port-forward, or Manager.Builder.exposeStatusPage()");
         };
     }
 

@@ -10,7 +10,6 @@ import dev.watchkeeper.cache.internal.IndexedStore;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
-import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.transport.internal.Json;
@@ -71,10 +70,10 @@ final class Feed<T extends HasMetadata> {
     private volatile boolean clusterWide;
     private boolean running;
 
-    Feed(Informers informers, WatchSpec<T> spec, Delivery delivery) {
+    Feed(Informers informers, WatchSpec<T> spec, DeliverySpec delivery) {
         this.informers = informers;
         this.spec = spec;
-        this.durable = delivery.mode() == Delivery.Mode.DURABLE;
+        this.durable = delivery.mode() == DeliverySpec.Mode.DURABLE;
         namespaces = informers.resolve(spec.namespaces());
         codec = new Codec<>(spec.kind(), spec.has(WatchSpec.Flag.METADATA_ONLY), spec.transform(), undecodables::add);
         checkpointer = informers.checkpointer(spec, codec, delivery);
@@ -252,7 +251,7 @@ final class Feed<T extends HasMetadata> {
                 .sum();
     }
 
-    synchronized Mailbox<T> subscribe(Delivery delivery, Handler<T> handler, Backlog.Merging merging) {
+    synchronized Mailbox<T> subscribe(DeliverySpec delivery, Handler<T> handler, Backlog.Merging merging) {
         var mailbox =
                 new Mailbox<>(this, delivery, handler, merging, durable ? checkpointer : null, informers.threads());
         mailboxes.add(mailbox);

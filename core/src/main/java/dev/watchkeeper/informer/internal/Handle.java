@@ -78,8 +78,9 @@ public final class Handle<T extends HasMetadata> implements Informer<T> {
     }
 
     @Override
-    public Subscription subscribe(Delivery delivery, Handler<T> handler) {
-        if (delivery.mode() == Delivery.Mode.COALESCED) {
+    public Subscription subscribe(Delivery chosen, Handler<T> handler) {
+        var delivery = (DeliverySpec) chosen;
+        if (delivery.mode() == DeliverySpec.Mode.COALESCED) {
             return listen(delivery, handler, false);
         }
         OwnWatch<T> own = informers.ownWatch(spec, delivery, handler);
@@ -89,7 +90,7 @@ public final class Handle<T extends HasMetadata> implements Informer<T> {
     }
 
     /** With {@code everyDelete}, not even the delete of an object that the handler never saw is coalesced away. */
-    public Mailbox<T> listen(Delivery delivery, Handler<T> handler, boolean everyDelete) {
+    public Mailbox<T> listen(DeliverySpec delivery, Handler<T> handler, boolean everyDelete) {
         Mailbox<T> mailbox = feed().subscribe(
                         delivery, handler, everyDelete ? Backlog.Merging.ALL_BUT_DELETES : Backlog.Merging.ALL);
         mailboxes.removeIf(Mailbox::isClosed);

@@ -131,7 +131,7 @@ public final class Informers implements AutoCloseable {
         if (entry == null) {
             entry = new Shared<>(
                     uniqueName(user.spec().toString()),
-                    new Feed<>(this, user.spec(), Delivery.coalesced()),
+                    new Feed<>(this, user.spec(), DeliverySpec.COALESCED),
                     ConcurrentHashMap.newKeySet());
             shared.put(user.spec().contents(), entry);
             if (started) {
@@ -186,7 +186,7 @@ public final class Informers implements AutoCloseable {
         return (Shared<T>) shared.get(spec.contents());
     }
 
-    <T extends HasMetadata> OwnWatch<T> ownWatch(WatchSpec<T> spec, Delivery delivery, Handler<T> handler) {
+    <T extends HasMetadata> OwnWatch<T> ownWatch(WatchSpec<T> spec, DeliverySpec delivery, Handler<T> handler) {
         var own = new OwnWatch<>(this, spec, delivery, handler);
         synchronized (this) {
             if (closed) {
@@ -250,12 +250,12 @@ public final class Informers implements AutoCloseable {
      * standbys, whose caches are warm, and cannot be trusted after a transform, whose code may have changed.
      */
     <T extends HasMetadata> @Nullable Checkpointer<T> checkpointer(
-            WatchSpec<T> spec, Codec<T> codec, Delivery delivery) {
-        if (delivery.mode() == Delivery.Mode.DURABLE) {
+            WatchSpec<T> spec, Codec<T> codec, DeliverySpec delivery) {
+        if (delivery.mode() == DeliverySpec.Mode.DURABLE) {
             return ledger(spec, codec, "subscriber/" + delivery.name());
         }
         StateStore store = options.store();
-        boolean worthKeeping = delivery.mode() == Delivery.Mode.COALESCED
+        boolean worthKeeping = delivery.mode() == DeliverySpec.Mode.COALESCED
                 && !options.elected()
                 && spec.transform() == null
                 && spec.namespaces() instanceof NamespaceChoice.Fixed;

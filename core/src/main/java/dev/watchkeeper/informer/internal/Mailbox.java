@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
-import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.Subscription;
@@ -16,6 +15,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     private static final Backoff REDELIVERY = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(30));
 
     private final Feed<T> feed;
-    private final Delivery delivery;
+    private final DeliverySpec delivery;
     private final Handler<T> handler;
     private final Threads threads;
     private final Backlog<T> backlog;
@@ -46,7 +46,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
 
     Mailbox(
             Feed<T> feed,
-            Delivery delivery,
+            DeliverySpec delivery,
             Handler<T> handler,
             Backlog.Merging merging,
             @Nullable Checkpointer<T> acknowledgements,
@@ -95,7 +95,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
 
     /** Holds up the reflector while a handler that wants every change is behind. */
     synchronized void awaitRoom() throws InterruptedException {
-        while (delivery.mode() != Delivery.Mode.COALESCED && backlog.size() >= Backlog.LIMIT && !closed) {
+        while (delivery.mode() != DeliverySpec.Mode.COALESCED && backlog.size() >= Backlog.LIMIT && !closed) {
             wait();
         }
     }
@@ -185,7 +185,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
 
     synchronized void scheduleResync() {
         if (!closed) {
-            nextResync = delivery.resync()
+            nextResync = Optional.ofNullable(delivery.resync())
                     .map(period -> threads.schedule(
                             Backoff.jitter(period),
                             () -> threads.execute(() -> {

@@ -1,6 +1,5 @@
 package dev.watchkeeper.informer.internal;
 
-import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.Subscription;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -13,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 final class OwnWatch<T extends HasMetadata> implements Subscription {
     private final Informers informers;
     private final WatchSpec<T> spec;
-    private final Delivery delivery;
+    private final DeliverySpec delivery;
     private final Handler<T> handler;
     private final CompletableFuture<Boolean> synced = new CompletableFuture<>();
     private volatile @Nullable Feed<T> feed;
     private volatile boolean closed;
 
-    OwnWatch(Informers informers, WatchSpec<T> spec, Delivery delivery, Handler<T> handler) {
+    OwnWatch(Informers informers, WatchSpec<T> spec, DeliverySpec delivery, Handler<T> handler) {
         this.informers = informers;
         this.spec = spec;
         this.delivery = delivery;
@@ -27,7 +26,7 @@ final class OwnWatch<T extends HasMetadata> implements Subscription {
     }
 
     boolean isDurable() {
-        return delivery.mode() == Delivery.Mode.DURABLE;
+        return delivery.mode() == DeliverySpec.Mode.DURABLE;
     }
 
     boolean isClosed() {

@@ -2,7 +2,6 @@ package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.controller.internal.Grant;
 import dev.watchkeeper.controller.internal.Grants;
-import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Text;
@@ -51,7 +50,7 @@ public abstract sealed class Coordinator permits Elector, Sharder {
         }
     }
 
-    final Election election;
+    final ElectionSpec election;
     final Leases leases;
     final Grants grants;
     final Threads threads;
@@ -59,7 +58,7 @@ public abstract sealed class Coordinator permits Elector, Sharder {
     private final List<Thread> running = new CopyOnWriteArrayList<>();
     private volatile @Nullable String problem;
 
-    Coordinator(ApiServer server, Election election, Grants grants, Threads threads) {
+    Coordinator(ApiServer server, ElectionSpec election, Grants grants, Threads threads) {
         this.election = election;
         this.leases = new Leases(server, election);
         this.grants = grants;

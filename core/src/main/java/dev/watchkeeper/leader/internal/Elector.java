@@ -1,7 +1,6 @@
 package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.controller.internal.Grants;
-import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Threads;
 import java.time.Duration;
@@ -15,7 +14,7 @@ public final class Elector extends Coordinator {
     private long renewedAt;
     private boolean stood;
 
-    public Elector(ApiServer server, Election election, Grants grants, Threads threads) {
+    public Elector(ApiServer server, ElectionSpec election, Grants grants, Threads threads) {
         super(server, election, grants, threads);
         identity = Leases.identity(election);
     }

@@ -3,7 +3,6 @@ package dev.watchkeeper.leader.internal;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Json;
@@ -30,18 +29,18 @@ final class Leases {
     private record Sighting(JsonNode spec, long at) {}
 
     private final ApiServer server;
-    private final Election election;
+    private final ElectionSpec election;
     private final String path;
     private final Map<String, Sighting> sightings = new HashMap<>();
 
-    Leases(ApiServer server, Election election) {
+    Leases(ApiServer server, ElectionSpec election) {
         this.server = server;
         this.election = election;
         path = new Resource("coordination.k8s.io/v1", "leases", true, false)
                 .path(election.namespace().isEmpty() ? server.cluster().namespace() : election.namespace());
     }
 
-    static String identity(Election election) {
+    static String identity(ElectionSpec election) {
         return election.identity().isEmpty()
                 ? requireNonNullElse(System.getenv("HOSTNAME"), "watchkeeper") + "_" + UUID.randomUUID()
                 : election.identity();

@@ -2,7 +2,6 @@ package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.controller.internal.Grant;
 import dev.watchkeeper.controller.internal.Grants;
-import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Threads;
@@ -44,7 +43,7 @@ public final class Sharder extends Coordinator {
     private @Nullable Term term;
     private String member = "";
 
-    public Sharder(ApiServer server, Election election, Grants grants, Threads threads) {
+    public Sharder(ApiServer server, ElectionSpec election, Grants grants, Threads threads) {
         super(server, election, grants, threads);
         identity = Leases.identity(election);
     }

@@ -3,7 +3,6 @@ package dev.watchkeeper.examples.middleware;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.transport.Kind;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -28,7 +27,7 @@ public final class MiddlewareOperator {
             manager.controller(Watch.of(engine.kind()).optional())
                     .named(engine.label())
                     .owns(Middleware.class)
-                    .writesStatusOf(Kind.of(Middleware.class))
+                    .writesStatusOf(Middleware.class)
                     .reconcile((cluster, context) -> {
                         JsonNode json =
                                 JsonMapper.shared().readTree(context.snapshot().json());

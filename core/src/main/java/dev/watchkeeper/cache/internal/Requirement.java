@@ -1,4 +1,4 @@
-package dev.watchkeeper.cache;
+package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.LabelSelectorRequirement;
