@@ -15,20 +15,23 @@
   </licenses>
 
   <modules>
+    <module>bom</module>
     <module>pki</module>
     <module>controlplane</module>
     <module>core</module>
     <module>store</module>
+    <module>webhook</module>
     <module>testkit</module>
-    <module>examples/zservice</module>
-    <module>examples/middleware</module>
-    <module>cli</module>
-    <module>bench</module>
-    <module>integration</module>
     <module>recorder</module>
     <module>fleet</module>
-    <module>webhook</module>
+    <module>examples/zservice</module>
+    <module>examples/middleware</module>
+    <module>examples/widget</module>
+    <module>examples/spring-boot</module>
+    <module>cli</module>
+    <module>integration</module>
     <module>bench/probe</module>
+    <module>bench</module>
     <module>bench/peers/josdk</module>
     <module>bench/peers/official</module>
   </modules>
@@ -42,6 +45,8 @@
     <!-- JUnit 5 and not 6: jqwik's engine is built for platform 1. -->
     <junit.version>5.14.5</junit.version>
     <strict>true</strict>
+    <!-- The libraries turn this off, and so get Javadoc and a comparison of their API. -->
+    <no.api>true</no.api>
     <kafka.version>4.4.0</kafka.version>
     <!-- Records carry bytes between internal steps, and are never compared. -->
     <errorprone.flags>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone.flags>
@@ -180,6 +185,7 @@
           <version>3.11.0</version>
           <configuration>
             <java>
+              <removeUnusedImports/>
               <palantirJavaFormat>
                 <version>2.103.0</version>
                 <formatJavadoc>true</formatJavadoc>
@@ -189,10 +195,23 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
-    <!-- The formatter, Error Prone and NullAway. -Dquick leaves them out. -->
+    <!-- The formatter, Error Prone, NullAway and Javadoc. -Dquick leaves them out. -->
     <profile>
       <id>checks</id>
       <activation>
@@ -248,6 +267,68 @@
                     <arg>--should-stop=ifError=FLOW</arg>
                     <arg>${errorprone.flags} -Xep:NullAway:OFF</arg>
                   </compilerArgs>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <skip>${no.api}</skip>
+                  <excludePackageNames>*.internal</excludePackageNames>
+                  <doclint>all,-missing</doclint>
+                  <failOnWarnings>${strict}</failOnWarnings>
+                  <detectOfflineLinks>false</detectOfflineLinks>
+                  <notimestamp>true</notimestamp>
+                  <quiet>true</quiet>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- scripts/compare-api sets the baseline: a directory with another commit's jars. -->
+    <profile>
+      <id>compare-api</id>
+      <activation>
+        <property>
+          <name>api.baseline</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <skip>${no.api}</skip>
+                  <oldVersion>
+                    <file>
+                      <path>${api.baseline}/${project.artifactId}.jar</path>
+                    </file>
+                  </oldVersion>
+                  <parameter>
+                    <onlyModified>true</onlyModified>
+                    <excludes>
+                      <exclude>*.internal</exclude>
+                    </excludes>
+                    <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                  </parameter>
                 </configuration>
               </execution>
             </executions>

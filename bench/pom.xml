@@ -11,6 +11,7 @@
 
   <properties>
     <module.name>dev.watchkeeper.bench</module.name>
+    <maven.install.skip>true</maven.install.skip>
   </properties>
 
   <dependencies>

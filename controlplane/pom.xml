@@ -11,6 +11,7 @@
 
   <properties>
     <module.name>dev.watchkeeper.controlplane</module.name>
+    <no.api>false</no.api>
   </properties>
 
   <dependencies>

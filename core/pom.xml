@@ -11,6 +11,7 @@
 
   <properties>
     <module.name>dev.watchkeeper</module.name>
+    <no.api>false</no.api>
   </properties>
 
   <dependencies>

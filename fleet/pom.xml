@@ -11,6 +11,7 @@
 
   <properties>
     <module.name>dev.watchkeeper.fleet</module.name>
+    <no.api>false</no.api>
   </properties>
 
   <dependencies>

@@ -12,6 +12,7 @@
 
   <properties>
     <module.name>dev.watchkeeper.probe</module.name>
+    <maven.install.skip>true</maven.install.skip>
   </properties>
 
   <dependencies>

@@ -12,6 +12,7 @@
 
   <properties>
     <module.name>dev.watchkeeper.peers.josdk</module.name>
+    <maven.install.skip>true</maven.install.skip>
   </properties>
 
   <dependencies>

@@ -19,13 +19,14 @@ import picocli.CommandLine.Command;
         versionProvider = Main.Version.class,
         subcommands = {
             DemoCommand.class,
+            NewCommand.class,
             DevCommand.class,
             WatchCommand.class,
             DoctorCommand.class,
             RecordCommand.class,
             HistoryCommand.class,
             FleetCommand.class,
-            picocli.AutoComplete.GenerateCompletion.class
+            CompletionCommand.class
         })
 public final class Main {
     private Main() {}

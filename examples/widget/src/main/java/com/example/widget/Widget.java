@@ -1,0 +1,33 @@
+package com.example.widget;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.crd.generator.annotation.PrinterColumn;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.api.model.Namespaced;
+import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Kind;
+import io.fabric8.kubernetes.model.annotation.Version;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The custom resource. The build generates its CRD from this class. */
+@Group("example.com")
+@Version("v1")
+@Kind("Widget")
+public final class Widget extends CustomResource<Widget.Spec, Widget.Status> implements Namespaced {
+    private static final long serialVersionUID = 1L;
+
+    /** What its user asks for. */
+    public record Spec(
+            @Required @PrinterColumn(name = "MESSAGE") @JsonPropertyDescription("The text to publish.")
+            String message) {}
+
+    /** What the operator has seen. */
+    public record Status(@Nullable List<Condition> conditions) {}
+
+    public @Nullable List<Condition> conditions() {
+        return getStatus() == null ? null : getStatus().conditions();
+    }
+}

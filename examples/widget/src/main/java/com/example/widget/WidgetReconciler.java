@@ -1,0 +1,34 @@
+package com.example.widget;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.Conditions;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Reconciler;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.TerminalException;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+
+/** Publishes each resource's message in a ConfigMap of the same name. */
+public final class WidgetReconciler implements Reconciler<Widget> {
+    /** What is declared here is watched, and ends up in the role. */
+    public static void install(Manager manager) {
+        manager.controller(Widget.class).owns(ConfigMap.class).reconcile(new WidgetReconciler());
+    }
+
+    @Override
+    public Result reconcile(Widget resource, Context<Widget> context) {
+        if (resource.getSpec() == null) {
+            throw new TerminalException("spec.message is required");
+        }
+        context.apply(new ConfigMapBuilder()
+                .withNewMetadata()
+                .withName(resource.getMetadata().getName())
+                .endMetadata()
+                .addToData("message", resource.getSpec().message())
+                .build());
+        context.applyStatus(new Widget.Status(Conditions.set(
+                resource, resource.conditions(), "Ready", true, "Published", "The message is published.")));
+        return Result.done();
+    }
+}

@@ -1,0 +1,55 @@
+package com.example.widget;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.watchkeeper.controller.Conditions;
+import dev.watchkeeper.testkit.ControlPlaneExtension;
+import dev.watchkeeper.testkit.CrashTest;
+import dev.watchkeeper.testkit.TestCluster;
+import dev.watchkeeper.transport.Cluster;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
+import java.io.File;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** Runs on a real etcd and kube-apiserver, which are fetched on first use and listen on loopback. */
+@ExtendWith(ControlPlaneExtension.class)
+class WidgetOperatorTest {
+    @Test
+    void publishesTheMessageAndKeepsItPublished(TestCluster cluster) {
+        ClusterRole role = cluster.client()
+                .rbac()
+                .clusterRoles()
+                .load(new File("deploy/role.yaml"))
+                .item();
+        Cluster confined = Cluster.of(cluster.configWith(role.getRules()));
+        cluster.closing(WidgetOperator.configure(cluster.builder().cluster(confined)))
+                .start();
+
+        cluster.client().resource(saying("Hello")).create();
+        cluster.await(Widget.class, "sample", found -> Conditions.isTrue(found, found.conditions(), "Ready"));
+        ConfigMap published = cluster.client().configMaps().withName("sample").require();
+        assertEquals("Hello", published.getData().get("message"));
+
+        cluster.client().resource(published).delete();
+        cluster.await(
+                ConfigMap.class,
+                "sample",
+                again -> "Hello".equals(again.getData().get("message")));
+    }
+
+    @Test
+    void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
+        CrashTest.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
+                .step(run -> run.client().create(saying("Hello")))
+                .run();
+    }
+
+    private static Widget saying(String message) {
+        var resource = new Widget();
+        resource.getMetadata().setName("sample");
+        resource.setSpec(new Widget.Spec(message));
+        return resource;
+    }
+}
