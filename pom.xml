@@ -32,6 +32,7 @@
     <module>integration</module>
     <module>bench/probe</module>
     <module>bench</module>
+    <module>bench/peers/watchkeeper</module>
     <module>bench/peers/josdk</module>
     <module>bench/peers/official</module>
   </modules>

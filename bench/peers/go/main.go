@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -34,6 +35,8 @@ type figures map[string]float64
 
 var ctx = context.Background()
 
+var warmUp = must(strconv.Atoi(cmp.Or(os.Getenv("WARM_UP"), "15")))
+
 func main() {
 	ctrl.SetLogger(logr.Discard())
 	registerZService(scheme.Scheme)
@@ -43,7 +46,7 @@ func main() {
 	case "sync":
 		result = syncCache(manager(kubeconfig, os.Args[4], os.Args[5] == "true"), os.Args[3])
 	case "events":
-		result = events(manager(kubeconfig, "none=none", false), must(strconv.Atoi(os.Args[3])))
+		result = events(manager(kubeconfig, "none=none", false))
 	case "latency", "newcomer":
 		result = waits(manager(kubeconfig, "", false), scenario == "newcomer")
 	default:
@@ -88,21 +91,11 @@ func syncCache(mgr ctrl.Manager, resource string) figures {
 	return result
 }
 
-func events(mgr ctrl.Manager, count int) figures {
-	var seen int
-	var half float64
-	done := make(chan float64)
-	note := func() {
-		if seen++; seen == count/2 {
-			half = cpuSeconds(usage())
-		} else if seen == count {
-			done <- cpuSeconds(usage())
-		}
-	}
+func events(mgr ctrl.Manager) figures {
+	var count atomic.Int64
 	informer := must(mgr.GetCache().GetInformer(ctx, &corev1.Pod{}, cache.BlockUntilSynced(false)))
-	must(informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(any) { note() }, UpdateFunc: func(any, any) { note() }}))
-	end := <-done
-	return figures{"eventsPerCpuSecond": float64(count/2) / (end - half)}
+	must(informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(any) { count.Add(1) }, UpdateFunc: func(any, any) { count.Add(1) }}))
+	return rate(&count)
 }
 
 func waits(mgr ctrl.Manager, newcomer bool) figures {
@@ -118,25 +111,30 @@ func waits(mgr ctrl.Manager, newcomer bool) figures {
 		}
 		return false
 	})
-	wanted := map[bool]int{true: 20, false: 5000}[newcomer]
+	wanted := map[bool]int{true: 200, false: 2500}[newcomer]
 	for lock.Lock(); len(millis) < wanted; lock.Lock() {
 		lock.Unlock()
 		time.Sleep(100 * time.Millisecond)
 	}
-	warm := slices.Sorted(slices.Values(millis[wanted/2 : wanted]))
+	warm := slices.Sorted(slices.Values(millis[:wanted]))
 	return figures{"p50Millis": warm[len(warm)/2], "p99Millis": warm[len(warm)*99/100]}
 }
 
 func throughput(mgr ctrl.Manager, child bool) figures {
 	var count atomic.Int64
 	control(mgr, &ZService{}, child, func(client.Object) bool { return count.Add(1) > 0 })
+	return rate(&count)
+}
+
+func rate(count *atomic.Int64) figures {
 	for count.Load() < 4000 {
 		time.Sleep(50 * time.Millisecond)
 	}
-	time.Sleep(4 * time.Second)
+	time.Sleep(time.Duration(warmUp) * time.Second)
 	before, cpu := count.Load(), cpuSeconds(usage())
-	time.Sleep(2 * time.Second)
-	return figures{"reconcilesPerSecond": float64(count.Load()-before) / 2, "cpuSeconds": cpuSeconds(usage()) - cpu}
+	time.Sleep(3 * time.Second)
+	done := float64(count.Load() - before)
+	return figures{"perSecond": done / 3, "perCpuSecond": done / (cpuSeconds(usage()) - cpu)}
 }
 
 func control(mgr ctrl.Manager, kind client.Object, child bool, again func(client.Object) bool) {
@@ -172,10 +170,10 @@ func converge(ctx context.Context, api client.Client, service *ZService) error {
 	return api.Status().Update(ctx, service)
 }
 
-// micros gives the best of five rounds of 300 ms.
+// micros gives the best round of 300 ms in half of the warm-up's time.
 func micros(operation func(int)) float64 {
 	best := 1e18
-	for range 5 {
+	for range 1 + warmUp*3/2 {
 		start, count := time.Now(), 0
 		for ; time.Since(start) < 300*time.Millisecond; count++ {
 			operation(count)

@@ -23,7 +23,7 @@
     </dependency>
     <dependency>
       <groupId>io.kubernetes</groupId>
-      <artifactId>client-java</artifactId>
+      <artifactId>client-java-extended</artifactId>
       <version>27.0.1</version>
     </dependency>
   </dependencies>

@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 /** Watchkeeper beside its peers, on one real API server and a recording of it. */
 final class Comparison {
     private static final String OURS = Peers.OURS;
+    private static final int ROUNDS = 3;
     private static final Map<String, String> PLAIN = Map.of();
 
     private final Report report;
@@ -28,7 +29,12 @@ final class Comparison {
         this.report = report;
         this.scratch = scratch;
         this.quick = quick;
-        this.peers = new Peers(report, scratch);
+        this.peers = new Peers(report, scratch, warmUpSeconds());
+    }
+
+    /** A quick run leaves every JVM short of its best. */
+    private int warmUpSeconds() {
+        return quick ? 1 : 15;
     }
 
     void run() throws Exception {
@@ -58,16 +64,16 @@ final class Comparison {
                                 : 0,
                         PodCluster.PODS);
             }
-            List<String> controllers = peers.all().stream()
-                    .filter(client -> !client.equals("official"))
-                    .toList();
-            for (String scenario : List.of("noop", "child")) {
-                peers.run(scenario, controllers, PLAIN, scenario, plane.kubeconfig());
+            try (var recording = new Recording(plane, warmUpSeconds())) {
+                for (int round = 0; round < (quick ? 1 : ROUNDS); round++) {
+                    caches(plane);
+                    reconciles(plane);
+                    replays(recording);
+                }
             }
-            try (var recording = new Recording(plane)) {
-                replays(recording, controllers);
+            if (!quick) {
+                otherCaches(plane.kubeconfig());
             }
-            caches(plane);
         }
         cacheTargets();
         controllerTargets();
@@ -76,21 +82,12 @@ final class Comparison {
     private void caches(ControlPlane plane) throws Exception {
         Path kubeconfig = plane.kubeconfig();
         peers.run("empty", peers.all(), PLAIN, "sync", kubeconfig, "pods", "none=none", false);
-        for (int round = 0; round < (quick ? 1 : 3); round++) {
-            peers.run(
-                    "20,000 Pods",
-                    peers.all(),
-                    round == 0 ? Map.of("SELECT", apps(10)) : PLAIN,
-                    "sync",
-                    kubeconfig,
-                    "pods",
-                    "tier",
-                    false);
-            curl(plane);
-        }
-        if (quick) {
-            return;
-        }
+        peers.run("20,000 Pods", peers.all(), Map.of("SELECT", apps(10)), "sync", kubeconfig, "pods", "tier", false);
+        curl(plane);
+    }
+
+    /** Once, since it is their heap that is of interest, and that does not vary. */
+    private void otherCaches(Path kubeconfig) throws Exception {
         peers.run("20,000 Pods with managedFields", peers.others(), PLAIN, "sync", kubeconfig, "pods", "tier", true);
         peers.run(
                 "2,000 Pods",
@@ -102,17 +99,7 @@ final class Comparison {
                 "app.kubernetes.io/name in (" + apps(200) + ")",
                 false);
         peers.run("2,000 random ConfigMaps", peers.all(), PLAIN, "sync", kubeconfig, "configmaps", "random", false);
-        peers.run(
-                "2,000 ZServices",
-                peers.all().stream()
-                        .filter(client -> !client.equals("official"))
-                        .toList(),
-                PLAIN,
-                "sync",
-                kubeconfig,
-                "zservices",
-                "hot",
-                false);
+        peers.run("2,000 ZServices", peers.all(), PLAIN, "sync", kubeconfig, "zservices", "hot", false);
     }
 
     private void curl(ControlPlane plane) throws IOException, InterruptedException {
@@ -143,10 +130,22 @@ final class Comparison {
         report.run("20,000 Pods curl", Json.object().put("wallSeconds", (System.nanoTime() - start) / 1e9));
     }
 
-    private void replays(Recording recording, List<String> controllers) throws Exception {
-        peers.run("replayed events", peers.all(), PLAIN, "events", recording.kubeconfig("events", scratch), 60_000);
+    private List<String> controllers() {
+        return peers.all().stream()
+                .filter(client -> !quick || !client.equals("official"))
+                .toList();
+    }
+
+    private void reconciles(ControlPlane plane) throws Exception {
+        for (String scenario : List.of("noop", "child")) {
+            peers.run(scenario, controllers(), PLAIN, scenario, plane.kubeconfig());
+        }
+    }
+
+    private void replays(Recording recording) throws Exception {
+        peers.run("replayed events", peers.all(), PLAIN, "events", recording.kubeconfig("events", scratch));
         for (String scenario : List.of("latency", "newcomer")) {
-            peers.run("replayed " + scenario, controllers, PLAIN, scenario, recording.kubeconfig(scenario, scratch));
+            peers.run("replayed " + scenario, controllers(), PLAIN, scenario, recording.kubeconfig(scenario, scratch));
         }
         for (int copies : List.of(1, 10)) {
             peers.run(
@@ -186,7 +185,7 @@ final class Comparison {
                 1.25);
         share("A private copy, as a multiple of Go's DeepCopy", pods("copyMicros"), List.of(Peers.GO), 2);
         share("Selecting 100 of 20,000, as a share of the best peer's time", pods("selectMicros"), peers.others(), 0.1);
-        ToDoubleFunction<String> events = client -> report.median("replayed events " + client, "eventsPerCpuSecond");
+        ToDoubleFunction<String> events = client -> report.median("replayed events " + client, "perCpuSecond");
         report.chart("Watch events per CPU second (replayed)", peers.all(), events);
         multiple(
                 "Watch events per CPU second, as a multiple of the best Java peer's (replayed)",
@@ -210,23 +209,24 @@ final class Comparison {
     }
 
     private void controllerTargets() {
-        List<String> both = List.of(Peers.GO, "josdk");
+        List<String> rivals = controllers().subList(1, controllers().size());
+
         for (String quantile : List.of("p50", "p99")) {
             share(
                     "Event to reconcile, " + quantile + ", as a multiple of the best peer's (replayed)",
                     client -> report.median("replayed latency " + client, quantile + "Millis"),
-                    both,
+                    rivals,
                     1);
         }
         multiple(
                 "No-op reconciles a second, as a multiple of the best peer's",
-                client -> report.median("noop " + client, "reconcilesPerSecond"),
-                both,
+                client -> report.median("noop " + client, "perSecond"),
+                rivals,
                 1);
         multiple(
                 "Reconciles a second with an unchanged child and status, as a multiple of the best peer's",
-                client -> report.median("child " + client, "reconcilesPerSecond"),
-                both,
+                client -> report.median("child " + client, "perSecond"),
+                rivals,
                 1);
         share(
                 "A new object's wait behind 5,000 start-up items, as a multiple of Go's (replayed)",

@@ -24,11 +24,13 @@ final class Peers {
     static final List<String> JAVA_PEERS = List.of("josdk", "official");
 
     private final Report report;
+    private final int warmUpSeconds;
     private final Map<String, List<String>> commands = new LinkedHashMap<>();
 
-    Peers(Report report, Path scratch) throws IOException, InterruptedException {
+    Peers(Report report, Path scratch, int warmUpSeconds) throws IOException, InterruptedException {
+        this.warmUpSeconds = warmUpSeconds;
         this.report = report;
-        commands.put(OURS, java(Path.of("bench"), WatchkeeperProbe.class.getName()));
+        commands.put(OURS, java(Path.of("bench", "peers", OURS), "dev.watchkeeper.peers.own.WatchkeeperProbe"));
         if (new Programs(System.getenv(), System.err::println).onPath("go").isEmpty()) {
             System.err.println("Go is not installed, so controller-runtime and the targets against it are left out.");
         } else {
@@ -74,6 +76,7 @@ final class Peers {
                             .toList())
                     .redirectError(ProcessBuilder.Redirect.appendTo(new File("bench/target/peers.log")));
             builder.environment().putAll(environment);
+            builder.environment().put("WARM_UP", Integer.toString(warmUpSeconds));
             // This server cannot stream lists from its cache, and the failed try would count against Go.
             builder.environment().put("KUBE_FEATURE_WatchListClient", "false");
             long start = System.currentTimeMillis();

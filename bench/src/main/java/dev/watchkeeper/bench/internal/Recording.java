@@ -2,12 +2,12 @@ package dev.watchkeeper.bench.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Threads;
 import java.io.BufferedOutputStream;
@@ -28,6 +28,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -43,12 +44,13 @@ import javax.net.ssl.SSLSocketFactory;
  * a script; whatever a script does not play, discovery included, is passed on to the real server.
  */
 final class Recording implements AutoCloseable {
-    static final String LAST = "last-of-list-";
+
     private static final String PROTOBUF = "application/vnd.kubernetes.protobuf";
     private static final long FIRST_VERSION = 1_000_000_000;
 
     private final ControlPlane plane;
     private final SSLSocketFactory tls;
+    private final int warmUpSeconds;
     private final HttpServer http = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     private final ExecutorService threads = Executors.newCachedThreadPool();
     /** Each Pod's JSON, before and after its resourceVersion. */
@@ -58,7 +60,8 @@ final class Recording implements AutoCloseable {
     private final AtomicInteger lists = new AtomicInteger();
     private final AtomicInteger relistWatches = new AtomicInteger();
 
-    Recording(ControlPlane plane) throws IOException {
+    Recording(ControlPlane plane, int warmUpSeconds) throws IOException {
+        this.warmUpSeconds = warmUpSeconds;
         this.plane = plane;
         this.tls = plane.tls().getSocketFactory();
         String everything = "/api/v1/pods?watch=true&resourceVersion=0";
@@ -141,9 +144,10 @@ final class Recording implements AutoCloseable {
     /** Until the client hangs up, or for two million events. */
     private void events(boolean protobuf, OutputStream out) throws IOException {
         long version = FIRST_VERSION;
+        byte[] frames = protobufEvents.toByteArray();
         for (int round = 0; round < 100; round++) {
             if (protobuf) {
-                byte[] frames = protobufEvents.toByteArray();
+
                 for (int at = 0; at < frames.length; at += 32 << 10) {
                     out.write(frames, at, Math.min(32 << 10, frames.length - at));
                 }
@@ -175,12 +179,15 @@ final class Recording implements AutoCloseable {
         }
         write(
                 out,
-                "{\"metadata\":{\"namespace\":\"z\",\"name\":\"" + LAST + lists.incrementAndGet()
+                "{\"metadata\":{\"namespace\":\"z\",\"name\":\"" + Probe.LAST_OF_LIST + lists.incrementAndGet()
                         + "\",\"resourceVersion\":\"2\"}}]}");
     }
 
-    /** 5,000 objects; then changes at 500 a second, or new objects at 10, each stamped with when it was sent. */
-    private static void configMaps(boolean newcomers, boolean watch, OutputStream out) throws IOException {
+    /**
+     * 5,000 objects. Then new ones, about 30 a second; or changes at 5,000 a second as a warm-up, a second's rest, and
+     * changes at 500. What is to be measured is stamped with when it was sent.
+     */
+    private void configMaps(boolean newcomers, boolean watch, OutputStream out) throws IOException {
         if (!watch) {
             write(
                     out,
@@ -193,17 +200,23 @@ final class Recording implements AutoCloseable {
             return;
         }
         out.flush();
-        long start = System.nanoTime() + SECONDS.toNanos(2);
-        for (int i = 0; i < 6000; i++) {
-            LockSupport.parkNanos(start + MILLISECONDS.toNanos(i * (newcomers ? 100L : 2L)) - System.nanoTime());
+        var spacing = new Random(1);
+        int unstamped = newcomers ? 0 : warmUpSeconds * 5000;
+        long due = System.nanoTime() + SECONDS.toNanos(2);
+        for (int i = 0; i < unstamped + 3000; i++) {
+            // Newcomers at a fixed period would keep step with the workers.
+            long micros = newcomers
+                    ? spacing.nextInt(20_000, 45_000)
+                    : i < unstamped ? 200 : i == unstamped ? 1_000_000 : 2000;
+            due += micros * 1000;
+            LockSupport.parkNanos(due - System.nanoTime());
+            String stamp = i < unstamped
+                    ? "\"warm\":\"" + i + "\""
+                    : "\"sent\":\"" + ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()) + "\"";
             write(
                     out,
                     "{\"type\":\"" + (newcomers ? "ADDED" : "MODIFIED") + "\",\"object\":"
-                            + configMap(
-                                    newcomers ? 5000 + i : i % 5000,
-                                    i + 2,
-                                    "\"sent\":\"" + ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()) + "\"")
-                            + "}\n");
+                            + configMap(newcomers ? 5000 + i : i % 5000, i + 2, stamp) + "}\n");
             out.flush();
         }
     }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.probe.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
@@ -10,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -29,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * <ul>
  *   <li>{@code sync RESOURCE SELECTOR KEEP_MANAGED_FIELDS}: fill a cache; with {@code SELECT} set to 10 apps, also copy
  *       and select
- *   <li>{@code events COUNT}: count Pod events; the second half is timed
+ *   <li>{@code events}: count Pod events
  *   <li>{@code latency}, {@code newcomer}: reconcile ConfigMaps, and note how long ago those with a {@code sent} label
  *       were sent
  *   <li>{@code noop}, {@code child}: reconcile ZServices again and again, the latter keeping a ConfigMap and a status
@@ -40,6 +41,12 @@ import org.jspecify.annotations.Nullable;
 public abstract class Probe {
     /** Keeps measured work from being optimised away. */
     private static final AtomicInteger SINK = new AtomicInteger();
+
+    /** How the name of a replayed list's last object begins. */
+    public static final String LAST_OF_LIST = "last-of-list-";
+
+    /** Seconds before anything that is measured warm; the JIT compiler has one of two cores for much of that. */
+    private static final int WARM_UP = Integer.parseInt(requireNonNullElse(System.getenv("WARM_UP"), "15"));
 
     protected static final int WORKERS = 4;
     protected static final String APP = "app.kubernetes.io/name";
@@ -62,15 +69,13 @@ public abstract class Probe {
             throws Exception;
 
     /** Reconciles all ConfigMaps, or else the ZServices labelled {@code hot=true}. */
-    protected void control(Path kubeconfig, boolean configMaps, boolean child, Work work) throws Exception {
-        throw new IllegalArgumentException("this client is measured as an informer only");
-    }
+    protected abstract void control(Path kubeconfig, boolean configMaps, boolean child, Work work) throws Exception;
 
     public final void run(String[] args) throws Exception {
         Path kubeconfig = Path.of(args[1]);
         switch (args[0]) {
             case "sync" -> measure(sync(kubeconfig, args[2], args[3], Boolean.parseBoolean(args[4]), null));
-            case "events" -> events(kubeconfig, Integer.parseInt(args[2]));
+            case "events" -> events(kubeconfig);
             case "latency", "newcomer" -> waits(kubeconfig, args[0].equals("newcomer"));
             default -> throughput(kubeconfig, args[0].equals("child"));
         }
@@ -106,17 +111,10 @@ public abstract class Probe {
         }
     }
 
-    private void events(Path kubeconfig, int count) throws Exception {
-        var seen = new AtomicInteger();
-        var half = new CompletableFuture<Double>();
-        var all = new CompletableFuture<Double>();
-        sync(kubeconfig, "pods", "none=none", false, () -> {
-            int number = seen.incrementAndGet();
-            if (number == count / 2 || number == count) {
-                (number == count ? all : half).complete(cpuSeconds());
-            }
-        });
-        figures.put("eventsPerCpuSecond", count / 2.0 / (all.get() - half.get()));
+    private void events(Path kubeconfig) throws Exception {
+        var count = new AtomicLong();
+        sync(kubeconfig, "pods", "none=none", false, count::incrementAndGet);
+        rate(count);
     }
 
     private void waits(Path kubeconfig, boolean newcomer) throws Exception {
@@ -130,33 +128,38 @@ public abstract class Probe {
             }
             return false;
         });
-        int wanted = newcomer ? 20 : 5000;
+        int wanted = newcomer ? 200 : 2500;
         while (millis.size() < wanted) {
             Thread.sleep(100);
         }
-        List<Double> warm =
-                millis.stream().limit(wanted).skip(wanted / 2).sorted().toList();
+        List<Double> warm = millis.stream().limit(wanted).sorted().toList();
         figures.putAll(Map.of("p50Millis", warm.get(warm.size() / 2), "p99Millis", warm.get(warm.size() * 99 / 100)));
     }
 
     private void throughput(Path kubeconfig, boolean child) throws Exception {
         var count = new AtomicLong();
         control(kubeconfig, false, child, labels -> count.incrementAndGet() > 0);
+        rate(count);
+    }
+
+    /** Three seconds of a count, once it is well under way and warm. */
+    private void rate(AtomicLong count) throws InterruptedException {
         while (count.get() < 4000) {
             Thread.sleep(50);
         }
-        Thread.sleep(4000);
+        Thread.sleep(WARM_UP * 1000L);
         long before = count.get();
         double cpu = cpuSeconds();
-        Thread.sleep(2000);
-        figures.putAll(Map.of("reconcilesPerSecond", (count.get() - before) / 2.0, "cpuSeconds", cpuSeconds() - cpu));
+        Thread.sleep(3000);
+        long done = count.get() - before;
+        figures.putAll(Map.of("perSecond", done / 3.0, "perCpuSecond", done / (cpuSeconds() - cpu)));
     }
 
-    /** The best of five rounds of 300 ms. */
+    /** The best round of 300 ms in half of the warm-up's time. */
     private static double micros(IntUnaryOperator operation) {
         double best = Double.MAX_VALUE;
 
-        for (int round = 0; round < 5; round++) {
+        for (int round = 0; round < 1 + WARM_UP * 3 / 2; round++) {
             long start = System.nanoTime();
             int count = 0;
             while (System.nanoTime() - start < 300_000_000) {

@@ -16,6 +16,7 @@ import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import io.javaoperatorsdk.operator.Operator;
 import io.javaoperatorsdk.operator.api.config.informer.InformerEventSourceConfiguration;
@@ -34,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 public final class JosdkProbe extends Probe {
     @Group("zelda.io")
     @Version("v1")
+    @Plural("zservices")
     public static final class ZService extends CustomResource<Spec, Status> implements Namespaced {
         private static final long serialVersionUID = 1L;
     }

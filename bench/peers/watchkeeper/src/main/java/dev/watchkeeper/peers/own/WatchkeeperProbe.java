@@ -1,26 +1,28 @@
-package dev.watchkeeper.bench.internal;
+package dev.watchkeeper.peers.own;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Result;
-import dev.watchkeeper.examples.zservice.ZService;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -28,6 +30,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The scenarios on Watchkeeper, and one more: {@code relist KUBECONFIG}, the live heap at the height of a relist. */
 public final class WatchkeeperProbe extends Probe {
+    @Group("zelda.io")
+    @Version("v1")
+    @Plural("zservices")
+    public static final class ZService extends CustomResource<Spec, Status> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    public record Spec(String image, int replicas, int port) {}
+
+    public record Status(int pods) {}
+
     public static void main(String[] args) throws Exception {
         if (args[0].equals("relist")) {
             relist(Path.of(args[1]));
@@ -89,7 +102,7 @@ public final class WatchkeeperProbe extends Probe {
                                     .endMetadata()
                                     .addToData("image", service.getSpec().image())
                                     .build());
-                            context.applyStatus(Map.of("pods", 1));
+                            context.applyStatus(new Status(1));
                         }
                         return result(service, work);
                     });
@@ -114,7 +127,7 @@ public final class WatchkeeperProbe extends Probe {
                 .build()) {
             Informer<Pod> informer = manager.informer(Pod.class);
             informer.addIndex(pod -> {
-                if (pod.name().startsWith(Recording.LAST) && lists.incrementAndGet() == 2) {
+                if (pod.name().startsWith(LAST_OF_LIST) && lists.incrementAndGet() == 2) {
                     peak.complete(liveHeap());
                 }
                 return List.of();
@@ -126,7 +139,7 @@ public final class WatchkeeperProbe extends Probe {
             });
             manager.start();
             relisted.await();
-            System.out.println(Json.object().put("peakOverSteady", (double) peak.get() / liveHeap()));
+            System.out.println("{\"peakOverSteady\":" + (double) peak.get() / liveHeap() + "}");
         }
     }
 }
