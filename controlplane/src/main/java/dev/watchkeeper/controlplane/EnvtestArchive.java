@@ -22,6 +22,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.dataformat.yaml.YAMLMapper;
 
 /** Downloads the archive that Go's setup-envtest uses, and unpacks it only if its SHA-512 is the index's. */
 record EnvtestArchive(URI index, Consumer<String> progress) {
@@ -60,8 +61,7 @@ record EnvtestArchive(URI index, Consumer<String> progress) {
         String minor = "v" + Binaries.VERSION.substring(0, Binaries.VERSION.lastIndexOf('.') + 1);
         JsonNode releases;
         try (InputStream in = open(index)) {
-            releases =
-                    new tools.jackson.dataformat.yaml.YAMLMapper().readTree(in).path("releases");
+            releases = new YAMLMapper().readTree(in).path("releases");
         } catch (JacksonException e) {
             throw new IOException(index + " is not an envtest index", e);
         }

@@ -2,6 +2,7 @@ package dev.watchkeeper.transport;
 
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.regex.Pattern;
 
 /**
  * A kind of object at one API version, and the class that its objects decode to.
@@ -10,9 +11,11 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
  * @param name such as {@code Pod}
  */
 public record Kind<T extends HasMetadata>(String apiVersion, String name, Class<T> type) {
+    private static final Pattern API_VERSION = Pattern.compile("([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*");
+    private static final Pattern NAME = Pattern.compile("[A-Za-z][A-Za-z0-9-]*");
+
     public Kind {
-        if (!apiVersion.matches("([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*")
-                || !name.matches("[A-Za-z][A-Za-z0-9-]*")) {
+        if (!API_VERSION.matcher(apiVersion).matches() || !NAME.matcher(name).matches()) {
             throw new IllegalArgumentException("'" + apiVersion + "' and '" + name
                     + "' are not an API version and a kind, such as apps/v1 and Deployment");
         }

@@ -8,6 +8,7 @@ import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A machine. Its heartbeat is the Lease of the same name. */
 @Group("fleet.watchkeeper.dev")
 @Version("v1")
+@Plural("hosts")
 public final class Host extends CustomResource<Host.Spec, Host.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
 

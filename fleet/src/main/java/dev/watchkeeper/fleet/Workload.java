@@ -4,18 +4,22 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.crd.generator.annotation.PrinterColumn;
+import io.fabric8.crd.generator.annotation.SelectableField;
 import io.fabric8.generator.annotation.Max;
 import io.fabric8.generator.annotation.Min;
+import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import org.jspecify.annotations.Nullable;
 
 /** Something that runs on a host. The fleet tracks it, and does not start it. */
 @Group("fleet.watchkeeper.dev")
 @Version("v1")
+@Plural("workloads")
 public final class Workload extends CustomResource<Workload.Spec, Workload.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
 
@@ -23,7 +27,7 @@ public final class Workload extends CustomResource<Workload.Spec, Workload.Statu
     public record Spec(
             @JsonPropertyDescription("Left out, the least loaded schedulable Host is filled in.")
             @PrinterColumn(name = "HOST")
-            @io.fabric8.crd.generator.annotation.SelectableField
+            @SelectableField
             @Nullable
             String host,
 
@@ -39,8 +43,7 @@ public final class Workload extends CustomResource<Workload.Spec, Workload.Statu
     public record Http(
             @Required @Min(1) @Max(65535) int port,
 
-            @io.fabric8.generator.annotation.Pattern("^/[!-~]*$") @Nullable
-            String path) {}
+            @Pattern("^/[!-~]*$") @Nullable String path) {}
 
     /** The last report of its host's agent, or the monitor's word that the host is down. */
     public record Status(

@@ -5,6 +5,7 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.zjsonpatch.JsonDiff;
 import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
@@ -70,9 +71,7 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
                 : response.put("patchType", "JSONPatch")
                         .put(
                                 "patch",
-                                Base64.getEncoder()
-                                        .encodeToString(
-                                                Json.bytes(io.fabric8.zjsonpatch.JsonDiff.asJson(original, mutated))));
+                                Base64.getEncoder().encodeToString(Json.bytes(JsonDiff.asJson(original, mutated))));
     }
 
     @Override

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.util.RawValue;
 
 /** Prints changes as a table or as JSON Lines. Objects are copied as bytes, never decoded. */
 final class ChangePrinter {
@@ -34,9 +35,7 @@ final class ChangePrinter {
             row(fields);
         } else if (change instanceof Change.OfObject<?> about) {
             out.line(Json.bytes(fields.putRawValue(
-                    "object",
-                    new tools.jackson.databind.util.RawValue(
-                            new String(about.object().json(), UTF_8)))));
+                    "object", new RawValue(new String(about.object().json(), UTF_8)))));
         } else {
             out.line(Json.bytes(fields));
         }

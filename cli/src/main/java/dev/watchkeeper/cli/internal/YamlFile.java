@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
@@ -26,6 +27,7 @@ import org.snakeyaml.engine.v2.nodes.NodeTuple;
 import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
+import org.snakeyaml.engine.v2.schema.CoreSchema;
 import picocli.CommandLine.TypeConversionException;
 
 /** A place in a YAML file, which may be absent. Every error names the file and the line. */
@@ -44,7 +46,7 @@ record YamlFile(Path file, @Nullable Node node) {
             return new YamlFile(
                     file,
                     new Compose(LoadSettings.builder()
-                                    .setSchema(new org.snakeyaml.engine.v2.schema.CoreSchema())
+                                    .setSchema(new CoreSchema())
                                     .build())
                             .composeString(TextFiles.decode(bytes))
                             .orElse(null));
@@ -155,7 +157,6 @@ record YamlFile(Path file, @Nullable Node node) {
     }
 
     private static int distance(String a, String b) {
-        return org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance()
-                .apply(a, b);
+        return LevenshteinDistance.getDefaultInstance().apply(a, b);
     }
 }

@@ -16,6 +16,8 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.exc.StreamConstraintsException;
+import tools.jackson.databind.exc.MismatchedInputException;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Turns one informer's JSON into snapshots, and snapshots into objects. Thread-safe. */
@@ -197,7 +199,7 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
         String problem;
         try {
             return Json.mapper().readValue(json, kind.type());
-        } catch (tools.jackson.core.exc.StreamConstraintsException | StackOverflowError e) {
+        } catch (StreamConstraintsException | StackOverflowError e) {
             problem = ": it is nested deeper than " + Json.MAX_DECODED_DEPTH
                     + " levels, or has a name or number too long to decode";
         } catch (JacksonException e) {
@@ -208,8 +210,7 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
                                     ? "." + step.getPropertyName()
                                     : "[" + step.getIndex() + "]")
                             .collect(Collectors.joining(""))
-                    + (e instanceof tools.jackson.databind.exc.MismatchedInputException mismatch
-                                    && mismatch.getTargetType() != null
+                    + (e instanceof MismatchedInputException mismatch && mismatch.getTargetType() != null
                             ? ", which must be " + mismatch.getTargetType().getSimpleName()
                             : " (" + e.getClass().getSimpleName() + ")");
         }

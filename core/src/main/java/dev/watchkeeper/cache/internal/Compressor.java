@@ -19,6 +19,7 @@ final class Compressor implements AutoCloseable {
     private static final int LEVEL = 2;
 
     private final List<Packed<?>> samples = new ArrayList<>();
+    private final byte[] scratch = new byte[8 << 10];
     private Dictionary dictionary = Dictionary.NONE;
     private @Nullable Deflater deflater;
     private int round = 4;
@@ -44,7 +45,7 @@ final class Compressor implements AutoCloseable {
         }
         deflater.setInput(json, 0, length);
         deflater.finish();
-        byte[] out = new byte[length / 3 + 64];
+        byte[] out = scratch;
         int size = deflater.deflate(out);
         while (!deflater.finished()) {
             out = Arrays.copyOf(out, out.length * 2);

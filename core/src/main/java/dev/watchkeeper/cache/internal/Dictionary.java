@@ -41,12 +41,12 @@ public final class Dictionary {
                 sample -> new HashSet<>(sample).forEach(fragment -> frequency.merge(fragment, 1, Integer::sum)));
         for (int least = 2; ; least += 1 + least / 3) {
             var text = new StringBuilder();
-            Set<String> taken = new HashSet<>();
+            Set<Map.Entry<String, String>> taken = new HashSet<>();
             for (List<String> sample : fragments) {
                 String previous = "";
                 for (String fragment : sample) {
                     boolean common = frequency.getOrDefault(fragment, 0) >= least;
-                    if (common && taken.add(previous + fragment)) {
+                    if (common && taken.add(Map.entry(previous, fragment))) {
                         text.append(fragment);
                     }
                     previous = common ? fragment : "";

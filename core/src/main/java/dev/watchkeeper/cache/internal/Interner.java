@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Interner {
     private final @Nullable Object[] table = new Object[2048];
+    private Map<String, String> lastLabels = Map.of();
+    private Map<String, String> lastShared = Map.of();
 
     /** An immutable value equal to {@code value}; {@code freeze} makes one if none is at hand. */
     @SuppressWarnings("unchecked") // What equals a V can stand in for it.
@@ -33,11 +35,16 @@ final class Interner {
     }
 
     Map<String, String> labels(Map<String, String> labels) {
-        return intern(labels, fresh -> {
-            Map<String, String> shared = new HashMap<>();
-            fresh.forEach((key, value) -> shared.put(intern(key), intern(value)));
-            return Map.copyOf(shared);
-        });
+        // Often it is the very map that came last, and comparing that costs nothing.
+        if (!labels.equals(lastLabels)) {
+            lastLabels = labels;
+            lastShared = intern(labels, fresh -> {
+                Map<String, String> shared = new HashMap<>();
+                fresh.forEach((key, value) -> shared.put(intern(key), intern(value)));
+                return Map.copyOf(shared);
+            });
+        }
+        return lastShared;
     }
 
     List<Owner> owners(List<Owner> owners) {

@@ -10,7 +10,6 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -126,7 +125,7 @@ public final class Table<T extends HasMetadata> {
             List<Collection<Slot<T>>> labelled = new ArrayList<>();
             int count = 0;
             for (String value : term.values()) {
-                Set<Slot<T>> found = lookUp(byLabel, term.key(), value);
+                Collection<Slot<T>> found = lookUp(byLabel, term.key(), value);
                 labelled.add(found);
                 count += found.size();
             }
@@ -147,12 +146,12 @@ public final class Table<T extends HasMetadata> {
         return matches;
     }
 
-    private <K> Set<Slot<T>> lookUp(Map<K, Postings<Slot<T>>> indexes, K index, String value) {
+    private <K> Collection<Slot<T>> lookUp(Map<K, Postings<Slot<T>>> indexes, K index, String value) {
         Postings<Slot<T>> postings = indexes.get(index);
-        return postings == null ? Set.of() : postings.get(value);
+        return postings == null ? List.of() : postings.get(value);
     }
 
-    private List<Snapshot<T>> snapshots(Set<Slot<T>> found) {
+    private List<Snapshot<T>> snapshots(Collection<Slot<T>> found) {
         List<Snapshot<T>> snapshots = new ArrayList<>(found.size());
         found.forEach(slot -> snapshots.add(slot.object));
         return snapshots;

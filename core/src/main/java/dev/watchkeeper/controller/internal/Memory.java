@@ -7,8 +7,15 @@ import org.jspecify.annotations.Nullable;
 
 /** What a controller remembers of one object between reconciles. Only the worker that holds the key changes it. */
 final class Memory {
-    /** The last apply to one target: digests of what was sent and of what came of it, and the shape of the former. */
-    record Applied(String desired, String live, String resourceVersion, byte[] shape) {}
+    /**
+     * The last apply to one target.
+     *
+     * @param given a digest of the reconciler's very bytes, which is quick to check
+     * @param sent a digest of the request, whatever the order of its members
+     * @param live a digest of what came of it
+     * @param shape the request without its values
+     */
+    record Applied(String given, String sent, String live, String resourceVersion, byte[] shape) {}
 
     private static final int MOST_APPLIES = 4096;
 

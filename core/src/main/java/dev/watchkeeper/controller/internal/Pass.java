@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.MDC;
+import org.slf4j.event.Level;
 
 /** One worker's turn with one key: deletes first, then orphans, then the object itself. */
 final class Pass<T extends HasMetadata> {
@@ -286,7 +287,7 @@ final class Pass<T extends HasMetadata> {
         boolean explained = failure instanceof ApiException
                 || failure instanceof TerminalException
                 || (before != null && before.message().equals(message));
-        log.atLevel(routine ? org.slf4j.event.Level.DEBUG : org.slf4j.event.Level.WARN)
+        log.atLevel(routine ? Level.DEBUG : Level.WARN)
                 .setCause(explained ? null : failure)
                 .log("{} failed on {} (attempt {}): {}; {}", loop.name(), key, trouble.failures(), message, next);
         if (object != null && (terminal || trouble.failures() >= FAILURES_BEFORE_EVENT)) {

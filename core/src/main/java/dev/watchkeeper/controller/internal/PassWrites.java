@@ -69,24 +69,28 @@ class PassWrites extends Writes {
     }
 
     @Override
-    Supplier<byte[]> apply(Target<?> target, String subresource, ObjectNode body) {
+    Supplier<byte[]> apply(Target<?> target, String subresource, Desired desired) {
         String id = Tally.id(target.kind(), target.key()) + subresource;
-        String desired = Trees.digest(body);
+        String given = Trees.digest(desired.json()) + desired.uid() + (owning ? "+owner" : "");
         // Out of the memory while under way: a failed apply may still have changed the object.
         Memory.Applied last = scope.memory().applied.remove(id);
         Packed<?> cached = informers.cached(target.kind(), target.key(), false).orElse(null);
         if (last != null
                 && cached != null
                 && !cached.isPartial()
-                && last.desired().equals(desired)
+                && (last.given().equals(given) || last.sent().equals(Trees.digest(desired.body())))
                 && (last.resourceVersion().equals(cached.resourceVersion())
                         || last.live().equals(liveDigest(cached.json(), subresource)))) {
             scope.memory()
-                    .remember(id, new Memory.Applied(desired, last.live(), cached.resourceVersion(), last.shape()));
+                    .remember(
+                            id,
+                            new Memory.Applied(
+                                    given, last.sent(), last.live(), cached.resourceVersion(), last.shape()));
             scope.tally().kept.add(id);
             scope.tally().skipped.increment();
             return cached::json;
         }
+        ObjectNode body = desired.body();
         Answer answer = applyNow(
                 target,
                 subresource,
@@ -96,7 +100,8 @@ class PassWrites extends Writes {
                 .remember(
                         id,
                         new Memory.Applied(
-                                desired,
+                                given,
+                                Trees.digest(body),
                                 liveDigest(answer.json(), subresource),
                                 answer.metadata().resourceVersion(),
                                 Json.bytes(Trees.shape(body))));

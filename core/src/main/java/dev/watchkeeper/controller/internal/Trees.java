@@ -16,6 +16,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.IntNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -137,15 +138,17 @@ public final class Trees {
 
     /** A digest that does not depend on the order of members. */
     static String digest(JsonNode tree) {
+        return digest(Json.mapper()
+                .writer()
+                .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
+                .writeValueAsBytes(tree));
+    }
+
+    static String digest(byte[] json) {
         try {
             return Base64.getEncoder()
-                    .encodeToString(Arrays.copyOf(
-                            MessageDigest.getInstance("SHA-256")
-                                    .digest(Json.mapper()
-                                            .writer()
-                                            .with(tools.jackson.databind.cfg.JsonNodeFeature.WRITE_PROPERTIES_SORTED)
-                                            .writeValueAsBytes(tree)),
-                            15));
+                    .encodeToString(
+                            Arrays.copyOf(MessageDigest.getInstance("SHA-256").digest(json), 15));
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException(e);
         }

@@ -45,6 +45,18 @@ public class Writes implements Client {
         }
     }
 
+    /**
+     * What an apply wants. Most applies are skipped, so the request's body is made only on demand.
+     *
+     * @param json what the caller gave
+     * @param uid the object's own, for a status; otherwise empty
+     */
+    record Desired(byte[] json, String uid, Function<JsonNode, ObjectNode> toBody) {
+        ObjectNode body() {
+            return toBody.apply(Json.tree(json));
+        }
+    }
+
     /** The server's answer to a write. */
     record Answer(int code, byte[] json, Metadata metadata) {}
 
@@ -100,7 +112,15 @@ public class Writes implements Client {
     @Override
     public <R extends HasMetadata> R apply(R desired) {
         Target<R> target = target(desired);
-        return decode(target, apply(target, "", adopt(target, body(desired).without("status"))));
+        return decode(
+                target,
+                apply(
+                        target,
+                        "",
+                        new Desired(
+                                Json.bytes(desired),
+                                "",
+                                json -> adopt(target, body(json).without("status")))));
     }
 
     @Override
@@ -113,16 +133,18 @@ public class Writes implements Client {
         if (!target.resource().hasStatus()) {
             throw new TerminalException(target.kind() + " has no status subresource");
         }
-        ObjectNode body = Json.object()
-                .put("apiVersion", target.kind().apiVersion())
-                .put("kind", target.kind().name());
-        body.putObject("metadata").put("name", target.key().name()).put("uid", uid);
-        return apply(target, "/status", body.set("status", Json.treeOf(status)));
+        return apply(target, "/status", new Desired(Json.bytes(status), requireNonNullElse(uid, ""), json -> {
+            ObjectNode body = Json.object()
+                    .put("apiVersion", target.kind().apiVersion())
+                    .put("kind", target.kind().name());
+            body.putObject("metadata").put("name", target.key().name()).put("uid", uid);
+            return body.set("status", json);
+        }));
     }
 
     /** Returns the resulting object's JSON, which a skipped apply would rather not inflate. */
-    Supplier<byte[]> apply(Target<?> target, String subresource, ObjectNode body) {
-        return applyNow(target, subresource, body, request -> send(target, request))::json;
+    Supplier<byte[]> apply(Target<?> target, String subresource, Desired desired) {
+        return applyNow(target, subresource, desired.body(), request -> send(target, request))::json;
     }
 
     /**
@@ -177,7 +199,7 @@ public class Writes implements Client {
                                 "POST",
                                 target.resource().path(target.key().namespace()),
                                 Request.JSON,
-                                adopt(target, body(object))))::json);
+                                adopt(target, body(Json.treeOf(object)))))::json);
     }
 
     @Override
@@ -354,8 +376,8 @@ public class Writes implements Client {
                 new Key(requireNonNullElse(metadata.getNamespace(), ""), requireNonNullElse(metadata.getName(), "")));
     }
 
-    private static ObjectNode body(HasMetadata object) {
-        var body = (ObjectNode) Json.treeOf(object);
+    private static ObjectNode body(JsonNode object) {
+        var body = (ObjectNode) object;
         body.withObject("/metadata").remove(List.of("managedFields", "namespace", Codec.PARTIAL_MARK));
         return body;
     }

@@ -14,6 +14,7 @@ import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Threads;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.io.InputStream;
@@ -129,10 +130,9 @@ public final class StatusServer implements AutoCloseable {
 
     private Reply metrics() {
         monitor.feeds();
-        Stream<MeterRegistry> registries =
-                registry instanceof io.micrometer.core.instrument.composite.CompositeMeterRegistry composite
-                        ? composite.getRegistries().stream()
-                        : Stream.of(registry);
+        Stream<MeterRegistry> registries = registry instanceof CompositeMeterRegistry composite
+                ? composite.getRegistries().stream()
+                : Stream.of(registry);
         return registries
                 .filter(PrometheusMeterRegistry.class::isInstance)
                 .map(PrometheusMeterRegistry.class::cast)

@@ -23,6 +23,7 @@ import dev.watchkeeper.transport.internal.Traffic;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -309,7 +310,7 @@ public final class Informers implements AutoCloseable {
     }
 
     public void deleted(Kind<?> kind, Key key, String uid, String existedAt) {
-        feedsOf(kind)
+        feedsOf(kind).stream()
                 .map(feed -> feed.home(key))
                 .filter(Objects::nonNull)
                 .forEach(partition -> partition.store.deleted(key, uid, existedAt));
@@ -320,19 +321,29 @@ public final class Informers implements AutoCloseable {
      * down.
      */
     public Optional<Packed<?>> cached(Kind<?> kind, Key key, boolean whole) {
-        return feedsOf(kind)
-                .map(feed -> feed.home(key))
-                .filter(partition -> partition != null && partition.isSynced())
-                .<Packed<?>>map(partition -> partition.store.get(key))
-                .filter(object -> object != null && !(whole && object.isPartial()))
-                .reduce((a, b) -> ResourceVersions.before(a.resourceVersion(), b.resourceVersion()) ? b : a);
+        Packed<?> newest = null;
+        for (Feed<?> feed : feedsOf(kind)) {
+            Partition<?> home = feed.home(key);
+            Packed<?> object = home == null || !home.isSynced() ? null : home.store.get(key);
+            if (object != null
+                    && !(whole && object.isPartial())
+                    && (newest == null
+                            || ResourceVersions.before(newest.resourceVersion(), object.resourceVersion()))) {
+                newest = object;
+            }
+        }
+        return Optional.ofNullable(newest);
     }
 
-    private Stream<Feed<?>> feedsOf(Kind<?> kind) {
-        return shared.values().stream()
-                .<Feed<?>>map(Shared::feed)
-                .filter(feed -> feed.spec().kind().name().equals(kind.name())
-                        && feed.spec().kind().apiVersion().equals(kind.apiVersion()));
+    private List<Feed<?>> feedsOf(Kind<?> kind) {
+        List<Feed<?>> feeds = new ArrayList<>(2);
+        for (Shared<?> each : shared.values()) {
+            Kind<?> watched = each.feed().spec().kind();
+            if (watched.name().equals(kind.name()) && watched.apiVersion().equals(kind.apiVersion())) {
+                feeds.add(each.feed());
+            }
+        }
+        return feeds;
     }
 
     public List<FeedStatus> statuses() {

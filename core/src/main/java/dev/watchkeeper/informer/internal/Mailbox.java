@@ -27,6 +27,11 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     private static final Logger log = LoggerFactory.getLogger(Mailbox.class);
     private static final Backoff REDELIVERY = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(30));
 
+    /** This many changes in a row, each within {@link #BURST_GAP} nanoseconds of the last, make a burst. */
+    private static final int BURST_LENGTH = 32;
+
+    private static final long BURST_GAP = 200_000;
+
     private final Feed<T> feed;
     private final DeliverySpec delivery;
     private final Handler<T> handler;
@@ -38,6 +43,8 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
 
     private @Nullable Future<?> nextResync;
     private boolean draining;
+    private long lastQueuedAt;
+    private int burst;
     private Backlog.@Nullable Item<T> lastInitial;
     private volatile boolean hasInitial;
     private volatile long busySince;
@@ -82,6 +89,8 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
 
     private void enqueue(Backlog.Item<T> item) {
         backlog.add(item);
+        burst = item.queuedAt - lastQueuedAt < BURST_GAP ? Math.min(BURST_LENGTH, burst + 1) : burst / 2;
+        lastQueuedAt = item.queuedAt;
         if (!draining) {
             draining = true;
             threads.execute(this::drain);
@@ -138,9 +147,15 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         }
     }
 
-    private synchronized Backlog.@Nullable Item<T> next(Backlog.@Nullable Item<T> finished) {
+    @SuppressWarnings("WaitNotInLoop") // A pause that releases the lock, with no condition to meet.
+    private synchronized Backlog.@Nullable Item<T> next(Backlog.@Nullable Item<T> finished)
+            throws InterruptedException {
         if (finished != null && finished.equals(lastInitial)) {
             hasInitial = false;
+        }
+        // Waking a thread costs a sixth of what an event does, so in a burst it collects a millisecond's worth.
+        if (backlog.size() == 0 && burst == BURST_LENGTH && System.nanoTime() - lastQueuedAt < BURST_GAP) {
+            wait(1);
         }
         Backlog.Item<T> item = closed ? null : backlog.poll();
         draining = item != null;

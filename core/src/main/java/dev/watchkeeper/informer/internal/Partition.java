@@ -190,7 +190,7 @@ final class Partition<T extends HasMetadata> {
     }
 
     void apply(WatchStream.Type type, RawObject raw) throws IOException {
-        Metadata metadata = type == WatchStream.Type.BOOKMARK ? Metadata.of(raw) : Remote.identified(raw);
+        Metadata metadata = type == WatchStream.Type.BOOKMARK ? Metadata.of(raw) : remote.identified(raw);
         String version = metadata.resourceVersion();
         if (version.isEmpty() || ResourceVersions.before(version, position())) {
             return;

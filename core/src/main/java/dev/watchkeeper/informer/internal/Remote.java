@@ -3,6 +3,7 @@ package dev.watchkeeper.informer.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.transport.ApiException;
@@ -59,6 +60,7 @@ final class Remote<T extends HasMetadata> {
     private final WatchSpec<T> spec;
     private final String namespace;
     private final Set<Kind<?>> withoutStreaming;
+    private final MetadataReader reader = new MetadataReader();
     private boolean tokenExpired;
 
     Remote(ApiServer server, WatchSpec<T> spec, String namespace, Set<Kind<?>> withoutStreaming) {
@@ -212,8 +214,9 @@ final class Remote<T extends HasMetadata> {
                 .keySet();
     }
 
-    static Metadata identified(RawObject object) throws IOException {
-        Metadata metadata = Metadata.of(object);
+    /** For the reflector's thread alone. */
+    Metadata identified(RawObject object) throws IOException {
+        Metadata metadata = reader.read(object);
         if (metadata.key().name().isEmpty() || metadata.resourceVersion().isEmpty()) {
             throw new IOException("the answer holds an object without a name or resourceVersion");
         }

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -67,7 +68,7 @@ public final class WorkQueue<K, R> {
     }
 
     private final ReentrantLock lock = new ReentrantLock();
-    private final java.util.concurrent.locks.Condition changed = lock.newCondition();
+    private final Condition changed = lock.newCondition();
     private final Map<K, Entry> pending = new HashMap<>();
     private final NavigableSet<Entry> delayed = new TreeSet<>(
             Comparator.<Entry>comparingLong(entry -> entry.due).thenComparingLong(entry -> entry.sequence));

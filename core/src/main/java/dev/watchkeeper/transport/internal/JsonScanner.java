@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +20,7 @@ public final class JsonScanner {
     public static final int MAX_DEPTH = 50_000;
 
     private final InputStream in;
-    private final byte[] buffer;
+    private byte[] buffer;
     private final Bytes name = new Bytes(64);
     private int position;
     private int limit;
@@ -34,14 +35,17 @@ public final class JsonScanner {
     }
 
     public JsonScanner(byte[] json) {
-        this(json, 0, json.length);
-    }
-
-    JsonScanner(byte[] json, int from, int to) {
         this.in = InputStream.nullInputStream();
         this.buffer = json;
-        this.position = from;
-        this.limit = to;
+        this.limit = json.length;
+    }
+
+    /** Turns a scanner of an array to a part of another. */
+    JsonScanner over(byte[] json, int from, int to) {
+        buffer = json;
+        position = from;
+        limit = to;
+        return this;
     }
 
     /** Skips white space, and says whether the stream has ended. */
@@ -97,6 +101,16 @@ public final class JsonScanner {
         return true;
     }
 
+    /** The position of the current member's name in a list, or -1. */
+    public int nameAmong(List<String> names) {
+        for (int i = 0; i < names.size(); i++) {
+            if (nameIs(names.get(i))) {
+                return i;
+            }
+        }
+        return -1;
+    }
+
     /** Appends the current member's name and colon to an object under construction, after a comma if one is due. */
     public void copyName(Bytes object) throws IOException {
         if (object.array()[object.length() - 1] != '{') {
@@ -113,9 +127,15 @@ public final class JsonScanner {
 
     /** Reads a string, a number or a boolean as text, and null as empty. */
     public String readString() throws IOException {
+        readRaw();
+        return text();
+    }
+
+    /** Reads any value as it stands, into a buffer that the next read reuses. */
+    public Bytes readRaw() throws IOException {
         name.clear();
         scanValue(name);
-        return text();
+        return name;
     }
 
     private String text() throws IOException {

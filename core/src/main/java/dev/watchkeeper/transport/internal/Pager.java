@@ -66,7 +66,7 @@ public final class Pager {
     }
 
     private String readPage(InputStream body) throws IOException {
-        var in = new JsonScanner(body, 128 << 10);
+        var in = new JsonScanner(body, 64 << 10);
         String version = null;
         boolean hasItems = false;
         for (boolean more = in.firstMember(); more; more = in.nextMember()) {

@@ -11,6 +11,7 @@ import tools.jackson.databind.JsonNode;
  */
 public final class RawObject {
     private final Bytes bytes = new Bytes(4 << 10);
+    private final JsonScanner metadata = new JsonScanner(new byte[0]);
     private final boolean keepManagedFields;
     private int metadataStart;
     private int metadataEnd;
@@ -71,9 +72,9 @@ public final class RawObject {
         return Json.tree(bytes.copy());
     }
 
-    /** A scanner over the metadata alone; it is at its end if there is none. */
+    /** A scanner over the metadata alone, until the next call; it is at its end if there is none. */
     public JsonScanner metadata() {
-        return new JsonScanner(bytes.array(), metadataStart, metadataEnd);
+        return metadata.over(bytes.array(), metadataStart, metadataEnd);
     }
 
     public int checksum() {

@@ -8,6 +8,7 @@ import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Kind;
+import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** The custom resource. The build generates its CRD from this class. */
 @Group("example.com")
 @Version("v1")
+@Plural("widgets")
 @Kind("Widget")
 public final class Widget extends CustomResource<Widget.Spec, Widget.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;

@@ -19,6 +19,7 @@ import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedKeyManager;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.x9.X9ObjectIdentifiers;
 import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
@@ -66,7 +67,7 @@ public record Identity(String certificate, String key) {
                         : entry instanceof PrivateKeyInfo plain ? plain : null;
                 if (info != null) {
                     return new JcaPEMKeyConverter()
-                            .setAlgorithmMapping(org.bouncycastle.asn1.x9.X9ObjectIdentifiers.id_ecPublicKey, "EC")
+                            .setAlgorithmMapping(X9ObjectIdentifiers.id_ecPublicKey, "EC")
                             .getPrivateKey(info);
                 }
             }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.Pluralize;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -25,7 +26,7 @@ final class KindNames {
                 || parts[1].equals(groupAndVersion[1] + "." + groupAndVersion[0]);
         return inGroup
                 && (SHORT.getOrDefault(parts[0], parts[0]).equals(singular)
-                        || parts[0].equals(io.fabric8.kubernetes.api.Pluralize.toPlural(singular)));
+                        || parts[0].equals(Pluralize.toPlural(singular)));
     }
 
     static boolean isEvent(String apiVersion, String kind) {

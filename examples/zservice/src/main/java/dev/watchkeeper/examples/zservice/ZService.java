@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.ShortNames;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.net.URL;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** The custom resource. Its CRD is generated from this class. */
 @Group("zelda.io")
 @Version("v1")
+@Plural("zservices")
 @ShortNames("zs")
 public final class ZService extends CustomResource<ZService.Spec, ZService.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
