@@ -170,10 +170,10 @@ func converge(ctx context.Context, api client.Client, service *ZService) error {
 	return api.Status().Update(ctx, service)
 }
 
-// micros gives the best round of 300 ms in half of the warm-up's time.
+// micros gives the best of many rounds of 300 ms.
 func micros(operation func(int)) float64 {
 	best := 1e18
-	for range 1 + warmUp*3/2 {
+	for range 10 + warmUp {
 		start, count := time.Now(), 0
 		for ; time.Since(start) < 300*time.Millisecond; count++ {
 			operation(count)

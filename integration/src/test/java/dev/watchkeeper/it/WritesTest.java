@@ -127,6 +127,26 @@ class WritesTest extends ClusterTest {
     }
 
     @Test
+    void anApplyIsSkippedInAnyOrderOfMembersButNotWhenOnlyItsOwnerDiffers() {
+        operate((each, context) -> {
+            List<String> names = runs.get() == 0 ? List.of("a", "b") : List.of("b", "a");
+            ConfigMap desired = map("child", "same");
+            names.forEach(name -> desired.getData().put(name, name));
+            (runs.get() < 2 ? context : context.unowned()).apply(desired);
+            return Result.done();
+        });
+        runAgain();
+        assertThat(proxy.count(WRITE)).isOne();
+
+        runAgain();
+        assertThat(admin.fetch(ConfigMap.class, key("child"))
+                        .orElseThrow()
+                        .getMetadata()
+                        .getOwnerReferences())
+                .isEmpty();
+    }
+
+    @Test
     void aConvergedOperatorWritesNothingYetRepairsDriftAndRemovesDroppedFields() {
         Widget widget = operate((each, context) -> {
             context.apply(new ServiceBuilder()

@@ -155,11 +155,11 @@ public abstract class Probe {
         figures.putAll(Map.of("perSecond", done / 3.0, "perCpuSecond", done / (cpuSeconds() - cpu)));
     }
 
-    /** The best round of 300 ms in half of the warm-up's time. */
+    /** The best of many rounds of 300 ms. */
     private static double micros(IntUnaryOperator operation) {
         double best = Double.MAX_VALUE;
 
-        for (int round = 0; round < 1 + WARM_UP * 3 / 2; round++) {
+        for (int round = 0; round < 10 + WARM_UP; round++) {
             long start = System.nanoTime();
             int count = 0;
             while (System.nanoTime() - start < 300_000_000) {
