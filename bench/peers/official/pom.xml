@@ -26,6 +26,12 @@
       <artifactId>client-java-extended</artifactId>
       <version>27.0.1</version>
     </dependency>
+    <!-- Optional to the client, yet its controller needs it. -->
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>simpleclient</artifactId>
+      <version>0.16.0</version>
+    </dependency>
   </dependencies>
 
   <build>

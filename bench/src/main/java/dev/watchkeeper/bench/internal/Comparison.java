@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -218,16 +219,20 @@ final class Comparison {
                     rivals,
                     1);
         }
-        multiple(
-                "No-op reconciles a second, as a multiple of the best peer's",
-                client -> report.median("noop " + client, "perSecond"),
-                rivals,
-                1);
-        multiple(
-                "Reconciles a second with an unchanged child and status, as a multiple of the best peer's",
-                client -> report.median("child " + client, "perSecond"),
-                rivals,
-                1);
+        Map<String, String> throughputs = new TreeMap<>(Map.of(
+                "noop",
+                "No-op reconciles a second",
+                "child",
+                "Reconciles a second with an unchanged child and status"));
+        throughputs.forEach((scenario, name) -> {
+            ToDoubleFunction<String> rate = client -> report.median(scenario + " " + client, "perSecond");
+            multiple(name + ", as a multiple of the best peer's", rate, rivals, 1);
+            multiple(
+                    name + ", as a multiple of the best peer's that gives a private copy",
+                    rate,
+                    List.of(Peers.GO, "josdk"),
+                    1);
+        });
         share(
                 "A new object's wait behind 5,000 start-up items, as a multiple of Go's (replayed)",
                 client -> report.median("replayed newcomer " + client, "p50Millis"),

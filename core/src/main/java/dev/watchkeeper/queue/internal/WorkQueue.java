@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
@@ -34,6 +35,7 @@ public final class WorkQueue<K, R> {
 
     static final int AGED_SHARE = 5;
     static final int MAX_REASONS = 16;
+    private static final int MAX_SPINS = 100;
 
     public enum Priority {
         URGENT,
@@ -75,7 +77,7 @@ public final class WorkQueue<K, R> {
     private final Set<Entry> urgent = new LinkedHashSet<>();
     private final Set<Entry> background = new LinkedHashSet<>();
     private final Map<K, Long> running = new HashMap<>();
-    private final Map<K, Integer> failures = new HashMap<>();
+    private final Map<K, Integer> failures = new ConcurrentHashMap<>();
     private final LongSupplier clock;
     private final Backoff backoff;
     private final @Nullable TokenBucket bucket;
@@ -135,19 +137,22 @@ public final class WorkQueue<K, R> {
 
     /** Counts a failure, and adds the key again after its backoff or {@code atLeast}. Returns the delay. */
     public Duration retry(K key, R reason, Duration atLeast) {
-        Duration delay = Backoff.longer(atLeast, backoff.after(locked(() -> failures.merge(key, 1, Integer::sum))));
+        Duration delay = Backoff.longer(atLeast, backoff.after(failures.merge(key, 1, Integer::sum)));
         add(key, reason, Priority.URGENT, delay);
         return delay;
     }
 
     /** Starts the key's backoff afresh. */
     public void forget(K key) {
-        locked(() -> failures.remove(key) != null);
+        failures.remove(key);
     }
 
     /** Waits for a key. Returns null once the queue is closed. */
     public @Nullable Item<K, R> take() throws InterruptedException {
-        lock.lockInterruptibly();
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        acquire();
         try {
             while (!closed) {
                 Item<K, R> item = poll();
@@ -247,8 +252,19 @@ public final class WorkQueue<K, R> {
         });
     }
 
-    private <V> V locked(Supplier<V> action) {
+    /** The lock is held for far less time than it takes to park a thread and wake it. */
+    private void acquire() {
+        for (int spins = 0; spins < MAX_SPINS; spins++) {
+            if (lock.tryLock()) {
+                return;
+            }
+            Thread.onSpinWait();
+        }
         lock.lock();
+    }
+
+    private <V> V locked(Supplier<V> action) {
+        acquire();
         try {
             return action.get();
         } finally {
