@@ -309,6 +309,14 @@
             <groupId>com.github.siom79.japicmp</groupId>
             <artifactId>japicmp-maven-plugin</artifactId>
             <version>0.27.0</version>
+            <configuration>
+              <skip>${no.api}</skip>
+              <oldVersion>
+                <file>
+                  <path>${api.baseline}/${project.artifactId}.jar</path>
+                </file>
+              </oldVersion>
+            </configuration>
             <executions>
               <execution>
                 <phase>package</phase>
@@ -316,18 +324,38 @@
                   <goal>cmp</goal>
                 </goals>
                 <configuration>
-                  <skip>${no.api}</skip>
-                  <oldVersion>
-                    <file>
-                      <path>${api.baseline}/${project.artifactId}.jar</path>
-                    </file>
-                  </oldVersion>
                   <parameter>
                     <onlyModified>true</onlyModified>
                     <excludes>
                       <exclude>*.internal</exclude>
                     </excludes>
                     <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                    <!-- Users implement only functional interfaces, which cannot grow, and StateStore. -->
+                    <overrideCompatibilityChangeParameters>
+                      <overrideCompatibilityChangeParameter>
+                        <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
+                        <binaryCompatible>true</binaryCompatible>
+                        <sourceCompatible>true</sourceCompatible>
+                        <semanticVersionLevel>MINOR</semanticVersionLevel>
+                      </overrideCompatibilityChangeParameter>
+                    </overrideCompatibilityChangeParameters>
+                  </parameter>
+                </configuration>
+              </execution>
+              <execution>
+                <id>state-store</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <parameter>
+                    <onlyModified>true</onlyModified>
+                    <includes>
+                      <include>dev.watchkeeper.informer.StateStore</include>
+                      <include>dev.watchkeeper.informer.StateStore$Checkpoint</include>
+                    </includes>
                     <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
                   </parameter>
                 </configuration>

@@ -25,7 +25,6 @@
       <includes>
         <include>LICENSE</include>
         <include>deploy/**</include>
-        <include>docs/**</include>
       </includes>
     </fileSet>
   </fileSets>

@@ -1,6 +1,7 @@
 package dev.watchkeeper;
 
 import dev.watchkeeper.controller.internal.Blueprint;
+import dev.watchkeeper.informer.internal.NamespaceChoice;
 import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.Sharder;
@@ -33,6 +34,9 @@ final class Roles {
 
     void allow(WatchSpec<?> watch) {
         allow(new Blueprint.Need(watch.kind(), "", List.of("list", "watch")));
+        if (watch.namespaces() instanceof NamespaceChoice.Labelled) {
+            allow(new Subject("", "namespaces", ""), List.of("list", "watch"));
+        }
     }
 
     void allow(Blueprint.Need need) {

@@ -7,7 +7,9 @@ import java.util.Optional;
 /**
  * The objects of one kind as last seen, with the same manager's own writes already in place. Reads make no request and
  * do not wait for a relist. Lists are in no particular order and belong to the caller. A read before the first state
- * has arrived throws {@link IllegalStateException}, as an empty answer would be a lie.
+ * has arrived throws {@link IllegalStateException}, as an empty answer would be a lie. There is one exception: among
+ * several namespaces, lists leave out one that has been forbidden from the start, so that it hurts only itself. Before
+ * you act on an absence there, ask for that namespace, which throws.
  *
  * <p>Not for users to implement.
  */

@@ -2,6 +2,7 @@ package dev.watchkeeper.controller;
 
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -12,7 +13,8 @@ import java.util.Optional;
  * What one reconcile can do; valid until it returns, also on threads that it starts. Beyond a {@link Client}:
  *
  * <ul>
- *   <li>{@code apply} and {@code create} make the reconciled object the owner;
+ *   <li>{@code apply} and {@code create} make the reconciled object the owner. An apply takes over an existing object
+ *       of that name, unless something else controls it;
  *   <li>an apply that would change nothing sends no request, if its kind is watched;
  *   <li>the watch's echo of a write does not trigger this object again;
  *   <li>writes throw {@link IllegalStateException} once this process no longer leads.
@@ -30,7 +32,8 @@ public interface Context<T extends HasMetadata> extends Client {
     /**
      * The cache of a kind that this controller owns, watches or reads.
      *
-     * @throws IllegalArgumentException for any other kind: no informer is ever started behind your back
+     * @throws IllegalArgumentException for any other kind: no informer is ever started behind your back. Also if the
+     *     kind has several watches, and none holds all that the others do.
      */
     <S extends HasMetadata> Cache<S> cache(Kind<S> kind);
 
@@ -38,6 +41,9 @@ public interface Context<T extends HasMetadata> extends Client {
     default <S extends HasMetadata> Cache<S> cache(Class<S> type) {
         return cache(Kind.of(type));
     }
+
+    /** The cache of one among several watches of a kind, given as it was declared. */
+    <S extends HasMetadata> Cache<S> cache(Watch<S> watch);
 
     /** A private copy of a cached object in this object's namespace, or of a cluster-scoped one. */
     <S extends HasMetadata> Optional<S> get(Class<S> type, String name);

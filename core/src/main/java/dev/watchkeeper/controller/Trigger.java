@@ -10,7 +10,7 @@ import java.util.Locale;
  * @param object the key of what changed; otherwise empty
  */
 public record Trigger(Type type, String source, String object) {
-    /** The sorts of reason. */
+    /** The sorts of reason. More may be added. */
     public enum Type {
         /** The object was there when the controller started or took over. */
         START,

@@ -40,7 +40,7 @@ public final class Fleet {
     private static final int MAX_VALUE_LENGTH = 16 << 10;
     private static final int ATTEMPTS = 5;
 
-    /** What binding a status came to. */
+    /** What binding a status came to. More may be added. */
     public enum Binding {
         CREATED,
         RENEWED,
@@ -111,10 +111,7 @@ public final class Fleet {
      * @throws IllegalArgumentException if there is no such Host, whatever the TTL
      */
     public Binding bind(String host, Duration ttl, @Nullable String value) {
-        if (!ttl.isNegative() && (ttl.toNanosPart() != 0 || ttl.toDays() > 3650)) {
-            throw new IllegalArgumentException(
-                    "a TTL is whole seconds, up to ten years, not " + ttl.toMillis() / 1e3 + " s");
-        }
+        requireValid(ttl);
         if (value != null && value.length() > MAX_VALUE_LENGTH) {
             throw new IllegalArgumentException("a status value is at most 16 KiB");
         }
@@ -123,7 +120,7 @@ public final class Fleet {
             try {
                 Host owner = host(host);
                 Lease lease = client.fetch(Lease.class, Key.of(owner)).orElse(null);
-                Binding binding = write(owner, lease, (int) ttl.toSeconds(), value);
+                Binding binding = write(owner, lease, seconds(ttl), value);
                 log.debug("Bound the status of {} with a TTL of {} s: {}", host, ttl.toSeconds(), binding);
                 return binding;
             } catch (ApiException e) {
@@ -134,6 +131,17 @@ public final class Fleet {
                 }
             }
         }
+    }
+
+    private static void requireValid(Duration ttl) {
+        if (!ttl.isNegative() && (ttl.toNanosPart() != 0 || ttl.toDays() > 3650)) {
+            throw new IllegalArgumentException(
+                    "a TTL is whole seconds, up to ten years, not " + ttl.toMillis() / 1e3 + " s");
+        }
+    }
+
+    private static int seconds(Duration ttl) {
+        return ttl.isNegative() ? -1 : (int) ttl.toSeconds();
     }
 
     private Binding write(Host host, @Nullable Lease lease, int ttl, @Nullable String value) {
@@ -211,13 +219,11 @@ public final class Fleet {
 
     /** Like {@link #bind} with the present value, but trusts that the Host exists while its Lease is as we left it. */
     public void renew(String host, Duration ttl) {
+        requireValid(ttl);
         Known known = last.remove(host);
         try {
             if (known != null) {
-                log.debug(
-                        "Renewed the status of {}: {}",
-                        host,
-                        write(known.host(), known.lease(), (int) ttl.toSeconds(), null));
+                log.debug("Renewed the status of {}: {}", host, write(known.host(), known.lease(), seconds(ttl), null));
                 return;
             }
         } catch (ApiException e) {

@@ -1,7 +1,9 @@
 package dev.watchkeeper.it;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
@@ -13,6 +15,8 @@ import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Kind;
@@ -30,6 +34,61 @@ import org.junit.jupiter.api.Test;
 
 class ControllerTest extends ClusterTest {
     private final Queue<String> runs = new ConcurrentLinkedQueue<>();
+
+    @Test
+    void aReadNeverTakesAPartialCacheForTheWhole() {
+        create("m");
+        admin.create(Widget.of("w", 1));
+        Watch<Secret> some = Watch.of(Secret.class).withLabels("a=b");
+        var seen = new CompletableFuture<List<Object>>();
+        Manager manager = manager();
+        manager.controller(Widget.class)
+                .reads(Watch.of(ConfigMap.class).metadataOnly())
+                .reads(ConfigMap.class)
+                .reads(some)
+                .reads(Watch.of(Secret.class).metadataOnly())
+                .reconcile((widget, context) -> {
+                    seen.complete(List.of(
+                            context.get(ConfigMap.class, "m").orElseThrow().getData(),
+                            context.cache(some).list(),
+                            catchThrowable(() -> context.cache(Secret.class))
+                                    .getMessage()
+                                    .contains("name one with context.cache(watch)")));
+                    return Result.done();
+                });
+        manager.start();
+        assertThat(seen).succeedsWithin(MINUTE).isEqualTo(List.of(Map.of("value", "first"), List.of(), true));
+    }
+
+    @Test
+    void notYetIsRefusedOutsideACleanupEvenWhileTheObjectIsBeingDeleted() {
+        Widget widget = Widget.of("w", 1);
+        widget.addFinalizer("example.com/other");
+        admin.delete(admin.create(widget));
+        var refusal = new CompletableFuture<Throwable>();
+        Manager manager = manager();
+        manager.controller(Widget.class).reconcile((each, context) -> {
+            refusal.complete(catchThrowable(() -> context.notYet(MINUTE)));
+            return Result.done();
+        });
+        manager.start();
+        assertThat(refusal.orTimeout(60, SECONDS).join()).hasMessageContaining("notYet is for cleanups");
+    }
+
+    @Test
+    void theDerivedRulesCoverLabelledNamespacesAndOnlyTheElectionsOwnLease() {
+        Manager manager = manager(
+                options -> options.namespaces(Namespaces.labelled("team=a")).leaderElection("ours"));
+        manager.informer(Secret.class);
+        assertThat(manager.rbacRules())
+                .extracting(rule -> rule.getResources() + "" + rule.getResourceNames() + rule.getVerbs())
+                .containsExactly(
+                        "[namespaces][][list, watch]",
+                        "[secrets][][list, watch]",
+                        "[leases][][create]",
+                        "[leases][ours][get, update]");
+        assertThat(proxy.requests()).isEmpty();
+    }
 
     @Test
     void aMovedLabelReconcilesBothOwners() {

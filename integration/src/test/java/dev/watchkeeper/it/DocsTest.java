@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -48,6 +49,32 @@ class DocsTest {
                     .forEach(link ->
                             assertThat(page.resolveSibling(link.group(1))).exists());
         }
+    }
+
+    @Test
+    void everyAnchorIsAHeading() throws IOException {
+        for (Path page : pages()) {
+            Matcher link = Pattern.compile("]\\((?!https?:)([^)#]+)#([^)]+)").matcher(Files.readString(page));
+            while (link.find()) {
+                assertThat(Files.readAllLines(page.resolveSibling(link.group(1))).stream()
+                                .filter(line -> line.startsWith("#"))
+                                .map(line -> line.replaceFirst("#+ ", "")
+                                        .toLowerCase(Locale.ROOT)
+                                        .replaceAll("[^\\w -]", "")
+                                        .replace(' ', '-')))
+                        .as(page.toString())
+                        .contains(link.group(2));
+            }
+        }
+    }
+
+    @Test
+    void theBomHasTheVersionOfTheRestAndSoDoTheDocs() throws IOException {
+        Matcher version =
+                Pattern.compile("<version>(.*?)</version>").matcher(Files.readString(ROOT.resolve("pom.xml")));
+        assertThat(version.find()).isTrue();
+        assertThat(ROOT.resolve("bom/pom.xml")).content().contains(version.group());
+        assertThat(ROOT.resolve("docs/installing.md")).content().contains(version.group());
     }
 
     @Test

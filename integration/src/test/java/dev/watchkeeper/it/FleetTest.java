@@ -49,6 +49,14 @@ class FleetTest extends ClusterTest {
         fleet = new Fleet(admin, cluster.namespace());
     }
 
+    @Test
+    void aRenewalWithAFractionalTtlIsRefusedRatherThanMadeEternal() {
+
+        fleet.add("h");
+        fleet.bind("h", Duration.ofSeconds(5), null);
+        assertThatThrownBy(() -> fleet.renew("h", Duration.ofMillis(500))).hasMessageContaining("whole seconds");
+    }
+
     private Config as(String role) {
         try {
             return cluster.configWith(cluster.client()

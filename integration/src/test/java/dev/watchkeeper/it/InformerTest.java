@@ -8,12 +8,14 @@ import static org.awaitility.Awaitility.await;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.Subscription;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
@@ -23,12 +25,34 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class InformerTest extends ClusterTest {
+    @Test
+    void aHandlerThatLeavesAnInterruptBehindInABurstGetsTheRest() throws InterruptedException {
+        IntStream.range(0, 40).forEach(i -> create("m" + i));
+        Informer<ConfigMap> informer = informer(maps());
+        var interruptedOnEntry = new AtomicInteger();
+        Subscription subscription = informer.subscribe(change -> {
+            interruptedOnEntry.addAndGet(Thread.currentThread().isInterrupted() ? 1 : 0);
+            Thread.currentThread().interrupt();
+            throw new InterruptedException();
+        });
+        assertThat(subscription.awaitSync(MINUTE)).isTrue();
+        assertThat(interruptedOnEntry).hasValue(0);
+    }
+
+    @Test
+    void aSelectorInANamespacesPlaceIsRefused() {
+        assertThatThrownBy(() -> informer(maps()).list("side=in")).hasMessageContaining("not a namespace's name");
+        assertThatThrownBy(() -> admin.fetchAll(ConfigMap.class, "side=in", Selector.everything()))
+                .hasMessageContaining("not a namespace's name");
+    }
+
     @Test
     void deliversWhatExistsThenSyncedThenEachChangeAlsoToALateHandler() {
         ConfigMap a = create("a");

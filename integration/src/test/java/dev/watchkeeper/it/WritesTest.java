@@ -147,6 +147,29 @@ class WritesTest extends ClusterTest {
     }
 
     @Test
+    void aChildWhoseStatusAloneIsWrittenIsKeptWhetherOrNotThatIsSkipped() {
+        operate((each, context) -> {
+            Service child = context.get(Service.class, "s")
+                    .orElseGet(() -> context.create(new ServiceBuilder()
+                            .withNewMetadata()
+                            .withName("s")
+                            .endMetadata()
+                            .withNewSpec()
+                            .addNewPort()
+                            .withPort(80)
+                            .endPort()
+                            .endSpec()
+                            .build()));
+            context.applyStatus(child, Map.of("loadBalancer", Map.of()));
+            context.prune(Service.class);
+            return Result.done();
+        });
+        runAgain();
+        runAgain();
+        assertThat(proxy.count(request -> request.method().equals("DELETE"))).isZero();
+    }
+
+    @Test
     void aConvergedOperatorWritesNothingYetRepairsDriftAndRemovesDroppedFields() {
         Widget widget = operate((each, context) -> {
             context.apply(new ServiceBuilder()

@@ -24,6 +24,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
@@ -81,11 +82,8 @@ final class HistoryCommand implements Callable<Integer> {
     @Option(names = "--set-aside", description = "Only the records that a sink refused for good.")
     boolean setAside;
 
-    @Option(
-            names = {"-o", "--output"},
-            paramLabel = "FORMAT",
-            description = "table (the default) or jsonl.")
-    Output.Format format = Output.Format.TABLE;
+    @Mixin
+    FormatOption output;
 
     private final Output out = new Output();
     private boolean printed;
@@ -147,7 +145,7 @@ final class HistoryCommand implements Callable<Integer> {
     private void print(Entry entry) throws IOException {
         boolean first = !printed;
         printed = true;
-        if (format == Output.Format.JSONL) {
+        if (output.format == Output.Format.JSONL) {
             out.line(entry.json());
             return;
         }

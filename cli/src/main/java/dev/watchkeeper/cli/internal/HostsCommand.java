@@ -1,5 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
@@ -31,7 +32,7 @@ final class HostsCommand implements Callable<Integer> {
     private static final List<Integer> WIDTHS = List.of(16, 24, 5, 6, 11, 5);
 
     /** What is shown of a Host. A mere renewal changes none of it. {@code ttl} is null without a heartbeat. */
-    @com.fasterxml.jackson.annotation.JsonInclude(com.fasterxml.jackson.annotation.JsonInclude.Include.ALWAYS)
+    @JsonInclude(JsonInclude.Include.ALWAYS)
     record Row(
             String namespace,
             String name,
@@ -64,11 +65,8 @@ final class HostsCommand implements Callable<Integer> {
             description = "Keep printing a line for each change.")
     boolean watch;
 
-    @Option(
-            names = {"-o", "--output"},
-            paramLabel = "FORMAT",
-            description = "table (the default) or jsonl.")
-    Output.Format format = Output.Format.TABLE;
+    @Mixin
+    FormatOption output;
 
     private final Output out = new Output();
     private final Map<Key, Row> shown = new HashMap<>();
@@ -82,7 +80,7 @@ final class HostsCommand implements Callable<Integer> {
             Map<Key, Lease> leases =
                     manager.client().fetchAll(Kind.of(Lease.class), namespace, Selector.everything()).stream()
                             .collect(Collectors.toMap(Key::of, lease -> lease));
-            if (format == Output.Format.TABLE) {
+            if (output.format == Output.Format.TABLE) {
                 out.row(WIDTHS, "NAMESPACE", "NAME", "ALIVE", "BYPASS", "SCHEDULABLE", "TTL", "VALUE");
             }
             if (watch) {
@@ -135,7 +133,7 @@ final class HostsCommand implements Callable<Integer> {
         if (row.equals(before) || (!wanted && before == null)) {
             return;
         }
-        if (format == Output.Format.JSONL) {
+        if (output.format == Output.Format.JSONL) {
             out.line(Json.bytes(row));
             return;
         }

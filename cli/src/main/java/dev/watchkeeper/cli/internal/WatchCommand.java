@@ -49,11 +49,8 @@ final class WatchCommand implements Callable<Integer> {
     @Option(names = "--until-synced", description = "Exit once the first state is complete.")
     boolean untilSynced;
 
-    @Option(
-            names = {"-o", "--output"},
-            paramLabel = "FORMAT",
-            description = "table (the default) or jsonl.")
-    Output.Format format = Output.Format.TABLE;
+    @Mixin
+    FormatOption output;
 
     @Option(
             names = "--state",
@@ -80,7 +77,7 @@ final class WatchCommand implements Callable<Integer> {
             Informer<GenericKubernetesResource> informer =
                     manager.informer(Watch.of(kind).withLabels(labels));
             var session = new Session(manager);
-            var printer = new ChangePrinter(new Output(), format, kind);
+            var printer = new ChangePrinter(new Output(), output.format, kind);
             informer.subscribe(delivery, change -> {
                 session.write(() -> printer.print(change));
                 if (untilSynced && change instanceof Change.Synced) {

@@ -6,6 +6,7 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.Handle;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -48,6 +49,11 @@ final class PassContext<T extends HasMetadata> extends PassWrites implements Con
     }
 
     @Override
+    public <S extends HasMetadata> Cache<S> cache(Watch<S> watch) {
+        return sources.cache(watch);
+    }
+
+    @Override
     public <S extends HasMetadata> Optional<S> get(Class<S> type, String name) {
         Handle<S> cache = sources.cache(Kind.of(type));
         return cache.get(cache.keyOf(snapshot.namespace(), name)).map(Snapshot::decode);
@@ -72,7 +78,7 @@ final class PassContext<T extends HasMetadata> extends PassWrites implements Con
 
     @Override
     public void prune(Kind<?> kind) {
-        toPrune.add(sources.cache(kind));
+        toPrune.addAll(sources.caches(kind));
     }
 
     void pruneNow() {
@@ -106,7 +112,7 @@ final class PassContext<T extends HasMetadata> extends PassWrites implements Con
 
     @Override
     public void notYet(Duration delay) {
-        if (snapshot.deletionTime().isEmpty()) {
+        if (!sources.awaitsCleanup(snapshot)) {
             throw new IllegalStateException("notYet is for cleanups; a reconciler returns Result.againAfter");
         }
         postponement = delay;

@@ -86,7 +86,7 @@ class PassWrites extends Writes {
                             id,
                             new Memory.Applied(
                                     given, last.sent(), last.live(), cached.resourceVersion(), last.shape()));
-            scope.tally().kept.add(id);
+            scope.tally().kept.add(Tally.id(target.kind(), target.key()));
             scope.tally().skipped.increment();
             return cached::json;
         }

@@ -7,16 +7,19 @@ import dev.watchkeeper.cache.internal.Table;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.DeliverySpec;
 import dev.watchkeeper.informer.internal.Handle;
 import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.informer.internal.Mailbox;
+import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Threads;
 import dev.watchkeeper.transport.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -269,20 +272,43 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
         }
     }
 
+    /** Every cache of a kind that the user has declared; at least one. */
     @SuppressWarnings("unchecked") // Equal kinds have the same class.
-    <S extends HasMetadata> Handle<S> cache(Kind<S> kind) {
-        List<Handle<?>> found = bindings.stream()
-                .<Handle<?>>map(Binding::cache)
-                .filter(cache -> cache.spec().kind().equals(kind) && !cache.equals(unselected))
-                .toList();
+    <S extends HasMetadata> List<Handle<S>> caches(Kind<S> kind) {
+        List<Handle<S>> found = new ArrayList<>();
+        for (Binding<?> binding : bindings) {
+            if (binding.cache().spec().kind().equals(kind) && !binding.cache().equals(unselected)) {
+                found.add((Handle<S>) binding.cache());
+            }
+        }
         if (found.isEmpty()) {
             throw new IllegalArgumentException("the controller " + blueprint.name + " does not cache " + kind
                     + ": declare it with reads(...), or make a live read with context.fetch(...)");
         }
-        return (Handle<S>) found.stream()
-                .filter(cache -> !cache.spec().canBeLeft())
+        return found;
+    }
+
+    /** The cache of a kind that holds all that the others do. Any other would pass off a part as the whole. */
+    <S extends HasMetadata> Handle<S> cache(Kind<S> kind) {
+        List<Handle<S>> found = caches(kind);
+        return found.size() == 1
+                ? found.get(0)
+                : found.stream()
+                        .filter(cache ->
+                                found.stream().allMatch(other -> cache.spec().includes(other.spec())))
+                        .findFirst()
+                        .orElseThrow(() -> new IllegalArgumentException("the controller " + blueprint.name
+                                + " has different caches of " + kind + ", "
+                                + found.stream().map(Handle::spec).toList() + ": name one with context.cache(watch)"));
+    }
+
+    <S extends HasMetadata> Handle<S> cache(Watch<S> watch) {
+        WatchSpec<S> wanted = informers.complete(watch);
+        return caches(watch.kind()).stream()
+                .filter(cache -> cache.spec().equals(wanted))
                 .findFirst()
-                .orElse(found.get(0));
+                .orElseThrow(() -> new IllegalArgumentException("the controller " + blueprint.name + " does not cache "
+                        + wanted + ": declare it with reads(...)"));
     }
 
     @SuppressWarnings("unchecked") // Filtered by its class.

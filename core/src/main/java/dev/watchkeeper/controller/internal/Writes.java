@@ -10,6 +10,7 @@ import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.internal.Informers;
+import dev.watchkeeper.informer.internal.NamespaceChoice;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.ApiServer;
@@ -91,6 +92,9 @@ public class Writes implements Client {
 
     @Override
     public <R extends HasMetadata> List<R> fetchAll(Kind<R> kind, String namespace, Selector selector) {
+        if (!namespace.isEmpty()) {
+            NamespaceChoice.checked(namespace);
+        }
         List<R> objects = new ArrayList<>();
         Request request =
                 Request.get(server.discovery().resolve(kind).path(namespace)).with("labelSelector", selector);

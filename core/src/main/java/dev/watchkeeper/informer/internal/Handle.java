@@ -175,6 +175,9 @@ public final class Handle<T extends HasMetadata> implements Informer<T> {
 
     @Override
     public List<Snapshot<T>> list(String namespace, Selector selector) {
+        if (!namespace.isEmpty()) {
+            NamespaceChoice.checked(namespace);
+        }
         return covers(namespace) || namespace.isEmpty()
                 ? query(namespace, table -> table.select(namespace, selector))
                 : new ArrayList<>();

@@ -147,22 +147,29 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         }
     }
 
-    @SuppressWarnings("WaitNotInLoop") // A pause that releases the lock, with no condition to meet.
-    private synchronized Backlog.@Nullable Item<T> next(Backlog.@Nullable Item<T> finished)
-            throws InterruptedException {
+    private synchronized Backlog.@Nullable Item<T> next(Backlog.@Nullable Item<T> finished) {
         if (finished != null && finished.equals(lastInitial)) {
             hasInitial = false;
         }
-        // Waking a thread costs a sixth of what an event does, so in a burst it collects a millisecond's worth.
-        if (backlog.size() == 0 && burst == BURST_LENGTH && System.nanoTime() - lastQueuedAt < BURST_GAP) {
-            wait(1);
-        }
+        lingerInABurst();
         Backlog.Item<T> item = closed ? null : backlog.poll();
         draining = item != null;
         if (item == null || backlog.size() == Backlog.LIMIT / 2) {
             notifyAll();
         }
         return item;
+    }
+
+    /** Waking a thread costs a sixth of what an event does, so in a burst it stays for a millisecond's worth. */
+    @SuppressWarnings("WaitNotInLoop") // A pause that releases the lock, with no condition to meet.
+    private synchronized void lingerInABurst() {
+        if (backlog.size() == 0 && burst == BURST_LENGTH && System.nanoTime() - lastQueuedAt < BURST_GAP) {
+            try {
+                wait(1);
+            } catch (InterruptedException e) {
+                // Only closing ends delivery, and that is checked next.
+            }
+        }
     }
 
     /** Returns false only if a durable change was still unhandled when the subscription closed. */
@@ -184,11 +191,11 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
                     }
                     failureLog.warn(
                             "The handler '" + delivery.name() + "' of " + feed.spec() + " failed on " + change, e);
+                    Thread.interrupted();
                     if (acknowledgements == null) {
                         return true;
                     }
                     failure = "the handler '" + delivery.name() + "' keeps failing: " + Text.of(e);
-                    Thread.interrupted();
                     Threads.sleep(REDELIVERY.after(attempt));
                 }
             }

@@ -7,11 +7,14 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.regex.Pattern;
 
 /** The implementations of {@link Namespaces}. The empty name stands for all. */
 public sealed interface NamespaceChoice extends Namespaces {
+    Pattern NAME = Pattern.compile("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?");
+
     static String checked(String name) {
-        if (!name.matches("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")) {
+        if (!NAME.matcher(name).matches()) {
             throw new IllegalArgumentException("'" + Text.line(name, 100) + "' is not a namespace's name");
         }
         return name;

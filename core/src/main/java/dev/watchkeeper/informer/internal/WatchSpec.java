@@ -81,6 +81,17 @@ public record WatchSpec<T extends HasMetadata>(
         return !labels.equals(Selector.everything()) || fields.canBeLeft();
     }
 
+    /** Whether this watch is sure to cache every object and field that another of its kind does. */
+    public boolean includes(WatchSpec<?> other) {
+        return contents().equals(other.contents())
+                || (labels.equals(Selector.everything())
+                        && fields.text().isEmpty()
+                        && transform == null
+                        && !has(Flag.METADATA_ONLY)
+                        && (has(Flag.MANAGED_FIELDS) || !other.has(Flag.MANAGED_FIELDS))
+                        && (Namespaces.all().equals(namespaces) || Objects.equals(namespaces, other.namespaces)));
+    }
+
     /** The metadata of every object of the kind in the same namespaces. */
     public WatchSpec<T> unfilteredMetadata() {
         return new WatchSpec<>(

@@ -9,7 +9,7 @@ import dev.watchkeeper.controller.TerminalException;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 
-/** Publishes each resource's message in a ConfigMap of the same name. */
+/** Publishes each resource's message in a ConfigMap. */
 public final class WidgetReconciler implements Reconciler<Widget> {
     /** What is declared here is watched, and ends up in the role. */
     public static void install(Manager manager) {
@@ -23,7 +23,7 @@ public final class WidgetReconciler implements Reconciler<Widget> {
         }
         context.apply(new ConfigMapBuilder()
                 .withNewMetadata()
-                .withName(resource.getMetadata().getName())
+                .withName(resource.getMetadata().getName() + "-message")
                 .endMetadata()
                 .addToData("message", resource.getSpec().message())
                 .build());

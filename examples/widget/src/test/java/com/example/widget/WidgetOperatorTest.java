@@ -29,13 +29,14 @@ class WidgetOperatorTest {
 
         cluster.client().resource(saying("Hello")).create();
         cluster.await(Widget.class, "sample", found -> Conditions.isTrue(found, found.conditions(), "Ready"));
-        ConfigMap published = cluster.client().configMaps().withName("sample").require();
+        ConfigMap published =
+                cluster.client().configMaps().withName("sample-message").require();
         assertEquals("Hello", published.getData().get("message"));
 
         cluster.client().resource(published).delete();
         cluster.await(
                 ConfigMap.class,
-                "sample",
+                "sample-message",
                 again -> "Hello".equals(again.getData().get("message")));
     }
 

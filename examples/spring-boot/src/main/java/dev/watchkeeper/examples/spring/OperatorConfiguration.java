@@ -17,9 +17,10 @@ import org.springframework.context.annotation.Configuration;
 public class OperatorConfiguration {
     @Bean
     Manager manager(KubernetesClient client, MeterRegistry registry) {
+        Cluster cluster = Cluster.of(client);
         return Manager.builder()
-                .cluster(Cluster.of(client))
-                .namespaces(Namespaces.of(client.getNamespace()))
+                .cluster(cluster)
+                .namespaces(Namespaces.of(cluster.namespace()))
                 .metrics(registry)
                 .leaderElection("spring-operator")
                 .build();

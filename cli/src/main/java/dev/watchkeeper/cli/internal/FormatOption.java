@@ -1,0 +1,12 @@
+package dev.watchkeeper.cli.internal;
+
+import picocli.CommandLine.Option;
+
+/** {@code -o}, for the commands that print rows. */
+final class FormatOption {
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "table (the default) or jsonl.")
+    Output.Format format = Output.Format.TABLE;
+}
