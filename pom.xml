@@ -351,7 +351,10 @@
                 </goals>
                 <configuration>
                   <parameter>
-                    <onlyModified>true</onlyModified>
+                    <skipDiffReport>true</skipDiffReport>
+                    <skipHtmlReport>true</skipHtmlReport>
+                    <skipMarkdownReport>true</skipMarkdownReport>
+                    <skipXmlReport>true</skipXmlReport>
                     <includes>
                       <include>dev.watchkeeper.informer.StateStore</include>
                       <include>dev.watchkeeper.informer.StateStore$Checkpoint</include>

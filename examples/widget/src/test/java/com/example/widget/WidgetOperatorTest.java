@@ -40,8 +40,9 @@ class WidgetOperatorTest {
                 again -> "Hello".equals(again.getData().get("message")));
     }
 
-    @Test
-    void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
+    /** The failures that this logs are the ones that it injects. */
+@Test
+void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
         CrashTest.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
                 .step(run -> run.client().create(saying("Hello")))
                 .run();
