@@ -1,6 +1,7 @@
 package dev.watchkeeper.controller;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.internal.Mapping;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -30,6 +31,19 @@ public interface Mapper<P extends HasMetadata, S extends HasMetadata> {
     static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> byReference(
             Function<P, Collection<String>> references) {
         return Mapping.ByReference.of(references);
+    }
+
+    /**
+     * The objects whose selector matches its labels, as a Service's does a Pod's. They are in its namespace, unless
+     * either kind is cluster-scoped.
+     */
+    static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> bySelector(Function<P, Selector> selector) {
+        return new Mapping.BySelector<>(selector);
+    }
+
+    /** Every object, in any namespace: for something that concerns them all, such as the operator's settings. */
+    static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> toAll() {
+        return new Mapping.ToAll<>();
     }
 
     /** The keys that a function returns. It should depend on nothing but its argument. */

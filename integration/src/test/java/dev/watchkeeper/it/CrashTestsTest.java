@@ -66,6 +66,20 @@ class CrashTestsTest extends ClusterTest {
     }
 
     @Test
+    void refusesToVouchForAControllerThatWritesOutsideTheNamespace() {
+        CrashTest test = CrashTest.of(
+                        cluster,
+                        (manager, run) -> manager.controller(Widget.class).reconcile((widget, context) -> {
+                            ConfigMap elsewhere = map("elsewhere", "");
+                            elsewhere.getMetadata().setNamespace(cluster.namespace());
+                            context.unowned().apply(elsewhere);
+                            return Result.done();
+                        }))
+                .step(run -> run.client().create(Widget.of("w", 1)));
+        assertThatThrownBy(test::run).hasMessageContainingAll("wrote outside it", "/configmaps/elsewhere");
+    }
+
+    @Test
     void findsARelianceOnSeeingEveryState() {
         CrashTest test = CrashTest.of(
                         cluster,

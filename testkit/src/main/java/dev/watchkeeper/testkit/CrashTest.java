@@ -67,7 +67,8 @@ public final class CrashTest {
     /**
      * Runs everything, and returns how many faults were tried.
      *
-     * @throws AssertionError naming the smallest fault that changes the end state
+     * @throws AssertionError naming the smallest fault that changes the end state, or a write outside the run's
+     *     namespace
      */
     public int run() {
         if (steps.isEmpty()) {
@@ -78,6 +79,7 @@ public final class CrashTest {
             List<FaultProxy.Request> requests;
             try (var trial = new Trial(plane, operator, ignored, new Trial.Undisturbed())) {
                 trial.play(steps);
+                trial.requireWritesInNamespace();
                 requests = trial.requests();
                 expected = trial.endState(requests);
             }
@@ -85,6 +87,7 @@ public final class CrashTest {
             for (Trial.Disturbance fault : faults) {
                 try (var trial = new Trial(plane, operator, ignored, fault)) {
                     trial.play(steps);
+                    trial.requireWritesInNamespace();
                     trial.requireEndState(expected, requests);
                 }
             }

@@ -116,7 +116,7 @@ public final class TestCluster implements AutoCloseable {
         return config;
     }
 
-    /** A manager's builder, confined to this test's namespace. */
+    /** A manager's builder, confined to this test's namespace until you give it other {@code namespaces}. */
     public Manager.Builder builder() {
         return Manager.builder().cluster(Cluster.of(config())).namespaces(Namespaces.of(namespace));
     }

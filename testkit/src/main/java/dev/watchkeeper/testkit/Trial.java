@@ -153,6 +153,19 @@ final class Trial implements AutoCloseable {
         return proxy.requests();
     }
 
+    /** What lies outside the run's namespace is shared between runs and never compared, so it could hide any fault. */
+    void requireWritesInNamespace() {
+        requests().stream()
+                .filter(WRITES)
+                .filter(write -> !write.path().matches(".*/namespaces/" + run.namespace() + "/(?!status$|finalize$).+"))
+                .findFirst()
+                .ifPresent(write -> {
+                    throw new IllegalStateException(
+                            "a crash test compares one namespace, and the controller wrote outside it: "
+                                    + write.method() + " " + write.path());
+                });
+    }
+
     /** Of every namespaced kind that the undisturbed controller touched. */
     List<String> endState(List<FaultProxy.Request> touched) throws IOException {
         List<GenericKubernetesResource> objects = touched.stream()

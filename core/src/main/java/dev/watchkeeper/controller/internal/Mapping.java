@@ -9,8 +9,12 @@ import dev.watchkeeper.informer.internal.Handle;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.WeakHashMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -88,6 +92,56 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
                     .map(value -> value.split("/", 2))
                     .flatMap(parts -> watched.get(parts[0], parts[1]).stream())
                     .toList();
+        }
+    }
+
+    /** Each change is held against the selectors of a namespace, so these are decoded once for each state. */
+    final class BySelector<P extends HasMetadata, S extends HasMetadata> implements Mapping<P, S> {
+        private final Function<P, Selector> function;
+        private final Map<Snapshot<P>, Optional<Selector>> selectors = Collections.synchronizedMap(new WeakHashMap<>());
+
+        public BySelector(Function<P, Selector> function) {
+            this.function = function;
+        }
+
+        @Override
+        public Collection<Key> keys(Snapshot<S> object, Handle<P> primaries) {
+            String namespace = primaries.keyOf(object.namespace(), "").namespace();
+            return primaries.peekAll(table -> table.select(namespace, Selector.everything())).stream()
+                    .filter(primary -> selectors
+                            .computeIfAbsent(primary, this::selectorOf)
+                            .filter(selector -> selector.matches(object.labels()))
+                            .isPresent())
+                    .map(Snapshot::key)
+                    .toList();
+        }
+
+        /** A bad selector must not stop the others. It fails its own object's reconcile, in {@link #related}. */
+        private Optional<Selector> selectorOf(Snapshot<P> primary) {
+            try {
+                return Optional.of(function.apply(primary.decode()));
+            } catch (RuntimeException e) {
+                return Optional.empty();
+            }
+        }
+
+        @Override
+        public List<Snapshot<S>> related(Snapshot<P> primary, Handle<S> watched) {
+            return watched.list(watched.keyOf(primary.namespace(), "").namespace(), function.apply(primary.decode()));
+        }
+    }
+
+    record ToAll<P extends HasMetadata, S extends HasMetadata>() implements Mapping<P, S> {
+        @Override
+        public Collection<Key> keys(Snapshot<S> object, Handle<P> primaries) {
+            return primaries.peekAll(table -> table.select("", Selector.everything())).stream()
+                    .map(Snapshot::key)
+                    .toList();
+        }
+
+        @Override
+        public List<Snapshot<S>> related(Snapshot<P> primary, Handle<S> watched) {
+            return watched.list();
         }
     }
 

@@ -245,9 +245,7 @@ final class Pass<T extends HasMetadata> {
     }
 
     private void failed(Throwable failure, boolean late) {
-        String message = late
-                ? "timed out after " + NANOSECONDS.toMillis(System.nanoTime() - startedAt) + " ms"
-                : Text.of(failure);
+        String message = late ? whyLate() : Text.of(failure);
         // Giving up on a cleanup would leave the object Terminating for good.
         boolean terminal = failure instanceof TerminalException && object != null && !isCleanup() && !late;
         Memory memory = loop.memories.computeIfAbsent(key, unused -> new Memory(""));
@@ -295,6 +293,13 @@ final class Pass<T extends HasMetadata> {
                     .events()
                     .record(object, loop.name(), "Warning", isCleanup() ? "CleanupFailed" : "ReconcileFailed", message);
         }
+    }
+
+    private String whyLate() {
+        long took = System.nanoTime() - startedAt;
+        Duration timeout = loop.blueprint.timeout;
+        return (timeout != null && took >= timeout.toNanos() ? "timed out" : "cut short by the shutdown") + " after "
+                + NANOSECONDS.toMillis(took) + " ms";
     }
 
     private void report(Report.Outcome outcome, String error) {

@@ -129,6 +129,19 @@ class PassWrites extends Writes {
         JsonNode sent = requireNonNull(request.body()).json();
         Metadata result = answer.metadata();
         scope.tally().kept.add(Tally.id(target.kind(), result.key()));
+        boolean child = result.owners().stream()
+                .anyMatch(owner -> owner.uid().equals(scope.object().uid()));
+        if (owning && child && informers.overlook(target.kind(), result)) {
+            scope.services()
+                    .events()
+                    .record(
+                            scope.object(),
+                            scope.controller(),
+                            "Warning",
+                            "ChildNotWatched",
+                            target.kind().name() + " " + result.key()
+                                    + " is outside the watched namespaces or labels, so it is neither repaired nor pruned");
+        }
         String precondition = sent.at("/metadata/resourceVersion").asString("");
         boolean ours = answer.code() == 201
                 || (precondition.isEmpty()

@@ -200,7 +200,8 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
         try {
             return mapping.keys(object, primaries);
         } catch (RuntimeException e) {
-            failureLog.warn("A mapper of " + blueprint.name + " failed on " + object, e);
+            failureLog.warn(
+                    "A mapper of " + blueprint.name + " failed on " + object + ", so that change triggers nothing", e);
             return List.of();
         }
     }

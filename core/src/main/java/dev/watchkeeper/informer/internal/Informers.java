@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
@@ -307,6 +308,15 @@ public final class Informers implements AutoCloseable {
     /** Lays the server's answer to one of our writes over every cache of that kind. */
     public void written(Kind<?> kind, byte[] json) {
         feedsOf(kind).forEach(feed -> feed.written(json));
+    }
+
+    /** Whether the kind is watched, and yet no watch takes in this object's namespace and labels. */
+    public boolean overlook(Kind<?> kind, Metadata object) {
+        List<Feed<?>> feeds = feedsOf(kind);
+        return !feeds.isEmpty()
+                && feeds.stream()
+                        .noneMatch(feed -> feed.covers(object.key().namespace())
+                                && feed.spec().labels().matches(object.labels()));
     }
 
     public void deleted(Kind<?> kind, Key key, String uid, String existedAt) {
