@@ -41,8 +41,8 @@ class WidgetOperatorTest {
     }
 
     /** The failures that this logs are the ones that it injects. */
-@Test
-void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
+    @Test
+    void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
         CrashTest.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
                 .step(run -> run.client().create(saying("Hello")))
                 .run();
