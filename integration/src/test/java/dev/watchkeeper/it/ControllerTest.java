@@ -17,11 +17,14 @@ import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.store.SqlStore;
+import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +34,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ControllerTest extends ClusterTest {
     private final Queue<String> runs = new ConcurrentLinkedQueue<>();
@@ -73,6 +77,14 @@ class ControllerTest extends ClusterTest {
         });
         manager.start();
         assertThat(refusal.orTimeout(60, SECONDS).join()).hasMessageContaining("notYet is for cleanups");
+    }
+
+    @Test
+    void theDerivedRulesCoverShardsAndAStoresCluster(@TempDir Path directory) {
+        SqlStore store = cluster.closing(Stores.sqlite(directory));
+        assertThat(manager(options -> options.sharding("ours").store(store)).rbacRules())
+                .extracting(rule -> rule.getResources() + "" + rule.getResourceNames() + rule.getVerbs())
+                .containsExactly("[namespaces][kube-system][get]", "[leases][][create, delete, get, list, update]");
     }
 
     @Test
