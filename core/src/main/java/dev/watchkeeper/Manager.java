@@ -291,8 +291,8 @@ public final class Manager implements AutoCloseable {
     }
 
     /**
-     * Starts something each time this process becomes the leader, on a pooled thread that it must not keep, and closes
-     * it when that ends. If it throws, {@link #run()} does.
+     * Starts something each time this process becomes the leader, and closes it when that ends. It must return soon: it
+     * runs on a pooled thread, or on the caller's if the process leads already. If it throws, {@link #run()} does.
      */
     public void whileLeading(Callable<? extends AutoCloseable> start) {
         duties.add(start);

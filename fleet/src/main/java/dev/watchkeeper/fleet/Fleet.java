@@ -111,7 +111,7 @@ public final class Fleet {
      * @throws IllegalArgumentException if there is no such Host, whatever the TTL
      */
     public Binding bind(String host, Duration ttl, @Nullable String value) {
-        requireValid(ttl);
+        int seconds = seconds(ttl);
         if (value != null && value.length() > MAX_VALUE_LENGTH) {
             throw new IllegalArgumentException("a status value is at most 16 KiB");
         }
@@ -120,7 +120,7 @@ public final class Fleet {
             try {
                 Host owner = host(host);
                 Lease lease = client.fetch(Lease.class, Key.of(owner)).orElse(null);
-                Binding binding = write(owner, lease, seconds(ttl), value);
+                Binding binding = write(owner, lease, seconds, value);
                 log.debug("Bound the status of {} with a TTL of {} s: {}", host, ttl.toSeconds(), binding);
                 return binding;
             } catch (ApiException e) {
@@ -133,14 +133,11 @@ public final class Fleet {
         }
     }
 
-    private static void requireValid(Duration ttl) {
+    private static int seconds(Duration ttl) {
         if (!ttl.isNegative() && (ttl.toNanosPart() != 0 || ttl.toDays() > 3650)) {
             throw new IllegalArgumentException(
                     "a TTL is whole seconds, up to ten years, not " + ttl.toMillis() / 1e3 + " s");
         }
-    }
-
-    private static int seconds(Duration ttl) {
         return ttl.isNegative() ? -1 : (int) ttl.toSeconds();
     }
 
@@ -219,11 +216,11 @@ public final class Fleet {
 
     /** Like {@link #bind} with the present value, but trusts that the Host exists while its Lease is as we left it. */
     public void renew(String host, Duration ttl) {
-        requireValid(ttl);
+        int seconds = seconds(ttl);
         Known known = last.remove(host);
         try {
             if (known != null) {
-                log.debug("Renewed the status of {}: {}", host, write(known.host(), known.lease(), seconds(ttl), null));
+                log.debug("Renewed the status of {}: {}", host, write(known.host(), known.lease(), seconds, null));
                 return;
             }
         } catch (ApiException e) {

@@ -9,7 +9,6 @@ import java.nio.file.Path;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -219,24 +218,22 @@ final class Comparison {
                     rivals,
                     1);
         }
-        Map<String, String> throughputs = new TreeMap<>(Map.of(
-                "noop",
-                "No-op reconciles a second",
-                "child",
-                "Reconciles a second with an unchanged child and status"));
-        throughputs.forEach((scenario, name) -> {
-            ToDoubleFunction<String> rate = client -> report.median(scenario + " " + client, "perSecond");
-            multiple(name + ", as a multiple of the best peer's", rate, rivals, 1);
-            multiple(
-                    name + ", as a multiple of the best peer's that gives a private copy",
-                    rate,
-                    List.of(Peers.GO, "josdk"),
-                    1);
-        });
+        throughput("Reconciles a second with an unchanged child and status", "child", rivals);
+        throughput("No-op reconciles a second", "noop", rivals);
         share(
                 "A new object's wait behind 5,000 start-up items, as a multiple of Go's (replayed)",
                 client -> report.median("replayed newcomer " + client, "p50Millis"),
                 List.of(Peers.GO),
+                1);
+    }
+
+    private void throughput(String name, String scenario, List<String> rivals) {
+        ToDoubleFunction<String> rate = client -> report.median(scenario + " " + client, "perSecond");
+        multiple(name + ", as a multiple of the best peer's", rate, rivals, 1);
+        multiple(
+                name + ", as a multiple of the best peer's that gives a private copy",
+                rate,
+                List.of(Peers.GO, "josdk"),
                 1);
     }
 

@@ -107,7 +107,7 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
         @Override
         public Collection<Key> keys(Snapshot<S> object, Handle<P> primaries) {
             String namespace = primaries.keyOf(object.namespace(), "").namespace();
-            return primaries.peekAll(table -> table.select(namespace, Selector.everything())).stream()
+            return primaries.peekAll(namespace).stream()
                     .filter(primary -> selectors
                             .computeIfAbsent(primary, this::selectorOf)
                             .filter(selector -> selector.matches(object.labels()))
@@ -127,16 +127,17 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
 
         @Override
         public List<Snapshot<S>> related(Snapshot<P> primary, Handle<S> watched) {
-            return watched.list(watched.keyOf(primary.namespace(), "").namespace(), function.apply(primary.decode()));
+            Selector selector = selectors
+                    .computeIfAbsent(primary, this::selectorOf)
+                    .orElseGet(() -> function.apply(primary.decode()));
+            return watched.list(watched.keyOf(primary.namespace(), "").namespace(), selector);
         }
     }
 
     record ToAll<P extends HasMetadata, S extends HasMetadata>() implements Mapping<P, S> {
         @Override
         public Collection<Key> keys(Snapshot<S> object, Handle<P> primaries) {
-            return primaries.peekAll(table -> table.select("", Selector.everything())).stream()
-                    .map(Snapshot::key)
-                    .toList();
+            return primaries.peekAll("").stream().map(Snapshot::key).toList();
         }
 
         @Override

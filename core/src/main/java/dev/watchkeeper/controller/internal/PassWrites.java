@@ -129,6 +129,21 @@ class PassWrites extends Writes {
         JsonNode sent = requireNonNull(request.body()).json();
         Metadata result = answer.metadata();
         scope.tally().kept.add(Tally.id(target.kind(), result.key()));
+        warnIfUnwatchedChild(target, result);
+        String precondition = sent.at("/metadata/resourceVersion").asString("");
+        boolean ours = answer.code() == 201
+                || (precondition.isEmpty()
+                        ? before != null
+                                && !before.resourceVersion().equals(result.resourceVersion())
+                                && Trees.explains(sent, sentBefore, Json.tree(before.json()), Json.tree(answer.json()))
+                        : !precondition.equals(result.resourceVersion()));
+        if (ours) {
+            scope.echoes().expect(scope.object().key(), Echoes.ofState(result.uid(), result.resourceVersion()));
+        }
+        return answer;
+    }
+
+    private void warnIfUnwatchedChild(Target<?> target, Metadata result) {
         boolean child = result.owners().stream()
                 .anyMatch(owner -> owner.uid().equals(scope.object().uid()));
         if (owning && child && informers.overlook(target.kind(), result)) {
@@ -142,17 +157,6 @@ class PassWrites extends Writes {
                             target.kind().name() + " " + result.key()
                                     + " is outside the watched namespaces or labels, so it is neither repaired nor pruned");
         }
-        String precondition = sent.at("/metadata/resourceVersion").asString("");
-        boolean ours = answer.code() == 201
-                || (precondition.isEmpty()
-                        ? before != null
-                                && !before.resourceVersion().equals(result.resourceVersion())
-                                && Trees.explains(sent, sentBefore, Json.tree(before.json()), Json.tree(answer.json()))
-                        : !precondition.equals(result.resourceVersion()));
-        if (ours) {
-            scope.echoes().expect(scope.object().key(), Echoes.ofState(result.uid(), result.resourceVersion()));
-        }
-        return answer;
     }
 
     @Override

@@ -1,9 +1,7 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Table;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Change;
@@ -29,7 +27,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -235,11 +232,11 @@ final class Sources<T extends HasMetadata> implements AutoCloseable {
 
     /** Every cached key that may need work. */
     Stream<Key> allKeys() {
-        Function<Table<T>, List<Snapshot<T>>> all = table -> table.select("", Selector.everything());
+
         return Stream.concat(
-                        primaries.peekAll(all).stream(),
+                        primaries.peekAll("").stream(),
                         Stream.ofNullable(unselected)
-                                .flatMap(cache -> cache.peekAll(all).stream())
+                                .flatMap(cache -> cache.peekAll("").stream())
                                 .filter(this::awaitsCleanup))
                 .map(Snapshot::key);
     }

@@ -92,9 +92,7 @@ public class Writes implements Client {
 
     @Override
     public <R extends HasMetadata> List<R> fetchAll(Kind<R> kind, String namespace, Selector selector) {
-        if (!namespace.isEmpty()) {
-            NamespaceChoice.checked(namespace);
-        }
+        NamespaceChoice.requireNameOrAll(namespace);
         List<R> objects = new ArrayList<>();
         Request request =
                 Request.get(server.discovery().resolve(kind).path(namespace)).with("labelSelector", selector);

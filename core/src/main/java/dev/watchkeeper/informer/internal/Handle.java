@@ -175,9 +175,7 @@ public final class Handle<T extends HasMetadata> implements Informer<T> {
 
     @Override
     public List<Snapshot<T>> list(String namespace, Selector selector) {
-        if (!namespace.isEmpty()) {
-            NamespaceChoice.checked(namespace);
-        }
+        NamespaceChoice.requireNameOrAll(namespace);
         return covers(namespace) || namespace.isEmpty()
                 ? query(namespace, table -> table.select(namespace, selector))
                 : new ArrayList<>();
@@ -225,6 +223,11 @@ public final class Handle<T extends HasMetadata> implements Informer<T> {
                 .filter(Partition::isSynced)
                 .flatMap(partition -> partition.store.query(query).stream())
                 .toList();
+    }
+
+    /** The same for every object in a namespace, or in all if that is empty. */
+    public List<Snapshot<T>> peekAll(String namespace) {
+        return peekAll(table -> table.select(namespace, Selector.everything()));
     }
 
     private List<Snapshot<T>> query(String namespace, Function<Table<T>, List<Snapshot<T>>> query) {

@@ -20,6 +20,12 @@ public sealed interface NamespaceChoice extends Namespaces {
         return name;
     }
 
+    static void requireNameOrAll(String name) {
+        if (!name.isEmpty()) {
+            checked(name);
+        }
+    }
+
     record Fixed(Set<String> names) implements NamespaceChoice {
         @Override
         public String toString() {
