@@ -5,7 +5,6 @@ import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.internal.Blueprint;
 import dev.watchkeeper.controller.internal.EventRecorder;
-import dev.watchkeeper.controller.internal.Grants;
 import dev.watchkeeper.controller.internal.Loop;
 import dev.watchkeeper.controller.internal.Services;
 import dev.watchkeeper.controller.internal.Writes;
@@ -23,11 +22,16 @@ import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
-import dev.watchkeeper.leader.internal.Elector;
-import dev.watchkeeper.leader.internal.Sharder;
+import dev.watchkeeper.leader.internal.HttpLeaseStore;
+import dev.watchkeeper.ownership.internal.LeaderTasks;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.ApiServer;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -44,6 +48,7 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +76,8 @@ public final class Manager implements AutoCloseable {
     private final MeterRegistry registry;
     private final Services services;
     private final Monitor monitor;
-    private final Duties duties;
+    private final LeaderTasks duties;
+    private final ThreadScheduler scheduler = new ThreadScheduler();
     private final Client client;
     private final @Nullable StateStore store;
     private final @Nullable Coordinator coordinator;
@@ -89,11 +95,14 @@ public final class Manager implements AutoCloseable {
         store = options.store;
         registry = options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var traffic = new TrafficMeters(registry, cluster);
-        var server = new ApiServer(cluster, traffic);
+        var server = RestClient.over(new HttpTransport(cluster, scheduler), cluster, traffic, Clock.SYSTEM);
         var threads = new Threads();
-        var grants = new Grants(options.sharded ? Sharder.SHARDS : 1);
+        var grants = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, Clock.SYSTEM);
         var shared = new Informers(
-                server, threads, new Informers.Options(options.namespaces, store, election != null, this::fail));
+                server,
+                cluster,
+                threads,
+                new Informers.Options(options.namespaces, store, election != null, this::fail));
         services = new Services(
                 server, shared, threads, grants, new EventRecorder(server, threads), options.shutdownTimeout);
         client = new Writes(server, shared, "watchkeeper", cluster.namespace());
@@ -103,12 +112,14 @@ public final class Manager implements AutoCloseable {
                 () -> failure != null
                         ? Optional.of(Text.of(failure))
                         : closed ? Optional.of("closed") : started ? Optional.empty() : Optional.of("not started"));
-        duties = new Duties(threads, this::fail);
+        duties = new LeaderTasks(scheduler, this::fail);
         coordinator = election == null
                 ? null
-                : options.sharded
-                        ? new Sharder(server, election, grants, threads)
-                        : new Elector(server, election, grants, threads);
+                : new Coordinator(
+                        new HttpLeaseStore(server, election, cluster.namespace(), Clock.SYSTEM),
+                        election,
+                        grants,
+                        scheduler);
         if (coordinator != null) {
             monitor.watch(coordinator, grants);
             duties.add(() -> {
@@ -287,7 +298,7 @@ public final class Manager implements AutoCloseable {
 
     /** Whether this process leads now. Without an election it does once started; with sharding, one replica does. */
     public boolean isLeader() {
-        return duties.isLeading();
+        return services.grants().isLeading();
     }
 
     /**
@@ -335,9 +346,9 @@ public final class Manager implements AutoCloseable {
         requireOpen();
         if (!started) {
             started = true;
-            services.grants().listen(duties);
+            services.grants().addListener(duties);
             if (coordinator == null) {
-                services.grants().grant(0, () -> true, false);
+                services.grants().claimEverything();
             }
             monitor.loops().forEach(Loop::start);
             services.informers().start();
@@ -417,9 +428,14 @@ public final class Manager implements AutoCloseable {
                 drained &= loop.drain(Duration.ofNanos(deadline - System.nanoTime()));
             }
             loops.forEach(Loop::free);
-            duties.close();
+            Future<?> tasks = duties.close();
+            if (!Deadline.after(Clock.SYSTEM, services.drainTimeout()).await(tasks)) {
+                duties.interrupt();
+                drained &= Deadline.after(Clock.SYSTEM, ThreadScheduler.INTERRUPT_GRACE)
+                        .await(tasks);
+            }
             if (coordinator != null) {
-                coordinator.stop(drained);
+                coordinator.stop(drained, Deadline.after(Clock.SYSTEM, Duration.ofSeconds(10)));
             }
             services.events().flush(Duration.ofSeconds(1));
             if (statusServer != null) {
@@ -427,6 +443,7 @@ public final class Manager implements AutoCloseable {
             }
             services.informers().close();
             services.threads().close();
+            scheduler.close();
             services.server().close();
             monitor.close();
         } finally {

@@ -4,7 +4,6 @@ import dev.watchkeeper.controller.internal.Blueprint;
 import dev.watchkeeper.informer.internal.NamespaceChoice;
 import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.leader.internal.Coordinator;
-import dev.watchkeeper.leader.internal.Sharder;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.Pluralize;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -52,7 +51,7 @@ final class Roles {
 
     /** RBAC cannot confine a create to one name, and the names of shards' members are not known beforehand. */
     void allow(Coordinator coordinator) {
-        if (coordinator instanceof Sharder) {
+        if (coordinator.isSharded()) {
             allow(new Subject(COORDINATION, LEASES, ""), List.of("get", "list", "create", "update", "delete"));
         } else {
             allow(new Subject(COORDINATION, LEASES, ""), List.of("create"));

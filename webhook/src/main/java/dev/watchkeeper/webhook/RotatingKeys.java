@@ -3,8 +3,9 @@ package dev.watchkeeper.webhook;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.watchkeeper.pki.internal.Identity;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.transport.internal.Text;
-import dev.watchkeeper.transport.internal.ThrottledLog;
 import java.net.Socket;
 import java.security.Principal;
 import java.security.PrivateKey;
@@ -25,7 +26,7 @@ final class RotatingKeys extends X509ExtendedKeyManager {
     private static final Logger log = LoggerFactory.getLogger(RotatingKeys.class);
 
     private final Callable<Identity> source;
-    private final ThrottledLog failureLog = new ThrottledLog(log);
+    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
     /** By generation. A handshake that began before a rotation ends with the pair that it began with. */
     private final NavigableMap<Integer, X509ExtendedKeyManager> generations = new TreeMap<>();
 

@@ -7,13 +7,16 @@ import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.probe.internal.Probe;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.ApiServer;
+import dev.watchkeeper.transport.internal.HttpTransport;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.RequestObserver;
+import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.Traffic;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -39,9 +42,14 @@ public final class StoreProbe {
         double start = Jvm.uptimeSeconds();
         try (SqlStore store = Stores.sqlite(directory);
                 var threads = new Threads();
-                var server = new ApiServer(cluster, Traffic.UNHEARD);
+                var scheduler = new ThreadScheduler();
+                var server = RestClient.over(
+                        new HttpTransport(cluster, scheduler), cluster, RequestObserver.NONE, Clock.SYSTEM);
                 var informers = new Informers(
-                        server, threads, new Informers.Options(Namespaces.all(), store, false, refusal -> {}))) {
+                        server,
+                        cluster,
+                        threads,
+                        new Informers.Options(Namespaces.all(), store, false, refusal -> {}))) {
             Informer<Pod> informer = informers.handle(Watch.of(Pod.class));
             informers.start();
             while (informers.statuses().get(0).objects() < PodCluster.PODS) {

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Text;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;

@@ -3,7 +3,8 @@ package dev.watchkeeper.cache.internal;
 import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.transport.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Collection;
 import java.util.HashMap;
@@ -25,7 +26,7 @@ import org.slf4j.LoggerFactory;
 public final class IndexedStore<T extends HasMetadata> {
     private static final Logger log = LoggerFactory.getLogger(IndexedStore.class);
 
-    private final ThrottledLog failures = new ThrottledLog(log);
+    private final ThrottledLog failures = new ThrottledLog(log, Clock.SYSTEM);
     private final StampedLock lock = new StampedLock();
     private final OwnWrites<T> ownWrites = new OwnWrites<>();
     private final Collection<Index<T>> indexes;

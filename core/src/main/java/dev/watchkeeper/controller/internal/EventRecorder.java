@@ -1,14 +1,15 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.ThrottledLog;
-import dev.watchkeeper.transport.internal.TokenBucket;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -44,15 +45,15 @@ public final class EventRecorder {
         int count;
     }
 
-    private final ApiServer server;
+    private final RestClient server;
     private final Threads threads;
     private final BlockingQueue<Occurrence> queue = new LinkedBlockingQueue<>(10_000);
     private final AtomicBoolean writing = new AtomicBoolean();
     private final Map<List<String>, Series> series = new LinkedHashMap<>(16, 0.75f, true);
     private final Map<String, TokenBucket> budgets = new LinkedHashMap<>(16, 0.75f, true);
-    private final ThrottledLog failureLog = new ThrottledLog(log);
+    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
 
-    public EventRecorder(ApiServer server, Threads threads) {
+    public EventRecorder(RestClient server, Threads threads) {
         this.server = server;
         this.threads = threads;
     }

@@ -5,6 +5,8 @@ import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -13,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -22,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** A running controller: its queue and its workers. The one implementation of {@link Controller}. */
-public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.Listener {
+public final class Loop<T extends HasMetadata> implements Controller<T>, ShardOwnership.Listener {
     private static final Trigger EXTERNAL = new Trigger(Trigger.Type.EXTERNAL, "", "");
 
     /** A reconcile under way. */
@@ -74,7 +77,7 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
 
     public void start() {
         Threads threads = services.threads();
-        services.grants().listen(this);
+        services.grants().addListener(this);
         for (int i = 0; i < blueprint.workers; i++) {
             workers.add(threads.startWorker(name() + "-" + i, this::work));
         }
@@ -115,7 +118,7 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
 
     private void runIfOurs(WorkQueue.Item<Key, Trigger> item) {
         Key key = item.key();
-        Grant grant = services.grants().of(key);
+        ShardClaim grant = services.grants().claimOn(key.namespace(), key.name());
         if (grant == null || !grant.enter()) {
             forget(key);
             return;
@@ -154,7 +157,12 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
         }
         try {
             for (WorkQueue.Item<Key, Trigger> item : List.copyOf(parked.values())) {
-                if ((services.grants().of(item.key()) == null || isReadyFor(item.key()))
+                if ((services.grants()
+                                                .claimOn(
+                                                        item.key().namespace(),
+                                                        item.key().name())
+                                        == null
+                                || isReadyFor(item.key()))
                         && parked.remove(item.key(), item)) {
                     item.reasons().forEach(reason -> queue.add(item.key(), reason, item.priority(), Duration.ZERO));
                 }
@@ -184,23 +192,27 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
     }
 
     @Override
-    public void granted(Grant grant) {
+    public void acquired(ShardClaim grant) {
         if (tombstones != null) {
             tombstones.open(grant);
         }
         // Without an election the grant comes first, and the informers announce every object themselves.
         if (grant.takenOverAt().isPresent()) {
             Stream.concat(sources.allKeys(), tombstones == null ? Stream.empty() : tombstones.keys().stream())
-                    .filter(key -> services.grants().shardOf(key) == grant.shard())
+                    .filter(key -> services.grants().shardOf(key.namespace(), key.name()) == grant.shard())
                     .forEach(key -> queue.add(key, Sources.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
         }
         sweepers.forEach(Sweeper::sweepSoon);
     }
 
     @Override
-    public void revoked(Grant grant) {
+    public CompletableFuture<?> lost(ShardClaim grant) {
+        return CompletableFuture.runAsync(() -> revoked(grant), services.threads()::execute);
+    }
+
+    private void revoked(ShardClaim grant) {
         memories.keySet().stream()
-                .filter(key -> services.grants().shardOf(key) == grant.shard())
+                .filter(key -> services.grants().shardOf(key.namespace(), key.name()) == grant.shard())
                 .forEach(this::forget);
         if (tombstones != null) {
             tombstones.close(grant);
@@ -296,7 +308,7 @@ public final class Loop<T extends HasMetadata> implements Controller<T>, Grants.
     public void free() {
         closed.set(true);
         Threads.stop(helpers);
-        services.grants().ignore(this);
+        services.grants().removeListener(this);
         onClose.accept(this);
         sources.close();
         if (tombstones != null) {

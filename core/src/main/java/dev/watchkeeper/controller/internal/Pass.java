@@ -9,6 +9,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
@@ -38,7 +39,7 @@ final class Pass<T extends HasMetadata> {
     private final Loop<T> loop;
     private final WorkQueue.Item<Key, Trigger> item;
     private final Key key;
-    private final Grant grant;
+    private final ShardClaim grant;
     private final Tally tally = new Tally();
     private final String id =
             HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
@@ -48,7 +49,7 @@ final class Pass<T extends HasMetadata> {
     private @Nullable Snapshot<T> object;
     private boolean timedOut;
 
-    Pass(Loop<T> loop, WorkQueue.Item<Key, Trigger> item, Grant grant) {
+    Pass(Loop<T> loop, WorkQueue.Item<Key, Trigger> item, ShardClaim grant) {
         this.loop = loop;
         this.item = item;
         this.key = item.key();
@@ -205,7 +206,7 @@ final class Pass<T extends HasMetadata> {
 
     /** An earlier callback may have swallowed the interrupt, so this is checked before each of the user's. */
     private void requireMandate() {
-        if (!grant.isValid() || tally.over) {
+        if (!grant.isOpen() || tally.over) {
             throw new IllegalStateException("the lease was lost, or the time ran out");
         }
     }
@@ -277,7 +278,7 @@ final class Pass<T extends HasMetadata> {
                                 ? Report.Outcome.TERMINAL_ERROR
                                 : failure instanceof Error ? Report.Outcome.PANIC : Report.Outcome.ERROR,
                 message);
-        if (!grant.isValid()) {
+        if (!grant.isOpen()) {
             return;
         }
         boolean routine =

@@ -6,6 +6,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
@@ -24,7 +25,7 @@ class PassWrites extends Writes {
             Services services,
             String controller,
             Snapshot<?> object,
-            Grant grant,
+            ShardClaim grant,
             Memory memory,
             Echoes echoes,
             Tally tally) {}
@@ -38,7 +39,7 @@ class PassWrites extends Writes {
                 scope.services().informers(),
                 scope.controller(),
                 scope.object().namespace().isEmpty()
-                        ? scope.services().server().cluster().namespace()
+                        ? scope.services().informers().cluster().namespace()
                         : scope.object().namespace());
         this.scope = scope;
         this.owning = owning;
@@ -126,7 +127,7 @@ class PassWrites extends Writes {
     private Answer send(Target<?> target, Request request, JsonNode sentBefore) {
         Packed<?> before = informers.cached(target.kind(), target.key(), false).orElse(null);
         Answer answer = super.send(target, request);
-        JsonNode sent = requireNonNull(request.body()).json();
+        JsonNode sent = Json.tree(requireNonNull(request.body()).bytes());
         Metadata result = answer.metadata();
         scope.tally().kept.add(Tally.id(target.kind(), result.key()));
         warnIfUnwatchedChild(target, result);
@@ -193,7 +194,7 @@ class PassWrites extends Writes {
     }
 
     private void requireMandate() {
-        if (!scope.grant().isValid()) {
+        if (!scope.grant().isOpen()) {
             throw new IllegalStateException("write refused: this process no longer holds the lease for "
                     + scope.object().key());
         }

@@ -2,7 +2,9 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.transport.internal.ThrottledLog;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -16,12 +18,12 @@ final class Poller implements Runnable {
     private static final Logger log = LoggerFactory.getLogger(Poller.class);
 
     private final Blueprint.Poll poll;
-    private final Grants grants;
+    private final ShardOwnership grants;
     private final BiConsumer<Key, Trigger> enqueue;
-    private final ThrottledLog failureLog = new ThrottledLog(log);
+    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
     private Map<Key, ?> last = Map.of();
 
-    Poller(Blueprint.Poll poll, Grants grants, BiConsumer<Key, Trigger> enqueue) {
+    Poller(Blueprint.Poll poll, ShardOwnership grants, BiConsumer<Key, Trigger> enqueue) {
         this.poll = poll;
         this.grants = grants;
         this.enqueue = enqueue;

@@ -4,7 +4,7 @@ import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.function.Predicate;

@@ -2,7 +2,7 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Sweep;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.concurrent.Callable;

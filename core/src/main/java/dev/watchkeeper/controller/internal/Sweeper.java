@@ -8,9 +8,10 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.internal.Handle;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.queue.internal.WorkQueue;
-import dev.watchkeeper.transport.internal.Backoff;
 import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
@@ -32,13 +33,18 @@ final class Sweeper<T extends HasMetadata> {
     private final String controller;
     private final SweepSpec sweep;
     private final Handle<T> primaries;
-    private final Grants grants;
+    private final ShardOwnership grants;
     private final WorkQueue<Key, Trigger> queue;
     private final Map<Key, List<Sweep.Entry>> orphans = new ConcurrentHashMap<>();
     private final Semaphore due = new Semaphore(0);
     private volatile @Nullable String braking;
 
-    Sweeper(String controller, SweepSpec sweep, Handle<T> primaries, Grants grants, WorkQueue<Key, Trigger> queue) {
+    Sweeper(
+            String controller,
+            SweepSpec sweep,
+            Handle<T> primaries,
+            ShardOwnership grants,
+            WorkQueue<Key, Trigger> queue) {
         this.controller = controller;
         this.sweep = sweep;
         this.primaries = primaries;
@@ -57,7 +63,7 @@ final class Sweeper<T extends HasMetadata> {
     void run() {
         try {
             for (Duration wait = sweep.period(); ; ) {
-                due.tryAcquire(Backoff.jitter(wait).toNanos(), NANOSECONDS);
+                due.tryAcquire(Threads.jitter(wait).toNanos(), NANOSECONDS);
                 // Shards come in bursts, and a forbidden namespace may never sync.
                 for (int waited = 0; waited < 100 && (waited == 0 || !primaries.isReadyFor("")); waited++) {
                     Thread.sleep(100);
@@ -91,7 +97,9 @@ final class Sweeper<T extends HasMetadata> {
             }
             // The brake judges all replicas' entries together; each then removes its own.
             found.stream()
-                    .filter(entry -> grants.of(entry.owner()) != null)
+                    .filter(entry -> grants.claimOn(
+                                    entry.owner().namespace(), entry.owner().name())
+                            != null)
                     .collect(Collectors.groupingBy(Sweep.Entry::owner))
                     .forEach((key, entries) -> {
                         orphans.put(key, entries);

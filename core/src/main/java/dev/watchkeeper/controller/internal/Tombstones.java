@@ -10,6 +10,7 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.Checkpointer;
 import dev.watchkeeper.informer.internal.Handle;
+import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
@@ -44,13 +45,13 @@ final class Tombstones<T extends HasMetadata> {
     private record Tombstone<T extends HasMetadata>(Snapshot<T> object, boolean certain, long madeAt) {}
 
     private final class Ledger {
-        final Grant grant;
+        final ShardClaim grant;
         final Checkpointer<T> checkpointer;
         final Set<String> stored = ConcurrentHashMap.newKeySet();
         volatile boolean loaded;
         volatile @Nullable String problem;
 
-        Ledger(Grant grant, Checkpointer<T> checkpointer) {
+        Ledger(ShardClaim grant, Checkpointer<T> checkpointer) {
             this.grant = grant;
             this.checkpointer = checkpointer;
         }
@@ -153,16 +154,16 @@ final class Tombstones<T extends HasMetadata> {
     }
 
     boolean isReadyFor(Key key) {
-        Ledger ledger = ledgers.get(services.grants().shardOf(key));
+        Ledger ledger = ledgers.get(services.grants().shardOf(key.namespace(), key.name()));
         return ledger == null ? !services.informers().hasStore() : ledger.loaded;
     }
 
     private @Nullable Ledger loadedLedger(Key key) {
-        Ledger ledger = ledgers.get(services.grants().shardOf(key));
+        Ledger ledger = ledgers.get(services.grants().shardOf(key.namespace(), key.name()));
         return ledger != null && ledger.loaded ? ledger : null;
     }
 
-    void open(Grant grant) {
+    void open(ShardClaim grant) {
         Checkpointer<T> checkpointer = primaries.checkpointer(
                 "controller/" + controller + (services.grants().shards() == 1 ? "" : "/" + grant.shard()));
         if (checkpointer != null) {
@@ -177,7 +178,7 @@ final class Tombstones<T extends HasMetadata> {
         }
     }
 
-    private void load(Ledger ledger, Grant grant) {
+    private void load(Ledger ledger, ShardClaim grant) {
         while (ledger.equals(ledgers.get(grant.shard()))) {
             try {
                 for (Snapshot<T> object : ledger.checkpointer.restoreAll()) {
@@ -204,7 +205,7 @@ final class Tombstones<T extends HasMetadata> {
         }
     }
 
-    void close(Grant grant) {
+    void close(ShardClaim grant) {
         Ledger ledger = ledgers.get(grant.shard());
         if (ledger != null && ledger.grant.equals(grant) && ledgers.remove(grant.shard(), ledger)) {
             ledger.checkpointer.close();
@@ -218,7 +219,7 @@ final class Tombstones<T extends HasMetadata> {
     void expireOthers() {
         long now = System.nanoTime();
         pending.keySet().stream()
-                .filter(key -> services.grants().of(key) == null)
+                .filter(key -> services.grants().claimOn(key.namespace(), key.name()) == null)
                 .forEach(key -> pending.computeIfPresent(
                         key, (unused, list) -> without(list, old -> now - old.madeAt() > STANDBY_MEMORY)));
     }

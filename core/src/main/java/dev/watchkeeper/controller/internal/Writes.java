@@ -13,13 +13,13 @@ import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.informer.internal.NamespaceChoice;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Pager;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Resource;
 import dev.watchkeeper.transport.internal.ResourceNames;
+import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -61,12 +61,12 @@ public class Writes implements Client {
     /** The server's answer to a write. */
     record Answer(int code, byte[] json, Metadata metadata) {}
 
-    final ApiServer server;
+    final RestClient server;
     final Informers informers;
     private final String fieldManager;
     private final String defaultNamespace;
 
-    public Writes(ApiServer server, Informers informers, String fieldManager, String defaultNamespace) {
+    public Writes(RestClient server, Informers informers, String fieldManager, String defaultNamespace) {
         this.server = server;
         this.informers = informers;
         this.fieldManager = fieldManager;
@@ -102,12 +102,14 @@ public class Writes implements Client {
                         server,
                         request,
                         false,
-                        raw -> objects.add(Codec.decode(
-                                kind,
-                                Metadata.of(raw).key(),
-                                Json.bytes(((ObjectNode) raw.tree())
-                                        .put("apiVersion", kind.apiVersion())
-                                        .put("kind", kind.name()))))));
+                        Pager.Items.of(
+                                raw -> objects.add(Codec.decode(
+                                        kind,
+                                        Metadata.of(raw).key(),
+                                        Json.bytes(((ObjectNode) raw.tree())
+                                                .put("apiVersion", kind.apiVersion())
+                                                .put("kind", kind.name())))),
+                                objects::clear)));
         return objects;
     }
 

@@ -1,13 +1,13 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.controller.internal.Blueprint;
-import dev.watchkeeper.controller.internal.Grants;
 import dev.watchkeeper.controller.internal.Loop;
 import dev.watchkeeper.controller.internal.Services;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.internal.FeedStatus;
 import dev.watchkeeper.informer.internal.Informers;
 import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -87,7 +87,7 @@ public final class Monitor implements AutoCloseable {
         return activities.values();
     }
 
-    public void watch(Coordinator coordinator, Grants grants) {
+    public void watch(Coordinator coordinator, ShardOwnership grants) {
         Tags name = Tags.of("name", coordinator.name());
         meters.gauge(
                 "leader.election.master.status",

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.ApiServer;
-import dev.watchkeeper.transport.internal.Traffic;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.RequestObserver;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -16,7 +16,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 
 /** Counts requests, as client-go's metrics do and in running totals for findings. */
-public final class TrafficMeters implements Traffic, AutoCloseable {
+public final class TrafficMeters implements RequestObserver, AutoCloseable {
     private static final double[] BUCKETS = {.005, .025, .1, .25, .5, 1, 2, 4, 8, 15, 30, 60};
     private static final int MOST_KINDS = 100;
 
@@ -37,7 +37,7 @@ public final class TrafficMeters implements Traffic, AutoCloseable {
 
     public TrafficMeters(MeterRegistry registry, Cluster cluster) {
         meters = new Meters(registry);
-        URI address = ApiServer.address(cluster);
+        URI address = HttpTransport.address(cluster);
         host = address.getHost() + (address.getPort() > 0 ? ":" + address.getPort() : "");
         discovery =
                 meters.counter("watchkeeper.discovery.requests", "Requests that looked up an API group.", Tags.empty());

@@ -9,10 +9,11 @@ import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Duration;
@@ -66,7 +67,7 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     private final WatchSpec<T> spec;
     private final Codec<T> codec;
     private final boolean disposable;
-    private final ThrottledLog failureLog = new ThrottledLog(log);
+    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
     private final ReentrantLock opening = new ReentrantLock();
     private CheckpointFile.Contents<T> unclaimed = new CheckpointFile.Contents<>(List.of(), List.of(), Map.of());
     private final Set<String> offered = new HashSet<>();
@@ -143,7 +144,7 @@ public final class Checkpointer<T extends HasMetadata> implements AutoCloseable 
     }
 
     private void open() throws IOException {
-        Provenance provenance = Provenance.of(informers.server(), spec);
+        Provenance provenance = Provenance.of(informers.server(), informers.cluster(), spec);
         if (isClosed()) {
             throw new IOException("closed");
         }

@@ -1,7 +1,7 @@
 package dev.watchkeeper.informer.internal;
 
 import dev.watchkeeper.informer.Delivery;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.internal.Text;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;

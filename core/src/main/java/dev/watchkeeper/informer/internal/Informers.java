@@ -15,12 +15,15 @@ import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.ApiServer;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.RequestObserver;
 import dev.watchkeeper.transport.internal.ResourceVersions;
+import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.Traffic;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import java.time.Duration;
@@ -52,7 +55,7 @@ public final class Informers implements AutoCloseable {
 
     private record Shared<T extends HasMetadata>(String name, Feed<T> feed, Set<Handle<T>> users) {}
 
-    private final ApiServer server;
+    private final RestClient server;
     private final Threads threads;
     private final Options options;
     private final Map<WatchSpec<?>, Shared<?>> shared = new ConcurrentHashMap<>();
@@ -64,7 +67,14 @@ public final class Informers implements AutoCloseable {
     private volatile boolean leading;
     private boolean closed;
 
-    public Informers(ApiServer server, Threads threads, Options options) {
+    private final Cluster cluster;
+
+    public Cluster cluster() {
+        return cluster;
+    }
+
+    public Informers(RestClient server, Cluster cluster, Threads threads, Options options) {
+        this.cluster = cluster;
         this.server = server;
         this.threads = threads;
         this.options = options;
@@ -73,14 +83,18 @@ public final class Informers implements AutoCloseable {
 
     public static <T extends HasMetadata> Informer<T> alone(
             Cluster cluster, Watch<T> watch, @Nullable StateStore store) {
-        var server = new ApiServer(cluster, Traffic.UNHEARD);
+        var scheduler = new ThreadScheduler();
+        var server =
+                RestClient.over(new HttpTransport(cluster, scheduler), cluster, RequestObserver.NONE, Clock.SYSTEM);
         var threads = new Threads();
-        var informers = new Informers(server, threads, new Options(Namespaces.all(), store, false, refusal -> {}));
+        var informers =
+                new Informers(server, cluster, threads, new Options(Namespaces.all(), store, false, refusal -> {}));
         informers.start();
         return informers.handle(watch, () -> {
             informers.close();
             server.close();
             threads.close();
+            scheduler.close();
         });
     }
 
@@ -293,7 +307,7 @@ public final class Informers implements AutoCloseable {
         return options.elected();
     }
 
-    ApiServer server() {
+    RestClient server() {
         return server;
     }
 
@@ -302,7 +316,7 @@ public final class Informers implements AutoCloseable {
     }
 
     Duration stallTimeout() {
-        return server.cluster().stallTimeout();
+        return cluster.stallTimeout();
     }
 
     /** Lays the server's answer to one of our writes over every cache of that kind. */

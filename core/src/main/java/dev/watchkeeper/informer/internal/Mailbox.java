@@ -7,10 +7,11 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.Subscription;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -38,7 +39,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     private final Threads threads;
     private final Backlog<T> backlog;
     private final @Nullable Checkpointer<T> acknowledgements;
-    private final ThrottledLog failureLog = new ThrottledLog(log);
+    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
     private final CompletableFuture<Boolean> synced = new CompletableFuture<>();
 
     private @Nullable Future<?> nextResync;
@@ -209,7 +210,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         if (!closed) {
             nextResync = Optional.ofNullable(delivery.resync())
                     .map(period -> threads.schedule(
-                            Backoff.jitter(period),
+                            Threads.jitter(period),
                             () -> threads.execute(() -> {
                                 feed.resync(this);
                                 scheduleResync();

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.ApiServer;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.HttpTransport;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.RestClient;
 import java.net.URI;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param endpoint the server's address and a hash of its certificate authority, which stand in for the UID
  */
 record Provenance(String cluster, String endpoint, String watch) {
-    static Provenance of(ApiServer server, WatchSpec<?> spec) {
+    static Provenance of(RestClient server, Cluster where, WatchSpec<?> spec) {
         String cluster;
         try {
             cluster = server.call(
@@ -31,7 +33,7 @@ record Provenance(String cluster, String endpoint, String watch) {
             }
             cluster = "";
         }
-        URI address = ApiServer.address(server.cluster());
+        URI address = HttpTransport.address(where);
         // Spelled out here, and not by toString, because it is part of the stored format.
         String scope = spec.namespaces() instanceof NamespaceChoice.Fixed fixed
                 ? String.join(",", new TreeSet<>(fixed.names()))
@@ -48,7 +50,7 @@ record Provenance(String cluster, String endpoint, String watch) {
         return new Provenance(
                 cluster,
                 address.getHost() + ":" + address.getPort() + address.getRawPath() + " "
-                        + Rows.hash(server.authority().getBytes(UTF_8)),
+                        + Rows.hash(HttpTransport.authority(where).getBytes(UTF_8)),
                 watch);
     }
 

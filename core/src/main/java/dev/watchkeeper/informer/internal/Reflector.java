@@ -4,15 +4,16 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.KindNotServedException;
-import dev.watchkeeper.transport.internal.Backoff;
 import dev.watchkeeper.transport.internal.Failures;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.ResourceVersions;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.ThrottledLog;
 import dev.watchkeeper.transport.internal.WatchStream;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
@@ -62,7 +63,7 @@ final class Reflector<T extends HasMetadata> implements Runnable {
     private final Vitals vitals;
     private final Duration stallTimeout;
     private final Backoff backoff;
-    private final ThrottledLog failureLog = new ThrottledLog(log);
+    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
     private int failures;
     private int failuresInStream;
 
@@ -231,7 +232,7 @@ final class Reflector<T extends HasMetadata> implements Runnable {
             Duration delay = backoff.after(failures);
             Threads.sleep(Backoff.longer(
                     api.retryAfter(),
-                    Backoff.jitter(
+                    Threads.jitter(
                             waiting && delay.compareTo(LONGEST_WAIT_FOR_KIND) > 0 ? LONGEST_WAIT_FOR_KIND : delay)));
         }
         if (expired) {

@@ -8,13 +8,13 @@ import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Call;
 import dev.watchkeeper.transport.internal.Failures;
 import dev.watchkeeper.transport.internal.Pager;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Resource;
+import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.WatchStream;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -56,14 +56,14 @@ final class Remote<T extends HasMetadata> {
         }
     }
 
-    private final ApiServer server;
+    private final RestClient server;
     private final WatchSpec<T> spec;
     private final String namespace;
     private final Set<Kind<?>> withoutStreaming;
     private final MetadataReader reader = new MetadataReader();
     private boolean tokenExpired;
 
-    Remote(ApiServer server, WatchSpec<T> spec, String namespace, Set<Kind<?>> withoutStreaming) {
+    Remote(RestClient server, WatchSpec<T> spec, String namespace, Set<Kind<?>> withoutStreaming) {
         this.server = server;
         this.spec = spec;
         this.namespace = namespace;
@@ -89,19 +89,33 @@ final class Remote<T extends HasMetadata> {
 
     private Inventory inventory(Request request) {
         Map<String, String> states = new HashMap<>();
-        String version = Pager.list(server, request.accepting(Request.METADATA_LIST), false, object -> {
-            Metadata metadata = Metadata.of(object);
-            states.put(metadata.uid(), metadata.resourceVersion());
-        });
+        String version = Pager.list(
+                server,
+                request.accepting(Request.METADATA_LIST),
+                false,
+                Pager.Items.of(
+                        object -> {
+                            Metadata metadata = Metadata.of(object);
+                            states.put(metadata.uid(), metadata.resourceVersion());
+                        },
+                        states::clear));
         return new Inventory(required(version), states);
     }
 
     Listing<T> list(BiFunction<RawObject, Metadata, Packed<T>> packer) {
         long startedAt = System.nanoTime();
         Map<Key, Packed<T>> objects = new LinkedHashMap<>();
-        Pager.Items collect = object -> {
-            Packed<T> packed = packer.apply(object, identified(object));
-            objects.put(packed.key(), packed);
+        Pager.Items collect = new Pager.Items() {
+            @Override
+            public void accept(RawObject object) throws IOException {
+                Packed<T> packed = packer.apply(object, identified(object));
+                objects.put(packed.key(), packed);
+            }
+
+            @Override
+            public void restart() {
+                objects.clear();
+            }
         };
         String version = spec.has(WatchSpec.Flag.STREAMING) && !withoutStreaming.contains(spec.kind())
                 ? streamList(collect)

@@ -2,8 +2,9 @@ package dev.watchkeeper.informer.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.transport.internal.ResourceVersions;
-import dev.watchkeeper.transport.internal.ThrottledLog;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -20,7 +21,7 @@ final class Undecodables {
     private record Entry(String resourceVersion, String message) {}
 
     private final Map<Key, Entry> entries = new ConcurrentHashMap<>();
-    private final ThrottledLog many = new ThrottledLog(log);
+    private final ThrottledLog many = new ThrottledLog(log, Clock.SYSTEM);
 
     void add(Snapshot<?> object, String message) {
         Entry old = entries.put(object.key(), new Entry(object.resourceVersion(), message));

@@ -1,101 +1,85 @@
 package dev.watchkeeper.leader.internal;
 
-import dev.watchkeeper.controller.internal.Grant;
-import dev.watchkeeper.controller.internal.Grants;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.ApiServer;
 import dev.watchkeeper.transport.internal.Text;
-import dev.watchkeeper.transport.internal.Threads;
-import dev.watchkeeper.transport.internal.ThrottledLog;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * What leader election and sharding share: a thread that takes a turn every retry period, and a term that lasts only
- * while renewals succeed. The term's deadline counts from before a renewal was sent, and others count from after they
- * saw it, so a holder stops before anyone else may start.
- */
-public abstract sealed class Coordinator permits Elector, Sharder {
-    static final Logger log = LoggerFactory.getLogger(Coordinator.class);
+/** Runs an election or a sharding: one loop takes its turns, and another ends claims whose term has run out. */
+public final class Coordinator {
+    /** Part of the protocol between replicas, of any release. */
+    public static final int SHARDS = 64;
 
-    /** An unbroken run of renewals. */
-    final class Term implements BooleanSupplier {
-        private long validUntil;
-        private boolean over;
+    private static final Logger log = LoggerFactory.getLogger(Coordinator.class);
+    private static final Duration DEADLINE_CHECK = Duration.ofMillis(100);
 
-        Term(long sentAt) {
-            validUntil = sentAt + election.renewDeadline().toNanos();
-        }
-
-        synchronized void renewed(long sentAt) {
-            if (getAsBoolean()) {
-                validUntil = sentAt + election.renewDeadline().toNanos();
-            }
-        }
-
-        synchronized void end() {
-            over = true;
-        }
-
-        @Override
-        public synchronized boolean getAsBoolean() {
-            over |= validUntil - System.nanoTime() <= 0;
-            return !over;
-        }
-    }
-
-    final ElectionSpec election;
-    final Leases leases;
-    final Grants grants;
-    final Threads threads;
-    private final ThrottledLog failureLog = new ThrottledLog(log);
-    private final List<Thread> running = new CopyOnWriteArrayList<>();
+    private final ElectionSpec election;
+    private final LeaseProtocol protocol;
+    private final ShardOwnership ownership;
+    private final Scheduler scheduler;
+    private final ThrottledLog failureLog;
+    private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
     private volatile @Nullable String problem;
 
-    Coordinator(ApiServer server, ElectionSpec election, Grants grants, Threads threads) {
+    /** It elects a leader if {@code ownership} has one shard, and otherwise divides the shards. */
+    public Coordinator(LeaseStore leases, ElectionSpec election, ShardOwnership ownership, Scheduler scheduler) {
         this.election = election;
-        this.leases = new Leases(server, election);
-        this.grants = grants;
-        this.threads = threads;
+        this.ownership = ownership;
+        this.scheduler = scheduler;
+        failureLog = new ThrottledLog(log, scheduler.clock());
+        String identity = election.identity().isEmpty()
+                ? requireNonNullElse(System.getenv("HOSTNAME"), "watchkeeper") + "_" + UUID.randomUUID()
+                : election.identity();
+        protocol = isSharded()
+                ? new Sharder(leases, election, identity, ownership, scheduler)
+                : new Elector(leases, election, identity, ownership, scheduler.clock());
     }
-
-    /** Renews or acquires. */
-    abstract void turn();
-
-    /** Tells the others that we hold nothing. */
-    abstract void release();
-
-    abstract Duration period();
 
     public void start() {
-        running.add(threads.repeat("lease", period(), () -> {
-            try {
-                turn();
-                problem = null;
-            } catch (ApiException e) {
-                if (e.code() != 409 && !Thread.currentThread().isInterrupted()) {
-                    problem = e.code() == 401 || e.code() == 403 || e.code() == 404 ? Text.of(e) : null;
-                    failureLog.warn("The election " + election.name() + ": " + Text.of(e), null);
-                }
-            }
-        }));
+        loops.add(scheduler.loop("lease", this::turn));
         // Writes check the deadline themselves; this interrupts the workers, also while a renewal hangs.
-        running.add(threads.repeat("lease-deadline", Duration.ofMillis(100), this::revokeLapsed));
+        loops.add(scheduler.loop("lease-deadline", this::revokeLapsed));
     }
 
-    void revokeLapsed() {
-        List<Grant> lapsed = grants.held().stream().filter(Grant::hasLapsed).toList();
-        if (!lapsed.isEmpty()) {
+    private Duration turn() {
+        try {
+            protocol.turn();
+            problem = null;
+        } catch (ApiException e) {
+            if (e.code() != 409 && !Thread.currentThread().isInterrupted()) {
+                problem = e.code() == 401 || e.code() == 403 || e.code() == 404 ? Text.of(e) : null;
+                failureLog.warn("The election " + election.name() + ": " + Text.of(e), null);
+            }
+        }
+        return scheduler.jitter(protocol.period());
+    }
+
+    private Duration revokeLapsed() {
+        boolean lost = false;
+        for (ShardClaim claim : ownership.held()) {
+            if (claim.hasLapsed()) {
+                lost = true;
+                var unused = ownership.revoke(claim);
+            }
+        }
+        if (lost) {
             log.warn("Lost the lease of {}; its work stops until it is won again", election.name());
         }
-        lapsed.forEach(Grant::end);
-        lapsed.forEach(grants::revoke);
+        return DEADLINE_CHECK;
     }
 
     /** A refusal that only the user can mend. */
@@ -107,14 +91,28 @@ public abstract sealed class Coordinator permits Elector, Sharder {
         return election.name();
     }
 
-    /** Stops renewing. Only if the work has {@code drained} is the Lease released; otherwise it is left to run out. */
-    public void stop(boolean drained) {
-        Threads.stop(running);
-        List.copyOf(grants.held()).forEach(grants::revoke);
+    public boolean isSharded() {
+        return ownership.shards() > 1;
+    }
+
+    /**
+     * Stops renewing, and ends every claim. The Lease is released only if all work has stopped: what the caller knows
+     * of ({@code drained}), and by the deadline the rest. Otherwise it is left to run out.
+     */
+    public void stop(boolean drained, Deadline deadline) {
+        loops.forEach(Scheduler.Task::cancel);
+        boolean stopped = drained && !loops.isEmpty() && loops.stream().allMatch(loop -> loop.await(deadline));
+        for (Future<?> work : ownership.held().stream().map(ownership::revoke).toList()) {
+            stopped = stopped && deadline.await(work);
+        }
+        if (stopped && !deadline.await(scheduler.submit(this::release))) {
+            log.warn("The lease of {} was not released in time, and will run out instead", election.name());
+        }
+    }
+
+    private void release() {
         try {
-            if (drained && !running.isEmpty()) {
-                release();
-            }
+            protocol.release();
         } catch (ApiException e) {
             log.warn("Cannot release the lease of {}, which will run out instead: {}", election.name(), Text.of(e));
         }

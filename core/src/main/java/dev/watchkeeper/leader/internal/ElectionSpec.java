@@ -1,7 +1,7 @@
 package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.transport.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.internal.Text;
 import java.time.Duration;
 

@@ -1,71 +1,90 @@
 package dev.watchkeeper.leader.internal;
 
-import dev.watchkeeper.controller.internal.Grants;
-import dev.watchkeeper.transport.internal.ApiServer;
-import dev.watchkeeper.transport.internal.Threads;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.node.ObjectNode;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Leader election on one Lease, in the form that client-go uses. */
-public final class Elector extends Coordinator {
+/** Leader election on one Lease, as client-go does it. */
+final class Elector implements LeaseProtocol {
+    private static final Logger log = LoggerFactory.getLogger(Elector.class);
+
+    /** So that a released Lease is soon taken. */
+    private static final Duration LONGEST_PERIOD = Duration.ofSeconds(1);
+
+    private final LeaseStore leases;
+    private final ElectionSpec election;
     private final String identity;
+    private final ShardOwnership ownership;
+    private final Clock clock;
+    private final LeaseExpiry expiry;
     private @Nullable Term term;
+    private @Nullable ShardClaim claim;
     private long renewedAt;
-    private boolean stood;
 
-    public Elector(ApiServer server, ElectionSpec election, Grants grants, Threads threads) {
-        super(server, election, grants, threads);
-        identity = Leases.identity(election);
-    }
+    /** Until we have written the Lease, our name in it is that of an earlier process, which may still be running. */
+    private boolean written;
 
-    /** At most a second, so that a released Lease is soon taken. */
-    @Override
-    Duration period() {
-        return election.retryPeriod().compareTo(Duration.ofSeconds(1)) < 0
-                ? election.retryPeriod()
-                : Duration.ofSeconds(1);
+    Elector(LeaseStore leases, ElectionSpec election, String identity, ShardOwnership ownership, Clock clock) {
+        this.leases = leases;
+        this.election = election;
+        this.identity = identity;
+        this.ownership = ownership;
+        this.clock = clock;
+        expiry = new LeaseExpiry(election.leaseDuration(), clock);
     }
 
     @Override
-    void turn() {
-        long startedAt = System.nanoTime();
-        Term current = term;
-        boolean leading = current != null && current.getAsBoolean();
+    public Duration period() {
+        return Backoff.shorter(election.retryPeriod(), LONGEST_PERIOD);
+    }
+
+    @Override
+    public void turn() {
+        long startedAt = clock.nanos();
+        boolean leading = term != null && term.isOpen();
         if (leading
                 && startedAt - renewedAt
                         < election.retryPeriod().minus(period().dividedBy(2)).toNanos()) {
             return;
         }
-        ObjectNode lease = leases.get(election.name());
-        boolean ours = (stood && Leases.holder(lease).equals(identity)) || (leading && !lease.has("spec"));
-        if (!ours && current != null) {
-            current.end();
+        LeaseRecord lease = leases.get(election.name(), LeaseRecord.Role.LEADER);
+        boolean ours = (written && lease.holder().equals(identity)) || (leading && !lease.exists());
+        if (!ours && term != null) {
+            term.end();
         }
-        if (!leases.hasExpired(lease) && !ours) {
+        if (!expiry.hasExpired(lease) && !ours) {
             return;
         }
-        stood = true;
-        leases.hold(lease, identity);
+        written = true;
+        leases.put(lease, identity);
         renewedAt = startedAt;
-        if (current != null && current.getAsBoolean()) {
-            current.renewed(startedAt);
-            return;
+        if (term == null || !term.renewed(startedAt)) {
+            lead(startedAt);
         }
-        revokeLapsed();
-        term = new Term(startedAt);
+    }
+
+    private void lead(long sentAt) {
+        if (claim != null) {
+            var unused = ownership.revoke(claim);
+        }
+        term = new Term(clock, election.renewDeadline(), sentAt);
         log.info("Leading {} as {}", election.name(), identity);
-        grants.grant(0, term, true);
+        claim = ownership.takeOver(0, term);
     }
 
     @Override
-    void release() {
-        if (!stood) {
+    public void release() {
+        if (!written) {
             return;
         }
-        ObjectNode lease = leases.get(election.name());
-        if (Leases.holder(lease).equals(identity)) {
-            leases.hold(lease, "");
+        LeaseRecord lease = leases.get(election.name(), LeaseRecord.Role.LEADER);
+        if (lease.holder().equals(identity)) {
+            leases.put(lease, "");
         }
     }
 }

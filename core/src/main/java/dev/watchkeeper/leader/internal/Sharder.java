@@ -1,22 +1,25 @@
 package dev.watchkeeper.leader.internal;
 
-import dev.watchkeeper.controller.internal.Grant;
-import dev.watchkeeper.controller.internal.Grants;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.ApiServer;
-import dev.watchkeeper.transport.internal.Threads;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.node.ObjectNode;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Divides the shards among replicas. Each replica renews one member Lease. Each shard has a Lease that names a member,
@@ -24,119 +27,135 @@ import tools.jackson.databind.node.ObjectNode;
  * and cleared it, or when the holder's Lease has run out and been deleted. A replica whose term lapses joins again as a
  * new member.
  */
-public final class Sharder extends Coordinator {
-    /** Part of the protocol between replicas, of any release. */
-    public static final int SHARDS = 64;
+final class Sharder implements LeaseProtocol {
+    private static final Logger log = LoggerFactory.getLogger(Sharder.class);
 
-    private static final String GROUP = "watchkeeper.dev/sharding";
-    private static final String ROLE = "watchkeeper.dev/role";
+    private final LeaseStore leases;
+    private final ElectionSpec election;
+    private final String identity;
+    private final ShardOwnership ownership;
+    private final Scheduler scheduler;
+    private final Clock clock;
+    private final LeaseExpiry expiry;
+    private final Map<Integer, ShardClaim> held = new HashMap<>();
 
-    private final Map<Integer, Grant> held = new HashMap<>();
-    /**
-     * Hand-overs under way. Each runs on a pooled thread, as it waits for workers and stores, and renewals must not.
-     */
+    /** Hand-overs under way. They wait for workers and stores, and renewals must not. */
     private final Map<Integer, Future<?>> leaving = new HashMap<>();
+
     /** For each holder without a member Lease, when it can no longer be at work. */
     private final Map<String, Long> goneBy = new HashMap<>();
 
-    private final String identity;
+    private Set<String> members = Set.of();
+    private Map<Integer, String> assignment = Map.of();
     private @Nullable Term term;
     private String member = "";
 
-    public Sharder(ApiServer server, ElectionSpec election, Grants grants, Threads threads) {
-        super(server, election, grants, threads);
-        identity = Leases.identity(election);
+    /** Where the next turn begins, so that a slow Lease cannot use up every turn before the later ones are reached. */
+    private int nextShard;
+
+    Sharder(LeaseStore leases, ElectionSpec election, String identity, ShardOwnership ownership, Scheduler scheduler) {
+        this.leases = leases;
+        this.election = election;
+        this.identity = identity;
+        this.ownership = ownership;
+        this.scheduler = scheduler;
+        clock = scheduler.clock();
+        expiry = new LeaseExpiry(election.leaseDuration(), clock);
     }
 
     @Override
-    Duration period() {
+    public Duration period() {
         return election.retryPeriod();
     }
 
     @Override
-    void turn() {
-        long startedAt = System.nanoTime();
-        Term current = renew(startedAt);
-        Map<String, ObjectNode> all = leases.list(GROUP + "=" + election.name()).stream()
-                .collect(Collectors.toMap(Leases::name, lease -> lease));
-        Set<String> members = liveMembers(all.values());
-        Map<Integer, String> wanted = Assignment.of(SHARDS, members);
-        goneBy.keySet().retainAll(all.values().stream().map(Leases::holder).collect(Collectors.toSet()));
+    public void turn() {
         // The next renewal comes first, however much is left to move.
-        for (int shard = 0; shard < SHARDS && System.nanoTime() - startedAt < period().toNanos() * 2; shard++) {
+        Deadline nextRenewal = Deadline.after(clock, period().multipliedBy(2));
+        Term current = renew();
+        Map<String, LeaseRecord> all = new LinkedHashMap<>();
+        leases.list().forEach(lease -> all.put(lease.name(), lease));
+        expiry.retain(all.keySet());
+        assign(liveMembers(all.values()));
+        goneBy.keySet().retainAll(all.values().stream().map(LeaseRecord::holder).collect(Collectors.toSet()));
+        ApiException failure = null;
+        for (int visited = 0; visited < ownership.shards() && !nextRenewal.hasPassed(); visited++) {
+            int shard = nextShard;
+            nextShard = (shard + 1) % ownership.shards();
             String name = election.name() + "-shard-" + shard;
             try {
-                settle(
-                        shard,
-                        all.getOrDefault(name, labelled(name, "shard")),
-                        member.equals(wanted.get(shard)),
-                        members,
-                        current);
+                settle(shard, all.getOrDefault(name, LeaseRecord.absent(name, LeaseRecord.Role.SHARD)), current);
             } catch (ApiException e) {
-                if (e.code() != 409) {
-                    throw e;
-                }
+                failure = e.code() == 409 ? failure : e;
             }
+        }
+        if (failure != null) {
+            throw failure;
         }
     }
 
-    private Term renew(long startedAt) {
-        Term current = term;
-        if (current != null && current.getAsBoolean()) {
-            ObjectNode own = leases.get(member);
-            if (own.has("spec")) {
-                leases.hold(own, identity);
-                current.renewed(startedAt);
-            } else {
-                current.end();
+    private Term renew() {
+        long startedAt = clock.nanos();
+        if (term != null && term.isOpen()) {
+            LeaseRecord own = leases.get(member, LeaseRecord.Role.MEMBER);
+            if (own.exists()) {
+                leases.put(own, identity);
+                if (term.renewed(startedAt)) {
+                    return term;
+                }
             }
-            if (current.getAsBoolean()) {
-                return current;
-            }
+            term.end();
         }
-        revokeLapsed();
+        held.values().forEach(ownership::revoke);
         held.clear();
         leaving.clear();
-        member = election.name() + "-member-" + UUID.randomUUID().toString().substring(24);
-        leases.hold(labelled(member, "member"), identity);
+        member = election.name() + "-member-"
+                + HexFormat.of().toHexDigits(scheduler.random().nextLong(), 12);
+        leases.put(LeaseRecord.absent(member, LeaseRecord.Role.MEMBER), identity);
         log.info("Joined {} as {}", election.name(), member);
-        current = new Term(startedAt);
-        term = current;
-        return current;
+        term = new Term(clock, election.renewDeadline(), startedAt);
+        return term;
     }
 
-    private Set<String> liveMembers(Collection<ObjectNode> all) {
-        Set<String> members = new HashSet<>();
-        for (ObjectNode lease : all) {
-            if (!lease.at("/metadata/labels").path(ROLE).asString("").equals("member")) {
-                continue;
-            }
-            members.add(Leases.name(lease));
-            if (leases.hasExpired(lease)) {
-                try {
-                    leases.delete(lease);
-                    goneBy.put(Leases.name(lease), System.nanoTime());
-                    members.remove(Leases.name(lease));
-                } catch (ApiException e) {
-                    if (e.code() != 404 && e.code() != 409) {
-                        throw e;
-                    }
-                }
+    private Set<String> liveMembers(Collection<LeaseRecord> all) {
+        Set<String> live = new HashSet<>();
+        for (LeaseRecord lease : all) {
+            if (lease.role() == LeaseRecord.Role.MEMBER && !(expiry.hasExpired(lease) && evict(lease))) {
+                live.add(lease.name());
             }
         }
-        return members;
+        return live;
     }
 
-    private void settle(int shard, ObjectNode lease, boolean wanted, Set<String> members, Term current) {
-        boolean ours = Leases.holder(lease).equals(member);
-        Grant grant = held.get(shard);
-        if (grant != null && (!wanted || !ours || leaving.containsKey(shard))) {
-            if (!ours) {
-                grant.end();
+    private boolean evict(LeaseRecord expired) {
+        try {
+            leases.delete(expired);
+            goneBy.put(expired.name(), clock.nanos());
+            return true;
+        } catch (ApiException e) {
+            if (e.code() != 404 && e.code() != 409) {
+                throw e;
             }
-            if (!leaving.computeIfAbsent(
-                            shard, unused -> CompletableFuture.runAsync(() -> handOver(grant), threads::execute))
-                    .isDone()) {
+            return false;
+        }
+    }
+
+    private void assign(Set<String> live) {
+        if (!live.equals(members)) {
+            members = live;
+            assignment = Assignment.of(ownership.shards(), live);
+        }
+    }
+
+    private void settle(int shard, LeaseRecord lease, Term current) {
+        boolean wanted = member.equals(assignment.get(shard));
+        boolean ours = lease.holder().equals(member);
+        ShardClaim claim = held.get(shard);
+        if (claim != null && (!wanted || !ours || leaving.containsKey(shard))) {
+            if (!ours) {
+                claim.lapse();
+            }
+            if (!leaving.computeIfAbsent(shard, unused -> handOver(claim)).isDone()) {
                 return;
             }
             held.remove(shard);
@@ -144,61 +163,52 @@ public final class Sharder extends Coordinator {
         }
         if (!wanted) {
             if (ours) {
-                leases.hold(lease, "");
+                leases.put(lease, "");
             }
-        } else if (!held.containsKey(shard) && (ours || isFree(Leases.holder(lease), members))) {
+        } else if (!held.containsKey(shard) && (ours || isFree(lease.holder()))) {
             if (!ours) {
-                leases.hold(lease, member);
+                leases.put(lease, member);
             }
-            held.put(shard, grants.grant(shard, current, true));
+            held.put(shard, ownership.takeOver(shard, current));
         }
     }
 
     /**
      * A member whose Lease someone else has deleted may not know it yet, so it gets the time that it would have had.
      */
-    private boolean isFree(String holder, Set<String> members) {
+    private boolean isFree(String holder) {
         return holder.isEmpty()
                 || (!members.contains(holder)
-                        && System.nanoTime()
+                        && clock.nanos()
                                         - goneBy.computeIfAbsent(
                                                 holder,
-                                                unused -> System.nanoTime()
+                                                unused -> clock.nanos()
                                                         + election.leaseDuration()
                                                                 .toNanos())
                                 >= 0);
     }
 
     /** The shard's other keys wait meanwhile, so a reconcile that takes long is interrupted. */
-    private void handOver(Grant grant) {
-        try {
-            while (!grant.drain(election.renewDeadline())) {
-                log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", grant.shard());
-                grant.end();
+    private Future<?> handOver(ShardClaim claim) {
+        CompletableFuture<?> drained = claim.drain();
+        var unused = scheduler.schedule(election.renewDeadline(), () -> {
+            if (!drained.isDone()) {
+                log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", claim.shard());
+                claim.end();
             }
-            grants.revoke(grant);
-        } catch (InterruptedException closing) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    private ObjectNode labelled(String name, String role) {
-        ObjectNode lease = Leases.blank(name);
-        lease.withObject("/metadata/labels").put(GROUP, election.name()).put(ROLE, role);
-        return lease;
+        });
+        return drained.thenCompose(idle -> ownership.revoke(claim));
     }
 
     @Override
-    void release() {
+    public void release() {
         if (member.isEmpty()) {
             return;
         }
-        ObjectNode own = leases.get(member);
-        if (own.has("spec")) {
+        LeaseRecord own = leases.get(member, LeaseRecord.Role.MEMBER);
+        if (own.exists()) {
             leases.delete(own);
         }
-        leases.list(GROUP + "=" + election.name()).stream()
-                .filter(lease -> Leases.holder(lease).equals(member))
-                .forEach(lease -> leases.hold(lease, ""));
+        leases.list().stream().filter(lease -> lease.holder().equals(member)).forEach(lease -> leases.put(lease, ""));
     }
 }

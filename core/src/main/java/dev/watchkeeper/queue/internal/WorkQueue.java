@@ -1,7 +1,7 @@
 package dev.watchkeeper.queue.internal;
 
-import dev.watchkeeper.transport.internal.Backoff;
-import dev.watchkeeper.transport.internal.TokenBucket;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.TokenBucket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;

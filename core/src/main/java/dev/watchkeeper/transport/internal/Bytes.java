@@ -6,6 +6,9 @@ import java.util.Arrays;
 /** A growable, reusable byte buffer that refuses to outgrow the largest object. */
 public final class Bytes {
 
+    /** The API server stores 1.5 MiB and accepts 3 MiB; escaping can make JSON six times as large. */
+    public static final int MAX_LENGTH = 16 << 20;
+
     private static final int KEPT = 256 << 10;
 
     private final int initial;
@@ -48,13 +51,25 @@ public final class Bytes {
         length += count;
     }
 
+    static IOException tooLarge() {
+        return new TooLarge();
+    }
+
+    /** Asking again would not help. */
+    static final class TooLarge extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        private TooLarge() {
+            super("an object is larger than the limit of " + (MAX_LENGTH >> 20) + " MiB");
+        }
+    }
+
     private void reserve(int more) throws IOException {
         if (length + more > array.length) {
-            if (length + more > JsonScanner.MAX_OBJECT_BYTES) {
-                throw JsonScanner.tooLarge();
+            if (length + more > MAX_LENGTH) {
+                throw tooLarge();
             }
-            array = Arrays.copyOf(
-                    array, Math.min(JsonScanner.MAX_OBJECT_BYTES, Math.max(length + more, array.length * 2)));
+            array = Arrays.copyOf(array, Math.min(MAX_LENGTH, Math.max(length + more, array.length * 2)));
         }
     }
 }

@@ -2,6 +2,7 @@ package dev.watchkeeper.transport.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.utils.HttpClientUtils;
 import java.io.IOException;
@@ -47,11 +48,13 @@ final class Connections implements AutoCloseable {
 
     private final Config config;
     private final URI server;
+    private final Clock clock;
     private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
     private final Set<Socket> open = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
 
-    Connections(Config config, URI server) {
+    Connections(Config config, URI server, Clock clock) {
+        this.clock = clock;
         this.config = config;
         this.server = server;
     }
@@ -67,8 +70,8 @@ final class Connections implements AutoCloseable {
         return connect(tls, timeoutMillis);
     }
 
-    private static boolean usable(Idle candidate, SSLSocketFactory tls) {
-        long age = System.nanoTime() - candidate.since();
+    private boolean usable(Idle candidate, SSLSocketFactory tls) {
+        long age = clock.nanos() - candidate.since();
         try {
             return candidate.connection().tls().equals(tls)
                     && age < MAX_IDLE_TIME
@@ -80,7 +83,7 @@ final class Connections implements AutoCloseable {
     }
 
     void giveBack(Connection connection) {
-        idle.addFirst(new Idle(connection, System.nanoTime()));
+        idle.addFirst(new Idle(connection, clock.nanos()));
         Idle oldest = idle.size() > MAX_IDLE ? idle.pollLast() : null;
         if (oldest != null) {
             discard(oldest.connection().socket());

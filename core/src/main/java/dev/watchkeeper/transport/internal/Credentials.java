@@ -3,6 +3,7 @@ package dev.watchkeeper.transport.internal;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.OAuthTokenProvider;
@@ -52,10 +53,12 @@ final class Credentials {
     }
 
     private final Config config;
+    private final Clock clock;
     private final ReentrantLock loading = new ReentrantLock();
     private volatile @Nullable Current current;
 
-    Credentials(Config config) {
+    Credentials(Config config, Clock clock) {
+        this.clock = clock;
         this.config = config;
     }
 
@@ -65,7 +68,7 @@ final class Credentials {
             return replace(null);
         }
         // One thread refreshes; the others go on with what still works.
-        boolean due = !known.fromPlugin() && System.nanoTime() - known.loadedAt() > MAX_AGE && !loading.isLocked();
+        boolean due = !known.fromPlugin() && clock.nanos() - known.loadedAt() > MAX_AGE && !loading.isLocked();
         return due ? replace(known) : known;
     }
 
@@ -76,11 +79,16 @@ final class Credentials {
     }
 
     /** Reloads after a refusal, and says whether there is now something else to try. */
-    boolean renew(Current refused) throws IOException {
-        if (System.nanoTime() - refused.loadedAt() < MIN_AGE) {
+    boolean renew(Current refused) {
+        if (clock.nanos() - refused.loadedAt() < MIN_AGE) {
             return false;
         }
-        Current next = replace(refused);
+        Current next;
+        try {
+            next = replace(refused);
+        } catch (IOException e) {
+            return false;
+        }
         return !Objects.equals(next.authorization(), refused.authorization())
                 || !next.material().equals(refused.material());
     }
@@ -110,7 +118,7 @@ final class Credentials {
                 throw new IOException("cannot load the credentials: " + e.getMessage(), e);
             }
             log.warn("Cannot reload the credentials; keeping the old ones: {}", e.getMessage());
-            return new Current(old.authorization(), old.tls(), old.material(), old.fromPlugin(), System.nanoTime());
+            return new Current(old.authorization(), old.tls(), old.material(), old.fromPlugin(), clock.nanos());
         }
     }
 
@@ -120,7 +128,7 @@ final class Credentials {
                 .equals(config.getMasterUrl().replaceFirst("/$", ""));
     }
 
-    private static Current load(Config source, @Nullable Current old) throws IOException, GeneralSecurityException {
+    private Current load(Config source, @Nullable Current old) throws IOException, GeneralSecurityException {
         Optional<AuthInfo> user = Kubeconfig.user(source);
         List<String> material = List.of(
                 content(source.getCaCertData(), source.getCaCertFile()),
@@ -134,7 +142,7 @@ final class Credentials {
                 tls,
                 material,
                 user.map(AuthInfo::getExec).isPresent(),
-                System.nanoTime());
+                clock.nanos());
     }
 
     private static KeyManager[] keys(Config source) throws IOException, GeneralSecurityException {

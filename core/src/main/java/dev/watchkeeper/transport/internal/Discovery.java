@@ -1,11 +1,15 @@
 package dev.watchkeeper.transport.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
@@ -22,13 +26,13 @@ public final class Discovery {
     private static final long FAILURE_MEMORY = Duration.ofMillis(500).toNanos();
 
     private final Function<Request, byte[]> server;
-    private final Traffic traffic;
+    private final RequestObserver observer;
     private final LongSupplier clock;
     private final Map<String, GroupVersion> groupVersions = new ConcurrentHashMap<>();
 
-    Discovery(Function<Request, byte[]> server, Traffic traffic, LongSupplier clock) {
+    Discovery(Function<Request, byte[]> server, RequestObserver observer, LongSupplier clock) {
         this.server = server;
-        this.traffic = traffic;
+        this.observer = observer;
         this.clock = clock;
     }
 
@@ -37,7 +41,7 @@ public final class Discovery {
         try {
             return resolve(kind, MISS_MEMORY);
         } catch (KindNotServedException e) {
-            traffic.notServed(kind);
+            observer.notServed(kind);
             throw e;
         }
     }
@@ -45,6 +49,22 @@ public final class Discovery {
     /** Resolves a kind for an informer, which paces itself. */
     public Resource resolveAfresh(Kind<?> kind) {
         return resolve(kind, FAILURE_MEMORY);
+    }
+
+    /** Resolves a kind for a write, which is never refused on the word of an old answer. */
+    public Resource resolveForWrite(Kind<?> kind) {
+        try {
+            return resolve(kind, 0);
+        } catch (KindNotServedException e) {
+            observer.notServed(kind);
+            throw e;
+        }
+    }
+
+    /** Asks again about a kind that is known, before something is refused because of what is known. */
+    public Resource confirm(Kind<?> kind) {
+        groupVersions.computeIfAbsent(kind.apiVersion(), GroupVersion::new).refresh(0);
+        return resolveAfresh(kind);
     }
 
     /** After a 404 for the kind as a whole. */
@@ -69,17 +89,23 @@ public final class Discovery {
         private final String apiVersion;
         private final ReentrantLock asking = new ReentrantLock();
         private volatile Map<String, Resource> kinds = Map.of();
+
+        @GuardedBy("asking")
         private @Nullable Long askedAt;
+
+        @GuardedBy("asking")
         private @Nullable ApiException failure;
 
         GroupVersion(String apiVersion) {
             this.apiVersion = apiVersion;
         }
 
+        /** An answer that arrived while the caller waited for the lock is fresh enough for anyone. */
         void refresh(long memory) {
+            long wantedAt = clock.getAsLong();
             asking.lock();
             try {
-                if (askedAt == null || clock.getAsLong() - askedAt >= (failure == null ? memory : FAILURE_MEMORY)) {
+                if (askedAt == null || wantedAt - askedAt >= (failure == null ? memory : FAILURE_MEMORY)) {
                     ask();
                 }
                 if (failure != null) {
@@ -90,8 +116,9 @@ public final class Discovery {
             }
         }
 
+        @GuardedBy("asking")
         private void ask() {
-            traffic.discoveryRequested();
+            observer.discoveryRequested();
             failure = null;
             try {
                 kinds = parse(server.apply(Request.get(Resource.root(apiVersion))));
@@ -101,13 +128,14 @@ public final class Discovery {
                     throw e;
                 }
                 failure = e.code() == 404 ? null : e;
+                kinds = failure == null ? Map.of() : kinds;
             }
             askedAt = clock.getAsLong();
         }
 
         /** By the scanner, so that an informer that decodes nothing never loads databind. */
         private Map<String, Resource> parse(byte[] document) {
-            Map<String, Map<String, String>> byName = new HashMap<>();
+            Map<String, Map<String, String>> byName = new LinkedHashMap<>();
             try {
                 var in = new JsonScanner(document);
                 for (boolean more = in.firstMember(); more; more = in.nextMember()) {
@@ -127,13 +155,16 @@ public final class Discovery {
             Map<String, Resource> found = new HashMap<>();
             byName.forEach((plural, entry) -> {
                 if (!plural.contains("/")) {
-                    found.put(
+                    // Two resources can share a kind, as OpenShift's templates and processedtemplates do.
+                    found.merge(
                             entry.getOrDefault("kind", ""),
                             new Resource(
                                     apiVersion,
                                     plural,
                                     "true".equals(entry.get("namespaced")),
-                                    byName.containsKey(plural + "/status")));
+                                    byName.containsKey(plural + "/status"),
+                                    entry.getOrDefault("verbs", "\"list\"").contains("\"list\"")),
+                            (first, second) -> first.listable() || !second.listable() ? first : second);
                 }
             });
             return found;
@@ -144,6 +175,8 @@ public final class Discovery {
             for (boolean more = in.firstMember(); more; more = in.nextMember()) {
                 if (in.nameIs("name") || in.nameIs("kind") || in.nameIs("namespaced")) {
                     fields.put(in.name(), in.readString());
+                } else if (in.nameIs("verbs")) {
+                    fields.put("verbs", new String(in.readRaw().copy(), UTF_8));
                 } else {
                     in.skipValue();
                 }

@@ -14,8 +14,7 @@ import org.jspecify.annotations.Nullable;
  * ahead of the value that it was asked for, so a watch's last event does not wait for the next.
  */
 public final class JsonScanner {
-    /** The API server stores 1.5 MiB and accepts 3 MiB; escaping can make JSON six times as large. */
-    public static final int MAX_OBJECT_BYTES = 16 << 20;
+
     /** The API server accepts 10,000. */
     public static final int MAX_DEPTH = 50_000;
 
@@ -173,7 +172,7 @@ public final class JsonScanner {
         int depth = 0;
         boolean inString = false;
         int overshoot = 0;
-        for (long total = 0; total <= MAX_OBJECT_BYTES; ) {
+        for (long total = 0; total <= Bytes.MAX_LENGTH; ) {
             int end = limit;
             int i = position + overshoot;
             boolean done = false;
@@ -213,7 +212,7 @@ public final class JsonScanner {
                 throw truncated();
             }
         }
-        throw tooLarge();
+        throw Bytes.tooLarge();
     }
 
     private static int endOfText(byte[] bytes, int from, int end) {
@@ -232,8 +231,8 @@ public final class JsonScanner {
                 i++;
             }
             total += advance(i, target);
-            if (total > MAX_OBJECT_BYTES) {
-                throw tooLarge();
+            if (total > Bytes.MAX_LENGTH) {
+                throw Bytes.tooLarge();
             }
         } while (position == limit && fill());
         if (total == 0) {
@@ -301,10 +300,6 @@ public final class JsonScanner {
 
     private static boolean isLiteral(byte b) {
         return (b >= '0' && b <= '9') || (b >= 'a' && b <= 'z') || b == '-' || b == '+' || b == '.' || b == 'E';
-    }
-
-    static IOException tooLarge() {
-        return new IOException("an object is larger than the limit of " + (MAX_OBJECT_BYTES >> 20) + " MiB");
     }
 
     private static IOException truncated() {

@@ -1,30 +1,61 @@
 package dev.watchkeeper.transport.internal;
 
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.transport.ApiException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Reads a consistent list, page by page and object by object. As soon as a page names the next, that one is requested,
- * so the server encodes it while this one is read.
+ * so the server encodes it while this one is read. A page that fails in passing is asked for again.
  */
 public final class Pager {
     private static final int PAGE_SIZE = 500;
+    private static final Backoff RETRY = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(5));
 
-    /** Receives each object; it must not keep the argument, which is reused. */
+    /** A later page gets more attempts than the first, as giving it up wastes the pages before it. */
+    private static final int ATTEMPTS = 10;
+
+    private static final int ATTEMPTS_AT_FIRST_PAGE = 3;
+    private static final Duration LONGEST_PAUSE_AT_FIRST_PAGE = Duration.ofSeconds(5);
+
+    /** Receives the objects of one list. */
     public interface Items {
+        /** It must not keep the argument, which is reused. */
         void accept(RawObject object) throws IOException;
+
+        /** Forget what has come so far: the list begins again, at another resourceVersion. */
+        void restart();
+
+        static Items of(Consumer<RawObject> accept, Runnable restart) {
+            return new Items() {
+                @Override
+                public void accept(RawObject object) {
+                    accept.accept(object);
+                }
+
+                @Override
+                public void restart() {
+                    restart.run();
+                }
+            };
+        }
     }
 
-    private final ApiServer server;
+    private final RestClient server;
     private final Request request;
     private final RawObject object;
     private final Items items;
     private final boolean follow;
     private @Nullable Call next;
+    private String nextToken = "";
+    private int takenFromPage;
     private String resourceVersion = "";
 
-    private Pager(ApiServer server, Request request, boolean keepManagedFields, Items items, boolean follow) {
+    private Pager(RestClient server, Request request, boolean keepManagedFields, Items items, boolean follow) {
         this.server = server;
         this.request = request;
         this.object = new RawObject(keepManagedFields);
@@ -33,35 +64,79 @@ public final class Pager {
     }
 
     /** Returns the list's resourceVersion, and only once every page has arrived whole. */
-    public static String list(ApiServer server, Request request, boolean keepManagedFields, Items items) {
+    public static String list(RestClient server, Request request, boolean keepManagedFields, Items items) {
         return listAtOnce(server, request.with("limit", PAGE_SIZE), keepManagedFields, items);
     }
 
     /** For a list so slow that its continue token expires. */
-    public static String listAtOnce(ApiServer server, Request request, boolean keepManagedFields, Items items) {
+    public static String listAtOnce(RestClient server, Request request, boolean keepManagedFields, Items items) {
         return new Pager(server, request, keepManagedFields, items, true).run();
     }
 
     /** The collection's current resourceVersion, by a consistent read of one object's metadata at most. */
-    public static String currentVersion(ApiServer server, Request request) {
-        return new Pager(server, request.accepting(Request.METADATA_LIST).with("limit", 1), false, ignored -> {}, false)
+    public static String currentVersion(RestClient server, Request request) {
+        return new Pager(
+                        server,
+                        request.accepting(Request.METADATA_LIST).with("limit", 1),
+                        false,
+                        Items.of(ignored -> {}, () -> {}),
+                        false)
                 .run();
     }
 
     private String run() {
-        next = server.send(request);
         try {
-            while (next != null) {
-                try (Call page = next) {
-                    next = null;
-                    resourceVersion = page.read(this::readPage);
-                }
-            }
+            do {
+                readWithRetries(nextToken);
+            } while (!nextToken.isEmpty());
             return resourceVersion;
         } finally {
-            if (next != null) {
-                next.close();
+            dropNext();
+        }
+    }
+
+    private void readWithRetries(String token) {
+        takenFromPage = 0;
+        for (int attempt = 1; ; attempt++) {
+            try (Call page = next != null ? next : server.send(request.with("continue", token))) {
+                next = null;
+                nextToken = "";
+                resourceVersion = page.read(this::readPage);
+                return;
+            } catch (ApiException e) {
+                dropNext();
+                if (!worthRepeating(e, token.isEmpty(), attempt)) {
+                    throw e;
+                }
+                if (token.isEmpty()) {
+                    items.restart();
+                    takenFromPage = 0;
+                }
+                server.pause(request, Backoff.longer(e.retryAfter(), RETRY.after(attempt)));
             }
+        }
+    }
+
+    private boolean worthRepeating(ApiException failure, boolean first, int attempt) {
+        boolean passing = failure.code() == 429
+                || failure.code() >= 500
+                || (failure.code() == 0
+                        && failure.getCause() instanceof IOException cause
+                        && !(cause instanceof Bytes.TooLarge));
+        return follow
+                && passing
+                && !Thread.currentThread().isInterrupted()
+                && (first
+                        ? attempt < ATTEMPTS_AT_FIRST_PAGE
+                                && !Failures.isStall(failure)
+                                && failure.retryAfter().compareTo(LONGEST_PAUSE_AT_FIRST_PAGE) <= 0
+                        : attempt < ATTEMPTS);
+    }
+
+    private void dropNext() {
+        if (next != null) {
+            next.close();
+            next = null;
         }
     }
 
@@ -74,9 +149,7 @@ public final class Pager {
                 version = readMetadata(in);
             } else if (in.nameIs("items")) {
                 hasItems = true;
-                for (boolean another = in.firstElement(); another; another = in.nextElement()) {
-                    items.accept(object.read(in));
-                }
+                readItems(in);
             } else {
                 in.skipValue();
             }
@@ -86,6 +159,19 @@ public final class Pager {
             throw new IOException("the answer is JSON, but not a list");
         }
         return resourceVersion.isEmpty() ? version : resourceVersion;
+    }
+
+    /** A token names one state of the collection, so a repeated page is the same, and goes on where it broke off. */
+    private void readItems(JsonScanner in) throws IOException {
+        int index = 0;
+        for (boolean more = in.firstElement(); more; more = in.nextElement()) {
+            if (index++ < takenFromPage) {
+                in.skipValue();
+            } else {
+                items.accept(object.read(in));
+                takenFromPage++;
+            }
+        }
     }
 
     private String readMetadata(JsonScanner in) throws IOException {
@@ -101,6 +187,7 @@ public final class Pager {
             }
         }
         if (follow && !token.isEmpty()) {
+            nextToken = token;
             next = server.send(request.with("continue", token));
         }
         return version;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLEncoder;
 import java.time.Duration;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -13,6 +14,7 @@ import tools.jackson.databind.JsonNode;
  * @param timeout the longest silence to bear; null for the cluster's stall timeout
  * @param limited whether the rate limit applies, and a 429 is worth waiting out
  * @param guard runs after every wait, just before the bytes are sent, and throws to stop them
+ * @param onWarning hears each of the server's warnings
  */
 public record Request(
         String method,
@@ -21,20 +23,23 @@ public record Request(
         @Nullable Body body,
         @Nullable Duration timeout,
         boolean limited,
-        Runnable guard) {
+        Runnable guard,
+        Consumer<String> onWarning) {
     public static final String JSON = "application/json";
     public static final String MERGE_PATCH = "application/merge-patch+json";
+    public static final String APPLY_PATCH = "application/apply-patch+yaml";
     public static final String METADATA_LIST = JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + JSON;
     public static final String METADATA = JSON + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + JSON;
 
-    public record Body(String contentType, JsonNode json) {}
+    public record Body(String contentType, byte[] bytes) {}
 
     public static Request get(String path) {
-        return new Request("GET", path, JSON, null, null, true, () -> {});
+        return new Request("GET", path, JSON, null, null, true, () -> {}, warning -> {});
     }
 
     public static Request write(String method, String path, String contentType, JsonNode body) {
-        return new Request(method, path, JSON, new Body(contentType, body), null, true, () -> {});
+        byte[] bytes = contentType.equals(APPLY_PATCH) ? ApplyBody.encode(body) : Json.bytes(body);
+        return new Request(method, path, JSON, new Body(contentType, bytes), null, true, () -> {}, warning -> {});
     }
 
     /** Adds a query parameter, unless its value is empty. */
@@ -49,19 +54,24 @@ public record Request(
                         body,
                         timeout,
                         limited,
-                        guard);
+                        guard,
+                        onWarning);
     }
 
     public Request accepting(String type) {
-        return new Request(method, path, type, body, timeout, limited, guard);
+        return new Request(method, path, type, body, timeout, limited, guard, onWarning);
     }
 
     public Request unlimited(@Nullable Duration within) {
-        return new Request(method, path, accept, body, within, false, guard);
+        return new Request(method, path, accept, body, within, false, guard, onWarning);
     }
 
     public Request guardedBy(Runnable check) {
-        return new Request(method, path, accept, body, timeout, limited, check);
+        return new Request(method, path, accept, body, timeout, limited, check, onWarning);
+    }
+
+    public Request warning(Consumer<String> listener) {
+        return new Request(method, path, accept, body, timeout, limited, guard, listener);
     }
 
     boolean isWatch() {

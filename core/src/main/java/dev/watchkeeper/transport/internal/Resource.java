@@ -4,8 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLEncoder;
 
-/** Where the server keeps a kind. */
-public record Resource(String apiVersion, String plural, boolean namespaced, boolean hasStatus) {
+/**
+ * Where the server keeps a kind.
+ *
+ * @param listable false for a kind that is a question and not stored, such as an access review
+ */
+public record Resource(String apiVersion, String plural, boolean namespaced, boolean hasStatus, boolean listable) {
     static String root(String apiVersion) {
         return (apiVersion.contains("/") ? "/apis/" : "/api/") + apiVersion;
     }
@@ -21,6 +25,12 @@ public record Resource(String apiVersion, String plural, boolean namespaced, boo
             throw new IllegalArgumentException(plural + " are namespaced, but '" + name + "' has no namespace");
         }
         return path(namespace) + "/" + segment(name);
+    }
+
+    /** A list of one object at most, for a caller that may list and perhaps not get. */
+    public Request listOfOne(String namespace, String name) {
+        return Request.get(path(namespace))
+                .with("fieldSelector", "metadata.name=" + name.replaceAll("[\\\\,=]", "\\\\$0"));
     }
 
     private static String segment(String name) {

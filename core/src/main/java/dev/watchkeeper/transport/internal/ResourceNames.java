@@ -13,7 +13,7 @@ public final class ResourceNames {
 
     private ResourceNames() {}
 
-    public static Kind<GenericKubernetesResource> resolve(ApiServer server, String typed) {
+    public static Kind<GenericKubernetesResource> resolve(RestClient server, String typed) {
         String text = typed.toLowerCase(Locale.ROOT);
         int dot = text.indexOf('.');
         String name = dot < 0 ? text : text.substring(0, dot);

@@ -8,9 +8,23 @@ public final class Text {
 
     private Text() {}
 
+    /** A long text loses its middle: an error names its subject first, and its reason last. */
     public static String line(String text, int maxLength) {
-        return CONTROL.matcher(text.length() > maxLength ? text.substring(0, maxLength) + "..." : text)
-                .replaceAll(" ");
+        return CONTROL.matcher(shorten(text, maxLength)).replaceAll(" ");
+    }
+
+    private static String shorten(String text, int maxLength) {
+        if (text.length() <= maxLength) {
+            return text;
+        }
+        int headEnd = maxLength * 2 / 3;
+        int tailStart = text.length() - (maxLength - headEnd);
+        return text.substring(0, startOfCharacter(text, headEnd)) + "..."
+                + text.substring(startOfCharacter(text, tailStart));
+    }
+
+    private static int startOfCharacter(String text, int index) {
+        return index > 0 && index < text.length() && Character.isLowSurrogate(text.charAt(index)) ? index - 1 : index;
     }
 
     public static String of(Throwable failure) {

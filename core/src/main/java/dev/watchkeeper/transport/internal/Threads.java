@@ -14,6 +14,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadLocalRandom;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -69,7 +70,7 @@ public final class Threads implements AutoCloseable {
         return start(name, () -> {
             do {
                 logging(task).run();
-            } while (sleep(Backoff.jitter(period)));
+            } while (sleep(Threads.jitter(period)));
         });
     }
 
@@ -162,5 +163,10 @@ public final class Threads implements AutoCloseable {
             all = List.copyOf(started);
         }
         stop(all);
+    }
+
+    public static Duration jitter(Duration period) {
+        return Duration.ofNanos(
+                (long) (period.toNanos() * ThreadLocalRandom.current().nextDouble(0.9, 1.1)));
     }
 }

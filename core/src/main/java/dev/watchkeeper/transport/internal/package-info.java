@@ -1,4 +1,7 @@
-/** HTTP, credentials, discovery, the byte scanner and timing. Not offered to users. */
+/**
+ * Requests to one API server, on the caller's thread. A {@code RestClient} sends them through a chain of
+ * {@code Transport}s that ends in the {@code HttpTransport}. Not offered to users.
+ */
 @NullMarked
 package dev.watchkeeper.transport.internal;
 

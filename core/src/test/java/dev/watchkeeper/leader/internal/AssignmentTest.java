@@ -18,15 +18,15 @@ class AssignmentTest {
             String prefix = "t" + trial + "-";
             List<String> members =
                     IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
-            Map<Integer, String> before = Assignment.of(Sharder.SHARDS, members.subList(1, count));
-            Map<Integer, String> after = Assignment.of(Sharder.SHARDS, members);
-            assertThat(after).hasSize(Sharder.SHARDS);
+            Map<Integer, String> before = Assignment.of(Coordinator.SHARDS, members.subList(1, count));
+            Map<Integer, String> after = Assignment.of(Coordinator.SHARDS, members);
+            assertThat(after).hasSize(Coordinator.SHARDS);
             members.forEach(member -> assertThat(Collections.frequency(after.values(), member))
-                    .isLessThanOrEqualTo((Sharder.SHARDS + count - 1) / count));
+                    .isLessThanOrEqualTo((Coordinator.SHARDS + count - 1) / count));
             moved += (double) after.keySet().stream()
                             .filter(shard -> !after.get(shard).equals(before.get(shard)))
                             .count()
-                    / Sharder.SHARDS
+                    / Coordinator.SHARDS
                     / 20;
         }
         assertThat(moved).isLessThan(1.0 / count + 0.12);

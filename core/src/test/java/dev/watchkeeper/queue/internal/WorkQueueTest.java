@@ -2,8 +2,8 @@ package dev.watchkeeper.queue.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.watchkeeper.transport.internal.Backoff;
-import dev.watchkeeper.transport.internal.TokenBucket;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.TokenBucket;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -29,13 +29,13 @@ class DiscoveryTest {
     void aMissIsRememberedForTenSecondsAndAHitForGood() {
         var discovery = new Discovery(
                 request -> requests.incrementAndGet() <= 6 ? "{}".getBytes(UTF_8) : SERVED,
-                Traffic.UNHEARD,
+                RequestObserver.NONE,
                 clock::get);
         for (int i = 0; i < 600; i++, clock.addAndGet(100_000_000)) {
             assertThatThrownBy(() -> discovery.resolve(WIDGET)).isInstanceOf(KindNotServedException.class);
         }
         assertThat(requests).hasValue(6);
-        assertThat(discovery.resolve(WIDGET)).isEqualTo(new Resource("a.example.com/v1", "widgets", true, true));
+        assertThat(discovery.resolve(WIDGET)).isEqualTo(new Resource("a.example.com/v1", "widgets", true, true, true));
         clock.addAndGet(Duration.ofDays(1).toNanos());
         discovery.resolve(WIDGET);
         assertThat(requests).hasValue(7);
@@ -49,7 +49,7 @@ class DiscoveryTest {
                     requests.incrementAndGet();
                     return request.path().contains("a.example") ? answer.join() : SERVED;
                 },
-                Traffic.UNHEARD,
+                RequestObserver.NONE,
                 clock::get);
         List<Thread> askers = Stream.generate(() -> new Thread(() -> discovery.resolve(WIDGET)))
                 .limit(5)
@@ -73,7 +73,7 @@ class DiscoveryTest {
                 422,
                 "{\"reason\":\"Invalid\",\"message\":\"bad value hunter2\",\"details\":{\"causes\":[{\"field\":\"data[x]\"}]}}"
                         .getBytes(UTF_8),
-                "7");
+                7);
         assertThat(failure).hasMessageContaining("data[x]").hasMessageNotContaining("hunter2");
         assertThat(failure.retryAfter()).hasSeconds(7);
     }

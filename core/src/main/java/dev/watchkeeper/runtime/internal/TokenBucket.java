@@ -1,5 +1,6 @@
-package dev.watchkeeper.transport.internal;
+package dev.watchkeeper.runtime.internal;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.function.LongSupplier;
 
 /** A rate with a burst. */
@@ -8,6 +9,7 @@ public final class TokenBucket {
     private final long allowance;
     private final LongSupplier clock;
     /** When the bucket would be full again. */
+    @GuardedBy("this")
     private long fullAt;
 
     public TokenBucket(double perSecond, int burst, LongSupplier clock) {

@@ -1,7 +1,6 @@
-package dev.watchkeeper.transport.internal;
+package dev.watchkeeper.runtime.internal;
 
 import java.time.Duration;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** A delay that doubles with each failure, up to a cap. */
 public record Backoff(Duration first, Duration cap) {
@@ -18,10 +17,8 @@ public record Backoff(Duration first, Duration cap) {
                 (long) Math.min((double) cap.toNanos(), Math.scalb((double) first.toNanos(), failures - 1)));
     }
 
-    /** Spreads a period by a tenth each way, so that processes that started together drift apart. */
-    public static Duration jitter(Duration period) {
-        return Duration.ofNanos(
-                (long) (period.toNanos() * ThreadLocalRandom.current().nextDouble(0.9, 1.1)));
+    public static Duration shorter(Duration a, Duration b) {
+        return a.compareTo(b) <= 0 ? a : b;
     }
 
     public static Duration longer(Duration a, Duration b) {

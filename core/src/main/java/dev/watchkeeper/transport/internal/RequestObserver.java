@@ -3,8 +3,8 @@ package dev.watchkeeper.transport.internal;
 import dev.watchkeeper.transport.Kind;
 
 /** Hears of every request, on the thread that made it. */
-public interface Traffic {
-    Traffic UNHEARD = new Traffic() {};
+public interface RequestObserver {
+    RequestObserver NONE = new RequestObserver() {};
 
     /** {@code code} is 0 if no answer came. The time is that until the answer's headers. */
     default void answered(String method, int code, long nanos, boolean watch) {}

@@ -1,0 +1,45 @@
+package dev.watchkeeper.leader.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Fence;
+import java.time.Duration;
+
+/**
+ * An unbroken run of renewals. Its deadline counts from before a renewal was sent, and other processes count from after
+ * they saw it, so a holder stops before anyone else may start.
+ */
+final class Term implements Fence {
+    private final Clock clock;
+    private final long renewWithin;
+
+    @GuardedBy("this")
+    private long validUntil;
+
+    @GuardedBy("this")
+    private boolean over;
+
+    Term(Clock clock, Duration renewWithin, long sentAt) {
+        this.clock = clock;
+        this.renewWithin = renewWithin.toNanos();
+        validUntil = sentAt + this.renewWithin;
+    }
+
+    /** Says whether the renewal came in time. */
+    synchronized boolean renewed(long sentAt) {
+        if (isOpen()) {
+            validUntil = sentAt + renewWithin;
+        }
+        return !over;
+    }
+
+    synchronized void end() {
+        over = true;
+    }
+
+    @Override
+    public synchronized boolean isOpen() {
+        over |= validUntil - clock.nanos() <= 0;
+        return !over;
+    }
+}

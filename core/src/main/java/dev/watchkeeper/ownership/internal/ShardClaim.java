@@ -1,0 +1,95 @@
+package dev.watchkeeper.ownership.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.runtime.internal.Fence;
+import java.util.HashSet;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/** The right to work on one shard of the keys, for one term. Once it has ended it never comes back. */
+public final class ShardClaim implements Fence {
+    private final int shard;
+    private final Fence lease;
+    private final OptionalLong takenOverAt;
+    private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
+
+    @GuardedBy("this")
+    private final Set<Thread> inside = new HashSet<>();
+
+    @GuardedBy("this")
+    private boolean draining;
+
+    private volatile boolean ended;
+    private volatile boolean taken;
+
+    ShardClaim(int shard, Fence lease, OptionalLong takenOverAt) {
+        this.shard = shard;
+        this.lease = lease;
+        this.takenOverAt = takenOverAt;
+    }
+
+    public int shard() {
+        return shard;
+    }
+
+    /** With sharding, the holder of the first shard leads. */
+    public boolean leads() {
+        return shard == 0;
+    }
+
+    /** If another process may have worked on these keys before, the time by which it had stopped. */
+    public OptionalLong takenOverAt() {
+        return takenOverAt;
+    }
+
+    @Override
+    public boolean isOpen() {
+        return !ended && lease.isOpen();
+    }
+
+    /** Whether another process may be about to start, as opposed to waiting for us to let go. */
+    public boolean hasLapsed() {
+        return taken || !lease.isOpen();
+    }
+
+    @Override
+    public synchronized boolean enter() {
+        return !draining && isOpen() && inside.add(Thread.currentThread());
+    }
+
+    @Override
+    public void exit() {
+        synchronized (this) {
+            inside.remove(Thread.currentThread());
+            if (!draining || !inside.isEmpty()) {
+                return;
+            }
+        }
+        drained.complete(true);
+    }
+
+    /** Admits nobody more, and completes when everybody has left. */
+    public CompletableFuture<?> drain() {
+        synchronized (this) {
+            draining = true;
+            if (!inside.isEmpty()) {
+                return drained;
+            }
+        }
+        drained.complete(true);
+        return drained;
+    }
+
+    /** Refuses writes from now on, and interrupts whoever is inside. */
+    public synchronized void end() {
+        ended = true;
+        inside.forEach(Thread::interrupt);
+    }
+
+    /** Ends a claim whose shard has turned out to be someone else's. */
+    public void lapse() {
+        taken = true;
+        end();
+    }
+}

@@ -1,0 +1,103 @@
+package dev.watchkeeper.ownership.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Fence;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/** Which keys this process may work on. Without an election there is one shard, claimed for good. */
+public final class ShardOwnership {
+    /** Neither method may block or run users' code, so that no listener can delay another. */
+    public interface Listener {
+        void acquired(ShardClaim claim);
+
+        /** Completes when the work has stopped, which may overlap a later claim on that shard. */
+        CompletableFuture<?> lost(ShardClaim claim);
+    }
+
+    private final int shards;
+    private final Clock clock;
+    private final Map<Integer, ShardClaim> held = new ConcurrentHashMap<>();
+
+    @GuardedBy("this")
+    private final Set<Listener> listeners = new LinkedHashSet<>();
+
+    public ShardOwnership(int shards, Clock clock) {
+        this.shards = shards;
+        this.clock = clock;
+    }
+
+    public int shards() {
+        return shards;
+    }
+
+    /** Every replica, of every release, must compute the same. */
+    public int shardOf(String namespace, String name) {
+        if (shards == 1) {
+            return 0;
+        }
+        var crc = new CRC32C();
+        crc.update((namespace + "/" + name).getBytes(UTF_8));
+        return (int) (((crc.getValue() * 0x9E3779B97F4A7C15L) >>> 33) % shards);
+    }
+
+    public @Nullable ShardClaim claimOn(String namespace, String name) {
+        return held.get(shardOf(namespace, name));
+    }
+
+    public Collection<ShardClaim> held() {
+        return held.values();
+    }
+
+    public boolean isLeading() {
+        ShardClaim first = held.get(0);
+        return first != null && first.isOpen();
+    }
+
+    /** For a process that runs without an election. */
+    public void claimEverything() {
+        announce(new ShardClaim(0, Fence.OPEN, OptionalLong.empty()));
+    }
+
+    /** Claims a shard that another process may have held, for as long as a lease lasts. */
+    public ShardClaim takeOver(int shard, Fence lease) {
+        return announce(new ShardClaim(shard, lease, OptionalLong.of(clock.nanos())));
+    }
+
+    private synchronized ShardClaim announce(ShardClaim claim) {
+        held.put(claim.shard(), claim);
+        listeners.forEach(listener -> listener.acquired(claim));
+        return claim;
+    }
+
+    /** Ends a claim at once, and completes when all work under it has stopped. */
+    public synchronized CompletableFuture<?> revoke(ShardClaim claim) {
+        claim.end();
+        List<CompletableFuture<?>> stopping = new ArrayList<>(List.of(claim.drain()));
+        if (held.remove(claim.shard(), claim)) {
+            listeners.forEach(listener -> stopping.add(listener.lost(claim)));
+        }
+        return CompletableFuture.allOf(stopping.toArray(CompletableFuture<?>[]::new));
+    }
+
+    public synchronized void addListener(Listener listener) {
+        listeners.add(listener);
+        held.values().forEach(listener::acquired);
+    }
+
+    public synchronized void removeListener(Listener listener) {
+        listeners.remove(listener);
+    }
+}

@@ -1,0 +1,39 @@
+package dev.watchkeeper.runtime.internal;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.time.Duration;
+import java.time.Instant;
+
+/** The time, and the one way to wait for it. */
+public interface Clock {
+    Clock SYSTEM = new Clock() {
+        @Override
+        public long nanos() {
+            return System.nanoTime();
+        }
+
+        @Override
+        public Instant now() {
+            return Instant.now();
+        }
+
+        @Override
+        public void sleep(Duration time) throws InterruptedException {
+            NANOSECONDS.sleep(time.toNanos());
+        }
+    };
+
+    /** Monotonic, from an arbitrary origin: only differences have a meaning. */
+    long nanos();
+
+    /** The time of day, for what people read. No decision rests on it. */
+    Instant now();
+
+    void sleep(Duration time) throws InterruptedException;
+
+    /** The time that has passed since an earlier {@link #nanos()}. */
+    default Duration since(long nanos) {
+        return Duration.ofNanos(nanos() - nanos);
+    }
+}

@@ -1,0 +1,54 @@
+package dev.watchkeeper.runtime.internal;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.time.Duration;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+
+/** A moment that several waits share, so that together they end on time. */
+public final class Deadline {
+    private final Clock clock;
+    private final long at;
+
+    private Deadline(Clock clock, long at) {
+        this.clock = clock;
+        this.at = at;
+    }
+
+    public static Deadline after(Clock clock, Duration time) {
+        return new Deadline(clock, clock.nanos() + time.toNanos());
+    }
+
+    /** Zero once it has passed. */
+    public Duration remaining() {
+        return Duration.ofNanos(Math.max(0, at - clock.nanos()));
+    }
+
+    public boolean hasPassed() {
+        return at - clock.nanos() <= 0;
+    }
+
+    /**
+     * Waits for something to end, well or badly, and says whether it has. Shutdowns wait this way, so an interrupt does
+     * not cut it short, and is kept for the caller.
+     */
+    public boolean await(Future<?> future) {
+        boolean interrupted = Thread.interrupted();
+        while (!future.isDone() && !hasPassed()) {
+            try {
+                future.get(remaining().toNanos(), NANOSECONDS);
+            } catch (InterruptedException e) {
+                interrupted = true;
+            } catch (ExecutionException | CancellationException | TimeoutException e) {
+                break;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        return future.isDone();
+    }
+}

@@ -1,0 +1,58 @@
+package dev.watchkeeper.runtime.internal;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** Runs everything that does not run on a caller's thread. Once it is closed, it drops what it is given. */
+public interface Scheduler {
+    /** Something that runs on a thread of its own. */
+    interface Task {
+        /** Interrupts it. A loop takes no further step. */
+        void cancel();
+
+        /** Waits for it to end, and says whether it has. A task never waits for itself. */
+        boolean await(Deadline deadline);
+    }
+
+    /** One step of a loop. */
+    interface Step {
+        /** Returns the pause before the next step, or null to end the loop. */
+        @Nullable
+        Duration run();
+    }
+
+    Clock clock();
+
+    /** For the calling thread only. */
+    RandomGenerator random();
+
+    /** Runs something that may block, on a pooled thread. */
+    void execute(Runnable action);
+
+    /** Runs something that never blocks, once, after a delay. */
+    Future<?> schedule(Duration delay, Runnable action);
+
+    /** Takes steps, which may block, until they end or are cancelled. An interrupt alone does not end them. */
+    Task loop(String name, Step step);
+
+    /** Runs users' code on a thread of its own: a virtual one where the JVM has them. */
+    Task startWorker(String name, Runnable action);
+
+    /** Runs something that may block, once, after a delay. */
+    default Future<?> executeAfter(Duration delay, Runnable action) {
+        return schedule(delay, () -> execute(action));
+    }
+
+    /** Like {@link #execute}, for a caller that will wait only so long. */
+    default CompletableFuture<?> submit(Runnable action) {
+        return CompletableFuture.runAsync(action, this::execute);
+    }
+
+    /** Spreads a period by a tenth each way, so that processes that started together drift apart. */
+    default Duration jitter(Duration period) {
+        return Duration.ofNanos((long) (period.toNanos() * random().nextDouble(0.9, 1.1)));
+    }
+}
