@@ -1,28 +1,26 @@
 package dev.watchkeeper;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.controller.Client;
-import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.controller.internal.Blueprint;
-import dev.watchkeeper.controller.internal.EventRecorder;
-import dev.watchkeeper.controller.internal.Loop;
-import dev.watchkeeper.controller.internal.Services;
-import dev.watchkeeper.controller.internal.Writes;
+import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.controller.internal.ControllerSpecBuilder;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.diagnostics.internal.Monitor;
+import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.diagnostics.internal.RequestMeters;
 import dev.watchkeeper.diagnostics.internal.StatusServer;
-import dev.watchkeeper.diagnostics.internal.TrafficMeters;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.informer.internal.Handle;
-import dev.watchkeeper.informer.internal.Informers;
+import dev.watchkeeper.internal.ClusterRuntime;
+import dev.watchkeeper.internal.ControllerRegistry;
+import dev.watchkeeper.internal.ManagedInformer;
+import dev.watchkeeper.internal.Roles;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
-import dev.watchkeeper.leader.internal.HttpLeaseStore;
 import dev.watchkeeper.ownership.internal.LeaderTasks;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
@@ -31,9 +29,7 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.HttpTransport;
-import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Text;
-import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -49,7 +45,6 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -72,19 +67,26 @@ import org.slf4j.LoggerFactory;
  */
 public final class Manager implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Manager.class);
+    private static final Duration MOMENT = Duration.ofSeconds(1);
+    private static final Duration LAST_REQUESTS = Duration.ofSeconds(10);
 
-    private final MeterRegistry registry;
-    private final Services services;
-    private final Monitor monitor;
-    private final LeaderTasks duties;
     private final ThreadScheduler scheduler = new ThreadScheduler();
+    private final Clock clock = scheduler.clock();
+    private final MeterRegistry registry;
+    private final ClusterRuntime runtime;
+    private final ControllerServices services;
+    private final ControllerRegistry controllers;
+    private final Diagnostics diagnostics;
+    private final LeaderTasks leaderTasks = new LeaderTasks(scheduler, this::fail);
     private final Client client;
-    private final @Nullable StateStore store;
     private final @Nullable Coordinator coordinator;
     private final @Nullable StatusServer statusServer;
-    private final Map<Watch<?>, Handle<?>> informers = new HashMap<>();
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
-    private final ReentrantLock closing = new ReentrantLock();
+    private final CompletableFuture<Boolean> shutDown = new CompletableFuture<>();
+
+    @GuardedBy("this")
+    private final Map<Watch<?>, ManagedInformer<?>> informers = new HashMap<>();
+
     private volatile @Nullable RuntimeException failure;
     private volatile boolean started;
     private volatile boolean closed;
@@ -92,44 +94,34 @@ public final class Manager implements AutoCloseable {
     private Manager(Builder options) {
         Cluster cluster = options.cluster != null ? options.cluster : Cluster.fromEnvironment();
         ElectionSpec election = options.election;
-        store = options.store;
         registry = options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-        var traffic = new TrafficMeters(registry, cluster);
-        var server = RestClient.over(new HttpTransport(cluster, scheduler), cluster, traffic, Clock.SYSTEM);
-        var threads = new Threads();
-        var grants = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, Clock.SYSTEM);
-        var shared = new Informers(
-                server,
+        var requests = new RequestMeters(registry, cluster);
+        runtime = new ClusterRuntime(
                 cluster,
-                threads,
-                new Informers.Options(options.namespaces, store, election != null, this::fail));
-        services = new Services(
-                server, shared, threads, grants, new EventRecorder(server, threads), options.shutdownTimeout);
-        client = new Writes(server, shared, "watchkeeper", cluster.namespace());
-        monitor = new Monitor(registry, traffic, shared, cluster, options.patience);
-        monitor.check(
-                "manager",
-                () -> failure != null
-                        ? Optional.of(Text.of(failure))
-                        : closed ? Optional.of("closed") : started ? Optional.empty() : Optional.of("not started"));
-        duties = new LeaderTasks(scheduler, this::fail);
-        coordinator = election == null
-                ? null
-                : new Coordinator(
-                        new HttpLeaseStore(server, election, cluster.namespace(), Clock.SYSTEM),
-                        election,
-                        grants,
-                        scheduler);
+                new HttpTransport(cluster, scheduler),
+                scheduler,
+                new ClusterRuntime.Options(options.namespaces, options.store, election != null, requests, this::fail));
+        var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, clock);
+        services = runtime.services(ownership, options.shutdownTimeout);
+        client = services.clients().plain();
+        diagnostics = new Diagnostics(registry, requests, runtime.informers(), cluster, options.patience, clock);
+        diagnostics.check("manager", this::lifecycleProblem);
+        controllers = new ControllerRegistry(services, diagnostics);
+        coordinator =
+                election == null ? null : new Coordinator(runtime.leases(election), election, ownership, scheduler);
         if (coordinator != null) {
-            monitor.watch(coordinator, grants);
-            duties.add(() -> {
-                shared.lead(true);
-                return () -> shared.lead(false);
-            });
+            diagnostics.watch(coordinator, ownership);
+            ownership.addListener(runtime.informers());
         }
+        ownership.addListener(leaderTasks);
         statusServer = options.listen == null
                 ? null
-                : new StatusServer(options.listen, options.exposeStatusPage, monitor, registry, threads);
+                : new StatusServer(options.listen, options.exposeStatusPage, diagnostics, registry, scheduler);
+    }
+
+    private Optional<String> lifecycleProblem() {
+        return Optional.ofNullable(
+                failure != null ? Text.of(failure) : closed ? "closed" : started ? null : "not started");
     }
 
     /** Options for a manager, all of which have defaults. */
@@ -250,21 +242,7 @@ public final class Manager implements AutoCloseable {
 
     /** Begins a controller of the objects that a watch selects. */
     public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
-        return new Blueprint<>(watch, this::add);
-    }
-
-    private synchronized <T extends HasMetadata> Controller<T> add(Blueprint<T> blueprint) {
-        requireOpen();
-        if (services.grants().shards() > 1 && blueprint.hasOnDeleted() && (store == null || !store.isShared())) {
-            throw new IllegalStateException(
-                    "with sharding, the onDeleted of " + blueprint.name()
-                            + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
-        }
-        Loop<T> loop = monitor.build(blueprint, services);
-        if (started) {
-            loop.start();
-        }
-        return loop;
+        return new ControllerSpecBuilder<>(watch, controllers::add);
     }
 
     /** The informer for every object of a model class in the manager's namespaces. */
@@ -276,9 +254,9 @@ public final class Manager implements AutoCloseable {
     @SuppressWarnings("unchecked") // Each is filed under its own watch.
     public synchronized <T extends HasMetadata> Informer<T> informer(Watch<T> watch) {
         requireOpen();
-        informers.values().removeIf(Handle::isClosed);
-        return (Informer<T>)
-                informers.computeIfAbsent(watch, unused -> services.informers().handle(watch));
+        informers.values().removeIf(ManagedInformer::isClosed);
+        return (Informer<T>) informers.computeIfAbsent(
+                watch, unused -> new ManagedInformer<>(runtime.informers(), watch, clock, () -> {}));
     }
 
     /** Live reads and writes outside a reconcile. It works before the start, and is not fenced by leadership. */
@@ -298,30 +276,31 @@ public final class Manager implements AutoCloseable {
 
     /** Whether this process leads now. Without an election it does once started; with sharding, one replica does. */
     public boolean isLeader() {
-        return services.grants().isLeading();
+        return services.ownership().isLeading();
     }
 
     /**
      * Starts something each time this process becomes the leader, and closes it when that ends. It must return soon: it
      * runs on a pooled thread, or on the caller's if the process leads already. If it throws, {@link #run()} does.
+     * Tasks close in reverse order, each on a pooled thread; once the Lease has lapsed, none waits for another.
      */
     public void whileLeading(Callable<? extends AutoCloseable> start) {
-        duties.add(start);
+        leaderTasks.add(start);
     }
 
     /** Adds a condition of readiness; it returns what is wrong, is called on any thread, and must be quick. */
     public void readinessCheck(String name, Supplier<Optional<String>> problem) {
-        monitor.check(name, problem);
+        diagnostics.check(name, problem);
     }
 
     /** Why the manager is not ready, as {@code /readyz} says it; empty if it is. */
     public List<String> problems() {
-        return monitor.problems();
+        return diagnostics.problems();
     }
 
     /** What makes the operator slow or wrong now, worst first. */
     public List<Finding> findings() {
-        return monitor.findings();
+        return diagnostics.findings();
     }
 
     /**
@@ -331,11 +310,11 @@ public final class Manager implements AutoCloseable {
     public List<PolicyRule> rbacRules() {
         var roles = new Roles();
         services.informers().watches().forEach(roles::allow);
-        monitor.loops().forEach(loop -> loop.needs().forEach(roles::allow));
+        controllers.all().forEach(controller -> controller.needs().forEach(roles::allow));
         if (coordinator != null) {
             roles.allow(coordinator);
         }
-        if (store != null) {
+        if (services.checkpoints() != null) {
             roles.allowClusterIdentity();
         }
         return roles.rules();
@@ -346,16 +325,15 @@ public final class Manager implements AutoCloseable {
         requireOpen();
         if (!started) {
             started = true;
-            services.grants().addListener(duties);
             if (coordinator == null) {
-                services.grants().claimEverything();
+                services.ownership().claimEverything();
             }
-            monitor.loops().forEach(Loop::start);
-            services.informers().start();
+            controllers.start();
+            runtime.informers().start();
             if (coordinator != null) {
                 coordinator.start();
             }
-            var unused = services.threads().every(Duration.ofSeconds(1), monitor::sample);
+            diagnostics.start(scheduler);
         }
         return this;
     }
@@ -367,8 +345,7 @@ public final class Manager implements AutoCloseable {
      * @throws StateException if stored state was refused
      */
     public void run() {
-        var hook = new Thread(this::close, "watchkeeper-shutdown");
-        Runtime.getRuntime().addShutdownHook(hook);
+        Runnable unhook = ThreadScheduler.onShutdown(this::close);
         boolean interrupted = false;
         try {
             synchronized (this) {
@@ -383,11 +360,7 @@ public final class Manager implements AutoCloseable {
             throw new IllegalStateException(e);
         } finally {
             close();
-            try {
-                Runtime.getRuntime().removeShutdownHook(hook);
-            } catch (IllegalStateException shuttingDown) {
-                log.debug("The JVM is stopping");
-            }
+            unhook.run();
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
@@ -409,47 +382,48 @@ public final class Manager implements AutoCloseable {
 
     /**
      * Stops intake, lets running reconciles finish while still renewing the Lease, releases it, and ends every thread.
+     * Whatever users' code does, it ends: what outlasts the {@link Builder#shutdownTimeout} is interrupted, and what
+     * ignores that for 5 s is logged and left running. The Lease is then left to run out.
      */
     @Override
     public void close() {
-        closing.lock();
+        boolean first;
+        synchronized (this) {
+            first = !closed;
+            closed = true;
+        }
+        if (!first) {
+            Deadline.after(clock, services.drainTimeout().plusMinutes(1)).await(shutDown);
+            return;
+        }
         try {
-            synchronized (this) {
-                if (closed) {
-                    return;
-                }
-                closed = true;
-            }
-            List<Loop<?>> loops = monitor.loops();
-            loops.forEach(Loop::stopIntake);
-            long deadline = System.nanoTime() + services.drainTimeout().toNanos();
-            boolean drained = true;
-            for (Loop<?> loop : loops) {
-                drained &= loop.drain(Duration.ofNanos(deadline - System.nanoTime()));
-            }
-            loops.forEach(Loop::free);
-            Future<?> tasks = duties.close();
-            if (!Deadline.after(Clock.SYSTEM, services.drainTimeout()).await(tasks)) {
-                duties.interrupt();
-                drained &= Deadline.after(Clock.SYSTEM, ThreadScheduler.INTERRUPT_GRACE)
-                        .await(tasks);
-            }
-            if (coordinator != null) {
-                coordinator.stop(drained, Deadline.after(Clock.SYSTEM, Duration.ofSeconds(10)));
-            }
-            services.events().flush(Duration.ofSeconds(1));
-            if (statusServer != null) {
-                statusServer.close();
-            }
-            services.informers().close();
-            services.threads().close();
-            scheduler.close();
-            services.server().close();
-            monitor.close();
+            shutDown();
         } finally {
-            closing.unlock();
+            shutDown.complete(true);
             ended.complete(true);
         }
+    }
+
+    private void shutDown() {
+        Deadline drain = Deadline.after(clock, services.drainTimeout());
+        boolean drained = controllers.close(drain);
+        Future<?> tasks = leaderTasks.close();
+        if (!Deadline.after(clock, Backoff.longer(drain.remaining(), MOMENT)).await(tasks)) {
+            leaderTasks.interrupt();
+            drained &= Deadline.after(clock, ThreadScheduler.INTERRUPT_GRACE).await(tasks);
+        }
+        services.events().flush(MOMENT);
+        if (coordinator != null) {
+            Deadline release = Deadline.after(clock, LAST_REQUESTS);
+            coordinator.stop(release.await(runtime.informers().stopLeading()) && drained, release);
+        }
+        if (statusServer != null) {
+            statusServer.close();
+        }
+        runtime.close();
+        // Code that has ignored one interrupt has had its time.
+        scheduler.close(drained ? ThreadScheduler.INTERRUPT_GRACE : MOMENT);
+        diagnostics.close();
     }
 
     private void requireOpen() {

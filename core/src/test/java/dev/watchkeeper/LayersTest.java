@@ -2,37 +2,119 @@ package dev.watchkeeper;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class LayersTest {
-    private static final List<String> LAYERS =
-            List.of("transport", "cache", "informer", "queue", "controller", "leader", "diagnostics");
+    private static final List<String> LAYERS = List.of(
+            "runtime",
+            "queue",
+            "transport",
+            "ownership",
+            "leader",
+            "cache",
+            "informer",
+            "checkpoint",
+            "client",
+            "controller",
+            "diagnostics");
+
+    /** Public types that an earlier layer implements or throws, and that were released in a later one's package. */
+    private static final Set<String> RELEASED_ELSEWHERE = Set.of("Client", "TerminalException");
+
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.watchkeeper");
 
+    /** For each top-level class, the others that it needs. */
+    private static Map<Class<?>, Set<Class<?>>> dependencies() {
+        Map<Class<?>, Set<Class<?>>> graph = new HashMap<>();
+        for (JavaClass type : CLASSES) {
+            Class<?> from = type.reflect().getNestHost();
+            type.getDirectDependenciesFromSelf().stream()
+                    .map(dependency -> dependency.getTargetClass().getBaseComponentType())
+                    .filter(target -> CLASSES.contain(target.getName()))
+                    .map(target -> target.reflect().getNestHost())
+                    .filter(to -> !to.equals(from))
+                    .forEach(graph.computeIfAbsent(from, unused -> new HashSet<>())::add);
+        }
+        return graph;
+    }
+
+    private static boolean isInternal(Class<?> type) {
+        return type.getPackageName().endsWith(".internal");
+    }
+
+    /** The one way back that is allowed: a public interface's factory methods name its implementation. */
+    private static boolean isFactoryOf(Class<?> from, Class<?> to) {
+        return from.isInterface() && !isInternal(from) && isInternal(to) && from.isAssignableFrom(to);
+    }
+
+    private static int layer(Class<?> type) {
+        String name =
+                type.getPackageName().replaceFirst("^dev\\.watchkeeper\\.?", "").replaceFirst("\\.?internal$", "");
+        assertThat(name).isIn(Stream.concat(LAYERS.stream(), Stream.of("")).toList());
+        return name.isEmpty() ? LAYERS.size() : LAYERS.indexOf(name);
+    }
+
     @Test
     void importsPointOnlyTowardsTheSocket() {
-        for (int i = 0; i < LAYERS.size(); i++) {
-            String[] later = Stream.concat(
-                            LAYERS.stream().skip(i + 1L).map(layer -> "dev.watchkeeper." + layer + ".."),
-                            Stream.of("dev.watchkeeper"))
-                    .toArray(String[]::new);
-            ArchRuleDefinition.noClasses()
-                    .that()
-                    .resideInAPackage("dev.watchkeeper." + LAYERS.get(i) + "..")
-                    .should()
-                    .dependOnClassesThat()
-                    .resideInAnyPackage(later)
-                    .check(CLASSES);
+        dependencies()
+                .forEach((from, needed) -> assertThat(needed)
+                        .as(from.getName())
+                        .allMatch(to -> layer(to) <= layer(from)
+                                || isFactoryOf(from, to)
+                                || RELEASED_ELSEWHERE.contains(to.getSimpleName())));
+    }
+
+    @Test
+    void noTwoClassesNeedEachOther() {
+        Map<Class<?>, Set<Class<?>>> graph = dependencies();
+        graph.forEach((from, needed) -> needed.removeIf(to -> isFactoryOf(from, to)));
+        assertThat(graph).hasSizeGreaterThan(100);
+        // What is left once every class without a dependency or without a user has gone lies on a cycle.
+        for (int before = -1; before != graph.size(); ) {
+            before = graph.size();
+            graph.values().forEach(needed -> needed.retainAll(graph.keySet()));
+            graph.values().removeIf(Set::isEmpty);
+            graph.keySet()
+                    .retainAll(graph.values().stream().flatMap(Set::stream).collect(Collectors.toSet()));
         }
+        assertThat(graph).isEmpty();
+    }
+
+    @Test
+    void onlyTheRuntimeReadsTheTimeOrStartsAThread() {
+        Pattern forbidden = Pattern.compile(
+                "java\\.lang\\.System\\.(nanoTime|currentTimeMillis)|java\\.time\\.\\w+\\.now|java\\.time\\.Clock\\..*"
+                        + "|java\\.lang\\.Thread\\.(<init>|start|sleep)|java\\.util\\.Timer\\..*|java\\.util\\.Date\\.<init>"
+                        + "|java\\.util\\.concurrent\\.(Executors\\..*|\\w*(Executor|Pool)\\.<init>|TimeUnit\\.sleep|ThreadLocalRandom\\..*|locks\\.LockSupport\\.park.*)");
+        Function<Boolean, List<String>> uses = inRuntime -> CLASSES.stream()
+                .filter(type -> type.getPackageName().contains(".runtime") == inRuntime)
+                .flatMap(type -> type.getAccessesFromSelf().stream())
+                .filter(access -> forbidden
+                                .matcher(access.getTargetOwner().getName() + "." + access.getName())
+                                .matches()
+                        || (access.getName().endsWith("Async")
+                                && !access.getTarget().getFullName().contains("Executor")))
+                .map(access -> access.getDescription())
+                .toList();
+        assertThat(uses.apply(true)).isNotEmpty();
+        assertThat(uses.apply(false)).isEmpty();
     }
 
     @Test

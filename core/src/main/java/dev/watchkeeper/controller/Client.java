@@ -37,17 +37,23 @@ public interface Client {
     }
 
     /**
-     * Server-side apply: the fields that are set become ours, conflicts are forced, and fields that we set before and
-     * now leave out are removed. Status is ignored.
+     * Server-side apply: the fields that are set become ours, conflicts are forced, and fields that we applied before
+     * and now leave out are removed, a Secret's {@code stringData} included. Fields that we set by {@link #create},
+     * {@link #update} or {@link #patch} stay, unless {@link ControllerBuilder#formerManagers} names us. Status is
+     * ignored.
      */
     <R extends HasMetadata> R apply(R desired);
 
     /**
      * Applies an object's status in the same way. It fails if the object has been replaced by another of the same name.
+     * A condition that is passed on as it was read keeps its present value, so controllers can share the list.
      */
     <R extends HasMetadata> R applyStatus(R object, Object status);
 
-    /** Creates an object; a 409 if its name is taken. */
+    /**
+     * Creates an object; a 409 if its name is taken. For a review, such as a {@code TokenReview}, it returns the
+     * answer.
+     */
     <R extends HasMetadata> R create(R object);
 
     /**

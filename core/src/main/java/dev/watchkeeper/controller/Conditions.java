@@ -1,10 +1,12 @@
 package dev.watchkeeper.controller;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,11 +16,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Status conditions by Kubernetes' conventions. */
 public final class Conditions {
+    /** The standard schema allows 32,768. */
+    private static final int LONGEST_MESSAGE = 32_000;
+
     private Conditions() {}
 
     /**
      * A copy of {@code conditions} with one set. It records the object's generation as observed, and keeps the
-     * transition time while the status stays, so that an unchanged condition causes no write.
+     * transition time while the status stays, so that an unchanged condition causes no write. A message that is too
+     * long for the standard schema loses its middle, and null counts as empty.
      */
     public static List<Condition> set(
             HasMetadata object,
@@ -26,19 +32,35 @@ public final class Conditions {
             String type,
             boolean status,
             String reason,
-            String message) {
+            @Nullable String message) {
         String value = status ? "True" : "False";
         String since = find(conditions, type)
                 .filter(old -> value.equals(old.getStatus()))
                 .map(Condition::getLastTransitionTime)
-                .orElseGet(() -> Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
-        var condition = new Condition(since, message, object.getMetadata().getGeneration(), reason, value, type);
+                .orElseGet(
+                        () -> Clock.SYSTEM.now().truncatedTo(ChronoUnit.SECONDS).toString());
+        var condition = new Condition(
+                since,
+                fit(requireNonNullElse(message, "")),
+                object.getMetadata().getGeneration(),
+                reason,
+                value,
+                type);
         List<Condition> result = new ArrayList<>(requireNonNullElse(conditions, List.of()));
         if (find(result, type).isEmpty()) {
             result.add(condition);
         }
         result.replaceAll(each -> type.equals(each.getType()) ? condition : each);
         return result;
+    }
+
+    /** Built-in kinds count the limit in bytes. Half a surrogate pair would be stored as another character. */
+    private static String fit(String message) {
+        String text = new String(message.getBytes(UTF_8), UTF_8);
+        for (int length = LONGEST_MESSAGE; text.getBytes(UTF_8).length > LONGEST_MESSAGE + 3; length /= 2) {
+            text = Text.shorten(text, length);
+        }
+        return text;
     }
 
     /** The condition of a type, whatever its status and generation. */

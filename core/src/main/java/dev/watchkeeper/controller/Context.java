@@ -13,9 +13,11 @@ import java.util.Optional;
  * What one reconcile can do; valid until it returns, also on threads that it starts. Beyond a {@link Client}:
  *
  * <ul>
- *   <li>{@code apply} and {@code create} make the reconciled object the owner. An apply takes over an existing object
- *       of that name, unless something else controls it;
- *   <li>an apply that would change nothing sends no request, if its kind is watched;
+ *   <li>{@code apply} and {@code create} make the reconciled object the owner. An apply adopts an existing object of
+ *       that name; if something else controls it, that is a 409 with the reason {@code AlreadyOwned};
+ *   <li>an object that is being deleted adopts nothing. While the garbage collector is orphaning its children or
+ *       deleting them in the foreground, making one throws, and the reconcile runs again afterwards;
+ *   <li>an apply that would change nothing is not sent;
  *   <li>the watch's echo of a write does not trigger this object again;
  *   <li>writes throw {@link IllegalStateException} once this process no longer leads.
  * </ul>
@@ -44,6 +46,18 @@ public interface Context<T extends HasMetadata> extends Client {
 
     /** The cache of one among several watches of a kind, given as it was declared. */
     <S extends HasMetadata> Cache<S> cache(Watch<S> watch);
+
+    /**
+     * Whether an {@link Watch#optional() optional} kind can be watched in this object's namespace.
+     *
+     * @throws IllegalArgumentException for a kind that this controller does not own, watch or read
+     */
+    Watch.Availability availability(Kind<?> kind);
+
+    /** The same for a model class. */
+    default Watch.Availability availability(Class<? extends HasMetadata> type) {
+        return availability(Kind.of(type));
+    }
 
     /** A private copy of a cached object in this object's namespace, or of a cluster-scoped one. */
     <S extends HasMetadata> Optional<S> get(Class<S> type, String name);

@@ -62,8 +62,19 @@ public interface ControllerBuilder<T extends HasMetadata> {
     }
 
     /**
+     * Takes over from another operator. Before an apply of a child or a status, the fields that these field managers
+     * hold in it become this controller's, however they were written, so that the apply removes those that it leaves
+     * out. Other managers' fields stay, and so do the reconciled object's own spec and metadata. Name the controller
+     * itself to take over what it has set by {@code create}, {@code update} or {@code patch}.
+     *
+     * @param names as {@code kubectl get --show-managed-fields} shows them
+     */
+    ControllerBuilder<T> formerManagers(String... names);
+
+    /**
      * Lets only some changes of the controller's own kind trigger; see {@link Filters}. Deletion and resync always
-     * pass.
+     * pass. It runs once for each change, one at a time, on a pooled thread and under no lock. If it throws anything,
+     * the object is named in the log and the change passes.
      */
     ControllerBuilder<T> filter(Predicate<Change<T>> filter);
 

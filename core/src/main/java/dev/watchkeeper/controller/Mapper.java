@@ -1,5 +1,6 @@
 package dev.watchkeeper.controller;
 
+import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
@@ -10,8 +11,13 @@ import java.util.function.Function;
 
 /**
  * Says which of a controller's objects ({@code P}) a watched object ({@code S}) concerns. It is applied to the old and
- * the new state, so when a label or an owner moves, both sides are reconciled. Your functions are called on the
- * runtime's threads, several at once, and must not block. Not for users to implement.
+ * the new state, so when a label or an owner moves, both sides are reconciled.
+ *
+ * <p>Your functions run under no lock, on pooled threads and on this controller's workers, several at once. That of
+ * {@link #of} runs for both states of each change, and again where a reconcile asks what is related or applies the
+ * object. Those of {@link #byReference} and {@link #bySelector} run as an {@link Index} does, and where a reconcile
+ * asks what is related. A slow one delays this controller alone. If one throws anything, the object is named in the
+ * log, and that state of it triggers nothing. Not for users to implement.
  */
 public interface Mapper<P extends HasMetadata, S extends HasMetadata> {
     /** Its owners. */

@@ -20,6 +20,9 @@ public interface Source<P extends HasMetadata, S extends HasMetadata> {
     /** Reconciles this long after a change, so that a burst makes one reconcile. */
     Source<P, S> delayed(Duration time);
 
-    /** Lets only some changes trigger; see {@link Filters}. */
+    /**
+     * Lets only some changes trigger; see {@link Filters}. It runs as {@link ControllerBuilder#filter} does. A filtered
+     * source may miss a change, so an apply never relies on its cache, and reads the object instead.
+     */
     Source<P, S> filtered(Predicate<Change<S>> wanted);
 }

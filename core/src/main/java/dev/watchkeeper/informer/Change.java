@@ -1,6 +1,7 @@
 package dev.watchkeeper.informer;
 
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Departed;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
 
@@ -27,7 +28,26 @@ public sealed interface Change<T extends HasMetadata> {
 
     /** An object left the cache; {@code object} is its last known state. Look at the cause before cleaning up. */
     record Deleted<T extends HasMetadata>(Snapshot<T> object, Cause cause, boolean inferred, boolean coalesced)
-            implements OfObject<T> {}
+            implements OfObject<T> {
+        /**
+         * Why the object left. The server reports leaving a selector just as it does deletion, so under a selector the
+         * first call asks it, on the calling thread. The answer is as of that call.
+         */
+        @Override
+        public Cause cause() {
+            return cause == Cause.UNKNOWN && object instanceof Departed<T> departed
+                    ? departed.stillExists()
+                            .map(exists -> exists ? Cause.LEFT_SCOPE : Cause.DELETED)
+                            .orElse(Cause.UNKNOWN)
+                    : cause;
+        }
+
+        @Override
+        public String toString() {
+            return "Deleted[object=" + object + ", cause=" + cause() + ", inferred=" + inferred + ", coalesced="
+                    + coalesced + "]";
+        }
+    }
 
     /** Nothing changed: the cache is replayed, to give a handler that failed silently another go. */
     record Resynced<T extends HasMetadata>(Snapshot<T> object) implements OfObject<T> {}

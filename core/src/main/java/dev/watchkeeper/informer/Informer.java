@@ -2,7 +2,7 @@ package dev.watchkeeper.informer;
 
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.Index;
-import dev.watchkeeper.informer.internal.Informers;
+import dev.watchkeeper.internal.ManagedInformer;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -15,14 +15,14 @@ import java.util.Optional;
 public interface Informer<T extends HasMetadata> extends Cache<T>, AutoCloseable {
     /** An informer without a manager, with connections and threads of its own. */
     static <T extends HasMetadata> Informer<T> open(Cluster cluster, Watch<T> watch) {
-        return Informers.alone(cluster, watch, null);
+        return ManagedInformer.standalone(cluster, watch, null);
     }
 
     /**
      * The same with a store, for {@link Delivery#durable} subscribers and a warm start. The caller closes the store.
      */
     static <T extends HasMetadata> Informer<T> open(Cluster cluster, Watch<T> watch, StateStore store) {
-        return Informers.alone(cluster, watch, store);
+        return ManagedInformer.standalone(cluster, watch, store);
     }
 
     /** Adds a handler with {@link Delivery#coalesced()}. */

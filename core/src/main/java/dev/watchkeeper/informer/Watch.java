@@ -49,8 +49,11 @@ public interface Watch<T extends HasMetadata> {
     Watch<T> metadataOnly();
 
     /**
-     * Changes each object before it is cached, on the informer's thread. The result cannot be used in an update.
-     * Watches are equal only if they have the same function instance.
+     * Changes each object before it is cached. It runs under no lock, once for each state that the watch or a list
+     * brings, on the watch's thread; and once more for a state that this manager wrote or fetched, on a pooled thread
+     * or on one that reads the cache. An object for which it throws anything is cached as its metadata alone, and is
+     * named as undecodable. The result cannot be used in an update. Watches are equal only if they have the same
+     * function instance.
      */
     Watch<T> transformed(UnaryOperator<T> transform);
 
@@ -62,6 +65,17 @@ public interface Watch<T extends HasMetadata> {
 
     /**
      * While the kind is not served or is forbidden, it reads as empty and holds up neither controllers nor readiness.
+     * When that changes, the controllers that use it reconcile their objects.
      */
     Watch<T> optional();
+
+    /** Why an {@link #optional()} watch may be empty. */
+    enum Availability {
+        /** The kind can be watched, so an empty cache means that there are no objects. */
+        SERVED,
+        /** This process may not list or watch it. */
+        FORBIDDEN,
+        /** Its CRD is not installed, or that version is gone. */
+        NOT_SERVED
+    }
 }

@@ -87,24 +87,28 @@ class OutageTest extends ClusterTest {
     }
 
     @Test
-    void aQuietKindWithoutBookmarksStaysAheadOfCompaction() {
+    void aQuietKindWithoutBookmarksOutlivesCompactionByOneComparisonAndNoGap() {
         Informer<Event> informer = informer(Watch.of(Event.class).in(cluster.namespace()));
         Heard<Event> heard = listen(informer);
         heard.expect("Synced");
         for (int round = 0; round < 2; round++) {
             create("noise-" + round);
             String version = create("more-noise-" + round).getMetadata().getResourceVersion();
+            int renewals = proxy.count(WATCH);
+            await().until(() -> proxy.count(WATCH) > renewals + 1);
+            plane.compactEtcd();
             await().until(() -> proxy.count(request -> request.isWatch()
                             && ResourceVersions.reached(
                                     request.uri().replaceFirst(".*resourceVersion=(\\d+).*", "$1"), version))
                     > 0);
-            plane.compactEtcd();
         }
         int watches = proxy.count(WATCH);
         await().until(() -> proxy.count(WATCH) > watches);
         assertThat(informer.problem()).isEmpty();
         assertThat(heard.lines()).isEmpty();
-        assertThat(proxy.count(LIST)).isOne();
+        assertThat(proxy.count(WATCH.negate().and(request -> request.isFor("events"))))
+                .as("the list, and a comparison for each compaction")
+                .isEqualTo(3);
     }
 
     @Test

@@ -100,12 +100,16 @@ class WritesTest extends ClusterTest {
         FaultProxy.Rule held = proxy.inject(WATCH, Fault.holdBody());
         proxy.inject(WRITE, Fault.loseAnswer(), 1);
         operate(WritesTest::createOneChild);
-        await().until(() -> proxy.count(LIST.and(request -> request.isFor("configmaps"))) > 1);
+        await().until(() ->
+                proxy.count(request -> !request.isWrite() && request.path().contains("/configmaps/child-")) > 0);
         held.close();
         await().until(() -> runs.get() > 1);
         cluster.awaitQuiescence(manager);
         assertThat(cluster.client().configMaps().list().getItems()).hasSize(1);
         assertThat(proxy.count(WRITE)).isOne();
+        assertThat(proxy.count(LIST.and(request -> request.isFor("configmaps"))))
+                .as("one read settled it")
+                .isOne();
     }
 
     @Test

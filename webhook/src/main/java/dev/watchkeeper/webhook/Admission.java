@@ -4,6 +4,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
@@ -52,6 +53,7 @@ public final class Admission<T extends HasMetadata> {
 
     static <T extends HasMetadata> T decode(Kind<T> kind, JsonNode object) {
         return Codec.decode(
+                JsonCodec.standard(),
                 kind,
                 new Key(
                         object.at("/metadata/namespace").asString(""),

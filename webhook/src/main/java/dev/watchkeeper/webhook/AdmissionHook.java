@@ -1,6 +1,6 @@
 package dev.watchkeeper.webhook;
 
-import dev.watchkeeper.controller.internal.Trees;
+import dev.watchkeeper.client.internal.Trees;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Text;

@@ -27,6 +27,9 @@ record ConversionHook(List<Step<?, ?>> steps) implements Hook {
             for (String field : List.of("labels", "annotations")) {
                 if (result.path("metadata").get(field) instanceof ObjectNode given) {
                     metadata.set(field, given);
+                } else if (result.at("/metadata/name").isString()) {
+                    // The function has passed the metadata on, and an empty map is not written.
+                    metadata.remove(field);
                 }
             }
             return result.put("apiVersion", to.apiVersion())

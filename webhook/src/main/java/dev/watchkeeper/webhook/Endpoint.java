@@ -5,10 +5,10 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Text;
-import dev.watchkeeper.transport.internal.Threads;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -36,12 +36,12 @@ final class Endpoint implements HttpHandler {
     private final String path;
     private final Hook hook;
     private final Duration deadline;
-    private final Threads threads;
+    private final ThreadScheduler threads;
     private final MeterRegistry metrics;
     private final Timer latency;
     private final AtomicInteger inFlight = new AtomicInteger();
 
-    Endpoint(String path, Hook hook, Duration deadline, Threads threads, MeterRegistry metrics) {
+    Endpoint(String path, Hook hook, Duration deadline, ThreadScheduler threads, MeterRegistry metrics) {
         this.path = path;
         this.hook = hook;
         this.deadline = deadline;

@@ -8,8 +8,8 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Webhooks implements AutoCloseable {
     private final HttpsServer server;
-    private final Threads threads = new Threads();
+    private final ThreadScheduler threads = new ThreadScheduler();
     private final @Nullable Registration registration;
 
     private Webhooks(Builder options) throws IOException, GeneralSecurityException {

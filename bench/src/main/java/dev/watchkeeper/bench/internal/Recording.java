@@ -9,7 +9,6 @@ import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.transport.internal.Request;
-import dev.watchkeeper.transport.internal.Threads;
 import java.io.BufferedOutputStream;
 import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
@@ -135,7 +134,7 @@ final class Recording implements AutoCloseable {
             } else if (script.equals("relist") && relistWatches.getAndIncrement() == 0) {
                 write(out, "{\"type\":\"ERROR\",\"object\":{\"code\":410}}");
             } else {
-                Threads.sleep(Duration.ofMinutes(1));
+                LockSupport.parkNanos(Duration.ofMinutes(1).toNanos());
             }
             out.flush();
         }

@@ -6,7 +6,6 @@ import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.Config;
 import java.io.BufferedOutputStream;
@@ -19,6 +18,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import tools.jackson.databind.node.ObjectNode;
@@ -86,7 +86,7 @@ final class Replay implements AutoCloseable {
                             .getBytes(UTF_8));
         }
         out.flush();
-        Threads.sleep(Duration.ofSeconds(30));
+        LockSupport.parkNanos(Duration.ofSeconds(30).toNanos());
     }
 
     String url() {

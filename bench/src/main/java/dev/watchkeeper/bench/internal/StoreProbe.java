@@ -5,9 +5,10 @@ import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.informer.internal.Informers;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.internal.ClusterRuntime;
 import dev.watchkeeper.probe.internal.Probe;
-import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
@@ -15,8 +16,6 @@ import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.HttpTransport;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.RequestObserver;
-import dev.watchkeeper.transport.internal.RestClient;
-import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -41,23 +40,23 @@ public final class StoreProbe {
         Cluster cluster = Cluster.fromKubeconfig(kubeconfig, null);
         double start = Jvm.uptimeSeconds();
         try (SqlStore store = Stores.sqlite(directory);
-                var threads = new Threads();
-                var scheduler = new ThreadScheduler();
-                var server = RestClient.over(
-                        new HttpTransport(cluster, scheduler), cluster, RequestObserver.NONE, Clock.SYSTEM);
-                var informers = new Informers(
-                        server,
-                        cluster,
-                        threads,
-                        new Informers.Options(Namespaces.all(), store, false, refusal -> {}))) {
-            Informer<Pod> informer = informers.handle(Watch.of(Pod.class));
+                var scheduler = new ThreadScheduler()) {
+            var runtime = new ClusterRuntime(
+                    cluster,
+                    new HttpTransport(cluster, scheduler),
+                    scheduler,
+                    new ClusterRuntime.Options(Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}));
+            InformerRegistry informers = runtime.informers();
+            InformerHandle<Pod> informer = new InformerHandle<>(informers, Watch.of(Pod.class));
             informers.start();
             while (informers.statuses().get(0).objects() < PodCluster.PODS) {
                 Thread.sleep(10);
             }
             ObjectNode figures = Json.object().put("filledSeconds", Jvm.uptimeSeconds() - start);
             informer.awaitSync(Duration.ofMinutes(5));
-            return figures.put("provenSeconds", Jvm.uptimeSeconds() - start);
+            figures.put("provenSeconds", Jvm.uptimeSeconds() - start);
+            runtime.close();
+            return figures;
         }
     }
 

@@ -2,26 +2,24 @@ package dev.watchkeeper.cache.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Bytes;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
-import tools.jackson.core.exc.StreamConstraintsException;
-import tools.jackson.databind.exc.MismatchedInputException;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Turns one informer's JSON into snapshots, and snapshots into objects. Thread-safe. */
-public final class Codec<T extends HasMetadata> implements AutoCloseable {
+public final class Codec<T extends HasMetadata> implements Packed.Source<T>, AutoCloseable {
     /**
      * Set in the metadata of an object decoded from a partial snapshot. It survives builders and serialisation, so an
      * update can refuse any copy of such an object.
@@ -33,14 +31,24 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
     private final boolean metadataOnly;
     private final @Nullable UnaryOperator<T> transform;
     private final BiConsumer<Snapshot<T>, String> undecodable;
+    private final JsonCodec classes;
+
+    @GuardedBy("this")
     private final Interner interner = new Interner();
+
+    @GuardedBy("this")
     private final Compressor compressor = new Compressor();
 
+    @GuardedBy("this")
+    private final AppliedFieldsPool appliedFields = new AppliedFieldsPool();
+
     public Codec(
+            JsonCodec classes,
             Kind<T> kind,
             boolean metadataOnly,
             @Nullable UnaryOperator<T> transform,
             BiConsumer<Snapshot<T>, String> undecodable) {
+        this.classes = classes;
         this.kind = kind;
         this.head = ("{\"apiVersion\":\"" + kind.apiVersion() + "\",\"kind\":\"" + kind.name() + "\"").getBytes(UTF_8);
         this.metadataOnly = metadataOnly;
@@ -48,15 +56,18 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
         this.undecodable = undecodable;
     }
 
-    Kind<T> kind() {
+    @Override
+    public Kind<T> kind() {
         return kind;
     }
 
-    byte[] head() {
+    @Override
+    public byte[] head() {
         return head;
     }
 
-    boolean isPartial() {
+    @Override
+    public boolean isPartial() {
         return metadataOnly || transform != null;
     }
 
@@ -64,26 +75,25 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
     public Packed<T> pack(RawObject object, Metadata metadata, @Nullable Packed<T> previous) {
         int checksum = object.checksum();
         if (transform == null) {
-            return compress(object.bytes(), metadata, previous, checksum, Packed.Content.WHOLE);
+            return compress(object, metadata, previous, checksum, Packed.Content.WHOLE);
         }
         try {
             ObjectNode whole = ((ObjectNode) object.tree())
                     .put("apiVersion", kind.apiVersion())
                     .put("kind", kind.name());
-            RawObject transformed =
-                    RawObject.of(Json.bytes(transform.apply(decode(kind, metadata.key(), Json.bytes(whole)))), true);
-            Metadata after = Metadata.of(transformed);
+            RawObject transformed = RawObject.of(
+                    classes.encode(transform.apply(decode(classes, kind, metadata.key(), Json.bytes(whole)))), true);
+            Metadata after = MetadataReader.of(transformed);
             if (!after.key().equals(metadata.key())
                     || !after.uid().equals(metadata.uid())
                     || !after.resourceVersion().equals(metadata.resourceVersion())) {
                 throw new DecodeException("the transform changed the name, UID or resourceVersion of " + kind.name()
                         + " " + metadata.key());
             }
-            return compress(transformed.bytes(), after, previous, checksum, Packed.Content.WHOLE);
-        } catch (RuntimeException | AssertionError | StackOverflowError e) {
+            return compress(transformed, after, previous, checksum, Packed.Content.WHOLE);
+        } catch (Throwable e) {
             // The transform may be what removes secrets, so nothing but metadata is kept without it.
-            Packed<T> unusable =
-                    compress(skeleton(metadata).bytes(), metadata, previous, checksum, Packed.Content.UNUSABLE);
+            Packed<T> unusable = compress(skeleton(metadata), metadata, previous, checksum, Packed.Content.UNUSABLE);
             undecodable.accept(
                     unusable,
                     e instanceof DecodeException
@@ -96,16 +106,7 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
 
     /** A snapshot with nothing but the parsed metadata, and no dictionary. */
     public synchronized Packed.Body hollow(Packed<T> object) {
-        Bytes json = skeleton(new Metadata(
-                        object.key(),
-                        object.uid(),
-                        object.resourceVersion(),
-                        object.generation(),
-                        object.labels(),
-                        object.owners(),
-                        object.finalizers(),
-                        object.deletionTime().orElse(null)))
-                .bytes();
+        Bytes json = skeleton(object.metadata()).bytes();
         return new Packed.Body(
                 compressor.compress(json.array(), json.length(), Dictionary.NONE),
                 json.length(),
@@ -120,11 +121,12 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
                 && !body.dictionary().equals(Dictionary.NONE)) {
             compressor.adopt(body.dictionary());
         }
-        return new Packed<>(this, share(metadata, null), body);
+        return new Packed<>(this, share(metadata, null), body, null);
     }
 
     private synchronized Packed<T> compress(
-            Bytes json, Metadata metadata, @Nullable Packed<T> previous, int checksum, Packed.Content content) {
+            RawObject object, Metadata metadata, @Nullable Packed<T> previous, int checksum, Packed.Content content) {
+        Bytes json = object.bytes();
         Dictionary dictionary = compressor.dictionary();
         var packed = new Packed<>(
                 this,
@@ -134,11 +136,13 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
                         json.length(),
                         dictionary,
                         checksum,
-                        content));
+                        content),
+                isPartial() ? null : appliedFields.share(object.appliedFields(), metadata.owners()));
         compressor.observe(packed);
         return packed;
     }
 
+    @GuardedBy("this")
     private Metadata share(Metadata fresh, @Nullable Packed<T> old) {
         return new Metadata(
                 old != null
@@ -179,12 +183,13 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
         return RawObject.of(Json.bytes(object), false);
     }
 
-    T decode(Packed<T> snapshot) {
+    @Override
+    public T decode(Packed<T> snapshot) {
         if (snapshot.content() == Packed.Content.UNUSABLE) {
             throw new DecodeException(kind.name() + " " + snapshot.key() + " could not be transformed");
         }
         try {
-            T object = decode(kind, snapshot.key(), snapshot.json());
+            T object = decode(classes, kind, snapshot.key(), snapshot.json());
             if (snapshot.isPartial()) {
                 object.getMetadata().setAdditionalProperty(PARTIAL_MARK, true);
             }
@@ -195,27 +200,26 @@ public final class Codec<T extends HasMetadata> implements AutoCloseable {
         }
     }
 
-    public static <T extends HasMetadata> T decode(Kind<T> kind, Key key, byte[] json) {
-        String problem;
+    public static <T extends HasMetadata> T decode(JsonCodec classes, Kind<T> kind, Key key, byte[] json) {
         try {
-            return Json.mapper().readValue(json, kind.type());
-        } catch (StreamConstraintsException | StackOverflowError e) {
-            problem = ": it is nested deeper than " + Json.MAX_DECODED_DEPTH
-                    + " levels, or has a name or number too long to decode";
-        } catch (JacksonException e) {
-            // Jackson's own message quotes the value, which may be a secret.
-            problem = " at "
-                    + e.getPath().stream()
-                            .map(step -> step.getPropertyName() != null
-                                    ? "." + step.getPropertyName()
-                                    : "[" + step.getIndex() + "]")
-                            .collect(Collectors.joining(""))
-                    + (e instanceof MismatchedInputException mismatch && mismatch.getTargetType() != null
-                            ? ", which must be " + mismatch.getTargetType().getSimpleName()
-                            : " (" + e.getClass().getSimpleName() + ")");
+            return classes.decode(json, kind.type());
+        } catch (JsonCodec.Mismatch e) {
+            throw new DecodeException(
+                    kind.name() + " " + key + " does not fit " + kind.type().getName() + Text.line(Text.of(e), 500));
         }
-        throw new DecodeException(
-                kind.name() + " " + key + " does not fit " + kind.type().getName() + Text.line(problem, 500));
+    }
+
+    /** Decodes the fields that fit the class, or failing that the metadata alone. */
+    public static <T extends HasMetadata> T decodeWhatFits(JsonCodec classes, Kind<T> kind, byte[] json) {
+        return classes.decodeWhatFits(json, kind.type()).orElseGet(() -> {
+            Metadata metadata = MetadataReader.of(RawObject.of(json, false));
+            ObjectNode bare = ((ObjectNode) skeleton(metadata).tree())
+                    .put("apiVersion", kind.apiVersion())
+                    .put("kind", kind.name());
+            T object = decode(classes, kind, metadata.key(), Json.bytes(bare));
+            object.getMetadata().setAdditionalProperty(PARTIAL_MARK, true);
+            return object;
+        });
     }
 
     @Override

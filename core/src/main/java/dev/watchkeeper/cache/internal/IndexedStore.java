@@ -1,41 +1,37 @@
 package dev.watchkeeper.cache.internal;
 
-import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.locks.StampedLock;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * What one watch has seen, and how far it has come, with our own writes laid over it for readers.
  *
- * <p>The watch's changes come from one thread at a time. All slow work (users' indexes, a whole new table) is done
- * before the lock is taken, so readers wait only for a pointer to move.
+ * <p>The watch's changes come from one thread at a time. A whole new table is built before the lock is taken, so
+ * readers wait only for a pointer to move. The lock guards {@code watched} and {@code ownWrites}; Error Prone cannot
+ * follow a {@link StampedLock}, so they are not marked.
  */
 public final class IndexedStore<T extends HasMetadata> {
-    private static final Logger log = LoggerFactory.getLogger(IndexedStore.class);
-
-    private final ThrottledLog failures = new ThrottledLog(log, Clock.SYSTEM);
     private final StampedLock lock = new StampedLock();
-    private final OwnWrites<T> ownWrites = new OwnWrites<>();
-    private final Collection<Index<T>> indexes;
+    private final Consumer<Key> onChange;
+    private final OwnWrites<T> ownWrites;
     private Table<T> watched = new Table<>();
     private volatile String position = "";
 
-    /** {@code indexes} is a live view; call {@link #reindex()} when it has changed. */
-    public IndexedStore(Collection<Index<T>> indexes) {
-        this.indexes = indexes;
+    /** {@code onChange} hears, before any reader can see it, of each key whose state may have changed. */
+    public IndexedStore(Clock clock, Consumer<Key> onChange) {
+        this.onChange = onChange;
+        ownWrites = new OwnWrites<>(clock, onChange);
     }
 
     /** The resourceVersion up to which every change is in; empty at first. */
@@ -66,6 +62,13 @@ public final class IndexedStore<T extends HasMetadata> {
         });
     }
 
+    /** The keys that readers can see. */
+    public List<Key> keys() {
+        return query(table -> table.select("", Selector.everything())).stream()
+                .map(Snapshot::key)
+                .toList();
+    }
+
     /** The watch's own view of a key. */
     public @Nullable Packed<T> watched(Key key) {
         long stamp = lock.readLock();
@@ -88,20 +91,22 @@ public final class IndexedStore<T extends HasMetadata> {
         return read(() -> watched.bytes());
     }
 
+    /** Whether the watch has yet to show one of our writes that is no newer than this version. */
+    public boolean awaitsOwnWriteUpTo(String version) {
+        return read(() -> ownWrites.anyVisibleUpTo(version));
+    }
+
     public void put(Packed<T> object) {
-        Map<Index<T>, List<String>> filings = file(object, Map.of());
-        write(() -> {
-            watched.put(object, filings);
+        write(object.key(), () -> {
+            watched.put(object);
             position = object.resourceVersion();
-            ownWrites.settle(object.key(), watched, position);
         });
     }
 
     public void remove(Key key, String version) {
-        write(() -> {
+        write(key, () -> {
             watched.remove(key);
             position = version;
-            ownWrites.settle(key, watched, version);
         });
     }
 
@@ -114,57 +119,28 @@ public final class IndexedStore<T extends HasMetadata> {
 
     /** Swaps in a complete state, read from the server no earlier than {@code listedAt}. */
     public void replace(Collection<Packed<T>> objects, String version, long listedAt) {
-        Table<T> next = tableOf(objects);
+        Table<T> next = new Table<>();
+        objects.forEach(next::put);
+        List<Key> changed = Stream.concat(
+                        objects.stream().filter(object -> !object.equals(watched(object.key()))),
+                        watched().stream().filter(object -> next.get(object.key()) == null))
+                .map(Packed::key)
+                .toList();
         write(() -> {
             watched = next;
             position = version;
+            changed.forEach(onChange);
             ownWrites.dropOlderThan(listedAt);
             ownWrites.settleAll(next, version);
         });
     }
 
-    public void reindex() {
-        Table<T> next = tableOf(watched());
-        write(() -> {
-            watched = next;
-            ownWrites.table.all().forEach(object -> ownWrites.table.put(object, file(object, Map.of())));
-        });
-    }
-
     public void written(Packed<T> object, boolean inScope) {
-        Map<Index<T>, List<String>> filings = file(object, Map.of());
-        write(() -> {
-            ownWrites.written(object, filings, inScope);
-            ownWrites.settle(object.key(), watched, position);
-        });
+        write(object.key(), () -> ownWrites.written(object, inScope));
     }
 
     public void deleted(Key key, String uid, String existedAt) {
-        write(() -> {
-            ownWrites.deleted(key, uid, existedAt);
-            ownWrites.settle(key, watched, position);
-        });
-    }
-
-    private Table<T> tableOf(Collection<Packed<T>> objects) {
-        Table<T> table = new Table<>();
-        objects.forEach(object -> table.put(object, file(object, watched.filings(object))));
-        return table;
-    }
-
-    private Map<Index<T>, List<String>> file(Packed<T> object, Map<Index<T>, List<String>> known) {
-        if (indexes.isEmpty()) {
-            return Map.of();
-        }
-        Map<Index<T>, List<String>> filings = new HashMap<>();
-        for (Index<T> index : indexes) {
-            try {
-                filings.put(index, known.containsKey(index) ? known.get(index) : List.copyOf(index.valuesOf(object)));
-            } catch (RuntimeException | AssertionError | StackOverflowError e) {
-                failures.warn("An index failed for " + object + ", which is left out of it", e);
-            }
-        }
-        return Map.copyOf(filings);
+        write(key, () -> ownWrites.deleted(key, uid, existedAt));
     }
 
     private <R> R read(Supplier<R> reader) {
@@ -174,6 +150,14 @@ public final class IndexedStore<T extends HasMetadata> {
         } finally {
             lock.unlockRead(stamp);
         }
+    }
+
+    private void write(Key key, Runnable writer) {
+        write(() -> {
+            writer.run();
+            ownWrites.settle(key, watched, position);
+            onChange.accept(key);
+        });
     }
 
     private void write(Runnable writer) {

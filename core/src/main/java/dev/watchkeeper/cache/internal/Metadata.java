@@ -2,7 +2,6 @@ package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
-import dev.watchkeeper.transport.internal.RawObject;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -17,8 +16,4 @@ public record Metadata(
         Map<String, String> labels,
         List<Owner> owners,
         List<String> finalizers,
-        @Nullable Instant deletionTime) {
-    public static Metadata of(RawObject object) {
-        return new MetadataReader().read(object);
-    }
-}
+        @Nullable Instant deletionTime) {}

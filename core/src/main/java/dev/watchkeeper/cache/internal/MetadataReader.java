@@ -56,6 +56,10 @@ public final class MetadataReader {
     private final Repeated<List<Owner>> lastOwners =
             new Repeated<>(in -> elements(in, MetadataReader::owner), List.of());
 
+    public static Metadata of(RawObject object) {
+        return new MetadataReader().read(object);
+    }
+
     public Metadata read(RawObject object) {
         try {
             return read(object.metadata());

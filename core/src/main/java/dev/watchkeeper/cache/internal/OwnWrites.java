@@ -1,14 +1,15 @@
 package dev.watchkeeper.cache.internal;
 
-import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.internal.ResourceVersions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * What we have written and the watch has not yet shown. An entry stands in for whatever the watch has at its key, until
@@ -22,7 +23,19 @@ final class OwnWrites<T extends HasMetadata> {
     private record Entry(String uid, String version, boolean deleted, long madeAt) {}
 
     private final Map<Key, Entry> entries = new HashMap<>();
+    private final Clock clock;
+    private final Consumer<Key> onDrop;
     final Table<T> table = new Table<>();
+
+    OwnWrites(Clock clock, Consumer<Key> onDrop) {
+        this.clock = clock;
+        this.onDrop = onDrop;
+    }
+
+    /** Whether a watch that had come this far would have shown a write that ours has not. */
+    boolean anyVisibleUpTo(String version) {
+        return table.all().stream().anyMatch(object -> !ResourceVersions.before(version, object.resourceVersion()));
+    }
 
     boolean isEmpty() {
         return entries.isEmpty();
@@ -38,16 +51,16 @@ final class OwnWrites<T extends HasMetadata> {
     }
 
     /** An object that the write took out of the informer's scope is not {@code visible}. */
-    void written(Packed<T> object, Map<Index<T>, List<String>> filings, boolean visible) {
+    void written(Packed<T> object, boolean visible) {
         Entry known = entries.get(object.key());
         if (known != null
                 && (ResourceVersions.before(object.resourceVersion(), known.version())
                         || (known.deleted() && known.uid().equals(object.uid())))) {
             return;
         }
-        entries.put(object.key(), new Entry(object.uid(), object.resourceVersion(), false, System.nanoTime()));
+        entries.put(object.key(), new Entry(object.uid(), object.resourceVersion(), false, clock.nanos()));
         if (visible) {
-            table.put(object, filings);
+            table.put(object);
         } else {
             table.remove(object.key());
         }
@@ -66,7 +79,7 @@ final class OwnWrites<T extends HasMetadata> {
                                 ? known.version()
                                 : existedAt,
                         true,
-                        System.nanoTime()));
+                        clock.nanos()));
         table.remove(key);
     }
 
@@ -77,7 +90,7 @@ final class OwnWrites<T extends HasMetadata> {
         }
         Packed<T> current = watched.get(key);
         boolean reached = ResourceVersions.reached(position, entry.version())
-                || (!ResourceVersions.ordered(position) && System.nanoTime() - entry.madeAt() > UNORDERED_LIFETIME);
+                || (!ResourceVersions.ordered(position) && clock.nanos() - entry.madeAt() > UNORDERED_LIFETIME);
         if (reached && !(entry.deleted() && current != null && current.uid().equals(entry.uid()))) {
             drop(key);
         }
@@ -98,6 +111,7 @@ final class OwnWrites<T extends HasMetadata> {
 
     private void drop(Key key) {
         entries.remove(key);
+        onDrop.accept(key);
         table.remove(key);
     }
 }

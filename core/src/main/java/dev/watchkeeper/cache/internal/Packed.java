@@ -4,6 +4,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
 import java.util.Arrays;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The one implementation of {@link Snapshot}. Its fields are most of what an object costs beyond its compressed bytes.
  */
-public final class Packed<T extends HasMetadata> implements Snapshot<T> {
+public class Packed<T extends HasMetadata> implements Snapshot<T> {
     /** How much of the object the bytes hold. */
     public enum Content {
         /** What the informer asked for. */
@@ -29,7 +30,19 @@ public final class Packed<T extends HasMetadata> implements Snapshot<T> {
     /** The compressed JSON. {@code checksum} is of what the server sent, or 0 if that is not known. */
     public record Body(byte[] compressed, int length, Dictionary dictionary, int checksum, Content content) {}
 
-    private final Codec<T> codec;
+    /** What the snapshots of one informer have in common. */
+    interface Source<T extends HasMetadata> {
+        Kind<T> kind();
+
+        /** The start of each object's JSON, with its {@code apiVersion} and {@code kind}. */
+        byte[] head();
+
+        boolean isPartial();
+
+        T decode(Packed<T> snapshot);
+    }
+
+    private final Source<T> codec;
     private final Key key;
     private final String uid;
     private final String resourceVersion;
@@ -44,7 +57,14 @@ public final class Packed<T extends HasMetadata> implements Snapshot<T> {
     private final int checksum;
     private final Content content;
 
-    Packed(Codec<T> codec, Metadata metadata, Body body) {
+    private final @Nullable String appliedFields;
+
+    Packed(Packed<T> original) {
+        this(original.codec, original.metadata(), original.stored(), original.appliedFields);
+    }
+
+    Packed(Source<T> codec, Metadata metadata, Body body, @Nullable String appliedFields) {
+        this.appliedFields = appliedFields;
         this.codec = codec;
         key = metadata.key();
         uid = metadata.uid();
@@ -131,6 +151,15 @@ public final class Packed<T extends HasMetadata> implements Snapshot<T> {
         return json;
     }
 
+    public Metadata metadata() {
+        return new Metadata(key, uid, resourceVersion, generation, labels, owners, finalizers, deletionTime);
+    }
+
+    /** The {@code managedFields} as {@link RawObject#appliedFields()} has them; null if they were not kept. */
+    public @Nullable String appliedFields() {
+        return appliedFields == null ? null : AppliedFieldsPool.expand(appliedFields, owners);
+    }
+
     public Body stored() {
         return new Body(compressed, length, dictionary, checksum, content);
     }
@@ -153,6 +182,14 @@ public final class Packed<T extends HasMetadata> implements Snapshot<T> {
         return uid.equals(other.uid())
                 && resourceVersion.equals(other.resourceVersion())
                 && (checksum == 0 || checksum == otherChecksum);
+    }
+
+    /** Whether another snapshot holds the same, as the answer to a write and its echo do. */
+    boolean isSameState(Packed<T> other) {
+        return uid.equals(other.uid)
+                && resourceVersion.equals(other.resourceVersion)
+                && checksum == other.checksum
+                && content == other.content;
     }
 
     @Override

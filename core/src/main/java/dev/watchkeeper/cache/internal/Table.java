@@ -1,6 +1,5 @@
 package dev.watchkeeper.cache.internal;
 
-import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
@@ -13,17 +12,15 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Snapshots by key, with their indexes. Indexes hold slots, so an update that moves nothing touches none. Not
- * thread-safe.
+ * Snapshots by key, indexed by namespace, owner and label. Indexes hold slots, so an update that moves nothing touches
+ * none. Not thread-safe.
  */
 public final class Table<T extends HasMetadata> {
     private static final class Slot<T extends HasMetadata> {
         Packed<T> object;
-        Map<Index<T>, List<String>> filings;
 
-        Slot(Packed<T> object, Map<Index<T>, List<String>> filings) {
+        Slot(Packed<T> object) {
             this.object = object;
-            this.filings = filings;
         }
     }
 
@@ -31,7 +28,7 @@ public final class Table<T extends HasMetadata> {
     private final Postings<Slot<T>> byNamespace = new Postings<>();
     private final Postings<Slot<T>> byOwner = new Postings<>();
     private final Map<String, Postings<Slot<T>>> byLabel = new HashMap<>();
-    private final Map<Index<T>, Postings<Slot<T>>> byIndex = new HashMap<>();
+
     private long bytes;
 
     int size() {
@@ -48,30 +45,23 @@ public final class Table<T extends HasMetadata> {
         return slot == null ? null : slot.object;
     }
 
-    /** What the user's indexes said of this very snapshot, if it is here. */
-    Map<Index<T>, List<String>> filings(Packed<T> object) {
-        Slot<T> slot = slots.get(object.key());
-        return slot != null && slot.object.equals(object) ? slot.filings : Map.of();
-    }
-
     List<Packed<T>> all() {
         List<Packed<T>> all = new ArrayList<>(slots.size());
         slots.values().forEach(slot -> all.add(slot.object));
         return all;
     }
 
-    void put(Packed<T> object, Map<Index<T>, List<String>> filings) {
+    void put(Packed<T> object) {
         Slot<T> slot = slots.get(object.key());
         if (slot != null
                 && slot.object.labels().equals(object.labels())
-                && slot.object.owners().equals(object.owners())
-                && slot.filings.equals(filings)) {
+                && slot.object.owners().equals(object.owners())) {
             bytes += object.storedBytes() - slot.object.storedBytes();
             slot.object = object;
             return;
         }
         remove(object.key());
-        var added = new Slot<>(object, filings);
+        var added = new Slot<>(object);
         slots.put(object.key(), added);
         bytes += object.storedBytes();
         byNamespace.add(object.namespace(), added);
@@ -79,8 +69,6 @@ public final class Table<T extends HasMetadata> {
         object.labels()
                 .forEach((label, value) -> byLabel.computeIfAbsent(label, unused -> new Postings<>())
                         .add(value, added));
-        filings.forEach((index, values) -> values.forEach(value ->
-                byIndex.computeIfAbsent(index, unused -> new Postings<>()).add(value, added)));
     }
 
     void remove(Key key) {
@@ -91,26 +79,21 @@ public final class Table<T extends HasMetadata> {
         bytes -= slot.object.storedBytes();
         byNamespace.remove(key.namespace(), slot);
         slot.object.owners().forEach(owner -> byOwner.remove(owner.uid(), slot));
-        slot.object.labels().forEach((label, value) -> unfile(byLabel, label, value, slot));
-        slot.filings.forEach((index, values) -> values.forEach(value -> unfile(byIndex, index, value, slot)));
+        slot.object.labels().forEach((label, value) -> unfile(label, value, slot));
     }
 
-    private <K> void unfile(Map<K, Postings<Slot<T>>> indexes, K index, String value, Slot<T> slot) {
-        Postings<Slot<T>> postings = indexes.get(index);
+    private void unfile(String label, String value, Slot<T> slot) {
+        Postings<Slot<T>> postings = byLabel.get(label);
         if (postings != null) {
             postings.remove(value, slot);
             if (postings.isEmpty()) {
-                indexes.remove(index);
+                byLabel.remove(label);
             }
         }
     }
 
     public List<Snapshot<T>> ownedBy(String uid) {
         return snapshots(byOwner.get(uid));
-    }
-
-    public List<Snapshot<T>> filed(Index<T> index, String value) {
-        return snapshots(lookUp(byIndex, index, value));
     }
 
     /** Walks the smallest set of candidates that an index offers. */
@@ -125,7 +108,7 @@ public final class Table<T extends HasMetadata> {
             List<Collection<Slot<T>>> labelled = new ArrayList<>();
             int count = 0;
             for (String value : term.values()) {
-                Collection<Slot<T>> found = lookUp(byLabel, term.key(), value);
+                Collection<Slot<T>> found = lookUp(term.key(), value);
                 labelled.add(found);
                 count += found.size();
             }
@@ -146,8 +129,8 @@ public final class Table<T extends HasMetadata> {
         return matches;
     }
 
-    private <K> Collection<Slot<T>> lookUp(Map<K, Postings<Slot<T>>> indexes, K index, String value) {
-        Postings<Slot<T>> postings = indexes.get(index);
+    private Collection<Slot<T>> lookUp(String label, String value) {
+        Postings<Slot<T>> postings = byLabel.get(label);
         return postings == null ? List.of() : postings.get(value);
     }
 

@@ -1,14 +1,15 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.LiveClient;
+import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.Cleanup;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.Failures;
 import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -35,51 +36,48 @@ record Finalizer<T extends HasMetadata>(String name, Cleanup<T> cleanup, List<St
                 && object.finalizers().stream().noneMatch(formerNames::contains);
     }
 
-    void add(Snapshot<T> object, Writes writes) {
-        edit(object, writes, true);
+    void add(Snapshot<T> object, Clients.Session clients) {
+        edit(object, clients, true);
     }
 
-    void remove(Snapshot<T> object, Writes writes) {
-        edit(object, writes, false);
+    void remove(Snapshot<T> object, Clients.Session clients) {
+        edit(object, clients, false);
     }
 
     /** The whole list is sent, so the resourceVersion guards others' entries; on a conflict the list is read again. */
-    private void edit(Snapshot<T> object, Writes writes, boolean adding) {
-        Writes.Target<T> target = writes.target(object.kind(), object.key());
+    private void edit(Snapshot<T> object, Clients.Session clients, boolean adding) {
+        LiveClient client = clients.owning();
         String version = object.resourceVersion();
         List<String> current = object.finalizers();
         for (int attempt = 1; ; attempt++) {
             ObjectNode patch = Json.object();
             patch.putObject("metadata")
                     .put("resourceVersion", version)
-                    .putPOJO(
+                    .set(
                             "finalizers",
-                            Stream.concat(
+                            Json.treeOf(Stream.concat(
                                             current.stream().filter(each -> !isOurs(each)),
                                             adding ? Stream.of(name) : Stream.empty())
-                                    .toList());
+                                    .toList()));
+            Observed live;
             try {
-                writes.patch(target, patch);
+                client.patch(client.target(object.kind(), object.key()), object.uid(), patch);
                 return;
             } catch (ApiException e) {
-                if (!Writes.isNotFound(e) && (e.code() != 409 || attempt == ATTEMPTS)) {
+                boolean stale = Failures.isNotFound(e) || (e.code() == 409 && attempt < ATTEMPTS);
+                live = stale ? clients.read(object.kind(), object.key()) : null;
+                if (live == null) {
                     throw e;
                 }
             }
-            Optional<byte[]> json = writes.fetchJson(target);
-            Metadata live = json.map(bytes -> Metadata.of(RawObject.of(bytes, false)))
-                    .filter(metadata -> metadata.uid().equals(object.uid()))
-                    .orElse(null);
-            if (live == null) {
-                writes.informers.deleted(object.kind(), object.key(), object.uid(), version);
+            if (!live.hasUid(object.uid())
+                    || (adding
+                            ? live.metadata().deletionTime() != null
+                            : !isOn(live.metadata().finalizers()))) {
                 return;
             }
-            writes.informers.written(object.kind(), json.orElseThrow());
-            if (adding ? live.deletionTime() != null : !isOn(live.finalizers())) {
-                return;
-            }
-            version = live.resourceVersion();
-            current = live.finalizers();
+            version = live.metadata().resourceVersion();
+            current = live.metadata().finalizers();
         }
     }
 

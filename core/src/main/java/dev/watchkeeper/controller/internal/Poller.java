@@ -2,49 +2,56 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
-import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One poll of outside state, while this process has any keys. */
-final class Poller implements Runnable {
+final class Poller implements Scheduler.Step {
     private static final Logger log = LoggerFactory.getLogger(Poller.class);
 
-    private final Blueprint.Poll poll;
-    private final ShardOwnership grants;
-    private final BiConsumer<Key, Trigger> enqueue;
-    private final ThrottledLog failureLog = new ThrottledLog(log, Clock.SYSTEM);
+    private final ControllerSpec.Poll poll;
+    private final ControllerServices services;
+    private final WorkQueue<Key, Trigger> queue;
+    private final ThrottledLog failureLog;
     private Map<Key, ?> last = Map.of();
 
-    Poller(Blueprint.Poll poll, ShardOwnership grants, BiConsumer<Key, Trigger> enqueue) {
+    Poller(ControllerSpec.Poll poll, ControllerServices services, WorkQueue<Key, Trigger> queue) {
         this.poll = poll;
-        this.grants = grants;
-        this.enqueue = enqueue;
+        this.services = services;
+        this.queue = queue;
+        failureLog = new ThrottledLog(log, services.clock());
     }
 
     @Override
-    public void run() {
-        if (grants.held().isEmpty()) {
+    public Duration run() {
+        if (services.ownership().holdsAny()) {
+            pollOnce();
+        } else {
             last = Map.of();
-            return;
         }
+        return services.scheduler().jitter(poll.period());
+    }
+
+    private void pollOnce() {
         try {
             Map<Key, ?> before = last;
             Map<Key, ?> now = new HashMap<>(poll.state().call());
             last = now;
+            var trigger = new Trigger(Trigger.Type.EXTERNAL, poll.name(), "");
             Stream.concat(before.keySet().stream(), now.keySet().stream())
                     .filter(key -> !Objects.deepEquals(before.get(key), now.get(key)))
-                    .forEach(key -> enqueue.accept(key, new Trigger(Trigger.Type.EXTERNAL, poll.name(), "")));
+                    .forEach(key -> queue.add(key, trigger, WorkQueue.Priority.URGENT, Duration.ZERO));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-        } catch (Exception e) {
+        } catch (Throwable e) {
             failureLog.warn("The poll '" + poll.name() + "' failed", e);
         }
     }

@@ -8,15 +8,16 @@ import dev.watchkeeper.runtime.internal.Backoff;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Source}. It is no record, as sources are told apart by identity. */
 public final class SourceSpec<P extends HasMetadata, S extends HasMetadata> implements Source<P, S> {
     final Watch<S> watch;
     final Mapping<P, S> mapping;
     final Duration delay;
-    final Predicate<Change<S>> filter;
+    final @Nullable Predicate<Change<S>> filter;
 
-    private SourceSpec(Watch<S> watch, Mapping<P, S> mapping, Duration delay, Predicate<Change<S>> filter) {
+    private SourceSpec(Watch<S> watch, Mapping<P, S> mapping, Duration delay, @Nullable Predicate<Change<S>> filter) {
         this.watch = watch;
         this.mapping = mapping;
         this.delay = delay;
@@ -24,7 +25,7 @@ public final class SourceSpec<P extends HasMetadata, S extends HasMetadata> impl
     }
 
     public static <P extends HasMetadata, S extends HasMetadata> Source<P, S> of(Watch<S> watch, Mapper<P, S> mapper) {
-        return new SourceSpec<>(watch, (Mapping<P, S>) mapper, Duration.ZERO, change -> true);
+        return new SourceSpec<>(watch, (Mapping<P, S>) mapper, Duration.ZERO, null);
     }
 
     @Override
@@ -35,6 +36,6 @@ public final class SourceSpec<P extends HasMetadata, S extends HasMetadata> impl
 
     @Override
     public Source<P, S> filtered(Predicate<Change<S>> wanted) {
-        return new SourceSpec<>(watch, mapping, delay, filter.and(wanted));
+        return new SourceSpec<>(watch, mapping, delay, filter == null ? wanted : filter.and(wanted));
     }
 }

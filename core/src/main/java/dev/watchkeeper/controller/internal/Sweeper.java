@@ -7,11 +7,11 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.informer.internal.Handle;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Text;
-import dev.watchkeeper.transport.internal.Threads;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
@@ -25,30 +25,32 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs one {@link Sweep}: finds orphans on a thread of its own, and leaves their removal to the workers. */
-final class Sweeper<T extends HasMetadata> {
+final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
     private static final Logger log = LoggerFactory.getLogger(Sweeper.class);
     private static final Trigger TRIGGER = new Trigger(Trigger.Type.EXTERNAL, "sweep", "");
     private static final Duration RETRY = Duration.ofSeconds(10);
 
     private final String controller;
     private final SweepSpec sweep;
-    private final Handle<T> primaries;
-    private final ShardOwnership grants;
+    private final InformerHandle<T> primaries;
+    private final ControllerServices services;
     private final WorkQueue<Key, Trigger> queue;
     private final Map<Key, List<Sweep.Entry>> orphans = new ConcurrentHashMap<>();
     private final Semaphore due = new Semaphore(0);
     private volatile @Nullable String braking;
+    private Duration wait;
 
     Sweeper(
             String controller,
             SweepSpec sweep,
-            Handle<T> primaries,
-            ShardOwnership grants,
+            InformerHandle<T> primaries,
+            ControllerServices services,
             WorkQueue<Key, Trigger> queue) {
         this.controller = controller;
         this.sweep = sweep;
         this.primaries = primaries;
-        this.grants = grants;
+        this.services = services;
+        wait = sweep.period();
         this.queue = queue;
     }
 
@@ -60,22 +62,22 @@ final class Sweeper<T extends HasMetadata> {
         return Optional.ofNullable(braking);
     }
 
-    void run() {
+    @Override
+    public Duration run() {
         try {
-            for (Duration wait = sweep.period(); ; ) {
-                due.tryAcquire(Threads.jitter(wait).toNanos(), NANOSECONDS);
-                // Shards come in bursts, and a forbidden namespace may never sync.
-                for (int waited = 0; waited < 100 && (waited == 0 || !primaries.isReadyFor("")); waited++) {
-                    Thread.sleep(100);
-                }
-                due.drainPermits();
-                wait = grants.held().isEmpty() || sweepOnce() || sweep.period().compareTo(RETRY) < 0
-                        ? sweep.period()
-                        : RETRY;
+            due.tryAcquire(services.scheduler().jitter(wait).toNanos(), NANOSECONDS);
+            // Shards come in bursts, and a forbidden namespace may never sync.
+            for (int waited = 0; waited < 100 && (waited == 0 || !primaries.isReadyFor("")); waited++) {
+                services.clock().sleep(Duration.ofMillis(100));
             }
+            due.drainPermits();
+            wait = !services.ownership().holdsAny() || sweepOnce()
+                    ? sweep.period()
+                    : Backoff.shorter(sweep.period(), RETRY);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+        return Duration.ZERO;
     }
 
     private boolean sweepOnce() throws InterruptedException {
@@ -97,9 +99,7 @@ final class Sweeper<T extends HasMetadata> {
             }
             // The brake judges all replicas' entries together; each then removes its own.
             found.stream()
-                    .filter(entry -> grants.claimOn(
-                                    entry.owner().namespace(), entry.owner().name())
-                            != null)
+                    .filter(entry -> services.claimOn(entry.owner()) != null)
                     .collect(Collectors.groupingBy(Sweep.Entry::owner))
                     .forEach((key, entries) -> {
                         orphans.put(key, entries);

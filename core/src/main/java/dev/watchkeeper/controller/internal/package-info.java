@@ -1,6 +1,6 @@
 /**
- * {@code Sources} turn changes into keys, the {@code Loop}'s workers take keys, and a {@code Pass} handles one key
- * once. Not offered to users.
+ * The {@code EventRouter} turns changes into keys, {@code Workers} take keys, a {@code Reconciliation} handles one key
+ * once, and the {@code RetryPolicy} says what follows. A {@code RunningController} holds these. Not offered to users.
  */
 @NullMarked
 package dev.watchkeeper.controller.internal;

@@ -2,8 +2,8 @@ package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.Loop;
-import dev.watchkeeper.controller.internal.Report;
+import dev.watchkeeper.controller.internal.ReconcileRecord;
+import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -25,20 +25,20 @@ final class Activity {
     /** A key that has written or rescheduled itself at least {@link #HOT_RATE} times in each of the last seconds. */
     record Streak(int seconds, int reconciles, Trigger trigger) {}
 
-    final Loop<?> loop;
+    final RunningController<?> controller;
     private final Deque<Sample> samples = new ArrayDeque<>();
-    private final Deque<Report> reports = new ArrayDeque<>();
+    private final Deque<ReconcileRecord> reports = new ArrayDeque<>();
     private final Map<Key, Streak> thisSecond = new HashMap<>();
     private Map<Key, Streak> streaks = Map.of();
     private int reconciles;
     private long tookNanos;
     private long apiNanos;
 
-    Activity(Loop<?> loop) {
-        this.loop = loop;
+    Activity(RunningController<?> controller) {
+        this.controller = controller;
     }
 
-    synchronized void record(Report report) {
+    synchronized void record(ReconcileRecord report) {
         keep(reports, report, REPORTS_KEPT);
         reconciles++;
         tookNanos += report.took();
@@ -54,7 +54,7 @@ final class Activity {
     }
 
     synchronized void sample() {
-        WorkQueue.Stats queue = loop.queueStats();
+        WorkQueue.Stats queue = controller.queueStats();
         keep(
                 samples,
                 new Sample(queue.urgent() + queue.background(), queue.running(), reconciles, tookNanos, apiNanos),
@@ -82,8 +82,8 @@ final class Activity {
     }
 
     /** Newest first. */
-    synchronized List<Report> reports() {
-        List<Report> newest = new ArrayList<>(reports);
+    synchronized List<ReconcileRecord> reports() {
+        List<ReconcileRecord> newest = new ArrayList<>(reports);
         Collections.reverse(newest);
         return newest;
     }

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.Loop;
-import dev.watchkeeper.controller.internal.Report;
+import dev.watchkeeper.controller.internal.ReconcileRecord;
+import dev.watchkeeper.controller.internal.RunningController;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -27,7 +27,7 @@ final class ControllerMeters implements AutoCloseable {
     private final Meters meters;
     private final Tags controller;
     private final Tags queue;
-    private final Map<Report.Outcome, List<Counter>> byOutcome = new EnumMap<>(Report.Outcome.class);
+    private final Map<ReconcileRecord.Outcome, List<Counter>> byOutcome = new EnumMap<>(ReconcileRecord.Outcome.class);
     private final Map<Trigger.Type, Counter> byTrigger = new EnumMap<>(Trigger.Type.class);
     private final Timer reconcileTime;
     private final Timer queueTime;
@@ -44,20 +44,20 @@ final class ControllerMeters implements AutoCloseable {
         List<Counter> error = List.of(
                 result("error"),
                 meters.counter("controller.runtime.reconcile.errors", "Reconciles that failed.", controller));
-        byOutcome.put(Report.Outcome.SUCCESS, List.of(result("success")));
-        byOutcome.put(Report.Outcome.AGAIN_AFTER, List.of(result("requeue_after")));
-        byOutcome.put(Report.Outcome.ERROR, error);
+        byOutcome.put(ReconcileRecord.Outcome.SUCCESS, List.of(result("success")));
+        byOutcome.put(ReconcileRecord.Outcome.AGAIN_AFTER, List.of(result("requeue_after")));
+        byOutcome.put(ReconcileRecord.Outcome.ERROR, error);
         byOutcome.put(
-                Report.Outcome.TERMINAL_ERROR,
+                ReconcileRecord.Outcome.TERMINAL_ERROR,
                 with(
                         error,
                         "controller.runtime.terminal.reconcile.errors",
                         "Reconciles that failed and are not retried."));
         byOutcome.put(
-                Report.Outcome.PANIC,
+                ReconcileRecord.Outcome.PANIC,
                 with(error, "controller.runtime.reconcile.panics", "Reconciles that threw an Error."));
         byOutcome.put(
-                Report.Outcome.TIMEOUT,
+                ReconcileRecord.Outcome.TIMEOUT,
                 with(error, "controller.runtime.reconcile.timeouts", "Reconciles that timed out."));
         for (Trigger.Type type : Trigger.Type.values()) {
             byTrigger.put(
@@ -81,48 +81,41 @@ final class ControllerMeters implements AutoCloseable {
                 meters.counter("watchkeeper.skipped.writes", "Applies that would have changed nothing.", controller);
     }
 
-    void watch(Loop<?> loop) {
+    void watch(RunningController<?> running) {
         meters.gauge(
                 "controller.runtime.active.workers",
                 "Workers that are busy.",
                 controller,
-                () -> loop.queueStats().running());
-        meters.gauge("controller.runtime.max.concurrent.reconciles", "Workers.", controller, loop::workerCount);
+                () -> running.queueStats().running());
+        meters.gauge("controller.runtime.max.concurrent.reconciles", "Workers.", controller, running::workerCount);
         meters.gauge(
                 "workqueue.depth",
                 "Keys that are due.",
                 queue.and("priority", "0"),
-                () -> loop.queueStats().urgent());
+                () -> running.queueStats().urgent());
         meters.gauge(
                 "workqueue.depth",
                 "Keys that are due.",
                 queue.and("priority", "-100"),
-                () -> loop.queueStats().background());
+                () -> running.queueStats().background());
         meters.gauge(
                 "workqueue.unfinished.work.seconds",
                 "Time spent so far in running reconciles.",
                 queue,
-                () -> loop.queueStats().unfinishedNanos() / 1e9);
+                () -> running.queueStats().unfinishedNanos() / 1e9);
         meters.gauge(
                 "workqueue.longest.running.processor.seconds",
                 "Age of the oldest running reconcile.",
                 queue,
-                () -> loop.queueStats().longestNanos() / 1e9);
-        meters.counter(
-                "workqueue.adds",
-                "Keys that became pending.",
-                queue,
-                loop,
-                each -> each.queueStats().adds());
-        meters.counter(
-                "workqueue.retries",
-                "Adds with a delay.",
-                queue,
-                loop,
-                each -> each.queueStats().delayedAdds());
+                Math::max,
+                () -> running.queueStats().longestNanos() / 1e9);
+        meters.counter("workqueue.adds", "Keys that became pending.", queue, () ->
+                (double) running.queueStats().adds());
+        meters.counter("workqueue.retries", "Adds with a delay.", queue, () ->
+                (double) running.queueStats().delayedAdds());
     }
 
-    void record(Report report) {
+    void record(ReconcileRecord report) {
         requireNonNull(byOutcome.get(report.outcome())).forEach(Counter::increment);
         requireNonNull(byTrigger.get(report.triggers().get(0).type())).increment();
         reconcileTime.record(report.took(), NANOSECONDS);

@@ -2,10 +2,11 @@ package dev.watchkeeper.diagnostics.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.controller.internal.Loop;
-import dev.watchkeeper.controller.internal.Trouble;
+import dev.watchkeeper.controller.internal.FailingObject;
+import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.informer.internal.FeedStatus;
+import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.Cluster;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -22,9 +23,11 @@ final class Diagnosis {
     private static final int STACK_FRAMES = 25;
 
     private final Duration patience;
+    private final Clock clock;
     private final List<Finding> findings = new ArrayList<>();
 
-    Diagnosis(Duration patience) {
+    Diagnosis(Duration patience, Clock clock) {
+        this.clock = clock;
         this.patience = patience;
     }
 
@@ -32,7 +35,7 @@ final class Diagnosis {
         return findings.stream().sorted(Comparator.comparing(Finding::severity)).toList();
     }
 
-    void traffic(TrafficMeters.Totals from, TrafficMeters.Totals to, Cluster cluster) {
+    void traffic(RequestMeters.Totals from, RequestMeters.Totals to, Cluster cluster) {
         long requests = to.requests() - from.requests();
         long rejected = to.rejected() - from.rejected();
         double throttled = (to.throttledNanos() - from.throttledNanos()) / 1e9;
@@ -79,15 +82,15 @@ final class Diagnosis {
     }
 
     void controller(Activity activity) {
-        Loop<?> loop = activity.loop;
-        saturation(loop, activity.last((int) patience.toSeconds()));
-        loop.running().stream()
+        RunningController<?> controller = activity.controller;
+        saturation(controller, activity.last((int) patience.toSeconds()));
+        controller.running().stream()
                 .filter(run -> run.elapsed().compareTo(patience) > 0)
                 .limit(MOST_OF_A_SORT)
                 .forEach(
                         run -> fail(
                                 "stuck-reconcile",
-                                loop.name() + " " + run.key(),
+                                controller.name() + " " + run.key(),
                                 "one reconcile has run for " + run.elapsed().toSeconds() + " s"
                                         + Arrays.stream(run.thread().getStackTrace())
                                                 .limit(STACK_FRAMES)
@@ -100,24 +103,26 @@ final class Diagnosis {
                 .forEach(
                         entry -> warn(
                                 "hot-loop",
-                                loop.name() + " " + entry.getKey(),
+                                controller.name() + " " + entry.getKey(),
                                 "reconciled " + entry.getValue().reconciles() + " times in "
                                         + entry.getValue().seconds() + " s without settling; triggered by "
                                         + entry.getValue().trigger(),
                                 "Look for a value that differs on every write (a timestamp), another controller undoing this one's work, or a very short againAfter."));
-        troubles(loop);
-        loop.brakes()
+        failingObjects(controller);
+        controller
+                .brakes()
                 .forEach(
                         brake -> fail(
                                 "sweep-braked",
-                                loop.name(),
+                                controller.name(),
                                 brake,
                                 "Check that this is the right cluster and outside system; if they really are orphans, raise Sweep.brakeAbove."));
     }
 
-    private void saturation(Loop<?> loop, List<Activity.Sample> window) {
+    private void saturation(RunningController<?> controller, List<Activity.Sample> window) {
         if (window.size() < patience.toSeconds()
-                || !window.stream().allMatch(sample -> sample.depth() > 0 && sample.running() >= loop.workerCount())) {
+                || !window.stream()
+                        .allMatch(sample -> sample.depth() > 0 && sample.running() >= controller.workerCount())) {
             return;
         }
         long took = window.stream().mapToLong(Activity.Sample::tookNanos).sum();
@@ -125,10 +130,10 @@ final class Diagnosis {
         double inApi = window.stream().mapToLong(Activity.Sample::apiNanos).sum() / Math.max(1.0, (double) took);
         warn(
                 "workers-saturated",
-                loop.name(),
+                controller.name(),
                 text(
                         "every worker (%d) has been busy for %d s and %d keys wait; %s",
-                        loop.workerCount(),
+                        controller.workerCount(),
                         patience.toSeconds(),
                         window.get(window.size() - 1).depth(),
                         count == 0
@@ -141,33 +146,33 @@ final class Diagnosis {
                         : "Raise ControllerBuilder.workers, or make the reconciler's own work shorter.");
     }
 
-    private void troubles(Loop<?> loop) {
-        List<Trouble> lasting = loop.troubles().stream()
-                .filter(trouble ->
-                        age(trouble).compareTo(trouble.failures() == 0 ? patience.multipliedBy(4) : patience) > 0)
-                .sorted(Comparator.comparingLong(Trouble::since))
+    private void failingObjects(RunningController<?> controller) {
+        List<FailingObject> lasting = controller.failingObjects().stream()
+                .filter(failing ->
+                        age(failing).compareTo(failing.failures() == 0 ? patience.multipliedBy(4) : patience) > 0)
+                .sorted(Comparator.comparingLong(FailingObject::since))
                 .toList();
         String more = lasting.size() > MOST_OF_A_SORT ? " (one of " + lasting.size() + " such objects)" : "";
-        for (Trouble trouble : lasting.subList(0, Math.min(MOST_OF_A_SORT, lasting.size()))) {
-            String evidence = " for " + age(trouble).toSeconds() + " s, with " + trouble.failures() + " failures: "
-                    + trouble.message() + more;
-            if (trouble.cleanup()) {
+        for (FailingObject failing : lasting.subList(0, Math.min(MOST_OF_A_SORT, lasting.size()))) {
+            String evidence = " for " + age(failing).toSeconds() + " s, with " + failing.failures() + " failures: "
+                    + failing.message() + more;
+            if (failing.cleanup()) {
                 fail(
                         "stuck-finalizer",
-                        loop.name() + " " + trouble.key(),
+                        controller.name() + " " + failing.key(),
                         "has been waiting to be deleted" + evidence,
                         "Mend what the cleanup needs. Removing the finalizer by hand lets the object go, and leaks what it guards.");
             } else {
                 fail(
                         "failing-object",
-                        loop.name() + " " + trouble.key(),
+                        controller.name() + " " + failing.key(),
                         "has not been reconciled" + evidence,
                         "See kubectl describe, and this object's lines in the log.");
             }
         }
     }
 
-    void informer(FeedStatus status, boolean warmedUp) {
+    void informer(InformerStatus status, boolean warmedUp) {
         if (!status.ready() && (status.synced() || status.waiting() || warmedUp)) {
             if (status.waiting()) {
                 fail(
@@ -184,7 +189,7 @@ final class Diagnosis {
                         "Check the API server and what lies between; the informer retries by itself.");
             }
         }
-        for (FeedStatus.HandlerStatus handler : status.handlers()) {
+        for (InformerStatus.HandlerStatus handler : status.handlers()) {
             if (handler.lag().compareTo(patience) > 0) {
                 warn(
                         "slow-handler",
@@ -206,8 +211,8 @@ final class Diagnosis {
         fail("failed-check", name, problem, "The process is not ready until this is mended.");
     }
 
-    private static Duration age(Trouble trouble) {
-        return Duration.ofNanos(System.nanoTime() - trouble.since());
+    private Duration age(FailingObject failing) {
+        return clock.since(failing.since());
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // The annotation is not worth a dependency.

@@ -7,12 +7,12 @@ import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.Loop;
-import dev.watchkeeper.controller.internal.Report;
-import dev.watchkeeper.informer.internal.FeedStatus;
+import dev.watchkeeper.controller.internal.ReconcileRecord;
+import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
-import dev.watchkeeper.transport.internal.Threads;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -58,13 +58,17 @@ public final class StatusServer implements AutoCloseable {
     }
 
     private final HttpServer http;
-    private final Monitor monitor;
+    private final Diagnostics diagnostics;
     private final MeterRegistry registry;
     private final boolean open;
 
     public StatusServer(
-            InetSocketAddress address, boolean open, Monitor monitor, MeterRegistry registry, Threads threads) {
-        this.monitor = monitor;
+            InetSocketAddress address,
+            boolean open,
+            Diagnostics diagnostics,
+            MeterRegistry registry,
+            Scheduler scheduler) {
+        this.diagnostics = diagnostics;
         this.registry = registry;
         this.open = open;
         try {
@@ -73,7 +77,7 @@ public final class StatusServer implements AutoCloseable {
             throw new UncheckedIOException(
                     "cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + e.getMessage(), e);
         }
-        http.setExecutor(threads::execute);
+        http.setExecutor(scheduler::execute);
         http.createContext("/", this::serve);
         http.start();
     }
@@ -129,7 +133,7 @@ public final class StatusServer implements AutoCloseable {
     }
 
     private Reply metrics() {
-        monitor.feeds();
+        diagnostics.informers();
         Stream<MeterRegistry> registries = registry instanceof CompositeMeterRegistry composite
                 ? composite.getRegistries().stream()
                 : Stream.of(registry);
@@ -145,17 +149,17 @@ public final class StatusServer implements AutoCloseable {
     }
 
     private Reply readiness() {
-        List<String> problems = monitor.problems();
+        List<String> problems = diagnostics.problems();
         return Reply.text(
                 problems.isEmpty() ? 200 : 503,
-                Stream.of(List.of(problems.isEmpty() ? "ok" : "not ready"), problems, monitor.notes())
+                Stream.of(List.of(problems.isEmpty() ? "ok" : "not ready"), problems, diagnostics.notes())
                         .flatMap(List::stream)
                         .collect(Collectors.joining("\n")));
     }
 
     private Reply page(String path, @Nullable String query) throws IOException {
         if (path.equals("/findings")) {
-            return json(Map.of("findings", monitor.findings()));
+            return json(Map.of("findings", diagnostics.findings()));
         }
         if (path.equals("/status.json")) {
             return json(status(query == null ? "" : URLDecoder.decode(query.replaceFirst("^object=", ""), UTF_8)));
@@ -172,45 +176,45 @@ public final class StatusServer implements AutoCloseable {
 
     private JsonNode status(String object) {
         ObjectNode status =
-                Json.object().putPOJO("findings", monitor.findings()).putPOJO("problems", monitor.problems());
+                Json.object().putPOJO("findings", diagnostics.findings()).putPOJO("problems", diagnostics.problems());
         ArrayNode controllers = status.putArray("controllers");
-        for (Activity activity : monitor.activities()) {
-            Loop<?> loop = activity.loop;
+        for (Activity activity : diagnostics.activities()) {
+            RunningController<?> controller = activity.controller;
             controllers
                     .addObject()
-                    .put("name", loop.name())
-                    .put("workers", loop.workerCount())
-                    .put("waiting", loop.obstacle().orElse(""))
+                    .put("name", controller.name())
+                    .put("workers", controller.workerCount())
+                    .put("waiting", controller.obstacle().orElse(""))
                     .putPOJO("samples", activity.last(SECONDS_PLOTTED));
         }
         ArrayNode informers = status.putArray("informers");
-        for (FeedStatus feed : monitor.feeds()) {
+        for (InformerStatus informer : diagnostics.informers()) {
             informers
                     .addObject()
-                    .put("name", feed.name())
-                    .put("objects", feed.objects())
-                    .put("bytes", feed.bytes())
-                    .put("ready", feed.ready())
-                    .put("problem", feed.problem())
-                    .put("contact", feed.sinceContact().toSeconds())
-                    .put("gaps", feed.gaps())
+                    .put("name", informer.name())
+                    .put("objects", informer.objects())
+                    .put("bytes", informer.bytes())
+                    .put("ready", informer.ready())
+                    .put("problem", informer.problem())
+                    .put("contact", informer.sinceContact().toSeconds())
+                    .put("gaps", informer.gaps())
                     .put(
                             "backlog",
-                            feed.handlers().stream()
-                                    .mapToInt(FeedStatus.HandlerStatus::backlog)
+                            informer.handlers().stream()
+                                    .mapToInt(InformerStatus.HandlerStatus::backlog)
                                     .sum());
         }
         ArrayNode reconciles = status.putArray("reconciles");
-        monitor.activities().stream()
+        diagnostics.activities().stream()
                 .flatMap(activity -> activity.reports().stream()
                         .filter(report -> report.key().toString().contains(object))
                         .limit(REPORTS_SHOWN)
-                        .map(report -> Map.entry(activity.loop.name(), report)))
+                        .map(report -> Map.entry(activity.controller.name(), report)))
                 .sorted(Map.Entry.comparingByValue(
-                        Comparator.comparing(Report::started).reversed()))
+                        Comparator.comparing(ReconcileRecord::started).reversed()))
                 .limit(REPORTS_SHOWN)
                 .forEach(entry -> {
-                    Report report = entry.getValue();
+                    ReconcileRecord report = entry.getValue();
                     reconciles
                             .addObject()
                             .put("controller", entry.getKey())
@@ -221,6 +225,7 @@ public final class StatusServer implements AutoCloseable {
                             .put("error", report.error())
                             .put("millis", report.took() / 1e6)
                             .put("writes", report.writes())
+                            .putPOJO("warnings", report.warnings())
                             .putPOJO(
                                     "triggers",
                                     report.triggers().stream()

@@ -1,7 +1,9 @@
 package dev.watchkeeper.informer.internal;
 
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Departed;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
 import java.util.HashMap;
@@ -35,9 +37,10 @@ final class Backlog<T extends HasMetadata> {
 
         final String namespace;
         final @Nullable String position;
-        final long queuedAt = System.nanoTime();
+        final long queuedAt;
 
-        Item(@Nullable Change<T> change, String namespace, @Nullable String position) {
+        Item(@Nullable Change<T> change, String namespace, @Nullable String position, long queuedAt) {
+            this.queuedAt = queuedAt;
             this.change = change;
             this.namespace = namespace;
             this.position = position;
@@ -45,6 +48,7 @@ final class Backlog<T extends HasMetadata> {
     }
 
     private final Merging merging;
+    private final Clock clock;
     private final Set<Item<T>> items = new LinkedHashSet<>();
     private final Map<String, Item<T>> lastByUid = new HashMap<>();
     /** Merged changes keep their early places, so a gap has to jump the queue to stay ahead of those it explains. */
@@ -52,7 +56,8 @@ final class Backlog<T extends HasMetadata> {
 
     private boolean gapWasLast;
 
-    Backlog(Merging merging) {
+    Backlog(Merging merging, Clock clock) {
+        this.clock = clock;
         this.merging = merging;
     }
 
@@ -70,7 +75,7 @@ final class Backlog<T extends HasMetadata> {
     }
 
     long oldestWaitNanos() {
-        return items.isEmpty() ? 0 : System.nanoTime() - items.iterator().next().queuedAt;
+        return items.isEmpty() ? 0 : clock.nanos() - items.iterator().next().queuedAt;
     }
 
     void add(Item<T> item) {
@@ -100,14 +105,16 @@ final class Backlog<T extends HasMetadata> {
         } else if (next instanceof Change.Deleted && last.change instanceof Change.Added && merging == Merging.ALL) {
             items.remove(last);
             lastByUid.remove(next.object().uid());
-            Instant now = Instant.now();
+            Instant now = clock.now();
             lead(new Change.Gap<>(
                     "",
                     "the handler fell behind, and objects came and went unseen",
-                    now.minusNanos(System.nanoTime() - last.queuedAt),
+                    now.minusNanos(clock.nanos() - last.queuedAt),
                     now));
         } else if (next instanceof Change.Deleted<T> deleted) {
-            last.change = new Change.Deleted<>(deleted.object(), deleted.cause(), deleted.inferred(), true);
+            // Asking a departed object for its cause would make a request.
+            Change.Cause cause = deleted.object() instanceof Departed ? Change.Cause.UNKNOWN : deleted.cause();
+            last.change = new Change.Deleted<>(deleted.object(), cause, deleted.inferred(), true);
         } else {
             return false;
         }
@@ -129,7 +136,7 @@ final class Backlog<T extends HasMetadata> {
     Item<T> poll() {
         // Gaps take turns with changes, or a handler that keeps falling behind would get nothing else.
         if (leadingGap != null && (!gapWasLast || items.isEmpty())) {
-            var item = new Item<>(leadingGap, "", null);
+            var item = new Item<>(leadingGap, "", null, clock.nanos());
             leadingGap = null;
             gapWasLast = true;
             return item;

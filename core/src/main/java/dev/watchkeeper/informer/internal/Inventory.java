@@ -5,7 +5,7 @@ import java.util.Collection;
 import java.util.Map;
 
 /** Which objects existed at one resourceVersion, and in what state: a resourceVersion for each UID. */
-record Inventory(String version, Map<String, String> states) {
+public record Inventory(String version, Map<String, String> states) {
     boolean matches(Collection<? extends Snapshot<?>> cached) {
         return cached.size() == states.size()
                 && cached.stream().allMatch(object -> object.resourceVersion().equals(states.get(object.uid())));

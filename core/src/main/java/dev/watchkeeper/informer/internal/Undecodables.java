@@ -21,7 +21,11 @@ final class Undecodables {
     private record Entry(String resourceVersion, String message) {}
 
     private final Map<Key, Entry> entries = new ConcurrentHashMap<>();
-    private final ThrottledLog many = new ThrottledLog(log, Clock.SYSTEM);
+    private final ThrottledLog many;
+
+    Undecodables(Clock clock) {
+        many = new ThrottledLog(log, clock);
+    }
 
     void add(Snapshot<?> object, String message) {
         Entry old = entries.put(object.key(), new Entry(object.resourceVersion(), message));

@@ -76,6 +76,11 @@ public record WatchSpec<T extends HasMetadata>(
         return flags.contains(flag);
     }
 
+    /** Whether it watches this kind, under whichever class. */
+    public boolean isOf(Kind<?> other) {
+        return kind.name().equals(other.name()) && kind.apiVersion().equals(other.apiVersion());
+    }
+
     /** Whether an object can leave the informer without being deleted. */
     public boolean canBeLeft() {
         return !labels.equals(Selector.everything()) || fields.canBeLeft();

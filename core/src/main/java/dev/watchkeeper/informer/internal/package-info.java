@@ -1,6 +1,7 @@
 /**
- * A {@code Reflector} reads the server into a {@code Partition}; a {@code Feed} gathers the partitions of one informer
- * and posts their changes to each handler's {@code Mailbox}. Not offered to users.
+ * A change goes one way: a {@code Reflector} reads it from a {@code ListWatcher}, a {@code NamespaceWatch} caches it,
+ * and the {@code Dispatcher} posts it to each handler's {@code Mailbox}. A {@code SharedInformer} holds these for one
+ * watch, and the {@code InformerRegistry} shares it among its users. Not offered to users.
  */
 @NullMarked
 package dev.watchkeeper.informer.internal;

@@ -61,6 +61,10 @@ public final class ShardOwnership {
         return held.values();
     }
 
+    public boolean holdsAny() {
+        return held.values().stream().anyMatch(ShardClaim::isOpen);
+    }
+
     public boolean isLeading() {
         ShardClaim first = held.get(0);
         return first != null && first.isOpen();

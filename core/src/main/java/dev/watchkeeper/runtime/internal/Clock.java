@@ -4,6 +4,10 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
 
 /** The time, and the one way to wait for it. */
 public interface Clock {
@@ -31,6 +35,15 @@ public interface Clock {
     Instant now();
 
     void sleep(Duration time) throws InterruptedException;
+
+    /** Returns when something has ended, well or badly, or when the time is up. */
+    default void await(Future<?> future, Duration atMost) throws InterruptedException {
+        try {
+            future.get(atMost.toNanos(), NANOSECONDS);
+        } catch (ExecutionException | CancellationException | TimeoutException e) {
+            // The caller asks the future.
+        }
+    }
 
     /** The time that has passed since an earlier {@link #nanos()}. */
     default Duration since(long nanos) {

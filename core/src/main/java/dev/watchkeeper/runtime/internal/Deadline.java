@@ -1,12 +1,7 @@
 package dev.watchkeeper.runtime.internal;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import java.time.Duration;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeoutException;
 
 /** A moment that several waits share, so that together they end on time. */
 public final class Deadline {
@@ -39,11 +34,9 @@ public final class Deadline {
         boolean interrupted = Thread.interrupted();
         while (!future.isDone() && !hasPassed()) {
             try {
-                future.get(remaining().toNanos(), NANOSECONDS);
+                clock.await(future, remaining());
             } catch (InterruptedException e) {
                 interrupted = true;
-            } catch (ExecutionException | CancellationException | TimeoutException e) {
-                break;
             }
         }
         if (interrupted) {

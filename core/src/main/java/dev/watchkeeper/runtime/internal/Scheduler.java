@@ -51,6 +51,17 @@ public interface Scheduler {
         return CompletableFuture.runAsync(action, this::execute);
     }
 
+    /** Completes when {@code work} has ended, well or badly, or when the time is up; true in the first case. */
+    default CompletableFuture<Boolean> within(Duration time, CompletableFuture<?> work) {
+        var outcome = new CompletableFuture<Boolean>();
+        Future<?> timer = schedule(time, () -> outcome.complete(false));
+        var unused = work.whenComplete((result, failure) -> {
+            timer.cancel(false);
+            outcome.complete(true);
+        });
+        return outcome;
+    }
+
     /** Spreads a period by a tenth each way, so that processes that started together drift apart. */
     default Duration jitter(Duration period) {
         return Duration.ofNanos((long) (period.toNanos() * random().nextDouble(0.9, 1.1)));

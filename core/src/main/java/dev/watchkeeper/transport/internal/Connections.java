@@ -59,7 +59,8 @@ final class Connections implements AutoCloseable {
         this.server = server;
     }
 
-    Connection take(SSLSocketFactory tls, int timeoutMillis) throws IOException {
+    /** With {@code evenIfClosed} it works after {@link #close()} too, on a connection that is not kept. */
+    Connection take(SSLSocketFactory tls, int timeoutMillis, boolean evenIfClosed) throws IOException {
         for (Idle next = idle.pollFirst(); next != null; next = idle.pollFirst()) {
             if (usable(next, tls)) {
                 next.connection().socket().setSoTimeout(timeoutMillis);
@@ -67,7 +68,7 @@ final class Connections implements AutoCloseable {
             }
             discard(next.connection().socket());
         }
-        return connect(tls, timeoutMillis);
+        return connect(tls, timeoutMillis, evenIfClosed);
     }
 
     private boolean usable(Idle candidate, SSLSocketFactory tls) {
@@ -84,7 +85,7 @@ final class Connections implements AutoCloseable {
 
     void giveBack(Connection connection) {
         idle.addFirst(new Idle(connection, clock.nanos()));
-        Idle oldest = idle.size() > MAX_IDLE ? idle.pollLast() : null;
+        Idle oldest = idle.size() > (closed ? 0 : MAX_IDLE) ? idle.pollLast() : null;
         if (oldest != null) {
             discard(oldest.connection().socket());
         }
@@ -106,7 +107,7 @@ final class Connections implements AutoCloseable {
         }
     }
 
-    private Connection connect(SSLSocketFactory tls, int timeoutMillis) throws IOException {
+    private Connection connect(SSLSocketFactory tls, int timeoutMillis, boolean evenIfClosed) throws IOException {
         boolean secure = server.getScheme().equals("https");
         int port = server.getPort() > 0 ? server.getPort() : secure ? 443 : 80;
         URI proxy = proxy();
@@ -119,7 +120,7 @@ final class Connections implements AutoCloseable {
                 : SocketChannel.open().socket();
         open.add(socket);
         try {
-            if (closed) {
+            if (closed && !evenIfClosed) {
                 throw new IOException("the client is closed");
             }
             socket.setTcpNoDelay(true);

@@ -70,7 +70,9 @@ public final class HttpTransport implements Transport {
         try {
             current = credentials.get();
             ClassicHttpRequest http = encode(request, current);
-            connection = connections.take(current.tls(), (int) timeout.toMillis());
+            // A handler may keep a delete, and ask for its cause when the informer is long closed.
+            connection = connections.take(
+                    current.tls(), (int) timeout.toMillis(), request.accept().equals(Request.METADATA_LIST));
             request.guard().run();
             write(http, request.body(), connection, timeout);
             return new HttpCall(request, connection, scheduler.clock(), new Outcome(request, current, connection));

@@ -50,6 +50,7 @@ public final class Pager {
     private final RawObject object;
     private final Items items;
     private final boolean follow;
+    private boolean patient = true;
     private @Nullable Call next;
     private String nextToken = "";
     private int takenFromPage;
@@ -66,6 +67,13 @@ public final class Pager {
     /** Returns the list's resourceVersion, and only once every page has arrived whole. */
     public static String list(RestClient server, Request request, boolean keepManagedFields, Items items) {
         return listAtOnce(server, request.with("limit", PAGE_SIZE), keepManagedFields, items);
+    }
+
+    /** Like {@link #list}, for a caller that would rather have no answer than a late one. */
+    public static String listOnce(RestClient server, Request request, Items items) {
+        var pager = new Pager(server, request.with("limit", PAGE_SIZE), false, items, true);
+        pager.patient = false;
+        return pager.run();
     }
 
     /** For a list so slow that its continue token expires. */
@@ -124,6 +132,7 @@ public final class Pager {
                         && failure.getCause() instanceof IOException cause
                         && !(cause instanceof Bytes.TooLarge));
         return follow
+                && patient
                 && passing
                 && !Thread.currentThread().isInterrupted()
                 && (first

@@ -11,6 +11,7 @@ import tools.jackson.databind.JsonNode;
  */
 public final class RawObject {
     private final Bytes bytes = new Bytes(4 << 10);
+    private final AppliedFieldsReader appliedFields = new AppliedFieldsReader();
     private final JsonScanner metadata = new JsonScanner(new byte[0]);
     private final boolean keepManagedFields;
     private int metadataStart;
@@ -30,6 +31,7 @@ public final class RawObject {
 
     public RawObject read(JsonScanner in) throws IOException {
         bytes.clear();
+        appliedFields.clear();
         bytes.add('{');
         metadataStart = 0;
         metadataEnd = 0;
@@ -54,7 +56,7 @@ public final class RawObject {
         bytes.add('{');
         for (boolean more = in.firstMember(); more; more = in.nextMember()) {
             if (!keepManagedFields && in.nameIs("managedFields")) {
-                in.skipValue();
+                appliedFields.read(in);
             } else {
                 in.copyName(bytes);
                 in.copyValue(bytes);
@@ -66,6 +68,11 @@ public final class RawObject {
 
     public Bytes bytes() {
         return bytes;
+    }
+
+    /** What {@link AppliedFieldsReader} keeps of the {@code managedFields} that were dropped. */
+    public String appliedFields() {
+        return appliedFields.text();
     }
 
     public JsonNode tree() {

@@ -13,7 +13,7 @@ public final class Text {
         return CONTROL.matcher(shorten(text, maxLength)).replaceAll(" ");
     }
 
-    private static String shorten(String text, int maxLength) {
+    public static String shorten(String text, int maxLength) {
         if (text.length() <= maxLength) {
             return text;
         }

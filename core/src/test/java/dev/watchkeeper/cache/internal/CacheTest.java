@@ -7,15 +7,20 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
@@ -68,7 +73,8 @@ class CacheTest {
     void everyIndexAgreesWithAScan(@ForAll long seed) {
         var random = new Random(seed);
         Index<ConfigMap> parity = object -> List.of("p" + Integer.parseInt(object.resourceVersion()) % 2);
-        var store = new IndexedStore<>(List.of(parity));
+        var indexed = new Indexed(parity);
+        IndexedStore<ConfigMap> store = indexed.store;
         Map<String, Packed<ConfigMap>> model = new HashMap<>();
         for (int version = 1; version < 80; version++) {
             String name = "n" + random.nextInt(8);
@@ -103,7 +109,7 @@ class CacheTest {
                     .containsExactlyInAnyOrderElementsOf(model.values().stream()
                             .filter(object -> object.owners().get(0).uid().equals("owner-1"))
                             .toList());
-            assertThat(store.query(table -> table.filed(parity, "p0")))
+            assertThat(indexed.index.list("p0"))
                     .containsExactlyInAnyOrderElementsOf(model.values().stream()
                             .filter(object -> parity.valuesOf(object).contains("p0"))
                             .toList());
@@ -111,25 +117,57 @@ class CacheTest {
     }
 
     @Test
-    void readsGoOnWhileARelistIsBeingIndexed() throws Exception {
+    void neitherTheWatchNorOtherReadersWaitForAnIndex() throws Exception {
         var indexing = new CompletableFuture<Boolean>();
         var release = new CompletableFuture<List<String>>();
-        var store = new IndexedStore<ConfigMap>(
-                List.of(object -> object.name().equals("new") && indexing.complete(true) ? release.join() : List.of()));
-        store.put(samples.of("old", "u1", 1));
-        var relist = CompletableFuture.runAsync(() -> store.replace(List.of(samples.of("new", "u2", 2)), "2", 0));
+        var indexed = new Indexed(
+                object -> object.name().equals("new") && indexing.complete(true) ? release.join() : List.of());
+        indexed.store.replace(List.of(samples.of("new", "u2", 2)), "2", 0);
+        var reader = CompletableFuture.supplyAsync(() -> indexed.index.list("filed"));
         indexing.get();
-        assertThat(store.query(table -> table.select("", Selector.everything())))
+
+        indexed.store.put(samples.of("later", "u3", 3));
+        assertThat(indexed.store.query(table -> table.select("", Selector.everything())))
                 .extracting(Snapshot::name)
-                .containsExactly("old");
-        release.complete(List.of());
-        relist.get();
-        assertThat(store.watched()).extracting(Snapshot::name).containsExactly("new");
+                .containsExactlyInAnyOrder("new", "later");
+        release.complete(List.of("filed"));
+        assertThat(reader.get()).extracting(Snapshot::name).containsExactly("new");
+    }
+
+    @Test
+    void anIndexThatThrowsAnErrorOrReadsItselfLosesOnlyThatObject() {
+        var self = new AtomicReference<UserIndex<ConfigMap>>();
+        var indexed = new Indexed(object -> {
+            self.get().list("any");
+            if (object.name().equals("odd")) {
+                throw new NoClassDefFoundError("Rare");
+            }
+            return List.of("any");
+        });
+        self.set(indexed.index);
+        indexed.store.put(samples.of("odd", "u1", 1));
+        indexed.store.put(samples.of("fine", "u2", 2));
+        assertThat(indexed.index.list("any")).extracting(Snapshot::name).containsExactly("fine");
+    }
+
+    @Test
+    void siblingsShareOneRecordOfAppliedFieldsAndEachGetsItsOwnBack() {
+        var pool = new AppliedFieldsPool();
+        Function<String, String> fields = uid -> "[{\"fieldsV1\":{\"k:{\\\"uid\\\":\\\"" + uid + "\\\"}\":{}}}]";
+        Function<String, List<Owner>> owners = uid -> List.of(new Owner("v1", "K", "n", uid, true));
+        String shared = pool.share(fields.apply("a"), owners.apply("a"));
+        assertThat(pool.share(fields.apply("b"), owners.apply("b"))).isSameAs(shared);
+        assertThat(AppliedFieldsPool.expand(shared, owners.apply("b"))).isEqualTo(fields.apply("b"));
+        List<String> unique = IntStream.range(0, 5000)
+                .mapToObj(i -> pool.share(fields.apply("u" + i), List.of()))
+                .filter(Objects::nonNull)
+                .toList();
+        assertThat(unique).as("the pool is bounded").hasSizeBetween(100, 1000);
     }
 
     @Test
     void ourOwnCreateAndDeleteStayInPlaceWhileTheWatchCatchesUp() {
-        var store = new IndexedStore<ConfigMap>(List.of());
+        var store = new IndexedStore<ConfigMap>(Clock.SYSTEM, changed -> {});
         var key = new Key("ns", "a");
         Packed<ConfigMap> created = samples.of("a", "u1", 5);
         store.advance("1");

@@ -2,6 +2,7 @@ package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RawObject;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.util.List;
@@ -9,7 +10,8 @@ import java.util.Map;
 
 /** Snapshots for tests, without a server. */
 public final class Samples {
-    private final Codec<ConfigMap> codec = new Codec<>(Kind.of(ConfigMap.class), false, null, (object, message) -> {});
+    private final Codec<ConfigMap> codec =
+            new Codec<>(JsonCodec.standard(), Kind.of(ConfigMap.class), false, null, (object, message) -> {});
 
     public Packed<ConfigMap> of(String name, String uid, int version) {
         return of(name, uid, version, Map.of(), Map.of());
@@ -39,6 +41,6 @@ public final class Samples {
 
     private Packed<ConfigMap> pack(Object json) {
         RawObject raw = RawObject.of(Json.bytes(json), false);
-        return codec.pack(raw, Metadata.of(raw), null);
+        return codec.pack(raw, MetadataReader.of(raw), null);
     }
 }

@@ -6,6 +6,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Samples;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.util.HashMap;
 import java.util.List;
@@ -23,7 +24,7 @@ class BacklogTest {
     @Property(tries = 10, seed = "4")
     void aStuckHandlersBacklogIsBoundedAndStillAddsUp(@ForAll long seed) {
         var random = new Random(seed);
-        var backlog = new Backlog<ConfigMap>(Backlog.Merging.ALL);
+        var backlog = new Backlog<ConfigMap>(Backlog.Merging.ALL, Clock.SYSTEM);
         Map<Key, Snapshot<ConfigMap>> cache = new HashMap<>();
         for (int version = 1; version < 6000; version++) {
             var key = new Key("ns", "n" + random.nextInt(30));
@@ -37,7 +38,7 @@ class BacklogTest {
             if (!(change instanceof Change.Deleted)) {
                 cache.put(key, next);
             }
-            backlog.add(new Backlog.Item<>(change, "", null));
+            backlog.add(new Backlog.Item<>(change, "", null, 0));
         }
         assertThat(backlog.size()).isLessThanOrEqualTo(Backlog.LIMIT + 2 * 30 + 1);
         List<Change<ConfigMap>> heard = Stream.generate(backlog::poll)
@@ -63,10 +64,10 @@ class BacklogTest {
 
     @Test
     void aResyncSkipsAnObjectWithAChangePending() {
-        var backlog = new Backlog<ConfigMap>(Backlog.Merging.NONE);
+        var backlog = new Backlog<ConfigMap>(Backlog.Merging.NONE, Clock.SYSTEM);
         Snapshot<ConfigMap> object = samples.of("a", "u", 1);
-        backlog.add(new Backlog.Item<>(new Change.Added<>(object, false, false, false), "", null));
-        backlog.add(new Backlog.Item<>(new Change.Resynced<>(object), "", null));
+        backlog.add(new Backlog.Item<>(new Change.Added<>(object, false, false, false), "", null, 0));
+        backlog.add(new Backlog.Item<>(new Change.Resynced<>(object), "", null, 0));
         assertThat(backlog.poll().change).isInstanceOf(Change.Added.class);
         assertThat(backlog.poll()).isNull();
     }

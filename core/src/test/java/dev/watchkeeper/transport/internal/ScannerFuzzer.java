@@ -2,7 +2,7 @@ package dev.watchkeeper.transport.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.transport.ApiException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -40,7 +40,7 @@ public final class ScannerFuzzer {
         try {
             var stream = new WatchStream(new ByteArrayInputStream(input), false);
             while (stream.next() != null) {
-                Metadata.of(stream.object());
+                MetadataReader.of(stream.object());
             }
             return true;
         } catch (IOException | JacksonException | ApiException expected) {

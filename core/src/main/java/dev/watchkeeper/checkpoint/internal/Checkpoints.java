@@ -1,0 +1,79 @@
+package dev.watchkeeper.checkpoint.internal;
+
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.informer.internal.NamespaceChoice;
+import dev.watchkeeper.informer.internal.ProgressLog;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.io.IOException;
+import java.util.OptionalInt;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names and opens the checkpoints in one store. The names are part of the stored format.
+ *
+ * @param provenance says what a watch's state is the state of; it may make a request
+ * @param elected whether leadership decides who may write to the store
+ * @param onRefusal hears that stored state cannot be used
+ */
+public record Checkpoints(
+        StateStore store,
+        Function<WatchSpec<?>, Provenance> provenance,
+        boolean elected,
+        Scheduler scheduler,
+        Consumer<StateException> onRefusal)
+        implements ProgressLog.Factory {
+    /**
+     * Of no use to standbys, whose caches are warm, and not to be trusted after a transform, whose code may have
+     * changed.
+     */
+    @Override
+    public <T extends HasMetadata> @Nullable ProgressLog<T> warmStart(WatchSpec<T> spec, Codec<T> codec) {
+        return elected || spec.transform() != null || !(spec.namespaces() instanceof NamespaceChoice.Fixed)
+                ? null
+                : new CacheCopy<>(
+                        writer("cache/" + spec + " as " + spec.kind().type().getName(), spec, codec, true),
+                        scheduler.clock());
+    }
+
+    @Override
+    public <T extends HasMetadata> ProgressLog<T> subscriber(String name, WatchSpec<T> spec, Codec<T> codec) {
+        return new SubscriberLog<>(writer("subscriber/" + name, spec, codec, false), scheduler.clock());
+    }
+
+    /** {@code shard} is empty without sharding. */
+    public <T extends HasMetadata> DeleteLedger<T> ledger(
+            String controller, OptionalInt shard, WatchSpec<T> spec, Codec<T> codec) {
+        return new DeleteLedger<>(writer(
+                "controller/" + controller + (shard.isPresent() ? "/" + shard.getAsInt() : ""), spec, codec, false));
+    }
+
+    private <T extends HasMetadata> BatchWriter<T> writer(
+            String name, WatchSpec<T> spec, Codec<T> codec, boolean disposable) {
+        return new BatchWriter<>(
+                name,
+                stillWanted -> {
+                    Provenance ours = provenance.apply(spec);
+                    // Opening takes the checkpoint from whoever has it, which a deposed leader must not do.
+                    if (!stillWanted.getAsBoolean()) {
+                        throw new IOException("closed");
+                    }
+                    var file = new CheckpointFile<>(
+                            store.open(name, elected), name, codec, spec.kind(), store.keepsSecrets());
+                    try {
+                        return new BatchWriter.Opened<>(file, file.load(ours, disposable));
+                    } catch (IOException | RuntimeException e) {
+                        file.close();
+                        throw e;
+                    }
+                },
+                scheduler,
+                elected,
+                onRefusal);
+    }
+}

@@ -1,0 +1,77 @@
+package dev.watchkeeper.checkpoint.internal;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Packed;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The objects whose delete a controller must not miss. Each is entered before its first reconcile and removed when
+ * {@code onDeleted} has succeeded, so after a crash an entry without an object is a delete that is still owed.
+ */
+public final class DeleteLedger<T extends HasMetadata> {
+    private static final Duration LONGEST_COMMIT = Duration.ofSeconds(10);
+
+    private final BatchWriter<T> writer;
+    private final Set<String> stored = ConcurrentHashMap.newKeySet();
+
+    DeleteLedger(BatchWriter<T> writer) {
+        this.writer = writer;
+    }
+
+    /** Opens the ledger, and returns every object in it. */
+    public List<Packed<T>> load() throws IOException {
+        List<Packed<T>> objects = writer.open().objects();
+        objects.forEach(object -> stored.add(object.uid()));
+        return objects;
+    }
+
+    /** Returns once the object is in the store. */
+    public void enter(Snapshot<T> object) throws IOException, InterruptedException {
+        if (stored.contains(object.uid())) {
+            return;
+        }
+        put(object);
+        try {
+            writer.flush().get(LONGEST_COMMIT.toSeconds(), SECONDS);
+        } catch (ExecutionException | TimeoutException e) {
+            throw new IOException("the store has not accepted " + object + ", so its delete could be lost");
+        }
+        stored.add(object.uid());
+    }
+
+    /** Keeps the last known state of an object that has been entered. */
+    public void update(Snapshot<T> object) {
+        if (stored.contains(object.uid())) {
+            put(object);
+        }
+    }
+
+    /** Enters an object without waiting. */
+    public void put(Snapshot<T> object) {
+        writer.write(batch -> batch.put(object));
+    }
+
+    public void remove(String uid) {
+        stored.remove(uid);
+        writer.write(batch -> batch.remove(uid));
+    }
+
+    public @Nullable String problem() {
+        return writer.problem();
+    }
+
+    public CompletableFuture<?> close() {
+        return writer.close();
+    }
+}

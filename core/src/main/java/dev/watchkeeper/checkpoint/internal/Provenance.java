@@ -1,0 +1,84 @@
+package dev.watchkeeper.checkpoint.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.cache.internal.MetadataReader;
+import dev.watchkeeper.informer.internal.NamespaceChoice;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.RawObject;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.RestClient;
+import java.net.URI;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What stored state is the state of. Comparing it with another cluster's or scope's objects would report them all as
+ * deleted.
+ *
+ * @param cluster the UID of kube-system; empty without permission to read it
+ * @param endpoint the server's address and a hash of its certificate authority, which stand in for the UID
+ */
+public record Provenance(String cluster, String endpoint, String watch) {
+    public static Provenance of(RestClient server, Cluster where, WatchSpec<?> spec) {
+        String cluster;
+        try {
+            cluster = server.call(
+                    Request.get("/api/v1/namespaces/kube-system"),
+                    (code, body) -> MetadataReader.of(RawObject.of(body, false)).uid());
+        } catch (ApiException e) {
+            if (e.code() != 403 && e.code() != 404) {
+                throw e;
+            }
+            cluster = "";
+        }
+        URI address = HttpTransport.address(where);
+        // Spelled out here, and not by toString, because it is part of the stored format.
+        String scope = spec.namespaces() instanceof NamespaceChoice.Fixed fixed
+                ? String.join(",", new TreeSet<>(fixed.names()))
+                : "*";
+        String watch = "kind=%s/%s namespaces=%s labels=%s fields=%s content=%s"
+                .formatted(
+                        spec.kind().apiVersion(),
+                        spec.kind().name(),
+                        scope,
+                        spec.labels(),
+                        spec.fields().text(),
+                        (spec.has(WatchSpec.Flag.METADATA_ONLY) ? "metadata" : "whole")
+                                + (spec.has(WatchSpec.Flag.MANAGED_FIELDS) ? "+managedFields" : ""));
+        return new Provenance(
+                cluster,
+                address.getHost() + ":" + address.getPort() + address.getRawPath() + " "
+                        + hash(HttpTransport.authority(where).getBytes(UTF_8)),
+                watch);
+    }
+
+    /** Part of the stored format, here and as a dictionary's name. */
+    static String hash(byte[] bytes) {
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes), 0, 8);
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** How the stored provenance differs, or null if the state is ours. */
+    @Nullable
+    String mismatch(Provenance stored) {
+        boolean byUid = !cluster.isEmpty() && !stored.cluster.isEmpty();
+        if (byUid ? !cluster.equals(stored.cluster) : !endpoint.equals(stored.endpoint)) {
+            return "it belongs to another cluster ("
+                    + (byUid
+                            ? "kube-system " + stored.cluster + ", not " + cluster
+                            : stored.endpoint + ", not " + endpoint)
+                    + ")";
+        }
+        return watch.equals(stored.watch) ? null : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
+    }
+}

@@ -1,0 +1,197 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.KindNotServedException;
+import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.RestClient;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts the write path together, for one cluster. A write goes through the writers in the order in which they stand
+ * here.
+ */
+public final class Clients {
+    private static final String PLAIN_FIELD_MANAGER = "watchkeeper";
+
+    /**
+     * What one reconcile lends to its clients.
+     *
+     * @param mandate throws once the lease is lost or the reconcile is over
+     * @param onUnwatchedChild hears of a child that no watch takes in
+     */
+    public record Scope(
+            String controller,
+            Set<String> formerManagers,
+            Snapshot<?> object,
+            CacheView caches,
+            Runnable mandate,
+            WriteMemory memory,
+            Echoes.Run echoes,
+            RequestLog log,
+            Consumer<Target<?>> onUnwatchedChild) {}
+
+    private final RestClient server;
+    private final InformerRegistry informers;
+    private final JsonCodec classes;
+    private final Scheduler scheduler;
+    private final String defaultNamespace;
+    private final LiveReader.Refusals refusals;
+
+    public Clients(
+            RestClient server,
+            InformerRegistry informers,
+            JsonCodec classes,
+            Scheduler scheduler,
+            String defaultNamespace) {
+        this.server = server;
+        this.informers = informers;
+        this.classes = classes;
+        this.scheduler = scheduler;
+        this.defaultNamespace = defaultNamespace;
+        refusals = new LiveReader.Refusals(scheduler.clock());
+    }
+
+    public JsonCodec classes() {
+        return classes;
+    }
+
+    /** For use outside a reconcile: no owner, no skipping and no fence. */
+    public LiveClient plain() {
+        var requests = new ObjectRequests(server, scheduler.clock(), new RequestLog());
+        CacheView anyCache = (target, labels) -> informers.cached(target.kind(), target.key()).stream()
+                .filter(cached -> !cached.isPartial())
+                .findFirst()
+                .map(Observed::cached)
+                .orElse(null);
+        Writer writer = new PreconditionWriter(
+                anyCache,
+                new LiveReader(requests, informers, refusals),
+                write -> write.isStatus() && !write.uid().isEmpty(),
+                new ConditionsWriter(
+                        PLAIN_FIELD_MANAGER,
+                        new EmptyFieldWriter(
+                                new CachingWriter(informers, new HttpWriter(requests, PLAIN_FIELD_MANAGER)))));
+        return new LiveClient(requests, informers, classes, defaultNamespace, writer);
+    }
+
+    public Session open(Scope scope) {
+        return new Session(scope);
+    }
+
+    /** One reconcile's clients. */
+    public final class Session {
+        private final Scope scope;
+        private final ObjectRequests requests;
+        private final LiveReader reader;
+        private final OwnerCheck ownerCheck;
+        private final LiveClient owning;
+
+        private Session(Scope scope) {
+            this.scope = scope;
+            requests = new ObjectRequests(server, scheduler.clock(), scope.log());
+            reader = new LiveReader(requests, informers, refusals);
+            Snapshot<?> owner = scope.object();
+            ownerCheck = new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock());
+            owning = client(true);
+        }
+
+        public LiveClient owning() {
+            return owning;
+        }
+
+        public LiveClient unowned() {
+            return client(false);
+        }
+
+        public OwnerCheck ownerCheck() {
+            return ownerCheck;
+        }
+
+        /** Asks the server, and shows the answer in the caches. Null if we may not read it. */
+        public @Nullable Observed read(Kind<?> kind, Key key) {
+            return reader.read(new Target<>(kind, server.discovery().resolve(kind), key));
+        }
+
+        private LiveClient client(boolean setsOwner) {
+            String manager = scope.controller();
+            Snapshot<?> object = scope.object();
+            Writer sending = new EmptyFieldWriter(new EchoWriter(
+                    scope.echoes(),
+                    informers,
+                    new CachingWriter(
+                            informers,
+                            new FencingWriter(
+                                    scope.mandate(), scope.memory(), scope.log(), new HttpWriter(requests, manager)))));
+            Writer deciding = new OwningWriter(
+                    object,
+                    setsOwner,
+                    ownerCheck,
+                    scope.memory(),
+                    server.discovery(),
+                    manager,
+                    new TakeOverWriter(
+                            scope.formerManagers(),
+                            manager,
+                            object,
+                            new ConditionsWriter(
+                                    manager,
+                                    new SkippingWriter(
+                                            scope.memory(),
+                                            manager,
+                                            scope.log(),
+                                            setsOwner ? noticingUnwatched(sending) : sending))));
+            Writer chain = new IdentityWriter(
+                    object,
+                    scope.log(),
+                    scheduler,
+                    new PreconditionWriter(scope.caches(), reader, write -> true, deciding));
+            return new LiveClient(
+                    requests,
+                    informers,
+                    classes,
+                    object.namespace().isEmpty() ? defaultNamespace : object.namespace(),
+                    write -> {
+                        scope.mandate().run();
+                        return chain.write(write);
+                    });
+        }
+
+        private Writer noticingUnwatched(Writer next) {
+            return write -> {
+                Written result = next.write(write);
+                if (!result.gone()
+                        && result.metadata().owners().stream()
+                                .anyMatch(owner ->
+                                        owner.uid().equals(scope.object().uid()))
+                        && informers.overlook(write.target().kind(), result.metadata())) {
+                    scope.onUnwatchedChild().accept(write.target());
+                }
+                return result;
+            };
+        }
+    }
+
+    /**
+     * Reads each cached object whose last write may or may not have happened, so that the next reconcile sees the
+     * truth.
+     */
+    public void settle(WriteMemory memory, RequestLog log) {
+        for (Target<?> target : memory.unsure.values()) {
+            try {
+                if (informers.isWatched(target.kind())) {
+                    new LiveReader(new ObjectRequests(server, scheduler.clock(), log), informers, refusals)
+                            .read(target);
+                }
+            } catch (KindNotServedException gone) {
+                // So is the object.
+            }
+            memory.unsure.remove(target.id());
+        }
+    }
+}

@@ -1,0 +1,73 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.transport.internal.Json;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Supplier;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+
+/**
+ * Keeps a status apply from undoing other controllers' conditions. A reconciler copies the list that it has read, and
+ * changes its own condition. The rest of that copy says nothing, and may be stale.
+ */
+record ConditionsWriter(String fieldManager, Writer next) implements Writer {
+    @Override
+    public Written write(Write write) {
+        Observed state = write.observed();
+        Supplier<JsonNode> asRead = write.statusAsRead();
+        if (state == null || asRead == null) {
+            return next.write(write);
+        }
+        return next.write(write.editing("", body -> {
+            if (body.at("/status/conditions") instanceof ArrayNode wanted) {
+                JsonNode read = asRead.get();
+                if (!read.isMissingNode()) {
+                    merge(wanted, byType(read.path("conditions")), state);
+                }
+            }
+        }));
+    }
+
+    private void merge(ArrayNode wanted, Map<String, JsonNode> read, Observed state) {
+        Map<String, JsonNode> live = byType(state.tree().at("/status/conditions"));
+        Map<String, JsonNode> merged = byType(wanted);
+        if (merged.size() != wanted.size()) {
+            return; // Not conditions by the convention.
+        }
+        ManagedFields fields = state.managedFields();
+        Set<String> untouched = new LinkedHashSet<>(merged.keySet());
+        untouched.removeIf(type -> !Objects.equals(merged.get(type), read.get(type)));
+        live.keySet().stream()
+                .filter(type -> !read.containsKey(type) && !merged.containsKey(type))
+                .forEach(untouched::add);
+        for (String type : untouched) {
+            if (!live.containsKey(type) || (fields != null && isAnothers(fields, type))) {
+                merged.remove(type);
+            } else {
+                merged.put(type, live.get(type));
+            }
+        }
+        wanted.removeAll().addAll(merged.values());
+    }
+
+    /** Where the list is merged by type, leaving a condition out keeps it, and lets its own controller remove it. */
+    private boolean isAnothers(ManagedFields fields, String type) {
+        String pointer = "/f:status/f:conditions/k:"
+                + Json.object().put("type", type).toString().replace("~", "~0").replace("/", "~1");
+        return fields.isApplied(pointer)
+                && fields.appliedBy(fieldManager, "status").at(pointer).isMissingNode();
+    }
+
+    private static Map<String, JsonNode> byType(JsonNode conditions) {
+        Map<String, JsonNode> byType = new LinkedHashMap<>();
+        conditions
+                .valueStream()
+                .filter(condition -> condition.path("type").isString())
+                .forEach(condition -> byType.put(condition.path("type").asString(), condition));
+        return byType;
+    }
+}

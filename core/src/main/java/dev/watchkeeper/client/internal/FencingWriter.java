@@ -1,0 +1,25 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.transport.ApiException;
+
+/**
+ * Lets a write out only while the reconcile has the right to make it, and notes those whose outcome is unknown.
+ *
+ * @param mandate throws once the lease is lost or the reconcile is over
+ */
+record FencingWriter(Runnable mandate, WriteMemory memory, RequestLog log, Writer next) implements Writer {
+    @Override
+    public Written write(Write write) {
+        mandate.run();
+        log.wrote();
+        try {
+            return next.write(write.guardedBy(mandate));
+        } catch (RuntimeException e) {
+            boolean refused = e instanceof ApiException api && api.code() / 100 == 4;
+            if (!refused && !write.target().key().name().isEmpty()) {
+                memory.unsure.put(write.target().id(), write.target());
+            }
+            throw e;
+        }
+    }
+}

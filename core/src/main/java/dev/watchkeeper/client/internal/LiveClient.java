@@ -1,0 +1,267 @@
+package dev.watchkeeper.client.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.informer.internal.NamespaceChoice;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Discovery;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.Resource;
+import dev.watchkeeper.transport.internal.ResourceNames;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** The one implementation of {@link Client}. It turns users' objects into {@link Write}s, and answers into objects. */
+public final class LiveClient implements Client {
+    private static final String INCOMPLETE = "an object needs apiVersion, kind and metadata to be written";
+
+    private final ObjectRequests requests;
+    private final Discovery discovery;
+    private final InformerRegistry informers;
+    private final JsonCodec classes;
+    private final String defaultNamespace;
+    private final Writer writer;
+
+    LiveClient(
+            ObjectRequests requests,
+            InformerRegistry informers,
+            JsonCodec classes,
+            String defaultNamespace,
+            Writer writer) {
+        this.requests = requests;
+        this.informers = informers;
+        this.classes = classes;
+        this.defaultNamespace = defaultNamespace;
+        this.writer = writer;
+        discovery = requests.server().discovery();
+    }
+
+    @Override
+    public <R extends HasMetadata> Optional<R> fetch(Kind<R> kind, Key key) {
+        Observed live = requests.get(target(kind, discovery.resolve(kind), key));
+        return live.exists() ? Optional.of(Codec.decode(classes, kind, key, live.json())) : Optional.empty();
+    }
+
+    @Override
+    public <R extends HasMetadata> List<R> fetchAll(Kind<R> kind, String namespace, Selector selector) {
+        NamespaceChoice.requireNameOrAll(namespace);
+        return requests.list(
+                kind,
+                Request.get(discovery.resolve(kind).path(namespace)).with("labelSelector", selector),
+                false,
+                (json, metadata) -> Codec.decode(classes, kind, metadata.key(), json));
+    }
+
+    @Override
+    public <R extends HasMetadata> R apply(R desired) {
+        Target<R> target = target(desired);
+        byte[] json = classes.encode(desired);
+        return decode(
+                target,
+                writer.write(new Write(Write.Verb.APPLY, target, () -> Bodies.forApply(target, json))
+                        .only(
+                                desired.getMetadata().getUid(),
+                                desired.getMetadata().getResourceVersion())
+                        .fingerprinted(json)));
+    }
+
+    @Override
+    public <R extends HasMetadata> R applyStatus(R object, Object status) {
+        Target<R> target = target(object);
+        return decode(
+                target,
+                applyStatus(
+                        target,
+                        object.getMetadata().getUid(),
+                        classes.encode(status),
+                        () -> statusAsRead(object, target, status)));
+    }
+
+    /**
+     * The caller may have changed its copy's status in place, so the state that it read is looked for in the caches.
+     */
+    private <R extends HasMetadata> JsonNode statusAsRead(R object, Target<R> target, Object status) {
+        return cachedAt(target, object.getMetadata().getResourceVersion())
+                .map(json -> statusOf(target.kind(), json))
+                .orElseGet(() -> {
+                    JsonNode own = Bodies.status(classes.tree(object));
+                    return own.path("conditions").equals(classes.tree(status).path("conditions"))
+                            ? MissingNode.getInstance()
+                            : own;
+                });
+    }
+
+    /** An object's status as its class shows it. */
+    public JsonNode statusOf(Kind<?> kind, byte[] json) {
+        return Bodies.status(classes.tree(Codec.decodeWhatFits(classes, kind, json)));
+    }
+
+    /** @param asRead the status from which this one was made; a missing node if that is not known */
+    public Written applyStatus(Target<?> target, @Nullable String uid, byte[] status, Supplier<JsonNode> asRead) {
+        if (!target.resource().hasStatus() && !discovery.confirm(target.kind()).hasStatus()) {
+            throw new TerminalException(target.kind() + " has no status subresource");
+        }
+        return writer.write(new Write(Write.Verb.APPLY, target, () -> Bodies.forStatus(target, status))
+                .on("status")
+                .only(uid, null)
+                .madeFrom(asRead)
+                .fingerprinted(status));
+    }
+
+    @Override
+    public <R extends HasMetadata> R create(R object) {
+        Target<R> target = target(object);
+        byte[] json = classes.encode(object);
+        return decode(target, writer.write(new Write(Write.Verb.CREATE, target, () -> Bodies.forCreate(json))));
+    }
+
+    @Override
+    public <R extends HasMetadata> R update(R object) {
+        return replace(object, "");
+    }
+
+    @Override
+    public <R extends HasMetadata> R updateStatus(R object) {
+        return replace(object, "status");
+    }
+
+    private <R extends HasMetadata> R replace(R object, String subresource) {
+        Target<R> target = target(object);
+        String version = object.getMetadata().getResourceVersion();
+        if (object.getMetadata().getAdditionalProperties().containsKey(Codec.PARTIAL_MARK)) {
+            throw new IllegalArgumentException(
+                    target
+                            + " comes from a transformed or metadata-only cache, so an update would destroy fields; fetch it first, or use patch or apply");
+        }
+        if (version == null) {
+            throw new IllegalArgumentException(
+                    target + " has no resourceVersion; update an object that was read, or use apply");
+        }
+        byte[] original = cachedAt(target, version)
+                .orElseGet(() -> requests.send(target, Request.get(target.path()), true)
+                        .json()
+                        .get());
+        JsonNode current = Json.tree(original);
+        if (!version.equals(current.at("/metadata/resourceVersion").asString(""))) {
+            throw new ApiException(409, "Conflict", target + " has changed since it was read", Duration.ZERO);
+        }
+        JsonNode body = Trees.graft(
+                current, classes.tree(Codec.decodeWhatFits(classes, target.kind(), original)), classes.tree(object));
+        // With the UID, not even a kind that allows creating by an update comes back from the dead.
+        return decode(
+                target,
+                writer.write(new Write(Write.Verb.UPDATE, target, body::deepCopy)
+                        .on(subresource)
+                        .only(current.at("/metadata/uid").asString(""), version)));
+    }
+
+    private Optional<byte[]> cachedAt(Target<?> target, @Nullable String version) {
+        return informers.cached(target.kind(), target.key()).stream()
+                .filter(cached ->
+                        !cached.isPartial() && cached.resourceVersion().equals(version))
+                .findFirst()
+                .map(Packed::json);
+    }
+
+    @Override
+    public <R extends HasMetadata> R patch(R object, Object mergePatch) {
+        Target<R> target = target(object);
+        if (!(classes.tree(mergePatch) instanceof ObjectNode body)) {
+            throw new IllegalArgumentException("a merge patch must be an object, such as a Map");
+        }
+        return decode(target, patch(target, object.getMetadata().getUid(), body));
+    }
+
+    /** A resourceVersion in the patch is a precondition. */
+    public Written patch(Target<?> target, @Nullable String uid, ObjectNode mergePatch) {
+        return writer.write(new Write(Write.Verb.PATCH, target, mergePatch::deepCopy)
+                .only(uid, mergePatch.at("/metadata/resourceVersion").asString("")));
+    }
+
+    @Override
+    public boolean delete(HasMetadata object) {
+        Target<?> target = target(object);
+        ObjectMeta metadata = object.getMetadata();
+        if (metadata.getUid() == null || metadata.getResourceVersion() == null) {
+            throw new IllegalArgumentException(
+                    target + " has no UID and resourceVersion; delete an object that was read");
+        }
+        return delete(target, metadata.getUid(), metadata.getResourceVersion(), false);
+    }
+
+    /** With {@code unchanged}, it fails with 409 unless the object is still at that version. */
+    public boolean delete(Target<?> target, String uid, String version, boolean unchanged) {
+        ObjectNode options = Json.object().put("propagationPolicy", "Background");
+        if (unchanged) {
+            options.putObject("preconditions").put("resourceVersion", version);
+        }
+        return writer.write(new Write(Write.Verb.DELETE, target, options::deepCopy).only(uid, version))
+                        .code()
+                != 404;
+    }
+
+    @Override
+    public Kind<GenericKubernetesResource> resolve(String resource) {
+        return ResourceNames.resolve(requests.server(), resource);
+    }
+
+    public <R extends HasMetadata> Target<R> target(Kind<R> kind, Key key) {
+        return target(kind, discovery.resolveForWrite(kind), key);
+    }
+
+    private <R extends HasMetadata> Target<R> target(Kind<R> kind, Resource resource, Key key) {
+        return new Target<>(
+                kind,
+                resource,
+                new Key(
+                        !resource.namespaced() ? "" : key.namespace().isEmpty() ? defaultNamespace : key.namespace(),
+                        key.name()));
+    }
+
+    /** A review may come without metadata. */
+    @SuppressWarnings("unchecked") // getClass() of an R.
+    private <R extends HasMetadata> Target<R> target(R object) {
+        if (object.getApiVersion() == null || object.getKind() == null) {
+            throw new IllegalArgumentException(INCOMPLETE);
+        }
+        ObjectMeta metadata = object.getMetadata();
+        Target<R> target = target(
+                new Kind<>(object.getApiVersion(), object.getKind(), (Class<R>) object.getClass()),
+                metadata == null
+                        ? new Key("", "")
+                        : new Key(
+                                requireNonNullElse(metadata.getNamespace(), ""),
+                                requireNonNullElse(metadata.getName(), "")));
+        if (metadata == null && target.resource().listable()) {
+            throw new IllegalArgumentException(INCOMPLETE);
+        }
+        return target;
+    }
+
+    /** Nothing about an object's class may keep it from being deleted. */
+    private <R extends HasMetadata> R decode(Target<R> target, Written result) {
+        return result.metadata().deletionTime() != null
+                ? Codec.decodeWhatFits(classes, target.kind(), result.json().get())
+                : Codec.decode(
+                        classes, target.kind(), target.key(), result.json().get());
+    }
+}

@@ -1,0 +1,94 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.MetadataReader;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Failures;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Pager;
+import dev.watchkeeper.transport.internal.RawObject;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.Text;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Single requests about objects: timed, and with a missing object told from a missing kind. */
+final class ObjectRequests {
+    private final RestClient server;
+    private final Clock clock;
+    private final RequestLog log;
+
+    ObjectRequests(RestClient server, Clock clock, RequestLog log) {
+        this.server = server;
+        this.clock = clock;
+        this.log = log;
+    }
+
+    RestClient server() {
+        return server;
+    }
+
+    /** {@code named}: whether the answer must be an object with a name. */
+    Written send(Target<?> target, Request request, boolean named) {
+        return requesting(
+                target.kind(),
+                () -> server.call(request.warning(log::warned), (code, json) -> {
+                    Metadata metadata = MetadataReader.of(RawObject.of(json, false));
+                    if (named && metadata.key().name().isEmpty()) {
+                        throw new ApiException(
+                                0, "", request + " was answered with JSON that is not an object", Duration.ZERO);
+                    }
+                    return new Written(code, () -> json, metadata, false);
+                }));
+    }
+
+    Observed get(Target<?> target) {
+        try {
+            Written answer = send(target, Request.get(target.path()), true);
+            return Observed.live(answer.json().get(), answer.metadata());
+        } catch (ApiException e) {
+            if (Failures.isNotFound(e)) {
+                return Observed.absent(true);
+            }
+            throw e;
+        }
+    }
+
+    /** Each object's JSON, with its {@code apiVersion} and {@code kind}, turned into a result as it arrives. */
+    <V> List<V> list(
+            Kind<?> kind, Request request, boolean keepManagedFields, BiFunction<byte[], Metadata, V> convert) {
+        List<V> objects = new ArrayList<>();
+        Pager.Items items = Pager.Items.of(
+                raw -> objects.add(convert.apply(
+                        Json.bytes(((ObjectNode) raw.tree())
+                                .put("apiVersion", kind.apiVersion())
+                                .put("kind", kind.name())),
+                        MetadataReader.of(raw))),
+                objects::clear);
+        requesting(kind, () -> Pager.list(server, request.warning(log::warned), keepManagedFields, items));
+        return objects;
+    }
+
+    private <V> V requesting(Kind<?> kind, Supplier<V> request) {
+        long start = clock.nanos();
+        try {
+            return request.get();
+        } catch (ApiException e) {
+            // A missing object gets a Status that names it; a missing kind gets plain text, or a Status without a name.
+            if (e.code() == 404 && !Text.of(e).contains("\" not found")) {
+                server.discovery().forget(kind);
+                server.discovery().resolve(kind);
+            }
+            throw e;
+        } finally {
+            log.requested(clock.nanos() - start);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.transport.ApiException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/**
+ * Finds the state on which an apply is to be decided. The writers after it decide, and the server holds the apply to
+ * that state. If the state was stale, the apply is decided again on a live read. So no decision rests on a stale cache.
+ */
+record PreconditionWriter(CacheView caches, LiveReader reader, Predicate<Write> guarded, Writer next)
+        implements Writer {
+    private static final int ATTEMPTS = 8;
+
+    @Override
+    public Written write(Write write) {
+        if (write.verb() != Write.Verb.APPLY || !guarded.test(write)) {
+            return next.write(write);
+        }
+        Observed state = caches.trusted(write.target(), () -> labels(write));
+        for (int attempt = 1; ; attempt++) {
+            if (state == null || !fits(state, write)) {
+                state = reader.read(write.target());
+            }
+            if (state != null && !fits(state, write)) {
+                throw gone(write, state);
+            }
+            try {
+                return next.write(write.basedOn(state));
+            } catch (NeedsLiveState e) {
+                if (attempt == ATTEMPTS) {
+                    throw new ApiException(409, "Conflict", write.target() + " keeps changing", Duration.ZERO);
+                }
+            } catch (ApiException e) {
+                boolean stale = e.code() == 409
+                        && e.reason().equals("Conflict")
+                        && state != null
+                        && write.version().isEmpty();
+                if (!stale || attempt == ATTEMPTS) {
+                    throw e;
+                }
+            }
+            state = null;
+        }
+    }
+
+    private static boolean fits(Observed state, Write write) {
+        return write.uid().isEmpty() ? !write.isStatus() || state.exists() : state.hasUid(write.uid());
+    }
+
+    private static ApiException gone(Write write, Observed state) {
+        return state.exists()
+                ? new ApiException(
+                        409,
+                        "Conflict",
+                        write.target() + " has been replaced by another of the same name",
+                        Duration.ZERO)
+                : new ApiException(
+                        write.isStatus() ? 404 : 409,
+                        write.isStatus() ? "NotFound" : "Conflict",
+                        write.target() + " has been deleted",
+                        Duration.ZERO);
+    }
+
+    private static Map<String, String> labels(Write write) {
+        Map<String, String> labels = new HashMap<>();
+        write.body().at("/metadata/labels").forEachEntry((name, value) -> labels.put(name, value.asString("")));
+        return labels;
+    }
+}

@@ -1,0 +1,74 @@
+package dev.watchkeeper.client.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** What one reconcile has done through its clients. A reconciler may use them from several threads. */
+public final class RequestLog {
+    private static final int MOST_WARNINGS = 16;
+
+    @GuardedBy("this")
+    private long apiNanos;
+
+    @GuardedBy("this")
+    private long writes;
+
+    @GuardedBy("this")
+    private long skipped;
+
+    @GuardedBy("this")
+    private final Set<Target.Id> kept = new HashSet<>();
+
+    @GuardedBy("this")
+    private final List<String> warnings = new ArrayList<>(0);
+
+    public synchronized long apiNanos() {
+        return apiNanos;
+    }
+
+    public synchronized long writes() {
+        return writes;
+    }
+
+    public synchronized long skipped() {
+        return skipped;
+    }
+
+    public synchronized List<String> warnings() {
+        return List.copyOf(warnings);
+    }
+
+    /** Whether the reconcile has written this object, or tried to, so that it is not to be pruned. */
+    public synchronized boolean keeps(Target.Id id) {
+        return kept.contains(id);
+    }
+
+    public synchronized void keep(Target.Id id) {
+        kept.add(id);
+    }
+
+    synchronized int keptCount() {
+        return kept.size();
+    }
+
+    synchronized void requested(long nanos) {
+        apiNanos += nanos;
+    }
+
+    synchronized void wrote() {
+        writes++;
+    }
+
+    synchronized void skippedOne() {
+        skipped++;
+    }
+
+    synchronized void warned(String warning) {
+        if (warnings.size() < MOST_WARNINGS && !warnings.contains(warning)) {
+            warnings.add(warning);
+        }
+    }
+}

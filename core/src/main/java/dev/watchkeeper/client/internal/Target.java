@@ -1,0 +1,34 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Resource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+
+/** The object that a request is aimed at. */
+public record Target<R extends HasMetadata>(Kind<R> kind, Resource resource, Key key) {
+    /** The same for every version and class of a kind. */
+    public record Id(String group, String kind, Key key) {
+        public static Id of(Kind<?> kind, Key key) {
+            return new Id(kind.group(), kind.name(), key);
+        }
+    }
+
+    public Id id() {
+        return Id.of(kind, key);
+    }
+
+    public boolean is(Snapshot<?> object) {
+        return key.equals(object.key()) && id().equals(Id.of(object.kind(), object.key()));
+    }
+
+    String path() {
+        return resource.path(key.namespace(), key.name());
+    }
+
+    @Override
+    public String toString() {
+        return kind.name() + " " + key;
+    }
+}

@@ -1,0 +1,158 @@
+package dev.watchkeeper.client.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.transport.internal.Request;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** One write on its way to the server. Immutable: a writer passes on a changed copy. */
+public final class Write {
+    public enum Verb {
+        CREATE,
+        UPDATE,
+        PATCH,
+        APPLY,
+        DELETE
+    }
+
+    private final Verb verb;
+    private Target<?> target;
+    private Supplier<JsonNode> body;
+    private String subresource = "";
+    private String contentType;
+    private String uid = "";
+    private String version = "";
+    private String fingerprint = "";
+    private @Nullable Observed observed;
+    private @Nullable Supplier<JsonNode> statusAsRead;
+    private Runnable guard = () -> {};
+
+    /** {@code body} makes a new tree each time. Most applies are skipped, and then it is never called. */
+    public Write(Verb verb, Target<?> target, Supplier<JsonNode> body) {
+        this.verb = verb;
+        this.target = target;
+        this.body = body;
+        contentType =
+                verb == Verb.APPLY ? Request.APPLY_PATCH : verb == Verb.PATCH ? Request.MERGE_PATCH : Request.JSON;
+    }
+
+    private Write with(Consumer<Write> change) {
+        var copy = new Write(verb, target, body);
+        copy.subresource = subresource;
+        copy.contentType = contentType;
+        copy.uid = uid;
+        copy.version = version;
+        copy.fingerprint = fingerprint;
+        copy.observed = observed;
+        copy.statusAsRead = statusAsRead;
+        copy.guard = guard;
+        change.accept(copy);
+        return copy;
+    }
+
+    Verb verb() {
+        return verb;
+    }
+
+    Target<?> target() {
+        return target;
+    }
+
+    Write aimedAt(Target<?> other) {
+        return with(copy -> copy.target = other);
+    }
+
+    JsonNode body() {
+        return body.get();
+    }
+
+    /** Changes the body. {@code mark} tells this change from others in the {@link #fingerprint()}. */
+    Write editing(String mark, Consumer<ObjectNode> edit) {
+        Supplier<JsonNode> before = body;
+        return with(copy -> {
+            copy.fingerprint = fingerprint + mark;
+            copy.body = () -> {
+                var tree = (ObjectNode) before.get();
+                edit.accept(tree);
+                return tree;
+            };
+        });
+    }
+
+    /** Empty for the object itself. */
+    String subresource() {
+        return subresource;
+    }
+
+    Write on(String name) {
+        return with(copy -> copy.subresource = name);
+    }
+
+    boolean isStatus() {
+        return subresource.equals("status");
+    }
+
+    String contentType() {
+        return contentType;
+    }
+
+    /** The only object that this may land on; empty if any at the key will do. */
+    String uid() {
+        return uid;
+    }
+
+    /**
+     * A resourceVersion that the caller gave: for a delete one at which the object existed, otherwise a precondition.
+     */
+    String version() {
+        return version;
+    }
+
+    public Write only(@Nullable String objectUid, @Nullable String objectVersion) {
+        return with(copy -> {
+            copy.uid = requireNonNullElse(objectUid, "");
+            copy.version = requireNonNullElse(objectVersion, "");
+        });
+    }
+
+    /** Equal for applies with equal bodies, and quicker to get than a body. */
+    String fingerprint() {
+        return fingerprint;
+    }
+
+    Write fingerprinted(byte[] given) {
+        return with(copy -> copy.fingerprint = Trees.digest(given));
+    }
+
+    /** The state on which an apply was decided, and to which the server will hold it; null if that is unknown. */
+    @Nullable
+    Observed observed() {
+        return observed;
+    }
+
+    Write basedOn(@Nullable Observed state) {
+        return with(copy -> copy.observed = state);
+    }
+
+    /** The status from which the caller made the one that it applies. */
+    @Nullable
+    Supplier<JsonNode> statusAsRead() {
+        return statusAsRead;
+    }
+
+    Write madeFrom(Supplier<JsonNode> status) {
+        return with(copy -> copy.statusAsRead = status);
+    }
+
+    Runnable guard() {
+        return guard;
+    }
+
+    Write guardedBy(Runnable check) {
+        return with(copy -> copy.guard = check);
+    }
+}

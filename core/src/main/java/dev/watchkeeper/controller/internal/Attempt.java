@@ -1,0 +1,69 @@
+package dev.watchkeeper.controller.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.Echoes;
+import dev.watchkeeper.client.internal.RequestLog;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import java.time.Instant;
+import java.util.HexFormat;
+
+/** One worker's turn with one key: why it runs, what it has done, and whether it may still write. */
+final class Attempt {
+    final WorkQueue.Item<Key, Trigger> item;
+    final Key key;
+    final ShardClaim claim;
+    final Echoes.Run echoes;
+    final RequestLog requests = new RequestLog();
+    final Thread thread = Thread.currentThread();
+    final String id;
+    final Instant started;
+    final long startedAt;
+    private volatile boolean over;
+
+    @GuardedBy("this")
+    private boolean interrupted;
+
+    Attempt(WorkQueue.Item<Key, Trigger> item, ShardClaim claim, Echoes.Run echoes, Scheduler scheduler) {
+        this.item = item;
+        this.claim = claim;
+        this.echoes = echoes;
+        key = item.key();
+        id = HexFormat.of().toHexDigits(scheduler.random().nextLong());
+        started = scheduler.clock().now();
+        startedAt = scheduler.clock().nanos();
+    }
+
+    /** Users' code may swallow an interrupt, so this is checked before each write and each of the user's callbacks. */
+    void requireMandate() {
+        if (!claim.isOpen()) {
+            throw new IllegalStateException("write refused: this process no longer holds the lease for " + key);
+        }
+        if (over) {
+            throw new IllegalStateException("write refused: the reconcile of " + key + " has ended or timed out");
+        }
+    }
+
+    /** Events are written later, and a clean hand-over need not drop them. */
+    Fence eventFence() {
+        return () -> !claim.hasLapsed();
+    }
+
+    synchronized void timeOut() {
+        if (!over) {
+            interrupted = true;
+            over = true;
+            thread.interrupt();
+        }
+    }
+
+    /** After this no interrupt is sent. Says whether one was. */
+    synchronized boolean end() {
+        over = true;
+        return interrupted;
+    }
+}

@@ -1,0 +1,292 @@
+package dev.watchkeeper.controller.internal;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.Echoes;
+import dev.watchkeeper.controller.Controller;
+import dev.watchkeeper.controller.Source;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.runtime.internal.TokenBucket;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+import org.slf4j.MDC;
+
+/** The one implementation of {@link Controller}. It connects a controller's parts, and starts and stops them. */
+public final class RunningController<T extends HasMetadata> implements Controller<T>, ShardOwnership.Listener {
+    private static final Duration EXPIRY_CHECK = Duration.ofSeconds(30);
+    private static final Duration LAST_COMMITS = Duration.ofSeconds(5);
+
+    /** A reconcile under way. */
+    public record Running(Key key, Duration elapsed, Thread thread) {}
+
+    private final ControllerSpec<T> spec;
+    private final ControllerServices services;
+    private final Consumer<RunningController<?>> onClose;
+    private final WorkQueue<Key, Trigger> queue;
+    private final Echoes echoes = new Echoes();
+    private final Reconciliation.Inputs<T> inputs;
+    private final EventRouter<T> router;
+    private final RetryPolicy retries;
+    private final Workers workers;
+    private final Map<Key, Attempt> running = new ConcurrentHashMap<>();
+    private final List<Scheduler.Task> helpers = new CopyOnWriteArrayList<>();
+    private final List<Consumer<ReconcileRecord>> listeners = new CopyOnWriteArrayList<>();
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    public RunningController(
+            ControllerSpec<T> spec, ControllerServices services, Consumer<RunningController<?>> onClose) {
+        this.spec = spec;
+        this.services = services;
+        this.onClose = onClose;
+        LongSupplier nanos = services.clock()::nanos;
+        ControllerSpec.RateLimit limit = spec.rateLimit;
+        queue = new WorkQueue<>(
+                nanos, spec.backoff, limit == null ? null : new TokenBucket(limit.perSecond(), limit.burst(), nanos));
+        var caches = new CacheSet<>(spec, services.informers());
+        inputs = new Reconciliation.Inputs<>(
+                spec,
+                services,
+                caches,
+                new ObjectStates(queue),
+                spec.onDeleted == null
+                        ? null
+                        : new PendingDeletes<>(spec.name, spec.onDeleted, caches.primaries(), services, queue),
+                spec.sweeps.stream()
+                        .map(sweep -> new Sweeper<>(spec.name, sweep, caches.primaries(), services, queue))
+                        .toList());
+        retries = new RetryPolicy(
+                spec,
+                services,
+                queue,
+                inputs.states(),
+                record -> listeners.forEach(listener -> listener.accept(record)));
+        workers = new Workers(
+                spec.name,
+                queue,
+                services.scheduler(),
+                this::runIfOurs,
+                key -> services.claimOn(key) == null || inputs.areReadyFor(key));
+        router = new EventRouter<>(spec, caches, queue, echoes, services.scheduler());
+        router.start(this::observe);
+    }
+
+    /** Returns true for a change that no filter may stop: it may have mended an object that could not be decoded. */
+    private boolean observe(Change.OfObject<T> change) {
+        if (inputs.deletes() != null) {
+            inputs.deletes().observe(change);
+        }
+        ObjectStates.State state = inputs.states().find(change.object().key());
+        return state != null && state.undecodable;
+    }
+
+    /** The listener hears of each reconcile, on its worker. */
+    public void onRecord(Consumer<ReconcileRecord> listener) {
+        listeners.add(listener);
+    }
+
+    public void start() {
+        Scheduler scheduler = services.scheduler();
+        services.ownership().addListener(this);
+        workers.start(spec.workers);
+        inputs.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
+        spec.polls.forEach(poll -> helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue))));
+        PendingDeletes<T> deletes = inputs.deletes();
+        if (deletes != null) {
+            helpers.add(scheduler.loop(name() + "-deletes", () -> {
+                deletes.expireOthers();
+                return EXPIRY_CHECK;
+            }));
+        }
+    }
+
+    private void runIfOurs(WorkQueue.Item<Key, Trigger> item) {
+        Key key = item.key();
+        ShardClaim claim = services.claimOn(key);
+        if (claim == null || !claim.enter()) {
+            inputs.states().forget(key);
+            return;
+        }
+        var attempt = new Attempt(item, claim, echoes.begin(key), services.scheduler());
+        boolean succeeded = false;
+        running.put(key, attempt);
+        MDC.put("controller", name());
+        MDC.put("object", key.toString());
+        MDC.put("reconcileId", attempt.id);
+        try {
+            succeeded = run(attempt);
+        } finally {
+            List.of("controller", "object", "reconcileId").forEach(MDC::remove);
+            attempt.echoes.end(succeeded);
+            running.remove(key);
+            claim.exit();
+        }
+    }
+
+    private boolean run(Attempt attempt) {
+        Future<?> timer = spec.timeout == null ? null : services.scheduler().schedule(spec.timeout, attempt::timeOut);
+        var reconciliation = new Reconciliation<>(inputs, attempt);
+        Outcome outcome = reconciliation.run();
+        boolean late = attempt.end();
+        if (timer != null) {
+            timer.cancel(false);
+        }
+        if (late && !(outcome instanceof Outcome.Failed)) {
+            outcome = reconciliation.failed(new TimeoutException());
+        }
+        if (outcome instanceof Outcome.Failed failure) {
+            retries.failed(attempt, failure, late);
+        } else if (outcome instanceof Outcome.Succeeded success) {
+            retries.succeeded(attempt, success);
+        } else if (outcome instanceof Outcome.NotReady) {
+            workers.park(attempt.item);
+        }
+        return outcome instanceof Outcome.Succeeded;
+    }
+
+    @Override
+    public void acquired(ShardClaim claim) {
+        if (inputs.deletes() != null) {
+            inputs.deletes().open(claim);
+        }
+        // Without an election the claim comes first, and the informers announce every object themselves.
+        if (claim.takenOverAt().isPresent()) {
+            services.scheduler().execute(() -> enqueueShard(claim.shard()));
+        }
+        inputs.sweepers().forEach(Sweeper::sweepSoon);
+    }
+
+    private void enqueueShard(int shard) {
+        if (!closed.get()) {
+            Stream.concat(
+                            inputs.caches().allKeys(),
+                            inputs.deletes() == null ? Stream.empty() : inputs.deletes().keys().stream())
+                    .filter(key -> services.shardOf(key) == shard)
+                    .forEach(key -> queue.add(key, Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
+        }
+    }
+
+    @Override
+    public CompletableFuture<?> lost(ShardClaim claim) {
+        inputs.states().forgetAll(key -> services.shardOf(key) == claim.shard());
+        return inputs.deletes() == null
+                ? CompletableFuture.completedFuture(true)
+                : inputs.deletes().close(claim);
+    }
+
+    @Override
+    public String name() {
+        return spec.name;
+    }
+
+    @Override
+    public void trigger(Key key) {
+        queue.add(key, Triggers.EXTERNAL, WorkQueue.Priority.URGENT, Duration.ZERO);
+    }
+
+    @Override
+    public <S extends HasMetadata> void watch(Source<T, S> source) {
+        router.add(source);
+    }
+
+    @Override
+    public void unwatch(Source<T, ?> source) {
+        router.remove(source);
+    }
+
+    public int workerCount() {
+        return spec.workers;
+    }
+
+    public WorkQueue.Stats queueStats() {
+        return queue.stats();
+    }
+
+    public List<ControllerSpec.Need> needs() {
+        return spec.needs;
+    }
+
+    public List<Running> running() {
+        return running.values().stream()
+                .map(attempt -> new Running(attempt.key, services.clock().since(attempt.startedAt), attempt.thread))
+                .toList();
+    }
+
+    public List<FailingObject> failingObjects() {
+        return inputs.states().failing();
+    }
+
+    /** Why reconciles are waiting, in all namespaces or some. */
+    public Optional<String> obstacle() {
+        return closed.get() ? Optional.empty() : inputs.caches().obstacle();
+    }
+
+    public Optional<String> storeProblem() {
+        return inputs.deletes() == null ? Optional.empty() : inputs.deletes().problem();
+    }
+
+    public List<String> brakes() {
+        return inputs.sweepers().stream()
+                .flatMap(sweeper -> sweeper.braking().stream())
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        closeAll(List.of(this), Deadline.after(services.clock(), services.drainTimeout()), services.clock());
+    }
+
+    /**
+     * Closes controllers together, so that the waits do not add up. Running reconciles get until the deadline, and
+     * after an interrupt a few seconds more. Says whether all of them have ended.
+     */
+    public static boolean closeAll(List<RunningController<?>> controllers, Deadline drain, Clock clock) {
+        List<RunningController<?>> open = controllers.stream()
+                .filter(each -> each.closed.compareAndSet(false, true))
+                .toList();
+        for (RunningController<?> each : open) {
+            each.workers.stop();
+            each.helpers.forEach(Scheduler.Task::cancel);
+        }
+        boolean ended = allEnded(controllers, drain);
+        if (!ended) {
+            controllers.forEach(each -> each.running.values().forEach(Attempt::timeOut));
+            ended = allEnded(controllers, Deadline.after(clock, ThreadScheduler.INTERRUPT_GRACE));
+        }
+        Deadline.after(clock, LAST_COMMITS)
+                .await(CompletableFuture.allOf(
+                        open.stream().map(RunningController::free).toArray(CompletableFuture<?>[]::new)));
+        return ended;
+    }
+
+    private static boolean allEnded(List<RunningController<?>> controllers, Deadline deadline) {
+        return controllers.stream().allMatch(each -> each.workers.await(deadline));
+    }
+
+    private CompletableFuture<?> free() {
+        services.ownership().removeListener(this);
+        onClose.accept(this);
+        CompletableFuture<?> caches = inputs.caches().close();
+        return inputs.deletes() == null
+                ? caches
+                : CompletableFuture.allOf(caches, inputs.deletes().closeAll());
+    }
+}

@@ -1,0 +1,118 @@
+package dev.watchkeeper.informer.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.informer.Handler;
+import dev.watchkeeper.informer.Subscription;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Fence;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A subscriber with an informer to itself, which waits for it. A durable one runs only behind a leader's fence, and
+ * restores its progress in each term.
+ */
+final class DedicatedSubscription<T extends HasMetadata> implements Subscription {
+    private static final Duration LONGEST_CLOSE = Duration.ofSeconds(5);
+
+    private final WatchSpec<T> spec;
+    private final DeliverySpec delivery;
+    private final Handler<T> handler;
+    private final Supplier<SharedInformer<T>> informers;
+    private final Clock clock;
+    private final Consumer<DedicatedSubscription<T>> onClose;
+    private final CompletableFuture<Boolean> synced = new CompletableFuture<>();
+    private volatile @Nullable SharedInformer<T> informer;
+    private volatile boolean closed;
+
+    @GuardedBy("this")
+    private @Nullable Fence term;
+
+    @GuardedBy("this")
+    private CompletableFuture<?> stopped = CompletableFuture.completedFuture(true);
+
+    DedicatedSubscription(
+            WatchSpec<T> spec,
+            DeliverySpec delivery,
+            Handler<T> handler,
+            Supplier<SharedInformer<T>> informers,
+            Clock clock,
+            Consumer<DedicatedSubscription<T>> onClose) {
+        this.spec = spec;
+        this.delivery = delivery;
+        this.handler = handler;
+        this.informers = informers;
+        this.clock = clock;
+        this.onClose = onClose;
+    }
+
+    boolean isDurable() {
+        return delivery.mode() == DeliverySpec.Mode.DURABLE;
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    String name() {
+        return delivery.name();
+    }
+
+    /** Starts as soon as the previous term has let go of the store. */
+    synchronized void start(Fence fence) {
+        if (term == null && !closed) {
+            term = fence;
+            var unused = stopped.thenRun(() -> run(fence));
+        }
+    }
+
+    private synchronized void run(Fence fence) {
+        if (fence.equals(term) && informer == null) {
+            SharedInformer<T> started = informers.get();
+            started.dispatcher()
+                    .subscribe(delivery, handler, Backlog.Merging.NONE, fence)
+                    .whenSynced(synced);
+            informer = started;
+            started.start();
+        }
+    }
+
+    synchronized CompletableFuture<?> stop() {
+        SharedInformer<T> running = informer;
+        informer = null;
+        term = null;
+        if (running != null) {
+            stopped = running.stop();
+        }
+        return stopped;
+    }
+
+    Optional<InformerStatus> status() {
+        return Optional.ofNullable(informer)
+                .map(running -> running.status(spec + " for " + delivery.name(), spec.has(WatchSpec.Flag.OPTIONAL)));
+    }
+
+    @Override
+    public boolean awaitSync(Duration timeout) throws InterruptedException {
+        return Mailbox.await(synced, timeout);
+    }
+
+    /** Stops for good, without waiting. */
+    CompletableFuture<?> end() {
+        closed = true;
+        synced.complete(false);
+        return stop();
+    }
+
+    @Override
+    public void close() {
+        Deadline.after(clock, LONGEST_CLOSE).await(end());
+        onClose.accept(this);
+    }
+}

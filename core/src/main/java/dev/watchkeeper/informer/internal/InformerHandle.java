@@ -1,0 +1,325 @@
+package dev.watchkeeper.informer.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.Index;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Indexes;
+import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.cache.internal.Table;
+import dev.watchkeeper.cache.internal.UserIndex;
+import dev.watchkeeper.informer.Handler;
+import dev.watchkeeper.informer.Subscription;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Fence;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One user's hold on a shared informer: its reads, and the subscriptions and indexes that end when it lets go. */
+public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
+    private final InformerRegistry registry;
+    private final InformerRegistry.Registration<T> registration;
+    private final WatchSpec<T> spec;
+    private final Queue<DedicatedSubscription<T>> dedicated = new ConcurrentLinkedQueue<>();
+    private final Queue<Mailbox<T>> mailboxes = new ConcurrentLinkedQueue<>();
+    private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
+    private volatile boolean closed;
+
+    /** An entry for each time that this handle has acquired an index. */
+    @GuardedBy("this")
+    private final List<Index<T>> retained = new ArrayList<>();
+
+    public InformerHandle(InformerRegistry registry, Watch<T> watch) {
+        this.registry = registry;
+        registration = registry.register(watch);
+        spec = registration.spec;
+    }
+
+    public WatchSpec<T> spec() {
+        return spec;
+    }
+
+    public Codec<T> codec() {
+        return informer().codec();
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    /** Makes sure that the cache fills. */
+    public InformerHandle<T> filled() {
+        informer();
+        return this;
+    }
+
+    private SharedInformer<T> informer() {
+        if (closed) {
+            throw new IllegalStateException("the informer of " + spec + " is closed");
+        }
+        return registration.informer();
+    }
+
+    /** The informer, with our own writes all in place. */
+    private SharedInformer<T> forReading() {
+        SharedInformer<T> informer = informer();
+        informer.overlay().flush();
+        return informer;
+    }
+
+    public Subscription subscribe(DeliverySpec delivery, Handler<T> handler) {
+        if (delivery.mode() == DeliverySpec.Mode.COALESCED) {
+            return listen(delivery, handler, false);
+        }
+        DedicatedSubscription<T> subscription = registry.dedicate(registration, delivery, handler);
+        dedicated.removeIf(DedicatedSubscription::isClosed);
+        dedicated.add(subscription);
+        return subscription;
+    }
+
+    /** With {@code everyDelete}, not even the delete of an object that the handler never saw is coalesced away. */
+    public Mailbox<T> listen(DeliverySpec delivery, Handler<T> handler, boolean everyDelete) {
+        Mailbox<T> mailbox = informer()
+                .dispatcher()
+                .subscribe(
+                        delivery,
+                        handler,
+                        everyDelete ? Backlog.Merging.ALL_BUT_DELETES : Backlog.Merging.ALL,
+                        Fence.OPEN);
+        mailboxes.removeIf(Mailbox::isClosed);
+        mailboxes.add(mailbox);
+        return mailbox;
+    }
+
+    /** The listener runs on a watch's thread, and must not block. */
+    public void onAvailabilityChange(Runnable listener) {
+        List<Runnable> listeners = informer().availabilityListeners();
+        listeners.add(listener);
+        releases.add(() -> listeners.remove(listener));
+    }
+
+    /** Keeps an index until it is released as often, or this handle is closed. */
+    public synchronized UserIndex<T> retain(Index<T> function) {
+        UserIndex<T> index = informer().indexes().acquire(function);
+        retained.add(function);
+        return index;
+    }
+
+    public synchronized void release(Index<T> function) {
+        if (retained.remove(function)) {
+            registration.informer().indexes().release(function);
+        }
+    }
+
+    /** An index to read, which this handle retains if it has not yet. */
+    public UserIndex<T> index(Index<T> function) {
+        Indexes<T> shared = forReading().indexes();
+        synchronized (this) {
+            UserIndex<T> index = retained.contains(function) ? shared.find(function) : null;
+            return index != null ? index : retain(function);
+        }
+    }
+
+    public boolean awaitSync(Duration timeout) throws InterruptedException {
+        return informer().dispatcher().awaitSync(timeout);
+    }
+
+    public Optional<String> problem() {
+        Stream<InformerStatus> shared =
+                registration.needsSharedCache() ? Stream.of(informer().status("", false)) : Stream.empty();
+        return Stream.concat(shared, dedicated.stream().flatMap(subscription -> subscription.status().stream()))
+                .map(InformerStatus::problem)
+                .filter(Objects::nonNull)
+                .findFirst();
+    }
+
+    /** Whether objects of this namespace are watched at all. */
+    public boolean covers(String namespace) {
+        return informer().covers(namespace);
+    }
+
+    /** Whether a reconcile in this namespace can rely on the cache. */
+    public boolean isReadyFor(String namespace) {
+        Collection<NamespaceWatch<T>> watches = informer().watchesFor(namespace);
+        if (watches == null) {
+            return false;
+        }
+        for (NamespaceWatch<T> watch : watches) {
+            if (watch.health().isWaiting() ? !isOptional() : !watch.isSynced()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Whether a change at this key will reach the handlers, sooner or later. */
+    public boolean follows(Key key) {
+        NamespaceWatch<T> home = informer().home(key);
+        return home != null && home.isSynced() && !home.health().isWaiting();
+    }
+
+    /** For a namespace, or for the worst of them if that is empty. */
+    public Watch.Availability availability(String namespace) {
+        return watchesFor(namespace).stream()
+                .map(watch -> watch.health().availability())
+                .max(Comparator.naturalOrder())
+                .orElse(Watch.Availability.SERVED);
+    }
+
+    /** Returns once the cache reflects a consistent read made after {@code since}, a {@link Clock#nanos()}. */
+    public void catchUp(String namespace, long since) throws InterruptedException {
+        for (NamespaceWatch<T> watch : watchesFor(namespace)) {
+            if (!watch.health().isWaiting()) {
+                watch.catchUp(since, registry.options().stallTimeout());
+            }
+        }
+    }
+
+    private Collection<NamespaceWatch<T>> watchesFor(String namespace) {
+        return requireNonNullElse(informer().watchesFor(namespace), List.of());
+    }
+
+    /** Asks the server whether this very object exists, whatever the selectors. */
+    public boolean existsLive(Key key, String uid) {
+        return registry.options()
+                .servers()
+                .create(spec, key.namespace())
+                .uidsAt(key)
+                .contains(uid);
+    }
+
+    @Override
+    public Optional<Snapshot<T>> get(Key key) {
+        NamespaceWatch<T> home = forReading().home(key);
+        if (home == null && covers(key.namespace())) {
+            throw notSynced();
+        }
+        return home != null && isReadable(home)
+                ? Optional.ofNullable(home.store().get(key))
+                : Optional.empty();
+    }
+
+    @Override
+    public List<Snapshot<T>> list(String namespace, Selector selector) {
+        NamespaceChoice.requireNameOrAll(namespace);
+        return covers(namespace) || namespace.isEmpty()
+                ? query(namespace, table -> table.select(namespace, selector))
+                : new ArrayList<>();
+    }
+
+    @Override
+    public List<Snapshot<T>> list(Index<T> function, String value) {
+        UserIndex<T> index = informer().indexes().find(function);
+        if (index == null) {
+            throw new IllegalArgumentException("that index has not been added to the informer of " + spec);
+        }
+        List<NamespaceWatch<T>> readable = readable("");
+        List<Snapshot<T>> found = index.list(value);
+        if (readable.size() < informer().watches().size()) {
+            found.removeIf(object -> !readable.contains(informer().home(object.key())));
+        }
+        return found;
+    }
+
+    @Override
+    public List<Snapshot<T>> ownedBy(String uid) {
+        return ownedBy("", uid);
+    }
+
+    /** Looks only where objects of that namespace can be, so that trouble in another is no obstacle. */
+    public List<Snapshot<T>> ownedBy(String namespace, String uid) {
+        return query(namespace, table -> table.ownedBy(uid));
+    }
+
+    /**
+     * The key that an object of this kind would have; for a cluster-scoped kind, once that is known, without the
+     * namespace.
+     */
+    public Key keyOf(String namespace, String name) {
+        return new Key(informer().isClusterScoped() ? "" : namespace, name);
+    }
+
+    /** Like {@link #get}, but null while that part of the cache is not synced. */
+    public @Nullable Packed<T> peek(Key key) {
+        return forReading().peek(key);
+    }
+
+    /** What has arrived so far, for callers that also listen for the rest. */
+    public List<Snapshot<T>> peekAll() {
+        return forReading().watches().stream()
+                .filter(NamespaceWatch::isSynced)
+                .flatMap(watch -> watch.store().query(table -> table.select("", Selector.everything())).stream())
+                .toList();
+    }
+
+    private List<Snapshot<T>> query(String namespace, Function<Table<T>, List<Snapshot<T>>> query) {
+        List<Snapshot<T>> found = new ArrayList<>();
+        for (NamespaceWatch<T> watch : readable(namespace)) {
+            found.addAll(watch.store().query(query));
+        }
+        return found;
+    }
+
+    private List<NamespaceWatch<T>> readable(String namespace) {
+        Collection<NamespaceWatch<T>> watches = forReading().watchesFor(namespace);
+        if (watches == null) {
+            throw notSynced();
+        }
+        List<NamespaceWatch<T>> readable = new ArrayList<>(watches.size());
+        for (NamespaceWatch<T> watch : watches) {
+            // One forbidden namespace among several hurts only itself.
+            if (!(watches.size() > 1 && !watch.isSynced() && watch.health().isWaiting()) && isReadable(watch)) {
+                readable.add(watch);
+            }
+        }
+        return readable;
+    }
+
+    private boolean isReadable(NamespaceWatch<T> watch) {
+        if (!watch.isSynced() && !isOptional()) {
+            throw notSynced();
+        }
+        return watch.isSynced();
+    }
+
+    public boolean isOptional() {
+        return spec.has(WatchSpec.Flag.OPTIONAL);
+    }
+
+    private IllegalStateException notSynced() {
+        return new IllegalStateException("the cache of " + spec + " cannot be read before it is synced: "
+                + problem().orElse("call awaitSync first"));
+    }
+
+    /** Completes when the informer has stopped, if this was its last user. */
+    public CompletableFuture<?> close() {
+        closed = true;
+        dedicated.forEach(DedicatedSubscription::close);
+        mailboxes.forEach(Mailbox::close);
+        for (Runnable release = releases.poll(); release != null; release = releases.poll()) {
+            release.run();
+        }
+        synchronized (this) {
+            List.copyOf(retained).forEach(this::release);
+        }
+        return registry.unregister(registration);
+    }
+}

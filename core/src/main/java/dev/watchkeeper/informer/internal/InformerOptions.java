@@ -1,0 +1,25 @@
+package dev.watchkeeper.informer.internal;
+
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.transport.internal.JsonCodec;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What all the informers of one cluster have in common.
+ *
+ * @param namespaces where a watch looks unless it says otherwise
+ * @param logs null without a store
+ * @param onRefusal hears that stored state cannot be used
+ */
+public record InformerOptions(
+        ListWatcher.Factory servers,
+        JsonCodec classes,
+        Scheduler scheduler,
+        Duration stallTimeout,
+        Namespaces namespaces,
+        ProgressLog.@Nullable Factory logs,
+        Consumer<StateException> onRefusal) {}

@@ -1,0 +1,342 @@
+package dev.watchkeeper.informer.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Handler;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespace;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All the informers of one cluster. Equal watches share one, which ends with its last user. Durable subscribers run
+ * while this process leads.
+ */
+public final class InformerRegistry implements ShardOwnership.Listener {
+    private record Shared<T extends HasMetadata>(String name, SharedInformer<T> informer, Set<Registration<T>> users) {}
+
+    private final InformerOptions options;
+    private final Map<WatchSpec<?>, Shared<?>> shared = new ConcurrentHashMap<>();
+    private final Set<Registration<?>> registrations = ConcurrentHashMap.newKeySet();
+    private final Set<DedicatedSubscription<?>> dedicated = new CopyOnWriteArraySet<>();
+
+    /** Informers and subscribers whose last commit is under way. */
+    private final Set<CompletableFuture<?>> stopping = ConcurrentHashMap.newKeySet();
+
+    @GuardedBy("this")
+    private final Map<Selector, NamespaceChoice.Mutable> labelled = new HashMap<>();
+
+    @GuardedBy("this")
+    private @Nullable Fence leadership;
+
+    @GuardedBy("this")
+    private boolean started;
+
+    @GuardedBy("this")
+    private boolean closed;
+
+    public InformerRegistry(InformerOptions options) {
+        this.options = options;
+    }
+
+    /** One user's interest in a watch. The shared cache is not filled until it is needed. */
+    final class Registration<T extends HasMetadata> {
+        final WatchSpec<T> spec;
+        private volatile @Nullable SharedInformer<T> joined;
+        private volatile boolean hasDedicated;
+
+        private Registration(WatchSpec<T> spec) {
+            this.spec = spec;
+        }
+
+        SharedInformer<T> informer() {
+            SharedInformer<T> known = joined;
+            return known != null ? known : join(this);
+        }
+
+        boolean needsSharedCache() {
+            return joined != null || !hasDedicated;
+        }
+    }
+
+    InformerOptions options() {
+        return options;
+    }
+
+    <T extends HasMetadata> Registration<T> register(Watch<T> watch) {
+        var registration = new Registration<>(complete(watch));
+        registrations.add(registration);
+        return registration;
+    }
+
+    /** The watch with the default namespaces filled in. */
+    public <T extends HasMetadata> WatchSpec<T> complete(Watch<T> watch) {
+        var spec = (WatchSpec<T>) watch;
+        return spec.namespaces() == null ? spec.in(options.namespaces()) : spec;
+    }
+
+    public List<WatchSpec<?>> watches() {
+        return registrations.stream()
+                .<WatchSpec<?>>map(registration -> registration.spec)
+                .toList();
+    }
+
+    public synchronized void start() {
+        registrations.stream().filter(Registration::needsSharedCache).toList().forEach(Registration::informer);
+        started = true;
+        List.copyOf(shared.values()).forEach(each -> each.informer().start());
+        dedicated.forEach(this::startIfDue);
+    }
+
+    /** Lets durable subscribers run, for as long as a fence is open. */
+    public synchronized void lead(Fence fence) {
+        leadership = fence;
+        dedicated.forEach(this::startIfDue);
+    }
+
+    @Override
+    public void acquired(ShardClaim claim) {
+        if (claim.leads()) {
+            lead(claim);
+        }
+    }
+
+    @Override
+    public synchronized CompletableFuture<?> lost(ShardClaim claim) {
+        return claim.equals(leadership) ? stopLeading() : CompletableFuture.completedFuture(true);
+    }
+
+    /** Completes when the durable subscribers have let go of the store. */
+    public synchronized CompletableFuture<?> stopLeading() {
+        leadership = null;
+        return all(dedicated.stream()
+                .filter(DedicatedSubscription::isDurable)
+                .map(subscription -> track(subscription.stop())));
+    }
+
+    @GuardedBy("this")
+    private void startIfDue(DedicatedSubscription<?> subscription) {
+        Fence fence = subscription.isDurable() ? leadership : Fence.OPEN;
+        if (started && fence != null) {
+            subscription.start(fence);
+        }
+    }
+
+    private synchronized <T extends HasMetadata> SharedInformer<T> join(Registration<T> user) {
+        if (closed || !registrations.contains(user)) {
+            throw new IllegalStateException("the informer of " + user.spec + " is closed");
+        }
+        Shared<T> entry = sharedFor(user.spec);
+        if (entry == null) {
+            entry = new Shared<>(
+                    uniqueName(user.spec.toString()),
+                    new SharedInformer<>(options, user.spec, resolve(user.spec.namespaces()), DeliverySpec.COALESCED),
+                    ConcurrentHashMap.newKeySet());
+            shared.put(user.spec.contents(), entry);
+            if (started) {
+                entry.informer().start();
+            }
+        }
+        entry.users().add(user);
+        user.joined = entry.informer();
+        return entry.informer();
+    }
+
+    private String uniqueName(String wanted) {
+        Set<String> taken = shared.values().stream().map(Shared::name).collect(Collectors.toSet());
+        String name = wanted;
+        for (int number = 2; taken.contains(name); number++) {
+            name = wanted + " #" + number;
+        }
+        return name;
+    }
+
+    /** Completes when the informer has stopped, if this was its last user. */
+    synchronized <T extends HasMetadata> CompletableFuture<?> unregister(Registration<T> user) {
+        registrations.remove(user);
+        Shared<T> entry = sharedFor(user.spec);
+        if (entry == null || !entry.users().remove(user) || !entry.users().isEmpty()) {
+            return CompletableFuture.completedFuture(true);
+        }
+        shared.remove(user.spec.contents());
+        return track(entry.informer().stop());
+    }
+
+    @SuppressWarnings("unchecked") // The key holds the class.
+    private <T extends HasMetadata> @Nullable Shared<T> sharedFor(WatchSpec<T> spec) {
+        return (Shared<T>) shared.get(spec.contents());
+    }
+
+    synchronized <T extends HasMetadata> DedicatedSubscription<T> dedicate(
+            Registration<T> user, DeliverySpec delivery, Handler<T> handler) {
+        if (closed) {
+            throw new IllegalStateException("the informer is closed");
+        }
+        if (delivery.mode() == DeliverySpec.Mode.DURABLE) {
+            checkDurable(user.spec, delivery.name());
+        }
+        NamespaceChoice.Mutable namespaces = resolve(user.spec.namespaces());
+        var subscription = new DedicatedSubscription<>(
+                user.spec,
+                delivery,
+                handler,
+                () -> new SharedInformer<>(options, user.spec, namespaces, delivery),
+                options.scheduler().clock(),
+                dedicated::remove);
+        user.hasDedicated = true;
+        dedicated.add(subscription);
+        startIfDue(subscription);
+        return subscription;
+    }
+
+    private void checkDurable(WatchSpec<?> spec, String name) {
+        String subscriber = "the durable subscriber '" + name + "'";
+        if (options.logs() == null) {
+            throw new IllegalStateException(subscriber + " needs a store: give the manager or informer one");
+        }
+        if (!(spec.namespaces() instanceof NamespaceChoice.Fixed)) {
+            throw new IllegalArgumentException(
+                    subscriber
+                            + " needs all namespaces or a fixed set, as it could not report on one that went while it was stopped");
+        }
+        if (dedicated.stream()
+                .anyMatch(other -> other.isDurable() && other.name().equals(name))) {
+            throw new IllegalArgumentException(subscriber + " exists already");
+        }
+    }
+
+    @GuardedBy("this")
+    private NamespaceChoice.Mutable resolve(@Nullable NamespaceChoice choice) {
+        if (choice instanceof NamespaceChoice.Fixed fixed) {
+            return NamespaceChoice.Mutable.copyOf(fixed);
+        }
+        if (choice instanceof NamespaceChoice.Labelled by) {
+            return labelled.computeIfAbsent(by.selector(), this::follow);
+        }
+        return (NamespaceChoice.Mutable) requireNonNull(choice);
+    }
+
+    private NamespaceChoice.Mutable follow(Selector selector) {
+        var names = new NamespaceChoice.Mutable(false);
+        Handler<Namespace> handler = change -> {
+            if (change instanceof Change.Added<Namespace> added) {
+                names.add(added.object().name());
+            } else if (change instanceof Change.Deleted<Namespace> deleted) {
+                names.remove(deleted.object().name());
+            } else if (change instanceof Change.Synced) {
+                names.markKnown();
+            }
+        };
+        register(Watch.of(Namespace.class)
+                        .in(Namespaces.all())
+                        .withLabels(selector)
+                        .metadataOnly())
+                .informer()
+                .dispatcher()
+                .subscribe(DeliverySpec.COALESCED.named("namespaces"), handler, Backlog.Merging.ALL, Fence.OPEN);
+        return names;
+    }
+
+    /** Lays a state that the server has just shown us over every cache of its kind. */
+    public void written(Kind<?> kind, byte[] json, Metadata metadata) {
+        informersOf(kind).forEach(informer -> informer.overlay().written(json, metadata));
+    }
+
+    public void deleted(Kind<?> kind, Key key, String uid, String existedAt) {
+        informersOf(kind).forEach(informer -> informer.overlay().deleted(key, uid, existedAt));
+    }
+
+    public boolean isWatched(Kind<?> kind) {
+        return !informersOf(kind).isEmpty();
+    }
+
+    /** Whether the kind is watched, and yet no watch takes in this object's namespace and labels. */
+    public boolean overlook(Kind<?> kind, Metadata object) {
+        List<SharedInformer<?>> informers = informersOf(kind);
+        return !informers.isEmpty()
+                && informers.stream()
+                        .noneMatch(informer -> informer.covers(object.key().namespace())
+                                && informer.spec().labels().matches(object.labels()));
+    }
+
+    /** What each cache of a kind has at a key. Any of it may be stale. */
+    public List<Packed<?>> cached(Kind<?> kind, Key key) {
+        List<Packed<?>> found = new ArrayList<>(2);
+        for (SharedInformer<?> informer : informersOf(kind)) {
+            Packed<?> object = informer.peek(key);
+            if (object != null) {
+                found.add(object);
+            }
+        }
+        return found;
+    }
+
+    private List<SharedInformer<?>> informersOf(Kind<?> kind) {
+        List<SharedInformer<?>> informers = new ArrayList<>(2);
+        for (Shared<?> each : shared.values()) {
+            if (each.informer().spec().isOf(kind)) {
+                informers.add(each.informer());
+            }
+        }
+        return informers;
+    }
+
+    public List<InformerStatus> statuses() {
+        return Stream.concat(
+                        shared.values().stream()
+                                .map(each -> each.informer()
+                                        .status(
+                                                each.name(),
+                                                each.users().stream()
+                                                        .allMatch(user -> user.spec.has(WatchSpec.Flag.OPTIONAL)))),
+                        dedicated.stream().flatMap(subscription -> subscription.status().stream()))
+                .sorted(Comparator.comparing(InformerStatus::name))
+                .toList();
+    }
+
+    /** Does not block. Completes when every informer's progress has been stored, or given up on. */
+    public synchronized CompletableFuture<?> close() {
+        closed = true;
+        dedicated.forEach(subscription -> {
+            var unused = track(subscription.end());
+        });
+        shared.values().forEach(each -> {
+            var unused = track(each.informer().stop());
+        });
+        dedicated.clear();
+        shared.clear();
+        return all(stopping.stream());
+    }
+
+    private CompletableFuture<?> track(CompletableFuture<?> stop) {
+        stopping.add(stop);
+        var unused = stop.whenComplete((result, failure) -> stopping.remove(stop));
+        return stop;
+    }
+
+    private static CompletableFuture<?> all(Stream<CompletableFuture<?>> futures) {
+        return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
+    }
+}

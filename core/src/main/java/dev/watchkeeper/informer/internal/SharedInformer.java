@@ -1,0 +1,276 @@
+package dev.watchkeeper.informer.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.IndexedStore;
+import dev.watchkeeper.cache.internal.Indexes;
+import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.transport.internal.Text;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/** The cache of one watch: a {@link NamespaceWatch} and a {@link Reflector} for each of its namespaces. */
+final class SharedInformer<T extends HasMetadata> {
+    /** How long a durable handler's last call may take and still be acknowledged. */
+    private static final Duration LAST_CALL = Duration.ofSeconds(1);
+
+    private static final int PROBLEMS_SHOWN = 3;
+
+    private final InformerOptions options;
+    private final WatchSpec<T> spec;
+    private final NamespaceChoice.Mutable namespaces;
+    private final Undecodables undecodables;
+    private final Codec<T> codec;
+    private final @Nullable ProgressLog<T> progress;
+    private final boolean durable;
+    private final Dispatcher<T> dispatcher;
+    private final Indexes<T> indexes;
+    private final WriteOverlay<T> overlay;
+    private final Map<String, NamespaceWatch<T>> watches = new ConcurrentHashMap<>();
+    private final List<Runnable> availabilityListeners = new CopyOnWriteArrayList<>();
+    private final Runnable namespacesChanged = this::arrangeWatches;
+    private volatile boolean clusterScoped;
+
+    @GuardedBy("this")
+    private final Map<String, Scheduler.Task> reflectors = new HashMap<>();
+
+    @GuardedBy("this")
+    private boolean running;
+
+    SharedInformer(
+            InformerOptions options, WatchSpec<T> spec, NamespaceChoice.Mutable namespaces, DeliverySpec delivery) {
+        this.options = options;
+        this.spec = spec;
+        this.namespaces = namespaces;
+        Scheduler scheduler = options.scheduler();
+        undecodables = new Undecodables(scheduler.clock());
+        codec = new Codec<>(
+                options.classes(),
+                spec.kind(),
+                spec.has(WatchSpec.Flag.METADATA_ONLY),
+                spec.transform(),
+                undecodables::add);
+        durable = delivery.mode() == DeliverySpec.Mode.DURABLE;
+        ProgressLog.Factory logs = options.logs();
+        progress = logs == null || delivery.mode() == DeliverySpec.Mode.EVERY_CHANGE
+                ? null
+                : durable ? logs.subscriber(delivery.name(), spec, codec) : logs.warmStart(spec, codec);
+        dispatcher = new Dispatcher<>(spec.toString(), scheduler, progress, durable, undecodables, options.onRefusal());
+        indexes = new Indexes<>(
+                this::cached,
+                () -> watches.values().stream().flatMap(watch -> watch.store().keys().stream()),
+                scheduler);
+        overlay = new WriteOverlay<>(spec, codec, this::home, scheduler);
+    }
+
+    WatchSpec<T> spec() {
+        return spec;
+    }
+
+    Codec<T> codec() {
+        return codec;
+    }
+
+    Dispatcher<T> dispatcher() {
+        return dispatcher;
+    }
+
+    Indexes<T> indexes() {
+        return indexes;
+    }
+
+    WriteOverlay<T> overlay() {
+        return overlay;
+    }
+
+    /** They hear, on a watch's thread, when the kind appears, goes, or becomes allowed or forbidden. */
+    List<Runnable> availabilityListeners() {
+        return availabilityListeners;
+    }
+
+    synchronized void start() {
+        running = true;
+        namespaces.listeners().add(namespacesChanged);
+        arrangeWatches();
+    }
+
+    /** Does not block. Completes when the progress has been stored, or given up on. */
+    synchronized CompletableFuture<?> stop() {
+        running = false;
+        namespaces.listeners().remove(namespacesChanged);
+        CompletableFuture<?> idle = dispatcher.close();
+        reflectors.values().forEach(Scheduler.Task::cancel);
+        watches.clear();
+        codec.close();
+        ProgressLog<T> open = progress;
+        if (open == null) {
+            return CompletableFuture.completedFuture(true);
+        }
+        return durable ? options.scheduler().within(LAST_CALL, idle).thenCompose(unused -> open.close()) : open.close();
+    }
+
+    private Set<String> wanted() {
+        return clusterScoped ? Set.of("") : namespaces.names();
+    }
+
+    boolean isClusterScoped() {
+        return clusterScoped;
+    }
+
+    private synchronized void arrangeWatches() {
+        if (!running) {
+            return;
+        }
+        boolean known = clusterScoped || namespaces.isKnown();
+        Set<String> wanted = new TreeSet<>(wanted());
+        // Every new input is in place before any can sync, or the informer would call itself synced too soon.
+        Map<String, Reflector<T>> added = new LinkedHashMap<>();
+        wanted.stream()
+                .filter(namespace -> !watches.containsKey(namespace))
+                .forEach(namespace -> added.put(namespace, add(namespace)));
+        for (NamespaceWatch<T> watch : List.copyOf(watches.values())) {
+            if (!wanted.contains(watch.namespace())) {
+                watches.remove(watch.namespace());
+                watch.close();
+                requireNonNull(reflectors.remove(watch.namespace())).cancel();
+                watch.store().keys().forEach(indexes::invalidate);
+            }
+        }
+        if (known) {
+            dispatcher.inputsComplete();
+        }
+        for (Map.Entry<String, Reflector<T>> each : added.entrySet()) {
+            reflectors.put(
+                    each.getKey(), options.scheduler().loop("watch " + watches.get(each.getKey()), each.getValue()));
+        }
+    }
+
+    private Reflector<T> add(String namespace) {
+        Clock clock = options.scheduler().clock();
+        ListWatcher server = options.servers().create(spec, namespace);
+        var health = new WatchHealth(options.stallTimeout(), clock, () -> availabilityListeners.forEach(Runnable::run));
+        var watch = new NamespaceWatch<>(
+                spec,
+                server,
+                codec,
+                dispatcher.add(namespace, new IndexedStore<>(clock, indexes::invalidate)),
+                health,
+                clock);
+        watches.put(namespace, watch);
+        return new Reflector<>(
+                watch, server, () -> fitsScope(server, namespace), options.scheduler(), options.stallTimeout());
+    }
+
+    /** A cluster-scoped kind has one watch, whatever namespaces were asked for. */
+    private boolean fitsScope(ListWatcher server, String namespace) {
+        if (server.isNamespaced()) {
+            return true;
+        }
+        clusterScoped = true;
+        arrangeWatches();
+        return namespace.isEmpty();
+    }
+
+    Collection<NamespaceWatch<T>> watches() {
+        return watches.values();
+    }
+
+    boolean covers(String namespace) {
+        return wanted().contains("") || wanted().contains(namespace);
+    }
+
+    /** The watches that bear on a namespace: its own if it has one, otherwise all. Null if one is yet to be made. */
+    @Nullable
+    Collection<NamespaceWatch<T>> watchesFor(String namespace) {
+        if (!clusterScoped && !namespaces.isKnown()) {
+            return null;
+        }
+        if (wanted().contains(namespace)) {
+            NamespaceWatch<T> own = watches.get(namespace);
+            return own == null ? null : List.of(own);
+        }
+        return watches.keySet().containsAll(wanted()) ? watches.values() : null;
+    }
+
+    @Nullable
+    NamespaceWatch<T> home(Key key) {
+        NamespaceWatch<T> whole = watches.get("");
+        return whole != null ? whole : watches.get(key.namespace());
+    }
+
+    private @Nullable Packed<T> cached(Key key) {
+        NamespaceWatch<T> home = home(key);
+        return home == null ? null : home.store().get(key);
+    }
+
+    /** Null if there is no such object, or that part of the cache is not synced. It runs no user code. */
+    @Nullable
+    Packed<T> peek(Key key) {
+        NamespaceWatch<T> home = home(key);
+        return home != null && home.isSynced() ? home.store().get(key) : null;
+    }
+
+    InformerStatus status(String name, boolean optional) {
+        List<NamespaceWatch<T>> all = List.copyOf(watches.values());
+        List<NamespaceWatch<T>> troubled =
+                all.stream().filter(watch -> watch.problem() != null).toList();
+        return new InformerStatus(
+                name,
+                all.stream().mapToInt(watch -> watch.store().size()).sum(),
+                all.stream().mapToLong(watch -> watch.store().bytes()).sum(),
+                dispatcher.isSynced(),
+                problem(troubled),
+                !troubled.isEmpty()
+                        && troubled.stream().allMatch(watch -> watch.health().isWaiting()),
+                optional,
+                all.stream()
+                        .map(watch -> watch.health().sinceProof())
+                        .max(Comparator.naturalOrder())
+                        .orElse(Duration.ZERO),
+                all.stream().mapToLong(NamespaceWatch::relists).sum(),
+                dispatcher.gaps(),
+                dispatcher.inferredDeletes(),
+                undecodables.messages(key -> Optional.ofNullable(home(key))
+                        .map(home -> home.store().watched(key))
+                        .orElse(null)),
+                dispatcher.mailboxes().stream().map(Mailbox::status).toList());
+    }
+
+    private @Nullable String problem(List<NamespaceWatch<T>> troubled) {
+        StateException refusal = dispatcher.refusal();
+        if (refusal != null) {
+            return Text.of(refusal);
+        }
+        List<@Nullable String> problems = new ArrayList<>();
+        dispatcher.mailboxes().forEach(mailbox -> problems.add(mailbox.failure()));
+        problems.add(progress == null ? null : progress.problem());
+        problems.add(clusterScoped || namespaces.isKnown() ? null : "the namespaces are not known yet");
+        for (NamespaceWatch<T> watch : troubled.subList(0, Math.min(PROBLEMS_SHOWN, troubled.size()))) {
+            String problem = watch.problem();
+            problems.add(problem == null || watch.namespace().isEmpty() ? problem : watch.namespace() + ": " + problem);
+        }
+        problems.removeIf(Objects::isNull);
+        return problems.isEmpty() ? null : String.join("; ", problems);
+    }
+}

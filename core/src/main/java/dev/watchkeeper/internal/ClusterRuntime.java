@@ -1,0 +1,105 @@
+package dev.watchkeeper.internal;
+
+import dev.watchkeeper.checkpoint.internal.Checkpoints;
+import dev.watchkeeper.checkpoint.internal.Provenance;
+import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.EventRecorder;
+import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.informer.internal.HttpListWatcher;
+import dev.watchkeeper.informer.internal.InformerOptions;
+import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.leader.internal.HttpLeaseStore;
+import dev.watchkeeper.leader.internal.LeaseStore;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.RequestObserver;
+import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.Transport;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One cluster's transport, informers and write path. */
+public final class ClusterRuntime {
+    private static final Duration LAST_COMMITS = Duration.ofSeconds(5);
+
+    /**
+     * How the cluster is used.
+     *
+     * @param elected whether leadership decides who may write to the store
+     * @param onRefusal hears that stored state cannot be used
+     */
+    public record Options(
+            Namespaces namespaces,
+            @Nullable StateStore store,
+            boolean elected,
+            RequestObserver observer,
+            Consumer<StateException> onRefusal) {}
+
+    private final Cluster cluster;
+    private final Scheduler scheduler;
+    private final RestClient server;
+    private final JsonCodec classes = JsonCodec.standard();
+    private final @Nullable Checkpoints checkpoints;
+    private final InformerRegistry informers;
+
+    public ClusterRuntime(Cluster cluster, Transport wire, Scheduler scheduler, Options options) {
+        this.cluster = cluster;
+        this.scheduler = scheduler;
+        server = RestClient.over(wire, cluster, options.observer(), scheduler.clock());
+        StateStore store = options.store();
+        checkpoints = store == null
+                ? null
+                : new Checkpoints(
+                        store,
+                        spec -> Provenance.of(server, cluster, spec),
+                        options.elected(),
+                        scheduler,
+                        options.onRefusal());
+        informers = new InformerRegistry(new InformerOptions(
+                HttpListWatcher.factory(server),
+                classes,
+                scheduler,
+                cluster.stallTimeout(),
+                options.namespaces(),
+                checkpoints,
+                options.onRefusal()));
+        if (!options.elected()) {
+            informers.lead(Fence.OPEN);
+        }
+    }
+
+    public InformerRegistry informers() {
+        return informers;
+    }
+
+    public LeaseStore leases(ElectionSpec election) {
+        return new HttpLeaseStore(server, election, cluster.namespace(), scheduler.clock());
+    }
+
+    /** What controllers of this cluster need. An informer that stands alone never loads any of it. */
+    public ControllerServices services(ShardOwnership ownership, Duration drainTimeout) {
+        return new ControllerServices(
+                informers,
+                new Clients(server, informers, classes, scheduler, cluster.namespace()),
+                new EventRecorder(server, scheduler),
+                checkpoints,
+                ownership,
+                scheduler,
+                drainTimeout);
+    }
+
+    /** Stops the informers, gives their last commits a few seconds, and closes every connection. */
+    public void close() {
+        Deadline.after(scheduler.clock(), LAST_COMMITS).await(informers.close());
+        server.close();
+    }
+}

@@ -1,0 +1,81 @@
+package dev.watchkeeper.internal;
+
+import dev.watchkeeper.controller.internal.ControllerSpec;
+import dev.watchkeeper.informer.internal.NamespaceChoice;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.Pluralize;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** Derives RBAC rules from what a manager watches and what its controllers declare. */
+public final class Roles {
+    /** {@code name} is empty for every object of the resource. */
+    private record Subject(String group, String resource, String name) {}
+
+    private static final String LEASES = "leases";
+    private static final String COORDINATION = "coordination.k8s.io";
+
+    private final Map<Subject, Set<String>> verbs = new TreeMap<>(Comparator.comparing(Subject::group)
+            .thenComparing(Subject::resource)
+            .thenComparing(Subject::name));
+
+    public void allow(WatchSpec<?> watch) {
+        allow(new ControllerSpec.Need(watch.kind(), "", List.of("list", "watch")));
+        if (watch.namespaces() instanceof NamespaceChoice.Labelled) {
+            allow(new Subject("", "namespaces", ""), List.of("list", "watch"));
+        }
+    }
+
+    public void allow(ControllerSpec.Need need) {
+        Kind<?> kind = need.kind();
+        String plural = kind.type().equals(GenericKubernetesResource.class)
+                ? Pluralize.toPlural(kind.name().toLowerCase(Locale.ROOT))
+                : HasMetadata.getPlural(kind.type());
+        allow(
+                new Subject(
+                        kind.group(), need.subresource().isEmpty() ? plural : plural + "/" + need.subresource(), ""),
+                need.verbs());
+    }
+
+    /** RBAC cannot confine a create to one name, and the names of shards' members are not known beforehand. */
+    public void allow(Coordinator coordinator) {
+        if (coordinator.isSharded()) {
+            allow(new Subject(COORDINATION, LEASES, ""), List.of("get", "list", "create", "update", "delete"));
+        } else {
+            allow(new Subject(COORDINATION, LEASES, ""), List.of("create"));
+            allow(new Subject(COORDINATION, LEASES, coordinator.name()), List.of("get", "update"));
+        }
+    }
+
+    /** Stored state is tied to its cluster by the UID of this namespace. */
+    public void allowClusterIdentity() {
+        allow(new Subject("", "namespaces", "kube-system"), List.of("get"));
+    }
+
+    private void allow(Subject subject, List<String> allowed) {
+        verbs.computeIfAbsent(subject, unused -> new TreeSet<>()).addAll(allowed);
+    }
+
+    public List<PolicyRule> rules() {
+        List<PolicyRule> rules = new ArrayList<>();
+        verbs.forEach((subject, allowed) -> rules.add(new PolicyRuleBuilder()
+                .withApiGroups(subject.group())
+                .withResources(subject.resource())
+                .withResourceNames(subject.name().isEmpty() ? List.of() : List.of(subject.name()))
+                .withVerbs(List.copyOf(allowed))
+                .build()));
+        return rules;
+    }
+}

@@ -1,0 +1,57 @@
+package dev.watchkeeper.checkpoint.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.recorder.internal.History;
+import dev.watchkeeper.store.SqlStore;
+import dev.watchkeeper.store.Stores;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.JsonCodec;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.zip.GZIPInputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * The fixture is a state directory that format 1 wrote: a recorder's journal and checkpoint, after six ConfigMaps were
+ * created and one of them changed and one deleted. Never regenerate it; add another for a new format.
+ */
+class FormatOneTest {
+    @Test
+    void everyLaterVersionOpensIt(@TempDir Path directory) throws IOException {
+        try (InputStream in = new GZIPInputStream(getClass().getResourceAsStream("/format-1/state.db.gz"))) {
+            Files.copy(in, directory.resolve("state.db"));
+        }
+        Kind<ConfigMap> kind = Kind.of(ConfigMap.class);
+        try (SqlStore store = Stores.sqlite(directory);
+                var codec = new Codec<>(JsonCodec.standard(), kind, false, null, (object, message) -> {});
+                var file = new CheckpointFile<>(
+                        store.open("subscriber/record/ConfigMap", false), "fixture", codec, kind, false)) {
+            var contents = file.load(
+                    new Provenance(
+                            "a84df7ea-75ca-4236-b37e-ce5c85af54c7",
+                            "",
+                            "kind=v1/ConfigMap namespaces=default labels=fixture=yes fields= content=whole"),
+                    false);
+            assertThat(contents.objects())
+                    .extracting(object ->
+                            object.name() + "=" + object.decode().getData().get("value"))
+                    .containsExactlyInAnyOrder("m1=changed", "m3=3", "m4=4", "m5=5", "m6=6");
+            assertThat(contents.objects())
+                    .anyMatch(object -> object.stored().dictionary().bytes().length > 0);
+            assertThat(contents.positions().get("default").version()).isNotEmpty();
+            List<String> records = new ArrayList<>();
+            new History(store, new History.Query("", "", "", Set.of(), null, null))
+                    .read(entry -> records.add(entry.id() + " " + entry.type() + " " + entry.name()));
+            assertThat(records).hasSize(8).endsWith("7 UPDATED m1", "8 DELETED m2");
+        }
+    }
+}
