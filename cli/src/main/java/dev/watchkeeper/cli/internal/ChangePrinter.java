@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;

@@ -1,5 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.io.internal.Output;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.AutoComplete;

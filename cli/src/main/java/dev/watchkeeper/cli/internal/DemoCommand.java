@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cli.demo.internal.Stage;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Child;
 import dev.watchkeeper.examples.middleware.Middleware;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -70,6 +72,9 @@ final class DemoCommand implements Callable<Integer> {
     @Mixin
     ListenOption listen;
 
+    @CommandLine.Spec
+    CommandLine.Model.CommandSpec command;
+
     @Override
     public Integer call() throws Exception {
         if (context != null && kubeconfig == null) {
@@ -84,7 +89,12 @@ final class DemoCommand implements Callable<Integer> {
             Path file = plane != null ? plane.kubeconfig() : requireNonNull(kubeconfig);
             Cluster cluster = Cluster.fromKubeconfig(file, context);
             Path records = requireNonNullElse(dns, scratch.resolve("dns"));
-            try (var stage = new Stage(cluster, file, context, scratch)) {
+            try (var stage = new Stage(
+                    cluster,
+                    file,
+                    context,
+                    scratch,
+                    command.root().userObject().getClass().getName())) {
                 if (plane == null) {
                     stage.install(CRDS);
                 }

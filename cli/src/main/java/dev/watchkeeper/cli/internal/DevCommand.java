@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.Cluster;

@@ -2,6 +2,7 @@ package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cli.io.internal.Crds;
 import dev.watchkeeper.fleet.Fleet;
 import dev.watchkeeper.fleet.FleetAgent;
 import dev.watchkeeper.fleet.FleetMonitor;

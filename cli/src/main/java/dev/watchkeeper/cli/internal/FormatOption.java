@@ -1,5 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.io.internal.Output;
 import picocli.CommandLine.Option;
 
 /** {@code -o}, for the commands that print rows. */

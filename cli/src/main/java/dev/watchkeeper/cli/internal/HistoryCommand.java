@@ -1,5 +1,8 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.config.internal.RecordConfig;
+import dev.watchkeeper.cli.io.internal.Durations;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.recorder.internal.Entry;
 import dev.watchkeeper.recorder.internal.History;
 import dev.watchkeeper.store.SqlStore;

@@ -5,6 +5,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.fleet.Heartbeat;
 import dev.watchkeeper.fleet.Host;

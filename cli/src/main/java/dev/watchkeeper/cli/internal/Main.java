@@ -1,5 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.io.internal.Durations;
 import dev.watchkeeper.transport.internal.Text;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;

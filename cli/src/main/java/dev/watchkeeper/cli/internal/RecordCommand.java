@@ -3,12 +3,13 @@ package dev.watchkeeper.cli.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cli.config.internal.RecordConfig;
+import dev.watchkeeper.cli.config.internal.RecordFlags;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Recorder;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
-import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
@@ -20,11 +21,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -113,9 +111,11 @@ final class RecordCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        var config = new RecordConfig(file == null ? new YamlFile(Path.of(""), null) : YamlFile.read(file));
+        var config = RecordConfig.read(file);
         Settings fromFile = config.settings();
-        Settings settings = UsageException.checking(() -> withFlags(fromFile));
+        Settings settings = UsageException.checking(
+                () -> new RecordFlags(resources, selector, enrich, redact, ignore, maxAge, maxSize, sinks, headers)
+                        .over(fromFile));
         boolean all = allNamespaces || (config.allNamespaces() && options.namespace == null);
         String location = config.text(state, "state");
         if (location == null || location.isEmpty()) {
@@ -145,35 +145,6 @@ final class RecordCommand implements Callable<Integer> {
             }
         }
         return 0;
-    }
-
-    private Settings withFlags(Settings base) {
-        Map<String, String> values = new HashMap<>();
-        headers.forEach((name, variable) -> values.put(name, RecordConfig.header(name, variable)));
-        return new Settings(
-                resources.isEmpty() ? base.resources() : resources,
-                selector == null ? base.selector() : Selector.parse(selector),
-                both(base.enrich(), enrich, text -> text),
-                both(base.redact(), redact, FieldPath::parse),
-                both(base.ignore(), ignore, FieldPath::parse),
-                maxAge == null ? base.maxAge() : Backoff.positive("--retention-age", maxAge),
-                maxSize == null ? base.maxBytes() : RecordConfig.size(maxSize),
-                both(
-                        base.sinks(),
-                        sinks,
-                        target -> new SinkSettings(
-                                target,
-                                "",
-                                Set.of(),
-                                Set.of(),
-                                Set.of(),
-                                target.matches("(?i)http.*") ? values : Map.of(),
-                                SinkSettings.ROTATE_BYTES,
-                                SinkSettings.KEEP)));
-    }
-
-    private static <V> List<V> both(List<V> fromFile, List<String> flags, Function<String, V> parser) {
-        return Stream.concat(fromFile.stream(), flags.stream().map(parser)).toList();
     }
 
     private int describe(Settings settings, boolean all) throws IOException {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;

@@ -1,6 +1,8 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.demo.internal;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cli.io.internal.Crds;
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
@@ -21,7 +23,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** What the demo's scenes share: a cluster, a namespace of their own, a narrator, and a way to check the outcome. */
-final class Stage implements AutoCloseable {
+public final class Stage implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofSeconds(40);
 
     final Cluster cluster;
@@ -29,10 +31,12 @@ final class Stage implements AutoCloseable {
     final String namespace = "watchkeeper-demo-" + UUID.randomUUID().toString().substring(0, 5);
     final Client client;
     private final List<String> clusterFlags = new ArrayList<>();
+    private final String mainClass;
     private final Manager bystander;
     private final Output out = new Output();
 
-    Stage(Cluster cluster, Path kubeconfig, @Nullable String context, Path scratch) {
+    public Stage(Cluster cluster, Path kubeconfig, @Nullable String context, Path scratch, String mainClass) {
+        this.mainClass = mainClass;
         this.cluster = cluster;
         this.scratch = scratch;
         bystander = Manager.builder().cluster(cluster).build();
@@ -43,12 +47,12 @@ final class Stage implements AutoCloseable {
         }
     }
 
-    void install(List<URL> crds) throws IOException, InterruptedException {
+    public void install(List<URL> crds) throws IOException, InterruptedException {
         Crds.install(client, crds);
     }
 
     /** Only on its {@code own} control plane may the demo install other projects' CRDs. */
-    void play(Path records, boolean own, Function<Manager.Builder, Manager> builder) throws Exception {
+    public void play(Path records, boolean own, Function<Manager.Builder, Manager> builder) throws Exception {
         Namespace created = client.create(new NamespaceBuilder()
                 .withNewMetadata()
                 .withName(namespace)
@@ -79,7 +83,7 @@ final class Stage implements AutoCloseable {
                 "-XX:+UseSerialGC",
                 "-cp",
                 System.getProperty("java.class.path"),
-                Main.class.getName()));
+                mainClass));
         command.addAll(List.of(arguments));
         command.addAll(clusterFlags);
         return new ProcessBuilder(command)

@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.demo.internal;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;

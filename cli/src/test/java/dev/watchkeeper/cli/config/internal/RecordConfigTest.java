@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.config.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,8 +1,9 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.doctor.internal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.cli.io.internal.TextFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.math.BigDecimal;

@@ -1,5 +1,6 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.config.internal;
 
+import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.transport.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -34,7 +35,7 @@ import picocli.CommandLine.TypeConversionException;
 record YamlFile(Path file, @Nullable Node node) {
     private static final int MAX_BYTES = 1 << 20;
 
-    static YamlFile read(Path file) throws IOException {
+    public static YamlFile read(Path file) throws IOException {
         if (Files.isDirectory(file)) {
             throw new IOException(file + " is a directory");
         }

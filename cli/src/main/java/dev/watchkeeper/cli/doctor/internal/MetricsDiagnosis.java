@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.doctor.internal;
 
 import dev.watchkeeper.diagnostics.Finding;
 import java.math.BigDecimal;

@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.doctor.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -37,9 +37,7 @@ class DoctorTest {
     @Test
     void oneScrapeShowsTheBacklogTheDoubledNameAndWhatToScrapeNext() {
         var diagnosis = new MetricsDiagnosis(null, Scrape.parse(SCRAPE), Duration.ofSeconds(1));
-        assertThat(String.join(
-                        "\n",
-                        DoctorCommand.describe(new DoctorCommand.Verdict(diagnosis.findings(), diagnosis.advice()))))
+        assertThat(String.join("\n", new Verdict(diagnosis.findings(), diagnosis.advice()).describe()))
                 .containsSubsequence(
                         "mysqlcluster (likely)",
                         "backlog of 7 with its workers all busy",

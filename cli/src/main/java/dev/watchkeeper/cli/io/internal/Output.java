@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.io.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -11,8 +11,8 @@ import java.util.Arrays;
 import java.util.List;
 
 /** Standard output: UTF-8, one write for each line, and not silent when the reader has gone. */
-final class Output {
-    enum Format {
+public final class Output {
+    public enum Format {
         TABLE,
         JSONL
     }
@@ -20,18 +20,18 @@ final class Output {
     private final OutputStream out = new FileOutputStream(FileDescriptor.out);
 
     /** One write, so that a process killed in between leaves no half line. */
-    synchronized void line(byte[] text) throws IOException {
+    public synchronized void line(byte[] text) throws IOException {
         byte[] line = Arrays.copyOf(text, text.length + 1);
         line[text.length] = '\n';
         out.write(line);
     }
 
-    void line(String text) throws IOException {
+    public void line(String text) throws IOException {
         line(text.getBytes(UTF_8));
     }
 
     /** A table's row; each cell is padded to its width, and loses its control characters. */
-    void row(List<Integer> widths, String... cells) throws IOException {
+    public void row(List<Integer> widths, String... cells) throws IOException {
         var row = new StringBuilder();
         for (int i = 0; i < cells.length; i++) {
             String cell = Text.line(cells[i], 2000);

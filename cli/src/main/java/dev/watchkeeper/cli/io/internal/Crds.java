@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.io.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Client;
@@ -11,11 +11,11 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Installs CRDs. */
-final class Crds {
+public final class Crds {
     private Crds() {}
 
     /** Applies each, and returns when all are established. */
-    static void install(Client client, List<URL> files) throws IOException, InterruptedException {
+    public static void install(Client client, List<URL> files) throws IOException, InterruptedException {
         List<CustomResourceDefinition> crds = new ArrayList<>();
         for (URL file : files) {
             try (InputStream in = file.openStream()) {
@@ -27,7 +27,8 @@ final class Crds {
         }
     }
 
-    static void awaitEstablished(Client client, CustomResourceDefinition crd) throws IOException, InterruptedException {
+    public static void awaitEstablished(Client client, CustomResourceDefinition crd)
+            throws IOException, InterruptedException {
         for (int attempt = 0; attempt < 600; attempt++) {
             if (client.fetch(CustomResourceDefinition.class, Key.of(crd))
                             .map(CustomResourceDefinition::getStatus)

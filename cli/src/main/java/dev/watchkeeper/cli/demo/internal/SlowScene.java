@@ -1,6 +1,9 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.demo.internal;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cli.doctor.internal.Doctor;
+import dev.watchkeeper.cli.doctor.internal.Verdict;
+import dev.watchkeeper.cli.io.internal.Crds;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.examples.middleware.Engine;
 import dev.watchkeeper.examples.middleware.MiddlewareOperator;
@@ -55,10 +58,10 @@ record SlowScene(Stage stage) {
             List<Finding> found = new ArrayList<>();
             stage.expect(
                     "it names the cause:",
-                    () -> found.addAll(DoctorCommand.examine(address, Duration.ofSeconds(1)).findings().stream()
+                    () -> found.addAll(Doctor.examine(address, Duration.ofSeconds(1)).findings().stream()
                             .filter(finding -> finding.code().equals("client-throttling"))
                             .toList()));
-            for (String line : DoctorCommand.describe(new DoctorCommand.Verdict(found, List.of()))) {
+            for (String line : new Verdict(found, List.of()).describe()) {
                 stage.say("    " + line);
             }
         }

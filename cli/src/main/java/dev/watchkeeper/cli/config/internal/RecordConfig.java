@@ -1,10 +1,13 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cli.io.internal.Durations;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
 import dev.watchkeeper.runtime.internal.Backoff;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -17,7 +20,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The recorder's configuration file: the flags' options under the same names, and those of single sinks. */
-final class RecordConfig {
+public final class RecordConfig {
     static final Set<String> TYPES = Set.of("ADDED", "UPDATED", "DELETED", "GAP");
 
     private final Function<String, YamlFile> root;
@@ -39,15 +42,19 @@ final class RecordConfig {
                 "retention");
     }
 
+    /** Without a file, everything has its default. */
+    public static RecordConfig read(@Nullable Path file) throws IOException {
+        return new RecordConfig(file == null ? new YamlFile(Path.of(""), null) : YamlFile.read(file));
+    }
+
     /** A flag wins over the file. */
-    @Nullable
-    String text(@Nullable String flag, String key) {
+    public @Nullable String text(@Nullable String flag, String key) {
         return flag != null || root.apply(key).isAbsent()
                 ? flag
                 : root.apply(key).text("");
     }
 
-    boolean allNamespaces() {
+    public boolean allNamespaces() {
         return root.apply("allNamespaces")
                 .as(
                         text -> switch (text.toLowerCase(Locale.ROOT)) {
@@ -58,7 +65,7 @@ final class RecordConfig {
                         false);
     }
 
-    Settings settings() {
+    public Settings settings() {
         Function<String, YamlFile> retention = root.apply("retention").members("age", "size");
         List<SinkSettings> sinks =
                 root.apply("sinks").items().stream().map(RecordConfig::sink).toList();
@@ -105,7 +112,7 @@ final class RecordConfig {
                 sink.apply("keep").as(RecordConfig::count, SinkSettings.KEEP)));
     }
 
-    static String type(String text) {
+    public static String type(String text) {
         String type = text.toUpperCase(Locale.ROOT);
         if (!TYPES.contains(type)) {
             throw new IllegalArgumentException(
@@ -114,7 +121,7 @@ final class RecordConfig {
         return type;
     }
 
-    static String header(String name, String variable) {
+    public static String header(String name, String variable) {
         if (!name.matches("[\\w-]+")) {
             throw new IllegalArgumentException("'" + name + "' is not a header's name");
         }
@@ -144,7 +151,7 @@ final class RecordConfig {
     }
 
     /** As Kubernetes writes quantities: Mi is 2^20, and M is 10^6. */
-    static long size(String text) {
+    public static long size(String text) {
         Matcher parts = Pattern.compile("(?i)(\\d{1,12}(?:\\.\\d{1,6})?) ?(?:([kmgt])(i)?)?b?")
                 .matcher(text);
         double bytes = !parts.matches()

@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.demo.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

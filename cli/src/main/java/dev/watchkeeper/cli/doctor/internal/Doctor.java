@@ -1,0 +1,98 @@
+package dev.watchkeeper.cli.doctor.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.transport.internal.Json;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+
+/** Gathers the evidence about an operator, from its address or from files, and has it judged. */
+public final class Doctor {
+    private Doctor() {}
+
+    /**
+     * Asks a Watchkeeper process for its own findings; anything else, or one that keeps them to loopback, is scraped
+     * twice.
+     */
+    public static Verdict examine(URI address, Duration interval) throws IOException, InterruptedException {
+        URI metrics = requireNonNullElse(address.getPath(), "").length() <= 1 ? address.resolve("/metrics") : address;
+        Scrape first = scrape(metrics);
+        long firstAt = System.nanoTime();
+        if (first.named("watchkeeper_discovery_requests_total").findAny().isPresent()) {
+            try (InputStream in = open(metrics.resolve("findings"))) {
+                return new Verdict(
+                        List.of(Json.mapper()
+                                .treeToValue(
+                                        Json.tree(in.readNBytes(Scrape.MAX_BYTES))
+                                                .required("findings"),
+                                        Finding[].class)),
+                        List.of());
+            } catch (IOException | JacksonException e) {
+                System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");
+            }
+        }
+        System.err.println("Scraping again in " + interval.toSeconds() + " s...");
+        Thread.sleep(interval.toMillis());
+        Scrape second = scrape(metrics);
+        return judge(first, second, Duration.ofNanos(System.nanoTime() - firstAt));
+    }
+
+    /** Judges saved scrapes: one, or two that lie a time apart. A dash is standard input. */
+    public static Verdict examine(String file, @Nullable String laterFile, Duration distance) throws IOException {
+        return judge(laterFile == null ? null : read(file), read(requireNonNullElse(laterFile, file)), distance);
+    }
+
+    private static Verdict judge(@Nullable Scrape first, Scrape second, Duration distance) {
+        var diagnosis = new MetricsDiagnosis(first, second, distance);
+        return new Verdict(diagnosis.findings(), diagnosis.advice());
+    }
+
+    private static Scrape read(String file) throws IOException {
+        if (Files.isDirectory(Path.of(file))) {
+            throw new IOException(file + " is a directory");
+        }
+        try (InputStream in = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
+            return Scrape.read(in, file);
+        }
+    }
+
+    private static Scrape scrape(URI metrics) throws IOException {
+        try (InputStream in = open(metrics)) {
+            return Scrape.read(in, shown(metrics));
+        }
+    }
+
+    private static InputStream open(URI uri) throws IOException {
+        var connection = (HttpURLConnection) uri.toURL().openConnection();
+        connection.setConnectTimeout(10_000);
+        connection.setReadTimeout(30_000);
+        connection.setInstanceFollowRedirects(false);
+        connection.setRequestProperty("Accept", "text/plain");
+        int code;
+        try {
+            code = connection.getResponseCode();
+        } catch (IOException e) {
+            throw new IOException("cannot reach " + shown(uri) + ": " + e.getMessage(), e);
+        }
+        if (code != 200) {
+            throw new IOException(shown(uri) + " answered " + code
+                    + (code == 401 || code == 403
+                            ? "; save two scrapes with curl and your credentials, and pass the files"
+                            : ""));
+        }
+        return connection.getInputStream();
+    }
+
+    private static String shown(URI uri) {
+        return uri.getHost() + (uri.getPort() < 0 ? "" : ":" + uri.getPort()) + uri.getPath();
+    }
+}

@@ -1,0 +1,21 @@
+package dev.watchkeeper.cli.doctor.internal;
+
+import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.transport.internal.Text;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What is wrong with an operator, and what to look at {@code next}. */
+public record Verdict(List<Finding> findings, List<String> next) {
+    public List<String> describe() {
+        List<String> lines = new ArrayList<>(findings.isEmpty() ? List.of("No findings.") : List.of());
+        for (Finding finding : findings) {
+            lines.add(finding.severity() + " " + finding.code() + ": " + finding.subject()
+                    + (finding.certain() ? " (certain)" : " (likely)"));
+            finding.evidence().lines().forEach(line -> lines.add("  " + line));
+            lines.add("  Remedy: " + finding.remedy());
+        }
+        next.forEach(step -> lines.add("Next: " + step));
+        return lines.stream().map(line -> Text.line(line, 4000)).toList();
+    }
+}
