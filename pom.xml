@@ -19,6 +19,7 @@
     <module>pki</module>
     <module>controlplane</module>
     <module>core</module>
+    <module>simulation</module>
     <module>store</module>
     <module>webhook</module>
     <module>testkit</module>

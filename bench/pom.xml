@@ -22,6 +22,11 @@
     </dependency>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-simulation</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-testkit</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -2,24 +2,49 @@ package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Child;
+import dev.watchkeeper.simulation.internal.LeaseSimulation;
+import dev.watchkeeper.simulation.internal.Simulation;
+import dev.watchkeeper.simulation.internal.WatchSimulation;
 import dev.watchkeeper.testkit.TestCluster;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** {@code bench/soak}: prints what it did and exits 0, or throws at the first broken promise. */
 public final class Soaks {
+    private static final Map<String, Integer> COUNTS =
+            Map.of("faults", 1000, "simulate", 100_000, "controllers", 20_000);
+
     private Soaks() {}
 
     public static void main(String[] args) throws Exception {
         String name = args.length > 0 ? args[0] : "faults";
-        int count = args.length > 1 ? Integer.parseInt(args[1]) : name.equals("faults") ? 1000 : 200;
+        int count = args.length > 1 ? Integer.parseInt(args[1]) : COUNTS.getOrDefault(name, 200);
         long seed = args.length > 2 ? Long.parseLong(args[2]) : 1;
         System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
+        if (name.equals("simulate")) {
+            simulate(count, seed);
+            return;
+        }
         try (ControlPlane plane = controlPlane()) {
             System.out.println(run(plane, name, count, seed) + "; seed " + seed);
         }
+    }
+
+    /** Both models at once, each on a thread of its own. */
+    private static void simulate(int histories, long firstSeed) {
+        List<String> failures = Stream.<Simulation<?>>of(new WatchSimulation(), new LeaseSimulation())
+                .parallel()
+                .flatMap(simulation -> simulation.search(firstSeed, histories).stream())
+                .toList();
+        failures.forEach(System.out::println);
+        check(failures.isEmpty(), () -> "an invariant is broken; replay it with: bench/soak simulate 1 SEED");
+        System.out.println(
+                histories + " histories of watches and as many of Leases broke no invariant; first seed " + firstSeed);
     }
 
     /** Without the watch cache, a compaction really takes the history away. */
@@ -39,8 +64,8 @@ public final class Soaks {
                 case "kills" -> new KillSoak(cluster, scratch, new Random(seed)).run(count);
                 case "recorder" -> new RecorderSoak(cluster, scratch, new Random(seed)).run(count);
                 default ->
-                    throw new IllegalArgumentException(
-                            "there is no soak '" + name + "'; there are faults, kills and recorder");
+                    throw new IllegalArgumentException("there is no soak '" + name
+                            + "'; there are faults, kills, recorder, controllers and simulate");
             };
         }
     }
