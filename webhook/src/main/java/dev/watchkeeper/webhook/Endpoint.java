@@ -1,11 +1,13 @@
 package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
-import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.runtime.internal.RequestExecutor;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Text;
@@ -29,6 +31,10 @@ final class Endpoint implements HttpHandler {
     /** An admission holds two objects of at most 3 MiB; a conversion may hold a list. */
     static final int MAX_BODY_BYTES = 32 << 20;
 
+    private static final Reply TOO_LARGE = Reply.text(413, "a review is at most 32 MiB");
+    private static final Reply BUSY = Reply.text(
+            429, "the webhook has no room for this review now; if that lasts, give it more heap or replicas");
+
     private static final Duration[] BUCKETS = LongStream.of(5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
             .mapToObj(Duration::ofMillis)
             .toArray(Duration[]::new);
@@ -36,12 +42,23 @@ final class Endpoint implements HttpHandler {
     private final String path;
     private final Hook hook;
     private final Duration deadline;
-    private final ThreadScheduler threads;
+    private final Scheduler threads;
+    private final RequestExecutor executor;
+    private final Capacity capacity;
     private final MeterRegistry metrics;
     private final Timer latency;
     private final AtomicInteger inFlight = new AtomicInteger();
 
-    Endpoint(String path, Hook hook, Duration deadline, ThreadScheduler threads, MeterRegistry metrics) {
+    Endpoint(
+            String path,
+            Hook hook,
+            Duration deadline,
+            Scheduler threads,
+            RequestExecutor executor,
+            Capacity capacity,
+            MeterRegistry metrics) {
+        this.executor = executor;
+        this.capacity = capacity;
         this.path = path;
         this.hook = hook;
         this.deadline = deadline;
@@ -73,11 +90,11 @@ final class Endpoint implements HttpHandler {
         inFlight.incrementAndGet();
         try (exchange) {
             if (!exchange.getRequestURI().getPath().equals(path)) {
-                reply(exchange, 404, "no such webhook");
+                send(exchange, Reply.text(404, "no such webhook"));
             } else if (!exchange.getRequestMethod().equals("POST")) {
-                reply(exchange, 405, "POST a review");
+                send(exchange, Reply.text(405, "POST a review"));
             } else {
-                review(exchange, exchange.getRequestBody().readNBytes(MAX_BODY_BYTES + 1));
+                send(exchange, receive(exchange));
             }
         } finally {
             inFlight.decrementAndGet();
@@ -85,39 +102,80 @@ final class Endpoint implements HttpHandler {
         }
     }
 
-    private void review(HttpExchange exchange, byte[] body) throws IOException {
-        if (body.length > MAX_BODY_BYTES) {
-            reply(exchange, 413, "a review is at most 32 MiB");
-            return;
+    private record Reply(int code, byte[] body) {
+        static Reply text(int code, String text) {
+            return new Reply(code, text.getBytes(UTF_8));
         }
-        JsonNode review;
-        try {
-            review = Json.tree(body);
-        } catch (JacksonException e) {
-            review = Json.object();
-        }
-        JsonNode request = review.path("request");
-        if (!request.path("uid").isString()) {
-            reply(
-                    exchange,
-                    400,
-                    "expected a review with request.uid, as JSON nested at most " + Json.MAX_DECODED_DEPTH + " deep");
-            return;
-        }
-        ObjectNode answer = Json.object()
-                .put("apiVersion", review.path("apiVersion").asString(""))
-                .put("kind", review.path("kind").asString(""));
-        exchange.getResponseHeaders().set("Content-Type", Request.JSON);
-        reply(
-                exchange,
-                200,
-                answer.set("response", Json.treeOf(inTime(request).set("uid", request.get("uid"))))
-                        .toString());
     }
 
-    private ObjectNode inTime(JsonNode request) {
+    private Reply receive(HttpExchange exchange) throws IOException {
+        try (Capacity.Body body = capacity.newBody()) {
+            body.receive(exchange.getRequestBody(), MAX_BODY_BYTES);
+            return body.length() > MAX_BODY_BYTES ? TOO_LARGE : executor.work(() -> judge(body));
+        } catch (Capacity.Exceeded e) {
+            // A client that is still sending would see a reset instead of the answer.
+            long rest = 0;
+            var scratch = new byte[8 << 10];
+            for (int read = 0;
+                    read >= 0 && rest <= MAX_BODY_BYTES;
+                    read = exchange.getRequestBody().read(scratch)) {
+                rest += read;
+            }
+            String announced = requireNonNullElse(exchange.getRequestHeaders().getFirst("Content-Length"), "");
+            return announced.matches("\\d{1,18}") && Long.parseLong(announced) > MAX_BODY_BYTES ? TOO_LARGE : BUSY;
+        }
+    }
+
+    private Reply judge(Capacity.Body body) {
+        Runnable endTurn;
+        try {
+            endTurn = body.awaitTurn();
+        } catch (Capacity.Exceeded | InterruptedException e) {
+            return BUSY;
+        }
+        // The turn ends when both the hook and this thread are done with the review.
+        var holders = new AtomicInteger(1);
+        Runnable release = () -> {
+            if (holders.decrementAndGet() == 0) {
+                endTurn.run();
+            }
+        };
+        try {
+            JsonNode review = parse(body);
+            JsonNode request = review.path("request");
+            if (!request.path("uid").isString()) {
+                return Reply.text(
+                        400,
+                        "expected a review with request.uid, as JSON nested at most " + Json.MAX_DECODED_DEPTH
+                                + " deep");
+            }
+            holders.incrementAndGet();
+            ObjectNode response = inTime(request, release).set("uid", request.get("uid"));
+            return new Reply(
+                    200,
+                    Json.bytes(Json.object()
+                            .put("apiVersion", review.path("apiVersion").asString(""))
+                            .put("kind", review.path("kind").asString(""))
+                            .set("response", response)));
+        } finally {
+            release.run();
+        }
+    }
+
+    private static JsonNode parse(Capacity.Body body) {
+        try (body) {
+            return Json.mapper().readTree(body.content());
+        } catch (JacksonException e) {
+            return Json.object();
+        }
+    }
+
+    private ObjectNode inTime(JsonNode request, Runnable afterHook) {
         var task = new FutureTask<>(() -> hook.answer(request));
-        threads.execute(task);
+        threads.execute(() -> {
+            task.run();
+            afterHook.run();
+        });
         try {
             return task.get(deadline.toNanos(), NANOSECONDS);
         } catch (TimeoutException e) {
@@ -131,8 +189,15 @@ final class Endpoint implements HttpHandler {
         }
     }
 
-    private void reply(HttpExchange exchange, int code, String body) throws IOException {
-        byte[] bytes = body.getBytes(UTF_8);
+    private void send(HttpExchange exchange, Reply reply) throws IOException {
+        int code = reply.code();
+        byte[] bytes = reply.body();
+        if (code == 200) {
+            exchange.getResponseHeaders().set("Content-Type", Request.JSON);
+        }
+        if (code == 429) {
+            exchange.getResponseHeaders().set("Retry-After", "1");
+        }
         requests(code).increment();
         exchange.sendResponseHeaders(code, bytes.length);
         exchange.getResponseBody().write(bytes);

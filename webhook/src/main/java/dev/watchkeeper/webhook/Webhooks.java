@@ -8,6 +8,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -32,6 +33,11 @@ import org.jspecify.annotations.Nullable;
  * leads.
  */
 public final class Webhooks implements AutoCloseable {
+    private static final int BACKLOG = 1024;
+
+    /** Long enough for a handshake on a busy machine. */
+    private static final Duration PATIENCE_WHEN_BUSY = Duration.ofSeconds(2);
+
     private final HttpsServer server;
     private final ThreadScheduler threads = new ThreadScheduler();
     private final @Nullable Registration registration;
@@ -46,11 +52,14 @@ public final class Webhooks implements AutoCloseable {
                 new KeyManager[] {new RotatingKeys(first, () -> directory == null ? first : read(directory))},
                 null,
                 null);
-        server = HttpsServer.create(options.address, 0);
+        server = HttpsServer.create(options.address, BACKLOG);
         server.setHttpsConfigurator(new HttpsConfigurator(tls));
-        server.setExecutor(threads::execute);
+        var capacity = new Capacity(Runtime.getRuntime().maxMemory());
+        var executor = new RequestExecutor(capacity.threads(), PATIENCE_WHEN_BUSY, threads);
+        server.setExecutor(executor);
         options.hooks.forEach((path, hook) -> server.createContext(
-                path, new Endpoint(path, hook, options.deadline, threads, options.manager.metrics())));
+                path,
+                new Endpoint(path, hook, options.deadline, threads, executor, capacity, options.manager.metrics())));
         server.start();
         try {
             if (registration != null && issued != null) {

@@ -2,6 +2,7 @@ package dev.watchkeeper.diagnostics.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
@@ -10,6 +11,7 @@ import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ReconcileRecord;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
@@ -22,9 +24,11 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URLDecoder;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Semaphore;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -48,6 +52,12 @@ public final class StatusServer implements AutoCloseable {
             "text/css; charset=utf-8");
     private static final Pattern LOCAL_HOST =
             Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]|0\\.0\\.0\\.0)(:\\d+)?");
+    private static final int THREADS = 16;
+    private static final int BACKLOG = 1024;
+
+    /** A kubelet gives a probe a second. */
+    private static final Duration PATIENCE_WHEN_BUSY = Duration.ofMillis(250);
+
     private static final int SECONDS_PLOTTED = 120;
     private static final int REPORTS_SHOWN = 50;
 
@@ -58,6 +68,12 @@ public final class StatusServer implements AutoCloseable {
     }
 
     private final HttpServer http;
+    private final RequestExecutor executor;
+
+    /** Threads are kept free for probes, whatever the pages and users' checks do. */
+    private final Semaphore pages = new Semaphore(THREADS / 2);
+
+    private final Semaphore readinessChecks = new Semaphore(THREADS / 4);
     private final Diagnostics diagnostics;
     private final MeterRegistry registry;
     private final boolean open;
@@ -72,12 +88,13 @@ public final class StatusServer implements AutoCloseable {
         this.registry = registry;
         this.open = open;
         try {
-            http = HttpServer.create(address, 0);
+            http = HttpServer.create(address, BACKLOG);
         } catch (IOException e) {
             throw new UncheckedIOException(
                     "cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + e.getMessage(), e);
         }
-        http.setExecutor(scheduler::execute);
+        executor = new RequestExecutor(THREADS, PATIENCE_WHEN_BUSY, scheduler);
+        http.setExecutor(executor);
         http.createContext("/", this::serve);
         http.start();
     }
@@ -89,8 +106,9 @@ public final class StatusServer implements AutoCloseable {
     private void serve(HttpExchange exchange) throws IOException {
         try (exchange) {
             boolean head = exchange.getRequestMethod().equals("HEAD");
-            Reply reply =
-                    head || exchange.getRequestMethod().equals("GET") ? reply(exchange) : Reply.text(405, "read-only");
+            Reply reply = head || exchange.getRequestMethod().equals("GET")
+                    ? executor.work(() -> replyIfRoom(exchange))
+                    : Reply.text(405, "read-only");
             Headers headers = exchange.getResponseHeaders();
             headers.set("Content-Type", reply.type());
             headers.set("Cache-Control", "no-store");
@@ -103,12 +121,32 @@ public final class StatusServer implements AutoCloseable {
         }
     }
 
-    private Reply reply(HttpExchange exchange) throws IOException {
+    private Reply replyIfRoom(HttpExchange exchange) {
         String path = exchange.getRequestURI().getPath();
+        // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
+        if (path.equals("/healthz")) {
+            return Reply.text(200, "ok");
+        }
+        Semaphore room = path.equals("/readyz") ? readinessChecks : pages;
+        try {
+            if (room.tryAcquire(PATIENCE_WHEN_BUSY.toMillis(), MILLISECONDS)) {
+                try {
+                    return reply(exchange, path);
+                } finally {
+                    room.release();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return Reply.text(503, "too many requests at once");
+    }
+
+    private Reply reply(HttpExchange exchange, String path) throws IOException {
         return switch (path) {
             case "/metrics" -> metrics();
-            // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
-            case "/healthz" -> Reply.text(200, "ok");
             case "/readyz" -> readiness();
             default ->
                 mayLook(

@@ -1,7 +1,5 @@
 package dev.watchkeeper.transport.internal;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.utils.HttpClientUtils;
@@ -10,10 +8,8 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
 import java.net.URI;
-import java.net.URISyntaxException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,7 +22,6 @@ import org.apache.hc.core5.http.HttpException;
 import org.apache.hc.core5.http.config.Http1Config;
 import org.apache.hc.core5.http.impl.io.DefaultBHttpClientConnection;
 import org.apache.hc.core5.http.message.BasicClassicHttpRequest;
-import org.jspecify.annotations.Nullable;
 
 /**
  * HTTP/1.1 connections to the API server, as many as are needed. A request has a connection to itself, so a paused or
@@ -109,12 +104,12 @@ final class Connections implements AutoCloseable {
 
     private Connection connect(SSLSocketFactory tls, int timeoutMillis, boolean evenIfClosed) throws IOException {
         boolean secure = server.getScheme().equals("https");
-        int port = server.getPort() > 0 ? server.getPort() : secure ? 443 : 80;
-        URI proxy = proxy();
+        int port = Proxies.port(server);
+        URI proxy = Proxies.choose(config, server);
         boolean socks = proxy != null && proxy.getScheme().startsWith("socks");
         InetSocketAddress first = proxy == null
                 ? new InetSocketAddress(server.getHost(), port)
-                : new InetSocketAddress(proxy.getHost(), proxy.getPort());
+                : new InetSocketAddress(proxy.getHost(), Proxies.port(proxy));
         Socket socket = socks
                 ? new Socket(new Proxy(Proxy.Type.SOCKS, first))
                 : SocketChannel.open().socket();
@@ -128,53 +123,24 @@ final class Connections implements AutoCloseable {
             socket.connect(
                     socks ? InetSocketAddress.createUnresolved(server.getHost(), port) : first,
                     Math.min(timeoutMillis, 10_000));
+            // As with kubectl, a proxy that speaks TLS is checked against the cluster's authority.
+            Socket path = proxy != null && proxy.getScheme().equals("https")
+                    ? handshake(socket, tls, proxy.getHost(), Proxies.port(proxy))
+                    : socket;
             if (proxy != null && !socks) {
-                tunnel(socket, proxy, server.getHost() + ":" + port);
+                tunnel(path, proxy, server.getHost() + ":" + port);
             }
+            String name = config.getTlsServerName() == null
+                            || config.getTlsServerName().isEmpty()
+                    ? server.getHost()
+                    : config.getTlsServerName();
             var http = new DefaultBHttpClientConnection(LIMITS);
-            http.bind(secure ? handshake(socket, tls, port) : socket);
+            http.bind(secure ? handshake(path, tls, name, port) : path);
             return new Connection(socket, http, tls);
         } catch (IOException | RuntimeException e) {
             discard(socket);
             throw e;
         }
-    }
-
-    private @Nullable URI proxy() throws IOException {
-        String proxy = server.getScheme().equals("https") ? config.getHttpsProxy() : config.getHttpProxy();
-        if (proxy == null
-                || proxy.isEmpty()
-                || Arrays.stream(requireNonNullElse(config.getNoProxy(), new String[0]))
-                        .anyMatch(this::exempts)) {
-            return null;
-        }
-        try {
-            URI uri = new URI(proxy.contains("://") ? proxy : "http://" + proxy).parseServerAuthority();
-            if (uri.getScheme().equals("https") || uri.getPort() < 0) {
-                throw new IOException("the proxy must be http://HOST:PORT or socks5://HOST:PORT");
-            }
-            return uri;
-        } catch (URISyntaxException e) {
-            throw new IOException("the proxy's address is not a URL");
-        }
-    }
-
-    /** Whether an entry of NO_PROXY, a domain or an IPv4 range, covers the server. */
-    private boolean exempts(String entry) {
-        String host = server.getHost();
-        if (entry.matches("[\\d.]+/\\d{1,2}") && host.matches("[\\d.]+")) {
-            int slash = entry.indexOf('/');
-            return (ipv4(host) ^ ipv4(entry.substring(0, slash))) >> (32 - Integer.parseInt(entry.substring(slash + 1)))
-                    == 0;
-        }
-        String domain = entry.replaceFirst("^\\*?\\.", "");
-        return entry.equals("*") || host.equals(domain) || (!domain.isEmpty() && host.endsWith("." + domain));
-    }
-
-    private static long ipv4(String address) {
-        return Arrays.stream(address.split("\\."))
-                .mapToLong(Long::parseLong)
-                .reduce(0, (high, octet) -> high * 256 + octet);
     }
 
     private void tunnel(Socket socket, URI proxy, String target) throws IOException {
@@ -201,12 +167,8 @@ final class Connections implements AutoCloseable {
         }
     }
 
-    private SSLSocket handshake(Socket socket, SSLSocketFactory tls, int port) throws IOException {
-        String name =
-                config.getTlsServerName() == null || config.getTlsServerName().isEmpty()
-                        ? server.getHost().replaceAll("[\\[\\]]", "")
-                        : config.getTlsServerName();
-        var secure = (SSLSocket) tls.createSocket(socket, name, port, true);
+    private SSLSocket handshake(Socket socket, SSLSocketFactory tls, String name, int port) throws IOException {
+        var secure = (SSLSocket) tls.createSocket(socket, name.replaceAll("[\\[\\]]", ""), port, true);
         SSLParameters parameters = secure.getSSLParameters();
         if (!config.isDisableHostnameVerification()) {
             parameters.setEndpointIdentificationAlgorithm("HTTPS");

@@ -8,6 +8,7 @@ import dev.watchkeeper.transport.ApiException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -30,7 +31,7 @@ final class HttpCall implements Call {
     /** What the transport has to know of how a call went. */
     interface Listener {
         /** The server did not know who we are. Says whether there are now other credentials to try. */
-        boolean unauthenticated();
+        boolean unauthenticated() throws IOException;
 
         ApiException broken(Exception cause);
 
@@ -119,7 +120,11 @@ final class HttpCall implements Call {
         // A client certificate that the server cannot use makes the request anonymous, not unauthorised.
         boolean unknown = code == 401 || (code == 403 && Text.of(refusal).contains("system:anonymous"));
         reusable = code < 500 && !unknown && finished(body, wire);
-        renewed = unknown && listener.unauthenticated();
+        try {
+            renewed = unknown && listener.unauthenticated();
+        } catch (IOException e) {
+            return new ApiException(code, refusal.reason(), Text.of(refusal) + ", and we " + Text.of(e), Duration.ZERO);
+        }
         return refusal;
     }
 

@@ -39,7 +39,7 @@ public final class HttpTransport implements Transport {
         this.cluster = cluster;
         this.scheduler = scheduler;
         uri = address(cluster);
-        credentials = new Credentials(cluster.config(), scheduler.clock());
+        credentials = new Credentials(cluster.config(), scheduler);
         connections = new Connections(cluster.config(), uri, scheduler.clock());
     }
 
@@ -168,7 +168,11 @@ public final class HttpTransport implements Transport {
         if (!Thread.currentThread().isInterrupted()) {
             connections.discardIdle();
             if (used != null && cause instanceof SSLHandshakeException) {
-                credentials.renew(used);
+                try {
+                    credentials.renew(used);
+                } catch (IOException e) {
+                    cause.addSuppressed(e);
+                }
             }
         }
         return Failures.unanswered(request, host(), cause);
@@ -192,7 +196,7 @@ public final class HttpTransport implements Transport {
         }
 
         @Override
-        public boolean unauthenticated() {
+        public boolean unauthenticated() throws IOException {
             return credentials.renew(presented);
         }
 

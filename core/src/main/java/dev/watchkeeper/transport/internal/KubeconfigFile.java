@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.Load;
 import org.snakeyaml.engine.v2.api.LoadSettings;
@@ -32,6 +33,9 @@ import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
  * took a fifth of a cold sync's CPU; and its errors quote the file, credentials included.
  */
 final class KubeconfigFile {
+    /** A cluster's extension of this name is handed to credential plugins. It is kept as an additional property. */
+    static final String EXEC_EXTENSION = "client.authentication.k8s.io/exec";
+
     private static final int MAX_CHARACTERS = 32 << 20;
 
     /** A mapping in the file; absent ones are empty. */
@@ -49,6 +53,11 @@ final class KubeconfigFile {
             return members.get(name) == null || "".equals(members.get(name))
                     ? null
                     : members.get(name).toString();
+        }
+
+        /** kubectl reads YAML 1.1. */
+        boolean flag(String name) {
+            return String.valueOf(members.get(name)).matches("(?i)true|yes|on|y");
         }
 
         <E> List<E> list(String name, Function<Object, E> element) {
@@ -112,9 +121,13 @@ final class KubeconfigFile {
         cluster.setServer(node.text("server"));
         cluster.setCertificateAuthority(node.text("certificate-authority"));
         cluster.setCertificateAuthorityData(node.text("certificate-authority-data"));
-        cluster.setInsecureSkipTlsVerify(Boolean.valueOf(node.text("insecure-skip-tls-verify")));
+        cluster.setInsecureSkipTlsVerify(node.flag("insecure-skip-tls-verify"));
         cluster.setProxyUrl(node.text("proxy-url"));
         cluster.setTlsServerName(node.text("tls-server-name"));
+        node.list("extensions", Node::of).stream()
+                .filter(extension -> EXEC_EXTENSION.equals(extension.text("name")))
+                .forEach(extension -> cluster.setAdditionalProperty(
+                        EXEC_EXTENSION, extension.members().get("extension")));
         var named = new NamedCluster(cluster, entry.text("name"));
         named.setAdditionalProperty("KUBERNETES_CONFIG_CLUSTER_FILE_KEY", file);
         return named;
@@ -133,6 +146,11 @@ final class KubeconfigFile {
         user.setPassword(node.text("password"));
         user.setAs(node.text("as"));
         user.setAsGroups(node.list("as-groups", String::valueOf));
+        user.setAsUid(node.text("as-uid"));
+        Node extra = node.node("as-user-extra");
+        user.setAsUserExtra(extra.members().keySet().stream()
+                .map(String::valueOf)
+                .collect(Collectors.toMap(name -> name, name -> extra.list(name, String::valueOf))));
         if (node.text("exec") != null) {
             user.setExec(exec(node.node("exec")));
         }
@@ -154,6 +172,9 @@ final class KubeconfigFile {
         var exec = new ExecConfig();
         exec.setApiVersion(node.text("apiVersion"));
         exec.setCommand(node.text("command"));
+        exec.setInstallHint(node.text("installHint"));
+        exec.setInteractiveMode(node.text("interactiveMode"));
+        exec.setProvideClusterInfo(node.flag("provideClusterInfo"));
         exec.setArgs(node.list("args", String::valueOf));
         exec.setEnv(node.list(
                 "env",

@@ -9,7 +9,9 @@ import tools.jackson.databind.JsonNode;
 
 /** Resolves what people type, as kubectl does: {@code pods}, {@code po}, {@code Pod}, {@code widgets.example.com}. */
 public final class ResourceNames {
-    private static final String AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+    /** Kubernetes 1.29 has only the second, which has the same shape. */
+    private static final String AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
+            + "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList";
 
     private ResourceNames() {}
 

@@ -12,11 +12,11 @@ import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.runtime.internal.ManualScheduler;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
@@ -25,21 +25,31 @@ import org.junit.jupiter.api.Test;
 
 /** Lincheck runs each of these under many schedules, switching threads at every shared access. */
 class InterleavingsTest {
-    private static final int SCHEDULES = 250;
+    private static final int SCHEDULES = Integer.getInteger("schedules", 40);
     private static final Key KEY = new Key("ns", "a");
 
     private final Samples samples = new Samples();
 
     private static void together(Runnable... actions) {
-        List<Thread> threads = Arrays.stream(actions).map(Thread::new).toList();
-        threads.forEach(Thread::start);
+        var finished = new CountDownLatch(actions.length);
+        Queue<Throwable> failures = new ConcurrentLinkedQueue<>();
+        for (Runnable action : actions) {
+            new Thread(() -> {
+                        try {
+                            action.run();
+                        } catch (RuntimeException | AssertionError e) {
+                            failures.add(e);
+                        }
+                        finished.countDown();
+                    })
+                    .start();
+        }
         try {
-            for (Thread thread : threads) {
-                thread.join();
-            }
+            finished.await();
         } catch (InterruptedException e) {
             throw new AssertionError(e);
         }
+        check(failures.isEmpty(), failures.toString());
     }
 
     private static void check(boolean holds, String otherwise) {

@@ -77,4 +77,15 @@ class DiscoveryTest {
         assertThat(failure).hasMessageContaining("data[x]").hasMessageNotContaining("hunter2");
         assertThat(failure.retryAfter()).hasSeconds(7);
     }
+
+    @Test
+    void ofTwoResourcesWithOneKindTheListableOneIsChosen() {
+        String question = "{\"name\":\"processed\",\"kind\":\"Widget\",\"verbs\":[\"create\"]}";
+        String stored = "{\"name\":\"widgets\",\"kind\":\"Widget\",\"verbs\":[\"create\",\"list\"]}";
+        for (String both : List.of(question + "," + stored, stored + "," + question)) {
+            var discovery = new Discovery(
+                    request -> ("{\"resources\":[" + both + "]}").getBytes(UTF_8), RequestObserver.NONE, clock::get);
+            assertThat(discovery.resolve(WIDGET).plural()).isEqualTo("widgets");
+        }
+    }
 }

@@ -1,0 +1,127 @@
+package dev.watchkeeper.runtime.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs an HTTP server's requests on a bounded number of threads, each for a bounded time. The JDK's server reads and
+ * writes on those threads, and an interrupt closes the connection. When requests are waiting, those that are merely
+ * slow to send or to read give way, and the newest goes first, so a probe gets through a crowd of silent clients.
+ */
+public final class RequestExecutor implements Executor {
+    private static final int MOST_WAITING = 1024;
+    private static final Duration CHECK = Duration.ofMillis(50);
+
+    /** For a client to send its request, and again to read the answer. */
+    private static final Duration TRANSFER_TIME = Duration.ofSeconds(10);
+
+    private static final Duration WORK_TIME = Duration.ofSeconds(40);
+
+    /** What a request is doing, and since when. */
+    private record Phase(boolean working, long since) {}
+
+    private final int threads;
+    private final Duration patienceWhenBusy;
+    private final Scheduler scheduler;
+    private final Clock clock;
+
+    @GuardedBy("this")
+    private final Deque<Runnable> waiting = new ArrayDeque<>();
+
+    @GuardedBy("this")
+    private final Map<Thread, Phase> running = new LinkedHashMap<>();
+
+    @GuardedBy("this")
+    private int started;
+
+    @GuardedBy("this")
+    private boolean checking;
+
+    public RequestExecutor(int threads, Duration patienceWhenBusy, Scheduler scheduler) {
+        this.threads = threads;
+        this.patienceWhenBusy = patienceWhenBusy;
+        this.scheduler = scheduler;
+        clock = scheduler.clock();
+    }
+
+    /** The server closes the connection of a request that is rejected. */
+    @Override
+    public synchronized void execute(Runnable request) {
+        if (waiting.size() >= MOST_WAITING) {
+            throw new RejectedExecutionException("too many requests are waiting");
+        }
+        waiting.addFirst(request);
+        if (started < threads) {
+            started++;
+            scheduler.execute(this::serve);
+        }
+        checkSoon();
+    }
+
+    private void serve() {
+        for (Runnable request = next(); request != null; request = next()) {
+            try {
+                request.run();
+            } catch (RuntimeException | Error e) {
+                LoggerFactory.getLogger(RequestExecutor.class).warn("A request failed", e);
+            }
+        }
+    }
+
+    private synchronized @Nullable Runnable next() {
+        running.remove(Thread.currentThread());
+        Thread.interrupted();
+        Runnable request = waiting.pollFirst();
+        if (request == null) {
+            started--;
+        } else {
+            running.put(Thread.currentThread(), new Phase(false, clock.nanos()));
+        }
+        return request;
+    }
+
+    /** Runs a request's own work, on its thread, during which it does not give way to others. */
+    public <V> V work(Supplier<V> work) {
+        enter(true);
+        try {
+            return work.get();
+        } finally {
+            enter(false);
+        }
+    }
+
+    private synchronized void enter(boolean working) {
+        running.put(Thread.currentThread(), new Phase(working, clock.nanos()));
+    }
+
+    @GuardedBy("this")
+    private void checkSoon() {
+        if (!checking && started > 0) {
+            checking = true;
+            var unused = scheduler.schedule(CHECK, this::interruptSlowOnes);
+        }
+    }
+
+    private synchronized void interruptSlowOnes() {
+        int wanted = waiting.size();
+        for (Map.Entry<Thread, Phase> request : running.entrySet()) {
+            Phase phase = request.getValue();
+            Duration limit = phase.working() ? WORK_TIME : wanted > 0 ? patienceWhenBusy : TRANSFER_TIME;
+            if (clock.since(phase.since()).compareTo(limit) > 0) {
+                request.getKey().interrupt();
+                wanted--;
+            }
+        }
+        checking = false;
+        checkSoon();
+    }
+}
