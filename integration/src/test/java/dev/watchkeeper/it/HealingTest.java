@@ -1,35 +1,50 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Request;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.rbac.RoleBindingBuilder;
+import io.fabric8.kubernetes.client.Config;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HealingTest extends ClusterTest {
     @ParameterizedTest
@@ -225,5 +240,92 @@ class HealingTest extends ClusterTest {
                 && manager.problems().toString().contains("cannot list resource \"configmaps\""));
         grant.accept(other);
         await().until(() -> reconciled.contains("there[]") && manager.problems().isEmpty());
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {429, 503, 0, -1})
+    void aPageThatFailsIsAskedForAgainAndTheListGoesOn(int fault) {
+        IntStream.range(0, 505).parallel().forEach(i -> create("m" + i));
+        Predicate<FaultProxy.Request> secondPage = request -> request.uri().contains("continue=");
+        proxy.inject(
+                secondPage,
+                fault > 0 ? Fault.answer(fault, "later") : fault == 0 ? Fault.cut() : Fault.truncate(1500),
+                3);
+        assertThat(manager().client().fetchAll(ConfigMap.class, cluster.namespace(), Selector.everything()))
+                .extracting(map -> map.getMetadata().getName())
+                .hasSize(505)
+                .doesNotHaveDuplicates();
+        assertThat(proxy.count(LIST.and(secondPage.negate()))).isOne();
+    }
+
+    @Test
+    void aQuietWatchCostsNothingButItsRenewals() {
+        listen(informer(Watch.of(Event.class).in(cluster.namespace()))).expect("Synced");
+        await().until(() -> proxy.count(WATCH) >= 4);
+        assertThat(proxy.count(WATCH.negate().and(request -> request.isFor("events"))))
+                .isOne();
+    }
+
+    @Test
+    void underASelectorOnlyWhoeverAsksForTheCausePaysAndManyShareOneRequest() {
+        IntStream.range(0, 30).forEach(i -> create("m" + i));
+        Heard<ConfigMap> heard = listen(informer(maps().withLabels("side=in")));
+        await().until(() -> heard.changes.size() == 31);
+        label(map("m0", ""), "side", "out");
+        cluster.client().configMaps().withLabel("side", "in").delete();
+        await().until(() -> heard.changes.size() == 61);
+        assertThat(proxy.count(LIST)).isOne();
+        assertThat(heard.lines()).contains("LEFT_SCOPE m0", "Deleted m1", "Deleted m29");
+        assertThat(proxy.count(LIST)).isEqualTo(2);
+    }
+
+    @Test
+    void anOptionalKindReconcilesWhenItAppearsBecomesAllowedAndGoes() {
+        Kind<GenericKubernetesResource> kind = Kind.of(newGroup() + "/v1", "Gadget");
+        var seen = new AtomicReference<Watch.Availability>();
+        create("a");
+        Manager manager = manager(options -> options.cluster(proxied().withStallTimeout(STALL)));
+        manager.controller(ConfigMap.class).reads(Watch.of(kind).optional()).reconcile((map, context) -> {
+            seen.set(context.availability(kind));
+            return Result.done();
+        });
+        manager.start();
+        await().until(() -> seen.get() == Watch.Availability.NOT_SERVED);
+        CustomResourceDefinition crd = Widget.crd(kind.group(), "Gadget");
+        try (FaultProxy.Rule unused = proxy.inject(request -> request.isFor("gadgets"), Fault.answer(403, "{}"))) {
+            cluster.controlPlane().installCrd(crd);
+            await().until(() -> seen.get() == Watch.Availability.FORBIDDEN);
+        }
+        await().until(() -> seen.get() == Watch.Availability.SERVED);
+        cluster.client().resource(crd).delete();
+        await().until(() -> seen.get() == Watch.Availability.NOT_SERVED);
+    }
+
+    @Test
+    void probesAreAnsweredThroughACrowdOfHalfSentRequestsWhichAreThenDropped() throws Exception {
+        Manager manager = manager(options -> options.listen("127.0.0.1", 0)).start();
+        List<Socket> crowd = new ArrayList<>();
+        for (int i = 0; i < 100; i++) {
+            crowd.add(cluster.closing(
+                    new Socket("127.0.0.1", manager.address().orElseThrow().getPort())));
+            crowd.get(i).getOutputStream().write("GET /healthz HTTP/1.1\r\n".getBytes(UTF_8));
+        }
+        assertThat(get(manager, "/readyz")).startsWith("200");
+        for (Socket client : crowd) {
+            client.setSoTimeout(60_000);
+            assertThat(client.getInputStream().read()).isEqualTo(-1);
+        }
+    }
+
+    @Test
+    void aBodyThatTheServerStopsTakingFailsLikeAStall() throws Exception {
+        ServerSocket deaf = cluster.closing(new ServerSocket(0, 1, InetAddress.getLoopbackAddress()));
+        Config config = Config.empty();
+        config.setMasterUrl("http://127.0.0.1:" + deaf.getLocalPort());
+        var transport = cluster.closing(new HttpTransport(
+                Cluster.of(config).withStallTimeout(Duration.ofSeconds(2)), cluster.closing(new ThreadScheduler())));
+        assertThatThrownBy(() -> transport.send(Request.write(
+                        "POST", "/", Request.JSON, Json.object().put("large", "x".repeat(12 << 20)))))
+                .hasMessageContaining("stalled");
     }
 }

@@ -1,11 +1,14 @@
 package dev.watchkeeper.it;
 
+import dev.watchkeeper.transport.internal.Json;
+import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinitionBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
@@ -55,5 +58,15 @@ public final class Widget extends CustomResource<Widget.Spec, Map<String, Object
                 .endVersion()
                 .endSpec()
                 .build();
+    }
+
+    List<Condition> conditions() {
+        return conditionsOf(getStatus());
+    }
+
+    static List<Condition> conditionsOf(Map<String, Object> status) {
+        return status == null || !status.containsKey("conditions")
+                ? List.of()
+                : List.of(Json.mapper().convertValue(status.get("conditions"), Condition[].class));
     }
 }
