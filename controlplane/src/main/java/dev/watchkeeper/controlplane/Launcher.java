@@ -114,6 +114,8 @@ final class Launcher {
                         binary.toString(),
                         "--kubeconfig=" + kubeconfig,
                         "--controllers=garbagecollector,namespace",
+                        "--kube-api-qps=200",
+                        "--kube-api-burst=400",
                         "--leader-elect=false",
                         "--secure-port=0"),
                 "KILL");

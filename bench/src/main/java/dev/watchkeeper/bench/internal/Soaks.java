@@ -2,10 +2,12 @@ package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Child;
+import dev.watchkeeper.controlplane.internal.Postgres;
 import dev.watchkeeper.simulation.internal.LeaseSimulation;
 import dev.watchkeeper.simulation.internal.Simulation;
 import dev.watchkeeper.simulation.internal.WatchSimulation;
 import dev.watchkeeper.testkit.TestCluster;
+import java.io.Closeable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,8 +32,23 @@ public final class Soaks {
             simulate(count, seed);
             return;
         }
+        if (name.equals("controllers")) {
+            System.out.println(controllers(count, seed) + "; seed " + seed);
+            return;
+        }
         try (ControlPlane plane = controlPlane()) {
             System.out.println(run(plane, name, count, seed) + "; seed " + seed);
+        }
+    }
+
+    /** On a control plane of its own, which has a garbage collector. */
+    static String controllers(int operations, long seed) throws Exception {
+        Path scratch = Files.createTempDirectory("watchkeeper-soak-");
+        try (Closeable unused = Child.removeAtEnd(scratch);
+                Postgres postgres = Postgres.startIfAvailable()
+                        .orElseThrow(() ->
+                                new IllegalStateException("this soak needs PostgreSQL, or micromamba to install it"))) {
+            return ControllerSoak.run(postgres, scratch, operations, seed);
         }
     }
 

@@ -3,9 +3,11 @@ package dev.watchkeeper.bench.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.controlplane.internal.Postgres;
 import dev.watchkeeper.testkit.TestCluster;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -48,5 +50,15 @@ class SoaksTest {
                             .asInt())
                     .isGreaterThan(300);
         }
+    }
+
+    @Test
+    void controllersConvergeAndLoseNoChildUnderEverythingThatUsersDo() throws Exception {
+        try (Postgres available = Postgres.startIfAvailable().orElse(null)) {
+            Assumptions.assumeTrue(
+                    available != null || "true".equals(System.getenv("CI")), "PostgreSQL is not installed");
+        }
+        assertThat(Soaks.controllers(450, 7))
+                .matches("450 operations, \\d+ faults, 6 quiet points, [1-9]\\d* orphans kept");
     }
 }
