@@ -16,6 +16,7 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.internal.ClusterRuntime;
 import dev.watchkeeper.internal.ControllerRegistry;
+import dev.watchkeeper.internal.Embedding;
 import dev.watchkeeper.internal.ManagedInformer;
 import dev.watchkeeper.internal.Roles;
 import dev.watchkeeper.leader.Election;
@@ -28,10 +29,12 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.HttpTransport;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -96,9 +99,10 @@ public final class Manager implements AutoCloseable {
         ElectionSpec election = options.election;
         registry = options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var requests = new RequestMeters(registry, cluster);
+        Embedding embedding = Embedding.of(cluster);
         runtime = new ClusterRuntime(
                 cluster,
-                new HttpTransport(cluster, scheduler),
+                embedding != null ? embedding.transport() : new HttpTransport(cluster, scheduler),
                 scheduler,
                 new ClusterRuntime.Options(options.namespaces, options.store, election != null, requests, this::fail));
         var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, clock);
@@ -114,6 +118,9 @@ public final class Manager implements AutoCloseable {
             ownership.addListener(runtime.informers());
         }
         ownership.addListener(leaderTasks);
+        if (embedding != null) {
+            embedding.built(controllers, services);
+        }
         statusServer = options.listen == null
                 ? null
                 : new StatusServer(options.listen, options.exposeStatusPage, diagnostics, registry, scheduler);
@@ -264,6 +271,15 @@ public final class Manager implements AutoCloseable {
         return client;
     }
 
+    /**
+     * A fabric8 client with the manager's credentials, for what {@link Client} lacks: exec, logs, port forwarding. It
+     * is not fenced by leadership or limited by the rate limit, and its writes reach the caches only by the watch. It
+     * is made on first use, and closed with the manager.
+     */
+    public KubernetesClient unfencedClient() {
+        return runtime.fabric8();
+    }
+
     /** The registry that holds the manager's meters; yours may join them. */
     public MeterRegistry metrics() {
         return registry;
@@ -305,7 +321,7 @@ public final class Manager implements AutoCloseable {
 
     /**
      * The RBAC rules for everything declared so far: what is watched, what controllers own and need, the election and
-     * the store. It makes no request, so a kind without a class is taken to have its regular English plural.
+     * the store. It makes no request, so each kind is taken to have the plural that its {@link Kind} has.
      */
     public List<PolicyRule> rbacRules() {
         var roles = new Roles();

@@ -42,6 +42,11 @@ public interface Snapshot<T extends HasMetadata> {
     /** Unmodifiable. */
     Map<String, String> labels();
 
+    /**
+     * Unmodifiable. They are not kept parsed, so each call inflates the object and scans it, though it decodes nothing.
+     */
+    Map<String, String> annotations();
+
     /** The owner references; unmodifiable. */
     List<Owner> owners();
 

@@ -5,8 +5,11 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
+import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.VersionInfo;
 import java.util.List;
 import java.util.Optional;
 
@@ -70,8 +73,62 @@ public interface Client {
     /** Sends a JSON merge patch, given as maps or any value that Jackson can write, to this very object (by UID). */
     <R extends HasMetadata> R patch(R object, Object mergePatch);
 
-    /** Deletes this very object (by UID), and says whether it was still there. */
+    /**
+     * Like {@link #patch}, with a JSON patch: a list of operations such as {@code Map.of("op", "remove", "path",
+     * "/spec/a")}.
+     */
+    <R extends HasMetadata> R jsonPatch(R object, List<?> operations);
+
+    /**
+     * Like {@link #patch}, with a strategic merge patch, which merges lists by their keys. Only built-in kinds take
+     * one.
+     */
+    <R extends HasMetadata> R strategicPatch(R object, Object patch);
+
+    /**
+     * Deletes this very object (by UID), and says whether it was still there. Its children follow in the background.
+     */
     boolean delete(HasMetadata object);
+
+    /** The same, saying what becomes of its children. */
+    default boolean delete(HasMetadata object, Propagation propagation) {
+        var options = new DeleteOptions();
+        options.setPropagationPolicy(
+                propagation == Propagation.ORPHAN
+                        ? "Orphan"
+                        : propagation == Propagation.FOREGROUND ? "Foreground" : "Background");
+        return delete(object, options);
+    }
+
+    /** The same with any options, such as a grace period or a resourceVersion as a precondition. */
+    boolean delete(HasMetadata object, DeleteOptions options);
+
+    /** Sets the replicas of this very object through its {@code scale} subresource. */
+    void scale(HasMetadata object, int replicas);
+
+    /** Evicts this very Pod. False if a disruption budget forbids that now; true if it is going, or has gone. */
+    boolean evict(Pod pod);
+
+    /** Reads a subresource that answers in JSON, such as {@code scale}. */
+    <S> S fetchSubresource(HasMetadata object, String subresource, Class<S> type);
+
+    /** Posts to a subresource, such as a ServiceAccount's {@code token}, and returns the answer. */
+    <S> S createSubresource(HasMetadata object, String subresource, Object body, Class<S> answerType);
+
+    /**
+     * Sends a JSON merge patch to a subresource of this very object, such as a Pod's {@code resize}, and returns the
+     * answer.
+     */
+    <S> S patchSubresource(HasMetadata object, String subresource, Object mergePatch, Class<S> answerType);
+
+    /**
+     * The same client, but the server only validates its writes and says what would come of them. They show in no
+     * cache.
+     */
+    Client dryRun();
+
+    /** Asks the server for its version. */
+    VersionInfo serverVersion();
 
     /**
      * The kind that kubectl would take a name for: {@code pods}, {@code po}, {@code Pod} or

@@ -11,15 +11,33 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Status conditions by Kubernetes' conventions. */
 public final class Conditions {
+    private static final Pattern REASON = Pattern.compile("[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?");
+
     /** The standard schema allows 32,768. */
     private static final int LONGEST_MESSAGE = 32_000;
 
+    /** A condition's status. */
+    public enum Value {
+        TRUE,
+        FALSE,
+        UNKNOWN
+    }
+
     private Conditions() {}
+
+    static String checkedReason(String reason) {
+        if (reason.length() > 1024 || !REASON.matcher(reason).matches()) {
+            throw new IllegalArgumentException(
+                    "a reason is one word in CamelCase, such as WaitingForPods, not '" + Text.line(reason, 100) + "'");
+        }
+        return reason;
+    }
 
     /**
      * A copy of {@code conditions} with one set. It records the object's generation as observed, and keeps the
@@ -33,7 +51,18 @@ public final class Conditions {
             boolean status,
             String reason,
             @Nullable String message) {
-        String value = status ? "True" : "False";
+        return set(object, conditions, type, status ? Value.TRUE : Value.FALSE, reason, message);
+    }
+
+    /** The same for a status that may be {@code Unknown}. */
+    public static List<Condition> set(
+            HasMetadata object,
+            @Nullable List<Condition> conditions,
+            String type,
+            Value status,
+            String reason,
+            @Nullable String message) {
+        String value = status == Value.TRUE ? "True" : status == Value.FALSE ? "False" : "Unknown";
         String since = find(conditions, type)
                 .filter(old -> value.equals(old.getStatus()))
                 .map(Condition::getLastTransitionTime)

@@ -1,6 +1,7 @@
 package dev.watchkeeper.controller;
 
 import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.Kind;
@@ -8,6 +9,9 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one reconcile can do; valid until it returns, also on threads that it starts. Beyond a {@link Client}:
@@ -68,12 +72,79 @@ public interface Context<T extends HasMetadata> extends Client {
     /** The same for one source among several of a kind, or for a kind without a class. */
     <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> source);
 
-    /** Applies this object's status. */
+    /** Which attempt this is since the object's last success, from 1. A restart or a new leader begins again at 1. */
+    int attempt();
+
+    /**
+     * Applies this object's status now. Once the controller uses {@link #setCondition} or reports {@code Ready}, the
+     * conditions that the status leaves out are kept, as by {@link #setStatus}.
+     */
     void applyStatus(Object status);
 
     /**
-     * If this reconcile succeeds, deletes the objects of a watched kind that this object controls and that it did not
-     * write.
+     * Sets the status that is applied when this reconcile ends, also if it throws. The last call counts. If there is
+     * none, the status's fields stay as they are. A status without conditions leaves those as they are too.
+     */
+    void setStatus(Object status);
+
+    /**
+     * Sets a condition in {@code status.conditions}, which is written once, with the status, when this reconcile ends.
+     * Conditions that it does not set stay as they are.
+     *
+     * @param reason one word in CamelCase
+     */
+    void setCondition(String type, Conditions.Value status, String reason, @Nullable String message);
+
+    /** The same for one that is true or false. */
+    default void setCondition(String type, boolean status, String reason, @Nullable String message) {
+        setCondition(type, status ? Conditions.Value.TRUE : Conditions.Value.FALSE, reason, message);
+    }
+
+    /** Removes a condition when this reconcile ends. */
+    void removeCondition(String type);
+
+    /** An {@link #apply(HasMetadata)} with options. */
+    <R extends HasMetadata> R apply(R desired, Apply option, Apply... more);
+
+    /**
+     * Returns the child of this name, and creates it only if there is none: for what is made once and then kept, such
+     * as a password. It is never changed, and not pruned. One that someone else has provided is used, and not adopted.
+     *
+     * @param first makes the object, which must have this name
+     */
+    <R extends HasMetadata> R ensure(Class<R> type, String name, Supplier<R> first);
+
+    /** Spares a child from {@link #prune} without writing it. A key without a namespace is in this object's. */
+    void keep(Kind<?> kind, Key key);
+
+    /** The same for a model class. */
+    default void keep(Class<? extends HasMetadata> type, String name) {
+        keep(Kind.of(type), new Key("", name));
+    }
+
+    /**
+     * Deletes this object's children of one owned kind after the other, each in the foreground, and goes on to the next
+     * kind only when they have gone. It does not block: it says whether all have gone, and is called again until then.
+     * In a {@link Cleanup}, false also means {@link #notYet}. Children that are being orphaned are left alone.
+     */
+    boolean deleteInOrder(List<Class<? extends HasMetadata>> types);
+
+    /**
+     * Starts long work, such as a backup, off the workers, unless it has been started for this object under this name.
+     * When it ends, the object is reconciled. It is interrupted when the object is deleted or the leadership goes.
+     *
+     * <p>Only this process remembers it: after a restart or a hand-over it starts again. So put its result in the
+     * status, look there first, and make it safe to repeat. It must not use this context, which ends with the
+     * reconcile.
+     *
+     * @return its result, from then on; empty while it runs, or waits behind the controller's 100 others
+     * @throws Exception what the work threw, once: the next call starts it again
+     */
+    <V> Optional<V> inBackground(String name, Callable<V> work) throws Exception;
+
+    /**
+     * If this reconcile succeeds and is not {@link Result#waiting waiting}, deletes the objects of a watched kind that
+     * this object controls and that it did not write.
      */
     void prune(Kind<?> kind);
 

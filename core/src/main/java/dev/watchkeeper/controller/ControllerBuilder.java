@@ -9,6 +9,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 
 /** Describes a controller; {@link #reconcile} completes it. Not thread-safe, and not for users to implement. */
@@ -22,6 +23,18 @@ public interface ControllerBuilder<T extends HasMetadata> {
     /** The same for every object of a model class. */
     default ControllerBuilder<T> owns(Class<? extends HasMetadata> type) {
         return owns(Watch.of(type));
+    }
+
+    /**
+     * Like {@link #owns(Watch)}, for children that are cluster-scoped or in another namespace, where Kubernetes allows
+     * no owner reference. They get a label and an annotation instead, and the owner a finalizer that deletes them.
+     * Unless the watch names namespaces, it covers all.
+     */
+    ControllerBuilder<T> ownsElsewhere(Watch<?> watch);
+
+    /** The same for a model class. */
+    default ControllerBuilder<T> ownsElsewhere(Class<? extends HasMetadata> type) {
+        return ownsElsewhere(Watch.of(type));
     }
 
     /** Caches what a source watches, and reconciles the objects that its changes concern. */
@@ -52,6 +65,42 @@ public interface ControllerBuilder<T extends HasMetadata> {
     default ControllerBuilder<T> needs(Class<? extends HasMetadata> type, String... verbs) {
         return needs(Kind.of(type), verbs);
     }
+
+    /** The same for a subresource, such as a Pod's {@code eviction}. */
+    ControllerBuilder<T> needsSubresource(Kind<?> kind, String subresource, String... verbs);
+
+    /** The same for a model class. */
+    default ControllerBuilder<T> needsSubresource(
+            Class<? extends HasMetadata> type, String subresource, String... verbs) {
+        return needsSubresource(Kind.of(type), subresource, verbs);
+    }
+
+    /** The same for one object alone, such as the ClusterRole that the controller may {@code bind}. */
+    ControllerBuilder<T> needsNamed(Kind<?> kind, String name, String... verbs);
+
+    /** The same for a model class. */
+    default ControllerBuilder<T> needsNamed(Class<? extends HasMetadata> type, String name, String... verbs) {
+        return needsNamed(Kind.of(type), name, verbs);
+    }
+
+    /**
+     * Keeps {@code status.observedGeneration} and the {@code Ready} condition, as {@code kubectl wait} and Flux read
+     * them: true when a reconcile is done, and false with a reason while it is waiting or failing. A terminal failure
+     * also sets {@code Stalled}. The status needs the fields {@code conditions} and {@code observedGeneration}.
+     */
+    ControllerBuilder<T> reportsReady();
+
+    /**
+     * Does not reconcile an object while this annotation is {@code "true"}. Its cleanup still runs. With
+     * {@link #reportsReady()} it has a {@code Paused} condition meanwhile.
+     */
+    ControllerBuilder<T> pausedBy(String annotation);
+
+    /**
+     * Hears of each failure of the reconciler or the cleanup, on its worker, before the status is written. It may set
+     * conditions and record Events. The failure stands whatever it does.
+     */
+    ControllerBuilder<T> onFailure(BiConsumer<Context<T>, Throwable> hook);
 
     /** Declares that the controller applies the status of another kind than its own. */
     ControllerBuilder<T> writesStatusOf(Kind<?> kind);

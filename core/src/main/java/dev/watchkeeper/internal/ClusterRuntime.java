@@ -1,5 +1,6 @@
 package dev.watchkeeper.internal;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.checkpoint.internal.Provenance;
 import dev.watchkeeper.client.internal.Clients;
@@ -23,6 +24,8 @@ import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RequestObserver;
 import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Transport;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +53,12 @@ public final class ClusterRuntime {
     private final JsonCodec classes = JsonCodec.standard();
     private final @Nullable Checkpoints checkpoints;
     private final InformerRegistry informers;
+
+    @GuardedBy("this")
+    private @Nullable KubernetesClient fabric8;
+
+    @GuardedBy("this")
+    private boolean closed;
 
     public ClusterRuntime(Cluster cluster, Transport wire, Scheduler scheduler, Options options) {
         this.cluster = cluster;
@@ -81,6 +90,16 @@ public final class ClusterRuntime {
         return informers;
     }
 
+    public synchronized KubernetesClient fabric8() {
+        if (closed) {
+            throw new IllegalStateException("the manager is closed");
+        }
+        if (fabric8 == null) {
+            fabric8 = new KubernetesClientBuilder().withConfig(cluster.config()).build();
+        }
+        return fabric8;
+    }
+
     public LeaseStore leases(ElectionSpec election) {
         return new HttpLeaseStore(server, election, cluster.namespace(), scheduler.clock());
     }
@@ -101,5 +120,11 @@ public final class ClusterRuntime {
     public void close() {
         Deadline.after(scheduler.clock(), LAST_COMMITS).await(informers.close());
         server.close();
+        synchronized (this) {
+            closed = true;
+            if (fabric8 != null) {
+                fabric8.close();
+            }
+        }
     }
 }

@@ -5,15 +5,11 @@ import dev.watchkeeper.informer.internal.NamespaceChoice;
 import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.transport.Kind;
-import io.fabric8.kubernetes.api.Pluralize;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -40,12 +36,12 @@ public final class Roles {
 
     public void allow(ControllerSpec.Need need) {
         Kind<?> kind = need.kind();
-        String plural = kind.type().equals(GenericKubernetesResource.class)
-                ? Pluralize.toPlural(kind.name().toLowerCase(Locale.ROOT))
-                : HasMetadata.getPlural(kind.type());
+        String plural = kind.plural();
         allow(
                 new Subject(
-                        kind.group(), need.subresource().isEmpty() ? plural : plural + "/" + need.subresource(), ""),
+                        kind.group(),
+                        need.subresource().isEmpty() ? plural : plural + "/" + need.subresource(),
+                        need.name()),
                 need.verbs());
     }
 

@@ -8,6 +8,7 @@ import dev.watchkeeper.transport.internal.JsonScanner;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.Text;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
@@ -58,6 +59,26 @@ public final class MetadataReader {
 
     public static Metadata of(RawObject object) {
         return new MetadataReader().read(object);
+    }
+
+    /** Stops at the annotations, however much of the object follows. */
+    public static Map<String, String> annotations(byte[] json) {
+        try {
+            var in = new JsonScanner(json);
+            return seek(in, "metadata") && seek(in, "annotations") ? Map.copyOf(strings(in)) : Map.of();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static boolean seek(JsonScanner in, String member) throws IOException {
+        for (boolean more = in.firstMember(); more; more = in.nextMember()) {
+            if (in.nameIs(member)) {
+                return true;
+            }
+            in.skipValue();
+        }
+        return false;
     }
 
     public Metadata read(RawObject object) {

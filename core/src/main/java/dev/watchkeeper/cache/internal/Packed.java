@@ -116,6 +116,11 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
     }
 
     @Override
+    public Map<String, String> annotations() {
+        return MetadataReader.annotations(body());
+    }
+
+    @Override
     public List<Owner> owners() {
         return owners;
     }

@@ -10,6 +10,7 @@ import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RestClient;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,7 @@ public final class Clients {
      * What one reconcile lends to its clients.
      *
      * @param mandate throws once the lease is lost or the reconcile is over
+     * @param marked says which children are owned by a mark
      * @param onUnwatchedChild hears of a child that no watch takes in
      */
     public record Scope(
@@ -34,6 +36,7 @@ public final class Clients {
             WriteMemory memory,
             Echoes.Run echoes,
             RequestLog log,
+            Predicate<Target<?>> marked,
             Consumer<Target<?>> onUnwatchedChild) {}
 
     private final RestClient server;
@@ -63,21 +66,26 @@ public final class Clients {
 
     /** For use outside a reconcile: no owner, no skipping and no fence. */
     public LiveClient plain() {
+        return plain(false);
+    }
+
+    private LiveClient plain(boolean dryRun) {
         var requests = new ObjectRequests(server, scheduler.clock(), new RequestLog());
         CacheView anyCache = (target, labels) -> informers.cached(target.kind(), target.key()).stream()
                 .filter(cached -> !cached.isPartial())
                 .findFirst()
                 .map(Observed::cached)
                 .orElse(null);
+        var reader = new LiveReader(requests, informers, refusals);
+        Writer http = new HttpWriter(requests, PLAIN_FIELD_MANAGER, dryRun);
         Writer writer = new PreconditionWriter(
                 anyCache,
-                new LiveReader(requests, informers, refusals),
+                reader,
                 write -> write.isStatus() && !write.uid().isEmpty(),
                 new ConditionsWriter(
                         PLAIN_FIELD_MANAGER,
-                        new EmptyFieldWriter(
-                                new CachingWriter(informers, new HttpWriter(requests, PLAIN_FIELD_MANAGER)))));
-        return new LiveClient(requests, informers, classes, defaultNamespace, writer);
+                        new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, http))));
+        return new LiveClient(requests, informers, classes, defaultNamespace, writer, () -> plain(true));
     }
 
     public Session open(Scope scope) {
@@ -98,7 +106,7 @@ public final class Clients {
             reader = new LiveReader(requests, informers, refusals);
             Snapshot<?> owner = scope.object();
             ownerCheck = new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock());
-            owning = client(true);
+            owning = client(true, false);
         }
 
         public LiveClient owning() {
@@ -106,7 +114,7 @@ public final class Clients {
         }
 
         public LiveClient unowned() {
-            return client(false);
+            return client(false, false);
         }
 
         public OwnerCheck ownerCheck() {
@@ -118,39 +126,25 @@ public final class Clients {
             return reader.read(new Target<>(kind, server.discovery().resolve(kind), key));
         }
 
-        private LiveClient client(boolean setsOwner) {
+        private LiveClient client(boolean setsOwner, boolean dryRun) {
             String manager = scope.controller();
             Snapshot<?> object = scope.object();
-            Writer sending = new EmptyFieldWriter(new EchoWriter(
-                    scope.echoes(),
-                    informers,
-                    new CachingWriter(
-                            informers,
-                            new FencingWriter(
-                                    scope.mandate(), scope.memory(), scope.log(), new HttpWriter(requests, manager)))));
-            Writer deciding = new OwningWriter(
-                    object,
-                    setsOwner,
-                    ownerCheck,
-                    scope.memory(),
-                    server.discovery(),
-                    manager,
-                    new TakeOverWriter(
-                            scope.formerManagers(),
-                            manager,
-                            object,
-                            new ConditionsWriter(
-                                    manager,
-                                    new SkippingWriter(
-                                            scope.memory(),
-                                            manager,
-                                            scope.log(),
-                                            setsOwner ? noticingUnwatched(sending) : sending))));
-            Writer chain = new IdentityWriter(
-                    object,
-                    scope.log(),
-                    scheduler,
-                    new PreconditionWriter(scope.caches(), reader, write -> true, deciding));
+            // From the last writer to the first. A dry run leaves out those that remember or change something.
+            Writer writer = new HttpWriter(requests, manager, dryRun);
+            if (!dryRun) {
+                writer = new FencingWriter(scope.mandate(), scope.memory(), scope.log(), writer);
+                writer = new CachingWriter(informers, reader, writer);
+                writer = new EchoWriter(scope.echoes(), informers, setsOwner ? noticingUnwatched(writer) : writer);
+            }
+            writer = new EmptyFieldWriter(writer);
+            writer = dryRun ? writer : new SkippingWriter(scope.memory(), manager, scope.log(), writer);
+            writer = new ConditionsWriter(manager, writer);
+            writer = new HandOverWriter(manager, writer);
+            writer = dryRun ? writer : new TakeOverWriter(scope.formerManagers(), manager, object, writer);
+            writer = new OwningWriter(
+                    object, setsOwner, scope.marked(), ownerCheck, scope.memory(), server.discovery(), manager, writer);
+            writer = new PreconditionWriter(scope.caches(), reader, write -> true, writer);
+            Writer first = new IdentityWriter(object, dryRun ? new RequestLog() : scope.log(), scheduler, writer);
             return new LiveClient(
                     requests,
                     informers,
@@ -158,17 +152,17 @@ public final class Clients {
                     object.namespace().isEmpty() ? defaultNamespace : object.namespace(),
                     write -> {
                         scope.mandate().run();
-                        return chain.write(write);
-                    });
+                        return first.write(write);
+                    },
+                    () -> client(setsOwner, true));
         }
 
         private Writer noticingUnwatched(Writer next) {
             return write -> {
                 Written result = next.write(write);
                 if (!result.gone()
-                        && result.metadata().owners().stream()
-                                .anyMatch(owner ->
-                                        owner.uid().equals(scope.object().uid()))
+                        && write.yieldsObject()
+                        && OwnerMark.controls(scope.object(), result.metadata())
                         && informers.overlook(write.target().kind(), result.metadata())) {
                     scope.onUnwatchedChild().accept(write.target());
                 }

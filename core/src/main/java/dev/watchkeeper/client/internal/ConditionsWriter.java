@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Keeps a status apply from undoing other controllers' conditions. A reconciler copies the list that it has read, and
@@ -29,7 +30,33 @@ record ConditionsWriter(String fieldManager, Writer next) implements Writer {
                     merge(wanted, byType(read.path("conditions")), state);
                 }
             }
+            if (write.keepsRestOfStatus()) {
+                keepRest(body.withObject("/status"), state);
+            }
         }));
+    }
+
+    private void keepRest(ObjectNode wanted, Observed state) {
+        ManagedFields fields = state.managedFields();
+        if (fields == null) {
+            throw new NeedsLiveState();
+        }
+        held(
+                        state.tree().path("status"),
+                        fields.appliedBy(fieldManager, "status").path("f:status"))
+                .forEachEntry(wanted::putIfAbsent);
+    }
+
+    /** The part of a value that we hold. A list counts as a whole. */
+    private static JsonNode held(JsonNode live, JsonNode fields) {
+        ObjectNode part = Json.object();
+        live.forEachEntry((name, value) -> {
+            JsonNode field = fields.path("f:" + name);
+            if (!field.isMissingNode()) {
+                part.set(name, value.isObject() && !field.isEmpty() ? held(value, field) : value);
+            }
+        });
+        return part;
     }
 
     private void merge(ArrayNode wanted, Map<String, JsonNode> read, Observed state) {

@@ -10,6 +10,9 @@ import java.util.List;
 record EchoWriter(Echoes.Run echoes, InformerRegistry informers, Writer next) implements Writer {
     @Override
     public Written write(Write write) {
+        if (!write.yieldsObject()) {
+            return next.write(write);
+        }
         boolean conditional = write.observed() != null || !write.version().isEmpty();
         List<Packed<?>> cached = conditional || write.verb() == Write.Verb.DELETE
                 ? List.of()

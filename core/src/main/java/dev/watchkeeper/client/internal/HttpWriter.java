@@ -6,12 +6,12 @@ import dev.watchkeeper.transport.internal.Failures;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.Request;
-import dev.watchkeeper.transport.internal.Text;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The end of the chain: turns a write into a request, with its preconditions. */
-record HttpWriter(ObjectRequests requests, String fieldManager) implements Writer {
+record HttpWriter(ObjectRequests requests, String fieldManager, boolean dryRun) implements Writer {
     /**
      * No stored object has this version, and the server ignores it when an apply creates. So the apply can only create.
      */
@@ -24,19 +24,28 @@ record HttpWriter(ObjectRequests requests, String fieldManager) implements Write
         if (write.verb() == Write.Verb.DELETE) {
             return delete(write, (ObjectNode) body);
         }
-        if (write.verb() != Write.Verb.CREATE) {
-            addPreconditions(write, (ObjectNode) body);
+        if (body instanceof ArrayNode operations && !write.uid().isEmpty()) {
+            operations
+                    .insertObject(0)
+                    .put("op", "test")
+                    .put("path", "/metadata/uid")
+                    .put("value", write.uid());
+        } else if (body instanceof ObjectNode object && write.verb() != Write.Verb.CREATE) {
+            addPreconditions(write, object);
         }
-        String path = write.verb() == Write.Verb.CREATE
-                ? target.resource().path(target.key().namespace())
-                : target.path() + (write.subresource().isEmpty() ? "" : "/" + write.subresource());
+        String path = !write.subresource().isEmpty()
+                ? target.path() + "/" + write.subresource()
+                : write.verb() == Write.Verb.CREATE
+                        ? target.resource().path(target.key().namespace())
+                        : target.path();
         String method =
                 write.verb() == Write.Verb.CREATE ? "POST" : write.verb() == Write.Verb.UPDATE ? "PUT" : "PATCH";
         Request request = Request.write(method, path, write.contentType(), body)
                 .with("force", write.verb() == Write.Verb.APPLY ? "true" : "")
                 .with("fieldManager", fieldManager)
+                .with("dryRun", dryRun ? "All" : "")
                 .guardedBy(write.guard());
-        Written answer = requests.send(target, request, target.resource().listable());
+        Written answer = requests.send(target, request, write.yieldsObject());
         return new Written(answer.code(), answer.json(), answer.metadata(), isGone(answer));
     }
 
@@ -58,6 +67,9 @@ record HttpWriter(ObjectRequests requests, String fieldManager) implements Write
 
     private Written delete(Write write, ObjectNode options) {
         options.withObject("/preconditions").put("uid", write.uid());
+        if (dryRun) {
+            options.putArray("dryRun").add("All");
+        }
         try {
             Written answer = requests.send(
                     write.target(),
@@ -70,7 +82,7 @@ record HttpWriter(ObjectRequests requests, String fieldManager) implements Write
                     answer.metadata(),
                     answer.metadata().deletionTime() == null || isGone(answer));
         } catch (ApiException e) {
-            if (!Failures.isNotFound(e) && !(e.code() == 409 && Text.of(e).contains("UID in"))) {
+            if (!Failures.isNotFound(e) && !Failures.isOtherUid(e)) {
                 throw e;
             }
             byte[] nothing = {'{', '}'};

@@ -2,9 +2,11 @@ package dev.watchkeeper.client.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.TerminalException;
@@ -13,18 +15,25 @@ import dev.watchkeeper.informer.internal.NamespaceChoice;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Discovery;
+import dev.watchkeeper.transport.internal.Failures;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Resource;
 import dev.watchkeeper.transport.internal.ResourceNames;
+import dev.watchkeeper.transport.internal.Text;
+import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.VersionInfo;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
@@ -40,13 +49,16 @@ public final class LiveClient implements Client {
     private final JsonCodec classes;
     private final String defaultNamespace;
     private final Writer writer;
+    private final Supplier<LiveClient> dryRun;
 
     LiveClient(
             ObjectRequests requests,
             InformerRegistry informers,
             JsonCodec classes,
             String defaultNamespace,
-            Writer writer) {
+            Writer writer,
+            Supplier<LiveClient> dryRun) {
+        this.dryRun = dryRun;
         this.requests = requests;
         this.informers = informers;
         this.classes = classes;
@@ -73,15 +85,19 @@ public final class LiveClient implements Client {
 
     @Override
     public <R extends HasMetadata> R apply(R desired) {
+        return apply(desired, UnaryOperator.identity());
+    }
+
+    public <R extends HasMetadata> R apply(R desired, UnaryOperator<Write> options) {
         Target<R> target = target(desired);
         byte[] json = classes.encode(desired);
         return decode(
                 target,
-                writer.write(new Write(Write.Verb.APPLY, target, () -> Bodies.forApply(target, json))
+                writer.write(options.apply(new Write(Write.Verb.APPLY, target, () -> Bodies.forApply(target, json))
                         .only(
                                 desired.getMetadata().getUid(),
                                 desired.getMetadata().getResourceVersion())
-                        .fingerprinted(json)));
+                        .fingerprinted(json))));
     }
 
     @Override
@@ -93,7 +109,8 @@ public final class LiveClient implements Client {
                         target,
                         object.getMetadata().getUid(),
                         classes.encode(status),
-                        () -> statusAsRead(object, target, status)));
+                        () -> statusAsRead(object, target, status),
+                        false));
     }
 
     /**
@@ -115,16 +132,21 @@ public final class LiveClient implements Client {
         return Bodies.status(classes.tree(Codec.decodeWhatFits(classes, kind, json)));
     }
 
-    /** @param asRead the status from which this one was made; a missing node if that is not known */
-    public Written applyStatus(Target<?> target, @Nullable String uid, byte[] status, Supplier<JsonNode> asRead) {
+    /**
+     * @param asRead the status from which this one was made; a missing node if that is not known
+     * @param keepRest whether the fields that we hold, and that this status leaves out, are to stay
+     */
+    public Written applyStatus(
+            Target<?> target, @Nullable String uid, byte[] status, Supplier<JsonNode> asRead, boolean keepRest) {
         if (!target.resource().hasStatus() && !discovery.confirm(target.kind()).hasStatus()) {
             throw new TerminalException(target.kind() + " has no status subresource");
         }
-        return writer.write(new Write(Write.Verb.APPLY, target, () -> Bodies.forStatus(target, status))
+        Write write = new Write(Write.Verb.APPLY, target, () -> Bodies.forStatus(target, status))
                 .on("status")
                 .only(uid, null)
                 .madeFrom(asRead)
-                .fingerprinted(status));
+                .fingerprinted(status);
+        return writer.write(keepRest ? write.keepingRestOfStatus() : write);
     }
 
     @Override
@@ -185,38 +207,157 @@ public final class LiveClient implements Client {
     @Override
     public <R extends HasMetadata> R patch(R object, Object mergePatch) {
         Target<R> target = target(object);
-        if (!(classes.tree(mergePatch) instanceof ObjectNode body)) {
-            throw new IllegalArgumentException("a merge patch must be an object, such as a Map");
+        return decode(target, patch(target, object.getMetadata().getUid(), asObject(mergePatch)));
+    }
+
+    private ObjectNode asObject(Object patch) {
+        if (classes.tree(patch) instanceof ObjectNode body) {
+            return body;
         }
-        return decode(target, patch(target, object.getMetadata().getUid(), body));
+        throw new IllegalArgumentException("a merge patch must be an object, such as a Map");
+    }
+
+    @Override
+    public <R extends HasMetadata> R strategicPatch(R object, Object patch) {
+        Target<R> target = target(object);
+        return decode(
+                target,
+                writer.write(patching(target, object.getMetadata().getUid(), asObject(patch))
+                        .as("application/strategic-merge-patch+json")));
+    }
+
+    @Override
+    public <R extends HasMetadata> R jsonPatch(R object, List<?> operations) {
+        Target<R> target = target(object);
+        return decode(
+                target,
+                writer.write(patching(target, object.getMetadata().getUid(), classes.tree(operations))
+                        .as("application/json-patch+json")));
+    }
+
+    private static Write patching(Target<?> target, @Nullable String uid, JsonNode patch) {
+        return new Write(Write.Verb.PATCH, target, patch::deepCopy)
+                .only(uid, patch.at("/metadata/resourceVersion").asString(""));
     }
 
     /** A resourceVersion in the patch is a precondition. */
     public Written patch(Target<?> target, @Nullable String uid, ObjectNode mergePatch) {
-        return writer.write(new Write(Write.Verb.PATCH, target, mergePatch::deepCopy)
-                .only(uid, mergePatch.at("/metadata/resourceVersion").asString("")));
+        return writer.write(patching(target, uid, mergePatch));
     }
 
     @Override
     public boolean delete(HasMetadata object) {
+        return delete(object, new DeleteOptions());
+    }
+
+    @Override
+    public boolean delete(HasMetadata object, DeleteOptions options) {
         Target<?> target = target(object);
         ObjectMeta metadata = object.getMetadata();
         if (metadata.getUid() == null || metadata.getResourceVersion() == null) {
             throw new IllegalArgumentException(
                     target + " has no UID and resourceVersion; delete an object that was read");
         }
-        return delete(target, metadata.getUid(), metadata.getResourceVersion(), false);
-    }
-
-    /** With {@code unchanged}, it fails with 409 unless the object is still at that version. */
-    public boolean delete(Target<?> target, String uid, String version, boolean unchanged) {
-        ObjectNode options = Json.object().put("propagationPolicy", "Background");
-        if (unchanged) {
-            options.putObject("preconditions").put("resourceVersion", version);
+        ObjectNode body = asObject(options);
+        // Some kinds, such as Job, would otherwise orphan their Pods.
+        if (!body.has("propagationPolicy") && !body.has("orphanDependents")) {
+            body.put("propagationPolicy", "Background");
         }
-        return writer.write(new Write(Write.Verb.DELETE, target, options::deepCopy).only(uid, version))
+        return (body.has("dryRun") ? dryRun() : this)
+                        .delete(target, metadata.getUid(), metadata.getResourceVersion(), body)
                         .code()
                 != 404;
+    }
+
+    /** Fails with 409 unless the object is still in the state on which the caller has decided. */
+    public Written deleteUnchanged(Kind<?> kind, Metadata state, String propagationPolicy) {
+        ObjectNode options = Json.object().put("propagationPolicy", propagationPolicy);
+        options.putObject("preconditions").put("resourceVersion", state.resourceVersion());
+        return delete(target(kind, state.key()), state.uid(), state.resourceVersion(), options);
+    }
+
+    private Written delete(Target<?> target, String uid, String existedAt, ObjectNode options) {
+        return writer.write(new Write(Write.Verb.DELETE, target, options::deepCopy).only(uid, existedAt));
+    }
+
+    @Override
+    public void scale(HasMetadata object, int replicas) {
+        patchSubresource(object, "scale", Map.of("spec", Map.of("replicas", replicas)), Object.class);
+    }
+
+    @Override
+    public boolean evict(Pod pod) {
+        ObjectNode eviction = Json.object().put("apiVersion", "policy/v1").put("kind", "Eviction");
+        eviction.putObject("metadata").put("name", pod.getMetadata().getName());
+        eviction.withObject("/deleteOptions/preconditions")
+                .put("uid", pod.getMetadata().getUid());
+        try {
+            createSubresource(pod, "eviction", eviction, Object.class);
+            return true;
+        } catch (ApiException e) {
+            if (e.causes().stream().anyMatch(cause -> "DisruptionBudget".equals(cause.getReason()))) {
+                return false;
+            }
+            if (Failures.isNotFound(e) || Failures.isOtherUid(e)) {
+                return true;
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public <S> S fetchSubresource(HasMetadata object, String subresource, Class<S> type) {
+        Target<?> target = target(object);
+        return answer(requests.send(target, Request.get(target.path() + "/" + checked(subresource)), false), type);
+    }
+
+    @Override
+    public <S> S createSubresource(HasMetadata object, String subresource, Object body, Class<S> answerType) {
+        return answer(
+                writer.write(new Write(Write.Verb.CREATE, target(object), classes.tree(body)::deepCopy)
+                        .on(checked(subresource))),
+                answerType);
+    }
+
+    @Override
+    public <S> S patchSubresource(HasMetadata object, String subresource, Object mergePatch, Class<S> answerType) {
+        return answer(
+                writer.write(patching(target(object), object.getMetadata().getUid(), asObject(mergePatch))
+                        .on(checked(subresource))),
+                answerType);
+    }
+
+    private static String checked(String subresource) {
+        if (!subresource.matches("[a-z][a-zA-Z0-9-]*")) {
+            throw new IllegalArgumentException(
+                    "'" + Text.line(subresource, 100) + "' is not a subresource's name, such as scale");
+        }
+        return subresource;
+    }
+
+    private <S> S answer(Written result, Class<S> type) {
+        try {
+            return classes.decode(result.json().get(), type);
+        } catch (JsonCodec.Mismatch e) {
+            throw new DecodeException("the answer does not fit " + type.getName() + Text.of(e));
+        }
+    }
+
+    @Override
+    public LiveClient dryRun() {
+        return dryRun.get();
+    }
+
+    @Override
+    public VersionInfo serverVersion() {
+        JsonNode version = requests.server().tree(Request.get("/version"));
+        return new VersionInfo.Builder()
+                .withMajor(version.path("major").asString(""))
+                .withMinor(version.path("minor").asString(""))
+                .withGitVersion(version.path("gitVersion").asString(""))
+                .withGitCommit(version.path("gitCommit").asString(""))
+                .withPlatform(version.path("platform").asString(""))
+                .build();
     }
 
     @Override
@@ -239,7 +380,7 @@ public final class LiveClient implements Client {
 
     /** A review may come without metadata. */
     @SuppressWarnings("unchecked") // getClass() of an R.
-    private <R extends HasMetadata> Target<R> target(R object) {
+    public <R extends HasMetadata> Target<R> target(R object) {
         if (object.getApiVersion() == null || object.getKind() == null) {
             throw new IllegalArgumentException(INCOMPLETE);
         }

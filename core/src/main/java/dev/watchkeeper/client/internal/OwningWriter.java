@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Discovery;
 import dev.watchkeeper.transport.internal.Json;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -22,15 +24,18 @@ import tools.jackson.databind.node.ObjectNode;
 final class OwningWriter implements Writer {
     private final Snapshot<?> owner;
     private final boolean owning;
+    private final Predicate<Target<?>> marked;
     private final OwnerCheck check;
     private final WriteMemory memory;
     private final Discovery discovery;
     private final String fieldManager;
     private final Writer next;
 
+    /** @param marked says which children get an {@link OwnerMark} in place of a reference */
     OwningWriter(
             Snapshot<?> owner,
             boolean owning,
+            Predicate<Target<?>> marked,
             OwnerCheck check,
             WriteMemory memory,
             Discovery discovery,
@@ -38,6 +43,7 @@ final class OwningWriter implements Writer {
             Writer next) {
         this.owner = owner;
         this.owning = owning;
+        this.marked = marked;
         this.check = check;
         this.memory = memory;
         this.discovery = discovery;
@@ -67,7 +73,7 @@ final class OwningWriter implements Writer {
                     || reference(write.body()).isEmpty()) {
                 return next.write(write);
             }
-        } else {
+        } else if (!marked.test(target)) {
             requireSameNamespace(target);
         }
         if (child == null || !child.exists()) {
@@ -102,7 +108,9 @@ final class OwningWriter implements Writer {
             }
             return next.write(write.editing("-owner", body -> removeReference(body, owner.uid())));
         }
-        if (controller != null && isPredecessor(controller)) {
+        if (controller != null
+                && isPredecessor(controller)
+                && child.metadata().owners().contains(controller)) {
             // An apply cannot remove a reference that a create or another manager has set.
             var patch = Json.object();
             patch.putObject("metadata").set("ownerReferences", child.tree().at("/metadata/ownerReferences"));
@@ -123,7 +131,7 @@ final class OwningWriter implements Writer {
             throw new ApiException(409, "ScopeChanged", target.kind() + " has changed its scope", Duration.ZERO);
         }
         throw new TerminalException(target + " cannot be owned from the namespace " + owner.namespace()
-                + "; write it through context.unowned()");
+                + "; declare its kind with ownsElsewhere, or write it through context.unowned()");
     }
 
     /** The controlling owner, unless that is the reconciled object. */
@@ -133,7 +141,19 @@ final class OwningWriter implements Writer {
                 return each;
             }
         }
-        return null;
+        String uid = child.metadata().labels().get(OwnerMark.LABEL);
+        return uid == null || uid.equals(owner.uid())
+                ? null
+                : OwnerMark.owner(MetadataReader.annotations(child.json()))
+                        .map(id -> new Owner(
+                                id.group() + "/",
+                                id.kind(),
+                                id.key().namespace().equals(owner.namespace())
+                                        ? id.key().name()
+                                        : id.key().toString(),
+                                uid,
+                                true))
+                        .orElse(null);
     }
 
     private boolean isOurs(Observed child) {
@@ -142,7 +162,7 @@ final class OwningWriter implements Writer {
                 return true;
             }
         }
-        return false;
+        return owner.uid().equals(child.metadata().labels().get(OwnerMark.LABEL));
     }
 
     private boolean isPredecessor(Owner other) {
@@ -163,9 +183,9 @@ final class OwningWriter implements Writer {
         if (fields == null) {
             throw new NeedsLiveState();
         }
-        return fields.appliedBy(fieldManager, "")
-                        .at("/f:metadata/f:ownerReferences")
-                        .has("k:{\"uid\":\"" + controller.uid() + "\"}")
+        JsonNode held = fields.appliedBy(fieldManager, "").path("f:metadata");
+        return (held.path("f:ownerReferences").has("k:{\"uid\":\"" + controller.uid() + "\"}")
+                        || held.path("f:labels").has("f:" + OwnerMark.LABEL))
                 && !write.body()
                         .at("/metadata/ownerReferences")
                         .findValuesAsString("uid")
@@ -173,7 +193,9 @@ final class OwningWriter implements Writer {
     }
 
     private Write withReference(Write write) {
-        return write.editing("+owner", this::addReference);
+        return owning && marked.test(write.target())
+                ? write.editing("+mark", body -> OwnerMark.add(body, owner))
+                : write.editing("+owner", this::addReference);
     }
 
     private void addReference(ObjectNode body) {
@@ -217,8 +239,8 @@ final class OwningWriter implements Writer {
                 : new NeedsLiveState();
     }
 
-    private OwnerGoingException going(Write write) {
-        return new OwnerGoingException(
-                write.target() + " is not written, as its owner " + owner.key() + " is being deleted");
+    private PostponedException going(Write write) {
+        return new PostponedException(
+                "Deleting", write.target() + " is not written, as its owner " + owner.key() + " is being deleted");
     }
 }

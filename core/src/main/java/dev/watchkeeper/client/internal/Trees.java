@@ -134,7 +134,7 @@ public final class Trees {
     }
 
     /** A digest that does not depend on the order of members. */
-    static String digest(JsonNode tree) {
+    public static String digest(JsonNode tree) {
         return digest(Json.mapper()
                 .writer()
                 .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)

@@ -3,8 +3,10 @@ package dev.watchkeeper.client.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.Request;
+import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -29,6 +31,8 @@ public final class Write {
     private String fingerprint = "";
     private @Nullable Observed observed;
     private @Nullable Supplier<JsonNode> statusAsRead;
+    private boolean keepsRestOfStatus;
+    private List<String> handedOver = List.of();
     private Runnable guard = () -> {};
 
     /** {@code body} makes a new tree each time. Most applies are skipped, and then it is never called. */
@@ -49,6 +53,8 @@ public final class Write {
         copy.fingerprint = fingerprint;
         copy.observed = observed;
         copy.statusAsRead = statusAsRead;
+        copy.keepsRestOfStatus = keepsRestOfStatus;
+        copy.handedOver = handedOver;
         copy.guard = guard;
         change.accept(copy);
         return copy;
@@ -71,7 +77,7 @@ public final class Write {
     }
 
     /** Changes the body. {@code mark} tells this change from others in the {@link #fingerprint()}. */
-    Write editing(String mark, Consumer<ObjectNode> edit) {
+    public Write editing(String mark, Consumer<ObjectNode> edit) {
         Supplier<JsonNode> before = body;
         return with(copy -> {
             copy.fingerprint = fingerprint + mark;
@@ -96,8 +102,37 @@ public final class Write {
         return subresource.equals("status");
     }
 
+    /** Whether the answer is the object, as opposed to a scale, a token or the like. */
+    boolean yieldsObject() {
+        return target.resource().listable() && (subresource.isEmpty() || isStatus());
+    }
+
     String contentType() {
         return contentType;
+    }
+
+    Write as(String type) {
+        return with(copy -> copy.contentType = type);
+    }
+
+    /** Whether a status apply names only what changes, so that the other fields that we hold stay. */
+    boolean keepsRestOfStatus() {
+        return keepsRestOfStatus;
+    }
+
+    public Write keepingRestOfStatus() {
+        return editing("+rest", body -> {}).with(copy -> copy.keepsRestOfStatus = true);
+    }
+
+    /** JSON pointers to the fields that someone else is to decide. */
+    List<String> handedOver() {
+        return handedOver;
+    }
+
+    public Write handingOver(String pointer) {
+        return editing(pointer, body -> {})
+                .with(copy -> copy.handedOver =
+                        Stream.concat(handedOver.stream(), Stream.of(pointer)).toList());
     }
 
     /** The only object that this may land on; empty if any at the key will do. */

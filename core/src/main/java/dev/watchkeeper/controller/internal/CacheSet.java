@@ -3,10 +3,12 @@ package dev.watchkeeper.controller.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.CacheView;
 import dev.watchkeeper.client.internal.Observed;
+import dev.watchkeeper.client.internal.OwnerMark;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.informer.Watch;
@@ -195,7 +197,14 @@ final class CacheSet<T extends HasMetadata> {
 
     /** The cache of a kind that holds all that the others do. Any other would pass off a part as the whole. */
     <S extends HasMetadata> InformerHandle<S> widest(Kind<S> kind) {
-        List<InformerHandle<S>> found = all(kind);
+        List<InformerHandle<S>> declared = all(kind);
+        // Children elsewhere are found through related(), unless they are all that there is of the kind.
+        List<InformerHandle<S>> found =
+                declared.size() == 1 || declared.stream().allMatch(this::isOfChildrenElsewhere)
+                        ? declared
+                        : declared.stream()
+                                .filter(cache -> !isOfChildrenElsewhere(cache))
+                                .toList();
         return found.size() == 1
                 ? found.get(0)
                 : found.stream()
@@ -208,6 +217,45 @@ final class CacheSet<T extends HasMetadata> {
                                 + ": name one with context.cache(watch)"));
     }
 
+    boolean isOfChildrenElsewhere(InformerHandle<?> cache) {
+        return !spec.elsewhere.isEmpty()
+                && members.stream()
+                        .anyMatch(member -> member.cache().equals(cache) && spec.elsewhere.contains(member.source()));
+    }
+
+    /** What one cache has of an object's children. */
+    List<? extends Snapshot<?>> childrenIn(InformerHandle<?> cache, Snapshot<T> owner) {
+        return isOfChildrenElsewhere(cache)
+                ? cache.list(Selector.of(OwnerMark.LABEL, owner.uid()))
+                : cache.ownedBy(owner.namespace(), owner.uid());
+    }
+
+    /** The sources of a class: its one ordinary source, and those of children elsewhere. */
+    @SuppressWarnings("unchecked") // Filtered by its class.
+    <S extends HasMetadata> List<Source<T, S>> sourcesOf(Class<S> type) {
+        List<Source<T, S>> far = spec.elsewhere.stream()
+                .filter(source -> source.watch.kind().type().equals(type))
+                .map(source -> (Source<T, S>) source)
+                .toList();
+        List<Source<T, S>> found = new ArrayList<>();
+        for (Member<T, ?> member : members) {
+            if (member.source() != null
+                    && member.cache().spec().kind().type().equals(type)
+                    && !spec.elsewhere.contains(member.source())) {
+                found.add((Source<T, S>) member.source());
+            }
+        }
+        if (found.size() > 1 || found.size() + far.size() == 0) {
+            throw new IllegalArgumentException(
+                    "the controller " + spec.name + " has " + found.size() + " sources of " + type.getSimpleName()
+                            + (found.isEmpty()
+                                    ? ": add one with owns or watches, or make a live read with context.fetchAll(...)"
+                                    : ": name one with related(source)"));
+        }
+        found.addAll(far);
+        return found;
+    }
+
     <S extends HasMetadata> InformerHandle<S> named(Watch<S> watch) {
         WatchSpec<S> wanted = informers.complete(watch);
         return all(watch.kind()).stream()
@@ -215,22 +263,6 @@ final class CacheSet<T extends HasMetadata> {
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException(
                         "the controller " + spec.name + " does not cache " + wanted + ": declare it with reads(...)"));
-    }
-
-    @SuppressWarnings("unchecked") // Filtered by its class.
-    <S extends HasMetadata> Source<T, S> onlySource(Class<S> type) {
-        List<Member<T, ?>> found = members.stream()
-                .filter(member -> member.source() != null
-                        && member.cache().spec().kind().type().equals(type))
-                .toList();
-        if (found.size() != 1) {
-            throw new IllegalArgumentException(
-                    "the controller " + spec.name + " has " + found.size() + " sources of " + type.getSimpleName()
-                            + (found.isEmpty()
-                                    ? ": add one with owns or watches, or make a live read with context.fetchAll(...)"
-                                    : ": name one with related(source)"));
-        }
-        return (Source<T, S>) requireNonNull(found.get(0).source());
     }
 
     <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> named, Snapshot<T> primary) {

@@ -2,11 +2,14 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Action;
+import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -18,13 +21,19 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the user has said of a controller. Only its builder changes it, and not after it is built. */
 public final class ControllerSpec<T extends HasMetadata> {
     /** Requests that the controller will make, beyond watching. */
-    public record Need(Kind<?> kind, String subresource, List<String> verbs) {}
+    public record Need(Kind<?> kind, String subresource, String name, List<String> verbs) {
+        /** For every object of the kind. */
+        public Need(Kind<?> kind, String subresource, List<String> verbs) {
+            this(kind, subresource, "", verbs);
+        }
+    }
 
     record Poll(String name, Duration period, Callable<? extends Map<Key, ?>> state) {}
 
@@ -37,7 +46,16 @@ public final class ControllerSpec<T extends HasMetadata> {
     final List<Poll> polls = new ArrayList<>();
     final List<SweepSpec> sweeps = new ArrayList<>();
     final Set<String> formerManagers = new HashSet<>();
+    final Set<Kind<?>> owned = new HashSet<>();
+    final List<SourceSpec<T, ?>> elsewhere = new ArrayList<>();
     String name;
+    boolean reportsReady;
+
+    @Nullable
+    String pausedBy;
+
+    @Nullable
+    BiConsumer<Context<T>, Throwable> onFailure;
 
     @Nullable
     Predicate<Change<T>> filter;
@@ -68,6 +86,28 @@ public final class ControllerSpec<T extends HasMetadata> {
 
     public String name() {
         return name;
+    }
+
+    public Kind<T> kind() {
+        return watch.kind();
+    }
+
+    boolean isPaused(Snapshot<T> object) {
+        return pausedBy != null && "true".equalsIgnoreCase(object.annotations().get(pausedBy));
+    }
+
+    /**
+     * Whether a child is owned by a mark. A kind that is owned in both ways gets a reference wherever that is possible.
+     */
+    boolean marks(Snapshot<T> owner, Target<?> child) {
+        boolean referable = owner.namespace().isEmpty()
+                || owner.namespace().equals(child.key().namespace());
+        return !elsewhere.isEmpty()
+                && elsewhere.stream().anyMatch(source -> ((WatchSpec<?>) source.watch).isOf(child.kind()))
+                && !(referable
+                        && owned.stream()
+                                .anyMatch(
+                                        kind -> Target.Id.of(kind, child.key()).equals(child.id())));
     }
 
     public boolean hasOnDeleted() {

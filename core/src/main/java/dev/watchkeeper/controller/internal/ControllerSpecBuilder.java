@@ -2,8 +2,10 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.OwnerMark;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Cleanup;
+import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Mapper;
@@ -11,7 +13,9 @@ import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.transport.Kind;
@@ -23,11 +27,16 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link ControllerBuilder}. It refuses each mistake at the call that makes it. */
 public final class ControllerSpecBuilder<T extends HasMetadata> implements ControllerBuilder<T> {
+    private static final List<String> OWNER_VERBS = List.of("get", "create", "update", "patch", "delete");
+
     private final ControllerSpec<T> spec;
     private final Function<ControllerSpec<T>, Controller<T>> registry;
 
@@ -52,8 +61,54 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> owns(Watch<?> owned) {
-        return watches(Source.of(owned, Mapper.byOwner()))
-                .needs(owned.kind(), "get", "create", "update", "patch", "delete");
+        return set(() -> spec.owned.add(owned.kind()))
+                .watches(Source.of(owned, Mapper.byOwner()))
+                .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new));
+    }
+
+    @Override
+    public ControllerBuilder<T> ownsElsewhere(Watch<?> owned) {
+        var watch = (WatchSpec<?>) owned;
+        String labels = watch.labels().toString();
+        Watch<?> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
+                .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL);
+        Source<T, ?> source = Source.of(marked, new Mapping.ByMark<>());
+        return set(() -> spec.elsewhere.add((SourceSpec<T, ?>) source))
+                .watches(source)
+                .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new))
+                .needs(spec.kind(), "patch");
+    }
+
+    @Override
+    public ControllerBuilder<T> needsSubresource(Kind<?> kind, String subresource, String... verbs) {
+        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, subresource, List.of(verbs))));
+    }
+
+    @Override
+    public ControllerBuilder<T> needsNamed(Kind<?> kind, String name, String... verbs) {
+        if (name.isEmpty()) {
+            throw new IllegalArgumentException("needsNamed takes an object's name; needs is for all of a kind");
+        }
+        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "", name, List.of(verbs))));
+    }
+
+    @Override
+    public ControllerBuilder<T> reportsReady() {
+        return set(() -> spec.reportsReady = true);
+    }
+
+    @Override
+    public ControllerBuilder<T> pausedBy(String annotation) {
+        if (!annotation.matches("([a-z0-9][a-z0-9.-]*/)?[A-Za-z0-9][\\w.-]*")) {
+            throw new IllegalArgumentException(
+                    "'" + Text.line(annotation, 120) + "' is not an annotation's name, such as example.com/paused");
+        }
+        return set(() -> spec.pausedBy = annotation);
+    }
+
+    @Override
+    public ControllerBuilder<T> onFailure(BiConsumer<Context<T>, Throwable> hook) {
+        return set(() -> spec.onFailure = spec.onFailure == null ? hook : spec.onFailure.andThen(hook));
     }
 
     @Override
@@ -152,7 +207,22 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     @Override
     public Controller<T> reconcile(Reconciler<T> given) {
         set(() -> spec.reconciler = given);
+        if (!spec.elsewhere.isEmpty()) {
+            spec.finalizer = coveringChildrenElsewhere(spec.finalizer);
+        }
         return registry.apply(spec);
+    }
+
+    /** The user's finalizer serves both ends. It replaces ours on objects that were made before it was declared. */
+    private Finalizer<T> coveringChildrenElsewhere(@Nullable Finalizer<T> own) {
+        String name = "watchkeeper.dev/" + spec.name.substring(0, Math.min(spec.name.length(), 54)) + "-children";
+        return own == null
+                ? new Finalizer<>(name, (object, context) -> {}, List.of())
+                : new Finalizer<>(
+                        own.name(),
+                        own.cleanup(),
+                        Stream.concat(own.formerNames().stream(), Stream.of(name))
+                                .toList());
     }
 
     private ControllerBuilder<T> set(Runnable change) {

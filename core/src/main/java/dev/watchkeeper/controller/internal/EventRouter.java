@@ -115,7 +115,11 @@ final class EventRouter<T extends HasMetadata> {
         Key key = change.object().key();
         if (change instanceof Change.Deleted) {
             queue.add(key, trigger(change), WorkQueue.Priority.URGENT, Duration.ZERO);
-        } else if (forced || movesLifecycle(change) || passes(spec.filter, change)) {
+        } else if (forced
+                || movesLifecycle(change)
+                || passes(spec.filter, change)
+                || (change instanceof Change.Updated<T> update
+                        && spec.isPaused(update.previous()) != spec.isPaused(update.object()))) {
             enqueue(key, change, Duration.ZERO);
         }
     }

@@ -4,8 +4,11 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.DeleteOptions;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.VersionInfo;
 import java.util.List;
 import java.util.Optional;
 
@@ -56,6 +59,56 @@ abstract class ForwardingClient implements Client {
     @Override
     public boolean delete(HasMetadata object) {
         return client().delete(object);
+    }
+
+    @Override
+    public boolean delete(HasMetadata object, DeleteOptions options) {
+        return client().delete(object, options);
+    }
+
+    @Override
+    public <R extends HasMetadata> R jsonPatch(R object, List<?> operations) {
+        return client().jsonPatch(object, operations);
+    }
+
+    @Override
+    public <R extends HasMetadata> R strategicPatch(R object, Object patch) {
+        return client().strategicPatch(object, patch);
+    }
+
+    @Override
+    public void scale(HasMetadata object, int replicas) {
+        client().scale(object, replicas);
+    }
+
+    @Override
+    public boolean evict(Pod pod) {
+        return client().evict(pod);
+    }
+
+    @Override
+    public <S> S fetchSubresource(HasMetadata object, String subresource, Class<S> type) {
+        return client().fetchSubresource(object, subresource, type);
+    }
+
+    @Override
+    public <S> S createSubresource(HasMetadata object, String subresource, Object body, Class<S> answerType) {
+        return client().createSubresource(object, subresource, body, answerType);
+    }
+
+    @Override
+    public <S> S patchSubresource(HasMetadata object, String subresource, Object mergePatch, Class<S> answerType) {
+        return client().patchSubresource(object, subresource, mergePatch, answerType);
+    }
+
+    @Override
+    public Client dryRun() {
+        return client().dryRun();
+    }
+
+    @Override
+    public VersionInfo serverVersion() {
+        return client().serverVersion();
     }
 
     @Override

@@ -9,6 +9,8 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.SelectorPaths;
 import dev.watchkeeper.cache.internal.UserIndex;
+import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.transport.Kind;
@@ -66,6 +68,23 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
         @Override
         public List<Snapshot<S>> related(Snapshot<P> primary, InformerHandle<S> watched) {
             return watched.ownedBy(primary.namespace(), primary.uid());
+        }
+    }
+
+    /** Children elsewhere. */
+    record ByMark<P extends HasMetadata, S extends HasMetadata>() implements Mapping<P, S> {
+        @Override
+        public Collection<Key> keys(Snapshot<S> object, InformerHandle<P> primaries) {
+            return OwnerMark.owner(object.annotations())
+                    .filter(id -> id.equals(Target.Id.of(primaries.spec().kind(), id.key())))
+                    .map(Target.Id::key)
+                    .stream()
+                    .toList();
+        }
+
+        @Override
+        public List<Snapshot<S>> related(Snapshot<P> primary, InformerHandle<S> watched) {
+            return watched.list(Selector.of(OwnerMark.LABEL, primary.uid()));
         }
     }
 

@@ -1,12 +1,21 @@
 package dev.watchkeeper.controller.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.LiveClient;
+import dev.watchkeeper.client.internal.Observed;
+import dev.watchkeeper.client.internal.Write;
+import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Watch;
@@ -15,18 +24,26 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /**
  * The one implementation of {@link Context}. Reads go to the controller's caches, and writes to the reconcile's
  * clients.
  */
 final class ReconcileContext<T extends HasMetadata> extends ForwardingClient implements Context<T> {
+    private static final Duration WHILE_CHILDREN_GO = Duration.ofSeconds(5);
+
+    private final ControllerParts<T> parts;
     private final ControllerSpec<T> spec;
     private final ControllerServices services;
     private final CacheSet<T> caches;
@@ -34,7 +51,9 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     private final Attempt attempt;
     private final Snapshot<T> snapshot;
     private final Set<InformerHandle<?>> toPrune = new CopyOnWriteArraySet<>();
+    private final StatusDraft draft;
     private volatile @Nullable Duration postponement;
+    private volatile Runnable mandate;
 
     /** The last status that this reconcile applied. */
     private volatile byte @Nullable [] appliedStatus;
@@ -42,17 +61,14 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     @GuardedBy("this")
     private Clients.@Nullable Session clients;
 
-    ReconcileContext(
-            ControllerSpec<T> spec,
-            ControllerServices services,
-            CacheSet<T> caches,
-            ObjectStates.State state,
-            Attempt attempt,
-            Snapshot<T> snapshot) {
-        this.spec = spec;
-        this.services = services;
-        this.caches = caches;
-        this.state = state;
+    ReconcileContext(ControllerParts<T> parts, Attempt attempt, Snapshot<T> snapshot) {
+        this.parts = parts;
+        spec = parts.spec();
+        services = parts.services();
+        caches = parts.caches();
+        state = parts.states().of(snapshot);
+        draft = new StatusDraft(snapshot);
+        mandate = attempt::requireMandate;
         this.attempt = attempt;
         this.snapshot = snapshot;
     }
@@ -67,10 +83,11 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
                                     spec.formerManagers,
                                     snapshot,
                                     caches.viewFor(snapshot),
-                                    attempt::requireMandate,
+                                    () -> mandate.run(),
                                     state.writes,
                                     attempt.echoes,
                                     attempt.requests,
+                                    child -> spec.marks(snapshot, child),
                                     child -> warning(
                                             "ChildNotWatched",
                                             child
@@ -125,7 +142,10 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type) {
-        return related(caches.onlySource(type));
+        return caches.sourcesOf(type).stream()
+                .flatMap(source -> caches.related(source, snapshot).stream())
+                .sorted(Comparator.comparing(Snapshot::key))
+                .toList();
     }
 
     @Override
@@ -136,16 +156,151 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     }
 
     @Override
+    public int attempt() {
+        return state.failures() + 1;
+    }
+
+    @Override
     public void applyStatus(Object status) {
-        LiveClient client = client();
-        byte[] json = services.clients().classes().encode(status);
+        if (spec.reportsReady || parts.setsConditions().get()) {
+            setStatus(status);
+            writeDraft();
+        } else {
+            write(
+                    services.clients().classes().encode(status),
+                    () -> client().statusOf(snapshot.kind(), snapshot.json()),
+                    false);
+        }
+    }
+
+    private void write(byte[] status, Supplier<JsonNode> asRead, boolean keepRest) {
         byte[] earlier = appliedStatus;
-        client.applyStatus(
-                client.target(snapshot.kind(), snapshot.key()),
-                snapshot.uid(),
-                json,
-                () -> earlier != null ? Json.tree(earlier) : client.statusOf(snapshot.kind(), snapshot.json()));
-        appliedStatus = json;
+        client().applyStatus(
+                        client().target(snapshot.kind(), snapshot.key()),
+                        snapshot.uid(),
+                        status,
+                        earlier != null ? () -> Json.tree(earlier) : asRead,
+                        keepRest);
+        appliedStatus = status;
+    }
+
+    @Override
+    public void setStatus(Object status) {
+        draft.setStatus(services.clients().classes().encode(status));
+    }
+
+    @Override
+    public void setCondition(String type, Conditions.Value status, String reason, @Nullable String message) {
+        parts.setsConditions().set(true);
+        draft.setCondition(type, status, Result.waiting(reason, "").reason().orElseThrow(), message);
+    }
+
+    @Override
+    public void removeCondition(String type) {
+        draft.removeCondition(type);
+    }
+
+    StatusDraft draft() {
+        return draft;
+    }
+
+    /** Writes what has been set since the last time, if anything. */
+    void writeDraft() {
+        if (draft.isDirty()) {
+            byte[] earlier = appliedStatus;
+            Observed live = earlier == null && Packed.of(snapshot).isPartial()
+                    ? clients().read(snapshot.kind(), snapshot.key())
+                    : null;
+            JsonNode current = earlier != null
+                    ? Json.tree(earlier)
+                    : Json.tree(live != null ? live.json() : snapshot.json()).path("status");
+            StatusDraft.Update update = draft.take(current, spec.reportsReady);
+            write(
+                    Json.bytes(update.status()),
+                    () -> current.isMissingNode() ? Json.object() : current,
+                    update.partial());
+        }
+    }
+
+    /**
+     * After a timeout, when the reconciler has returned: the calling thread alone may write once more, to report it.
+     */
+    void reopen() {
+        Thread reporter = Thread.currentThread();
+        mandate = () -> {
+            if (!Thread.currentThread().equals(reporter) || !attempt.claim.isOpen()) {
+                attempt.requireMandate();
+            }
+        };
+    }
+
+    void shut() {
+        mandate = attempt::requireMandate;
+    }
+
+    @Override
+    public <R extends HasMetadata> R apply(R desired, Apply option, Apply... more) {
+        List<ApplyOption> options = Stream.concat(Stream.of(option), Arrays.stream(more))
+                .map(ApplyOption.class::cast)
+                .toList();
+        Supplier<R> apply = () -> client().apply(desired, write -> {
+            Write shaped = write;
+            for (ApplyOption each : options) {
+                shaped = each.shape(shaped);
+            }
+            return shaped;
+        });
+        for (ApplyOption each : options) {
+            if (each instanceof ApplyOption.Replacing replacing) {
+                return children()
+                        .replacing(desired, replacing.propagation(), apply, message -> event("Replacing", message));
+            }
+        }
+        return apply.get();
+    }
+
+    Children<T> children() {
+        return new Children<>(
+                snapshot,
+                caches,
+                clients(),
+                attempt.requests,
+                services.clients().classes());
+    }
+
+    @Override
+    public <R extends HasMetadata> R ensure(Class<R> type, String name, Supplier<R> first) {
+        return children().ensure(Kind.of(type), name, first);
+    }
+
+    @Override
+    public void keep(Kind<?> kind, Key key) {
+        attempt.requests.keep(client().target(kind, key).id());
+    }
+
+    @Override
+    public boolean deleteInOrder(List<Class<? extends HasMetadata>> types) {
+        boolean gone = types.stream()
+                .allMatch(type ->
+                        children().deleteAll(Kind.of(type), parts.policies().orphans(snapshot)));
+        if (!gone && spec.awaitsCleanup(snapshot)) {
+            notYet(WHILE_CHILDREN_GO);
+        }
+        return gone;
+    }
+
+    @Override
+    public <V> Optional<V> inBackground(String name, Callable<V> work) throws Exception {
+        attempt.requireMandate();
+        return parts.background().run(snapshot, name, work, () -> {
+            Snapshot<T> now = requireNonNullElse(
+                            spec.awaitsCleanup(snapshot) ? caches.unselected() : null, caches.primaries())
+                    .peek(snapshot.key());
+            return attempt.claim.isOpen()
+                    && now != null
+                    && now.uid().equals(snapshot.uid())
+                    && now.deletionTime().isPresent() == snapshot.deletionTime().isPresent();
+        });
     }
 
     @Override
@@ -153,11 +308,9 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
         toPrune.addAll(caches.all(kind));
     }
 
-    /** What follows a reconcile that has succeeded. */
-    void finish() {
-        for (InformerHandle<?> cache : toPrune) {
-            Pruner.prune(cache, snapshot, attempt.requests, clients());
-        }
+    /** What follows a reconcile that is done. */
+    void pruneNow() {
+        toPrune.forEach(cache -> children().prune(cache));
         state.writes.trim(attempt.requests);
     }
 

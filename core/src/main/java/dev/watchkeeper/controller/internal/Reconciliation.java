@@ -8,15 +8,19 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Observed;
+import dev.watchkeeper.client.internal.PostponedException;
+import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.Failures;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
-import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,37 +32,19 @@ final class Reconciliation<T extends HasMetadata> {
     /** How often a cleanup may fail on what is left of an object that does not fit its class. */
     private static final int ATTEMPTS_WITH_MISFIT = 3;
 
-    /** What all reconciliations of one controller share. */
-    record Inputs<T extends HasMetadata>(
-            ControllerSpec<T> spec,
-            ControllerServices services,
-            CacheSet<T> caches,
-            ObjectStates states,
-            @Nullable PendingDeletes<T> deletes,
-            List<Sweeper<T>> sweepers) {
-        /** Whether a reconciliation of this key would get past its first step. */
-        boolean areReadyFor(Key key) {
-            if ((deletes != null && !deletes.isReadyFor(key))
-                    || (caches.primaries().covers(key.namespace()) && !caches.areReadyFor(key.namespace()))) {
-                return false;
-            }
-            Snapshot<T> cached = deletes == null ? null : caches.primaries().peek(key);
-            return cached == null || requireNonNull(deletes).hasObserved(cached);
-        }
-    }
-
-    private final Inputs<T> inputs;
+    private final ControllerParts<T> parts;
     private final ControllerSpec<T> spec;
     private final InformerHandle<T> primaries;
     private final Attempt attempt;
     private final Key key;
     private @Nullable Snapshot<T> object;
+    private @Nullable ReconcileContext<T> latest;
 
-    Reconciliation(Inputs<T> inputs, Attempt attempt) {
-        this.inputs = inputs;
+    Reconciliation(ControllerParts<T> parts, Attempt attempt) {
+        this.parts = parts;
         this.attempt = attempt;
-        spec = inputs.spec();
-        primaries = inputs.caches().primaries();
+        spec = parts.spec();
+        primaries = parts.caches().primaries();
         key = attempt.key;
     }
 
@@ -70,16 +56,75 @@ final class Reconciliation<T extends HasMetadata> {
         }
     }
 
+    /**
+     * Calls the failure hook and writes the status, once the attempt has ended. Nothing that goes wrong here hides the
+     * failure.
+     */
+    void report(Outcome.Failed failure, String message, boolean terminal, boolean routine) {
+        ReconcileContext<T> context = latest;
+        if (context == null
+                || !attempt.claim.isOpen()
+                || !(spec.reportsReady
+                        || spec.onFailure != null
+                        || context.draft().isDirty())) {
+            return;
+        }
+        Thread.interrupted();
+        context.reopen();
+        try {
+            Optional<PostponedException> postponed = PostponedException.in(failure.cause());
+            if (spec.reportsReady && !routine) {
+                String reason = postponed
+                        .map(PostponedException::reason)
+                        .orElse(failure.cleanup() ? "CleanupFailed" : "ReconcileFailed");
+                context.draft().setReady(false, reason, message, true, terminal);
+            }
+            if (postponed.isEmpty()) {
+                callHook(context, failure.cause());
+            }
+            writeStatus(context);
+        } catch (RuntimeException e) {
+            log.warn("{} cannot write the status of {}: {}", spec.name, key, Text.of(e));
+        } finally {
+            context.shut();
+        }
+    }
+
+    private void callHook(ReconcileContext<T> context, Throwable cause) {
+        try {
+            if (spec.onFailure != null) {
+                spec.onFailure.accept(context, cause);
+            }
+        } catch (Throwable e) {
+            log.warn("The failure hook of {} failed on {}", spec.name, key, e);
+        }
+    }
+
+    /** An object that has gone meanwhile needs no status. */
+    private void writeStatus(ReconcileContext<T> context) {
+        try {
+            context.writeDraft();
+        } catch (ApiException e) {
+            Snapshot<T> now = primaries.peek(key);
+            if (!Failures.isNotFound(e)
+                    && (e.code() != 409
+                            || (now != null
+                                    && now.uid().equals(context.snapshot().uid())))) {
+                throw e;
+            }
+        }
+    }
+
     Outcome failed(Throwable cause) {
         return new Outcome.Failed(cause, object, object != null && spec.awaitsCleanup(object));
     }
 
     private Outcome work() throws Exception {
-        PendingDeletes<T> deletes = inputs.deletes();
+        PendingDeletes<T> deletes = parts.deletes();
         if (deletes != null && deletes.isReadyFor(key)) {
             deletes.handle(key, false, attempt::requireMandate);
         }
-        if (!inputs.areReadyFor(key)) {
+        if (!parts.areReadyFor(key)) {
             return new Outcome.NotReady();
         }
         catchUp();
@@ -91,7 +136,7 @@ final class Reconciliation<T extends HasMetadata> {
             }
             deletes.handle(key, true, attempt::requireMandate);
         }
-        for (Sweeper<T> sweeper : inputs.sweepers()) {
+        for (Sweeper<T> sweeper : parts.sweepers()) {
             sweeper.removeOrphans(key, attempt::requireMandate);
         }
         Snapshot<T> cached = primaries.peek(key);
@@ -109,30 +154,45 @@ final class Reconciliation<T extends HasMetadata> {
      */
     private void catchUp() throws InterruptedException {
         if (attempt.claim.takenOverAt().isPresent()) {
-            inputs.caches().catchUp(key.namespace(), attempt.claim.takenOverAt().getAsLong());
+            parts.caches().catchUp(key.namespace(), attempt.claim.takenOverAt().getAsLong());
         }
-        ObjectStates.State state = inputs.states().find(key);
+        ObjectStates.State state = parts.states().find(key);
         if (state != null) {
-            inputs.services().clients().settle(state.writes, attempt.requests);
+            parts.services().clients().settle(state.writes, attempt.requests);
         }
     }
 
     private Outcome releaseUnselected() throws Exception {
-        InformerHandle<T> all = inputs.caches().unselected();
+        InformerHandle<T> all = parts.caches().unselected();
         Snapshot<T> unselected = all == null ? null : all.peek(key);
         if (unselected != null && spec.awaitsCleanup(unselected)) {
             return cleanUp(unselected, true);
         }
-        inputs.states().forget(key);
+        parts.states().forget(key);
         return new Outcome.Nothing();
     }
 
     private Outcome handle(Snapshot<T> cached) throws Exception {
         Finalizer<T> finalizer = spec.finalizer;
         if (finalizer != null && cached.deletionTime().isPresent()) {
+            if (!parts.knowsPolicyOf(cached)) {
+                return new Outcome.NotReady();
+            }
             return finalizer.isOn(cached.finalizers()) ? cleanUp(cached, false) : new Outcome.Nothing();
         }
         ReconcileContext<T> context = context(cached);
+        if (cached.deletionTime().isEmpty() && spec.isPaused(cached)) {
+            if (spec.reportsReady) {
+                context.draft()
+                        .setCondition(
+                                "Paused",
+                                Conditions.Value.TRUE,
+                                "Annotated",
+                                "The annotation " + spec.pausedBy + " is true.");
+            }
+            writeStatus(context);
+            return new Outcome.Succeeded(Result.done(), false);
+        }
         // Before the finalizer goes on: an object that cannot be reconciled has nothing to clean up.
         T copy = decode(context, false).object();
         if (finalizer != null && !finalizer.isCurrent(cached)) {
@@ -148,14 +208,21 @@ final class Reconciliation<T extends HasMetadata> {
             context = context(now);
             copy = decode(context, false).object();
         }
-        if (inputs.deletes() != null) {
-            inputs.deletes().remember(context.snapshot());
+        if (parts.deletes() != null) {
+            parts.deletes().remember(context.snapshot());
         }
         attempt.requireMandate();
         Result result = requireNonNull(
                 requireNonNull(spec.reconciler).reconcile(requireNonNull(copy), context),
                 "the reconciler returned null; return Result.done()");
-        context.finish();
+        boolean done = result.reason().isEmpty();
+        if (done) {
+            context.pruneNow();
+        }
+        if (spec.reportsReady) {
+            context.draft().setReady(done, result.reason().orElse("Reconciled"), result.message(), false, false);
+        }
+        writeStatus(context);
         return new Outcome.Succeeded(result, false);
     }
 
@@ -172,7 +239,7 @@ final class Reconciliation<T extends HasMetadata> {
         } catch (RuntimeException e) {
             if (copy.whole()
                     || !isFromMissingField(e)
-                    || inputs.states().of(deleting).failures() + 1 < ATTEMPTS_WITH_MISFIT) {
+                    || parts.states().of(deleting).failures() + 1 < ATTEMPTS_WITH_MISFIT) {
                 throw e;
             }
             String message = "the object does not fit its class, and its cleanup fails on what is left ("
@@ -181,7 +248,14 @@ final class Reconciliation<T extends HasMetadata> {
             context.warning("CleanupSkipped", message);
         }
         Duration postponement = context.postponement();
+        writeStatus(context);
         if (postponement == null) {
+            for (SourceSpec<T, ?> source : spec.elsewhere) {
+                context.children()
+                        .release(
+                                parts.caches().find(source).orElseThrow().cache(),
+                                parts.policies().orphans(deleting));
+            }
             finalizer.remove(deleting, context.clients());
         }
         return new Outcome.Succeeded(postponement == null ? Result.done() : Result.againAfter(postponement), true);
@@ -199,8 +273,8 @@ final class Reconciliation<T extends HasMetadata> {
 
     private ReconcileContext<T> context(Snapshot<T> snapshot) {
         object = snapshot;
-        return new ReconcileContext<>(
-                spec, inputs.services(), inputs.caches(), inputs.states().of(snapshot), attempt, snapshot);
+        latest = new ReconcileContext<>(parts, attempt, snapshot);
+        return latest;
     }
 
     /** {@code object} is null if it had to be fetched, and has gone. */
@@ -209,8 +283,8 @@ final class Reconciliation<T extends HasMetadata> {
     /** An object that is being deleted is handed over as far as it fits, as someone has a finalizer to remove. */
     private Decoded<T> decode(ReconcileContext<T> context, boolean fetch) {
         Snapshot<T> snapshot = context.snapshot();
-        JsonCodec classes = inputs.services().clients().classes();
-        ObjectStates.State state = inputs.states().of(snapshot);
+        JsonCodec classes = parts.services().clients().classes();
+        ObjectStates.State state = parts.states().of(snapshot);
         Observed live = fetch ? context.clients().read(snapshot.kind(), key) : null;
         if (live != null && !live.hasUid(snapshot.uid())) {
             return new Decoded<>(null, true);

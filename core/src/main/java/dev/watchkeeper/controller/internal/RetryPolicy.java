@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.OwnerGoingException;
+import dev.watchkeeper.client.internal.PostponedException;
 import dev.watchkeeper.client.internal.RequestLog;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
@@ -22,7 +22,9 @@ final class RetryPolicy {
     private static final Logger log = LoggerFactory.getLogger(RetryPolicy.class);
     private static final int FAILURES_BEFORE_EVENT = 3;
 
-    /** The least wait while an owner or a namespace is being deleted. The end of that usually triggers sooner. */
+    /**
+     * The least wait while an owner, a child or a namespace is being deleted. The end of that usually triggers sooner.
+     */
     private static final Duration WHILE_DELETING = Duration.ofSeconds(5);
 
     private final ControllerSpec<?> spec;
@@ -66,10 +68,18 @@ final class RetryPolicy {
         record(attempt, delay.isPresent() ? ReconcileRecord.Outcome.AGAIN_AFTER : ReconcileRecord.Outcome.SUCCESS, "");
     }
 
+    /**
+     * Puts a failure into the object's status. {@code routine}: it will most likely pass by itself at the next attempt.
+     */
+    interface StatusReporter {
+        void report(Outcome.Failed failure, String message, boolean terminal, boolean routine);
+    }
+
     /** {@code late}: it was interrupted by its timeout, or by the shutdown. */
-    void failed(Attempt attempt, Outcome.Failed outcome, boolean late) {
+    void failed(Attempt attempt, Outcome.Failed outcome, boolean late, StatusReporter status) {
         Throwable cause = outcome.cause();
         if (!late && isPartOfDeletion(attempt, outcome)) {
+            status.report(outcome, Text.of(cause), false, false);
             queue.retry(attempt.key, Triggers.RETRY, WHILE_DELETING);
             record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "");
             return;
@@ -85,6 +95,12 @@ final class RetryPolicy {
                 state.failures() + 1,
                 before == null ? attempt.startedAt : before.since(),
                 late ? whyLate(attempt) : Text.of(cause));
+        boolean routine =
+                cause instanceof ApiException api && api.code() == 409 && failure.failures() < FAILURES_BEFORE_EVENT;
+        if (!late || hasTimedOut(attempt)) {
+            // The time that it took would make each message another.
+            status.report(outcome, late ? "timed out" : failure.message(), terminal, routine);
+        }
         state.failure = failure;
         String next = "not retrying";
         if (terminal) {
@@ -111,8 +127,6 @@ final class RetryPolicy {
         if (!attempt.claim.isOpen()) {
             return;
         }
-        boolean routine =
-                cause instanceof ApiException api && api.code() == 409 && failure.failures() < FAILURES_BEFORE_EVENT;
         boolean explained = cause instanceof ApiException
                 || cause instanceof TerminalException
                 || (before != null && before.message().equals(failure.message()));
@@ -141,7 +155,7 @@ final class RetryPolicy {
     private boolean isPartOfDeletion(Attempt attempt, Outcome.Failed outcome) {
         int depth = 0;
         for (Throwable cause = outcome.cause(); cause != null && depth++ < 8; cause = cause.getCause()) {
-            if (cause instanceof OwnerGoingException) {
+            if (cause instanceof PostponedException) {
                 log.debug("{}: {}", spec.name, cause.getMessage());
                 return true;
             }
@@ -155,10 +169,13 @@ final class RetryPolicy {
         return false;
     }
 
+    private boolean hasTimedOut(Attempt attempt) {
+        return spec.timeout != null && services.clock().since(attempt.startedAt).compareTo(spec.timeout) >= 0;
+    }
+
     private String whyLate(Attempt attempt) {
-        Duration took = services.clock().since(attempt.startedAt);
-        return (spec.timeout != null && took.compareTo(spec.timeout) >= 0 ? "timed out" : "cut short by the shutdown")
-                + " after " + took.toMillis() + " ms";
+        return (hasTimedOut(attempt) ? "timed out" : "cut short by the shutdown") + " after "
+                + services.clock().since(attempt.startedAt).toMillis() + " ms";
     }
 
     private void record(Attempt attempt, ReconcileRecord.Outcome outcome, String error) {

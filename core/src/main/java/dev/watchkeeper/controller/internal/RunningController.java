@@ -2,7 +2,9 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.Echoes;
+import dev.watchkeeper.client.internal.PostponedException;
 import dev.watchkeeper.controller.Controller;
+import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Change;
@@ -14,6 +16,8 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.runtime.internal.TokenBucket;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
@@ -43,7 +47,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private final Consumer<RunningController<?>> onClose;
     private final WorkQueue<Key, Trigger> queue;
     private final Echoes echoes = new Echoes();
-    private final Reconciliation.Inputs<T> inputs;
+    private final ControllerParts<T> parts;
     private final EventRouter<T> router;
     private final RetryPolicy retries;
     private final Workers workers;
@@ -62,7 +66,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         queue = new WorkQueue<>(
                 nanos, spec.backoff, limit == null ? null : new TokenBucket(limit.perSecond(), limit.burst(), nanos));
         var caches = new CacheSet<>(spec, services.informers());
-        inputs = new Reconciliation.Inputs<>(
+        parts = new ControllerParts<>(
                 spec,
                 services,
                 caches,
@@ -72,29 +76,34 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         : new PendingDeletes<>(spec.name, spec.onDeleted, caches.primaries(), services, queue),
                 spec.sweeps.stream()
                         .map(sweep -> new Sweeper<>(spec.name, sweep, caches.primaries(), services, queue))
-                        .toList());
+                        .toList(),
+                new DeletionPolicies(),
+                new BackgroundWork(spec.name, services.scheduler(), queue),
+                new AtomicBoolean());
         retries = new RetryPolicy(
                 spec,
                 services,
                 queue,
-                inputs.states(),
+                parts.states(),
                 record -> listeners.forEach(listener -> listener.accept(record)));
         workers = new Workers(
                 spec.name,
                 queue,
                 services.scheduler(),
                 this::runIfOurs,
-                key -> services.claimOn(key) == null || inputs.areReadyFor(key));
+                key -> services.claimOn(key) == null || parts.areReadyFor(key));
         router = new EventRouter<>(spec, caches, queue, echoes, services.scheduler());
         router.start(this::observe);
     }
 
     /** Returns true for a change that no filter may stop: it may have mended an object that could not be decoded. */
     private boolean observe(Change.OfObject<T> change) {
-        if (inputs.deletes() != null) {
-            inputs.deletes().observe(change);
+        if (parts.deletes() != null) {
+            parts.deletes().observe(change);
         }
-        ObjectStates.State state = inputs.states().find(change.object().key());
+        parts.policies().observe(change);
+        parts.background().observe(change);
+        ObjectStates.State state = parts.states().find(change.object().key());
         return state != null && state.undecodable;
     }
 
@@ -107,9 +116,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         Scheduler scheduler = services.scheduler();
         services.ownership().addListener(this);
         workers.start(spec.workers);
-        inputs.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
+        parts.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
         spec.polls.forEach(poll -> helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue))));
-        PendingDeletes<T> deletes = inputs.deletes();
+        PendingDeletes<T> deletes = parts.deletes();
         if (deletes != null) {
             helpers.add(scheduler.loop(name() + "-deletes", () -> {
                 deletes.expireOthers();
@@ -118,12 +127,41 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         }
     }
 
-    private void runIfOurs(WorkQueue.Item<Key, Trigger> item) {
+    /**
+     * For a test of a controller that has not been started: reconciles a key on the calling thread, with caches that
+     * are current, and throws what the reconcile threw.
+     */
+    public Result runOnce(Key key, Deadline deadline) throws Exception {
+        Outcome outcome;
+        do {
+            while (!parts.areReadyFor(key)) {
+                if (deadline.hasPassed()) {
+                    throw new IllegalStateException("the controller " + name() + " cannot run: "
+                            + obstacle().orElse("its caches are behind"));
+                }
+                services.clock().sleep(Duration.ofMillis(1));
+            }
+            outcome = runIfOurs(new WorkQueue.Item<>(key, WorkQueue.Priority.URGENT, List.of(Triggers.EXTERNAL), 0));
+        } while (outcome instanceof Outcome.NotReady);
+        if (outcome instanceof Outcome.Failed failure) {
+            Optional<PostponedException> postponed = PostponedException.in(failure.cause());
+            if (postponed.isPresent()) {
+                return Result.waiting(postponed.get().reason(), Text.of(postponed.get()));
+            }
+            if (failure.cause() instanceof Error error) {
+                throw error;
+            }
+            throw (Exception) failure.cause();
+        }
+        return outcome instanceof Outcome.Succeeded success ? success.result() : Result.done();
+    }
+
+    private Outcome runIfOurs(WorkQueue.Item<Key, Trigger> item) {
         Key key = item.key();
         ShardClaim claim = services.claimOn(key);
         if (claim == null || !claim.enter()) {
-            inputs.states().forget(key);
-            return;
+            parts.states().forget(key);
+            return new Outcome.Nothing();
         }
         var attempt = new Attempt(item, claim, echoes.begin(key), services.scheduler());
         boolean succeeded = false;
@@ -132,7 +170,11 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         MDC.put("object", key.toString());
         MDC.put("reconcileId", attempt.id);
         try {
-            succeeded = run(attempt);
+            Outcome outcome = run(attempt);
+            succeeded = outcome instanceof Outcome.Succeeded
+                    || (outcome instanceof Outcome.Failed failure
+                            && PostponedException.in(failure.cause()).isPresent());
+            return outcome;
         } finally {
             List.of("controller", "object", "reconcileId").forEach(MDC::remove);
             attempt.echoes.end(succeeded);
@@ -141,9 +183,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         }
     }
 
-    private boolean run(Attempt attempt) {
+    private Outcome run(Attempt attempt) {
         Future<?> timer = spec.timeout == null ? null : services.scheduler().schedule(spec.timeout, attempt::timeOut);
-        var reconciliation = new Reconciliation<>(inputs, attempt);
+        var reconciliation = new Reconciliation<>(parts, attempt);
         Outcome outcome = reconciliation.run();
         boolean late = attempt.end();
         if (timer != null) {
@@ -153,32 +195,32 @@ public final class RunningController<T extends HasMetadata> implements Controlle
             outcome = reconciliation.failed(new TimeoutException());
         }
         if (outcome instanceof Outcome.Failed failure) {
-            retries.failed(attempt, failure, late);
+            retries.failed(attempt, failure, late, reconciliation::report);
         } else if (outcome instanceof Outcome.Succeeded success) {
             retries.succeeded(attempt, success);
         } else if (outcome instanceof Outcome.NotReady) {
             workers.park(attempt.item);
         }
-        return outcome instanceof Outcome.Succeeded;
+        return outcome;
     }
 
     @Override
     public void acquired(ShardClaim claim) {
-        if (inputs.deletes() != null) {
-            inputs.deletes().open(claim);
+        if (parts.deletes() != null) {
+            parts.deletes().open(claim);
         }
         // Without an election the claim comes first, and the informers announce every object themselves.
         if (claim.takenOverAt().isPresent()) {
             services.scheduler().execute(() -> enqueueShard(claim.shard()));
         }
-        inputs.sweepers().forEach(Sweeper::sweepSoon);
+        parts.sweepers().forEach(Sweeper::sweepSoon);
     }
 
     private void enqueueShard(int shard) {
         if (!closed.get()) {
             Stream.concat(
-                            inputs.caches().allKeys(),
-                            inputs.deletes() == null ? Stream.empty() : inputs.deletes().keys().stream())
+                            parts.caches().allKeys(),
+                            parts.deletes() == null ? Stream.empty() : parts.deletes().keys().stream())
                     .filter(key -> services.shardOf(key) == shard)
                     .forEach(key -> queue.add(key, Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
         }
@@ -186,10 +228,11 @@ public final class RunningController<T extends HasMetadata> implements Controlle
 
     @Override
     public CompletableFuture<?> lost(ShardClaim claim) {
-        inputs.states().forgetAll(key -> services.shardOf(key) == claim.shard());
-        return inputs.deletes() == null
-                ? CompletableFuture.completedFuture(true)
-                : inputs.deletes().close(claim);
+        parts.states().forgetAll(key -> services.shardOf(key) == claim.shard());
+        CompletableFuture<?> work = parts.background().cancelAll(key -> services.shardOf(key) == claim.shard());
+        return parts.deletes() == null
+                ? work
+                : CompletableFuture.allOf(work, parts.deletes().close(claim));
     }
 
     @Override
@@ -212,6 +255,10 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         router.remove(source);
     }
 
+    public Kind<T> kind() {
+        return spec.kind();
+    }
+
     public int workerCount() {
         return spec.workers;
     }
@@ -231,20 +278,20 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     }
 
     public List<FailingObject> failingObjects() {
-        return inputs.states().failing();
+        return parts.states().failing();
     }
 
     /** Why reconciles are waiting, in all namespaces or some. */
     public Optional<String> obstacle() {
-        return closed.get() ? Optional.empty() : inputs.caches().obstacle();
+        return closed.get() ? Optional.empty() : parts.caches().obstacle();
     }
 
     public Optional<String> storeProblem() {
-        return inputs.deletes() == null ? Optional.empty() : inputs.deletes().problem();
+        return parts.deletes() == null ? Optional.empty() : parts.deletes().problem();
     }
 
     public List<String> brakes() {
-        return inputs.sweepers().stream()
+        return parts.sweepers().stream()
                 .flatMap(sweeper -> sweeper.braking().stream())
                 .toList();
     }
@@ -267,10 +314,12 @@ public final class RunningController<T extends HasMetadata> implements Controlle
             each.helpers.forEach(Scheduler.Task::cancel);
         }
         boolean ended = allEnded(controllers, drain);
-        if (!ended) {
-            controllers.forEach(each -> each.running.values().forEach(Attempt::timeOut));
-            ended = allEnded(controllers, Deadline.after(clock, ThreadScheduler.INTERRUPT_GRACE));
-        }
+        controllers.forEach(each -> each.running.values().forEach(Attempt::timeOut));
+        Future<?> background = CompletableFuture.allOf(controllers.stream()
+                .map(each -> each.parts.background().cancelAll(key -> true))
+                .toArray(CompletableFuture<?>[]::new));
+        Deadline grace = Deadline.after(clock, ThreadScheduler.INTERRUPT_GRACE);
+        ended = (ended || allEnded(controllers, grace)) && grace.await(background);
         Deadline.after(clock, LAST_COMMITS)
                 .await(CompletableFuture.allOf(
                         open.stream().map(RunningController::free).toArray(CompletableFuture<?>[]::new)));
@@ -284,9 +333,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private CompletableFuture<?> free() {
         services.ownership().removeListener(this);
         onClose.accept(this);
-        CompletableFuture<?> caches = inputs.caches().close();
-        return inputs.deletes() == null
+        CompletableFuture<?> caches = parts.caches().close();
+        return parts.deletes() == null
                 ? caches
-                : CompletableFuture.allOf(caches, inputs.deletes().closeAll());
+                : CompletableFuture.allOf(caches, parts.deletes().closeAll());
     }
 }

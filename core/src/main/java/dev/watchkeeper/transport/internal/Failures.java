@@ -126,6 +126,11 @@ public final class Failures {
         return failure.code() == 404 && failure.reason().equals("NotFound");
     }
 
+    /** Whether a precondition on the UID has failed, as opposed to one on the resourceVersion. */
+    public static boolean isOtherUid(ApiException failure) {
+        return failure.code() == 409 && Text.of(failure).contains("UID in");
+    }
+
     public static boolean isNamespaceTerminating(Throwable failure) {
         return failure instanceof ApiException api
                 && api.causes().stream().anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason()));

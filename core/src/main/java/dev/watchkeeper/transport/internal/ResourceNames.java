@@ -36,7 +36,8 @@ public final class ResourceNames {
                         if (answersTo(resource, name)) {
                             return Kind.of(
                                     groupName.isEmpty() ? versionName : groupName + "/" + versionName,
-                                    resource.path("responseKind").path("kind").asString(""));
+                                    resource.path("responseKind").path("kind").asString(""),
+                                    resource.path("resource").asString(""));
                         }
                     }
                 }

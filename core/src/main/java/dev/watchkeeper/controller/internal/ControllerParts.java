@@ -1,0 +1,40 @@
+package dev.watchkeeper.controller.internal;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What all reconciliations of one controller share.
+ *
+ * @param setsConditions becomes true when the reconciler first leaves a condition to the runtime
+ */
+record ControllerParts<T extends HasMetadata>(
+        ControllerSpec<T> spec,
+        ControllerServices services,
+        CacheSet<T> caches,
+        ObjectStates states,
+        @Nullable PendingDeletes<T> deletes,
+        List<Sweeper<T>> sweepers,
+        DeletionPolicies policies,
+        BackgroundWork background,
+        AtomicBoolean setsConditions) {
+    /** Whether a reconciliation of this key would get past its first step. */
+    boolean areReadyFor(Key key) {
+        if ((deletes != null && !deletes.isReadyFor(key))
+                || (caches.primaries().covers(key.namespace()) && !caches.areReadyFor(key.namespace()))) {
+            return false;
+        }
+        Snapshot<T> cached = deletes == null && spec.elsewhere.isEmpty()
+                ? null
+                : caches.primaries().peek(key);
+        return cached == null || ((deletes == null || deletes.hasObserved(cached)) && knowsPolicyOf(cached));
+    }
+
+    boolean knowsPolicyOf(Snapshot<T> object) {
+        return spec.elsewhere.isEmpty() || object.deletionTime().isEmpty() || policies.isKnown(object);
+    }
+}

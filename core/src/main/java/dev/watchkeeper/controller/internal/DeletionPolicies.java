@@ -1,0 +1,33 @@
+package dev.watchkeeper.controller.internal;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.informer.Change;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Which of a controller's objects were deleted with the orphan policy. The only sign is a finalizer that the garbage
+ * collector soon removes, so it is noted as the changes go by.
+ */
+final class DeletionPolicies {
+    private final Map<String, Boolean> orphaning = new ConcurrentHashMap<>();
+
+    void observe(Change.OfObject<?> change) {
+        Snapshot<?> object = change.object();
+        if (change instanceof Change.Deleted) {
+            orphaning.remove(object.uid());
+        } else if (object.deletionTime().isPresent()) {
+            orphaning.merge(object.uid(), object.finalizers().contains("orphan"), Boolean::logicalOr);
+        }
+    }
+
+    /** A cache runs ahead of its mailbox, and may already show a state after the one that tells. */
+    boolean isKnown(Snapshot<?> deleting) {
+        return orphaning.containsKey(deleting.uid());
+    }
+
+    boolean orphans(Snapshot<?> object) {
+        return object.deletionTime().isPresent()
+                && (object.finalizers().contains("orphan") || orphaning.getOrDefault(object.uid(), false));
+    }
+}
