@@ -27,6 +27,7 @@
     <module>fleet</module>
     <module>examples/zservice</module>
     <module>examples/middleware</module>
+    <module>examples/database</module>
     <module>examples/widget</module>
     <module>examples/spring-boot</module>
     <module>cli</module>

@@ -11,7 +11,8 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Where the control plane's programs are. */
-record Binaries(Path etcd, Path apiServer, Optional<Path> controllerManager, Optional<Path> kubectl) {
+record Binaries(
+        Path etcd, Path apiServer, Optional<Path> controllerManager, Optional<Path> scheduler, Optional<Path> kubectl) {
     static final String VERSION = "1.34.3";
     private static final String INSTALL = "kubernetes-" + VERSION;
 
@@ -57,6 +58,10 @@ record Binaries(Path etcd, Path apiServer, Optional<Path> controllerManager, Opt
         return lookup.apply("etcd")
                 .flatMap(etcd -> lookup.apply("kube-apiserver")
                         .map(apiServer -> new Binaries(
-                                etcd, apiServer, lookup.apply("kube-controller-manager"), lookup.apply("kubectl"))));
+                                etcd,
+                                apiServer,
+                                lookup.apply("kube-controller-manager"),
+                                lookup.apply("kube-scheduler"),
+                                lookup.apply("kubectl"))));
     }
 }

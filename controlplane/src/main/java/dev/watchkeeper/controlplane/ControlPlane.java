@@ -7,6 +7,7 @@ import dev.watchkeeper.controlplane.internal.Child;
 import dev.watchkeeper.controlplane.internal.Directories;
 import dev.watchkeeper.pki.internal.Identity;
 import io.fabric8.kubernetes.api.model.APIResourceList;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinitionVersion;
 import io.fabric8.kubernetes.client.Config;
@@ -25,13 +26,14 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
  * A real etcd and kube-apiserver on free loopback ports, with TLS, random credentials and RBAC. No process outlives
- * {@link #close()} or the JVM. There is no kubelet or scheduler: Pods stay Pending until someone writes their status.
+ * {@link #close()} or the JVM. Pods stay Pending, unless it is built {@link Builder#withWorkloads() with workloads}.
  *
  * <p>Needs Linux or macOS. Failures are {@link UncheckedIOException}s that say what to do.
  */
@@ -44,6 +46,8 @@ public final class ControlPlane implements AutoCloseable {
     private @Nullable Child etcd;
     private @Nullable Child apiServer;
     private @Nullable Child controllerManager;
+    private @Nullable Child scheduler;
+    private @Nullable SimulatedNodes nodes;
 
     private ControlPlane(Builder options, Binaries binaries) throws IOException {
         Path directory = Files.createTempDirectory("watchkeeper-control-plane-");
@@ -71,6 +75,7 @@ public final class ControlPlane implements AutoCloseable {
         private Consumer<String> progress = LoggerFactory.getLogger(ControlPlane.class)::info;
         private @Nullable Path etcdData;
         private boolean controllerManager = true;
+        private boolean workloads;
 
         private Builder() {}
 
@@ -98,6 +103,15 @@ public final class ControlPlane implements AutoCloseable {
             return this;
         }
 
+        /**
+         * Also runs the scheduler and the workload controllers, with three simulated nodes: Deployments roll out,
+         * claims get volumes and Jobs complete. No container runs.
+         */
+        public Builder withWorkloads() {
+            workloads = true;
+            return this;
+        }
+
         /** Receives a line for each slow step. They are logged by default. */
         public Builder progress(Consumer<String> listener) {
             progress = listener;
@@ -106,13 +120,19 @@ public final class ControlPlane implements AutoCloseable {
 
         /** Finds or installs the programs, starts them, and returns when the API server is ready. */
         public ControlPlane start() {
+            if (workloads && !controllerManager) {
+                throw new IllegalStateException(
+                        "withWorkloads() needs the controller manager, which withoutControllerManager() leaves out");
+            }
             ControlPlane plane =
                     io(() -> new ControlPlane(this, Binaries.find(System.getenv(), EnvtestArchive.OFFICIAL, progress)));
             try {
                 progress.accept("Starting etcd and kube-apiserver on " + plane.launcher.server);
                 plane.startApiServer();
                 crds.forEach(plane::installCrd);
-                if (controllerManager) {
+                if (workloads) {
+                    plane.startWorkloads();
+                } else if (controllerManager) {
                     plane.startControllerManager();
                 }
                 return plane;
@@ -279,12 +299,45 @@ public final class ControlPlane implements AutoCloseable {
     private synchronized void startControllerManager() {
         launcher.binaries
                 .controllerManager()
-                .ifPresent(binary -> controllerManager = io(() -> launcher.startControllerManager(binary, kubeconfig)));
+                .ifPresent(binary ->
+                        controllerManager = io(() -> launcher.startControllerManager(binary, kubeconfig, false)));
+    }
+
+    private synchronized void startWorkloads() {
+        Path manager = launcher.binaries.controllerManager().orElseThrow(() -> missing("kube-controller-manager"));
+        Path binary = launcher.binaries.scheduler().orElseThrow(() -> missing("kube-scheduler"));
+        nodes = new SimulatedNodes(client);
+        controllerManager = io(() -> launcher.startControllerManager(manager, kubeconfig, true));
+        scheduler = io(() -> launcher.startScheduler(binary, kubeconfig));
+    }
+
+    private UncheckedIOException missing(String program) {
+        String message = "workloads need " + program + " beside " + launcher.binaries.apiServer()
+                + "; conda-forge's kubernetes-server has it. Without it, use TestCluster.markReady";
+        return new UncheckedIOException(message, new IOException(message));
+    }
+
+    /**
+     * Makes some Pods, present and future, behave in a way until the result is closed. The newest rule counts. A Pod
+     * that has ended stays so.
+     *
+     * @throws IllegalStateException unless built {@link Builder#withWorkloads() with workloads}
+     */
+    public synchronized Closeable simulate(Predicate<Pod> pods, PodBehavior behavior) {
+        if (nodes == null) {
+            throw new IllegalStateException(
+                    "this control plane runs no Pods: build it withWorkloads(), or annotate the test @WithWorkloads");
+        }
+        return nodes.add(pods, behavior);
     }
 
     @Override
     public synchronized void close() {
+        if (nodes != null) {
+            nodes.close();
+        }
         client.close();
+        stop(scheduler);
         stop(controllerManager);
         stopApiServer();
         stop(etcd);

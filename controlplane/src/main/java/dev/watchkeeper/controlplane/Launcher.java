@@ -23,6 +23,9 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** The files, ports and command lines of one control plane. */
 final class Launcher {
+    private static final String WORKLOAD_CONTROLLERS =
+            "deployment,replicaset,statefulset,daemonset,job,cronjob,ttl-after-finished,disruption,endpoint,endpointslice,persistentvolume-binder,pvc-protection,pv-protection";
+
     final Binaries binaries;
     final Path directory;
     final Path etcdData;
@@ -107,18 +110,31 @@ final class Launcher {
         return start("kube-apiserver", command, "KILL", server + "/readyz", server + "/api/v1/namespaces/default");
     }
 
-    Child startControllerManager(Path binary, Path kubeconfig) throws IOException, InterruptedException {
-        return start(
+    Child startControllerManager(Path binary, Path kubeconfig, boolean workloads)
+            throws IOException, InterruptedException {
+        return startClient(
                 "kube-controller-manager",
-                List.of(
-                        binary.toString(),
-                        "--kubeconfig=" + kubeconfig,
-                        "--controllers=garbagecollector,namespace",
-                        "--kube-api-qps=200",
-                        "--kube-api-burst=400",
-                        "--leader-elect=false",
-                        "--secure-port=0"),
-                "KILL");
+                binary,
+                kubeconfig,
+                "--controllers=garbagecollector,namespace" + (workloads ? "," + WORKLOAD_CONTROLLERS : ""),
+                "--pvclaimbinder-sync-period=1s");
+    }
+
+    Child startScheduler(Path binary, Path kubeconfig) throws IOException, InterruptedException {
+        return startClient("kube-scheduler", binary, kubeconfig);
+    }
+
+    private Child startClient(String name, Path binary, Path kubeconfig, String... flags)
+            throws IOException, InterruptedException {
+        List<String> command = new ArrayList<>(List.of(
+                binary.toString(),
+                "--kubeconfig=" + kubeconfig,
+                "--kube-api-qps=200",
+                "--kube-api-burst=400",
+                "--leader-elect=false",
+                "--secure-port=0"));
+        command.addAll(List.of(flags));
+        return start(name, command, "KILL");
     }
 
     void compactEtcd() throws IOException {

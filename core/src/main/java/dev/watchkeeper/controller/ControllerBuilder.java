@@ -75,7 +75,7 @@ public interface ControllerBuilder<T extends HasMetadata> {
         return needsSubresource(Kind.of(type), subresource, verbs);
     }
 
-    /** The same for one object alone, such as the ClusterRole that the controller may {@code bind}. */
+    /** The same for one object alone, such as the ClusterRole that the controller may bind. */
     ControllerBuilder<T> needsNamed(Kind<?> kind, String name, String... verbs);
 
     /** The same for a model class. */

@@ -25,6 +25,9 @@ public final class ControllerRegistry {
     @GuardedBy("this")
     private boolean closed;
 
+    @GuardedBy("this")
+    private boolean byHand;
+
     public ControllerRegistry(ControllerServices services, Diagnostics diagnostics) {
         this.services = services;
         this.diagnostics = diagnostics;
@@ -65,9 +68,16 @@ public final class ControllerRegistry {
         return List.copyOf(controllers.values());
     }
 
+    /** For tests that run each reconcile by hand. */
+    public synchronized void neverStart() {
+        byHand = true;
+    }
+
     public synchronized void start() {
-        started = true;
-        controllers.values().forEach(RunningController::start);
+        if (!byHand) {
+            started = true;
+            controllers.values().forEach(RunningController::start);
+        }
     }
 
     /** Says whether every reconcile has ended. */

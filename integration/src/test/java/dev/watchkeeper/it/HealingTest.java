@@ -306,8 +306,9 @@ class HealingTest extends ClusterTest {
         Manager manager = manager(options -> options.listen("127.0.0.1", 0)).start();
         List<Socket> crowd = new ArrayList<>();
         for (int i = 0; i < 100; i++) {
-            crowd.add(cluster.closing(
-                    new Socket("127.0.0.1", manager.address().orElseThrow().getPort())));
+            crowd.add(cluster.closing(new Socket(
+                    InetAddress.getLoopbackAddress(),
+                    manager.address().orElseThrow().getPort())));
             crowd.get(i).getOutputStream().write("GET /healthz HTTP/1.1\r\n".getBytes(UTF_8));
         }
         assertThat(get(manager, "/readyz")).startsWith("200");

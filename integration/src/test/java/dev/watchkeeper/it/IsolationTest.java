@@ -37,6 +37,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -98,30 +99,34 @@ class IsolationTest extends ClusterTest {
 
     @Test
     void noUserCodeRunsUnderALockOfOurs() {
-        Function<String, Boolean> probe = where -> {
+        Consumer<String> probe = where -> {
             var thread = java.lang.management.ManagementFactory.getThreadMXBean()
                     .getThreadInfo(new long[] {Thread.currentThread().getId()}, true, true)[0];
             boolean locked = thread != null
                     && (thread.getLockedMonitors().length > 0
                             || Arrays.stream(thread.getLockedSynchronizers())
                                     .anyMatch(lock -> !lock.getClassName().contains("ThreadPoolExecutor")));
-            return log.add(locked ? "LOCKED " + where : where);
+            log.add(locked ? "LOCKED " + where : where);
+        };
+        Predicate<String> passing = where -> {
+            probe.accept(where);
+            return true;
         };
         create("a");
         Manager manager = manager();
         manager.whileLeading(() -> {
-            probe.apply("start");
-            return () -> probe.apply("close");
+            probe.accept("start");
+            return () -> probe.accept("close");
         });
         Informer<ConfigMap> informer =
-                manager.informer(maps().transformed(map -> probe.apply("transform") ? map : null));
-        informer.subscribe(change -> probe.apply("handler"));
+                manager.informer(maps().transformed(map -> passing.test("transform") ? map : null));
+        informer.subscribe(change -> probe.accept("handler"));
         manager.controller(ConfigMap.class)
-                .filter(change -> probe.apply("filter"))
-                .watches(ConfigMap.class, Mapper.of(map -> probe.apply("mapper") ? List.of() : null))
+                .filter(change -> passing.test("filter"))
+                .watches(ConfigMap.class, Mapper.of(map -> passing.test("mapper") ? List.of() : null))
                 .reconcile((map, context) -> Result.done());
         manager.start();
-        informer.addIndex(map -> probe.apply("index") ? List.of() : null);
+        informer.addIndex(map -> passing.test("index") ? List.of() : null);
         await().until(() -> Set.copyOf(log).size() >= 6);
         manager.close();
         assertThat(log).containsOnly("start", "close", "transform", "handler", "filter", "mapper", "index");

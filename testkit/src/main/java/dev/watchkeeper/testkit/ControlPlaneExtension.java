@@ -15,6 +15,7 @@ import java.util.zip.ZipEntry;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
+import org.junit.platform.commons.support.AnnotationSupport;
 
 /**
  * Gives tests a {@link TestCluster} parameter. All tests in a JVM share one control plane, started on first use; each
@@ -40,13 +41,22 @@ public final class ControlPlaneExtension implements ParameterResolver {
 
     @Override
     public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
+        boolean workloads = wantsWorkloads(context);
         ControlPlane plane = context.getRoot()
                 .getStore(STORE)
-                .getOrComputeIfAbsent(ControlPlane.class, unused -> start(), ControlPlane.class);
+                .getOrComputeIfAbsent(
+                        List.of(ControlPlane.class, workloads), unused -> start(workloads), ControlPlane.class);
         return context.getStore(STORE).getOrComputeIfAbsent(context.getUniqueId(), unused -> new TestCluster(plane));
     }
 
-    private static ControlPlane start() {
+    private static boolean wantsWorkloads(ExtensionContext context) {
+        return AnnotationSupport.isAnnotated(context.getElement(), WithWorkloads.class)
+                || context.getParent()
+                        .filter(ControlPlaneExtension::wantsWorkloads)
+                        .isPresent();
+    }
+
+    private static ControlPlane start(boolean workloads) {
         ControlPlane.Builder builder = ControlPlane.builder();
         try {
             for (URL directory : Collections.list(
@@ -61,7 +71,7 @@ public final class ControlPlaneExtension implements ParameterResolver {
         } catch (IOException | URISyntaxException e) {
             throw new IllegalStateException("cannot read the CRDs on the class path", e);
         }
-        return builder.start();
+        return (workloads ? builder.withWorkloads() : builder).start();
     }
 
     private static List<String> namesIn(URL directory) throws IOException, URISyntaxException {

@@ -20,7 +20,9 @@ import java.util.stream.IntStream;
  *   <li>the changes of each run of steps missed altogether, and then a relist.
  * </ol>
  *
- * Faults are tried from the smallest, and the first whose end state differs is reported, with the difference.
+ * Objects outside the namespace, such as cluster-scoped owners, are compared too if their name or namespace contains
+ * that of the run. Faults are tried from the smallest, and the first whose end state differs is reported, with the
+ * difference.
  */
 public final class CrashTest {
     /**
@@ -67,8 +69,8 @@ public final class CrashTest {
     /**
      * Runs everything, and returns how many faults were tried.
      *
-     * @throws AssertionError naming the smallest fault that changes the end state, or a write outside the run's
-     *     namespace
+     * @throws AssertionError naming the smallest fault that changes the end state, or a write to an object that is not
+     *     the run's
      */
     public int run() {
         if (steps.isEmpty()) {
@@ -79,7 +81,7 @@ public final class CrashTest {
             List<FaultProxy.Request> requests;
             try (var trial = new Trial(plane, operator, ignored, new Trial.Undisturbed())) {
                 trial.play(steps);
-                trial.requireWritesInNamespace();
+                trial.requireWritesOfThisRun();
                 requests = trial.requests();
                 expected = trial.endState(requests);
             }
@@ -87,7 +89,7 @@ public final class CrashTest {
             for (Trial.Disturbance fault : faults) {
                 try (var trial = new Trial(plane, operator, ignored, fault)) {
                     trial.play(steps);
-                    trial.requireWritesInNamespace();
+                    trial.requireWritesOfThisRun();
                     trial.requireEndState(expected, requests);
                 }
             }

@@ -32,7 +32,8 @@ final class EndState {
             "managedFields",
             "clusterIP",
             "clusterIPs",
-            "nodePort");
+            "nodePort",
+            "config-checksum");
     private static final Map<String, String> PATTERNS = Map.of(
             "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}",
             "<uid>",

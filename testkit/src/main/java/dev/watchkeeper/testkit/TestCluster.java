@@ -5,10 +5,13 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.controlplane.PodBehavior;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.ServiceAccountBuilder;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
@@ -17,6 +20,8 @@ import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.NamespacedKubernetesClient;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
@@ -27,6 +32,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import tools.jackson.databind.node.ObjectNode;
 
 /** One test's view of a control plane: a namespace of its own, and things that are closed when the test ends. */
 public final class TestCluster implements AutoCloseable {
@@ -155,6 +161,26 @@ public final class TestCluster implements AutoCloseable {
                                                 + client.getKubernetesSerialization()
                                                         .asYaml(last.get())));
         return requireNonNull(last.get());
+    }
+
+    /**
+     * Waits for a workload in this namespace to exist, and writes the status of one that has rolled out. For tests
+     * without {@link WithWorkloads}.
+     */
+    public <T extends HasMetadata> void markReady(Class<T> type, String name) {
+        ObjectNode patch = Json.object().set("status", ReadyStatus.of(await(type, name, any -> true)));
+        client.resources(type)
+                .withName(name)
+                .subresource("status")
+                .patch(PatchContext.of(PatchType.JSON_MERGE), patch.toString());
+    }
+
+    /**
+     * Makes some Pods of this namespace fail, crash-loop or hang, until the test ends or a later call says otherwise.
+     * Needs {@link WithWorkloads}.
+     */
+    public void simulate(Predicate<Pod> pods, PodBehavior behavior) {
+        closing(plane.simulate(pod -> namespace.equals(pod.getMetadata().getNamespace()) && pods.test(pod), behavior));
     }
 
     /** Waits up to a minute for an object in this namespace to be gone. */

@@ -1,13 +1,16 @@
 package dev.watchkeeper.testkit;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Directories;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +24,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,8 @@ import org.jspecify.annotations.Nullable;
 /** One run of a {@link CrashTest}'s scenario, under one fault. Steps and writes count from 1. */
 final class Trial implements AutoCloseable {
     static final Predicate<FaultProxy.Request> WRITES = request -> request.isWrite() && !request.isFor("events");
+    private static final Pattern PATH =
+            Pattern.compile("/(?:api|apis/(?<group>[^/]+))/(?<version>[^/]+)/(?:namespaces/[^/]+/)?(?<plural>[^/]+).*");
     private static final Duration SETTLING = Duration.ofSeconds(4);
 
     sealed interface Disturbance {}
@@ -153,32 +157,42 @@ final class Trial implements AutoCloseable {
         return proxy.requests();
     }
 
-    /** What lies outside the run's namespace is shared between runs and never compared, so it could hide any fault. */
-    void requireWritesInNamespace() {
+    /** What does not carry the run's name is shared between runs and never compared, so it could hide any fault. */
+    void requireWritesOfThisRun() {
         requests().stream()
                 .filter(WRITES)
-                .filter(write -> !write.path().matches(".*/namespaces/" + run.namespace() + "/(?!status$|finalize$).+"))
+                .filter(write -> !write.path().contains(run.namespace())
+                        || write.path().matches(".*/namespaces/" + run.namespace() + "(/status|/finalize)?"))
                 .findFirst()
                 .ifPresent(write -> {
                     throw new IllegalStateException(
                             "a crash test compares one namespace, and the controller wrote outside it: "
-                                    + write.method() + " " + write.path());
+                                    + write.method() + " " + write.path()
+                                    + ". Objects elsewhere are compared if their name or namespace contains run.namespace(), and they are made by apply");
                 });
     }
 
-    /** Of every namespaced kind that the undisturbed controller touched. */
     List<String> endState(List<FaultProxy.Request> touched) throws IOException {
-        List<GenericKubernetesResource> objects = touched.stream()
-                .map(request -> Pattern.compile("/apis?/(?:([^/]+)/)?([^/]+)/namespaces/[^/]+/([^/]+).*")
-                        .matcher(request.path()))
-                .filter(Matcher::matches)
-                .filter(path -> !path.group(3).equals("events"))
-                .map(path -> path.group(3) + (path.group(1) == null ? "" : "." + path.group(2) + "." + path.group(1)))
+        return EndState.of(objects(touched), run, ignored);
+    }
+
+    /** This run's objects, of every kind that some requests touched. */
+    private List<GenericKubernetesResource> objects(List<FaultProxy.Request> touched) {
+        return touched.stream()
+                .map(request -> PATH.matcher(request.path()))
+                .filter(path -> path.matches() && !path.group("plural").equals("events"))
+                .map(path -> path.group("plural")
+                        + (path.group("group") == null ? "" : "." + path.group("version") + "." + path.group("group")))
                 .distinct()
                 .map(resource -> kinds.computeIfAbsent(resource, run.client()::resolve))
-                .flatMap(kind -> run.client().fetchAll(kind, run.namespace(), Selector.everything()).stream())
+                .flatMap(kind -> run.client().fetchAll(kind, "", Selector.everything()).stream())
+                .filter(object -> Key.of(object).toString().contains(run.namespace()) && !isRunNamespace(object))
                 .toList();
-        return EndState.of(objects, run, ignored);
+    }
+
+    private boolean isRunNamespace(HasMetadata object) {
+        return object.getKind().equals("Namespace")
+                && object.getMetadata().getName().equals(run.namespace());
     }
 
     /** Retries and delays may still be pending at rest, so a difference has to last. */
@@ -215,6 +229,25 @@ final class Trial implements AutoCloseable {
 
     @Override
     public void close() {
-        cluster.close();
+        try (cluster) {
+            manager.close();
+            // The next run's controller would see what this one leaves outside its namespace.
+            for (GenericKubernetesResource object : objects(requests())) {
+                if (!run.namespace().equals(object.getMetadata().getNamespace())) {
+                    remove(object);
+                }
+            }
+        }
+    }
+
+    private void remove(GenericKubernetesResource object) {
+        try {
+            run.client().patch(object, Map.of("metadata", Map.of("finalizers", List.of())));
+            run.client().delete(object);
+        } catch (ApiException e) {
+            if (e.code() != 404) {
+                throw e;
+            }
+        }
     }
 }

@@ -41,8 +41,8 @@ final class Capacity {
     Capacity(long heapBytes) {
         long heap = Math.min(heapBytes, 16L << 30);
         threads = (int) Math.max(16, Math.min(256, heap / HEAP_PER_THREAD));
-        receivedKib = new Semaphore((int) (heap / 4 >> 10));
-        judgedKib = (int) (heap / 64 >> 10);
+        receivedKib = new Semaphore((int) (heap / 4 / 1024));
+        judgedKib = (int) (heap / 64 / 1024);
         judging = new Semaphore(judgedKib);
         hooks = new Semaphore(threads);
     }

@@ -107,7 +107,7 @@ final class SoakUsers {
         String name = names.get(slot);
         GenericKubernetesResource owner = owners.get(name);
         String child = name + "-" + random.nextInt(MOST_CHILDREN);
-        DeletionPropagation how = DeletionPropagation.values()[random.nextInt(3)];
+        DeletionPropagation how = List.of(DeletionPropagation.values()).get(random.nextInt(3));
         int choice = random.nextInt(20);
         if (owner == null) {
             create(name);

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "dev",
@@ -19,10 +20,15 @@ final class DevCommand implements Callable<Integer> {
     @Mixin
     ListenOption listen;
 
+    @Option(
+            names = "--workloads",
+            description = "Also run the scheduler and the workload controllers, on simulated nodes.")
+    boolean workloads;
+
     @Override
     public Integer call() throws IOException {
-        try (ControlPlane plane =
-                        ControlPlane.builder().progress(System.err::println).start();
+        ControlPlane.Builder builder = ControlPlane.builder().progress(System.err::println);
+        try (ControlPlane plane = (workloads ? builder.withWorkloads() : builder).start();
                 Manager manager = listen.build(Manager.builder().cluster(Cluster.of(plane.config())))) {
             // Its watch is what makes /readyz speak for the API server.
             manager.informer(Watch.of(Namespace.class).metadataOnly());

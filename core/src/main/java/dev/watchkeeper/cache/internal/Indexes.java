@@ -9,7 +9,6 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -24,10 +23,10 @@ public final class Indexes<T extends HasMetadata> {
     private final List<UserIndex<T>> active = new CopyOnWriteArrayList<>();
 
     @GuardedBy("this")
-    private final Map<Index<T>, UserIndex<T>> byFunction = new IdentityHashMap<>();
+    private final IdentityHashMap<Index<T>, UserIndex<T>> byFunction = new IdentityHashMap<>();
 
     @GuardedBy("this")
-    private final Map<Index<T>, Integer> users = new IdentityHashMap<>();
+    private final IdentityHashMap<Index<T>, Integer> users = new IdentityHashMap<>();
 
     public Indexes(Function<Key, @Nullable Packed<T>> cache, Supplier<Stream<Key>> keys, Scheduler scheduler) {
         this.cache = cache;

@@ -8,14 +8,15 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RestClient;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts the write path together, for one cluster. A write goes through the writers in the order in which they stand
- * here.
+ * Puts the write path together, for one cluster. The chain is built from its end, so a write passes the writers from
+ * the last here to the first.
  */
 public final class Clients {
     private static final String PLAIN_FIELD_MANAGER = "watchkeeper";
@@ -176,7 +177,7 @@ public final class Clients {
      * truth.
      */
     public void settle(WriteMemory memory, RequestLog log) {
-        for (Target<?> target : memory.unsure.values()) {
+        for (Target<?> target : List.copyOf(memory.unsure.values())) {
             try {
                 if (informers.isWatched(target.kind())) {
                     new LiveReader(new ObjectRequests(server, scheduler.clock(), log), informers, refusals)

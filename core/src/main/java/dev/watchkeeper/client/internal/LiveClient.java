@@ -133,6 +133,8 @@ public final class LiveClient implements Client {
     }
 
     /**
+     * Applies a status.
+     *
      * @param asRead the status from which this one was made; a missing node if that is not known
      * @param keepRest whether the fields that we hold, and that this status leaves out, are to stay
      */

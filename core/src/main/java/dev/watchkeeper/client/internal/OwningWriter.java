@@ -69,7 +69,7 @@ final class OwningWriter implements Writer {
                 throw controlledByAnother(write, controller);
             }
             // A reference that the caller has set by hand needs the same care as ours.
-            if (exists && isOurs(requireNonNull(child))
+            if ((exists && isOurs(requireNonNull(child)))
                     || reference(write.body()).isEmpty()) {
                 return next.write(write);
             }

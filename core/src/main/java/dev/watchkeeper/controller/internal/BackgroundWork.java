@@ -27,7 +27,7 @@ import java.util.function.Predicate;
 final class BackgroundWork {
     private static final int MOST_RUNNING = 100;
 
-    private final class Job {
+    private static final class Job {
         final Snapshot<?> object;
         final String name;
         final FutureTask<?> task;

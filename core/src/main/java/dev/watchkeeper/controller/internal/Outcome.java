@@ -14,6 +14,6 @@ sealed interface Outcome {
 
     record Succeeded(Result result, boolean cleanup) implements Outcome {}
 
-    /** @param object null if it failed before an object was reached, as in {@code onDeleted} */
+    /** The object is null if it failed before an object was reached, as in {@code onDeleted} */
     record Failed(Throwable cause, @Nullable Snapshot<?> object, boolean cleanup) implements Outcome {}
 }

@@ -141,6 +141,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 }
                 services.clock().sleep(Duration.ofMillis(1));
             }
+            parts.caches().catchUp(key.namespace(), services.clock().nanos());
             outcome = runIfOurs(new WorkQueue.Item<>(key, WorkQueue.Priority.URGENT, List.of(Triggers.EXTERNAL), 0));
         } while (outcome instanceof Outcome.NotReady);
         if (outcome instanceof Outcome.Failed failure) {

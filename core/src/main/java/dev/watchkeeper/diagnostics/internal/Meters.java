@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.DoubleAdder;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.DoubleSupplier;
 import java.util.function.Function;
@@ -41,12 +42,12 @@ final class Meters implements AutoCloseable {
         Meter meter;
 
         /** What former users had counted, so that a counter never goes back. */
-        volatile double retired;
+        final DoubleAdder retired = new DoubleAdder();
 
         boolean cumulative;
 
         double value(DoubleBinaryOperator combine) {
-            return retired
+            return retired.sum()
                     + users.values().stream()
                             .mapToDouble(DoubleSupplier::getAsDouble)
                             .reduce(combine)
@@ -135,7 +136,7 @@ final class Meters implements AutoCloseable {
     private boolean leave(Series series) {
         DoubleSupplier own = series.users.remove(this);
         if (own != null && series.cumulative) {
-            series.retired = series.retired + own.getAsDouble();
+            series.retired.add(own.getAsDouble());
         }
         if (series.users.isEmpty() && series.meter != null) {
             registry.remove(series.meter);

@@ -332,7 +332,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
 
     private CompletableFuture<?> track(CompletableFuture<?> stop) {
         stopping.add(stop);
-        var unused = stop.whenComplete((result, failure) -> stopping.remove(stop));
+        var unused = stop.whenComplete((result, failure) -> stopping.removeIf(CompletableFuture::isDone));
         return stop;
     }
 

@@ -106,7 +106,9 @@ final class Sharder implements LeaseProtocol {
             }
             term.end();
         }
-        held.values().forEach(ownership::revoke);
+        for (ShardClaim lapsed : held.values()) {
+            var unused = ownership.revoke(lapsed);
+        }
         held.clear();
         leaving.clear();
         member = election.name() + "-member-"
@@ -166,9 +168,8 @@ final class Sharder implements LeaseProtocol {
                 leases.put(lease, "");
             }
         } else if (!held.containsKey(shard) && (ours || isFree(lease.holder()))) {
-            if (!ours) {
-                leases.put(lease, member);
-            }
+            // Also if it names us: an attempt to clear it may have timed out and be on its way, and must now conflict.
+            leases.put(lease, member);
             held.put(shard, ownership.takeOver(shard, current));
         }
     }

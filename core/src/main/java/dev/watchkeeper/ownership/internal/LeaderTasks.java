@@ -5,6 +5,7 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Text;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -95,8 +96,14 @@ public final class LeaderTasks implements ShardOwnership.Listener {
         synchronized (this) {
             all = List.copyOf(runs);
         }
-        all.forEach(Run::stop);
+        stopAll(all);
         all.forEach(Run::interrupt);
+    }
+
+    private void stopAll(Collection<Run> all) {
+        for (Run run : all) {
+            var unused = run.stop();
+        }
     }
 
     @GuardedBy("this")
@@ -117,7 +124,7 @@ public final class LeaderTasks implements ShardOwnership.Listener {
     private void stopAllOnLapse(ShardClaim claim, List<Run> stopping, Future<?> ended) {
         var unused = scheduler.schedule(ORDERLY, () -> {
             if (claim.hasLapsed()) {
-                stopping.forEach(Run::stop);
+                stopAll(stopping);
             } else if (!ended.isDone()) {
                 stopAllOnLapse(claim, stopping, ended);
             }

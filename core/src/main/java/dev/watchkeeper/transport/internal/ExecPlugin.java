@@ -9,6 +9,7 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import io.fabric8.kubernetes.api.model.ExecConfig;
 import io.fabric8.kubernetes.client.OAuthTokenProvider;
 import java.io.ByteArrayOutputStream;
+import java.io.Console;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -21,6 +22,7 @@ import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -245,7 +247,18 @@ final class ExecPlugin implements OAuthTokenProvider {
         try {
             return Files.readSymbolicLink(Path.of("/proc/self/fd/0")).toString().matches("/dev/(pts/|tty).*");
         } catch (IOException | UnsupportedOperationException notLinux) {
-            return System.console() != null;
+            return hasConsole();
+        }
+    }
+
+    /** From Java 22 to 24 there is a console even without a terminal, and only isTerminal tells. */
+    private static boolean hasConsole() {
+        Optional<Console> console = Optional.ofNullable(System.console());
+        try {
+            return console.isPresent()
+                    && (boolean) Console.class.getMethod("isTerminal").invoke(console.get());
+        } catch (ReflectiveOperationException beforeJava22) {
+            return true;
         }
     }
 

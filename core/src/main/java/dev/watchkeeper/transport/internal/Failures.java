@@ -31,7 +31,7 @@ public final class Failures {
     private Failures() {}
 
     /** From an error response, whose body may be a Status, plain text or a proxy's HTML. */
-    static ApiException answered(Request request, int code, byte[] body, long retryAfter) {
+    public static ApiException answered(Request request, int code, byte[] body, long retryAfter) {
         JsonNode status;
         try {
             status = Json.tree(body);

@@ -126,7 +126,7 @@ class InterleavingsTest {
             var store = new IndexedStore<ConfigMap>(scheduler, key -> {});
             Dispatcher<ConfigMap>.Input input = dispatcher.add("", store);
             input.publish(true, out -> store.put(first));
-            StringBuffer heard = new StringBuffer();
+            StringBuilder heard = new StringBuilder();
             together(
                     () -> {
                         input.publish(false, out -> {

@@ -1,0 +1,123 @@
+package dev.watchkeeper.examples.database;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.controller.Apply;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Mapper;
+import dev.watchkeeper.controller.Propagation;
+import dev.watchkeeper.controller.Reconciler;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Rollout;
+import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.informer.Watch;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.Service;
+import io.fabric8.kubernetes.api.model.apps.StatefulSet;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
+import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
+import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBinding;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Brings up a database, migrates its schema, and only then lets traffic in. */
+record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
+    void install(Manager manager) {
+        manager.controller(DbCluster.class)
+                .owns(Secret.class)
+                .owns(ConfigMap.class)
+                .owns(Service.class)
+                .owns(StatefulSet.class)
+                .owns(Job.class)
+                .owns(Ingress.class)
+                .owns(PodDisruptionBudget.class)
+                .owns(Watch.of(Children.MONITOR).optional())
+                .ownsElsewhere(ClusterRoleBinding.class)
+                .ownsElsewhere(Watch.of(ConfigMap.class).in(dashboards))
+                .watches(
+                        Secret.class,
+                        Mapper.byReference(db ->
+                                Stream.ofNullable(db.getSpec().userSecret()).toList()))
+                .reads(Watch.of(PersistentVolumeClaim.class).withLabels(Children.LABEL))
+                .needs(PersistentVolumeClaim.class, "patch", "delete")
+                .needsNamed(ClusterRole.class, Children.NODE_READER, "bind")
+                .reportsReady()
+                .pausedBy("db.example.com/paused")
+                .finalizer("db.example.com/teardown", DbReconciler::tearDown)
+                .reconcile(this);
+    }
+
+    @Override
+    public Result reconcile(DbCluster db, Context<DbCluster> context) {
+        DbCluster.Spec spec = db.getSpec();
+        var children = new Children(db);
+        Secret password = context.ensure(Secret.class, children.name() + "-admin", children::password);
+        Secret user = spec.userSecret() == null
+                ? password
+                : context.get(Secret.class, spec.userSecret()).orElse(null);
+        if (user == null) {
+            return Result.waiting("SecretMissing", "There is no Secret " + spec.userSecret());
+        }
+        ConfigMap config = context.apply(children.config());
+        context.apply(children.service("-peers", true));
+        context.apply(children.service("", spec.headless()), Apply.replacing(Propagation.BACKGROUND));
+        context.apply(children.binding());
+        context.apply(children.dashboard(dashboards));
+        if (spec.pdb()) {
+            context.apply(children.budget());
+        }
+        boolean monitored = spec.monitoring() && context.availability(Children.MONITOR) == Watch.Availability.SERVED;
+        if (monitored) {
+            context.apply(children.monitor());
+        }
+        context.setCondition("Monitored", monitored, monitored == spec.monitoring() ? "AsSpecified" : "NoCrd", "");
+
+        // A claim template cannot change, so the claims grow and the StatefulSet is replaced around its Pods.
+        var size = Map.of("storage", new Quantity(spec.storage()));
+        claims(db, context)
+                .filter(claim -> !claim.getSpec().getResources().getRequests().equals(size))
+                .forEach(claim -> context.patch(claim, Map.of("spec", Map.of("resources", Map.of("requests", size)))));
+        Rollout pods = Rollout.of(context.apply(
+                children.statefulSet(), Apply.replacing(Propagation.ORPHAN), Apply.rollingWith(config, user)));
+        if (!pods.isDone()) {
+            return Result.waiting("WaitingForPods", pods.why());
+        }
+        if (!spec.version().equals(db.schemaVersion())) {
+            Rollout migration =
+                    Rollout.of(context.apply(children.migration(), Apply.replacing(Propagation.BACKGROUND)));
+            if (migration.isFailed()) {
+                throw new TerminalException(migration.why());
+            } else if (!migration.isDone()) {
+                return Result.waiting("Migrating", migration.why());
+            }
+            context.setStatus(new DbCluster.Status(null, spec.version(), null));
+        }
+        if (spec.host() != null) {
+            context.apply(children.ingress());
+        }
+        context.prune(Ingress.class);
+        context.prune(PodDisruptionBudget.class);
+        context.prune(Children.MONITOR);
+        return monitored == spec.monitoring() ? Result.done() : Result.againAfter(Duration.ofSeconds(15));
+    }
+
+    private static void tearDown(DbCluster db, Context<DbCluster> context) {
+        if (context.deleteInOrder(List.of(Ingress.class, StatefulSet.class))) {
+            claims(db, context).forEach(context::delete);
+        }
+    }
+
+    private static Stream<PersistentVolumeClaim> claims(DbCluster db, Context<DbCluster> context) {
+        Selector own = Selector.of(Children.LABEL, db.getMetadata().getName());
+        return context.cache(PersistentVolumeClaim.class).list(db.getMetadata().getNamespace(), own).stream()
+                .map(Snapshot::decode);
+    }
+}

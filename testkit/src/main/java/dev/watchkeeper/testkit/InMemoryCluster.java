@@ -1,0 +1,220 @@
+package dev.watchkeeper.testkit;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.controller.internal.ControllerSpec;
+import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.internal.ControllerRegistry;
+import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Transport;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.Config;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Runs reconcilers with no server, one reconcile at a time on the calling thread.
+ *
+ * <pre>{@code
+ * try (var cluster = InMemoryCluster.running(WidgetReconciler::install)) {
+ *     cluster.reconcile(cluster.give(widget));
+ *     assertThat(cluster.get(Deployment.class, "web")).isPresent();
+ * }
+ * }</pre>
+ *
+ * The caches and the write path are the real ones; only the server is a model. It has versions, preconditions,
+ * finalizers, selectors, the status subresource and field ownership. It has no defaulting, validation, immutable
+ * fields, admission, RBAC or garbage collection. An apply or a strategic patch replaces a list whole, except that an
+ * apply merges conditions and owner references. Nothing triggers a reconcile but {@link #reconcile}.
+ */
+public final class InMemoryCluster implements AutoCloseable {
+    private static final String NAMESPACE = "default";
+    private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+    /**
+     * A write that the server accepted.
+     *
+     * @param verb {@code apply}, {@code create}, {@code update}, {@code patch} or {@code delete}
+     * @param subresource empty for the object itself
+     */
+    public record Write(String verb, String kind, Key key, String subresource) {
+        /** Such as {@code apply Widget default/web status}. */
+        @Override
+        public String toString() {
+            return (verb + " " + kind + " " + key + " " + subresource).strip();
+        }
+    }
+
+    private final List<Write> writes = new CopyOnWriteArrayList<>();
+    private final CompletableFuture<ControllerRegistry> controllers = new CompletableFuture<>();
+    private final CompletableFuture<ControllerServices> services = new CompletableFuture<>();
+    private final MemoryKinds kinds = new MemoryKinds(this::declaredKinds);
+    private final MemoryServer server = new MemoryServer(kinds, writes::add);
+    private final Manager manager;
+    private boolean started;
+
+    private InMemoryCluster() {
+        Config config = Config.empty();
+        config.setMasterUrl("https://in-memory.invalid/");
+        config.setNamespace(NAMESPACE);
+        config.setAdditionalProperties(new HashMap<>(Map.of(Embedding.class.getName(), new Embedding() {
+            @Override
+            public Transport transport() {
+                return server;
+            }
+
+            @Override
+            public void built(ControllerRegistry registry, ControllerServices lent) {
+                registry.neverStart();
+                controllers.complete(registry);
+                services.complete(lent);
+            }
+        })));
+        manager = Manager.builder().cluster(Cluster.of(config)).build();
+    }
+
+    /** An empty cluster, to whose manager {@code operator} adds the controllers. */
+    public static InMemoryCluster running(Consumer<Manager> operator) {
+        var cluster = new InMemoryCluster();
+        try {
+            operator.accept(cluster.manager);
+            return cluster;
+        } catch (RuntimeException e) {
+            cluster.close();
+            throw e;
+        }
+    }
+
+    private Stream<Kind<?>> declaredKinds() {
+        return Stream.concat(
+                services.join().informers().watches().stream().map(WatchSpec::kind),
+                controllers.join().all().stream()
+                        .flatMap(each -> each.needs().stream())
+                        .map(ControllerSpec.Need::kind));
+    }
+
+    /**
+     * Stores an object with its status, or replaces it, and returns it as stored. Without a namespace it goes into
+     * {@code default}.
+     */
+    public <T extends HasMetadata> T give(T object) {
+        var body = (ObjectNode) Json.treeOf(object);
+        return decode(server.with(objects -> objects.give(address(object), body).deepCopy()), typeOf(object));
+    }
+
+    /** Deletes an object as a user would: one with finalizers stays until they are removed. */
+    public void delete(HasMetadata object) {
+        server.with(objects -> objects.delete(address(object), Json.object()));
+    }
+
+    /** Gives a workload in {@code default} the status of one that has rolled out. */
+    public <T extends HasMetadata> void markReady(Class<T> type, String name) {
+        T workload = get(type, name)
+                .orElseThrow(() -> new AssertionError("there is no " + type.getSimpleName() + " " + name));
+        give(decode(((ObjectNode) Json.treeOf(workload)).set("status", ReadyStatus.of(workload)), type));
+    }
+
+    /** A stored object in {@code default}, or a cluster-scoped one. */
+    public <T extends HasMetadata> Optional<T> get(Class<T> type, String name) {
+        return get(Kind.of(type), new Key("", name));
+    }
+
+    /** A stored object of any kind and namespace. */
+    public <T extends HasMetadata> Optional<T> get(Kind<T> kind, Key key) {
+        MemoryObjects.Address at = address(kind, key);
+        return server.with(objects -> Optional.ofNullable(objects.find(at))).map(tree -> decode(tree, kind.type()));
+    }
+
+    /**
+     * Runs the controller of this object's kind once, on its stored state: the reconciler, or the cleanup if it is
+     * being deleted.
+     *
+     * @throws Exception what that threw, after the status has been written
+     */
+    public Result reconcile(HasMetadata object) throws Exception {
+        List<RunningController<?>> found = controllers.join().all().stream()
+                .filter(each -> each.kind().name().equals(object.getKind())
+                        && each.kind().apiVersion().equals(object.getApiVersion()))
+                .toList();
+        if (found.size() != 1) {
+            throw new IllegalArgumentException("there are " + found.size() + " controllers of " + object.getKind()
+                    + ", and a reconcile needs exactly one");
+        }
+        if (!started) {
+            started = true;
+            manager.start();
+        }
+        writes.clear();
+        return found.get(0)
+                .runOnce(
+                        address(object).key(),
+                        Deadline.after(services.join().scheduler().clock(), PATIENCE));
+    }
+
+    /**
+     * What the last reconcile wrote, in order, without Events. An apply that would have changed nothing is not among
+     * them.
+     */
+    public List<Write> writes() {
+        return List.copyOf(writes);
+    }
+
+    private MemoryObjects.Address address(HasMetadata object) {
+        if (object.getMetadata() == null || object.getMetadata().getName() == null) {
+            throw new IllegalArgumentException("the " + object.getKind() + " has no name");
+        }
+        Key key = Key.of(object);
+        Kind<?> kind = new Kind<>(object.getApiVersion(), object.getKind(), typeOf(object));
+        if (!key.namespace().isEmpty()
+                || kinds.in(kind.apiVersion()).noneMatch(each -> each.kind().equals(kind.name()))) {
+            kinds.add(kind, !key.namespace().isEmpty());
+        }
+        return address(kind, key);
+    }
+
+    private MemoryObjects.Address address(Kind<?> kind, Key key) {
+        MemoryKinds.Served served = kinds.in(kind.apiVersion())
+                .filter(each -> each.kind().equals(kind.name()))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "no controller declares " + kind + ", and no object of it was given"));
+        return new MemoryObjects.Address(
+                served,
+                new Key(
+                        !served.namespaced() ? "" : key.namespace().isEmpty() ? NAMESPACE : key.namespace(),
+                        key.name()),
+                "",
+                "test",
+                false);
+    }
+
+    @SuppressWarnings("unchecked") // An object is of its own class.
+    private static <T extends HasMetadata> Class<T> typeOf(T object) {
+        return (Class<T>) object.getClass();
+    }
+
+    private static <T> T decode(JsonNode tree, Class<T> type) {
+        return Json.mapper().treeToValue(tree, type);
+    }
+
+    @Override
+    public void close() {
+        manager.close();
+    }
+}

@@ -1,0 +1,43 @@
+package dev.watchkeeper.testkit;
+
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.Failures;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Request;
+import tools.jackson.databind.node.ObjectNode;
+
+/** An error of the server in memory, on its way to becoming a {@code Status}. */
+final class MemoryRefusal extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    final int code;
+    private final String reason;
+    private final String name;
+
+    MemoryRefusal(int code, String reason, MemoryObjects.Address at, String problem) {
+        this(
+                code,
+                reason,
+                at.key().name(),
+                at.kind().plural() + " \"" + at.key().name() + "\" " + problem);
+    }
+
+    MemoryRefusal(int code, String reason, String name, String message) {
+        super(message);
+        this.code = code;
+        this.reason = reason;
+        this.name = name;
+    }
+
+    ApiException answer(Request request) {
+        ObjectNode status = Json.object()
+                .put("kind", "Status")
+                .put("code", code)
+                .put("reason", reason)
+                .put("message", getMessage());
+        if (!name.isEmpty()) {
+            status.putObject("details").put("name", name);
+        }
+        return Failures.answered(request, code, Json.bytes(status), 0);
+    }
+}

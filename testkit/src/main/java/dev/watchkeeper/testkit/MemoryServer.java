@@ -1,0 +1,249 @@
+package dev.watchkeeper.testkit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.Call;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.Transport;
+import io.fabric8.zjsonpatch.JsonPatch;
+import io.fabric8.zjsonpatch.JsonPatchException;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.net.URI;
+import java.net.URLDecoder;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Answers a manager's requests from memory, in the API server's protocol. */
+final class MemoryServer implements Transport {
+    private static final Pattern PATH = Pattern.compile(
+            "/(?:api|apis(?=/[^/]+/))/(?<version>v1(?=/|$)|[^/]+/[^/]+)(?:(?:/namespaces/(?<namespace>[^/]+)(?=/(?!status$)))?/(?<plural>[^/]+)(?:/(?<name>[^/]+)(?:/(?<subresource>.+))?)?)?");
+
+    private final MemoryKinds kinds;
+    private final MemoryObjects objects = new MemoryObjects();
+    private final Consumer<InMemoryCluster.Write> listener;
+    private boolean closed;
+
+    MemoryServer(MemoryKinds kinds, Consumer<InMemoryCluster.Write> listener) {
+        this.kinds = kinds;
+        this.listener = listener;
+    }
+
+    /** Lets a test at the objects, between requests. */
+    synchronized <V> V with(Function<MemoryObjects, V> action) {
+        notifyAll();
+        return action.apply(objects);
+    }
+
+    private record Answer(int status, Supplier<InputStream> body) implements Call {
+        static Answer of(int status, JsonNode json) {
+            byte[] bytes = Json.bytes(json);
+            return new Answer(status, () -> new ByteArrayInputStream(bytes));
+        }
+
+        @Override
+        public <R> R read(Reader<R> reader) {
+            try {
+                return reader.read(body.get());
+            } catch (IOException e) {
+                throw new ApiException(0, "", Text.of(e), Duration.ZERO);
+            }
+        }
+    }
+
+    @Override
+    public Call send(Request request) {
+        request.guard().run();
+        try {
+            return with(unused -> answer(request));
+        } catch (MemoryRefusal refusal) {
+            return new Answer(refusal.code, () -> {
+                throw refusal.answer(request);
+            });
+        }
+    }
+
+    private Answer answer(Request request) {
+        URI uri = URI.create(request.path());
+        Matcher path = PATH.matcher(uri.getPath());
+        if (!path.matches()) {
+            throw notModelled(request);
+        }
+        Stream<MemoryKinds.Served> served = kinds.in(path.group("version"));
+        if (path.group("plural") == null) {
+            return Answer.of(200, discovery(served));
+        }
+        Map<String, String> query = Pattern.compile("&")
+                .splitAsStream(requireNonNullElse(uri.getRawQuery(), ""))
+                .map(pair -> pair.split("=", 2))
+                .filter(pair -> pair.length == 2)
+                .collect(Collectors.toMap(pair -> pair[0], pair -> URLDecoder.decode(pair[1], UTF_8)));
+        JsonNode body = request.body() == null
+                ? Json.object()
+                : Json.tree(request.body().bytes());
+        var at = new MemoryObjects.Address(
+                served.filter(kind -> kind.plural().equals(path.group("plural")))
+                        .findFirst()
+                        .orElseThrow(() -> notModelled(request)),
+                new Key(requireNonNullElse(path.group("namespace"), ""), requireNonNullElse(path.group("name"), "")),
+                requireNonNullElse(path.group("subresource"), ""),
+                query.getOrDefault("fieldManager", "watchkeeper"),
+                query.containsKey("dryRun") || body.has("dryRun"));
+        if (!request.method().equals("GET")) {
+            return write(request, at, body);
+        }
+        if (!at.subresource().isEmpty()) {
+            throw notModelled(request);
+        }
+        if (!at.key().name().isEmpty()) {
+            return Answer.of(200, objects.get(at));
+        }
+        var selection = new MemorySelection(at, query);
+        if (query.containsKey("sendInitialEvents")) {
+            throw new MemoryRefusal(422, "Invalid", "", "streaming lists are not modelled in memory");
+        }
+        if (query.containsKey("watch")) {
+            long from = Long.parseLong(query.getOrDefault("resourceVersion", "0"));
+            return new Answer(200, () -> new Events(selection, from));
+        }
+        return Answer.of(200, selection.list(objects));
+    }
+
+    private static JsonNode discovery(Stream<MemoryKinds.Served> served) {
+        ObjectNode document = Json.object();
+        ArrayNode resources = document.putArray("resources");
+        served.forEach(kind -> Stream.of("", "/status")
+                .limit(kind.hasStatus() ? 2 : 1)
+                .forEach(suffix -> resources
+                        .addObject()
+                        .put("name", kind.plural() + suffix)
+                        .put("kind", kind.kind())
+                        .put("namespaced", kind.namespaced())));
+        return document;
+    }
+
+    private Answer write(Request request, MemoryObjects.Address at, JsonNode body) {
+        boolean apply = requireNonNull(request.body()).contentType().equals(Request.APPLY_PATCH);
+        String verb = Map.of("POST", "create", "PUT", "update", "DELETE", "delete")
+                .getOrDefault(request.method(), apply ? "apply" : "patch");
+        boolean creates = at.key().name().isEmpty() || (apply && objects.find(at) == null);
+        JsonNode result = switch (at.subresource()) {
+            case "", "status" ->
+                switch (verb) {
+                    case "create" -> objects.create(at, (ObjectNode) body.deepCopy());
+                    case "update" -> objects.update(at, (ObjectNode) body.deepCopy());
+                    case "apply" -> objects.apply(at, (ObjectNode) body.deepCopy());
+                    case "delete" -> objects.delete(at, body);
+                    default -> objects.update(at, patched(at, body));
+                };
+            case "scale" -> objects.update(at, patched(at, Json.object().set("spec", body.path("spec"))));
+            case "eviction" -> objects.delete(at, body.path("deleteOptions"));
+            default -> throw notModelled(request);
+        };
+        if (!at.dryRun() && !at.kind().kind().equals("Event")) {
+            listener.accept(new InMemoryCluster.Write(
+                    verb,
+                    at.kind().kind(),
+                    new Key(at.key().namespace(), result.at("/metadata/name").asString()),
+                    at.subresource()));
+        }
+        return Answer.of(creates ? 201 : 200, result);
+    }
+
+    private ObjectNode patched(MemoryObjects.Address at, JsonNode patch) {
+        ObjectNode live = objects.get(at).deepCopy();
+        try {
+            return (ObjectNode) (patch.isArray() ? JsonPatch.apply(patch, live) : merged(live, patch));
+        } catch (JsonPatchException e) {
+            throw new MemoryRefusal(422, "Invalid", at, "cannot be patched: " + e.getMessage());
+        }
+    }
+
+    private static JsonNode merged(JsonNode target, JsonNode patch) {
+        if (!patch.isObject()) {
+            return patch;
+        }
+        ObjectNode result = target instanceof ObjectNode object ? object : Json.object();
+        patch.forEachEntry((name, value) -> result.set(name, merged(result.path(name), value)));
+        return result.removeNulls();
+    }
+
+    private static MemoryRefusal notModelled(Request request) {
+        return new MemoryRefusal(
+                405, "MethodNotAllowed", "", request + " is not modelled in memory; test it on a control plane");
+    }
+
+    /** A watch. After each write of any kind it sends a bookmark, by which a cache knows that it is current. */
+    private final class Events extends InputStream {
+        private final MemorySelection selection;
+        private long sent;
+        private InputStream pending = InputStream.nullInputStream();
+
+        Events(MemorySelection selection, long from) {
+            this.selection = selection;
+            sent = from;
+        }
+
+        @Override
+        public int read() throws IOException {
+            return fill() ? pending.read() : -1;
+        }
+
+        @Override
+        public int read(byte[] into, int offset, int length) throws IOException {
+            return fill() ? pending.read(into, offset, length) : -1;
+        }
+
+        private boolean fill() throws IOException {
+            synchronized (MemoryServer.this) {
+                while (pending.available() == 0 && !closed) {
+                    if (sent < objects.version()) {
+                        pending = new ByteArrayInputStream(
+                                selection.eventsAfter(sent, objects).getBytes(UTF_8));
+                        sent = objects.version();
+                    } else {
+                        awaitWrite();
+                    }
+                }
+                return !closed;
+            }
+        }
+
+        private void awaitWrite() throws InterruptedIOException {
+            synchronized (MemoryServer.this) {
+                try {
+                    while (sent >= objects.version() && !closed) {
+                        MemoryServer.this.wait();
+                    }
+                } catch (InterruptedException e) {
+                    Thread.currentThread().interrupt();
+                    throw new InterruptedIOException("the watch was stopped");
+                }
+            }
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        closed = true;
+        notifyAll();
+    }
+}

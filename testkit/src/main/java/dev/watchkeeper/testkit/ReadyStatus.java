@@ -1,0 +1,68 @@
+package dev.watchkeeper.testkit;
+
+import dev.watchkeeper.transport.internal.Json;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** The status that a workload's controller would report once it has rolled out. */
+final class ReadyStatus {
+    private ReadyStatus() {}
+
+    static ObjectNode of(HasMetadata object) {
+        JsonNode tree = Json.treeOf(object);
+        int replicas = tree.at("/spec/replicas").asInt(1);
+        String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
+        ObjectNode status = Json.object();
+        BiConsumer<Integer, String> counts = (count, fields) -> {
+            status.put("observedGeneration", tree.at("/metadata/generation").asLong(1));
+            Pattern.compile(" ").splitAsStream(fields).forEach(field -> status.put(field, count));
+        };
+        Consumer<String> holds = type -> status.withArray("/conditions")
+                .addObject()
+                .put("type", type)
+                .put("status", "True")
+                .put("lastTransitionTime", now);
+        switch (object.getKind()) {
+            case "Deployment" -> {
+                counts.accept(replicas, "replicas updatedReplicas readyReplicas availableReplicas");
+                holds.accept("Available");
+            }
+            case "StatefulSet" -> {
+                counts.accept(replicas, "replicas currentReplicas updatedReplicas readyReplicas availableReplicas");
+                status.put("currentRevision", "ready").put("updateRevision", "ready");
+            }
+            case "ReplicaSet" ->
+                counts.accept(replicas, "replicas fullyLabeledReplicas readyReplicas availableReplicas");
+            case "DaemonSet" -> {
+                counts.accept(
+                        1,
+                        "desiredNumberScheduled currentNumberScheduled updatedNumberScheduled numberReady numberAvailable");
+                status.put("numberMisscheduled", 0);
+            }
+            case "Job" -> {
+                status.put("succeeded", tree.at("/spec/completions").asInt(1))
+                        .put("startTime", tree.at("/status/startTime").asString(now))
+                        .put("completionTime", tree.at("/status/completionTime").asString(now));
+                List.of("SuccessCriteriaMet", "Complete").forEach(holds);
+            }
+            case "Pod" -> {
+                status.put("phase", "Running");
+                List.of("Initialized", "ContainersReady", "Ready").forEach(holds);
+            }
+            case "PersistentVolumeClaim" ->
+                status.put("phase", "Bound").set("capacity", tree.at("/spec/resources/requests"));
+            default ->
+                throw new IllegalArgumentException(
+                        "markReady knows Deployment, StatefulSet, ReplicaSet, DaemonSet, Job, Pod and PersistentVolumeClaim, not "
+                                + object.getKind() + ": write its status instead");
+        }
+        return status;
+    }
+}
