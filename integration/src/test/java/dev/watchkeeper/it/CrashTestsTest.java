@@ -13,9 +13,12 @@ import dev.watchkeeper.examples.zservice.ZServiceOperator;
 import dev.watchkeeper.fleet.Fleet;
 import dev.watchkeeper.fleet.FleetMonitor;
 import dev.watchkeeper.fleet.Workload;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.CrashTest;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBuilder;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -144,5 +147,33 @@ class CrashTestsTest extends ClusterTest {
                         .step(run -> new Fleet(run.client(), run.namespace()).bind("h", Duration.ofSeconds(-1), null))
                         .run())
                 .isGreaterThan(9);
+    }
+
+    @Test
+    void findsAFaultInTheChildOfAClusterScopedOwner() {
+        CrashTest test = CrashTest.of(
+                        cluster,
+                        (manager, run) -> manager.controller(
+                                        Watch.of(ClusterRole.class).withLabels("run=" + run.namespace()))
+                                .reconcile((owner, context) -> {
+                                    if (context.fetch(ClusterRole.class, new Key("", run.namespace() + "-first"))
+                                            .isEmpty()) {
+                                        context.apply(role(run.namespace() + "-first", Map.of()));
+                                        context.apply(role(run.namespace() + "-second", Map.of()));
+                                    }
+                                    return Result.done();
+                                }))
+                .step(run -> run.client().apply(role(run.namespace(), Map.of("run", run.namespace()))));
+        assertThatThrownBy(test::run)
+                .hasMessageContainingAll("a crash following write 1", "- ClusterRole <namespace>-second");
+    }
+
+    private static ClusterRole role(String name, Map<String, String> labels) {
+        return new ClusterRoleBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .withLabels(labels)
+                .endMetadata()
+                .build();
     }
 }
