@@ -118,10 +118,12 @@ class KubectlParityTest extends ClusterTest {
                         "echo noise >&2; echo \"$KUBERNETES_EXEC_INFO\" >> info; [ \"$1$V\" = 'pa$word & \"x\"v' ] && cat credential",
                         "provideClusterInfo: true, args: ['pa$word & \"x\"'], env: [{name: V, value: v}]"),
                 "extensions: [{name: client.authentication.k8s.io/exec, extension: {audience: mine}}]"));
-        assertThat(Files.readAllLines(directory.resolve("info")).stream()
-                        .map(line -> Json.tree(line.getBytes(UTF_8)))
-                        .distinct())
-                .hasSize(1);
+        // kubectl ends the variable with a line break.
+        List<JsonNode> told = Files.readAllLines(directory.resolve("info")).stream()
+                .filter(line -> !line.isEmpty())
+                .map(line -> Json.tree(line.getBytes(UTF_8)))
+                .toList();
+        assertThat(told).hasSizeGreaterThan(1).containsOnly(told.get(0));
         Files.delete(directory.resolve("info"));
         whoAmI(client(directory.resolve("config")));
         assertThat(Files.readAllLines(directory.resolve("info")))

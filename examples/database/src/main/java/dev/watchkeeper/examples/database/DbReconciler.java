@@ -116,8 +116,9 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
     }
 
     private static Stream<PersistentVolumeClaim> claims(DbCluster db, Context<DbCluster> context) {
-        Selector own = Selector.of(Children.LABEL, db.getMetadata().getName());
-        return context.cache(PersistentVolumeClaim.class).list(db.getMetadata().getNamespace(), own).stream()
-                .map(Snapshot::decode);
+        var own = Selector.of(Children.LABEL, db.getMetadata().getName());
+        var found =
+                context.cache(PersistentVolumeClaim.class).list(db.getMetadata().getNamespace(), own);
+        return found.stream().map(Snapshot::decode);
     }
 }
