@@ -15,7 +15,8 @@ public interface Apply {
     /**
      * If the server will not change the object into this one but would create this one, as when an immutable field
      * differs, deletes it and makes it anew. While the old one is still going, the reconcile ends as
-     * {@link Result#waiting waiting}. After a crash in between, the next apply simply creates it.
+     * {@link Result#waiting waiting}. After a crash in between, the next apply simply creates it. An object that is not
+     * this owner's child is never deleted. It cannot be combined with {@link #handingOver}.
      */
     static Apply replacing(Propagation propagation) {
         return new ApplyOption.Replacing(propagation);

@@ -76,8 +76,8 @@ public interface Context<T extends HasMetadata> extends Client {
     int attempt();
 
     /**
-     * Applies this object's status now. Once the controller uses {@link #setCondition} or reports {@code Ready}, the
-     * conditions that the status leaves out are kept, as by {@link #setStatus}.
+     * Applies this object's status now. Conditions that it leaves out are removed, unless the controller reports
+     * {@code Ready} or this reconcile has set one. So beside {@link #setCondition}, use {@link #setStatus}.
      */
     void applyStatus(Object status);
 
@@ -125,7 +125,8 @@ public interface Context<T extends HasMetadata> extends Client {
     /**
      * Deletes this object's children of one owned kind after the other, each in the foreground, and goes on to the next
      * kind only when they have gone. It does not block: it says whether all have gone, and is called again until then.
-     * In a {@link Cleanup}, false also means {@link #notYet}. Children that are being orphaned are left alone.
+     * In a {@link Cleanup}, false also means {@link #notYet}. Children that are being orphaned are left alone, and
+     * count as gone once they are no longer this object's.
      */
     boolean deleteInOrder(List<Class<? extends HasMetadata>> types);
 
@@ -137,7 +138,8 @@ public interface Context<T extends HasMetadata> extends Client {
      * status, look there first, and make it safe to repeat. It must not use this context, which ends with the
      * reconcile.
      *
-     * @return its result, from then on; empty while it runs, or waits behind the controller's 100 others
+     * @return its result, from then on; empty while it runs, or waits behind the controller's 100 others. In a
+     *     {@link Cleanup}, empty also means {@link #notYet}.
      * @throws Exception what the work threw, once: the next call starts it again
      */
     <V> Optional<V> inBackground(String name, Callable<V> work) throws Exception;

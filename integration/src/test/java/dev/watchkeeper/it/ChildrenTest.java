@@ -16,6 +16,8 @@ import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.Service;
+import io.fabric8.kubernetes.api.model.ServiceBuilder;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.api.model.apps.DeploymentBuilder;
 import java.util.List;
@@ -214,5 +216,62 @@ class ChildrenTest extends ClusterTest {
         admin.patch(fetch(ConfigMap.class, "first"), Map.of("metadata", Map.of("finalizers", List.of())));
         cluster.awaitGone(Widget.class, "w");
         assertThat(admin.fetch(Secret.class, key("second"))).isEmpty();
+    }
+
+    private void awaitRefusal(int size, String cause) {
+        admin.apply(Widget.of("w", size));
+        cluster.await(
+                Widget.class, "w", widget -> widget.conditions().toString().contains(cause));
+    }
+
+    @Test
+    void whatIsNotOurChildIsNeverReplaced() {
+        Deployment byHand = admin.create(deployment("web", "theirs"));
+        operate(
+                builder -> builder.owns(Deployment.class),
+                (widget, context) -> context.apply(deployment("web", "ours"), Apply.replacing(Propagation.BACKGROUND)));
+        awaitRefusal(1, "immutable");
+        assertThat(fetch(Deployment.class, "web")).isEqualTo(byHand);
+    }
+
+    private static Service service(String name, Integer nodePort) {
+        return new ServiceBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .endMetadata()
+                .withNewSpec()
+                .withType("NodePort")
+                .addNewPort()
+                .withPort(80)
+                .withNodePort(nodePort)
+                .endPort()
+                .endSpec()
+                .build();
+    }
+
+    @Test
+    void aChildIsNotReplacedByOneWhosePortAnotherHolds() {
+        int taken =
+                admin.create(service("other", null)).getSpec().getPorts().get(0).getNodePort();
+        operate(
+                builder -> builder.owns(Service.class),
+                (widget, context) -> context.apply(
+                        service("web", widget.getSpec().size() == 1 ? null : taken),
+                        Apply.replacing(Propagation.BACKGROUND)));
+        converge(1);
+        Service working = fetch(Service.class, "web");
+        awaitRefusal(2, "already allocated");
+        assertThat(fetch(Service.class, "web")).isEqualTo(working);
+    }
+
+    @Test
+    void replacingAFieldThatIsHandedOverIsRefused() {
+        operate(
+                builder -> builder.owns(Deployment.class),
+                (widget, context) -> context.apply(
+                        deployment("web", "web"),
+                        Apply.replacing(Propagation.ORPHAN),
+                        Apply.handingOver("/spec/replicas")));
+        awaitRefusal(1, "cannot be combined");
     }
 }

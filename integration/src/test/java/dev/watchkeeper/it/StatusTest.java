@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -170,5 +171,40 @@ class StatusTest extends ClusterTest {
             manager.close();
         }
         await().untilFalse(running);
+    }
+
+    @Test
+    void longWorkThatKeepsFailingCountsAsConsecutiveFailures() {
+        var attempts = new AtomicInteger();
+        Manager manager = manager();
+        manager.controller(Widget.class)
+                .onFailure((context, failure) -> attempts.set(context.attempt()))
+                .reconcile((widget, context) -> {
+                    context.inBackground("work", () -> {
+                        Thread.sleep(20);
+                        throw new IOException("refused");
+                    });
+                    return Result.waiting("Running", "");
+                });
+        manager.start();
+        resize(1);
+        await().until(() -> attempts.get() >= 6);
+    }
+
+    @Test
+    void longWorkOfACleanupHoldsTheFinalizer() {
+        var finish = new CompletableFuture<String>();
+        Manager manager = manager();
+        manager.controller(Widget.class)
+                .finalizer("example.com/backup", (widget, context) -> context.inBackground("last", finish::get))
+                .reconcile((widget, context) -> Result.done());
+        manager.start();
+        resize(1);
+        admin.delete(cluster.await(
+                Widget.class, "w", widget -> !widget.getFinalizers().isEmpty()));
+        cluster.awaitQuiescence(manager);
+        assertThat(admin.fetch(Widget.class, key("w"))).isPresent();
+        finish.complete("done");
+        cluster.awaitGone(Widget.class, "w");
     }
 }

@@ -19,6 +19,9 @@ final class Attempt {
     final ShardClaim claim;
     final Echoes.Run echoes;
     final RequestLog requests = new RequestLog();
+    /** Set while long work is being tried again: until that has an outcome, the object's failures still count. */
+    volatile boolean awaitsRetry;
+
     final Thread thread = Thread.currentThread();
     final String id;
     final Instant started;

@@ -33,7 +33,14 @@ final class BackgroundWork {
         final FutureTask<?> task;
         final CompletableFuture<Boolean> ended = new CompletableFuture<>();
 
-        Job(Snapshot<?> object, String name, Callable<?> work) {
+        /** Whether the run before this one failed. */
+        final boolean retry;
+
+        /** Whether a reconcile has been thrown its failure. */
+        volatile boolean reported;
+
+        Job(Snapshot<?> object, String name, Callable<?> work, boolean retry) {
+            this.retry = retry;
             this.object = object;
             this.name = name;
             task = new FutureTask<>(
@@ -62,9 +69,13 @@ final class BackgroundWork {
         this.queue = queue;
     }
 
-    /** {@code isWanted} is asked once the job can be found, so that a cancellation cannot slip past it. */
+    /**
+     * {@code isWanted} is asked once the job can be found, so that a cancellation cannot slip past it. {@code onRetry}
+     * runs if the outcome of a repeated run is still open.
+     */
     @SuppressWarnings("unchecked") // One name, one type: the user's promise.
-    <V> Optional<V> run(Snapshot<?> object, String name, Callable<V> work, BooleanSupplier isWanted) throws Exception {
+    <V> Optional<V> run(Snapshot<?> object, String name, Callable<V> work, BooleanSupplier isWanted, Runnable onRetry)
+            throws Exception {
         Job job = findOrAdd(object, name, work);
         if (!isWanted.getAsBoolean()) {
             var unused = cancel(job);
@@ -72,12 +83,15 @@ final class BackgroundWork {
         startNext();
         // One that was cancelled keeps its place until it has really ended, and its end triggers again.
         if (!job.task.isDone() || job.task.isCancelled() || !job.object.uid().equals(object.uid())) {
+            if (job.retry) {
+                onRetry.run();
+            }
             return Optional.empty();
         }
         try {
             return Optional.of((V) job.task.get());
         } catch (ExecutionException e) {
-            remove(job);
+            job.reported = true;
             throw e.getCause() instanceof Exception cause ? cause : e;
         }
     }
@@ -86,8 +100,9 @@ final class BackgroundWork {
         used = true;
         Map<String, Job> named = jobs.computeIfAbsent(object.key(), unused -> new HashMap<>());
         Job job = named.get(name);
-        if (job == null) {
-            job = new Job(object, name, work);
+        boolean sameObject = job != null && job.object.uid().equals(object.uid());
+        if (job == null || job.reported || (!sameObject && job.ended.isDone())) {
+            job = new Job(object, name, work, sameObject);
             named.put(name, job);
             waiting.add(job);
         }

@@ -20,6 +20,7 @@ import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Failures;
+import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -30,7 +31,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** What one reconcile does to its object's children beyond applying them. It deletes only what is still its own. */
@@ -92,11 +96,13 @@ final class Children<T extends HasMetadata> {
             Target<R> target = client.target(desired);
             Observed old =
                     refusal.code() == 422 && !target.is(owner) ? clients.read(target.kind(), target.key()) : null;
-            if (old == null || !old.exists()) {
+            // What is not ours yet may be someone's data, and an apply that was refused has adopted nothing.
+            if (old == null || !old.exists() || !OwnerMark.controls(owner, old.metadata())) {
                 throw refusal;
             }
             if (old.metadata().deletionTime() == null) {
-                if (!couldBeCreated(desired) || clients.ownerCheck().now() != OwnerCheck.State.ALIVE) {
+                if (!couldBeCreated(desired, Json.tree(old.json()))
+                        || clients.ownerCheck().now() != OwnerCheck.State.ALIVE) {
                     throw refusal;
                 }
                 String policy = propagation.name().charAt(0)
@@ -117,19 +123,27 @@ final class Children<T extends HasMetadata> {
     }
 
     /**
-     * The server validates before it looks for the name. The old object may hold a quota or an address that the new one
-     * needs.
+     * The server validates before it looks for the name. A quota or an address that is taken is no obstacle if the old
+     * object frees all that the new one asks for.
      */
-    private boolean couldBeCreated(HasMetadata desired) {
+    private boolean couldBeCreated(HasMetadata desired, JsonNode old) {
         try {
             client.dryRun().create(desired);
             return true;
         } catch (ApiException e) {
+            JsonNode spec = Json.treeOf(desired).path("spec");
+            Predicate<String> freed =
+                    field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
+            boolean quota = e.code() == 403 && Text.of(e).contains("exceeded quota");
+            boolean address = !e.causes().isEmpty()
+                    && e.causes().stream().allMatch(cause -> cause.getMessage().contains("already allocated"));
             return e.reason().equals("AlreadyExists")
-                    || (e.code() == 403 && Text.of(e).contains("exceeded quota"))
-                    || (!e.causes().isEmpty()
-                            && e.causes().stream()
-                                    .allMatch(cause -> cause.getMessage().contains("already allocated")));
+                    || (quota
+                            && Stream.of("requests", "limits", "storageClassName", "type")
+                                    .allMatch(freed))
+                    || (address
+                            && Stream.of("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs")
+                                    .allMatch(freed));
         }
     }
 

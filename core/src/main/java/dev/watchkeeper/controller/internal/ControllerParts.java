@@ -4,14 +4,9 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What all reconciliations of one controller share.
- *
- * @param setsConditions becomes true when the reconciler first leaves a condition to the runtime
- */
+/** What all reconciliations of one controller share. */
 record ControllerParts<T extends HasMetadata>(
         ControllerSpec<T> spec,
         ControllerServices services,
@@ -20,8 +15,7 @@ record ControllerParts<T extends HasMetadata>(
         @Nullable PendingDeletes<T> deletes,
         List<Sweeper<T>> sweepers,
         DeletionPolicies policies,
-        BackgroundWork background,
-        AtomicBoolean setsConditions) {
+        BackgroundWork background) {
     /** Whether a reconciliation of this key would get past its first step. */
     boolean areReadyFor(Key key) {
         if ((deletes != null && !deletes.isReadyFor(key))

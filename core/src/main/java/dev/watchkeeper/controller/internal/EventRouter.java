@@ -22,6 +22,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -62,8 +63,9 @@ final class EventRouter<T extends HasMetadata> {
 
     /**
      * {@code observer} sees each change of the controller's own kind first, and returns true to let it pass any filter.
+     * {@code unselectedObserver} also sees those outside the selector, if they are cached.
      */
-    void start(Predicate<Change.OfObject<T>> observer) {
+    void start(Predicate<Change.OfObject<T>> observer, Consumer<Change.OfObject<T>> unselectedObserver) {
         Handler<T> own = change -> {
             if (change instanceof Change.OfObject<T> about) {
                 onPrimary(about, observer.test(about));
@@ -73,7 +75,10 @@ final class EventRouter<T extends HasMetadata> {
                 primaries, null, primaries.listen(delivery.withResync(spec.resync), own, spec.onDeleted != null)));
         InformerHandle<T> unselected = caches.unselected();
         if (unselected != null) {
-            caches.add(new CacheSet.Member<>(unselected, null, unselected.listen(delivery, this::onUnselected, false)));
+            caches.add(new CacheSet.Member<>(
+                    unselected,
+                    null,
+                    unselected.listen(delivery, change -> onUnselected(change, unselectedObserver), false)));
         }
         spec.sources.forEach(this::add);
         spec.reads.forEach(watch -> caches.add(new CacheSet.Member<>(open(watch), null, null)));
@@ -140,9 +145,12 @@ final class EventRouter<T extends HasMetadata> {
                                 != OwnerCheck.State.of(Packed.of(object).metadata()));
     }
 
-    private void onUnselected(Change<T> change) {
-        if (change instanceof Change.OfObject<T> about && spec.awaitsCleanup(about.object())) {
-            enqueue(about.object().key(), about, Duration.ZERO);
+    private void onUnselected(Change<T> change, Consumer<Change.OfObject<T>> observer) {
+        if (change instanceof Change.OfObject<T> about) {
+            observer.accept(about);
+            if (spec.awaitsCleanup(about.object())) {
+                enqueue(about.object().key(), about, Duration.ZERO);
+            }
         }
     }
 

@@ -17,6 +17,7 @@ import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
+import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
@@ -41,6 +42,7 @@ import tools.jackson.databind.JsonNode;
  * clients.
  */
 final class ReconcileContext<T extends HasMetadata> extends ForwardingClient implements Context<T> {
+    private static final Duration WHILE_WORK_RUNS = Duration.ofMinutes(1);
     private static final Duration WHILE_CHILDREN_GO = Duration.ofSeconds(5);
 
     private final ControllerParts<T> parts;
@@ -162,7 +164,7 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public void applyStatus(Object status) {
-        if (spec.reportsReady || parts.setsConditions().get()) {
+        if (spec.reportsReady || draft.hasConditions()) {
             setStatus(status);
             writeDraft();
         } else {
@@ -191,7 +193,7 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public void setCondition(String type, Conditions.Value status, String reason, @Nullable String message) {
-        parts.setsConditions().set(true);
+
         draft.setCondition(type, status, Result.waiting(reason, "").reason().orElseThrow(), message);
     }
 
@@ -252,6 +254,10 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
         });
         for (ApplyOption each : options) {
             if (each instanceof ApplyOption.Replacing replacing) {
+                if (options.stream().anyMatch(ApplyOption.HandingOver.class::isInstance)) {
+                    throw new TerminalException(
+                            "replacing cannot be combined with handingOver: the new object would lose the field's live value");
+                }
                 return children()
                         .replacing(desired, replacing.propagation(), apply, message -> event("Replacing", message));
             }
@@ -292,15 +298,22 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     @Override
     public <V> Optional<V> inBackground(String name, Callable<V> work) throws Exception {
         attempt.requireMandate();
-        return parts.background().run(snapshot, name, work, () -> {
-            Snapshot<T> now = requireNonNullElse(
-                            spec.awaitsCleanup(snapshot) ? caches.unselected() : null, caches.primaries())
-                    .peek(snapshot.key());
-            return attempt.claim.isOpen()
-                    && now != null
-                    && now.uid().equals(snapshot.uid())
-                    && now.deletionTime().isPresent() == snapshot.deletionTime().isPresent();
-        });
+        Optional<V> result =
+                parts.background().run(snapshot, name, work, this::isStillCurrent, () -> attempt.awaitsRetry = true);
+        if (result.isEmpty() && spec.awaitsCleanup(snapshot)) {
+            notYet(WHILE_WORK_RUNS);
+        }
+        return result;
+    }
+
+    private boolean isStillCurrent() {
+        Snapshot<T> now = requireNonNullElse(
+                        spec.awaitsCleanup(snapshot) ? caches.unselected() : null, caches.primaries())
+                .peek(snapshot.key());
+        return attempt.claim.isOpen()
+                && now != null
+                && now.uid().equals(snapshot.uid())
+                && now.deletionTime().isPresent() == snapshot.deletionTime().isPresent();
     }
 
     @Override

@@ -234,6 +234,10 @@ final class Reconciliation<T extends HasMetadata> {
             return new Outcome.Nothing();
         }
         attempt.requireMandate();
+        // At once, as only this process remembers the policy, and the cleanup may outlast it.
+        if (parts.policies().orphans(deleting)) {
+            releaseElsewhere(context, true);
+        }
         try {
             finalizer.cleanup().cleanUp(copy.object(), context);
         } catch (RuntimeException e) {
@@ -250,15 +254,16 @@ final class Reconciliation<T extends HasMetadata> {
         Duration postponement = context.postponement();
         writeStatus(context);
         if (postponement == null) {
-            for (SourceSpec<T, ?> source : spec.elsewhere) {
-                context.children()
-                        .release(
-                                parts.caches().find(source).orElseThrow().cache(),
-                                parts.policies().orphans(deleting));
-            }
+            releaseElsewhere(context, parts.policies().orphans(deleting));
             finalizer.remove(deleting, context.clients());
         }
         return new Outcome.Succeeded(postponement == null ? Result.done() : Result.againAfter(postponement), true);
+    }
+
+    private void releaseElsewhere(ReconcileContext<T> context, boolean orphaning) {
+        for (SourceSpec<T, ?> source : spec.elsewhere) {
+            context.children().release(parts.caches().find(source).orElseThrow().cache(), orphaning);
+        }
     }
 
     /** Anything else may be an outage, which retrying can outlast. */

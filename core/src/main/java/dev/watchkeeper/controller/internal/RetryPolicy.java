@@ -51,9 +51,11 @@ final class RetryPolicy {
     void succeeded(Attempt attempt, Outcome.Succeeded outcome) {
         Key key = attempt.key;
         Optional<Duration> delay = outcome.result().delay();
-        queue.forget(key);
+        if (!attempt.awaitsRetry) {
+            queue.forget(key);
+        }
         ObjectStates.State state = states.find(key);
-        if (state != null) {
+        if (state != null && !attempt.awaitsRetry) {
             FailingObject before = state.failure;
             state.failure = outcome.cleanup() && delay.isPresent()
                     ? new FailingObject(

@@ -78,8 +78,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         .map(sweep -> new Sweeper<>(spec.name, sweep, caches.primaries(), services, queue))
                         .toList(),
                 new DeletionPolicies(),
-                new BackgroundWork(spec.name, services.scheduler(), queue),
-                new AtomicBoolean());
+                new BackgroundWork(spec.name, services.scheduler(), queue));
         retries = new RetryPolicy(
                 spec,
                 services,
@@ -93,7 +92,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 this::runIfOurs,
                 key -> services.claimOn(key) == null || parts.areReadyFor(key));
         router = new EventRouter<>(spec, caches, queue, echoes, services.scheduler());
-        router.start(this::observe);
+        router.start(this::observe, this::observeDeletion);
     }
 
     /** Returns true for a change that no filter may stop: it may have mended an object that could not be decoded. */
@@ -101,10 +100,14 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         if (parts.deletes() != null) {
             parts.deletes().observe(change);
         }
-        parts.policies().observe(change);
-        parts.background().observe(change);
+        observeDeletion(change);
         ObjectStates.State state = parts.states().find(change.object().key());
         return state != null && state.undecodable;
+    }
+
+    private void observeDeletion(Change.OfObject<T> change) {
+        parts.policies().observe(change);
+        parts.background().observe(change);
     }
 
     /** The listener hears of each reconcile, on its worker. */

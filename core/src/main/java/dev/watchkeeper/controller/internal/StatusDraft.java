@@ -79,6 +79,10 @@ final class StatusDraft {
     /** What is to be applied. With {@code partial}, the other fields that we hold are to stay. */
     record Update(ObjectNode status, boolean partial) {}
 
+    synchronized boolean hasConditions() {
+        return !conditions.isEmpty();
+    }
+
     synchronized boolean isDirty() {
         return dirty;
     }

@@ -26,10 +26,19 @@ final class AppliedFieldsReader {
         return anyApplied ? new String(entries.array(), 0, entries.length(), UTF_8) : "";
     }
 
+    /** An aggregated server may send anything here. What is not a list of entries says nothing about who holds what. */
     void read(JsonScanner in) throws IOException {
+        if (in.peek() != '[') {
+            in.skipValue();
+            return;
+        }
         entries.clear();
         entries.add('[');
         for (boolean more = in.firstElement(); more; more = in.nextElement()) {
+            if (in.peek() != '{') {
+                in.skipValue();
+                continue;
+            }
             if (entries.length() > 1) {
                 entries.add(',');
             }

@@ -281,7 +281,7 @@ public final class JsonScanner {
         return true;
     }
 
-    private int peek() throws IOException {
+    int peek() throws IOException {
         if (atEnd()) {
             throw truncated();
         }

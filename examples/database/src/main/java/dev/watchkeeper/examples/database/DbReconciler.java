@@ -1,8 +1,6 @@
 package dev.watchkeeper.examples.database;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Mapper;
@@ -14,7 +12,6 @@ import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.Watch;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
-import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
@@ -25,7 +22,6 @@ import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBinding;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
 /** Brings up a database, migrates its schema, and only then lets traffic in. */
@@ -81,10 +77,10 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         context.setCondition("Monitored", monitored, monitored == spec.monitoring() ? "AsSpecified" : "NoCrd", "");
 
         // A claim template cannot change, so the claims grow and the StatefulSet is replaced around its Pods.
-        var size = Map.of("storage", new Quantity(spec.storage()));
-        claims(db, context)
-                .filter(claim -> !claim.getSpec().getResources().getRequests().equals(size))
-                .forEach(claim -> context.patch(claim, Map.of("spec", Map.of("resources", Map.of("requests", size)))));
+
+        children.claims(context.cache(PersistentVolumeClaim.class))
+                .filter(children::isTooSmall)
+                .forEach(claim -> context.patch(claim, children.growth()));
         Rollout pods = Rollout.of(context.apply(
                 children.statefulSet(), Apply.replacing(Propagation.ORPHAN), Apply.rollingWith(config, user)));
         if (!pods.isDone()) {
@@ -110,15 +106,10 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
     }
 
     private static void tearDown(DbCluster db, Context<DbCluster> context) {
-        if (context.deleteInOrder(List.of(Ingress.class, StatefulSet.class))) {
-            claims(db, context).forEach(context::delete);
+        // A StatefulSet that is left has been orphaned, and needs its volumes.
+        if (context.deleteInOrder(List.of(Ingress.class, StatefulSet.class))
+                && context.get(StatefulSet.class, db.getMetadata().getName()).isEmpty()) {
+            new Children(db).claims(context.cache(PersistentVolumeClaim.class)).forEach(context::delete);
         }
-    }
-
-    private static Stream<PersistentVolumeClaim> claims(DbCluster db, Context<DbCluster> context) {
-        var own = Selector.of(Children.LABEL, db.getMetadata().getName());
-        var found =
-                context.cache(PersistentVolumeClaim.class).list(db.getMetadata().getNamespace(), own);
-        return found.stream().map(Snapshot::decode);
     }
 }

@@ -9,6 +9,7 @@ import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.testkit.WithWorkloads;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.api.model.DeletionPropagation;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -143,5 +144,21 @@ class DbOperatorTest {
 
         ask("17", "1Gi", true);
         assertThat(awaitReady().schemaVersion()).isEqualTo("17");
+    }
+
+    @Test
+    void anOrphanedDatabaseKeepsItsVolumes() {
+        giveUsers("one");
+        ask("16", "1Gi", false);
+        cluster.client()
+                .resource(awaitReady())
+                .withPropagationPolicy(DeletionPropagation.ORPHAN)
+                .delete();
+        cluster.awaitGone(DbCluster.class, "orders");
+        assertThat(cluster.client().persistentVolumeClaims().list().getItems())
+                .hasSize(2)
+                .noneMatch(HasMetadata::isMarkedForDeletion);
+        assertThat(cluster.client().configMaps().inNamespace(dashboards).list().getItems())
+                .hasSize(1);
     }
 }
