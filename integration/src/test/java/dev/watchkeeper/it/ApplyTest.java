@@ -529,4 +529,67 @@ class ApplyTest extends ClusterTest {
         await().ignoreExceptions()
                 .until(() -> admin.applyStatus(gadget, Map.of("a", 1)).get("status") != null);
     }
+
+    @Test
+    void aChildsNameThatCannotBeSentDoesNotWedgeItsOwner() {
+        Manager manager = manager();
+        manager.controller(Widget.class).owns(ConfigMap.class).reportsReady().reconcile((widget, context) -> {
+            context.apply(map(widget.getSpec().size() == 1 ? "50%" : "half", ""));
+            return Result.done();
+        });
+        manager.start();
+        admin.apply(Widget.of("w", 1));
+        cluster.await(
+                Widget.class, "w", widget -> widget.conditions().toString().contains("50%"));
+        admin.apply(Widget.of("w", 2));
+        cluster.await(ConfigMap.class, "half", any -> true);
+    }
+
+    @Test
+    void aStatusPatchSparesASuccessor() {
+        Widget first = admin.create(Widget.of("w", 1));
+        label(first, "changed", "meanwhile");
+        Map<String, ?> patch = Map.of("status", Map.of("seen", true));
+        assertThat(admin.patchSubresource(first, "status", patch, Widget.class).getStatus())
+                .containsEntry("seen", true);
+        admin.delete(first);
+        Widget successor = admin.create(Widget.of("w", 2));
+        assertThatThrownBy(() -> admin.patchSubresource(first, "status", patch, Widget.class))
+                .hasMessageContaining("replaced");
+        assertThat(admin.fetch(Widget.class, key("w"))).contains(successor);
+    }
+
+    @Test
+    void thePlainClientRevokesAKeyThatWasAppliedAsStringData() {
+        Secret both = OwnershipTest.secret("s")
+                .edit()
+                .addToStringData("kept", "1")
+                .addToStringData("revoked", "2")
+                .build();
+        cluster.client().resource(both).fieldManager("watchkeeper").serverSideApply();
+        assertThat(admin.apply(both.edit().removeFromStringData("revoked").build())
+                        .getData())
+                .containsOnlyKeys("kept");
+    }
+
+    @Test
+    void aReferenceThatDoesNotControlTakesNoSiblingsChild() {
+        Manager manager = manager();
+        manager.controller(Widget.class).owns(ConfigMap.class).reportsReady().reconcile((widget, context) -> {
+            ConfigMap shared = map("shared", "");
+            if (widget.getSpec().size() == 2) {
+                shared.getMetadata().setNamespace(cluster.namespace());
+                shared.addOwnerReference(widget);
+            }
+            context.apply(shared);
+            return Result.done();
+        });
+        manager.start();
+        admin.create(Widget.of("a", 1));
+        ConfigMap child = cluster.await(ConfigMap.class, "shared", any -> true);
+        admin.create(Widget.of("b", 2));
+        cluster.await(
+                Widget.class, "b", widget -> widget.conditions().toString().contains("controlled by Widget a"));
+        assertThat(admin.fetch(ConfigMap.class, key("shared"))).contains(child);
+    }
 }

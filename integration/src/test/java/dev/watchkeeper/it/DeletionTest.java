@@ -10,9 +10,12 @@ import dev.watchkeeper.controller.Filters;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
+import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.Namespace;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -20,11 +23,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class DeletionTest extends ClusterTest {
@@ -178,5 +183,37 @@ class DeletionTest extends ClusterTest {
         await().until(() ->
                 manager.findings().stream().anyMatch(finding -> finding.code().equals("sweep-braked")));
         assertThat(log).isEmpty();
+    }
+
+    @Test
+    void aNamespaceThatIsDroppedBeforeItsWatchReportsADeleteStillOwesIt() {
+        String other = cluster.newNamespace();
+        Namespace chosen =
+                label(admin.fetch(Namespace.class, new Key("", other)).orElseThrow(), "team", other);
+        List<ConfigMap> maps = Stream.of("gone", "stays")
+                .map(name -> admin.create(map(name, "")
+                        .edit()
+                        .editMetadata()
+                        .withNamespace(other)
+                        .endMetadata()
+                        .build()))
+                .toList();
+        Queue<String> deleted = new ConcurrentLinkedQueue<>();
+        Set<String> seen = ConcurrentHashMap.newKeySet();
+        Manager manager = manager(builder -> builder.namespaces(Namespaces.labelled("team=" + other)));
+        manager.controller(ConfigMap.class)
+                .onDeleted(last -> deleted.add(last.name()))
+                .reconcile((map, context) -> {
+                    seen.add(map.getMetadata().getName());
+                    return Result.done();
+                });
+        manager.start();
+        await().until(() -> seen.size() == 2);
+        proxy.inject(WATCH.and(request -> request.isFor("configmaps")), Fault.holdBody());
+        admin.delete(maps.get(0));
+        label(chosen, "team", "none");
+        await().until(() -> deleted.contains("gone"));
+        cluster.awaitQuiescence(manager);
+        assertThat(deleted).containsExactly("gone");
     }
 }

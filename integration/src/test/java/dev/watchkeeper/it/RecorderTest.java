@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -45,6 +46,7 @@ class RecorderTest extends ClusterTest {
     Path directory;
 
     private final Queue<JsonNode> posted = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger refusals = new AtomicInteger();
     private volatile boolean webhookIsDown;
 
     private Spawned record(Object... arguments) {
@@ -90,6 +92,7 @@ class RecorderTest extends ClusterTest {
                         : !"Bearer s3cret".equals(exchange.getRequestHeaders().getFirst("Authorization"))
                                 ? 401
                                 : body.contains("poison") ? 400 : 204;
+                refusals.addAndGet(status == 503 ? 1 : 0);
                 if (status == 204) {
                     body.lines().map(JsonMapper.shared()::readTree).forEach(posted::add);
                 }
@@ -237,6 +240,9 @@ class RecorderTest extends ClusterTest {
                 }
             }));
         }
+        // A request that is on its way may have been read from the journal before that.
+        int before = refusals.get();
+        await().until(() -> refusals.get() > before);
         webhookIsDown = false;
         await().until(() -> posted.stream().anyMatch(record -> record.get("id").asInt() == 10));
         assertThat(posted.peek().get("reason").asString()).startsWith("retention removed");

@@ -5,12 +5,14 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Conditions;
+import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Filters;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Rollout;
 import dev.watchkeeper.controller.TerminalException;
 import io.fabric8.kubernetes.api.model.Condition;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.Callable;
@@ -206,5 +208,33 @@ class StatusTest extends ClusterTest {
         assertThat(admin.fetch(Widget.class, key("w"))).isPresent();
         finish.complete("done");
         cluster.awaitGone(Widget.class, "w");
+    }
+
+    @Test
+    void aConditionThatWasChangedDuringAReconcileIsRepairedByTheNext() {
+        var tamper = new AtomicBoolean();
+        Manager manager = manager();
+        Controller<Widget> controller = manager.controller(Widget.class).reconcile((widget, context) -> {
+            if (tamper.compareAndSet(true, false)) {
+                Condition changed =
+                        widget.conditions().get(0).edit().withReason("Tampered").build();
+                admin.patchSubresource(
+                        widget, "status", Map.of("status", Map.of("conditions", List.of(changed))), Widget.class);
+                await().until(() -> context.get(Widget.class, "w")
+                        .orElseThrow()
+                        .conditions()
+                        .contains(changed));
+            }
+            context.setCondition("Checked", true, "Right", "");
+            return Result.done();
+        });
+        manager.start();
+        resize(1);
+        awaitCondition("Checked", "True", "Right");
+        tamper.set(true);
+        controller.trigger(key("w"));
+        await().untilFalse(tamper);
+        cluster.awaitQuiescence(manager);
+        awaitCondition("Checked", "True", "Right");
     }
 }

@@ -10,8 +10,11 @@ import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.testkit.TestCluster;
+import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.webhook.Webhooks;
+import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -22,13 +25,21 @@ import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import javax.net.ssl.HttpsURLConnection;
@@ -176,6 +187,10 @@ class WebhooksTest extends ClusterTest {
         Supplier<Webhooks> replica = () -> serve(Webhooks.builder(manager())
                 .convert(Metres.class, Centimetres.class, old -> {
                     var box = new Centimetres();
+                    box.setMetadata(old.getMetadata()
+                            .edit()
+                            .removeFromAnnotations("only-in-v1")
+                            .build());
                     box.setSpec(Map.of("cm", old.getSpec().get("m") * 100));
                     return box;
                 })
@@ -188,9 +203,19 @@ class WebhooksTest extends ClusterTest {
         Secret issued = admin.fetch(Secret.class, key("test")).orElseThrow();
         assertThat(replica.get().port()).isPositive();
         assertThat(admin.fetch(Secret.class, key("test"))).contains(issued);
-        admin.create(untyped(Kind.of(Metres.class), "a", Map.of("m", 2)));
+        admin.create(untyped(Kind.of(Metres.class), "a", Map.of("m", 2))
+                .edit()
+                .editMetadata()
+                .addToAnnotations("only-in-v1", "")
+                .endMetadata()
+                .build());
         await().until(() ->
                 admin.fetch(Centimetres.class, key("a")).orElseThrow().getSpec().equals(Map.of("cm", 200)));
+        assertThat(admin.fetch(Centimetres.class, key("a"))
+                        .orElseThrow()
+                        .getMetadata()
+                        .getAnnotations())
+                .isEmpty();
         label(admin.create(untyped(Kind.of(Centimetres.class), "b", Map.of("cm", 300))), "kept", "yes");
         assertThat(admin.fetch(Metres.class, key("b")).orElseThrow())
                 .matches(box -> box.getSpec().equals(Map.of("m", 3))
@@ -229,5 +254,70 @@ class WebhooksTest extends ClusterTest {
         await().during(Duration.ofMillis(1500)).until(post.apply(0, 1), status -> status == 400);
         Files.writeString(directory.resolve("tls.key"), identities.get(1).key());
         await().ignoreExceptions().until(post.apply(1, 1), status -> status == 400);
+    }
+
+    static final class SmallServer {
+        private SmallServer() {}
+
+        public static void main(String[] args) throws InterruptedException {
+            Manager manager = Manager.builder()
+                    .cluster(Cluster.fromKubeconfig(Path.of(args[0]), null))
+                    .build();
+            Webhooks hooks = Webhooks.builder(manager)
+                    .validate(ConfigMap.class, (map, request) -> Thread.sleep(50))
+                    .listen("127.0.0.1", 0)
+                    .certificates(Path.of(args[1]))
+                    .start();
+            System.out.println("port " + hooks.port() + " is open");
+            new CountDownLatch(1).await();
+        }
+    }
+
+    @Test
+    void aSmallHeapSurvivesACrowdOfLargeReviewsAndOfSilentClients() throws Exception {
+        var authority = new Authority();
+        Identity identity = authority.issue("CN=test", List.of("127.0.0.1"));
+        Files.writeString(directory.resolve("tls.crt"), identity.certificate());
+        Files.writeString(directory.resolve("tls.key"), identity.key());
+        List<Object> command = new ArrayList<>(Spawned.javaCommand(SmallServer.class));
+        command.set(command.indexOf("-Xmx128m"), "-Xmx64m");
+        command.addAll(List.of(kubeconfig(), directory));
+        Spawned server = cluster.closing(new Spawned(command));
+        server.awaitOutput("is open");
+        int port = Integer.parseInt(server.toString().replaceFirst("(?s).*port (\\d+) is open.*", "$1"));
+        ConfigMap large = map("large", "x".repeat(900_000));
+        byte[] review = Json.bytes(Map.of(
+                "apiVersion",
+                "admission.k8s.io/v1",
+                "kind",
+                "AdmissionReview",
+                "request",
+                Map.of("uid", "u", "operation", "UPDATE", "object", large, "oldObject", large)));
+        var tls = identity.tls(authority.certificate()).getSocketFactory();
+        Callable<Integer> post = () -> {
+            var connection = (HttpsURLConnection) URI.create("https://127.0.0.1:" + port + "/validate--v1-configmap")
+                    .toURL()
+                    .openConnection();
+            connection.setSSLSocketFactory(tls);
+            connection.setDoOutput(true);
+            connection.getOutputStream().write(review);
+            return connection.getResponseCode();
+        };
+        ExecutorService crowd = Executors.newFixedThreadPool(40);
+        cluster.closing(crowd::shutdownNow);
+
+        // Under this load a review may be refused or cut off, and is then sent again, as the API server's clients
+        // would.
+        Callable<Integer> insist = () -> await().ignoreExceptions().until(post, code -> code != 429);
+        for (Future<Integer> each : crowd.invokeAll(Collections.nCopies(40, insist))) {
+            assertThat(each.get()).isEqualTo(200);
+        }
+        for (int i = 0; i < 200; i++) {
+            cluster.closing(new Socket(InetAddress.getLoopbackAddress(), port))
+                    .getOutputStream()
+                    .write(22);
+        }
+        await().ignoreExceptions().until(post, code -> code == 200);
+        assertThat(server.toString()).doesNotContain("OutOfMemoryError");
     }
 }

@@ -17,7 +17,7 @@ import java.util.concurrent.Semaphore;
  * only announces a large one holds nothing. Judging takes many times a body's size, so that has a smaller budget.
  */
 final class Capacity {
-    private static final int PIECE = 64 << 10;
+    static final int PIECE = 64 << 10;
     private static final int HEAP_PER_THREAD = 4 << 20;
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(3);
 
@@ -58,7 +58,7 @@ final class Capacity {
         private int heldKib;
 
         /** Reads one byte past {@code limit} at most. */
-        void receive(InputStream in, int limit) throws IOException, Exceeded {
+        void receive(InputStream in, int limit, Runnable onPiece) throws IOException, Exceeded {
             for (byte[] piece = in.readNBytes(PIECE);
                     piece.length > 0 && length <= limit;
                     piece = in.readNBytes(PIECE)) {
@@ -68,6 +68,7 @@ final class Capacity {
                 heldKib += piece.length >> 10;
                 length += piece.length;
                 pieces.add(piece);
+                onPiece.run();
             }
         }
 

@@ -110,16 +110,16 @@ final class Endpoint implements HttpHandler {
 
     private Reply receive(HttpExchange exchange) throws IOException {
         try (Capacity.Body body = capacity.newBody()) {
-            body.receive(exchange.getRequestBody(), MAX_BODY_BYTES);
+            body.receive(exchange.getRequestBody(), MAX_BODY_BYTES, executor::progressed);
             return body.length() > MAX_BODY_BYTES ? TOO_LARGE : executor.work(() -> judge(body));
         } catch (Capacity.Exceeded e) {
             // A client that is still sending would see a reset instead of the answer.
             long rest = 0;
-            var scratch = new byte[8 << 10];
-            for (int read = 0;
-                    read >= 0 && rest <= MAX_BODY_BYTES;
-                    read = exchange.getRequestBody().read(scratch)) {
-                rest += read;
+            var scratch = new byte[Capacity.PIECE];
+            while (rest <= MAX_BODY_BYTES
+                    && exchange.getRequestBody().readNBytes(scratch, 0, scratch.length) == scratch.length) {
+                rest += scratch.length;
+                executor.progressed();
             }
             String announced = requireNonNullElse(exchange.getRequestHeaders().getFirst("Content-Length"), "");
             return announced.matches("\\d{1,18}") && Long.parseLong(announced) > MAX_BODY_BYTES ? TOO_LARGE : BUSY;

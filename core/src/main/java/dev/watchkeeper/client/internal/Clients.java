@@ -79,13 +79,16 @@ public final class Clients {
                 .orElse(null);
         var reader = new LiveReader(requests, informers, refusals);
         Writer http = new HttpWriter(requests, PLAIN_FIELD_MANAGER, dryRun);
-        Writer writer = new PreconditionWriter(
+        Writer writer = new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, http));
+        writer = new ConditionsWriter(PLAIN_FIELD_MANAGER, writer);
+        writer = dryRun ? writer : new TakeOverWriter(Set.of(), PLAIN_FIELD_MANAGER, target -> false, writer);
+        writer = new PreconditionWriter(
                 anyCache,
                 reader,
-                write -> write.isStatus() && !write.uid().isEmpty(),
-                new ConditionsWriter(
-                        PLAIN_FIELD_MANAGER,
-                        new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, http))));
+                write -> write.isStatus()
+                        ? !write.uid().isEmpty()
+                        : write.target().kind().name().equals("Secret"),
+                writer);
         return new LiveClient(requests, informers, classes, defaultNamespace, writer, () -> plain(true));
     }
 
@@ -141,7 +144,9 @@ public final class Clients {
             writer = dryRun ? writer : new SkippingWriter(scope.memory(), manager, scope.log(), writer);
             writer = new ConditionsWriter(manager, writer);
             writer = new HandOverWriter(manager, writer);
-            writer = dryRun ? writer : new TakeOverWriter(scope.formerManagers(), manager, object, writer);
+            writer = dryRun
+                    ? writer
+                    : new TakeOverWriter(scope.formerManagers(), manager, target -> target.is(object), writer);
             writer = new OwningWriter(
                     object, setsOwner, scope.marked(), ownerCheck, scope.memory(), server.discovery(), manager, writer);
             writer = new PreconditionWriter(scope.caches(), reader, write -> true, writer);

@@ -15,7 +15,9 @@ record FencingWriter(Runnable mandate, WriteMemory memory, RequestLog log, Write
         try {
             return next.write(write.guardedBy(mandate));
         } catch (RuntimeException e) {
-            boolean refused = e instanceof ApiException api && api.code() / 100 == 4;
+            // What could not be put into a request, such as a name with a slash, has not been sent.
+            boolean refused =
+                    e instanceof IllegalArgumentException || (e instanceof ApiException api && api.code() / 100 == 4);
             if (!refused && !write.target().key().name().isEmpty()) {
                 memory.unsure.put(write.target().id(), write.target());
             }

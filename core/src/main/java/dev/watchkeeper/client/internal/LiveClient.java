@@ -1,5 +1,7 @@
 package dev.watchkeeper.client.internal;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.DecodeException;
@@ -148,6 +150,11 @@ public final class LiveClient implements Client {
                 .only(uid, null)
                 .madeFrom(asRead)
                 .fingerprinted(status);
+        // What is sent of the conditions also depends on which of them differ from those that were read.
+        if (new String(status, ISO_8859_1).contains("\"conditions\"")) {
+            write = write.editing(
+                    Trees.digest(asRead.get().path("conditions").toString().getBytes(UTF_8)), body -> {});
+        }
         return writer.write(keepRest ? write.keepingRestOfStatus() : write);
     }
 

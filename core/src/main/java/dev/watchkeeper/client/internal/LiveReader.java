@@ -28,11 +28,12 @@ final class LiveReader {
             this.clock = clock;
         }
 
-        private @Nullable Observed unlessForbidden(String verb, Target<?> target, Supplier<Observed> read) {
+        private @Nullable Observed unlessForbidden(
+                String verb, Target<?> target, boolean remember, Supplier<Observed> read) {
             List<String> permission =
                     List.of(verb, target.kind().toString(), target.key().namespace());
             Deadline refused = known.get(permission);
-            if (refused != null && !refused.hasPassed()) {
+            if (remember && refused != null && !refused.hasPassed()) {
                 return null;
             }
             try {
@@ -62,9 +63,10 @@ final class LiveReader {
     @Nullable
     Observed read(Target<?> target) {
         List<Packed<?>> before = informers.cached(target.kind(), target.key());
-        Observed live = refusals.unlessForbidden("get", target, () -> requests.get(target));
+        Observed live = refusals.unlessForbidden("get", target, true, () -> requests.get(target));
         if (live == null) {
-            live = refusals.unlessForbidden("list", target, () -> listOne(target));
+            // A watched kind can be listed, so a refusal is likely to pass, and must not turn the checks off for long.
+            live = refusals.unlessForbidden("list", target, !informers.isWatched(target.kind()), () -> listOne(target));
         }
         if (live == null) {
             return null;

@@ -81,7 +81,8 @@ final class OwningWriter implements Writer {
         }
         if (controller != null
                 && !isPredecessor(controller)
-                && reference(write.body()).map(OwningWriter::controls).orElse(true)) {
+                && (reference(write.body()).map(OwningWriter::controls).orElse(true)
+                        || wouldDropReference(child, controller, write))) {
             throw controlledByAnother(write, controller);
         }
         return isOurs(child) ? next.write(withReference(write)) : adopt(write, child, controller);

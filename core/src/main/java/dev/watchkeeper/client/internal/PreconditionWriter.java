@@ -16,13 +16,25 @@ record PreconditionWriter(CacheView caches, LiveReader reader, Predicate<Write> 
 
     @Override
     public Written write(Write write) {
-        if (write.verb() != Write.Verb.APPLY || !guarded.test(write)) {
+        // The status endpoint ignores a UID, so a patch there needs a version as well.
+        boolean statusPatch = write.verb() == Write.Verb.PATCH
+                && write.isStatus()
+                && !write.uid().isEmpty();
+        if (!(write.verb() == Write.Verb.APPLY || statusPatch) || !guarded.test(write)) {
             return next.write(write);
         }
         Observed state = caches.trusted(write.target(), () -> labels(write));
         for (int attempt = 1; ; attempt++) {
             if (state == null || !fits(state, write)) {
+                boolean overtaken = state != null || attempt > 1;
                 state = reader.read(write.target());
+                if (state == null && overtaken) {
+                    throw new ApiException(
+                            403,
+                            "Forbidden",
+                            write.target() + " has to be read before this write, and we may neither get nor list it",
+                            Duration.ZERO);
+                }
             }
             if (state != null && !fits(state, write)) {
                 throw gone(write, state);

@@ -2,16 +2,16 @@ package dev.watchkeeper.client.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.internal.Json;
 import java.util.Set;
+import java.util.function.Predicate;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Before an apply, makes the fields of former managers ours, so that the apply removes those that it leaves out. Only
  * {@code managedFields} change, so nothing rolls, and a crash in between is harmless.
  */
-record TakeOverWriter(Set<String> formerManagers, String fieldManager, Snapshot<?> reconciled, Writer next)
+record TakeOverWriter(Set<String> formerManagers, String fieldManager, Predicate<Target<?>> isReconciled, Writer next)
         implements Writer {
     @Override
     public Written write(Write write) {
@@ -20,7 +20,7 @@ record TakeOverWriter(Set<String> formerManagers, String fieldManager, Snapshot<
             return next.write(write);
         }
         // People's tools may share a former operator's name, and the reconciled object's spec is theirs.
-        Set<String> former = write.target().is(reconciled) && !write.isStatus() ? Set.of() : formerManagers;
+        Set<String> former = isReconciled.test(write.target()) && !write.isStatus() ? Set.of() : formerManagers;
         if (former.isEmpty() && !write.target().kind().name().equals("Secret")) {
             return next.write(write);
         }

@@ -14,6 +14,7 @@ import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
@@ -100,16 +101,14 @@ final class PendingDeletes<T extends HasMetadata> {
             return;
         }
         observed.remove(object.key(), object.uid());
-        // A worker finds out why a departed object left, so that the mailbox never waits for the server.
-        Change.Cause cause = object instanceof Departed ? Change.Cause.UNKNOWN : deleted.cause();
-        if (cause == Change.Cause.LEFT_SCOPE) {
-            forget(object);
-            return;
-        }
+        // A worker finds out why an object left, so that the mailbox never waits for the server. That goes for a
+        // dropped
+        // namespace too: it may have been dropped because it was deleted, before its objects' watch said so.
+        boolean certain = !(object instanceof Departed) && deleted.cause() == Change.Cause.DELETED;
         if (ledger != null) {
             ledger.put(object);
         }
-        add(object, cause == Change.Cause.DELETED ? Evidence.DELETED : Evidence.LEFT_CACHE);
+        add(object, certain ? Evidence.DELETED : Evidence.LEFT_CACHE);
     }
 
     /**
@@ -160,7 +159,15 @@ final class PendingDeletes<T extends HasMetadata> {
 
     private boolean stillExists(Snapshot<T> object) {
         Optional<Boolean> shared = object instanceof Departed<T> departed ? departed.stillExists() : Optional.empty();
-        return shared.orElseGet(() -> primaries.existsLive(object.key(), object.uid()));
+        try {
+            return shared.orElseGet(() -> primaries.existsLive(object.key(), object.uid()));
+        } catch (ApiException e) {
+            // The permission for a namespace may go with the duty to watch it.
+            if (e.code() == 403 && !primaries.covers(object.namespace())) {
+                return true;
+            }
+            throw e;
+        }
     }
 
     private @Nullable List<Tombstone<T>> without(List<Tombstone<T>> list, Predicate<Tombstone<T>> unwanted) {

@@ -331,7 +331,11 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     }
 
     private static boolean allEnded(List<RunningController<?>> controllers, Deadline deadline) {
-        return controllers.stream().allMatch(each -> each.workers.await(deadline));
+        boolean ended = true;
+        for (RunningController<?> each : controllers) {
+            ended &= each.workers.await(deadline);
+        }
+        return ended;
     }
 
     private CompletableFuture<?> free() {

@@ -37,6 +37,9 @@ final class DedicatedSubscription<T extends HasMetadata> implements Subscription
     @GuardedBy("this")
     private CompletableFuture<?> stopped = CompletableFuture.completedFuture(true);
 
+    @GuardedBy("this")
+    private CompletableFuture<?> idle = stopped;
+
     DedicatedSubscription(
             WatchSpec<T> spec,
             DeliverySpec delivery,
@@ -64,11 +67,11 @@ final class DedicatedSubscription<T extends HasMetadata> implements Subscription
         return delivery.name();
     }
 
-    /** Starts as soon as the previous term has let go of the store. */
+    /** Starts as soon as the previous term has let go of the store, and its last call of the handler has returned. */
     synchronized void start(Fence fence) {
         if (term == null && !closed) {
             term = fence;
-            var unused = stopped.thenRun(() -> run(fence));
+            var unused = CompletableFuture.allOf(stopped, idle).thenRun(() -> run(fence));
         }
     }
 
@@ -89,6 +92,7 @@ final class DedicatedSubscription<T extends HasMetadata> implements Subscription
         term = null;
         if (running != null) {
             stopped = running.stop();
+            idle = running.idle();
         }
         return stopped;
     }

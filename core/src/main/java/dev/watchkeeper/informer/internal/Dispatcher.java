@@ -50,6 +50,9 @@ final class Dispatcher<T extends HasMetadata> {
     private volatile @Nullable StateException refusal;
 
     @GuardedBy("this")
+    private CompletableFuture<?> idle = CompletableFuture.completedFuture(true);
+
+    @GuardedBy("this")
     private final Set<Input> inputs = new LinkedHashSet<>();
 
     @GuardedBy("this")
@@ -265,6 +268,12 @@ final class Dispatcher<T extends HasMetadata> {
         List<Mailbox<T>> open = List.copyOf(mailboxes);
         open.forEach(Mailbox::close);
         synced.complete(false);
-        return CompletableFuture.allOf(open.stream().map(Mailbox::stopped).toArray(CompletableFuture<?>[]::new));
+        idle = CompletableFuture.allOf(open.stream().map(Mailbox::stopped).toArray(CompletableFuture<?>[]::new));
+        return idle;
+    }
+
+    /** What {@link #close()} has returned. */
+    synchronized CompletableFuture<?> idle() {
+        return idle;
     }
 }

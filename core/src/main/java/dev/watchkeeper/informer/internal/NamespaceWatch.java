@@ -206,7 +206,7 @@ final class NamespaceWatch<T extends HasMetadata> {
             relists.increment();
             Instant now = clock.now();
             changes.add(new Change.Gap<>(
-                    namespace(), gap, requireNonNullElse(restoredUpTo, now.minus(health.sinceProof())), now));
+                    namespace(), gap, requireNonNullElse(restoredUpTo, now.minus(health.sinceComplete())), now));
         }
         changes.addAll(ListDiff.between(
                 store.watched(),
@@ -246,7 +246,7 @@ final class NamespaceWatch<T extends HasMetadata> {
                 : same == null
                         ? new Change.Added<>(object, false, false, false)
                         : new Change.Updated<>(same, object, false, false);
-        input.awaitRoom();
+        health.whileHeldUp(input::awaitRoom);
         input.publish(false, out -> {
             String before = position();
             if (type == WatchStream.Type.DELETED) {
@@ -262,7 +262,7 @@ final class NamespaceWatch<T extends HasMetadata> {
     }
 
     void advance(String version) {
-        input.awaitRoom();
+        health.whileHeldUp(input::awaitRoom);
         input.publish(false, out -> {
             store.advance(version);
             out.accept(null, version);

@@ -175,6 +175,9 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
             }
             throw e;
         }
+        if (ranItsTime(startedAt, seconds)) {
+            health.ranItsTime(startedAt);
+        }
         if (!cache.position().equals(from)) {
             confirmedAt = clock.nanos();
             return ranItsTime(startedAt, seconds) ? Watching.AFTER_TIMEOUT : Watching.AFTER_BREAK;

@@ -130,6 +130,11 @@ final class SharedInformer<T extends HasMetadata> {
         return durable ? options.scheduler().within(LAST_CALL, idle).thenCompose(unused -> open.close()) : open.close();
     }
 
+    /** After {@link #stop()}: completes when no handler is in a call, however long that takes. */
+    CompletableFuture<?> idle() {
+        return dispatcher.idle();
+    }
+
     private Set<String> wanted() {
         return clusterScoped ? Set.of("") : namespaces.names();
     }

@@ -22,6 +22,11 @@ final class WatchHealth {
     private volatile Watch.@Nullable Availability availability;
     private volatile long provenAt;
 
+    /** What is read after a wait for a slow handler may be as old as this. Null while the watch is keeping up. */
+    private volatile @Nullable Long behindSince;
+
+    private volatile long lastWaitAt;
+
     WatchHealth(Duration stallTimeout, Clock clock, Runnable onAvailabilityChange) {
         this.stallTimeout = stallTimeout;
         this.clock = clock;
@@ -35,8 +40,31 @@ final class WatchHealth {
         become(Watch.Availability.SERVED);
     }
 
+    /** Runs a wait for room in the handlers' backlogs. */
+    void whileHeldUp(Runnable wait) {
+        long began = clock.nanos();
+        wait.run();
+        if (clock.since(began).toMillis() > 0) {
+            behindSince = requireNonNullElse(behindSince, provenAt);
+            lastWaitAt = clock.nanos();
+        }
+    }
+
+    /** A watch that ran its time without waiting for a handler has read all that there was. */
+    void ranItsTime(long startedAt) {
+        if (lastWaitAt - startedAt < 0) {
+            behindSince = null;
+        }
+    }
+
+    /** How long ago we last had every change, as far as we can tell. */
+    Duration sinceComplete() {
+        return clock.since(requireNonNullElse(behindSince, provenAt));
+    }
+
     /** A list shows the present, but not that changes will arrive. */
     void listed() {
+        behindSince = null;
         provenAt = clock.nanos();
         if (availability == null) {
             become(Watch.Availability.SERVED);

@@ -192,13 +192,18 @@ final class Sharder implements LeaseProtocol {
     /** The shard's other keys wait meanwhile, so a reconcile that takes long is interrupted. */
     private Future<?> handOver(ShardClaim claim) {
         CompletableFuture<?> drained = claim.drain();
+        CompletableFuture<?> released = drained.thenCompose(idle -> ownership.revoke(claim));
         var unused = scheduler.schedule(election.renewDeadline(), () -> {
             if (!drained.isDone()) {
                 log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", claim.shard());
                 claim.end();
+            } else if (!released.isDone()) {
+                log.warn(
+                        "Shard {} is not handed over until its long work, its store and the leader's tasks have stopped",
+                        claim.shard());
             }
         });
-        return drained.thenCompose(idle -> ownership.revoke(claim));
+        return released;
     }
 
     @Override

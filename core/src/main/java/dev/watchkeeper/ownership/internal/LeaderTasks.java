@@ -26,6 +26,9 @@ public final class LeaderTasks implements ShardOwnership.Listener {
     /** After a lapse, tasks that close promptly still do so in order. */
     private static final Duration ORDERLY = Duration.ofMillis(100);
 
+    /** Outside a shutdown, which has its own deadline: a task that does not close holds up the next leader. */
+    private static final Duration LONGEST_CLOSE = Duration.ofSeconds(10);
+
     private final Scheduler scheduler;
     private final Consumer<RuntimeException> onFailure;
 
@@ -116,9 +119,24 @@ public final class LeaderTasks implements ShardOwnership.Listener {
         }
         if (term != null) {
             stopAllOnLapse(term, lastFirst, ended);
+            interruptIfSlow(lastFirst, ended);
         }
         term = null;
         return ended;
+    }
+
+    private synchronized boolean isClosed() {
+        return closed;
+    }
+
+    private void interruptIfSlow(List<Run> stopping, Future<?> ended) {
+        var unused = scheduler.schedule(LONGEST_CLOSE, () -> {
+            if (!ended.isDone() && !isClosed()) {
+                log.warn("A leader's task has not closed within {} s, and is interrupted", LONGEST_CLOSE.toSeconds());
+                stopAll(stopping);
+                stopping.forEach(Run::interrupt);
+            }
+        });
     }
 
     private void stopAllOnLapse(ShardClaim claim, List<Run> stopping, Future<?> ended) {

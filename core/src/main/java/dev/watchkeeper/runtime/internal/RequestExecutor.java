@@ -21,13 +21,19 @@ public final class RequestExecutor implements Executor {
     private static final int MOST_WAITING = 1024;
     private static final Duration CHECK = Duration.ofMillis(50);
 
-    /** For a client to send its request, and again to read the answer. */
+    /** For a client to send its request, or the next piece of a large one, and again to read the answer. */
     private static final Duration TRANSFER_TIME = Duration.ofSeconds(10);
+
+    private static final Duration WHOLE_TRANSFER_TIME = Duration.ofMinutes(1);
 
     private static final Duration WORK_TIME = Duration.ofSeconds(40);
 
-    /** What a request is doing, and since when. */
-    private record Phase(boolean working, long since) {}
+    /** What a request is doing, when it began to, and when it last got on. */
+    private record Phase(boolean working, long began, long since) {
+        Phase(boolean working, long now) {
+            this(working, now, now);
+        }
+    }
 
     private final int threads;
     private final Duration patienceWhenBusy;
@@ -99,6 +105,15 @@ public final class RequestExecutor implements Executor {
         }
     }
 
+    /**
+     * Notes that a piece of the calling thread's request has arrived, so that a large body is not taken for a silent
+     * client.
+     */
+    public synchronized void progressed() {
+        running.computeIfPresent(
+                Thread.currentThread(), (thread, phase) -> new Phase(phase.working(), phase.began(), clock.nanos()));
+    }
+
     private synchronized void enter(boolean working) {
         running.put(Thread.currentThread(), new Phase(working, clock.nanos()));
     }
@@ -116,7 +131,8 @@ public final class RequestExecutor implements Executor {
         for (Map.Entry<Thread, Phase> request : running.entrySet()) {
             Phase phase = request.getValue();
             Duration limit = phase.working() ? WORK_TIME : wanted > 0 ? patienceWhenBusy : TRANSFER_TIME;
-            if (clock.since(phase.since()).compareTo(limit) > 0) {
+            if (clock.since(phase.since()).compareTo(limit) > 0
+                    || clock.since(phase.began()).compareTo(WHOLE_TRANSFER_TIME) > 0) {
                 request.getKey().interrupt();
                 wanted--;
             }
