@@ -223,7 +223,7 @@ public final class ControlPlane implements AutoCloseable {
 
     /** Installs or changes a CRD and waits until its kind is served. */
     public void installCrd(CustomResourceDefinition crd) {
-        client.resource(crd).forceConflicts().serverSideApply();
+        client.resource(forThisServer(crd)).forceConflicts().serverSideApply();
         io(() -> {
             for (int attempt = 0; attempt < 1500; attempt++) {
                 if (crd.getSpec().getVersions().stream()
@@ -235,6 +235,15 @@ public final class ControlPlane implements AutoCloseable {
             }
             throw new IOException("the CRD " + crd.getMetadata().getName() + " was not served within 30 s");
         });
+    }
+
+    /** Before 1.30 a server refuses selectable fields, and one such CRD on the class path would fail every test. */
+    private CustomResourceDefinition forThisServer(CustomResourceDefinition crd) {
+        CustomResourceDefinition copy = crd.edit().build();
+        if (client.getKubernetesVersion().getMinor().matches("[12]\\d\\D*")) {
+            copy.getSpec().getVersions().forEach(version -> version.setSelectableFields(null));
+        }
+        return copy;
     }
 
     private boolean serves(CustomResourceDefinition crd, String version) {

@@ -36,6 +36,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -46,6 +47,8 @@ class FleetTest extends ClusterTest {
 
     @BeforeEach
     void fleet() {
+        Assumptions.assumeFalse(
+                admin.serverVersion().getMinor().matches("(29|30)\\D*"), "the fleet needs Kubernetes 1.31");
         fleet = new Fleet(admin, cluster.namespace());
     }
 

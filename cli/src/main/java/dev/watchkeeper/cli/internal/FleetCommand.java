@@ -10,6 +10,7 @@ import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.Text;
+import io.fabric8.kubernetes.client.VersionInfo;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Locale;
@@ -31,6 +32,12 @@ final class FleetCommand {
     @Command(description = "Install the CRDs, and wait until they are established.")
     void install(@Mixin ClusterOptions options) throws IOException, InterruptedException {
         try (Manager manager = Manager.builder().cluster(options.cluster()).build()) {
+            VersionInfo server = manager.client().serverVersion();
+            if (server.getMajor().equals("1") && server.getMinor().matches("([12]?\\d|30)\\D*")) {
+                throw new IllegalStateException(
+                        "the fleet needs field selectors for custom resources (CustomResourceFieldSelectors), which came with Kubernetes 1.31; this server is "
+                                + server.getGitVersion());
+            }
             Crds.install(manager.client(), Fleet.crds());
         }
         System.err.println("The Host and Workload CRDs are established.");

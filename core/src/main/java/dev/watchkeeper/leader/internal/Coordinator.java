@@ -102,10 +102,8 @@ public final class Coordinator {
     public void stop(boolean drained, Deadline deadline) {
         loops.forEach(Scheduler.Task::cancel);
         boolean stopped = drained && !loops.isEmpty() && loops.stream().allMatch(loop -> loop.await(deadline));
-        for (Future<?> work : ownership.held().stream().map(ownership::revoke).toList()) {
-            stopped = stopped && deadline.await(work);
-        }
-        if (stopped && !deadline.await(scheduler.submit(this::release))) {
+        Future<?> work = ownership.revokeAll();
+        if (stopped && deadline.await(work) && !deadline.await(scheduler.submit(this::release))) {
             log.warn("The lease of {} was not released in time, and will run out instead", election.name());
         }
     }

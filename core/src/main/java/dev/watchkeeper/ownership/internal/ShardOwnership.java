@@ -34,6 +34,10 @@ public final class ShardOwnership {
     @GuardedBy("this")
     private final Set<Listener> listeners = new LinkedHashSet<>();
 
+    /** Work under claims that have ended, which has yet to stop. */
+    @GuardedBy("this")
+    private final List<CompletableFuture<?>> revoked = new ArrayList<>();
+
     public ShardOwnership(int shards, Clock clock) {
         this.shards = shards;
         this.clock = clock;
@@ -93,7 +97,18 @@ public final class ShardOwnership {
         if (held.remove(claim.shard(), claim)) {
             listeners.forEach(listener -> stopping.add(listener.lost(claim)));
         }
-        return CompletableFuture.allOf(stopping.toArray(CompletableFuture<?>[]::new));
+        CompletableFuture<?> stopped = CompletableFuture.allOf(stopping.toArray(CompletableFuture<?>[]::new));
+        revoked.removeIf(CompletableFuture::isDone);
+        revoked.add(stopped);
+        return stopped;
+    }
+
+    /** Ends every claim, and completes when all work has stopped, also that of a hand-over that had already begun. */
+    public synchronized CompletableFuture<?> revokeAll() {
+        for (ShardClaim claim : List.copyOf(held.values())) {
+            var unused = revoke(claim);
+        }
+        return CompletableFuture.allOf(revoked.toArray(CompletableFuture<?>[]::new));
     }
 
     public synchronized void addListener(Listener listener) {

@@ -81,7 +81,9 @@ final class Subscriber {
         List<ModelEtcd.Event> lifetime =
                 etcd.log.stream().filter(other -> other.uid.equals(event.uid)).toList();
         ModelEtcd.Event last = lifetime.get(lifetime.size() - 1);
+        // One that a restore hid from the start, and that has gone again, leaves no difference to be found.
         return servers.afterRestore.contains(event)
+                || (last.type == WatchStream.Type.DELETED && servers.afterRestore.contains(lifetime.get(0)))
                 || (last.type == WatchStream.Type.DELETED
                         && servers.comparisons.stream()
                                 .anyMatch(range ->

@@ -123,4 +123,9 @@ class SimulationTest {
                     }
                 }));
     }
+
+    @Test
+    void aShutdownWaitsForAHandOverThatHadAlreadyBegun() {
+        assertThat(new LeaseSimulation().search(13145, 1)).isEmpty();
+    }
 }
