@@ -344,6 +344,10 @@
                     <excludes>
                       <exclude>*.internal</exclude>
                     </excludes>
+                    <!-- A released class may have had supertypes in an internal package that has gone since. -->
+                    <ignoreMissingClassesByRegularExpressions>
+                      <ignoreMissingClassesByRegularExpression>dev\.watchkeeper\.(.*\.)?internal\..*</ignoreMissingClassesByRegularExpression>
+                    </ignoreMissingClassesByRegularExpressions>
                     <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                     <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
                     <!-- Users implement only functional interfaces, which cannot grow, and StateStore. -->
