@@ -1,57 +1,37 @@
 package dev.watchkeeper;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.controller.internal.ControllerServices;
 import dev.watchkeeper.controller.internal.ControllerSpecBuilder;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
-import dev.watchkeeper.diagnostics.internal.RequestMeters;
-import dev.watchkeeper.diagnostics.internal.StatusServer;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.internal.ClusterRuntime;
-import dev.watchkeeper.internal.ControllerRegistry;
-import dev.watchkeeper.internal.Embedding;
-import dev.watchkeeper.internal.ManagedInformer;
-import dev.watchkeeper.internal.Roles;
+import dev.watchkeeper.internal.ManagerOptions;
+import dev.watchkeeper.internal.ManagerSettings;
+import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
-import dev.watchkeeper.ownership.internal.LeaderTasks;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.HttpTransport;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.Fabric8;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.prometheusmetrics.PrometheusConfig;
-import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Runs controllers and informers over one cluster, sharing their caches. Thread-safe: controllers and informers can be
@@ -69,66 +49,10 @@ import org.slf4j.LoggerFactory;
  * }</pre>
  */
 public final class Manager implements AutoCloseable {
-    private static final Logger log = LoggerFactory.getLogger(Manager.class);
-    private static final Duration MOMENT = Duration.ofSeconds(1);
-    private static final Duration LAST_REQUESTS = Duration.ofSeconds(10);
+    private final RunningManager running;
 
-    private final ThreadScheduler scheduler = new ThreadScheduler();
-    private final Clock clock = scheduler.clock();
-    private final MeterRegistry registry;
-    private final ClusterRuntime runtime;
-    private final ControllerServices services;
-    private final ControllerRegistry controllers;
-    private final Diagnostics diagnostics;
-    private final LeaderTasks leaderTasks = new LeaderTasks(scheduler, this::fail);
-    private final Client client;
-    private final @Nullable Coordinator coordinator;
-    private final @Nullable StatusServer statusServer;
-    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
-    private final CompletableFuture<Boolean> shutDown = new CompletableFuture<>();
-
-    @GuardedBy("this")
-    private final Map<Watch<?>, ManagedInformer<?>> informers = new HashMap<>();
-
-    private volatile @Nullable RuntimeException failure;
-    private volatile boolean started;
-    private volatile boolean closed;
-
-    private Manager(Builder options) {
-        Cluster cluster = options.cluster != null ? options.cluster : Cluster.fromEnvironment();
-        ElectionSpec election = options.election;
-        registry = options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-        var requests = new RequestMeters(registry, cluster);
-        Embedding embedding = Embedding.of(cluster);
-        runtime = new ClusterRuntime(
-                cluster,
-                embedding != null ? embedding.transport() : new HttpTransport(cluster, scheduler),
-                scheduler,
-                new ClusterRuntime.Options(options.namespaces, options.store, election != null, requests, this::fail));
-        var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, clock);
-        services = runtime.services(ownership, options.shutdownTimeout);
-        client = services.clients().plain();
-        diagnostics = new Diagnostics(registry, requests, runtime.informers(), cluster, options.patience, clock);
-        diagnostics.check("manager", this::lifecycleProblem);
-        controllers = new ControllerRegistry(services, diagnostics);
-        coordinator =
-                election == null ? null : new Coordinator(runtime.leases(election), election, ownership, scheduler);
-        if (coordinator != null) {
-            diagnostics.watch(coordinator, ownership);
-            ownership.addListener(runtime.informers());
-        }
-        ownership.addListener(leaderTasks);
-        if (embedding != null) {
-            embedding.built(controllers, services);
-        }
-        statusServer = options.listen == null
-                ? null
-                : new StatusServer(options.listen, options.exposeStatusPage, diagnostics, registry, scheduler);
-    }
-
-    private Optional<String> lifecycleProblem() {
-        return Optional.ofNullable(
-                failure != null ? Text.of(failure) : closed ? "closed" : started ? null : "not started");
+    private Manager(ManagerOptions options) {
+        running = new RunningManager(options);
     }
 
     /** Options for a manager, all of which have defaults. */
@@ -138,28 +62,20 @@ public final class Manager implements AutoCloseable {
 
     /** A manager's options. Not thread-safe. */
     public static final class Builder {
-        private @Nullable Cluster cluster;
-        private @Nullable ElectionSpec election;
-        private @Nullable StateStore store;
-        private @Nullable MeterRegistry registry;
-        private @Nullable InetSocketAddress listen;
-        private Namespaces namespaces = Namespaces.all();
-        private Duration shutdownTimeout = Duration.ofSeconds(25);
-        private Duration patience = Duration.ofSeconds(30);
-        private boolean sharded;
-        private boolean exposeStatusPage;
+        private final ManagerOptions options = new ManagerOptions();
+        private final List<Function<String, @Nullable String>> settings = new ArrayList<>();
 
         private Builder() {}
 
         /** {@link Cluster#fromEnvironment()} by default. */
         public Builder cluster(Cluster chosen) {
-            cluster = chosen;
+            options.cluster = chosen;
             return this;
         }
 
         /** Where watches look unless they say otherwise; all by default. */
         public Builder namespaces(Namespaces chosen) {
-            namespaces = chosen;
+            options.namespaces = chosen;
             return this;
         }
 
@@ -188,42 +104,42 @@ public final class Manager implements AutoCloseable {
         }
 
         private Builder coordinate(Election chosen, boolean shards) {
-            if (election != null) {
-                throw new IllegalStateException(
-                        "a manager takes one leader election or one sharding, and already has " + election.name());
+            if (options.election != null) {
+                throw new IllegalStateException("a manager takes one leader election or one sharding, and already has "
+                        + options.election.name());
             }
-            election = (ElectionSpec) chosen;
-            sharded = shards;
+            options.election = (ElectionSpec) chosen;
+            options.sharded = shards;
             return this;
         }
 
         /** Makes {@code onDeleted} and durable subscribers survive restarts, and warms caches. The caller closes it. */
         public Builder store(StateStore chosen) {
-            store = chosen;
+            options.store = chosen;
             return this;
         }
 
         /** Sends metrics to the application's registry instead of a Prometheus registry of the manager's own. */
         public Builder metrics(MeterRegistry chosen) {
-            registry = chosen;
+            options.registry = chosen;
             return this;
         }
 
         /** Serves {@code /metrics}, {@code /healthz}, {@code /readyz} and the status page. Port 0 takes a free one. */
         public Builder listen(String host, int port) {
-            listen = new InetSocketAddress(host, port);
+            options.listen = new InetSocketAddress(host, port);
             return this;
         }
 
         /** Shows the status page, with its names and stack traces, to other machines as well. */
         public Builder exposeStatusPage() {
-            exposeStatusPage = true;
+            options.exposeStatusPage = true;
             return this;
         }
 
         /** How long {@link Manager#close()} lets reconciles run before it interrupts them; 25 s by default. */
         public Builder shutdownTimeout(Duration timeout) {
-            shutdownTimeout = Backoff.positive("the shutdown timeout", timeout);
+            options.shutdownTimeout = Backoff.positive("the shutdown timeout", timeout);
             return this;
         }
 
@@ -232,13 +148,52 @@ public final class Manager implements AutoCloseable {
             if (time.toSeconds() < 1 || time.toSeconds() > 300) {
                 throw new IllegalArgumentException("diagnoseAfter takes 1 s to 5 minutes, not " + time);
             }
-            patience = time;
+            options.patience = time;
             return this;
         }
 
-        /** Makes no request to the cluster yet. */
+        /** How many reconciles a controller runs at once, unless it says otherwise; 4 by default. */
+        public Builder workers(int count) {
+            options.workers = ControllerSpecBuilder.checkedWorkers(count);
+            return this;
+        }
+
+        /**
+         * Serves {@code /metrics} over TLS, and only to a bearer token that the API server vouches for and that may
+         * {@code get} that path. {@link #listen} then serves them to this machine alone.
+         *
+         * @param certificates holds {@code tls.crt} and {@code tls.key}, whose rotation is followed
+         */
+        public Builder secureMetrics(String host, int port, Path certificates) {
+            options.metricsListen = new InetSocketAddress(host, port);
+            options.metricsCertificates = certificates;
+            return this;
+        }
+
+        /**
+         * Reads the usual settings from system properties, such as {@code watchkeeper.namespaces}, and then from
+         * variables, such as {@code WATCHKEEPER_NAMESPACES}. They override what the code says. The manual lists them.
+         */
+        public Builder settingsFromEnvironment() {
+            return settings(ManagerSettings::fromEnvironment);
+        }
+
+        /** The same from a framework's configuration, which gives a property's value or null. */
+        public Builder settings(Function<String, @Nullable String> properties) {
+            settings.add(properties);
+            return this;
+        }
+
+        /**
+         * Makes no request to the cluster yet.
+         *
+         * @throws IllegalStateException if the class path has a fabric8 before 7.4, or parts of two versions
+         * @throws IllegalArgumentException if a setting is malformed
+         */
         public Manager build() {
-            return new Manager(this);
+            Fabric8.check(KubernetesClient.class.getClassLoader());
+            settings.forEach(properties -> new ManagerSettings(properties).applyTo(options));
+            return new Manager(options);
         }
     }
 
@@ -249,7 +204,7 @@ public final class Manager implements AutoCloseable {
 
     /** Begins a controller of the objects that a watch selects. */
     public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
-        return new ControllerSpecBuilder<>(watch, controllers::add);
+        return running.controller(watch);
     }
 
     /** The informer for every object of a model class in the manager's namespaces. */
@@ -258,17 +213,13 @@ public final class Manager implements AutoCloseable {
     }
 
     /** The informer for a watch: the same one each time, until it is closed. Its cache is shared with controllers. */
-    @SuppressWarnings("unchecked") // Each is filed under its own watch.
-    public synchronized <T extends HasMetadata> Informer<T> informer(Watch<T> watch) {
-        requireOpen();
-        informers.values().removeIf(ManagedInformer::isClosed);
-        return (Informer<T>) informers.computeIfAbsent(
-                watch, unused -> new ManagedInformer<>(runtime.informers(), watch, clock, () -> {}));
+    public <T extends HasMetadata> Informer<T> informer(Watch<T> watch) {
+        return running.informer(watch);
     }
 
     /** Live reads and writes outside a reconcile. It works before the start, and is not fenced by leadership. */
     public Client client() {
-        return client;
+        return running.client();
     }
 
     /**
@@ -277,22 +228,32 @@ public final class Manager implements AutoCloseable {
      * is made on first use, and closed with the manager.
      */
     public KubernetesClient unfencedClient() {
-        return runtime.fabric8();
+        return running.home().fabric8();
+    }
+
+    /** The cluster that it runs over. */
+    public Cluster cluster() {
+        return running.home().cluster();
     }
 
     /** The registry that holds the manager's meters; yours may join them. */
     public MeterRegistry metrics() {
-        return registry;
+        return running.diagnostics().registry();
     }
 
     /** Where the status server listens, if it does. */
     public Optional<InetSocketAddress> address() {
-        return Optional.ofNullable(statusServer).map(StatusServer::address);
+        return running.address();
+    }
+
+    /** Where {@link Builder#secureMetrics} listens, if it does. */
+    public Optional<InetSocketAddress> metricsAddress() {
+        return running.metricsAddress();
     }
 
     /** Whether this process leads now. Without an election it does once started; with sharding, one replica does. */
     public boolean isLeader() {
-        return services.ownership().isLeading();
+        return running.isLeader();
     }
 
     /**
@@ -301,22 +262,36 @@ public final class Manager implements AutoCloseable {
      * Tasks close in reverse order, each on a pooled thread; once the Lease has lapsed, none waits for another.
      */
     public void whileLeading(Callable<? extends AutoCloseable> start) {
-        leaderTasks.add(start);
+        running.whileLeading(start);
+    }
+
+    /**
+     * Starts something with the manager, on every replica, and closes it after the controllers: a webhook server, for
+     * one. It runs on the thread that calls {@link #start()}, before the watches, or at once if that has happened. If
+     * it throws, so does that call.
+     */
+    public void whileRunning(Callable<? extends AutoCloseable> start) {
+        running.whileRunning(start);
+    }
+
+    /** Adds to {@link #rbacRules()} what is done outside controllers. The supplier is asked when the rules are. */
+    public void needs(Supplier<List<PolicyRule>> rules) {
+        running.needs(rules);
     }
 
     /** Adds a condition of readiness; it returns what is wrong, is called on any thread, and must be quick. */
     public void readinessCheck(String name, Supplier<Optional<String>> problem) {
-        diagnostics.check(name, problem);
+        running.diagnostics().check(name, problem);
     }
 
     /** Why the manager is not ready, as {@code /readyz} says it; empty if it is. */
     public List<String> problems() {
-        return diagnostics.problems();
+        return running.diagnostics().problems();
     }
 
     /** What makes the operator slow or wrong now, worst first. */
     public List<Finding> findings() {
-        return diagnostics.findings();
+        return running.diagnostics().findings();
     }
 
     /**
@@ -324,33 +299,12 @@ public final class Manager implements AutoCloseable {
      * the store. It makes no request, so each kind is taken to have the plural that its {@link Kind} has.
      */
     public List<PolicyRule> rbacRules() {
-        var roles = new Roles();
-        services.informers().watches().forEach(roles::allow);
-        controllers.all().forEach(controller -> controller.needs().forEach(roles::allow));
-        if (coordinator != null) {
-            roles.allow(coordinator);
-        }
-        if (services.checkpoints() != null) {
-            roles.allowClusterIdentity();
-        }
-        return roles.rules();
+        return running.rbacRules();
     }
 
     /** Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing. */
-    public synchronized Manager start() {
-        requireOpen();
-        if (!started) {
-            started = true;
-            if (coordinator == null) {
-                services.ownership().claimEverything();
-            }
-            controllers.start();
-            runtime.informers().start();
-            if (coordinator != null) {
-                coordinator.start();
-            }
-            diagnostics.start(scheduler);
-        }
+    public Manager start() {
+        running.start();
         return this;
     }
 
@@ -361,39 +315,17 @@ public final class Manager implements AutoCloseable {
      * @throws StateException if stored state was refused
      */
     public void run() {
-        Runnable unhook = ThreadScheduler.onShutdown(this::close);
-        boolean interrupted = false;
-        try {
-            synchronized (this) {
-                if (!closed) {
-                    start();
-                }
-            }
-            ended.get();
-        } catch (InterruptedException e) {
-            interrupted = true;
-        } catch (ExecutionException e) {
-            throw new IllegalStateException(e);
-        } finally {
-            close();
-            unhook.run();
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
-        }
-        if (failure != null) {
-            throw failure;
-        }
+        running.run();
     }
 
-    private void fail(RuntimeException cause) {
-        if (failure == null && !closed) {
-            failure = cause;
-            if (ended.getNumberOfDependents() == 0) {
-                log.error("The manager cannot go on: {}", Text.of(cause));
-            }
-            ended.complete(true);
-        }
+    /**
+     * Blocks until the manager is closed or cannot go on. Unlike {@link #run()} it neither starts nor closes, and adds
+     * no shutdown hook, so it suits a framework that owns the process.
+     *
+     * @throws RuntimeException the cause, if the manager cannot go on
+     */
+    public void await() throws InterruptedException {
+        running.await();
     }
 
     /**
@@ -403,48 +335,6 @@ public final class Manager implements AutoCloseable {
      */
     @Override
     public void close() {
-        boolean first;
-        synchronized (this) {
-            first = !closed;
-            closed = true;
-        }
-        if (!first) {
-            Deadline.after(clock, services.drainTimeout().plusMinutes(1)).await(shutDown);
-            return;
-        }
-        try {
-            shutDown();
-        } finally {
-            shutDown.complete(true);
-            ended.complete(true);
-        }
-    }
-
-    private void shutDown() {
-        Deadline drain = Deadline.after(clock, services.drainTimeout());
-        boolean drained = controllers.close(drain);
-        Future<?> tasks = leaderTasks.close();
-        if (!Deadline.after(clock, Backoff.longer(drain.remaining(), MOMENT)).await(tasks)) {
-            leaderTasks.interrupt();
-            drained &= Deadline.after(clock, ThreadScheduler.INTERRUPT_GRACE).await(tasks);
-        }
-        services.events().flush(MOMENT);
-        if (coordinator != null) {
-            Deadline release = Deadline.after(clock, LAST_REQUESTS);
-            coordinator.stop(release.await(runtime.informers().stopLeading()) && drained, release);
-        }
-        if (statusServer != null) {
-            statusServer.close();
-        }
-        runtime.close();
-        // Code that has ignored one interrupt has had its time.
-        scheduler.close(drained ? ThreadScheduler.INTERRUPT_GRACE : MOMENT);
-        diagnostics.close();
-    }
-
-    private void requireOpen() {
-        if (closed) {
-            throw new IllegalStateException("the manager is closed");
-        }
+        running.close();
     }
 }

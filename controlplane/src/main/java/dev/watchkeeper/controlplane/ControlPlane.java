@@ -240,7 +240,7 @@ public final class ControlPlane implements AutoCloseable {
     /** Before 1.30 a server refuses selectable fields, and one such CRD on the class path would fail every test. */
     private CustomResourceDefinition forThisServer(CustomResourceDefinition crd) {
         CustomResourceDefinition copy = crd.edit().build();
-        if (client.getKubernetesVersion().getMinor().matches("[12]\\d\\D*")) {
+        if (Integer.parseInt(client.getKubernetesVersion().getMinor().replaceFirst("\\D.*", "")) < 30) {
             copy.getSpec().getVersions().forEach(version -> version.setSelectableFields(null));
         }
         return copy;

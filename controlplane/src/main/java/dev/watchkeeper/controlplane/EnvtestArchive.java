@@ -1,5 +1,6 @@
 package dev.watchkeeper.controlplane;
 
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -14,15 +15,13 @@ import java.security.NoSuchAlgorithmException;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.dataformat.yaml.YAMLMapper;
 
 /** Downloads the archive that Go's setup-envtest uses, and unpacks it only if its SHA-512 is the index's. */
 record EnvtestArchive(URI index, Consumer<String> progress) {
@@ -37,12 +36,12 @@ record EnvtestArchive(URI index, Consumer<String> progress) {
     }
 
     void unpack(Path prefix) throws IOException {
-        JsonNode entry = entry();
+        Map<?, ?> entry = entry();
         Path bin = Files.createDirectories(prefix.resolve("bin"));
         Path archive = prefix.resolve("download.tar.gz");
         download(
-                URI.create(entry.path("selfLink").asString("")),
-                entry.path("hash").asString(""),
+                URI.create(Objects.toString(entry.get("selfLink"), "")),
+                Objects.toString(entry.get("hash"), ""),
                 archive);
         try (var tar = new TarArchiveInputStream(new GZIPInputStream(Files.newInputStream(archive)))) {
             for (TarArchiveEntry file = tar.getNextEntry(); file != null; file = tar.getNextEntry()) {
@@ -57,22 +56,27 @@ record EnvtestArchive(URI index, Consumer<String> progress) {
     }
 
     /** Not every patch release gets an archive, so the newest of the pinned minor version serves. */
-    private JsonNode entry() throws IOException {
+    private Map<?, ?> entry() throws IOException {
         String minor = "v" + Binaries.VERSION.substring(0, Binaries.VERSION.lastIndexOf('.') + 1);
-        JsonNode releases;
+        Map<?, ?> releases;
         try (InputStream in = open(index)) {
-            releases = new YAMLMapper().readTree(in).path("releases");
-        } catch (JacksonException e) {
+            releases = member(new KubernetesSerialization().unmarshal(in, Map.class), "releases");
+        } catch (RuntimeException e) {
             throw new IOException(index + " is not an envtest index", e);
         }
-        return releases.propertyNames().stream()
+        return releases.keySet().stream()
+                .map(String::valueOf)
                 .filter(version -> version.matches(Pattern.quote(minor) + "\\d{1,4}"))
                 .sorted(Comparator.comparing((String version) -> Integer.valueOf(version.substring(minor.length())))
                         .reversed())
-                .map(version -> releases.path(version).path("envtest-" + version + "-" + platform() + ".tar.gz"))
-                .filter(JsonNode::isObject)
+                .map(version -> member(member(releases, version), "envtest-" + version + "-" + platform() + ".tar.gz"))
+                .filter(entry -> !entry.isEmpty())
                 .findFirst()
                 .orElseThrow(() -> new IOException(index + " lists no " + minor + "x archive for " + platform()));
+    }
+
+    private static Map<?, ?> member(Map<?, ?> parent, String name) {
+        return parent.get(name) instanceof Map<?, ?> child ? child : Map.of();
     }
 
     private void download(URI link, String hash, Path target) throws IOException {

@@ -1,10 +1,13 @@
 package dev.watchkeeper.controlplane;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.controlplane.internal.Child;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Proxy;
@@ -14,12 +17,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 /** The files, ports and command lines of one control plane. */
 final class Launcher {
@@ -138,10 +140,10 @@ final class Launcher {
     }
 
     void compactEtcd() throws IOException {
-        JsonNode range = JsonMapper.shared().readTree(call(etcd + "/v3/kv/range", "{\"key\":\"AA==\"}"));
-        call(
-                etcd + "/v3/kv/compaction",
-                "{\"physical\":true,\"revision\":" + range.path("header").path("revision") + "}");
+        Map<?, ?> range = new KubernetesSerialization()
+                .unmarshal(new ByteArrayInputStream(call(etcd + "/v3/kv/range", "{\"key\":\"AA==\"}")), Map.class);
+        Map<?, ?> header = (Map<?, ?>) requireNonNull(range.get("header"));
+        call(etcd + "/v3/kv/compaction", "{\"physical\":true,\"revision\":" + header.get("revision") + "}");
     }
 
     private Child start(String name, List<String> command, String signal, String... readyUrls)

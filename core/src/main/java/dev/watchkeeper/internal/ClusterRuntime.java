@@ -50,7 +50,7 @@ public final class ClusterRuntime {
     private final Cluster cluster;
     private final Scheduler scheduler;
     private final RestClient server;
-    private final JsonCodec classes = JsonCodec.standard();
+    private final JsonCodec classes;
     private final @Nullable Checkpoints checkpoints;
     private final InformerRegistry informers;
 
@@ -62,6 +62,7 @@ public final class ClusterRuntime {
 
     public ClusterRuntime(Cluster cluster, Transport wire, Scheduler scheduler, Options options) {
         this.cluster = cluster;
+        classes = JsonCodec.of(cluster);
         this.scheduler = scheduler;
         server = RestClient.over(wire, cluster, options.observer(), scheduler.clock());
         StateStore store = options.store();
@@ -86,6 +87,14 @@ public final class ClusterRuntime {
         }
     }
 
+    public Cluster cluster() {
+        return cluster;
+    }
+
+    public RestClient server() {
+        return server;
+    }
+
     public InformerRegistry informers() {
         return informers;
     }
@@ -95,7 +104,9 @@ public final class ClusterRuntime {
             throw new IllegalStateException("the manager is closed");
         }
         if (fabric8 == null) {
-            fabric8 = new KubernetesClientBuilder().withConfig(cluster.config()).build();
+            var builder = new KubernetesClientBuilder().withConfig(cluster.config());
+            cluster.serialization().ifPresent(builder::withKubernetesSerialization);
+            fabric8 = builder.build();
         }
         return fabric8;
     }

@@ -1,22 +1,38 @@
 package dev.watchkeeper.internal;
 
 import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.Transport;
+import io.fabric8.kubernetes.client.Config;
+import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Lets the test kit put a manager on a server in memory, and run its controllers by hand. */
+/** Lets the test kit put a manager on a server in memory, run its controllers by hand, and crash it. */
 public interface Embedding {
     /** It travels among a configuration's additional properties, so that the public API needs no place for it. */
-    static @Nullable Embedding of(Cluster cluster) {
+    static Embedding of(Cluster cluster) {
         Map<String, Object> properties = cluster.config().getAdditionalProperties();
         return properties != null && properties.get(Embedding.class.getName()) instanceof Embedding embedding
                 ? embedding
-                : null;
+                : new Embedding() {};
     }
 
-    Transport transport();
+    /** Null for HTTP. */
+    default @Nullable Transport transport() {
+        return null;
+    }
 
-    void built(ControllerRegistry controllers, ControllerServices services);
+    /** Once it closes, a manager without an election writes nothing and reports nothing, as if its process had died. */
+    default Fence life() {
+        return Fence.OPEN;
+    }
+
+    default void built(ControllerRegistry controllers, ControllerServices services) {}
+
+    default Config addTo(Config config) {
+        config.setAdditionalProperties(new HashMap<>(Map.of(Embedding.class.getName(), this)));
+        return config;
+    }
 }

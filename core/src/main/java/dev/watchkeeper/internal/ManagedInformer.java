@@ -18,6 +18,7 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.Fabric8;
 import dev.watchkeeper.transport.internal.HttpTransport;
 import dev.watchkeeper.transport.internal.RequestObserver;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -44,6 +45,7 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
     public static <T extends HasMetadata> Informer<T> standalone(
             Cluster cluster, Watch<T> watch, @Nullable StateStore store) {
         var scheduler = new ThreadScheduler();
+        Fabric8.check(HasMetadata.class.getClassLoader());
         var runtime = new ClusterRuntime(
                 cluster,
                 new HttpTransport(cluster, scheduler),

@@ -27,6 +27,8 @@ public final class Roles {
             .thenComparing(Subject::resource)
             .thenComparing(Subject::name));
 
+    private final List<PolicyRule> urls = new ArrayList<>();
+
     public void allow(WatchSpec<?> watch) {
         allow(new ControllerSpec.Need(watch.kind(), "", List.of("list", "watch")));
         if (watch.namespaces() instanceof NamespaceChoice.Labelled) {
@@ -60,6 +62,23 @@ public final class Roles {
         allow(new Subject("", "namespaces", "kube-system"), List.of("get"));
     }
 
+    public void allowReviews() {
+        allow(new Subject("authentication.k8s.io", "tokenreviews", ""), List.of("create"));
+        allow(new Subject("authorization.k8s.io", "subjectaccessreviews", ""), List.of("create"));
+    }
+
+    public void allow(PolicyRule rule) {
+        if (!rule.getNonResourceURLs().isEmpty()) {
+            urls.add(rule);
+        }
+        for (String group : rule.getApiGroups()) {
+            for (String resource : rule.getResources()) {
+                (rule.getResourceNames().isEmpty() ? List.of("") : rule.getResourceNames())
+                        .forEach(name -> allow(new Subject(group, resource, name), rule.getVerbs()));
+            }
+        }
+    }
+
     private void allow(Subject subject, List<String> allowed) {
         verbs.computeIfAbsent(subject, unused -> new TreeSet<>()).addAll(allowed);
     }
@@ -72,6 +91,7 @@ public final class Roles {
                 .withResourceNames(subject.name().isEmpty() ? List.of() : List.of(subject.name()))
                 .withVerbs(List.copyOf(allowed))
                 .build()));
+        rules.addAll(urls);
         return rules;
     }
 }

@@ -4,8 +4,10 @@ import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.transport.internal.Kubeconfig;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,8 +23,16 @@ public final class Cluster {
     private final double requestsPerSecond;
     private final int burst;
 
+    private final @Nullable KubernetesSerialization serialization;
+
     private Cluster(
-            Config config, @Nullable String namespace, Duration stallTimeout, double requestsPerSecond, int burst) {
+            Config config,
+            @Nullable String namespace,
+            Duration stallTimeout,
+            double requestsPerSecond,
+            int burst,
+            @Nullable KubernetesSerialization serialization) {
+        this.serialization = serialization;
         this.config = config;
         this.namespace = namespace == null || namespace.isEmpty() ? "default" : namespace;
         this.stallTimeout = stallTimeout;
@@ -46,14 +56,20 @@ public final class Cluster {
         return of(Kubeconfig.load(file, context));
     }
 
-    /** Borrows a client's configuration, and none of its connections. */
+    /** Borrows a client's configuration and its serialisation, and none of its connections. */
     public static Cluster of(KubernetesClient client) {
-        return new Cluster(client.getConfiguration(), client.getNamespace(), STALL_TIMEOUT, 0, 0);
+        return new Cluster(
+                client.getConfiguration(),
+                client.getNamespace(),
+                STALL_TIMEOUT,
+                0,
+                0,
+                client.getKubernetesSerialization());
     }
 
     /** A cluster from fabric8's configuration, which must not be changed afterwards. */
     public static Cluster of(Config config) {
-        return new Cluster(config, config.getNamespace(), STALL_TIMEOUT, 0, 0);
+        return new Cluster(config, config.getNamespace(), STALL_TIMEOUT, 0, 0, null);
     }
 
     /** How long a connection may be silent before it counts as stalled: 40 s by default, and at least 2 s. */
@@ -61,13 +77,26 @@ public final class Cluster {
         if (timeout.compareTo(Duration.ofSeconds(2)) < 0 || timeout.compareTo(Duration.ofHours(1)) > 0) {
             throw new IllegalArgumentException("the stall timeout must be from 2 s to 1 h, not " + timeout);
         }
-        return new Cluster(config, namespace, timeout, requestsPerSecond, burst);
+        return new Cluster(config, namespace, timeout, requestsPerSecond, burst, serialization);
     }
 
     /** Limits requests, other than watches and Lease renewals. There is no limit by default. */
     public Cluster withRateLimit(double requestsPerSecond, int burst) {
         TokenBucket.check(requestsPerSecond, burst);
-        return new Cluster(config, namespace, stallTimeout, requestsPerSecond, burst);
+        return new Cluster(config, namespace, stallTimeout, requestsPerSecond, burst, serialization);
+    }
+
+    /**
+     * Reads and writes your classes with this serialisation's mapper, such as one that has Kotlin's module. Unknown
+     * fields are ignored whatever its settings.
+     */
+    public Cluster withSerialization(KubernetesSerialization chosen) {
+        return new Cluster(config, namespace, stallTimeout, requestsPerSecond, burst, chosen);
+    }
+
+    /** Empty if classes are read and written with fabric8's default settings. */
+    public Optional<KubernetesSerialization> serialization() {
+        return Optional.ofNullable(serialization);
     }
 
     /** The address and credentials, from which a fabric8 client of your own can be built. */

@@ -1,7 +1,6 @@
 package dev.watchkeeper.testkit;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -91,8 +90,7 @@ final class EndState {
                     + (object.startsWith("Secret ")
                                     && !path.matches("/(metadata/(name|labels|ownerReferences).*|type|kind)")
                             ? "digest "
-                                    + UUID.nameUUIDFromBytes(node.toString().getBytes(UTF_8))
-                                            .hashCode()
+                                    + UUID.nameUUIDFromBytes(Json.bytes(node)).hashCode()
                             : node));
         }
     }

@@ -13,17 +13,18 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Transport;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -69,11 +70,11 @@ public final class InMemoryCluster implements AutoCloseable {
     private final Manager manager;
     private boolean started;
 
-    private InMemoryCluster() {
+    private InMemoryCluster(UnaryOperator<Cluster> options) {
         Config config = Config.empty();
         config.setMasterUrl("https://in-memory.invalid/");
         config.setNamespace(NAMESPACE);
-        config.setAdditionalProperties(new HashMap<>(Map.of(Embedding.class.getName(), new Embedding() {
+        new Embedding() {
             @Override
             public Transport transport() {
                 return server;
@@ -85,13 +86,22 @@ public final class InMemoryCluster implements AutoCloseable {
                 controllers.complete(registry);
                 services.complete(lent);
             }
-        })));
-        manager = Manager.builder().cluster(Cluster.of(config)).build();
+        }.addTo(config);
+        manager = Manager.builder().cluster(options.apply(Cluster.of(config))).build();
     }
 
     /** An empty cluster, to whose manager {@code operator} adds the controllers. */
     public static InMemoryCluster running(Consumer<Manager> operator) {
-        var cluster = new InMemoryCluster();
+        return running(UnaryOperator.identity(), operator);
+    }
+
+    /** The same for classes that need a serialisation of their own, as Kotlin's do. */
+    public static InMemoryCluster running(KubernetesSerialization serialization, Consumer<Manager> operator) {
+        return running(cluster -> cluster.withSerialization(serialization), operator);
+    }
+
+    private static InMemoryCluster running(UnaryOperator<Cluster> options, Consumer<Manager> operator) {
+        var cluster = new InMemoryCluster(options);
         try {
             operator.accept(cluster.manager);
             return cluster;
@@ -114,7 +124,7 @@ public final class InMemoryCluster implements AutoCloseable {
      * {@code default}.
      */
     public <T extends HasMetadata> T give(T object) {
-        var body = (ObjectNode) Json.treeOf(object);
+        var body = (ObjectNode) classes().tree(object);
         return decode(server.with(objects -> objects.give(address(object), body).deepCopy()), typeOf(object));
     }
 
@@ -127,7 +137,7 @@ public final class InMemoryCluster implements AutoCloseable {
     public <T extends HasMetadata> void markReady(Class<T> type, String name) {
         T workload = get(type, name)
                 .orElseThrow(() -> new AssertionError("there is no " + type.getSimpleName() + " " + name));
-        give(decode(((ObjectNode) Json.treeOf(workload)).set("status", ReadyStatus.of(workload)), type));
+        give(decode(((ObjectNode) classes().tree(workload)).set("status", ReadyStatus.of(workload)), type));
     }
 
     /** A stored object in {@code default}, or a cluster-scoped one. */
@@ -209,8 +219,16 @@ public final class InMemoryCluster implements AutoCloseable {
         return (Class<T>) object.getClass();
     }
 
-    private static <T> T decode(JsonNode tree, Class<T> type) {
-        return Json.mapper().treeToValue(tree, type);
+    private JsonCodec classes() {
+        return services.join().clients().classes();
+    }
+
+    private <T> T decode(JsonNode tree, Class<T> type) {
+        try {
+            return classes().decode(Json.bytes(tree), type);
+        } catch (JsonCodec.Mismatch e) {
+            throw new IllegalArgumentException("the object does not fit " + type.getName() + e.getMessage(), e);
+        }
     }
 
     @Override

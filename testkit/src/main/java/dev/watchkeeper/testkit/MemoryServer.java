@@ -7,12 +7,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Call;
+import dev.watchkeeper.transport.internal.Fabric8;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Transport;
-import io.fabric8.zjsonpatch.JsonPatch;
-import io.fabric8.zjsonpatch.JsonPatchException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -171,8 +170,8 @@ final class MemoryServer implements Transport {
     private ObjectNode patched(MemoryObjects.Address at, JsonNode patch) {
         ObjectNode live = objects.get(at).deepCopy();
         try {
-            return (ObjectNode) (patch.isArray() ? JsonPatch.apply(patch, live) : merged(live, patch));
-        } catch (JsonPatchException e) {
+            return (ObjectNode) (patch.isArray() ? Fabric8.patch(patch, live) : merged(live, patch));
+        } catch (IllegalArgumentException e) {
             throw new MemoryRefusal(422, "Invalid", at, "cannot be patched: " + e.getMessage());
         }
     }

@@ -172,7 +172,7 @@ public final class TestCluster implements AutoCloseable {
         client.resources(type)
                 .withName(name)
                 .subresource("status")
-                .patch(PatchContext.of(PatchType.JSON_MERGE), patch.toString());
+                .patch(PatchContext.of(PatchType.JSON_MERGE), Json.text(patch));
     }
 
     /**

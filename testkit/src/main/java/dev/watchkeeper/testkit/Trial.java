@@ -6,11 +6,14 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.internal.Directories;
+import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,13 +78,23 @@ final class Trial implements AutoCloseable {
                             && fatal.compareAndSet(null, request),
                     Fault.loseAnswer());
         }
-        manager = start(cluster, proxy, operator, run);
+        manager = start(cluster, proxy, operator, run, () -> fatal.get() == null);
     }
 
     private static Manager start(
-            TestCluster cluster, FaultProxy proxy, BiConsumer<Manager, CrashTest.Run> operator, CrashTest.Run run) {
+            TestCluster cluster,
+            FaultProxy proxy,
+            BiConsumer<Manager, CrashTest.Run> operator,
+            CrashTest.Run run,
+            Fence life) {
+        Config config = new Embedding() {
+            @Override
+            public Fence life() {
+                return life;
+            }
+        }.addTo(proxy.route(cluster.config()));
         Manager manager = cluster.closing(cluster.builder()
-                .cluster(Cluster.of(proxy.route(cluster.config())).withStallTimeout(Duration.ofSeconds(20)))
+                .cluster(Cluster.of(config).withStallTimeout(Duration.ofSeconds(20)))
                 .shutdownTimeout(Duration.ofMillis(1))
                 .build());
         operator.accept(manager, run);
@@ -122,7 +135,8 @@ final class Trial implements AutoCloseable {
         int before = proxy.requests().size();
         FaultProxy.Rule expiry = proxy.inject(
                 request -> request.isWatch() && watches.remove(watchOf(request)),
-                Fault.answer(410, "{\"reason\":\"Expired\"}"));
+                Fault.answer(
+                        200, "{\"type\":\"ERROR\",\"object\":{\"kind\":\"Status\",\"metadata\":{},\"code\":410}}\n"));
         proxy.cut(FaultProxy.Request::isWatch);
         proxy.healBodies();
         TestCluster.await(
@@ -148,7 +162,7 @@ final class Trial implements AutoCloseable {
                     () -> "the last write did not end");
             manager.close();
             proxy = cluster.proxy();
-            manager = start(cluster, proxy, operator, run);
+            manager = start(cluster, proxy, operator, run, Fence.OPEN);
             comeToRest();
         }
     }

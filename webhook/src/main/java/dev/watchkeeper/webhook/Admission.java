@@ -18,14 +18,19 @@ public final class Admission<T extends HasMetadata> {
     private final Kind<T> kind;
     final List<String> warnings = new CopyOnWriteArrayList<>();
 
-    Admission(JsonNode request, Kind<T> kind) {
+    private final JsonCodec classes;
+
+    Admission(JsonNode request, Kind<T> kind, JsonCodec classes) {
+        this.classes = classes;
         this.request = request;
         this.kind = kind;
     }
 
     /** The stored object, on an update or a delete. */
     public Optional<T> previous() {
-        return request.hasNonNull("oldObject") ? Optional.of(decode(kind, request.get("oldObject"))) : Optional.empty();
+        return request.hasNonNull("oldObject")
+                ? Optional.of(decode(classes, kind, request.get("oldObject")))
+                : Optional.empty();
     }
 
     /** If so, nothing will be stored, and nothing outside may be changed either. */
@@ -51,9 +56,9 @@ public final class Admission<T extends HasMetadata> {
         warnings.add(Text.line(warning, 1000));
     }
 
-    static <T extends HasMetadata> T decode(Kind<T> kind, JsonNode object) {
+    static <T extends HasMetadata> T decode(JsonCodec classes, Kind<T> kind, JsonNode object) {
         return Codec.decode(
-                JsonCodec.standard(),
+                classes,
                 kind,
                 new Key(
                         object.at("/metadata/namespace").asString(""),

@@ -2,10 +2,11 @@ package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.client.internal.Trees;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.Fabric8;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.zjsonpatch.JsonDiff;
 import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
@@ -15,7 +16,8 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A validating or a mutating webhook for one kind. */
-record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admitter<T> admitter) implements Hook {
+record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admitter<T> admitter, JsonCodec classes)
+        implements Hook {
     private static final Logger log = LoggerFactory.getLogger(AdmissionHook.class);
 
     enum Purpose {
@@ -42,7 +44,7 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
 
     @Override
     public ObjectNode answer(JsonNode request) {
-        var admission = new Admission<>(request, kind);
+        var admission = new Admission<>(request, kind, classes);
         ObjectNode response;
         try {
             response = admit(request.path(request.hasNonNull("object") ? "object" : "oldObject"), admission);
@@ -61,17 +63,15 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
                 || !original.path("kind").asString("").equals(kind.name())) {
             throw new IllegalArgumentException(path() + " is for " + kind + " alone; check the webhook's rules");
         }
-        T object = Admission.decode(kind, original);
-        JsonNode seen = purpose == Purpose.MUTATE ? Json.treeOf(object) : original;
+        T object = Admission.decode(classes, kind, original);
+        JsonNode seen = purpose == Purpose.MUTATE ? classes.tree(object) : original;
         admitter.admit(object, admission);
         ObjectNode response = Json.object().put("allowed", true);
-        JsonNode mutated = purpose == Purpose.MUTATE ? Trees.graft(original, seen, Json.treeOf(object)) : original;
+        JsonNode mutated = purpose == Purpose.MUTATE ? Trees.graft(original, seen, classes.tree(object)) : original;
         return mutated.equals(original)
                 ? response
                 : response.put("patchType", "JSONPatch")
-                        .put(
-                                "patch",
-                                Base64.getEncoder().encodeToString(Json.bytes(JsonDiff.asJson(original, mutated))));
+                        .put("patch", Base64.getEncoder().encodeToString(Json.bytes(Fabric8.diff(original, mutated))));
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayDeque;
@@ -19,10 +20,11 @@ import tools.jackson.databind.node.ObjectNode;
 record ConversionHook(List<Step<?, ?>> steps) implements Hook {
     static final String PATH = "/convert";
 
-    record Step<A extends HasMetadata, B extends HasMetadata>(Kind<A> from, Kind<B> to, Function<A, B> function) {
+    record Step<A extends HasMetadata, B extends HasMetadata>(
+            Kind<A> from, Kind<B> to, Function<A, B> function, JsonCodec classes) {
         /** The server lets a conversion change no metadata but labels and annotations, so the rest is carried over. */
         JsonNode apply(JsonNode object) {
-            var result = (ObjectNode) Json.treeOf(function.apply(Admission.decode(from, object)));
+            var result = (ObjectNode) classes.tree(function.apply(Admission.decode(classes, from, object)));
             var metadata = (ObjectNode) object.path("metadata").deepCopy();
             for (String field : List.of("labels", "annotations")) {
                 if (result.path("metadata").get(field) instanceof ObjectNode given) {

@@ -164,7 +164,7 @@ final class Endpoint implements HttpHandler {
 
     private static JsonNode parse(Capacity.Body body) {
         try (body) {
-            return Json.mapper().readTree(body.content());
+            return Json.tree(body.content());
         } catch (JacksonException e) {
             return Json.object();
         }

@@ -15,7 +15,10 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.HashMap;
@@ -115,11 +118,7 @@ record Registration(
                         .build());
             }
         }
-        hooks.stream()
-                .flatMap(hook ->
-                        hook instanceof ConversionHook conversion ? conversion.steps().stream() : Stream.empty())
-                .map(step -> HasMetadata.getFullResourceName(step.from().type()))
-                .distinct()
+        convertedCrds(hooks)
                 .forEach(name -> client.patch(
                         client.fetch(CustomResourceDefinition.class, new Key("", name))
                                 .orElseThrow(() -> new KindNotServedException(name)),
@@ -136,6 +135,40 @@ record Registration(
                                                         List.of("v1"),
                                                         "clientConfig",
                                                         reach.apply(ConversionHook.PATH)))))));
+    }
+
+    private static List<String> convertedCrds(Collection<Hook> hooks) {
+        return hooks.stream()
+                .flatMap(hook ->
+                        hook instanceof ConversionHook conversion ? conversion.steps().stream() : Stream.empty())
+                .map(step -> HasMetadata.getFullResourceName(step.from().type()))
+                .distinct()
+                .toList();
+    }
+
+    /** RBAC cannot confine a POST to one name. It can confine an apply that creates. */
+    List<PolicyRule> rules(Collection<Hook> hooks) {
+        List<PolicyRule> rules = new ArrayList<>();
+        rules.add(rule("", "secrets", List.of(), "create"));
+        rules.add(rule("", "secrets", List.of(secret.name()), "get", "update"));
+        for (boolean mutating : List.of(true, false)) {
+            Kind<?> kind = configuration(mutating);
+            rules.add(rule(kind.group(), kind.plural(), List.of(secret.name()), "get", "create", "patch", "delete"));
+        }
+        List<String> crds = convertedCrds(hooks);
+        if (!crds.isEmpty()) {
+            rules.add(rule("apiextensions.k8s.io", "customresourcedefinitions", crds, "get", "patch"));
+        }
+        return rules;
+    }
+
+    private static PolicyRule rule(String group, String resource, List<String> names, String... verbs) {
+        return new PolicyRuleBuilder()
+                .withApiGroups(group)
+                .withResources(resource)
+                .withResourceNames(names)
+                .withVerbs(verbs)
+                .build();
     }
 
     void remove(boolean mutating) {

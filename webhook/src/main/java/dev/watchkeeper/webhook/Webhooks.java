@@ -6,25 +6,23 @@ import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.RotatingKeys;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
@@ -42,16 +40,17 @@ public final class Webhooks implements AutoCloseable {
     private final ThreadScheduler threads = new ThreadScheduler();
     private final @Nullable Registration registration;
 
-    private Webhooks(Builder options) throws IOException, GeneralSecurityException {
+    private Webhooks(Builder options) throws IOException {
         registration = options.registration;
         Registration.Issued issued = registration == null ? null : registration.certificate();
         Path directory = options.certificates;
-        Identity first = issued != null ? issued.identity() : read(requireNonNull(directory));
-        SSLContext tls = SSLContext.getInstance("TLS");
-        tls.init(
-                new KeyManager[] {new RotatingKeys(first, () -> directory == null ? first : read(directory))},
-                null,
-                null);
+        SSLContext tls = RotatingKeys.context(
+                () -> issued == null
+                        ? RotatingKeys.Pem.in(requireNonNull(directory))
+                        : new RotatingKeys.Pem(
+                                issued.identity().certificate(),
+                                issued.identity().key()),
+                threads.clock());
         server = HttpsServer.create(options.address, BACKLOG);
         server.setHttpsConfigurator(new HttpsConfigurator(tls));
         var capacity = new Capacity(Runtime.getRuntime().maxMemory());
@@ -71,12 +70,7 @@ public final class Webhooks implements AutoCloseable {
         }
     }
 
-    private static Identity read(Path directory) throws IOException {
-        return new Identity(
-                Files.readString(directory.resolve("tls.crt")), Files.readString(directory.resolve("tls.key")));
-    }
-
-    /** The manager lends its client and its metrics. */
+    /** The manager lends its client and its metrics. What self-issued hooks need joins its {@code rbacRules()}. */
     public static Builder builder(Manager manager) {
         return new Builder(manager);
     }
@@ -84,6 +78,7 @@ public final class Webhooks implements AutoCloseable {
     /** The hooks, and where their certificate comes from. */
     public static final class Builder {
         private final Manager manager;
+        private final JsonCodec classes;
         private final Map<String, Hook> hooks = new LinkedHashMap<>();
         private final List<ConversionHook.Step<?, ?>> conversions = new ArrayList<>();
         private InetSocketAddress address = new InetSocketAddress(9443);
@@ -93,23 +88,25 @@ public final class Webhooks implements AutoCloseable {
 
         private Builder(Manager manager) {
             this.manager = manager;
+            classes = JsonCodec.of(manager.cluster());
+            manager.needs(() -> registration == null ? List.of() : registration.rules(hooks.values()));
         }
 
         /** Judges creates and updates, at {@code /validate-GROUP-VERSION-KIND}. */
         public <T extends HasMetadata> Builder validate(Class<T> type, Admitter<T> validator) {
-            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.VALIDATE, validator));
+            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.VALIDATE, validator, classes));
         }
 
         /** Judges deletes, at {@code /validate-delete-GROUP-VERSION-KIND}. */
         public <T extends HasMetadata> Builder validateDelete(Class<T> type, Admitter<T> validator) {
-            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.VALIDATE_DELETE, validator));
+            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.VALIDATE_DELETE, validator, classes));
         }
 
         /**
          * Defaults creates and updates, at {@code /mutate-GROUP-VERSION-KIND}. The patch holds only what it changed.
          */
         public <T extends HasMetadata> Builder mutate(Class<T> type, Admitter<T> defaulter) {
-            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.MUTATE, defaulter));
+            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.MUTATE, defaulter, classes));
         }
 
         /**
@@ -119,7 +116,7 @@ public final class Webhooks implements AutoCloseable {
          */
         public <A extends HasMetadata, B extends HasMetadata> Builder convert(
                 Class<A> from, Class<B> to, Function<A, B> conversion) {
-            conversions.add(new ConversionHook.Step<>(Kind.of(from), Kind.of(to), conversion));
+            conversions.add(new ConversionHook.Step<>(Kind.of(from), Kind.of(to), conversion, classes));
             hooks.put(ConversionHook.PATH, new ConversionHook(List.copyOf(conversions)));
             return this;
         }
@@ -203,8 +200,6 @@ public final class Webhooks implements AutoCloseable {
                 return new Webhooks(this);
             } catch (IOException e) {
                 throw new UncheckedIOException("cannot start the webhooks: " + e, e);
-            } catch (GeneralSecurityException e) {
-                throw new IllegalStateException(e);
             }
         }
     }

@@ -8,6 +8,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Bytes;
+import dev.watchkeeper.transport.internal.ForeignAnnotations;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RawObject;
@@ -16,6 +17,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Turns one informer's JSON into snapshots, and snapshots into objects. Thread-safe. */
@@ -48,6 +50,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
             boolean metadataOnly,
             @Nullable UnaryOperator<T> transform,
             BiConsumer<Snapshot<T>, String> undecodable) {
+        ForeignAnnotations.in(kind.type()).ifPresent(LoggerFactory.getLogger(Codec.class)::warn);
         this.classes = classes;
         this.kind = kind;
         this.head = ("{\"apiVersion\":\"" + kind.apiVersion() + "\",\"kind\":\"" + kind.name() + "\"").getBytes(UTF_8);

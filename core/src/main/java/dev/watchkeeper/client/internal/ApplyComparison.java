@@ -100,6 +100,6 @@ final class ApplyComparison {
 
     /** Built-in kinds do not store a zero value. */
     private static boolean isZero(JsonNode value) {
-        return Set.of("false", "0", "\"\"", "[]", "{}", "null").contains(value.toString());
+        return Set.of("false", "0", "\"\"", "[]", "{}", "null").contains(Json.text(value));
     }
 }

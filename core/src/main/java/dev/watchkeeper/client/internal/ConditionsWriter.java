@@ -84,7 +84,7 @@ record ConditionsWriter(String fieldManager, Writer next) implements Writer {
     /** Where the list is merged by type, leaving a condition out keeps it, and lets its own controller remove it. */
     private boolean isAnothers(ManagedFields fields, String type) {
         String pointer = "/f:status/f:conditions/k:"
-                + Json.object().put("type", type).toString().replace("~", "~0").replace("/", "~1");
+                + Json.text(Json.object().put("type", type)).replace("~", "~0").replace("/", "~1");
         return fields.isApplied(pointer)
                 && fields.appliedBy(fieldManager, "status").at(pointer).isMissingNode();
     }

@@ -1,7 +1,6 @@
 package dev.watchkeeper.client.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.DecodeException;
@@ -152,8 +151,7 @@ public final class LiveClient implements Client {
                 .fingerprinted(status);
         // What is sent of the conditions also depends on which of them differ from those that were read.
         if (new String(status, ISO_8859_1).contains("\"conditions\"")) {
-            write = write.editing(
-                    Trees.digest(asRead.get().path("conditions").toString().getBytes(UTF_8)), body -> {});
+            write = write.editing(Trees.digest(asRead.get().path("conditions")), body -> {});
         }
         return writer.write(keepRest ? write.keepingRestOfStatus() : write);
     }

@@ -16,7 +16,6 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.MissingNode;
@@ -135,10 +134,7 @@ public final class Trees {
 
     /** A digest that does not depend on the order of members. */
     public static String digest(JsonNode tree) {
-        return digest(Json.mapper()
-                .writer()
-                .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
-                .writeValueAsBytes(tree));
+        return digest(Json.sortedBytes(tree));
     }
 
     static String digest(byte[] json) {

@@ -131,7 +131,7 @@ final class Children<T extends HasMetadata> {
             client.dryRun().create(desired);
             return true;
         } catch (ApiException e) {
-            JsonNode spec = Json.treeOf(desired).path("spec");
+            JsonNode spec = classes.tree(desired).path("spec");
             Predicate<String> freed =
                     field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
             boolean quota = e.code() == 403 && Text.of(e).contains("exceeded quota");

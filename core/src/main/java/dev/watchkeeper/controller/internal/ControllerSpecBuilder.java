@@ -177,10 +177,14 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> workers(int count) {
+        return set(() -> spec.workers = checkedWorkers(count));
+    }
+
+    public static int checkedWorkers(int count) {
         if (count < 1 || count > 10_000) {
             throw new IllegalArgumentException("a controller takes 1 to 10,000 workers, not " + count);
         }
-        return set(() -> spec.workers = count);
+        return count;
     }
 
     @Override

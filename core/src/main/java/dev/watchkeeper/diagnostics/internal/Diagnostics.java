@@ -80,6 +80,10 @@ public final class Diagnostics implements AutoCloseable {
         requireNonNull(controllerMeters.remove(controller.name())).close();
     }
 
+    public MeterRegistry registry() {
+        return registry;
+    }
+
     Collection<Activity> activities() {
         return activities.values();
     }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.controller.Trigger;
@@ -14,10 +13,6 @@ import dev.watchkeeper.informer.internal.InformerStatus;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Request;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
-import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -42,7 +37,7 @@ import tools.jackson.databind.node.ObjectNode;
  * it is opened up.
  */
 public final class StatusServer implements AutoCloseable {
-    private static final String TEXT = "text/plain; charset=utf-8";
+
     private static final Map<String, String> ASSETS = Map.of(
             "/",
             "text/html; charset=utf-8",
@@ -61,12 +56,6 @@ public final class StatusServer implements AutoCloseable {
     private static final int SECONDS_PLOTTED = 120;
     private static final int REPORTS_SHOWN = 50;
 
-    private record Reply(int code, String type, byte[] body) {
-        static Reply text(int code, String body) {
-            return new Reply(code, TEXT, (body + "\n").getBytes(UTF_8));
-        }
-    }
-
     private final HttpServer http;
     private final RequestExecutor executor;
 
@@ -75,50 +64,31 @@ public final class StatusServer implements AutoCloseable {
 
     private final Semaphore readinessChecks = new Semaphore(THREADS / 4);
     private final Diagnostics diagnostics;
-    private final MeterRegistry registry;
     private final boolean open;
+    private final boolean openMetrics;
 
     public StatusServer(
             InetSocketAddress address,
             boolean open,
+            boolean openMetrics,
             Diagnostics diagnostics,
-            MeterRegistry registry,
             Scheduler scheduler) {
         this.diagnostics = diagnostics;
-        this.registry = registry;
+        this.openMetrics = openMetrics;
         this.open = open;
         try {
             http = HttpServer.create(address, BACKLOG);
         } catch (IOException e) {
-            throw new UncheckedIOException(
-                    "cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + e.getMessage(), e);
+            throw Reply.cannotListen(address, e);
         }
         executor = new RequestExecutor(THREADS, PATIENCE_WHEN_BUSY, scheduler);
         http.setExecutor(executor);
-        http.createContext("/", this::serve);
+        http.createContext("/", exchange -> Reply.serve(exchange, executor, () -> replyIfRoom(exchange)));
         http.start();
     }
 
     public InetSocketAddress address() {
         return http.getAddress();
-    }
-
-    private void serve(HttpExchange exchange) throws IOException {
-        try (exchange) {
-            boolean head = exchange.getRequestMethod().equals("HEAD");
-            Reply reply = head || exchange.getRequestMethod().equals("GET")
-                    ? executor.work(() -> replyIfRoom(exchange))
-                    : Reply.text(405, "read-only");
-            Headers headers = exchange.getResponseHeaders();
-            headers.set("Content-Type", reply.type());
-            headers.set("Cache-Control", "no-store");
-            headers.set("X-Content-Type-Options", "nosniff");
-            headers.set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
-            exchange.sendResponseHeaders(reply.code(), head ? -1 : reply.body().length);
-            if (!head) {
-                exchange.getResponseBody().write(reply.body());
-            }
-        }
     }
 
     private Reply replyIfRoom(HttpExchange exchange) {
@@ -145,14 +115,18 @@ public final class StatusServer implements AutoCloseable {
     }
 
     private Reply reply(HttpExchange exchange, String path) throws IOException {
+        boolean local = mayLook(
+                false,
+                exchange.getRemoteAddress().getAddress(),
+                exchange.getRequestHeaders().getFirst("Host"));
         return switch (path) {
-            case "/metrics" -> metrics();
+            case "/metrics" ->
+                openMetrics || local
+                        ? Reply.metrics(diagnostics)
+                        : Reply.text(403, "metrics are served over TLS, on another port");
             case "/readyz" -> readiness();
             default ->
-                mayLook(
-                                open,
-                                exchange.getRemoteAddress().getAddress(),
-                                exchange.getRequestHeaders().getFirst("Host"))
+                open || local
                         ? page(path, exchange.getRequestURI().getRawQuery())
                         : Reply.text(
                                 403,
@@ -170,22 +144,6 @@ public final class StatusServer implements AutoCloseable {
                         && LOCAL_HOST.matcher(host).matches());
     }
 
-    private Reply metrics() {
-        diagnostics.informers();
-        Stream<MeterRegistry> registries = registry instanceof CompositeMeterRegistry composite
-                ? composite.getRegistries().stream()
-                : Stream.of(registry);
-        return registries
-                .filter(PrometheusMeterRegistry.class::isInstance)
-                .map(PrometheusMeterRegistry.class::cast)
-                .findFirst()
-                .map(prometheus -> new Reply(
-                        200,
-                        "text/plain; version=0.0.4; charset=utf-8",
-                        prometheus.scrape().getBytes(UTF_8)))
-                .orElseGet(() -> Reply.text(404, "metrics go to the application's own registry"));
-    }
-
     private Reply readiness() {
         List<String> problems = diagnostics.problems();
         return Reply.text(
@@ -197,10 +155,11 @@ public final class StatusServer implements AutoCloseable {
 
     private Reply page(String path, @Nullable String query) throws IOException {
         if (path.equals("/findings")) {
-            return json(Map.of("findings", diagnostics.findings()));
+            return Reply.json(Map.of("findings", diagnostics.findings()));
         }
         if (path.equals("/status.json")) {
-            return json(status(query == null ? "" : URLDecoder.decode(query.replaceFirst("^object=", ""), UTF_8)));
+            return Reply.json(
+                    status(query == null ? "" : URLDecoder.decode(query.replaceFirst("^object=", ""), UTF_8)));
         }
         String type = ASSETS.get(path);
         if (type == null) {
@@ -271,10 +230,6 @@ public final class StatusServer implements AutoCloseable {
                                             .toList());
                 });
         return status;
-    }
-
-    private static Reply json(Object value) {
-        return new Reply(200, Request.JSON, Json.bytes(value));
     }
 
     @Override

@@ -44,4 +44,8 @@ public record ElectionSpec(
         return new ElectionSpec(
                 name, namespace, identity, Backoff.positive("the lease", lease), renewWithin, retryEvery);
     }
+
+    public ElectionSpec renamed(String chosen) {
+        return new ElectionSpec(chosen, namespace, identity, leaseDuration, renewDeadline, retryPeriod);
+    }
 }

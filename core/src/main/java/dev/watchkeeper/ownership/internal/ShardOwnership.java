@@ -75,8 +75,8 @@ public final class ShardOwnership {
     }
 
     /** For a process that runs without an election. */
-    public void claimEverything() {
-        announce(new ShardClaim(0, Fence.OPEN, OptionalLong.empty()));
+    public void claimEverything(Fence life) {
+        announce(new ShardClaim(0, life, OptionalLong.empty()));
     }
 
     /** Claims a shard that another process may have held, for as long as a lease lasts. */

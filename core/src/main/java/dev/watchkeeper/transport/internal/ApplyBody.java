@@ -46,7 +46,7 @@ final class ApplyBody {
         } else if (node.isString()) {
             string(node.stringValue(), out);
         } else {
-            out.append(node);
+            out.append(node.isNumber() || node.isBoolean() ? node.asString() : Json.text(node));
         }
     }
 

@@ -130,10 +130,8 @@ final class Connections implements AutoCloseable {
             if (proxy != null && !socks) {
                 tunnel(path, proxy, server.getHost() + ":" + port);
             }
-            String name = config.getTlsServerName() == null
-                            || config.getTlsServerName().isEmpty()
-                    ? server.getHost()
-                    : config.getTlsServerName();
+            String given = Fabric8.tlsServerName(config);
+            String name = given.isEmpty() ? server.getHost() : given;
             var http = new DefaultBHttpClientConnection(LIMITS);
             http.bind(secure ? handshake(path, tls, name, port) : path);
             return new Connection(socket, http, tls);

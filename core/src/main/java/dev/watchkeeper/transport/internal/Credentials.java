@@ -209,7 +209,7 @@ final class Credentials {
             return new KeyManager[0];
         }
         return source.getKeyStoreFile() == null && !key.isEmpty()
-                ? ClientKeys.managers(certificate, key)
+                ? PemKeys.managers(certificate, key)
                 : requireNonNullElse(SSLUtils.keyManagers(source), new KeyManager[0]);
     }
 

@@ -194,7 +194,7 @@ final class ExecPlugin implements OAuthTokenProvider {
             spec.set("cluster", clusterInfo.get());
         }
         spec.put("interactive", interactive);
-        return info.toString();
+        return Json.text(info);
     }
 
     private Credential parse(byte[] output) throws IOException {
@@ -235,7 +235,7 @@ final class ExecPlugin implements OAuthTokenProvider {
                     : OffsetDateTime.parse(timestamp).toInstant();
             Instant valid = certificate.isEmpty()
                     ? Instant.MAX
-                    : ClientKeys.certificates(certificate)[0].getNotAfter().toInstant();
+                    : PemKeys.certificates(certificate)[0].getNotAfter().toInstant();
             return stated.isBefore(valid) ? stated : valid;
         } catch (DateTimeParseException | GeneralSecurityException e) {
             throw failed("gave an expirationTimestamp or a certificate that cannot be read");

@@ -1,21 +1,18 @@
 package dev.watchkeeper.transport.internal;
 
+import dev.watchkeeper.transport.Cluster;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
-import tools.jackson.core.exc.StreamConstraintsException;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.ObjectMapper;
-import tools.jackson.databind.exc.MismatchedInputException;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/**
- * Reads and writes users' classes. The runtime's own work on JSON goes through {@link Json} and the scanner instead.
- */
+/** Reads and writes users' classes as their fabric8 does. The runtime's own work goes through {@link Json} instead. */
 public final class JsonCodec {
     private static final int MOST_FIELDS_DROPPED = 1000;
 
@@ -28,19 +25,50 @@ public final class JsonCodec {
         }
     }
 
-    private final Supplier<ObjectMapper> mapper;
+    private static final JsonCodec STANDARD = new JsonCodec(null);
 
-    /** The mapper is asked for at each use, so that a process that decodes nothing never builds one. */
-    public JsonCodec(Supplier<ObjectMapper> mapper) {
-        this.mapper = mapper;
+    private final @Nullable KubernetesSerialization borrowed;
+
+    /** Built at first use, so that a process that decodes nothing never has one. */
+    private volatile @Nullable ClassMapper mapper;
+
+    private JsonCodec(@Nullable KubernetesSerialization borrowed) {
+        this.borrowed = borrowed;
     }
 
+    /** With fabric8's default settings. */
     public static JsonCodec standard() {
-        return new JsonCodec(Json::mapper);
+        return STANDARD;
+    }
+
+    public static JsonCodec of(Cluster cluster) {
+        return cluster.serialization().map(JsonCodec::new).orElse(STANDARD);
+    }
+
+    private ClassMapper mapper() {
+        ClassMapper built = mapper;
+        return built != null ? built : build();
+    }
+
+    private synchronized ClassMapper build() {
+        ClassMapper built = mapper;
+        if (built == null) {
+            if (Fabric8.usesJackson2()) {
+                built = borrowed == null ? new Jackson2Mapper() : new Jackson2Mapper(Fabric8.mapperOf(borrowed));
+            } else {
+                built = borrowed == null ? new Jackson3Mapper() : new Jackson3Mapper(Fabric8.mapperOf(borrowed));
+            }
+            mapper = built;
+        }
+        return built;
     }
 
     public byte[] encode(Object value) {
-        return mapper.get().writeValueAsBytes(value);
+        return value instanceof JsonNode ? Json.bytes(value, false, this) : encodeInstance(value);
+    }
+
+    byte[] encodeInstance(Object value) {
+        return mapper().write(value);
     }
 
     /** By way of bytes, so that numbers get the node types that the server's would. */
@@ -50,20 +78,14 @@ public final class JsonCodec {
 
     public <T> T decode(byte[] json, Class<T> type) throws Mismatch {
         try {
-            return mapper.get().readValue(json, type);
-        } catch (StreamConstraintsException | StackOverflowError e) {
-            throw new Mismatch(": it is nested deeper than " + Json.MAX_DECODED_DEPTH
-                    + " levels, or has a name or number too long to decode");
-        } catch (JacksonException e) {
-            throw new Mismatch(" at "
-                    + e.getPath().stream()
-                            .map(step -> step.getPropertyName() != null
-                                    ? "." + step.getPropertyName()
-                                    : "[" + step.getIndex() + "]")
-                            .collect(Collectors.joining(""))
-                    + (e instanceof MismatchedInputException mismatch && mismatch.getTargetType() != null
-                            ? ", which must be " + mismatch.getTargetType().getSimpleName()
-                            : " (" + e.getClass().getSimpleName() + ")"));
+            return mapper().read(json, type);
+        } catch (ClassMapper.Misfit e) {
+            String where = e.path == null
+                    ? ""
+                    : e.path.stream()
+                            .map(step -> step instanceof String ? "." + step : "[" + step + "]")
+                            .collect(Collectors.joining("", " at ", ""));
+            throw new Mismatch(where + e.getMessage());
         }
     }
 
@@ -73,9 +95,9 @@ public final class JsonCodec {
             JsonNode tree = Json.tree(json);
             for (int dropped = 0; dropped < MOST_FIELDS_DROPPED; dropped++) {
                 try {
-                    return Optional.of(mapper.get().readValue(Json.bytes(tree), type));
-                } catch (JacksonException e) {
-                    if (!drop(tree, e.getPath())) {
+                    return Optional.of(mapper().read(Json.bytes(tree), type));
+                } catch (ClassMapper.Misfit e) {
+                    if (e.path == null || !drop(tree, e.path)) {
                         break;
                     }
                 }
@@ -87,17 +109,16 @@ public final class JsonCodec {
     }
 
     /** Removes the last node along a path that the tree has. */
-    private static boolean drop(JsonNode tree, List<JacksonException.Reference> path) {
+    private static boolean drop(JsonNode tree, List<Object> path) {
         BooleanSupplier removal = () -> false;
         JsonNode node = tree;
-        for (JacksonException.Reference step : path) {
-            String name = step.getPropertyName();
-            if (name != null && node instanceof ObjectNode object && object.has(name)) {
+        for (Object step : path) {
+            if (step instanceof String name && node instanceof ObjectNode object && object.has(name)) {
                 removal = () -> object.remove(name) != null;
                 node = object.get(name);
-            } else if (name == null && node instanceof ArrayNode array && array.has(step.getIndex())) {
-                removal = () -> array.remove(step.getIndex()) != null;
-                node = array.get(step.getIndex());
+            } else if (step instanceof Integer index && node instanceof ArrayNode array && array.has(index)) {
+                removal = () -> array.remove(index) != null;
+                node = array.get(index);
             } else {
                 break;
             }

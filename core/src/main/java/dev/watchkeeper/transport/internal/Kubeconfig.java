@@ -79,6 +79,7 @@ public final class Kubeconfig {
                 .forEach(user -> user.getUser().setExec(null));
         Config config = Config.empty();
         KubeConfigUtils.merge(config, chosen, parsed);
+        Fabric8.keepTlsServerName(config, cluster.getTlsServerName());
         chooseProxy(config, cluster.getProxyUrl());
         user(config).ifPresent(user -> impersonate(config, user));
         config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
@@ -110,7 +111,7 @@ public final class Kubeconfig {
             if (!first.key().isEmpty()) {
                 config.setClientCertData(first.certificate());
                 config.setClientKeyData(first.key());
-                config.setClientKeyAlgo(ClientKeys.certificates(first.certificate())[0]
+                config.setClientKeyAlgo(PemKeys.certificates(first.certificate())[0]
                         .getPublicKey()
                         .getAlgorithm());
             }
@@ -145,7 +146,7 @@ public final class Kubeconfig {
     private static JsonNode clusterInfo(Config config) {
         ObjectNode info = Json.object()
                 .put("server", config.getMasterUrl().replaceFirst("/$", ""))
-                .put("tls-server-name", config.getTlsServerName());
+                .put("tls-server-name", Fabric8.tlsServerName(config).isEmpty() ? null : Fabric8.tlsServerName(config));
         if (config.isTrustCerts()) {
             info.put("insecure-skip-tls-verify", true);
         }

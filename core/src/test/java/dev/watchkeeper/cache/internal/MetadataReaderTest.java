@@ -4,10 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.RawObject;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -32,7 +33,9 @@ class MetadataReaderTest {
             byte[] json = ("{'metadata':{'name':'x'" + MEMBERS.get(choice) + "}}")
                     .replace('\'', '"')
                     .getBytes(UTF_8);
-            ObjectMeta expected = Json.mapper().readValue(json, ConfigMap.class).getMetadata();
+            ObjectMeta expected = new KubernetesSerialization()
+                    .unmarshal(new ByteArrayInputStream(json), ConfigMap.class)
+                    .getMetadata();
 
             Metadata read = reader.read(RawObject.of(json, false));
 

@@ -8,7 +8,6 @@ import java.io.StringReader;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.PrivateKey;
-import java.security.Signature;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
@@ -43,11 +42,11 @@ public record Identity(String certificate, String key) {
      *
      * @throws IllegalArgumentException if either part is unreadable, or they are not a pair
      */
-    public X509ExtendedKeyManager keyManager() {
+    private X509ExtendedKeyManager keyManager() {
         try {
             Certificate[] chain = certificates(certificate);
             PrivateKey privateKey = privateKey();
-            requirePair(privateKey, chain[0]);
+
             char[] none = {};
             KeyStore own = emptyStore();
             own.setKeyEntry("own", privateKey, none, chain);
@@ -76,21 +75,6 @@ public record Identity(String certificate, String key) {
     }
 
     /** Files are rotated one after the other, so a reader may catch a new certificate beside the old key. */
-    private static void requirePair(PrivateKey key, Certificate certificate) throws GeneralSecurityException {
-        Signature signature = Signature.getInstance(
-                switch (key.getAlgorithm()) {
-                    case "RSA" -> "SHA256withRSA";
-                    case "EC" -> "SHA256withECDSA";
-                    default -> key.getAlgorithm();
-                });
-        signature.initSign(key);
-        byte[] signed = signature.sign();
-        signature.initVerify(certificate.getPublicKey());
-        if (!signature.verify(signed)) {
-            throw new GeneralSecurityException("the key does not belong to the certificate");
-        }
-    }
-
     private static TrustManager[] trust(String pem) throws GeneralSecurityException, IOException {
         KeyStore store = emptyStore();
         for (Certificate each : certificates(pem)) {

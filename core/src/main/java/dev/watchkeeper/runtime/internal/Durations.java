@@ -1,10 +1,9 @@
-package dev.watchkeeper.cli.io.internal;
+package dev.watchkeeper.runtime.internal;
 
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
-import picocli.CommandLine.TypeConversionException;
 
 /** Durations as people type them. */
 public final class Durations {
@@ -14,11 +13,14 @@ public final class Durations {
 
     private Durations() {}
 
-    /** Seconds, or parts such as {@code 1h30m}; either may be negative. */
-    public static Duration convert(String typed) {
+    /** As in Go, with {@code d} for days. A bare number is seconds, and Java's {@code PT30S} works too. */
+    public static Duration parse(String typed) {
+        if (typed.strip().matches("(?i)PT(\\d{1,9}[HMS]){1,3}")) {
+            return parse(typed.strip().substring(2));
+        }
         String text = typed.strip().toLowerCase(Locale.ROOT).replaceFirst("^(-?[\\d.]+)$", "$1s");
         if (text.length() > 60 || !text.matches("-?(" + PART.pattern() + ")+")) {
-            throw new TypeConversionException("'" + typed + "' is not a duration, such as 30, 30s, 5m or 1h30m");
+            throw new IllegalArgumentException("'" + typed + "' is not a duration, such as 30, 30s, 5m or 1h30m");
         }
         long millis = PART.matcher(text)
                 .results()

@@ -7,6 +7,7 @@ import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.KeyStore;
 import java.security.PrivateKey;
+import java.security.Signature;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.security.spec.InvalidKeySpecException;
@@ -20,36 +21,53 @@ import java.util.regex.Pattern;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
 
-/** Reads a client certificate and its key: RSA, EC or Ed25519, as PKCS #8, PKCS #1 or SEC 1. */
-final class ClientKeys {
+/** Reads a certificate and its key: RSA, EC or Ed25519, as PKCS #8, PKCS #1 or SEC 1. */
+public final class PemKeys {
     private static final Pattern KEY = Pattern.compile("-----BEGIN ([A-Z0-9 ]*)PRIVATE KEY-----([^-]*)-----END");
     private static final Pattern CERTIFICATE = Pattern.compile("-----BEGIN CERTIFICATE-----([^-]*)-----END");
     private static final int SEQUENCE = 0x30;
     private static final int OCTET_STRING = 0x04;
     private static final byte[] VERSION_0 = {2, 1, 0};
 
-    private ClientKeys() {}
+    private PemKeys() {}
 
     static KeyManager[] managers(String certificatePem, String keyPem) throws GeneralSecurityException, IOException {
         X509Certificate[] chain = certificates(certificatePem);
         char[] none = {};
         KeyStore own = KeyStore.getInstance("JKS");
         own.load(null, null);
-        own.setKeyEntry("client", key(keyPem, chain[0]), none, chain);
+        PrivateKey key = key(keyPem, chain[0]);
+        requirePair(key, chain[0]);
+        own.setKeyEntry("own", key, none, chain);
         KeyManagerFactory factory = KeyManagerFactory.getInstance("SunX509");
         factory.init(own, none);
         return factory.getKeyManagers();
     }
 
     /** At least one. Other blocks and text between them are passed over, as one file may hold the key too. */
-    static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
+    private static void requirePair(PrivateKey key, X509Certificate certificate) throws GeneralSecurityException {
+        Signature signature = Signature.getInstance(
+                switch (key.getAlgorithm()) {
+                    case "RSA" -> "SHA256withRSA";
+                    case "EC" -> "SHA256withECDSA";
+                    default -> key.getAlgorithm();
+                });
+        signature.initSign(key);
+        byte[] signed = signature.sign();
+        signature.initVerify(certificate.getPublicKey());
+        if (!signature.verify(signed)) {
+            throw new GeneralSecurityException("the key does not belong to the certificate");
+        }
+    }
+
+    public static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
         List<X509Certificate> found = new ArrayList<>();
         for (Matcher block = CERTIFICATE.matcher(pem); block.find(); ) {
             found.add((X509Certificate) CertificateFactory.getInstance("X.509")
                     .generateCertificate(new ByteArrayInputStream(decode(block.group(1)))));
         }
         if (found.isEmpty()) {
-            throw new GeneralSecurityException("the client certificate is not PEM");
+            throw new GeneralSecurityException("the certificate is not PEM");
         }
         return found.toArray(X509Certificate[]::new);
     }
@@ -57,7 +75,7 @@ final class ClientKeys {
     private static PrivateKey key(String pem, X509Certificate certificate) throws GeneralSecurityException {
         Matcher block = KEY.matcher(pem);
         if (!block.find() || block.group(1).contains("ENCRYPTED")) {
-            throw new GeneralSecurityException("the client key is not an unencrypted PEM private key");
+            throw new GeneralSecurityException("the key is not an unencrypted PEM private key");
         }
         byte[] der = decode(block.group(2));
         String algorithm = certificate.getPublicKey().getAlgorithm();
@@ -68,7 +86,7 @@ final class ClientKeys {
                 // As in Go, the block's label is not trusted.
             }
         }
-        throw new GeneralSecurityException("the client key is not an " + algorithm + " key, as its certificate needs");
+        throw new GeneralSecurityException("the key is not an " + algorithm + " key, as its certificate needs");
     }
 
     /** The JDK reads only PKCS #8, which is an older encoding behind the algorithm that the certificate names too. */

@@ -1,0 +1,35 @@
+package dev.watchkeeper.internal;
+
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.transport.Cluster;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** What a manager's builder and its settings have chosen. It is read once, when the manager is built. */
+public final class ManagerOptions {
+    public @Nullable Cluster cluster;
+    public @Nullable ElectionSpec election;
+    public boolean sharded;
+    public @Nullable StateStore store;
+    public @Nullable MeterRegistry registry;
+    public @Nullable InetSocketAddress listen;
+    public boolean exposeStatusPage;
+    public @Nullable InetSocketAddress metricsListen;
+    public @Nullable Path metricsCertificates;
+    public Namespaces namespaces = Namespaces.all();
+    public Duration shutdownTimeout = Duration.ofSeconds(25);
+    public Duration patience = Duration.ofSeconds(30);
+    public int workers = 4;
+
+    Cluster cluster() {
+        if (cluster == null) {
+            cluster = Cluster.fromEnvironment();
+        }
+        return cluster;
+    }
+}

@@ -1,0 +1,290 @@
+package dev.watchkeeper.internal;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.controller.internal.ControllerSpecBuilder;
+import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.diagnostics.internal.RequestMeters;
+import dev.watchkeeper.diagnostics.internal.SecureMetricsServer;
+import dev.watchkeeper.diagnostics.internal.StatusServer;
+import dev.watchkeeper.informer.Informer;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.ownership.internal.LeaderTasks;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.Text;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A manager's parts, wired together, and the order in which they start and stop. */
+public final class RunningManager {
+    private static final Logger log = LoggerFactory.getLogger("dev.watchkeeper.Manager");
+    private static final Duration MOMENT = Duration.ofSeconds(1);
+    private static final Duration LAST_REQUESTS = Duration.ofSeconds(10);
+
+    private final ThreadScheduler scheduler = new ThreadScheduler();
+    private final Clock clock = scheduler.clock();
+    private final int workers;
+    private final ClusterRuntime home;
+    private final ControllerServices services;
+    private final ControllerRegistry controllers;
+    private final Diagnostics diagnostics;
+    private final LeaderTasks leaderTasks = new LeaderTasks(scheduler, this::fail);
+    private final Companions companions = new Companions();
+    private final Client client;
+    private final @Nullable Coordinator coordinator;
+    private final Servers servers;
+    private final List<Supplier<List<PolicyRule>>> needs = new CopyOnWriteArrayList<>();
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> shutDown = new CompletableFuture<>();
+
+    @GuardedBy("this")
+    private final Map<Watch<?>, ManagedInformer<?>> informers = new HashMap<>();
+
+    private volatile @Nullable RuntimeException failure;
+    private volatile boolean started;
+    private volatile boolean closed;
+
+    public RunningManager(ManagerOptions options) {
+        Cluster cluster = options.cluster();
+        ElectionSpec election = options.election;
+        workers = options.workers;
+        MeterRegistry registry =
+                options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+        var requests = new RequestMeters(registry, cluster);
+        Embedding embedding = Embedding.of(cluster);
+        home = new ClusterRuntime(
+                cluster,
+                Objects.requireNonNullElseGet(embedding.transport(), () -> new HttpTransport(cluster, scheduler)),
+                scheduler,
+                new ClusterRuntime.Options(options.namespaces, options.store, election != null, requests, this::fail));
+        var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, clock);
+        services = home.services(ownership, options.shutdownTimeout);
+        client = services.clients().plain();
+        diagnostics = new Diagnostics(registry, requests, home.informers(), cluster, options.patience, clock);
+        diagnostics.check("manager", this::lifecycleProblem);
+        controllers = new ControllerRegistry(services, diagnostics);
+        coordinator = election == null ? null : new Coordinator(home.leases(election), election, ownership, scheduler);
+        if (coordinator != null) {
+            diagnostics.watch(coordinator, ownership);
+            ownership.addListener(home.informers());
+        }
+        ownership.addListener(leaderTasks);
+        embedding.built(controllers, services);
+        try {
+            servers = Servers.open(options, diagnostics, home.server(), scheduler);
+        } catch (RuntimeException e) {
+            home.close();
+            scheduler.close();
+            diagnostics.close();
+            throw e;
+        }
+    }
+
+    private Optional<String> lifecycleProblem() {
+        return Optional.ofNullable(
+                failure != null ? Text.of(failure) : closed ? "closed" : started ? null : "not started");
+    }
+
+    public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
+        return new ControllerSpecBuilder<>(watch, controllers::add).workers(workers);
+    }
+
+    @SuppressWarnings("unchecked") // Each is filed under its own watch.
+    public synchronized <T extends HasMetadata> Informer<T> informer(Watch<T> watch) {
+        requireOpen();
+        informers.values().removeIf(ManagedInformer::isClosed);
+        return (Informer<T>) informers.computeIfAbsent(
+                watch, unused -> new ManagedInformer<>(home.informers(), watch, clock, () -> {}));
+    }
+
+    public ClusterRuntime home() {
+        return home;
+    }
+
+    public Client client() {
+        return client;
+    }
+
+    public Diagnostics diagnostics() {
+        return diagnostics;
+    }
+
+    public Optional<InetSocketAddress> address() {
+        return Optional.ofNullable(servers.status()).map(StatusServer::address);
+    }
+
+    public Optional<InetSocketAddress> metricsAddress() {
+        return Optional.ofNullable(servers.metrics()).map(SecureMetricsServer::address);
+    }
+
+    public boolean isLeader() {
+        return services.ownership().isLeading();
+    }
+
+    public void whileLeading(Callable<? extends AutoCloseable> start) {
+        leaderTasks.add(start);
+    }
+
+    public synchronized void whileRunning(Callable<? extends AutoCloseable> start) {
+        requireOpen();
+        companions.add(start);
+        if (started) {
+            companions.start();
+        }
+    }
+
+    public void needs(Supplier<List<PolicyRule>> rules) {
+        needs.add(rules);
+    }
+
+    public List<PolicyRule> rbacRules() {
+        var roles = new Roles();
+        services.informers().watches().forEach(roles::allow);
+        controllers.all().forEach(controller -> controller.needs().forEach(roles::allow));
+        if (coordinator != null) {
+            roles.allow(coordinator);
+        }
+        if (services.checkpoints() != null) {
+            roles.allowClusterIdentity();
+        }
+        if (servers.metrics() != null) {
+            roles.allowReviews();
+        }
+        needs.forEach(rules -> rules.get().forEach(roles::allow));
+        return roles.rules();
+    }
+
+    public synchronized void start() {
+        requireOpen();
+        if (started) {
+            return;
+        }
+        companions.start();
+        started = true;
+        if (coordinator == null) {
+            services.ownership().claimEverything(Embedding.of(home.cluster()).life());
+        }
+        controllers.start();
+        home.informers().start();
+        if (coordinator != null) {
+            coordinator.start();
+        }
+        diagnostics.start(scheduler);
+    }
+
+    public void run() {
+        Runnable unhook = ThreadScheduler.onShutdown(this::close);
+        boolean interrupted = false;
+        try {
+            synchronized (this) {
+                if (!closed) {
+                    start();
+                }
+            }
+            await();
+        } catch (InterruptedException e) {
+            interrupted = true;
+        } finally {
+            close();
+            unhook.run();
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    public void await() throws InterruptedException {
+        try {
+            ended.get();
+        } catch (ExecutionException e) {
+            throw new IllegalStateException(e);
+        }
+        if (failure != null) {
+            throw failure;
+        }
+    }
+
+    private void fail(RuntimeException cause) {
+        if (failure == null && !closed) {
+            failure = cause;
+            if (ended.getNumberOfDependents() == 0) {
+                log.error("The manager cannot go on: {}", Text.of(cause));
+            }
+            ended.complete(true);
+        }
+    }
+
+    public void close() {
+        boolean first;
+        synchronized (this) {
+            first = !closed;
+            closed = true;
+        }
+        if (!first) {
+            Deadline.after(clock, services.drainTimeout().plusMinutes(1)).await(shutDown);
+            return;
+        }
+        try {
+            shutDown();
+        } finally {
+            shutDown.complete(true);
+            ended.complete(true);
+        }
+    }
+
+    private void shutDown() {
+        Deadline drain = Deadline.after(clock, services.drainTimeout());
+        boolean drained = controllers.close(drain);
+        Future<?> tasks = leaderTasks.close();
+        if (!Deadline.after(clock, Backoff.longer(drain.remaining(), MOMENT)).await(tasks)) {
+            leaderTasks.interrupt();
+            drained &= Deadline.after(clock, ThreadScheduler.INTERRUPT_GRACE).await(tasks);
+        }
+        services.events().flush(MOMENT);
+        if (coordinator != null) {
+            Deadline release = Deadline.after(clock, LAST_REQUESTS);
+            coordinator.stop(release.await(home.informers().stopLeading()) && drained, release);
+        }
+        Deadline.after(clock, LAST_REQUESTS).await(scheduler.submit(companions::close));
+        servers.close();
+        home.close();
+        // Code that has ignored one interrupt has had its time.
+        scheduler.close(drained ? ThreadScheduler.INTERRUPT_GRACE : MOMENT);
+        diagnostics.close();
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException("the manager is closed");
+        }
+    }
+}
