@@ -25,11 +25,16 @@
     <module>testkit</module>
     <module>recorder</module>
     <module>fleet</module>
+    <module>spring-boot-starter</module>
+    <module>quarkus</module>
     <module>examples/zservice</module>
     <module>examples/middleware</module>
     <module>examples/database</module>
     <module>examples/widget</module>
     <module>examples/spring-boot</module>
+    <module>examples/quarkus</module>
+    <module>examples/kotlin</module>
+    <module>examples/switching</module>
     <module>cli</module>
     <module>integration</module>
     <module>bench/probe</module>
@@ -43,6 +48,12 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <fabric8.version>8.0.0</fabric8.version>
+    <!-- The one that fabric8 8 is built with. -->
+    <jackson.version>3.2.3</jackson.version>
+    <spring-boot.version>4.2.0</spring-boot.version>
+    <quarkus.version>3.33.2</quarkus.version>
+    <!-- The one in that Quarkus. -->
+    <quarkus-fabric8.version>7.5.2</quarkus-fabric8.version>
     <micrometer.version>1.18.0</micrometer.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- JUnit 5 and not 6: jqwik's engine is built for platform 1. -->

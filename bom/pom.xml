@@ -45,6 +45,16 @@
         <artifactId>watchkeeper-controlplane</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>dev.watchkeeper</groupId>
+        <artifactId>watchkeeper-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.watchkeeper</groupId>
+        <artifactId>watchkeeper-quarkus</artifactId>
+        <version>${project.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
   <build>

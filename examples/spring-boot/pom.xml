@@ -8,26 +8,51 @@
     <relativePath>../../pom.xml</relativePath>
   </parent>
   <artifactId>watchkeeper-example-spring-boot</artifactId>
-  <description>A manager inside a Spring Boot application, with Spring Boot's choice of versions.</description>
+  <description>An operator on the Spring Boot starter, with Spring Boot's choice of versions.</description>
+
   <properties>
     <module.name>dev.watchkeeper.examples.spring</module.name>
     <maven.install.skip>true</maven.install.skip>
   </properties>
+
   <dependencyManagement>
     <dependencies>
       <dependency>
         <groupId>org.springframework.boot</groupId>
         <artifactId>spring-boot-dependencies</artifactId>
-        <version>4.2.0</version>
+        <version>${spring-boot.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <dependency>
+        <groupId>io.fabric8</groupId>
+        <artifactId>kubernetes-client-bom</artifactId>
+        <version>${fabric8.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>io.fabric8</groupId>
+        <artifactId>kubernetes-client</artifactId>
+        <version>${fabric8.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>io.fabric8</groupId>
+            <artifactId>kubernetes-httpclient-vertx</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.fabric8</groupId>
+            <artifactId>kubernetes-httpclient-vertx-5</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
     </dependencies>
   </dependencyManagement>
+
   <dependencies>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
-      <artifactId>watchkeeper-core</artifactId>
+      <artifactId>watchkeeper-spring-boot-starter</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -47,4 +72,15 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- Boot 3.5 keeps Jackson 2, so it goes with fabric8 7. -->
+    <profile>
+      <id>fabric8-7</id>
+      <properties>
+        <spring-boot.version>3.5.6</spring-boot.version>
+        <fabric8.version>7.4.0</fabric8.version>
+      </properties>
+    </profile>
+  </profiles>
 </project>

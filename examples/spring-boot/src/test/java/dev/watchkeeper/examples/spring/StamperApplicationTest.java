@@ -1,60 +1,32 @@
 package dev.watchkeeper.examples.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.controller.Controller;
-import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.testkit.ControlPlaneExtension;
 import dev.watchkeeper.testkit.TestCluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
-import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
-import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import javax.management.ObjectName;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
-import org.springframework.boot.health.actuate.endpoint.HealthEndpoint;
-import org.springframework.boot.health.contributor.Status;
 import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Import;
+import org.springframework.context.support.GenericApplicationContext;
 
 @ExtendWith(ControlPlaneExtension.class)
-class OperatorConfigurationTest {
-    /** A reconcile of the ConfigMap {@code slow} waits in the middle. */
-    record Pause(CountDownLatch reached, CountDownLatch released) {}
-
-    @EnableAutoConfiguration
-    @Import(OperatorConfiguration.class)
-    static class Application {
-        @Bean
-        KubernetesClient client(Config config) {
-            return new KubernetesClientBuilder().withConfig(config).build();
-        }
-
-        @Bean
-        Controller<ConfigMap> stamper(Manager manager, Pause pause) {
-            return manager.controller(ConfigMap.class).named("stamper").reconcile((map, context) -> {
-                if (map.getMetadata().getName().equals("slow")) {
-                    pause.reached().countDown();
-                    pause.released().await();
-                }
-                context.patch(map, Map.of("data", Map.of("seen", "yes")));
-                return Result.done();
-            });
-        }
-    }
-
+class StamperApplicationTest {
     private static ConfigMap named(String name) {
         return new ConfigMapBuilder()
                 .withNewMetadata()
@@ -63,24 +35,53 @@ class OperatorConfigurationTest {
                 .build();
     }
 
-    @Test
-    void theManagerUsesTheApplicationsClientAndRegistryAndEndsWithIt(TestCluster cluster) throws Exception {
-        var pause = new Pause(new CountDownLatch(1), new CountDownLatch(1));
-        ConfigurableApplicationContext spring = cluster.closing(new SpringApplicationBuilder(Application.class)
-                .properties("spring.jmx.enabled=true")
-                .initializers(context -> {
-                    context.getBeanFactory().registerSingleton("config", cluster.config());
-                    context.getBeanFactory().registerSingleton("pause", pause);
+    private static ConfigurableApplicationContext run(
+            TestCluster cluster, StamperApplication.Stamps stamps, String... properties) {
+        return cluster.closing(new SpringApplicationBuilder(StamperApplication.class)
+                .properties("spring.jmx.enabled=true", "watchkeeper.namespaces[0]=" + cluster.namespace())
+                .properties(properties)
+                .initializers((GenericApplicationContext context) -> {
+                    context.registerBean(
+                            KubernetesClient.class,
+                            () -> new KubernetesClientBuilder()
+                                    .withConfig(cluster.config())
+                                    .build());
+                    context.registerBean(
+                            "given", StamperApplication.Stamps.class, () -> stamps, bean -> bean.setPrimary(true));
                 })
                 .run());
+    }
 
-        spring.getBean(KubernetesClient.class).resource(named("quick")).create();
+    /** By way of JMX, as the endpoint's class differs between the versions of Boot. */
+    private static String health() throws Exception {
+        return ManagementFactory.getPlatformMBeanServer()
+                .invoke(
+                        new ObjectName("org.springframework.boot:type=Endpoint,name=Health"),
+                        "health",
+                        new Object[0],
+                        new String[0])
+                .toString();
+    }
+
+    @Test
+    void theManagerUsesTheApplicationsClientAndRegistryAndEndsWithIt(TestCluster cluster) throws Exception {
+        var reached = new CountDownLatch(1);
+        var released = new CountDownLatch(1);
+        ConfigurableApplicationContext spring = run(
+                cluster,
+                map -> {
+                    if (map.getMetadata().getName().equals("slow")) {
+                        reached.countDown();
+                        released.await();
+                    }
+                    return "yes";
+                },
+                "management.endpoint.health.show-details=always");
+
+        cluster.client().resource(named("quick")).create();
         cluster.await(ConfigMap.class, "quick", map -> map.getData().containsKey("seen"));
         await().untilAsserted(() -> {
-            assertThat(spring.getBean(HealthEndpoint.class)
-                            .healthForPath("watchkeeper")
-                            .getStatus())
-                    .isEqualTo(Status.UP);
+            assertThat(health()).contains("watchkeeper=", "problems=[]").doesNotContain("OUT_OF_SERVICE");
             assertThat(spring.getBean(MeterRegistry.class)
                             .get("controller.runtime.reconcile")
                             .tags("controller", "stamper", "result", "success")
@@ -88,12 +89,14 @@ class OperatorConfigurationTest {
                             .count())
                     .isPositive();
         });
+        spring.getBean(Manager.class).readinessCheck("disk", () -> Optional.of("full"));
+        assertThat(health()).contains("OUT_OF_SERVICE", "disk: full");
 
         cluster.client().resource(named("slow")).create();
-        assertThat(pause.reached().await(1, TimeUnit.MINUTES)).isTrue();
+        assertThat(reached.await(1, TimeUnit.MINUTES)).isTrue();
         CompletableFuture<Void> closing = CompletableFuture.runAsync(spring::close);
         await().during(Duration.ofMillis(500)).until(() -> !closing.isDone());
-        pause.released().countDown();
+        released.countDown();
         closing.get(1, TimeUnit.MINUTES);
 
         assertThat(cluster.client().configMaps().withName("slow").get().getData())
@@ -105,8 +108,27 @@ class OperatorConfigurationTest {
                         .getSpec()
                         .getHolderIdentity())
                 .isNullOrEmpty();
-        assertThat(Thread.getAllStackTraces().keySet())
+        await().untilAsserted(() -> assertThat(Thread.getAllStackTraces().keySet())
                 .extracting(Thread::getName)
-                .noneMatch(name -> name.startsWith("watchkeeper-"));
+                .noneMatch(name -> name.startsWith("watchkeeper-")));
+    }
+
+    @Test
+    void aFatalErrorStopsTheApplicationWhoseBeansAreLazy(TestCluster cluster) {
+        ConfigurableApplicationContext spring = run(cluster, map -> "yes", "spring.main.lazy-initialization=true");
+        cluster.client().resource(named("quick")).create();
+        cluster.await(ConfigMap.class, "quick", map -> map.getData().containsKey("seen"));
+
+        spring.getBean(Manager.class).whileLeading(() -> {
+            throw new IllegalStateException("fatal");
+        });
+
+        await().until(() -> !spring.isActive());
+    }
+
+    @Test
+    void aMalformedPropertyIsNamed(TestCluster cluster) {
+        assertThatThrownBy(() -> run(cluster, map -> "yes", "watchkeeper.shutdownTimeout=soon"))
+                .hasMessageContaining("watchkeeper.shutdown-timeout");
     }
 }
