@@ -86,7 +86,7 @@
       </resource>
       <resource>
         <directory>../examples/widget</directory>
-        <targetPath>dev/watchkeeper/cli/internal/template</targetPath>
+        <targetPath>dev/watchkeeper/cli/scaffold/internal/template</targetPath>
         <excludes>
           <exclude>pom.xml</exclude>
           <exclude>target/**</exclude>
@@ -94,7 +94,7 @@
       </resource>
       <resource>
         <directory>src/main/template</directory>
-        <targetPath>dev/watchkeeper/cli/internal/template</targetPath>
+        <targetPath>dev/watchkeeper/cli/scaffold/internal/template</targetPath>
         <filtering>true</filtering>
       </resource>
     </resources>

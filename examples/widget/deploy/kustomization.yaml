@@ -5,6 +5,7 @@ resources:
 - crds.yaml
 - role.yaml
 - operator.yaml
+# `watchkeeper add` writes above this line.
 images:
 - name: widget-operator
   newTag: 0.1.0    # add newName to pull it from your registry

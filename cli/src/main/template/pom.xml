@@ -9,7 +9,17 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <watchkeeper.version>@project.version@</watchkeeper.version>
+#unless quarkus
     <fabric8.version>@fabric8.version@</fabric8.version>
+#end
+#if spring
+    <spring-boot.version>@spring-boot.version@</spring-boot.version>
+#end
+#if quarkus
+    <quarkus.version>@quarkus.version@</quarkus.version>
+    <!-- The one in that Quarkus. -->
+    <fabric8.version>@quarkus-fabric8.version@</fabric8.version>
+#end
   </properties>
 
   <dependencyManagement>
@@ -21,6 +31,7 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+#if plain
       <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
@@ -28,6 +39,25 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+#end
+#if spring
+      <dependency>
+        <groupId>org.springframework.boot</groupId>
+        <artifactId>spring-boot-dependencies</artifactId>
+        <version>${spring-boot.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+#end
+#if quarkus
+      <dependency>
+        <groupId>io.quarkus</groupId>
+        <artifactId>quarkus-bom</artifactId>
+        <version>${quarkus.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+#end
     </dependencies>
   </dependencyManagement>
 
@@ -42,12 +72,47 @@
       <version>${fabric8.version}</version>
       <scope>provided</scope>
     </dependency>
+#if plain
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <version>@slf4j.version@</version>
       <scope>runtime</scope>
     </dependency>
+#end
+#if spring
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-spring-boot-starter</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-actuator</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-webmvc</artifactId>
+    </dependency>
+#end
+#if quarkus
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-quarkus</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-kubernetes-client</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-smallrye-health</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-micrometer-registry-prometheus</artifactId>
+    </dependency>
+#end
+    <!-- `watchkeeper add` writes above this line. -->
     <dependency>
       <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-testkit</artifactId>
@@ -74,6 +139,13 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+#if quarkus
+        <configuration>
+          <systemPropertyVariables>
+            <org.jboss.logging.provider>jdk</org.jboss.logging.provider>
+          </systemPropertyVariables>
+        </configuration>
+#end
       </plugin>
       <plugin>
         <groupId>io.fabric8</groupId>
@@ -111,6 +183,24 @@
           </execution>
         </executions>
       </plugin>
+#if quarkus
+      <plugin>
+        <groupId>io.quarkus</groupId>
+        <artifactId>quarkus-maven-plugin</artifactId>
+        <version>${quarkus.version}</version>
+        <extensions>true</extensions>
+        <executions>
+          <execution>
+            <goals>
+              <goal>generate-code</goal>
+              <goal>generate-code-tests</goal>
+              <goal>build</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+#end
+#unless quarkus
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.5.1</version>
@@ -141,6 +231,7 @@
           </execution>
         </executions>
       </plugin>
+#end
     </plugins>
   </build>
 </project>

@@ -17,6 +17,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.Fabric8;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.rbac.Role;
@@ -47,8 +48,7 @@ class FleetTest extends ClusterTest {
 
     @BeforeEach
     void fleet() {
-        Assumptions.assumeFalse(
-                admin.serverVersion().getMinor().matches("(29|30)\\D*"), "the fleet needs Kubernetes 1.31");
+        Assumptions.assumeFalse(Fabric8.minor(admin.serverVersion()) < 31, "the fleet needs Kubernetes 1.31");
         fleet = new Fleet(admin, cluster.namespace());
     }
 

@@ -25,6 +25,8 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** There is no kubelet, so each test plays one: it runs the container's arguments as the Pod's service account. */
 class ManifestsTest extends ClusterTest {
@@ -145,6 +147,18 @@ class ManifestsTest extends ClusterTest {
                 .withMessage("from a manifest")
                 .build());
         recorder.awaitOutput("from a manifest");
+    }
+
+    /** OpenShift's restricted-v2 assigns the user, the group and the SELinux level, and refuses fixed ones. */
+    @ParameterizedTest
+    @ValueSource(strings = {"deploy/recorder-openshift", "deploy/fleet", "examples/widget/deploy"})
+    void nothingIsFixedThatOpenShiftAssigns(String directory) {
+        Path kubectl = required(cluster.controlPlane().kubectl(), "kubectl");
+        try (var built = new Spawned(List.of(kubectl, "kustomize", "../" + directory))) {
+            assertThat(built.output())
+                    .contains("runAsNonRoot: true")
+                    .doesNotContain("fsGroup:", "runAsUser", "runAsGroup", "seLinuxOptions", "hostPath", "hostPort");
+        }
     }
 
     @Test

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -14,7 +15,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 /** A real process, with its output in files. */
 final class Spawned implements AutoCloseable {
@@ -65,7 +65,7 @@ final class Spawned implements AutoCloseable {
     }
 
     List<JsonNode> json() {
-        return out().lines().map(JsonMapper.shared()::readTree).toList();
+        return out().lines().map(line -> Json.tree(line.getBytes(UTF_8))).toList();
     }
 
     void awaitOutput(String text) {

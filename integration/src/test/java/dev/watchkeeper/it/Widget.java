@@ -1,11 +1,11 @@
 package dev.watchkeeper.it;
 
-import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinitionBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
@@ -17,6 +17,7 @@ import java.util.Map;
 @Version("v1")
 public final class Widget extends CustomResource<Widget.Spec, Map<String, Object>> implements Namespaced {
     private static final long serialVersionUID = 1L;
+    private static final KubernetesSerialization SERIALIZATION = new KubernetesSerialization();
 
     public record Spec(int size, String config) {}
 
@@ -67,6 +68,6 @@ public final class Widget extends CustomResource<Widget.Spec, Map<String, Object
     static List<Condition> conditionsOf(Map<String, Object> status) {
         return status == null || !status.containsKey("conditions")
                 ? List.of()
-                : List.of(Json.mapper().convertValue(status.get("conditions"), Condition[].class));
+                : List.of(SERIALIZATION.convertValue(status.get("conditions"), Condition[].class));
     }
 }

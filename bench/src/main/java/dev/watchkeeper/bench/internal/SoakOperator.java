@@ -11,7 +11,6 @@ import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
@@ -23,6 +22,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * What the controller soak runs: two controllers of one kind, one of which has children, and several watches of those.
@@ -107,7 +107,7 @@ final class SoakOperator implements AutoCloseable {
 
     static List<Condition> conditions(GenericKubernetesResource owner) {
         Object list = owner.get("status", "conditions");
-        return list == null ? List.of() : List.of(Json.mapper().convertValue(list, Condition[].class));
+        return list == null ? List.of() : List.of(JsonMapper.shared().convertValue(list, Condition[].class));
     }
 
     void trigger(Key key) {

@@ -9,6 +9,7 @@ import dev.watchkeeper.fleet.FleetMonitor;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.KindNotServedException;
+import dev.watchkeeper.transport.internal.Fabric8;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.client.VersionInfo;
 import java.io.IOException;
@@ -33,7 +34,7 @@ final class FleetCommand {
     void install(@Mixin ClusterOptions options) throws IOException, InterruptedException {
         try (Manager manager = Manager.builder().cluster(options.cluster()).build()) {
             VersionInfo server = manager.client().serverVersion();
-            if (server.getMajor().equals("1") && server.getMinor().matches("([12]?\\d|30)\\D*")) {
+            if (server.getMajor().equals("1") && Fabric8.minor(server) < 31) {
                 throw new IllegalStateException(
                         "the fleet needs field selectors for custom resources (CustomResourceFieldSelectors), which came with Kubernetes 1.31; this server is "
                                 + server.getGitVersion());

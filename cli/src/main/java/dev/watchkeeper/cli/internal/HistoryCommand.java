@@ -1,10 +1,10 @@
 package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.cli.config.internal.RecordConfig;
-import dev.watchkeeper.cli.io.internal.Durations;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.recorder.internal.Entry;
 import dev.watchkeeper.recorder.internal.History;
+import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.internal.Text;
@@ -99,14 +99,14 @@ final class HistoryCommand implements Callable<Integer> {
                 if (!text.matches("\\d{4}-.*")) {
                     return text.equals("NOW")
                             ? Instant.now()
-                            : Instant.now().minus(Durations.convert(typed).abs());
+                            : Instant.now().minus(Durations.parse(typed).abs());
                 }
                 TemporalAccessor time = DateTimeFormatter.ISO_DATE_TIME.parseBest(
                         text.contains("T") ? text : text + "T00:00", ZonedDateTime::from, LocalDateTime::from);
                 return time instanceof LocalDateTime local
                         ? local.atZone(ZoneId.systemDefault()).toInstant()
                         : Instant.from(time);
-            } catch (DateTimeException | TypeConversionException e) {
+            } catch (DateTimeException | IllegalArgumentException e) {
                 throw new TypeConversionException(
                         "'" + typed + "' is neither a duration such as 1h nor a time such as 2025-01-31T22:00:00Z");
             }

@@ -1,8 +1,8 @@
 package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.Manager;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import dev.watchkeeper.transport.internal.Addresses;
+import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -17,19 +17,19 @@ final class ListenOption {
 
     Manager build(Manager.Builder builder) {
         if (address != null) {
-            Matcher parts = Pattern.compile("\\[?(.*?)]?:(\\d{1,5})").matcher(address);
-            if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65535) {
-                throw new UsageException("--listen takes HOST:PORT, such as 127.0.0.1:8080, not '" + address + "'");
-            }
-            builder.listen(parts.group(1).isEmpty() ? "0.0.0.0" : parts.group(1), Integer.parseInt(parts.group(2)));
+            InetSocketAddress parsed = parse("--listen", address);
+            builder.listen(parsed.getHostString(), parsed.getPort());
         }
         Manager manager = builder.build();
-        manager.address()
-                .ifPresent(bound -> System.err.println("listening on http://"
-                        + (bound.getHostString().contains(":")
-                                ? "[" + bound.getHostString() + "]"
-                                : bound.getHostString())
-                        + ":" + bound.getPort()));
+        manager.address().ifPresent(bound -> System.err.println("listening on " + Addresses.url(bound)));
         return manager;
+    }
+
+    static InetSocketAddress parse(String flag, String typed) {
+        try {
+            return Addresses.parse(typed);
+        } catch (IllegalArgumentException e) {
+            throw new UsageException(flag + " takes HOST:PORT, such as 127.0.0.1:8080, not '" + typed + "'");
+        }
     }
 }

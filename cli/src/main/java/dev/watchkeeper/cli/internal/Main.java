@@ -1,6 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
-import dev.watchkeeper.cli.io.internal.Durations;
+import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.transport.internal.Text;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
@@ -21,6 +21,8 @@ import picocli.CommandLine.Command;
         subcommands = {
             DemoCommand.class,
             NewCommand.class,
+            AddCommand.class,
+            MigrateCommand.class,
             DevCommand.class,
             WatchCommand.class,
             DoctorCommand.class,
@@ -36,7 +38,7 @@ public final class Main {
         System.exit(new CommandLine(new Main())
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setExpandAtFiles(false)
-                .registerConverter(Duration.class, Durations::convert)
+                .registerConverter(Duration.class, Main::duration)
                 .setParameterExceptionHandler((e, unused) -> complain(
                         e.getMessage() + " (see "
                                 + e.getCommandLine().getCommandSpec().qualifiedName() + " --help)",
@@ -52,6 +54,14 @@ public final class Main {
                             e instanceof UsageException ? 2 : 1);
                 })
                 .execute(args));
+    }
+
+    private static Duration duration(String typed) {
+        try {
+            return Durations.parse(typed);
+        } catch (IllegalArgumentException e) {
+            throw new CommandLine.TypeConversionException(e.getMessage());
+        }
     }
 
     private static int complain(String message, int status) {

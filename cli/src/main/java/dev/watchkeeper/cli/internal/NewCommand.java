@@ -1,5 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.scaffold.internal.Scaffold;
 import dev.watchkeeper.transport.internal.Text;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -10,7 +11,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "new",
-        description = "Write a new operator: a Maven project with a resource, a reconciler, tests and manifests.")
+        description = "Write a new operator: a project with a resource, a reconciler, tests and manifests.")
 final class NewCommand implements Callable<Integer> {
     @Parameters(paramLabel = "DIR", description = "A directory that is new, or holds only hidden files.")
     Path directory;
@@ -29,14 +30,23 @@ final class NewCommand implements Callable<Integer> {
             description = "The resource's kind, such as Widget.")
     String kind;
 
+    @Option(names = "--cluster-scoped", description = "The resource has no namespace.")
+    boolean clusterScoped;
+
+    @Option(names = "--framework", paramLabel = "NAME", description = "plain (the default), spring or quarkus.")
+    Scaffold.Framework framework = Scaffold.Framework.PLAIN;
+
+    @Option(names = "--build", paramLabel = "TOOL", description = "maven (the default) or gradle.")
+    Scaffold.Build build = Scaffold.Build.MAVEN;
+
     @Override
     public Integer call() throws IOException {
-        Scaffold scaffold = UsageException.checking(() -> new Scaffold(group, kind));
+        Scaffold scaffold = UsageException.checking(() -> new Scaffold(group, kind, clusterScoped, framework, build));
         scaffold.writeTo(directory);
         System.err.println(
                 "Wrote the operator to " + Text.line(directory.toString(), 1000)
-                        + ". Run `mvn verify` there; its README goes on from that.\n"
-                        + "If Maven cannot find dev.watchkeeper, run `mvn install -Dquick -DskipTests` in Watchkeeper's checkout first.");
+                        + ". Run `" + scaffold.verifyCommand() + "` there; its README goes on from that.\n"
+                        + "If the build cannot find dev.watchkeeper, run `mvn install -Dquick -DskipTests` in Watchkeeper's checkout first.");
         return 0;
     }
 }

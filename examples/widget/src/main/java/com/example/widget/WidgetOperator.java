@@ -1,16 +1,14 @@
 package com.example.widget;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.transport.Cluster;
 
 /** Runs against the cluster that kubectl would use, or the one that its Pod is in. */
 public final class WidgetOperator {
     private WidgetOperator() {}
 
     public static void main(String[] args) {
-        try (Manager manager = configure(Manager.builder()
-                .cluster(Cluster.fromEnvironment())
-                .listen("0.0.0.0", Integer.getInteger("port", 8080)))) {
+        try (Manager manager =
+                configure(Manager.builder().listen("0.0.0.0", 8080).settingsFromEnvironment())) {
             manager.run();
         }
     }
@@ -19,6 +17,7 @@ public final class WidgetOperator {
     static Manager configure(Manager.Builder builder) {
         Manager manager = builder.leaderElection("widget-operator").build();
         WidgetReconciler.install(manager);
+        // `watchkeeper add` writes above this line.
         return manager;
     }
 }

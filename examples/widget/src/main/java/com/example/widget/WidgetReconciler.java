@@ -23,7 +23,7 @@ public final class WidgetReconciler implements Reconciler<Widget> {
         }
         context.apply(new ConfigMapBuilder()
                 .withNewMetadata()
-                .withName(resource.getMetadata().getName() + "-message")
+                .withName(resource.getMetadata().getName() + "-widget")
                 .endMetadata()
                 .addToData("message", resource.getSpec().message())
                 .build());

@@ -2,6 +2,7 @@ package com.example.widget;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.testkit.ControlPlaneExtension;
 import dev.watchkeeper.testkit.CrashTest;
@@ -15,7 +16,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Runs on a real etcd and kube-apiserver, which are fetched on first use and listen on loopback. */
 @ExtendWith(ControlPlaneExtension.class)
-class WidgetOperatorTest {
+class WidgetReconcilerTest {
     @Test
     void publishesTheMessageAndKeepsItPublished(TestCluster cluster) {
         ClusterRole role = cluster.client()
@@ -24,33 +25,33 @@ class WidgetOperatorTest {
                 .load(new File("deploy/role.yaml"))
                 .item();
         Cluster confined = Cluster.of(cluster.configWith(role.getRules()));
-        cluster.closing(WidgetOperator.configure(cluster.builder().cluster(confined)))
-                .start();
+        Manager manager = cluster.closing(cluster.builder().cluster(confined).build());
+        WidgetReconciler.install(manager);
+        manager.start();
 
-        cluster.client().resource(saying("Hello")).create();
+        cluster.client().resource(saying("sample", "Hello")).create();
         cluster.await(Widget.class, "sample", found -> Conditions.isTrue(found, found.conditions(), "Ready"));
         ConfigMap published =
-                cluster.client().configMaps().withName("sample-message").require();
+                cluster.client().configMaps().withName("sample-widget").require();
         assertEquals("Hello", published.getData().get("message"));
 
         cluster.client().resource(published).delete();
         cluster.await(
                 ConfigMap.class,
-                "sample-message",
+                "sample-widget",
                 again -> "Hello".equals(again.getData().get("message")));
     }
 
-    /** The failures that this logs are the ones that it injects. */
     @Test
     void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
         CrashTest.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
-                .step(run -> run.client().create(saying("Hello")))
+                .step(run -> run.client().create(saying("sample", "Hello")))
                 .run();
     }
 
-    private static Widget saying(String message) {
+    private static Widget saying(String name, String message) {
         var resource = new Widget();
-        resource.getMetadata().setName("sample");
+        resource.getMetadata().setName(name);
         resource.setSpec(new Widget.Spec(message));
         return resource;
     }

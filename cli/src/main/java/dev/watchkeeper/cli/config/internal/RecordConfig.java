@@ -1,11 +1,11 @@
 package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.cli.io.internal.Durations;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
 import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Durations;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -78,7 +78,7 @@ public final class RecordConfig {
                         root.apply("ignore").list(FieldPath::parse),
                         retention
                                 .apply("age")
-                                .as(text -> Backoff.positive("the age", Durations.convert(text)), Duration.ofDays(7)),
+                                .as(text -> Backoff.positive("the age", Durations.parse(text)), Duration.ofDays(7)),
                         retention.apply("size").as(RecordConfig::size, 1L << 30),
                         sinks));
     }

@@ -29,7 +29,6 @@ import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
-import picocli.CommandLine.TypeConversionException;
 
 /** A place in a YAML file, which may be absent. Every error names the file and the line. */
 record YamlFile(Path file, @Nullable Node node) {
@@ -141,7 +140,7 @@ record YamlFile(Path file, @Nullable Node node) {
     <V> V checking(Supplier<V> value) {
         try {
             return value.get();
-        } catch (IllegalArgumentException | TypeConversionException e) {
+        } catch (IllegalArgumentException e) {
             throw error(Text.of(e));
         }
     }

@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Gathers the evidence about an operator, from its address or from files, and has it judged. */
 public final class Doctor {
@@ -30,7 +31,7 @@ public final class Doctor {
         if (first.named("watchkeeper_discovery_requests_total").findAny().isPresent()) {
             try (InputStream in = open(metrics.resolve("findings"))) {
                 return new Verdict(
-                        List.of(Json.mapper()
+                        List.of(JsonMapper.shared()
                                 .treeToValue(
                                         Json.tree(in.readNBytes(Scrape.MAX_BYTES))
                                                 .required("findings"),

@@ -1,86 +1,82 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.scaffold.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
-import io.fabric8.kubernetes.api.Pluralize;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import javax.lang.model.SourceVersion;
 
-/** A new project: the Widget example, which the build compiles and tests, under other names. */
-final class Scaffold {
-    private static final String MAIN = "src/main/java/com/example/widget/";
-    static final List<String> FILES = List.of(
-            "pom.xml",
-            "README.md",
-            "Containerfile",
-            "sample.yaml",
-            "deploy/kustomization.yaml",
-            "deploy/crds.yaml",
-            "deploy/role.yaml",
-            "deploy/operator.yaml",
-            MAIN + "package-info.java",
-            MAIN + "Manifests.java",
-            MAIN + "Widget.java",
-            MAIN + "WidgetOperator.java",
-            MAIN + "WidgetReconciler.java",
-            "src/test/java/com/example/widget/WidgetOperatorTest.java");
+/** A new project. */
+public final class Scaffold {
+    /** What runs the manager. */
+    public enum Framework {
+        PLAIN,
+        SPRING,
+        QUARKUS
+    }
 
-    private static final String LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
+    /** What builds the project. */
+    public enum Build {
+        MAVEN,
+        GRADLE
+    }
 
-    /** With the plural or a suffix, these still make valid names of CRDs, Leases, namespaces and files. */
-    private static final int LONGEST_KIND = 50;
+    private static final String OPERATOR = Templates.MAIN + "WidgetOperator.java";
 
-    private static final int LONGEST_GROUP = 180;
+    static final List<String> FILES = Stream.concat(
+                    Stream.of(
+                            "pom.xml",
+                            "README.md",
+                            "Containerfile",
+                            "sample.yaml",
+                            "deploy/kustomization.yaml",
+                            "deploy/crds.yaml",
+                            "deploy/role.yaml",
+                            "deploy/operator.yaml",
+                            Templates.MAIN + "package-info.java",
+                            Templates.MAIN + "Manifests.java",
+                            OPERATOR),
+                    Templates.OF_A_KIND.stream())
+            .toList();
 
-    private static final Pattern NAMES =
-            Pattern.compile("com[./]example[./]widget|example\\.com|widgets|widget|\"Widget\"|Widget");
+    private final Names names;
+    private final boolean clusterScoped;
+    private final Framework framework;
+    private final Build build;
 
-    private final String group;
-    private final String kind;
-
-    Scaffold(String typedGroup, String typedKind) {
-        group = typedGroup.strip().toLowerCase(Locale.ROOT);
-        if (group.length() > LONGEST_GROUP || !group.matches(LABEL + "(\\." + LABEL + ")+")) {
-            throw new IllegalArgumentException("--group takes a domain with a dot, of up to " + LONGEST_GROUP
-                    + " characters, such as example.com, not '" + typedGroup + "'");
-        }
-        if (group.matches("(.*\\.)?(k8s|kubernetes)\\.io")) {
+    public Scaffold(String group, String kind, boolean clusterScoped, Framework framework, Build build) {
+        if (framework == Framework.QUARKUS && build == Build.GRADLE) {
             throw new IllegalArgumentException(
-                    "the group " + group + " is reserved for Kubernetes; use a domain of your own");
+                    "there is no tested template for Quarkus with Gradle; use --build maven");
         }
-        String name = typedKind.strip();
-        if (name.length() > LONGEST_KIND || !name.matches("[A-Za-z][A-Za-z0-9]*")) {
-            throw new IllegalArgumentException("--kind takes a letter and then letters or digits, up to " + LONGEST_KIND
-                    + " in all, such as Widget, not '" + typedKind + "'");
-        }
-        kind = Character.toUpperCase(name.charAt(0)) + name.substring(1);
+        names = Names.of(group, kind);
+        this.clusterScoped = clusterScoped;
+        this.framework = framework;
+        this.build = build;
+    }
+
+    public String verifyCommand() {
+        return build == Build.MAVEN ? "mvn verify" : "gradle build";
     }
 
     /** Writes nothing unless the directory is free, and never replaces a file. */
-    void writeTo(Path directory) throws IOException {
+    public void writeTo(Path directory) throws IOException {
         requireFree(directory);
-        for (Map.Entry<String, String> file : files().entrySet()) {
-            Path path = directory.resolve(file.getKey());
-            Files.createDirectories(path.toAbsolutePath().getParent());
-            Files.writeString(path, file.getValue(), StandardOpenOption.CREATE_NEW);
-        }
+        String className = names.className(Templates.sources());
+        var edits = new Edits(directory);
+        templates()
+                .forEach((name, text) -> edits.create(
+                        names.rename(name, names.javaPackage(), className),
+                        names.rename(
+                                clusterScoped ? Templates.clusterScoped(text) : text, names.javaPackage(), className)));
         if (!Files.exists(directory.resolve(".gitignore"))) {
-            Files.writeString(directory.resolve(".gitignore"), "target/\n");
+            edits.create(".gitignore", build == Build.MAVEN ? "target/\n" : "build/\n.gradle/\n");
         }
+        edits.write();
     }
 
     private static void requireFree(Path directory) throws IOException {
@@ -101,56 +97,36 @@ final class Scaffold {
         }
     }
 
-    private Map<String, String> files() throws IOException {
-        Map<String, String> templates = new LinkedHashMap<>();
-        for (String name : FILES) {
-            try (InputStream in = requireNonNull(Scaffold.class.getResourceAsStream("template/" + name), name)) {
-                templates.put(name, new String(in.readAllBytes(), UTF_8));
-            }
-        }
-        String className = isTaken(templates) ? kind + "Object" : kind;
+    private Map<String, String> templates() {
+        String variant = framework.name().toLowerCase(Locale.ROOT);
         Map<String, String> files = new LinkedHashMap<>();
-        templates.forEach((name, text) -> files.put(rename(name, className), rename(text, className)));
+        FILES.forEach(name -> files.put(name, Templates.read(name, variant)));
+        if (framework != Framework.PLAIN) {
+            String probes = framework == Framework.SPRING ? "/actuator/health/" : "/q/health/";
+            files.put(OPERATOR, Templates.read(variant + "/WidgetOperator.java"));
+            files.put("src/main/resources/application.properties", Templates.read(variant + "/application.properties"));
+            replace(files, "/healthz", probes + (framework == Framework.SPRING ? "liveness" : "live"));
+            replace(files, "/readyz", probes + (framework == Framework.SPRING ? "readiness" : "ready"));
+            replace(files, "384Mi", "512Mi");
+            replace(files, "127.0.0.1:8080", "127.0.0.1:8090");
+        }
+        if (framework == Framework.QUARKUS) {
+            files.put("Containerfile", Templates.read("quarkus/Containerfile"));
+            replace(files, "target/widget-operator.jar", "target/quarkus-app/quarkus-run.jar");
+        }
+        if (build == Build.GRADLE) {
+            files.remove("pom.xml");
+            replace(files, "target/", "build/libs/");
+            replace(files, "mvn verify", verifyCommand());
+            replace(files, "mvn package", "gradle assemble");
+            replace(files, "newer, Maven,", "newer, Gradle,");
+            Stream.of("build.gradle.kts", "settings.gradle.kts")
+                    .forEach(name -> files.put(name, Templates.read(name, variant)));
+        }
         return files;
     }
 
-    /**
-     * A class named {@code Cluster} or {@code String} would hide one that the code uses. Some file systems ignore case.
-     */
-    private boolean isTaken(Map<String, String> templates) {
-        Pattern use = Pattern.compile("\\b" + kind + "\\b");
-        return kind.equalsIgnoreCase("Manifests")
-                || (!kind.equals("Widget")
-                        && templates.entrySet().stream()
-                                .filter(file -> file.getKey().endsWith(".java"))
-                                .map(file -> file.getValue().replaceAll("/\\*\\*.*\\*/|\"[^\"\\n]*\"", ""))
-                                .anyMatch(code -> use.matcher(code).find()));
-    }
-
-    private String rename(String text, String className) {
-        String singular = kind.toLowerCase(Locale.ROOT);
-        return NAMES.matcher(text).replaceAll(name -> switch (name.group()) {
-            case "com.example.widget" -> javaPackage(singular);
-            case "com/example/widget" -> javaPackage(singular).replace('.', '/');
-            case "example.com" -> group;
-            case "widgets" -> Pluralize.toPlural(singular);
-            case "widget" -> singular;
-            case "\"Widget\"" -> '"' + kind + '"';
-            default -> isClassName(text, name.end()) ? className : kind;
-        });
-    }
-
-    /** As opposed to the start of a longer name, or a word in a title. */
-    private static boolean isClassName(String text, int end) {
-        return !text.startsWith(" operator", end) && !Character.isLetter(text.charAt(end));
-    }
-
-    /** The group backwards and then the kind, each part made a legal name. */
-    private String javaPackage(String singular) {
-        List<String> parts = new ArrayList<>(
-                List.of((singular + "." + group).replace('-', '_').split("\\.")));
-        Collections.reverse(parts);
-        parts.replaceAll(part -> SourceVersion.isName(part) && !part.equals("java") ? part : "_" + part);
-        return String.join(".", parts);
+    private static void replace(Map<String, String> files, String old, String replacement) {
+        files.replaceAll((name, text) -> text.replace(old, replacement));
     }
 }

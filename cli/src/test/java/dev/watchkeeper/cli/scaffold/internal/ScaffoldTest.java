@@ -1,4 +1,4 @@
-package dev.watchkeeper.cli.internal;
+package dev.watchkeeper.cli.scaffold.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -20,6 +20,10 @@ class ScaffoldTest {
     @TempDir
     Path directory;
 
+    private static Scaffold plain(String group, String kind) {
+        return new Scaffold(group, kind, false, Scaffold.Framework.PLAIN, Scaffold.Build.MAVEN);
+    }
+
     private static List<String> filesIn(Path root) throws IOException {
         try (Stream<Path> files = Files.walk(root)) {
             return files.filter(Files::isRegularFile)
@@ -32,7 +36,7 @@ class ScaffoldTest {
     @Test
     void aWidgetIsTheExampleWithAPomOfItsOwn() throws IOException {
         Path example = Path.of("../examples/widget");
-        new Scaffold("example.com", "Widget").writeTo(directory);
+        plain("example.com", "Widget").writeTo(directory);
 
         assertThat(Scaffold.FILES).containsExactlyInAnyOrderElementsOf(filesIn(example));
         assertThat(Scaffold.FILES)
@@ -55,7 +59,11 @@ class ScaffoldTest {
     })
     void awkwardNamesStillCompile(String group, String kind, String source, String crd, @TempDir Path classes)
             throws IOException {
-        new Scaffold(group, kind).writeTo(directory);
+        plain(group, kind).writeTo(directory);
+
+        new Project(directory).addKind("Key", null, true).write();
+        new Project(directory).addWebhook("key").write();
+        new Project(directory).addVersion(kind, "V2beta1").write();
 
         assertThat(directory.resolve("src/main/java").resolve(source))
                 .content()
@@ -92,18 +100,46 @@ class ScaffoldTest {
         "example.com, '', letters or digits"
     })
     void aNameThatTheServerWouldRefuseIsRefused(String group, String kind, String cause) {
-        assertThatThrownBy(() -> new Scaffold(group, kind)).hasMessageContaining(cause);
+        assertThatThrownBy(() -> plain(group, kind)).hasMessageContaining(cause);
     }
 
     @Test
     void nothingThatIsThereIsTouched() throws IOException {
         Files.writeString(directory.resolve(".gitignore"), "mine");
-        new Scaffold("example.com", "Widget").writeTo(directory);
+        plain("example.com", "Widget").writeTo(directory);
         List<String> first = filesIn(directory);
 
-        assertThatThrownBy(() -> new Scaffold("example.com", "Gadget").writeTo(directory))
+        assertThatThrownBy(() -> plain("example.com", "Gadget").writeTo(directory))
                 .hasMessageContaining("already holds Containerfile");
         assertThat(filesIn(directory)).isEqualTo(first);
         assertThat(directory.resolve(".gitignore")).hasContent("mine");
+    }
+
+    @Test
+    void addingKeepsEveryByteOfTheUsersWork() throws IOException {
+        plain("example.com", "Widget").writeTo(directory);
+        Path operator = directory.resolve(Templates.MAIN + "WidgetOperator.java");
+        String edited = "\uFEFF// Mine: é\r\n" + Files.readString(operator).replace("\n", "\r\n");
+        Files.writeString(operator, edited);
+        Files.writeString(directory.resolve("pom.xml"), "<project/>");
+
+        List<String> report = new Project(directory).addWebhook("Widget").write();
+
+        assertThat(Files.readString(operator).replace("        OperatorWebhooks.install(manager);\r\n", ""))
+                .isEqualTo(edited);
+        assertThat(operator).content().contains("OperatorWebhooks.install");
+        assertThat(directory.resolve("pom.xml")).hasContent("<project/>");
+        assertThat(report)
+                .anyMatch(line -> line.contains("pom.xml has no mark") && line.contains("watchkeeper-webhook"));
+
+        String once = Files.readString(directory.resolve(Templates.MAIN + "OperatorWebhooks.java"));
+        assertThatThrownBy(() -> new Project(directory).addWebhook("Widget").write())
+                .hasMessageContaining("WidgetWebhook.java is there already");
+        assertThat(directory.resolve(Templates.MAIN + "OperatorWebhooks.java")).hasContent(once);
+        assertThatThrownBy(() -> new Project(directory).addKind("WIDGET", null, false))
+                .hasMessageContaining("already");
+        assertThatThrownBy(() -> new Project(directory).addVersion("Widget", "v1"))
+                .hasMessageContaining("already");
+        assertThatThrownBy(() -> new Project(directory).addWebhook("Gizmo")).hasMessageContaining("only [Widget]");
     }
 }
