@@ -78,3 +78,33 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, name: a}
       exp_annotations: {summary: "No replica holds the Lease."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_unheld_shards{job="a"}', values: 3x20}
+  - {series: 'watchkeeper_unheld_shards{job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperUnheldShards
+    exp_alerts:
+    - exp_labels: {severity: critical, job: a}
+      exp_annotations: {summary: "No replica works on some shards. The status page names them."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_fleet_held_hosts{job="a"}', values: 7x20}
+  - {series: 'watchkeeper_fleet_held_hosts{job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperFleetBraked
+    exp_alerts:
+    - exp_labels: {severity: critical, job: a}
+      exp_annotations: {summary: "So many hosts are silent that none is declared dead. Run watchkeeper fleet hosts."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_fleet_down_hosts{job="a"}', values: 1x20}
+  - {series: 'watchkeeper_fleet_down_hosts{job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperFleetHostsDown
+    exp_alerts:
+    - exp_labels: {severity: warning, job: a}
+      exp_annotations: {summary: "Hosts that are not bypassed are down. Run watchkeeper fleet hosts."}

@@ -36,3 +36,18 @@ groups:
     for: 2m
     labels: {severity: critical}
     annotations: {summary: "No replica holds the Lease."}
+  - alert: WatchkeeperUnheldShards
+    expr: watchkeeper_unheld_shards > 0
+    for: 2m
+    labels: {severity: critical}
+    annotations: {summary: "No replica works on some shards. The status page names them."}
+  - alert: WatchkeeperFleetBraked
+    expr: watchkeeper_fleet_held_hosts > 0
+    for: 1m
+    labels: {severity: critical}
+    annotations: {summary: "So many hosts are silent that none is declared dead. Run watchkeeper fleet hosts."}
+  - alert: WatchkeeperFleetHostsDown
+    expr: watchkeeper_fleet_down_hosts > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations: {summary: "Hosts that are not bypassed are down. Run watchkeeper fleet hosts."}

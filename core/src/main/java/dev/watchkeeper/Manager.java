@@ -22,6 +22,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,6 +33,7 @@ import java.util.concurrent.Callable;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+
 
 /**
  * Runs controllers and informers over one cluster, sharing their caches. Thread-safe: controllers and informers can be
@@ -122,6 +124,15 @@ public final class Manager implements AutoCloseable {
         /** Sends metrics to the application's registry instead of a Prometheus registry of the manager's own. */
         public Builder metrics(MeterRegistry chosen) {
             options.registry = chosen;
+            return this;
+        }
+
+        /**
+         * Makes each reconcile an observation, with a child for each request that its worker makes. With a tracing
+         * handler they are spans, and the trace's headers go to the API server.
+         */
+        public Builder observations(ObservationRegistry chosen) {
+            options.observations = chosen;
             return this;
         }
 
@@ -282,6 +293,11 @@ public final class Manager implements AutoCloseable {
     /** Adds a condition of readiness; it returns what is wrong, is called on any thread, and must be quick. */
     public void readinessCheck(String name, Supplier<Optional<String>> problem) {
         running.diagnostics().check(name, problem);
+    }
+
+    /** Adds findings of your own to {@link #findings()}. The source is called on any thread, and must be quick. */
+    public void diagnose(Supplier<List<Finding>> source) {
+        running.diagnostics().report(source);
     }
 
     /** Why the manager is not ready, as {@code /readyz} says it; empty if it is. */

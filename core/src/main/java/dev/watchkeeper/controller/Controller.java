@@ -11,6 +11,12 @@ public interface Controller<T extends HasMetadata> extends AutoCloseable {
     /** Asks for a reconcile, for a reason from outside the cluster. A key with no object is ignored. */
     void trigger(Key key);
 
+    /**
+     * The same, and says whether this process holds the key. If it does not, being a standby or having other shards,
+     * nothing is reconciled, and the replica that holds the key is not told.
+     */
+    boolean tryTrigger(Key key);
+
     /** Adds a source, also while running. Reconciles wait until it is synced. */
     <S extends HasMetadata> void watch(Source<T, S> source);
 

@@ -26,9 +26,11 @@ import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.Transport;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+
 
 /** One cluster's transport, informers and write path. */
 public final class ClusterRuntime {
@@ -116,7 +118,7 @@ public final class ClusterRuntime {
     }
 
     /** What controllers of this cluster need. An informer that stands alone never loads any of it. */
-    public ControllerServices services(ShardOwnership ownership, Duration drainTimeout) {
+    public ControllerServices services(ShardOwnership ownership, Duration drainTimeout, @Nullable ObservationRegistry observations, String member) {
         return new ControllerServices(
                 informers,
                 new Clients(server, informers, classes, scheduler, cluster.namespace()),
@@ -124,7 +126,7 @@ public final class ClusterRuntime {
                 checkpoints,
                 ownership,
                 scheduler,
-                drainTimeout);
+                drainTimeout, observations, member);
     }
 
     /** Stops the informers, gives their last commits a few seconds, and closes every connection. */

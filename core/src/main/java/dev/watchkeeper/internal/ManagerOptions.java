@@ -5,10 +5,12 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+
 
 /** What a manager's builder and its settings have chosen. It is read once, when the manager is built. */
 public final class ManagerOptions {
@@ -17,6 +19,7 @@ public final class ManagerOptions {
     public boolean sharded;
     public @Nullable StateStore store;
     public @Nullable MeterRegistry registry;
+    public @Nullable ObservationRegistry observations;
     public @Nullable InetSocketAddress listen;
     public boolean exposeStatusPage;
     public @Nullable InetSocketAddress metricsListen;

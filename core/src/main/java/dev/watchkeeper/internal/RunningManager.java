@@ -22,6 +22,7 @@ import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.HttpTransport;
 import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.TracingTransport;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -43,6 +44,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 
 /** A manager's parts, wired together, and the order in which they start and stop. */
 public final class RunningManager {
@@ -83,13 +85,14 @@ public final class RunningManager {
         Embedding embedding = Embedding.of(cluster);
         home = new ClusterRuntime(
                 cluster,
-                Objects.requireNonNullElseGet(embedding.transport(), () -> new HttpTransport(cluster, scheduler)),
+                TracingTransport.around(Objects.requireNonNullElseGet(embedding.transport(), () -> new HttpTransport(cluster, scheduler)), options.observations),
                 scheduler,
                 new ClusterRuntime.Options(options.namespaces, options.store, election != null, requests, this::fail));
         var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, clock);
-        services = home.services(ownership, options.shutdownTimeout);
+        services = home.services(ownership, options.shutdownTimeout, options.observations, "");
         client = services.clients().plain();
-        diagnostics = new Diagnostics(registry, requests, home.informers(), cluster, options.patience, clock);
+        diagnostics = new Diagnostics(registry, options.patience, clock);
+        diagnostics.joined(services, cluster, requests);
         diagnostics.check("manager", this::lifecycleProblem);
         controllers = new ControllerRegistry(services, diagnostics);
         coordinator = election == null ? null : new Coordinator(home.leases(election), election, ownership, scheduler);

@@ -2,10 +2,10 @@ package dev.watchkeeper.fleet;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
@@ -21,11 +21,14 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
+
 
 /**
  * Runs on a host: keeps its heartbeat, probes its Workloads, and reports. Stopping withdraws nothing, so a restart is
@@ -35,6 +38,9 @@ public final class FleetAgent {
     private static final Logger log = LoggerFactory.getLogger(FleetAgent.class);
     private static final Duration PROBE_PERIOD = Duration.ofSeconds(2);
     private static final int PROBE_TIMEOUT_MILLIS = 2000;
+
+    private final Prober prober = new Prober();
+    private final CompletableFuture<Controller<Workload>> controller = new CompletableFuture<>();
 
     private FleetAgent() {}
 
@@ -68,13 +74,16 @@ public final class FleetAgent {
                 thread.join();
             };
         });
-        manager.controller(Watch.of(Workload.class).in(host.namespace()).withFields("spec.host=" + host.name()))
+        var agent = new FleetAgent();
+        manager.whileRunning(() -> agent.prober);
+        agent.controller.complete(manager.controller(Watch.of(Workload.class).in(host.namespace()).withFields("spec.host=" + host.name()))
                 .named("fleet-agent")
                 .backoff(Duration.ofMillis(50), PROBE_PERIOD)
                 .watches(Source.of(
                         Watch.of(Host.class).in(host.namespace()).withFields("metadata.name=" + host.name()),
                         Mapper.byReference((Workload workload) -> List.of(workload.host()))))
-                .reconcile(FleetAgent::report);
+                .onDeleted(gone -> agent.prober.forget(gone.key()))
+                .reconcile(agent::report));
     }
 
     private static void beat(Fleet fleet, String host, Duration ttl, AtomicReference<Optional<String>> problem) {
@@ -103,21 +112,17 @@ public final class FleetAgent {
     /**
      * Reports nothing while the monitor holds the host to be down, or the two would take turns overwriting each other.
      */
-    private static Result report(Workload workload, Context<Workload> context) {
-        context.get(Host.class, workload.host())
-                .filter(host -> host.getStatus() == null || host.alive())
-                .ifPresent(host -> {
-                    String reason = probe(workload.getSpec().probe());
-                    var status = new Workload.Status(
-                            !reason.equals("PortClosed"),
-                            reason.equals("NoProbe") || reason.equals("ProbeSucceeded"),
-                            reason,
-                            workload.host(),
-                            host.downs());
-                    if (!status.equals(workload.getStatus())) {
-                        context.applyStatus(status);
-                    }
-                });
+    private Result report(Workload workload, Context<Workload> context) {
+        Optional<Host> host = context.get(Host.class, workload.host()).filter(found -> found.getStatus() == null || found.alive());
+        if (host.isEmpty()) {
+            return Result.againAfter(PROBE_PERIOD);
+        }
+        Key key = Key.of(workload);
+        long downs = host.get().downs();
+        Optional<String> found = prober.poll(key, List.of(workload.getMetadata().getUid(), workload.getSpec(), downs), () -> probe(workload.getSpec().probe()), () -> controller.join().trigger(key));
+        found.map(reason -> new Workload.Status(!reason.equals("PortClosed"), reason.equals("NoProbe") || reason.equals("ProbeSucceeded"), reason, workload.host(), downs))
+                .filter(status -> !status.equals(workload.getStatus()))
+                .ifPresent(context::applyStatus);
         return Result.againAfter(PROBE_PERIOD);
     }
 

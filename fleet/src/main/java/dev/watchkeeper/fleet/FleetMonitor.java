@@ -57,6 +57,7 @@ public final class FleetMonitor {
     private final Liveness liveness = new Liveness(System::nanoTime);
     private final Set<Key> held = ConcurrentHashMap.newKeySet();
     private final Set<Key> behind = ConcurrentHashMap.newKeySet();
+    private final Set<Key> down = ConcurrentHashMap.newKeySet();
     private final ReentrantLock placing = new ReentrantLock();
 
     private FleetMonitor(Brake brake, Informer<Workload> workloads) {
@@ -71,6 +72,7 @@ public final class FleetMonitor {
         Gauge.builder("watchkeeper.fleet.held.hosts", monitor.held::size)
                 .description("Expired hosts that the brake keeps from being declared dead.")
                 .register(manager.metrics());
+        Gauge.builder("watchkeeper.fleet.down.hosts", monitor.down::size).description("Hosts that are down and not bypassed.").register(manager.metrics());
         manager.whileLeading(() -> monitor.keepInContact(manager));
         manager.controller(Host.class)
                 .named("fleet-host")
@@ -84,6 +86,7 @@ public final class FleetMonitor {
                 monitor.liveness.forget(deleted.object().key());
                 monitor.held.remove(deleted.object().key());
                 monitor.behind.remove(deleted.object().key());
+                monitor.down.remove(deleted.object().key());
             }
         });
         manager.controller(Workload.class)
@@ -122,6 +125,7 @@ public final class FleetMonitor {
             thread.join();
             liveness.reset();
             held.clear();
+            down.clear();
         };
     }
 
@@ -148,23 +152,24 @@ public final class FleetMonitor {
         if (!status.alive()) {
             liveness.forget(key);
         }
-        if (verdict.pulse() == Rules.Pulse.HeldByBrake) {
-            held.add(key);
-        } else {
-            held.remove(key);
-        }
+        mark(held, key, verdict.pulse() == Rules.Pulse.HeldByBrake);
+        mark(down, key, !status.alive() && !host.bypassed());
         return verdict.recheck().map(Result::againAfter).orElse(Result.done());
     }
 
     private Optional<Lease> fetch(Key key, Optional<Lease> cached, Context<Host> context) {
         Optional<Lease> live = context.fetch(Lease.class, key);
         Function<Lease, String> version = lease -> lease.getMetadata().getResourceVersion();
-        if (live.map(version).equals(cached.map(version))) {
-            behind.remove(key);
-        } else {
-            behind.add(key);
-        }
+        mark(behind, key, !live.map(version).equals(cached.map(version)));
         return live;
+    }
+
+    private static void mark(Set<Key> hosts, Key key, boolean among) {
+        if (among) {
+            hosts.add(key);
+        } else {
+            hosts.remove(key);
+        }
     }
 
     private static void announce(Host before, Host.Status after, Rules.Pulse pulse, Context<Host> context) {

@@ -1,6 +1,7 @@
 package dev.watchkeeper.fleet;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.watchkeeper.controller.Conditions;
 import io.fabric8.crd.generator.annotation.PrinterColumn;
 import io.fabric8.generator.annotation.Default;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -12,6 +13,7 @@ import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 
 /** A machine. Its heartbeat is the Lease of the same name. */
 @Group("fleet.watchkeeper.dev")
@@ -65,7 +67,12 @@ public final class Host extends CustomResource<Host.Spec, Host.Status> implement
 
     /** Unlike the status, this needs no monitor to have seen a bypass. */
     public boolean schedulable() {
-        return alive() && !bypassed();
+        return alive() && !bypassed() && !reason().equals(Rules.Pulse.HeldByBrake.name());
+    }
+
+    /** Why it is alive or not, such as {@code HeartbeatExpired}; empty until a monitor has judged it. */
+    public String reason() {
+        return Conditions.find(getStatus() == null ? null : getStatus().conditions(), "Alive").map(Condition::getReason).orElse("");
     }
 
     long downs() {

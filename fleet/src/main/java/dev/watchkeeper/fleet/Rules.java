@@ -61,7 +61,7 @@ final class Rules {
 
     static Host.Status status(Host host, Verdict verdict) {
         boolean alive = verdict.pulse().alive;
-        boolean schedulable = alive && !host.bypassed();
+        boolean schedulable = verdict.pulse() == Pulse.HeartbeatCurrent && !host.bypassed();
         List<Condition> conditions = Conditions.set(
                 host,
                 host.getStatus() == null ? null : host.getStatus().conditions(),
@@ -74,7 +74,7 @@ final class Rules {
                 conditions,
                 "Schedulable",
                 schedulable,
-                host.bypassed() ? "Bypassed" : alive ? "Alive" : "Down",
+                host.bypassed() ? "Bypassed" : schedulable ? "Alive" : alive ? verdict.pulse().name() : "Down",
                 "");
         return new Host.Status(
                 alive,

@@ -3,9 +3,9 @@ package dev.watchkeeper.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.fleet.Fleet;
 import dev.watchkeeper.fleet.FleetAgent;
@@ -40,6 +40,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+
+
 
 /** Agents and monitors run under the roles in deploy/fleet, and no more. */
 class FleetTest extends ClusterTest {
@@ -220,6 +222,10 @@ class FleetTest extends ClusterTest {
                 name,
                 host -> host.alive()
                         && host.getStatus().conditions().get(0).getReason().equals("HeldByBrake")));
+        assertThat(admin.fetchAll(Host.class, cluster.namespace(), Selector.everything())).allMatch(host -> host.alive() && !host.schedulable() && !host.getStatus().schedulable());
+        Spawned listed = spawn(Main.class, "fleet", "hosts", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        assertThat(listed.output()).contains("HeldByBrake", " ago");
+        assertThat(listed.err()).doesNotContain("no monitor");
         hosts.subList(1, 4).forEach(name -> fleet.bind(name, Duration.ZERO, null));
         cluster.await(Host.class, "a", host -> !host.alive());
     }
@@ -295,5 +301,18 @@ class FleetTest extends ClusterTest {
         Spawned unknown = command.apply("agent nobody");
         assertThat(unknown.exit()).isOne();
         assertThat(unknown.err()).hasLineCount(1).contains("no Host nobody");
+    }
+
+    @Test
+    void workloadsAreListedWithAWarningWhileNoMonitorRuns() {
+        var workload = new Workload();
+        workload.getMetadata().setName("web");
+        workload.setSpec(new Workload.Spec("edge", null));
+        admin.create(workload);
+
+        Spawned listed = spawn(Main.class, "fleet", "workloads", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+
+        assertThat(listed.output()).containsPattern("web +edge +false +false");
+        assertThat(listed.err()).contains("no monitor is running");
     }
 }

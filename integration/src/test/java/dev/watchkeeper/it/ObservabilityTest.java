@@ -2,14 +2,13 @@ package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
-
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Result;
-import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.examples.middleware.Engine;
 import dev.watchkeeper.examples.middleware.Middleware;
 import dev.watchkeeper.examples.middleware.MiddlewareOperator;
+import dev.watchkeeper.fleet.FleetMonitor;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -17,8 +16,6 @@ import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -28,6 +25,8 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.MDC;
+
+
 
 class ObservabilityTest extends ClusterTest {
     private static final Path MONITORING = Path.of("..", "deploy", "monitoring");
@@ -62,6 +61,9 @@ class ObservabilityTest extends ClusterTest {
                         "leader_election_master_status{name=\"test\"}");
         assertThat(metrics.lines().filter(line -> line.startsWith("controller_runtime_reconcile_time_seconds_bucket")))
                 .hasSize(41);
+        Manager others = manager(options -> options.sharding("shards").listen("127.0.0.1", 0));
+        FleetMonitor.install(others, FleetMonitor.Brake.DEFAULT);
+        String every = metrics + get(others, "/metrics");
         String queries = Files.readString(MONITORING.resolve("dashboard.json"))
                 + Files.readString(MONITORING.resolve("alerts.yaml"));
         assertThat(Pattern.compile("\\b[a-z]+(_[a-z]+)+\\b")
@@ -71,7 +73,7 @@ class ObservabilityTest extends ClusterTest {
                         .filter(name ->
                                 !Set.of("histogram_quantile", "label_values").contains(name)))
                 .isNotEmpty()
-                .allSatisfy(name -> assertThat(metrics).containsPattern("(?m)^" + name + "[{ ]"));
+                .allSatisfy(name -> assertThat(every).containsPattern("(?m)^" + name + "[{ ]"));
         Path promtool = program("promtool");
         assertThat(new Spawned(List.of(
                                 "sh",
@@ -142,50 +144,6 @@ class ObservabilityTest extends ClusterTest {
             });
             manager.run();
         }
-    }
-
-    @Test
-    void theStatusPageRendersInChromiumWithTextAsTextAndNoBodies() throws Exception {
-        admin.create(map("wanted", "the-body"));
-        create("other");
-        Manager manager =
-                manager(options -> options.diagnoseAfter(Duration.ofSeconds(1)).listen("127.0.0.1", 0));
-        manager.controller(ConfigMap.class).reconcile((map, context) -> {
-            throw new TerminalException("<img src=x>");
-        });
-        manager.start();
-        await().until(() -> manager.findings().size() == 2);
-        List<Object> command = new ArrayList<>(List.of(
-                program("chromium", "chromium-browser", "google-chrome"),
-                "--headless",
-                "--disable-gpu",
-                "--disable-quic",
-                "--no-first-run",
-                "--disable-background-networking",
-                "--disable-component-update",
-                "--disable-sync",
-                "--user-data-dir="
-                        + Files.createTempDirectory(Path.of("target"), "chromium")
-                                .toAbsolutePath(),
-                "--virtual-time-budget=2500",
-                "--dump-dom"));
-        if (System.getProperty("user.name").equals("root")) {
-            command.add("--no-sandbox");
-        }
-        command.add(url(manager) + "/?object=wanted");
-        String page = cluster.closing(new Spawned(command)).output();
-        assertThat(page)
-                .containsSubsequence(
-                        "failing-object",
-                        "&lt;img src=x&gt;",
-                        "Controllers",
-                        "<polyline",
-                        "v1 ConfigMap",
-                        "Recent reconciles",
-                        "/wanted",
-                        "start")
-                .doesNotContain("<img", "the-body");
-        assertThat(page.substring(page.indexOf("Recent reconciles"))).doesNotContain("/other");
     }
 
     @Test

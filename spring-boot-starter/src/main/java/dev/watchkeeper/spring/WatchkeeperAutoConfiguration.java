@@ -6,6 +6,7 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -19,9 +20,10 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
+
 /**
  * Provides the {@link Manager}, from which your {@link Controller} beans are built. It uses the application's
- * {@link Cluster} or else {@link KubernetesClient}, {@link StateStore} and {@link MeterRegistry}, where there is one.
+ * {@link Cluster} or else {@link KubernetesClient}, {@link StateStore}, {@link MeterRegistry} and {@link ObservationRegistry}, where there is one.
  */
 @AutoConfiguration
 public final class WatchkeeperAutoConfiguration {
@@ -35,7 +37,7 @@ public final class WatchkeeperAutoConfiguration {
             ObjectProvider<KubernetesClient> client,
             ObjectProvider<StateStore> store,
             ObjectProvider<MeterRegistry> registry,
-            ObjectProvider<ManagerCustomizer> customizers) {
+            ObjectProvider<ObservationRegistry> observations, ObjectProvider<ManagerCustomizer> customizers) {
         Manager.Builder builder = Manager.builder();
         if (cluster.getIfAvailable() == null) {
             client.ifAvailable(borrowed -> builder.cluster(Cluster.of(borrowed)));
@@ -43,6 +45,7 @@ public final class WatchkeeperAutoConfiguration {
         cluster.ifAvailable(builder::cluster);
         store.ifAvailable(builder::store);
         registry.ifAvailable(builder::metrics);
+        observations.ifAvailable(builder::observations);
         customizers.orderedStream().forEach(customizer -> customizer.customize(builder));
         Binder binder = Binder.get(environment);
         // As a list, so that YAML's sequences are read as well as plain values.

@@ -3,7 +3,6 @@ package dev.watchkeeper.webhook;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
@@ -22,9 +21,12 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
+
+
 
 /** One hook's HTTP side: its limits, its deadline and its metrics. */
 final class Endpoint implements HttpHandler {
@@ -35,8 +37,11 @@ final class Endpoint implements HttpHandler {
     private static final Reply BUSY = Reply.text(
             429, "the webhook has no room for this review now; if that lasts, give it more heap or replicas");
 
-    private static final Duration[] BUCKETS = LongStream.of(5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
-            .mapToObj(Duration::ofMillis)
+    /** controller-runtime's powers of ten from 10 ns, and between them the finer ones that it had before. */
+    private static final Duration[] BUCKETS = Stream.concat(
+                    LongStream.iterate(10, nanos -> nanos * 10).limit(12).mapToObj(Duration::ofNanos),
+                    LongStream.of(5, 25, 50, 250, 500, 2500, 5000).mapToObj(Duration::ofMillis))
+            .sorted()
             .toArray(Duration[]::new);
 
     private final String path;

@@ -2,14 +2,13 @@ package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-
 import dev.watchkeeper.cli.doctor.internal.Doctor;
+import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.doctor.internal.Verdict;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
-import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,6 +17,8 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+
+
 
 @Command(
         name = "doctor",
@@ -52,6 +53,14 @@ final class DoctorCommand implements Callable<Integer> {
             description = "text (the default) or json.")
     Format format = Format.TEXT;
 
+    @Option(names = "--token-file", paramLabel = "FILE", description = "A bearer token for metrics that need one.")
+    @Nullable
+    Path tokenFile;
+
+    @Option(names = "--cacert", paramLabel = "FILE", description = "The authority of the operator's certificate, in PEM.")
+    @Nullable
+    Path authority;
+
     @Override
     public Integer call() throws IOException, InterruptedException {
         if (interval != null) {
@@ -67,7 +76,7 @@ final class DoctorCommand implements Callable<Integer> {
         }
         Verdict verdict = live
                 ? Doctor.examine(
-                        UsageException.checking(() -> URI.create(source.contains("://") ? source : "http://" + source)),
+                        UsageException.checking(() -> Fetcher.address(source)), new Fetcher(tokenFile, authority),
                         requireNonNullElse(interval, Duration.ofSeconds(10)))
                 : Doctor.examine(source, later, requireNonNullElse(interval, Duration.ofSeconds(1)));
         var out = new Output();

@@ -25,7 +25,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "fleet",
         description = "Track the liveness of machines that are not kubelets.",
-        subcommands = HostsCommand.class)
+        subcommands = {HostsCommand.class, WorkloadsCommand.class})
 final class FleetCommand {
     private static final String HOST = "HOST";
     private static final String TTL = "Seconds or a duration; 0 for no expiry.";
@@ -69,8 +69,12 @@ final class FleetCommand {
         try (Manager manager = listen.build(Manager.builder()
                 .cluster(options.cluster().withStallTimeout(Duration.ofSeconds(15)))
                 .namespaces(options.namespaces(all))
-                .leaderElection(Election.named("watchkeeper-fleet-monitor").inNamespace(options.namespace())))) {
+                .leaderElection(Election.named(MonitorWatch.LEASE).inNamespace(options.namespace())))) {
             FleetMonitor.install(manager, brake);
+            manager.whileLeading(() -> {
+                MonitorWatch.announce(manager.client(), options.namespace(), all);
+                return () -> {};
+            });
             manager.run();
         }
     }

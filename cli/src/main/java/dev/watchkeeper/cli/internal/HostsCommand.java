@@ -11,12 +11,15 @@ import dev.watchkeeper.fleet.Heartbeat;
 import dev.watchkeeper.fleet.Host;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Informer;
+import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.Json;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,10 +30,12 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import tools.jackson.databind.node.ObjectNode;
+
 
 @Command(name = "hosts", description = "List Hosts with their heartbeats.")
 final class HostsCommand implements Callable<Integer> {
-    private static final List<Integer> WIDTHS = List.of(16, 24, 5, 6, 11, 5);
+    private static final List<Integer> WIDTHS = List.of(16, 24, 5, 6, 11, 5, 16, 16);
 
     /** What is shown of a Host. A mere renewal changes none of it. {@code ttl} is null without a heartbeat. */
     @JsonInclude(JsonInclude.Include.ALWAYS)
@@ -42,7 +47,7 @@ final class HostsCommand implements Callable<Integer> {
             boolean schedulable,
             @Nullable Integer ttl,
             String value,
-            boolean removed) {}
+            boolean removed, String reason) {}
 
     @Mixin
     ClusterOptions options;
@@ -82,8 +87,9 @@ final class HostsCommand implements Callable<Integer> {
                     manager.client().fetchAll(Kind.of(Lease.class), namespace, Selector.everything()).stream()
                             .collect(Collectors.toMap(Key::of, lease -> lease));
             if (output.format == Output.Format.TABLE) {
-                out.row(WIDTHS, "NAMESPACE", "NAME", "ALIVE", "BYPASS", "SCHEDULABLE", "TTL", "VALUE");
+                out.row(WIDTHS, "NAMESPACE", "NAME", "ALIVE", "BYPASS", "SCHEDULABLE", "TTL", "VALUE", "REASON", "LAST SEEN");
             }
+            MonitorWatch.warning(manager.client(), namespace).ifPresent(System.err::println);
             if (watch) {
                 return follow(manager);
             }
@@ -128,14 +134,15 @@ final class HostsCommand implements Callable<Integer> {
                 found.filter(Host::schedulable).isPresent(),
                 heartbeat.map(Heartbeat::ttlSeconds).orElse(null),
                 heartbeat.map(Heartbeat::value).orElse(""),
-                found.isEmpty());
+                found.isEmpty(), found.map(Host::reason).orElse(""));
+        Optional<Instant> seen = heartbeat.flatMap(its -> lease).map(Lease::getSpec).map(LeaseSpec::getRenewTime).map(time -> time.toInstant());
         boolean wanted = !row.removed() && (row.schedulable() || !schedulable);
         Row before = wanted ? shown.put(key, row) : shown.remove(key);
         if (row.equals(before) || (!wanted && before == null)) {
             return;
         }
         if (output.format == Output.Format.JSONL) {
-            out.line(Json.bytes(row));
+            out.line(Json.bytes(((ObjectNode) Json.treeOf(row)).put("lastSeen", seen.map(Instant::toString).orElse(null))));
             return;
         }
         out.row(
@@ -146,6 +153,8 @@ final class HostsCommand implements Callable<Integer> {
                 String.valueOf(row.bypass()),
                 String.valueOf(row.schedulable()),
                 row.ttl() == null ? "-" : row.ttl() == 0 ? "never" : row.ttl() + "s",
-                row.removed() ? "(removed)" : row.value());
+                row.removed() ? "(removed)" : row.value(),
+                row.reason().isEmpty() ? "-" : row.reason(),
+                seen.map(time -> Durations.text(Duration.between(time, Instant.now()).abs()) + (time.isAfter(Instant.now()) ? " ahead" : " ago")).orElse("never"));
     }
 }

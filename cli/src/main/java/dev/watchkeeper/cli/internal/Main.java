@@ -25,7 +25,7 @@ import picocli.CommandLine.Command;
             MigrateCommand.class,
             DevCommand.class,
             WatchCommand.class,
-            DoctorCommand.class,
+            DoctorCommand.class, ExplainCommand.class,
             RecordCommand.class,
             HistoryCommand.class,
             FleetCommand.class,

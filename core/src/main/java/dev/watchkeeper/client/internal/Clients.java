@@ -36,8 +36,7 @@ public final class Clients {
             Runnable mandate,
             WriteMemory memory,
             Echoes.Run echoes,
-            RequestLog log,
-            Predicate<Target<?>> marked,
+            RequestLog log, Fights fights, Predicate<Target<?>> marked,
             Consumer<Target<?>> onUnwatchedChild) {}
 
     private final RestClient server;
@@ -136,7 +135,8 @@ public final class Clients {
             // From the last writer to the first. A dry run leaves out those that remember or change something.
             Writer writer = new HttpWriter(requests, manager, dryRun);
             if (!dryRun) {
-                writer = new FencingWriter(scope.mandate(), scope.memory(), scope.log(), writer);
+                writer = new FencingWriter(scope.mandate(), scope.memory(), writer);
+                writer = new RecordingWriter(informers, requests, scope, writer);
                 writer = new CachingWriter(informers, reader, writer);
                 writer = new EchoWriter(scope.echoes(), informers, setsOwner ? noticingUnwatched(writer) : writer);
             }

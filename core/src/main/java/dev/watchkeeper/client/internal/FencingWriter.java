@@ -7,11 +7,11 @@ import dev.watchkeeper.transport.ApiException;
  *
  * @param mandate throws once the lease is lost or the reconcile is over
  */
-record FencingWriter(Runnable mandate, WriteMemory memory, RequestLog log, Writer next) implements Writer {
+record FencingWriter(Runnable mandate, WriteMemory memory, Writer next) implements Writer {
     @Override
     public Written write(Write write) {
         mandate.run();
-        log.wrote();
+        
         try {
             return next.write(write.guardedBy(mandate));
         } catch (RuntimeException e) {

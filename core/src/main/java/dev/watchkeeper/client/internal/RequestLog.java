@@ -9,12 +9,16 @@ import java.util.Set;
 /** What one reconcile has done through its clients. A reconciler may use them from several threads. */
 public final class RequestLog {
     private static final int MOST_WARNINGS = 16;
+    private static final int MOST_RECORDS = 32;
 
     @GuardedBy("this")
     private long apiNanos;
 
     @GuardedBy("this")
     private long writes;
+
+    @GuardedBy("this")
+    private final List<WriteRecord> records = new ArrayList<>(0);
 
     @GuardedBy("this")
     private long skipped;
@@ -29,6 +33,12 @@ public final class RequestLog {
         return apiNanos;
     }
 
+    /** The first of the writes that were sent, accepted or not. */
+    public synchronized List<WriteRecord> records() {
+        return List.copyOf(records);
+    }
+
+    /** Those that the server has accepted. */
     public synchronized long writes() {
         return writes;
     }
@@ -58,8 +68,11 @@ public final class RequestLog {
         apiNanos += nanos;
     }
 
-    synchronized void wrote() {
-        writes++;
+    synchronized void wrote(WriteRecord write) {
+        writes += write.isAccepted() ? 1 : 0;
+        if (records.size() < MOST_RECORDS) {
+            records.add(write);
+        }
     }
 
     synchronized void skippedOne() {

@@ -1,12 +1,19 @@
 package dev.watchkeeper.client.internal;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
+
 
 /** What a controller remembers of one object's writes between reconciles. Thread-safe. */
 public final class WriteMemory {
     /** Applies that a reconcile did not repeat are forgotten once they outnumber the others by this many. */
     private static final int SPARE = 64;
+
+    private static final int FIELDS_KEPT = 32;
+    private static final long[] NONE = {};
 
     record Place(Target.Id id, String subresource) {}
 
@@ -23,6 +30,18 @@ public final class WriteMemory {
 
     /** Objects with a write whose outcome is unknown. */
     final Map<Target.Id, Target<?>> unsure = new ConcurrentHashMap<>(0);
+
+    /** The fields that were changed last, newest first: a hash of the place in the high half, and of the value in the low. */
+    @GuardedBy("this")
+    private long[] changed = NONE;
+
+    /** Notes that a field was changed, and says whether the last change of it was to the same value. */
+    synchronized boolean repeats(int place, int value) {
+        long entry = ((long) place << 32) | Integer.toUnsignedLong(value);
+        boolean repeat = Arrays.stream(changed).anyMatch(earlier -> earlier == entry);
+        changed = LongStream.concat(LongStream.of(entry), Arrays.stream(changed).filter(earlier -> (int) (earlier >> 32) != place)).limit(FIELDS_KEPT).toArray();
+        return repeat;
+    }
 
     boolean hasApplied(Target<?> target) {
         return applied.containsKey(new Place(target.id(), ""));

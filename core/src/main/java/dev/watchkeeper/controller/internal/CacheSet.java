@@ -115,6 +115,21 @@ final class CacheSet<T extends HasMetadata> {
                 .map(cache -> cache.spec().kind() + ": " + cache.problem().orElse("not synced yet"));
     }
 
+    Optional<String> problem() {
+        return members.stream()
+                .map(Member::cache)
+                .filter(cache -> cache.equals(primaries) || !cache.isOptional() || cache.availability("") == Watch.Availability.SERVED)
+                .flatMap(cache -> cache.problem().map(problem -> cache.spec().kind() + ": " + problem).stream())
+                .findFirst();
+    }
+
+    List<Snapshot<?>> allChildren(Snapshot<T> owner) {
+        return members.stream()
+                .filter(member -> member.source() != null && member.cache().isReadyFor(owner.namespace()))
+                .<Snapshot<?>>flatMap(member -> childrenIn(member.cache(), owner).stream())
+                .toList();
+    }
+
     /** Brings every cache up to a consistent read made after {@code since}. */
     void catchUp(String namespace, long since) throws InterruptedException {
         for (Member<T, ?> member : members) {

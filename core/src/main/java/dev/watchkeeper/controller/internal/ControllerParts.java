@@ -2,9 +2,11 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.Fights;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 
 /** What all reconciliations of one controller share. */
 record ControllerParts<T extends HasMetadata>(
@@ -15,7 +17,7 @@ record ControllerParts<T extends HasMetadata>(
         @Nullable PendingDeletes<T> deletes,
         List<Sweeper<T>> sweepers,
         DeletionPolicies policies,
-        BackgroundWork background) {
+        BackgroundWork background, Fights fights) {
     /** Whether a reconciliation of this key would get past its first step. */
     boolean areReadyFor(Key key) {
         if ((deletes != null && !deletes.isReadyFor(key))

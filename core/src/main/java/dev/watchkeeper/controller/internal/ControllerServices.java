@@ -9,13 +9,16 @@ import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+
 
 /**
  * What a manager lends to its controllers.
  *
  * @param checkpoints null without a store
+ * @param member the cluster's name; empty for the manager's own
  */
 public record ControllerServices(
         InformerRegistry informers,
@@ -24,7 +27,12 @@ public record ControllerServices(
         @Nullable Checkpoints checkpoints,
         ShardOwnership ownership,
         Scheduler scheduler,
-        Duration drainTimeout) {
+        Duration drainTimeout, @Nullable ObservationRegistry observations, String member) {
+    /** A name as diagnostics show it: with the member cluster's, if this is one. */
+    public String qualified(String name) {
+        return member.isEmpty() ? name : name + "@" + member;
+    }
+
     Clock clock() {
         return scheduler.clock();
     }

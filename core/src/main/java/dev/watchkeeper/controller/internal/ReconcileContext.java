@@ -88,8 +88,7 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
                                     () -> mandate.run(),
                                     state.writes,
                                     attempt.echoes,
-                                    attempt.requests,
-                                    child -> spec.marks(snapshot, child),
+                                    attempt.requests, parts.fights(), child -> spec.marks(snapshot, child),
                                     child -> warning(
                                             "ChildNotWatched",
                                             child

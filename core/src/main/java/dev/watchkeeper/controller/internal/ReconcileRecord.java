@@ -1,9 +1,11 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.WriteRecord;
 import dev.watchkeeper.controller.Trigger;
 import java.time.Instant;
 import java.util.List;
+
 
 /**
  * How one reconcile, cleanup or delete callback went.
@@ -24,7 +26,7 @@ public record ReconcileRecord(
         long inApi,
         long writes,
         long skippedWrites,
-        List<String> warnings) {
+        List<String> warnings, List<WriteRecord> sent) {
     public enum Outcome {
         SUCCESS,
         AGAIN_AFTER,

@@ -2,6 +2,7 @@ package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.Echoes;
+import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.client.internal.PostponedException;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Result;
@@ -15,10 +16,12 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -29,18 +32,21 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.slf4j.MDC;
+
 
 /** The one implementation of {@link Controller}. It connects a controller's parts, and starts and stops them. */
 public final class RunningController<T extends HasMetadata> implements Controller<T>, ShardOwnership.Listener {
     private static final Duration EXPIRY_CHECK = Duration.ofSeconds(30);
     private static final Duration LAST_COMMITS = Duration.ofSeconds(5);
 
-    /** A reconcile under way. */
-    public record Running(Key key, Duration elapsed, Thread thread) {}
+    private static final Logger log = LoggerFactory.getLogger(RunningController.class);
 
     private final ControllerSpec<T> spec;
     private final ControllerServices services;
@@ -55,6 +61,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private final List<Scheduler.Task> helpers = new CopyOnWriteArrayList<>();
     private final List<Consumer<ReconcileRecord>> listeners = new CopyOnWriteArrayList<>();
     private final AtomicBoolean closed = new AtomicBoolean();
+    private final LongAdder droppedTriggers = new LongAdder();
+    private final ThrottledLog triggerLog;
+    private final ControllerView<T> view;
 
     public RunningController(
             ControllerSpec<T> spec, ControllerServices services, Consumer<RunningController<?>> onClose) {
@@ -78,7 +87,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         .map(sweep -> new Sweeper<>(spec.name, sweep, caches.primaries(), services, queue))
                         .toList(),
                 new DeletionPolicies(),
-                new BackgroundWork(spec.name, services.scheduler(), queue));
+                new BackgroundWork(spec.name, services.scheduler(), queue), new Fights(services.clock()));
         retries = new RetryPolicy(
                 spec,
                 services,
@@ -91,6 +100,8 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 services.scheduler(),
                 this::runIfOurs,
                 key -> services.claimOn(key) == null || parts.areReadyFor(key));
+        view = new ControllerView<>(parts, queue, workers, running, droppedTriggers);
+        triggerLog = new ThrottledLog(log, services.clock());
         router = new EventRouter<>(spec, caches, queue, echoes, services.scheduler());
         router.start(this::observe, this::observeDeletion);
     }
@@ -140,7 +151,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
             while (!parts.areReadyFor(key)) {
                 if (deadline.hasPassed()) {
                     throw new IllegalStateException("the controller " + name() + " cannot run: "
-                            + obstacle().orElse("its caches are behind"));
+                            + view.obstacle().orElse("its caches are behind"));
                 }
                 services.clock().sleep(Duration.ofMillis(1));
             }
@@ -170,11 +181,12 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         var attempt = new Attempt(item, claim, echoes.begin(key), services.scheduler());
         boolean succeeded = false;
         running.put(key, attempt);
-        MDC.put("controller", name());
+        MDC.put("controller", view.name());
         MDC.put("object", key.toString());
         MDC.put("reconcileId", attempt.id);
         try {
-            Outcome outcome = run(attempt);
+            ObservationRegistry observations = services.observations();
+            Outcome outcome = observations == null ? run(attempt) : ReconcileSpan.around(observations, view.name(), attempt, () -> run(attempt));
             succeeded = outcome instanceof Outcome.Succeeded
                     || (outcome instanceof Outcome.Failed failure
                             && PostponedException.in(failure.cause()).isPresent());
@@ -246,7 +258,19 @@ public final class RunningController<T extends HasMetadata> implements Controlle
 
     @Override
     public void trigger(Key key) {
+        // A standby's triggers do no harm, as every replica is usually told; one among shards is easily a mistake.
+        if (!tryTrigger(key) && services.ownership().shards() > 1) {
+            triggerLog.warn(view.name() + " was triggered for " + key + ", which this replica does not hold. Tell every replica, or use tryTrigger", null);
+        }
+    }
+
+    @Override
+    public boolean tryTrigger(Key key) {
         queue.add(key, Triggers.EXTERNAL, WorkQueue.Priority.URGENT, Duration.ZERO);
+        ShardClaim claim = services.claimOn(key);
+        boolean held = !closed.get() && (claim != null ? claim.admits() : !services.ownership().isContested());
+        droppedTriggers.add(held ? 0 : 1);
+        return held;
     }
 
     @Override
@@ -263,41 +287,12 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         return spec.kind();
     }
 
-    public int workerCount() {
-        return spec.workers;
-    }
-
-    public WorkQueue.Stats queueStats() {
-        return queue.stats();
+    public ControllerView<T> view() {
+        return view;
     }
 
     public List<ControllerSpec.Need> needs() {
         return spec.needs;
-    }
-
-    public List<Running> running() {
-        return running.values().stream()
-                .map(attempt -> new Running(attempt.key, services.clock().since(attempt.startedAt), attempt.thread))
-                .toList();
-    }
-
-    public List<FailingObject> failingObjects() {
-        return parts.states().failing();
-    }
-
-    /** Why reconciles are waiting, in all namespaces or some. */
-    public Optional<String> obstacle() {
-        return closed.get() ? Optional.empty() : parts.caches().obstacle();
-    }
-
-    public Optional<String> storeProblem() {
-        return parts.deletes() == null ? Optional.empty() : parts.deletes().problem();
-    }
-
-    public List<String> brakes() {
-        return parts.sweepers().stream()
-                .flatMap(sweeper -> sweeper.braking().stream())
-                .toList();
     }
 
     @Override

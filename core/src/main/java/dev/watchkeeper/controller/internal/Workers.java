@@ -76,6 +76,10 @@ final class Workers {
         unparkSoon();
     }
 
+    boolean isParked(Key key) {
+        return parked.containsKey(key);
+    }
+
     private void unparkSoon() {
         if (!stopped && !parked.isEmpty() && unparking.compareAndSet(false, true)) {
             var unused =

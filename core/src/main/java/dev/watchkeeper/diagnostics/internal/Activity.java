@@ -2,44 +2,47 @@ package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.ReconcileRecord;
-import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
+
 
 /** One controller's recent past, bounded: a sample each second, the last reconciles, and keys that never rest. */
 final class Activity {
     static final int SECONDS_KEPT = 300;
-    private static final int REPORTS_KEPT = 2000;
+    
     private static final int HOT_RATE = 5;
 
     /** One second: the queue at its end, and the reconciles that ended in it. */
-    record Sample(int depth, int running, int reconciles, long tookNanos, long apiNanos) {}
+    record Sample(int depth, int running, int reconciles, long tookNanos, long apiNanos, long longestNanos) {}
 
     /** A key that has written or rescheduled itself at least {@link #HOT_RATE} times in each of the last seconds. */
     record Streak(int seconds, int reconciles, Trigger trigger) {}
 
-    final RunningController<?> controller;
+    final ControllerView<?> controller;
     private final Deque<Sample> samples = new ArrayDeque<>();
-    private final Deque<ReconcileRecord> reports = new ArrayDeque<>();
+    private final Histories histories = new Histories();
     private final Map<Key, Streak> thisSecond = new HashMap<>();
     private Map<Key, Streak> streaks = Map.of();
     private int reconciles;
     private long tookNanos;
     private long apiNanos;
 
-    Activity(RunningController<?> controller) {
+    private long longestNanos;
+
+    Activity(ControllerView<?> controller) {
         this.controller = controller;
     }
 
     synchronized void record(ReconcileRecord report) {
-        keep(reports, report, REPORTS_KEPT);
+        histories.add(report);
+        longestNanos = Math.max(longestNanos, report.took());
         reconciles++;
         tookNanos += report.took();
         apiNanos += report.inApi();
@@ -57,8 +60,8 @@ final class Activity {
         WorkQueue.Stats queue = controller.queueStats();
         keep(
                 samples,
-                new Sample(queue.urgent() + queue.background(), queue.running(), reconciles, tookNanos, apiNanos),
-                SECONDS_KEPT);
+                new Sample(queue.urgent() + queue.background(), queue.running(), reconciles, tookNanos, apiNanos, longestNanos), SECONDS_KEPT);
+        longestNanos = 0;
         reconciles = 0;
         tookNanos = 0;
         apiNanos = 0;
@@ -81,11 +84,8 @@ final class Activity {
         return streaks;
     }
 
-    /** Newest first. */
-    synchronized List<ReconcileRecord> reports() {
-        List<ReconcileRecord> newest = new ArrayList<>(reports);
-        Collections.reverse(newest);
-        return newest;
+    synchronized List<ReconcileRecord> reports(Predicate<Key> keys) {
+        return histories.of(keys);
     }
 
     static <E> void keep(Deque<E> ring, E element, int size) {

@@ -2,10 +2,9 @@ package dev.watchkeeper.diagnostics.internal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.ReconcileRecord;
-import dev.watchkeeper.controller.internal.RunningController;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -15,6 +14,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
+
+
 
 /** One controller's series, under controller-runtime's names where it has them. All exist from zero. */
 final class ControllerMeters implements AutoCloseable {
@@ -81,7 +82,8 @@ final class ControllerMeters implements AutoCloseable {
                 meters.counter("watchkeeper.skipped.writes", "Applies that would have changed nothing.", controller);
     }
 
-    void watch(RunningController<?> running) {
+    void watch(ControllerView<?> running) {
+        meters.counter("watchkeeper.dropped.triggers", "Triggers for keys that this process did not hold.", controller, () -> (double) running.droppedTriggers());
         meters.gauge(
                 "controller.runtime.active.workers",
                 "Workers that are busy.",

@@ -1,13 +1,15 @@
 package dev.watchkeeper.diagnostics.internal;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.watchkeeper.client.internal.Fights;
+import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.FailingObject;
-import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.Text;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,7 +17,12 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+
+
 
 /** Turns one look at the runtime into findings. A condition counts once it has lasted for {@code patience}. */
 final class Diagnosis {
@@ -35,7 +42,9 @@ final class Diagnosis {
         return findings.stream().sorted(Comparator.comparing(Finding::severity)).toList();
     }
 
-    void traffic(RequestMeters.Totals from, RequestMeters.Totals to, Cluster cluster) {
+    void traffic(RequestMeters.Totals from, RequestMeters.Totals to, ClusterHealth health) {
+        Cluster cluster = health.cluster;
+        String server = health.services.qualified("API server");
         long requests = to.requests() - from.requests();
         long rejected = to.rejected() - from.rejected();
         double throttled = (to.throttledNanos() - from.throttledNanos()) / 1e9;
@@ -44,7 +53,7 @@ final class Diagnosis {
         if (throttled > patience.toSeconds() * 0.5) {
             warn(
                     "client-throttling",
-                    "API client",
+                    health.services.qualified("API client"),
                     text(
                             "%d requests%s waited %.1f s in all for the client's own limit of %s a second",
                             requests,
@@ -57,15 +66,13 @@ final class Diagnosis {
         }
         if (rejected >= 5 && rejected * 20 > requests) {
             warn(
-                    "server-throttling",
-                    "API server",
+                    "server-throttling", server,
                     rejected + " of " + requests + " requests" + window + " were turned away with 429",
                     "Make fewer requests, or give this service account's FlowSchema a larger share.");
         }
         if (requests >= 3 && latency > 1) {
             warn(
-                    "server-latency",
-                    "API server",
+                    "server-latency", server,
                     text("%d requests%s took %.1f s each on average", requests, window, latency),
                     "Look at the API server's and etcd's latency, at admission webhooks, and at the network; more workers only hide it.");
         }
@@ -73,8 +80,7 @@ final class Diagnosis {
             long lookups = count - from.unserved().getOrDefault(kind, 0L);
             if (lookups >= 10) {
                 warn(
-                        "unserved-kind",
-                        kind,
+                        "unserved-kind", health.services.qualified(kind),
                         lookups + " lookups" + window + " asked for a kind that the server does not serve",
                         "Move to a version that is served, or install the CRD; watch it as optional() if it may be absent.");
             }
@@ -82,7 +88,7 @@ final class Diagnosis {
     }
 
     void controller(Activity activity) {
-        RunningController<?> controller = activity.controller;
+        ControllerView<?> controller = activity.controller;
         saturation(controller, activity.last((int) patience.toSeconds()));
         controller.running().stream()
                 .filter(run -> run.elapsed().compareTo(patience) > 0)
@@ -109,6 +115,7 @@ final class Diagnosis {
                                         + entry.getValue().trigger(),
                                 "Look for a value that differs on every write (a timestamp), another controller undoing this one's work, or a very short againAfter."));
         failingObjects(controller);
+        fights(controller);
         controller
                 .brakes()
                 .forEach(
@@ -119,7 +126,42 @@ final class Diagnosis {
                                 "Check that this is the right cluster and outside system; if they really are orphans, raise Sweep.brakeAbove."));
     }
 
-    private void saturation(RunningController<?> controller, List<Activity.Sample> window) {
+    private void fights(ControllerView<?> controller) {
+        Map<String, List<Fights.Fight>> byObject = controller.fights(patience).stream().collect(Collectors.groupingBy(Fights.Fight::object, TreeMap::new, Collectors.toList()));
+        String more = byObject.size() > MOST_OF_A_SORT ? "\n(one of " + byObject.size() + " such objects)" : "";
+        byObject.entrySet().stream().limit(MOST_OF_A_SORT).forEach(object -> warn(
+                "field-fight",
+                controller.name() + " " + object.getKey(),
+                object.getValue().stream().map(fight -> fight.field() + " was written " + (fight.repeats() + 1) + " times with the same value, last "
+                        + Durations.text(clock.since(fight.lastAt())) + " ago; in between, "
+                        + (fight.rival() == null ? "someone else changes it" : fight.rival().isEmpty() ? "someone removes it, which leaves no field manager to name" : "the field manager " + Text.line(fight.rival(), 300) + " changes it"))
+                        .collect(Collectors.joining("\n", "", more)),
+                "Leave the field to one of them: drop it from the desired object, use Apply.handingOver, or stop the other writer."));
+    }
+
+    void election(Standing standing, Map<Integer, Long> unheldSince) {
+        List<Integer> lasting = standing.unheld().stream().filter(shard -> clock.since(unheldSince.getOrDefault(shard, clock.nanos())).compareTo(patience) > 0).toList();
+        if (!lasting.isEmpty()) {
+            fail(
+                    standing.shards() > 1 ? "unheld-shards" : "no-leader",
+                    standing.election(),
+                    (standing.shards() > 1 ? lasting.size() + " of " + standing.shards() + " shards (" + Standing.ranges(lasting) + ") have had no holder at work" : "no leader has been known")
+                            + " for over " + patience.toSeconds() + " s" + (standing.failure() == null ? "" : ": " + standing.failure()),
+                    standing.failure() != null
+                            ? "See why the API server refuses or delays the Leases; their objects wait until then."
+                            : "Look for a replica that cannot write its Leases, or a reconcile or task that ignores its interrupt and holds up a hand-over.");
+        }
+    }
+
+    void ask(Supplier<List<Finding>> source) {
+        try {
+            findings.addAll(source.get());
+        } catch (RuntimeException e) {
+            failedCheck("a source of findings", "it threw " + Text.of(e));
+        }
+    }
+
+    private void saturation(ControllerView<?> controller, List<Activity.Sample> window) {
         if (window.size() < patience.toSeconds()
                 || !window.stream()
                         .allMatch(sample -> sample.depth() > 0 && sample.running() >= controller.workerCount())) {
@@ -146,7 +188,7 @@ final class Diagnosis {
                         : "Raise ControllerBuilder.workers, or make the reconciler's own work shorter.");
     }
 
-    private void failingObjects(RunningController<?> controller) {
+    private void failingObjects(ControllerView<?> controller) {
         List<FailingObject> lasting = controller.failingObjects().stream()
                 .filter(failing ->
                         age(failing).compareTo(failing.failures() == 0 ? patience.multipliedBy(4) : patience) > 0)
@@ -167,28 +209,18 @@ final class Diagnosis {
                         "failing-object",
                         controller.name() + " " + failing.key(),
                         "has not been reconciled" + evidence,
-                        "See kubectl describe, and this object's lines in the log.");
+                        "The status page lists every failing object with its stack; watchkeeper explain tells one's story.");
             }
         }
     }
 
-    void informer(InformerStatus status, boolean warmedUp) {
-        if (!status.ready() && (status.synced() || status.waiting() || warmedUp)) {
-            if (status.waiting()) {
-                fail(
-                        "forbidden-watch",
-                        status.name(),
-                        requireNonNull(status.problem()),
-                        "Grant list and watch, or install the CRD; it then starts by itself.");
-            } else {
-                fail(
-                        "stale-watch",
-                        status.name(),
-                        status.problem() + " (last proven contact "
-                                + status.sinceContact().toSeconds() + " s ago)",
-                        "Check the API server and what lies between; the informer retries by itself.");
-            }
-        }
+    void informers(ClusterHealth cluster, boolean warmedUp) {
+        List<InformerStatus> statuses = cluster.informers();
+        findings.addAll(WatchFindings.of(statuses, cluster.services.member(), warmedUp));
+        statuses.forEach(this::informer);
+    }
+
+    private void informer(InformerStatus status) {
         for (InformerStatus.HandlerStatus handler : status.handlers()) {
             if (handler.lag().compareTo(patience) > 0) {
                 warn(

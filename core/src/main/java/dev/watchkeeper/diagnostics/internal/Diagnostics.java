@@ -1,13 +1,13 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import static java.util.Objects.requireNonNull;
-
-import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.InformerStatus;
 import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -16,94 +16,98 @@ import dev.watchkeeper.transport.internal.Text;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Listens to a manager's parts, and answers for them: metrics, readiness and findings. Thread-safe. */
 public final class Diagnostics implements AutoCloseable {
     private static final Duration SAMPLE_PERIOD = Duration.ofSeconds(1);
 
+    final Clock clock;
     private final MeterRegistry registry;
-    private final RequestMeters requests;
-    private final InformerRegistry informers;
-    private final Cluster cluster;
     private final Duration patience;
-    private final Clock clock;
     private final Meters meters;
-    private final InformerMeters informerMeters;
+
+    /** By the member's name, which is empty for the manager's own cluster. */
+    private final Map<String, ClusterHealth> clusters = new ConcurrentSkipListMap<>();
+
     private final Map<String, Activity> activities = new ConcurrentSkipListMap<>();
     private final Map<String, ControllerMeters> controllerMeters = new ConcurrentHashMap<>();
     private final Map<String, Supplier<Optional<String>>> checks = new ConcurrentSkipListMap<>();
+    private final List<Supplier<List<Finding>>> sources = new CopyOnWriteArrayList<>();
 
-    @GuardedBy("totals")
-    private final Deque<RequestMeters.Totals> totals = new ArrayDeque<>();
+    /** Since when each shard has had no holder. */
+    private final Map<Integer, Long> unheldSince = new ConcurrentSkipListMap<>();
 
-    public Diagnostics(
-            MeterRegistry registry,
-            RequestMeters requests,
-            InformerRegistry informers,
-            Cluster cluster,
-            Duration patience,
-            Clock clock) {
+    private volatile @Nullable Coordinator coordinator;
+    private volatile @Nullable Long sampledAt;
+
+    public Diagnostics(MeterRegistry registry, Duration patience, Clock clock) {
         this.registry = registry;
-        this.requests = requests;
-        this.informers = informers;
-        this.cluster = cluster;
         this.patience = patience;
         this.clock = clock;
         meters = new Meters(registry);
-        informerMeters = new InformerMeters(registry);
-    }
-
-    public void added(RunningController<?> controller) {
-        var activity = new Activity(controller);
-        var series = new ControllerMeters(registry, controller.name());
-        series.watch(controller);
-        controller.onRecord(series::record);
-        controller.onRecord(activity::record);
-        controllerMeters.put(controller.name(), series);
-        activities.put(controller.name(), activity);
-    }
-
-    public void removed(RunningController<?> controller) {
-        activities.remove(controller.name());
-        requireNonNull(controllerMeters.remove(controller.name())).close();
     }
 
     public MeterRegistry registry() {
         return registry;
     }
 
+    public void joined(ControllerServices services, Cluster cluster, RequestMeters requests) {
+        clusters.put(services.member(), new ClusterHealth(services, cluster, requests, registry));
+    }
+
+    public void left(String member) {
+        Optional.ofNullable(clusters.remove(member)).ifPresent(ClusterHealth::close);
+    }
+
+    public void added(RunningController<?> controller) {
+        ControllerView<?> view = controller.view();
+        var activity = new Activity(view);
+        var series = new ControllerMeters(registry, view.name());
+        series.watch(view);
+        controller.onRecord(series::record);
+        controller.onRecord(activity::record);
+        controllerMeters.put(view.name(), series);
+        activities.put(view.name(), activity);
+    }
+
+    public void removed(RunningController<?> controller) {
+        activities.remove(controller.view().name());
+        requireNonNull(controllerMeters.remove(controller.view().name())).close();
+    }
+
     Collection<Activity> activities() {
         return activities.values();
     }
 
-    public void watch(Coordinator coordinator, ShardOwnership ownership) {
-        Tags name = Tags.of("name", coordinator.name());
-        meters.gauge(
-                "leader.election.master.status",
-                "1 while this process leads, or holds any shard.",
-                name,
-                Math::max,
-                () -> ownership.holdsAny() ? 1 : 0);
-        if (coordinator.isSharded()) {
-            meters.gauge(
-                    "watchkeeper.shards",
-                    "Shards that this process holds.",
-                    name,
-                    () -> ownership.held().size());
+    Collection<ClusterHealth> clusters() {
+        return clusters.values();
+    }
+
+    public void watch(Coordinator watched, ShardOwnership ownership) {
+        coordinator = watched;
+        Tags name = Tags.of("name", watched.name());
+        meters.gauge("leader.election.master.status", "1 while this process leads, or holds any shard.", name, Math::max, () -> ownership.holdsAny() ? 1 : 0);
+        if (watched.isSharded()) {
+            meters.gauge("watchkeeper.shards", "Shards that this process holds.", name, () -> ownership.held().size());
+            meters.gauge("watchkeeper.unheld.shards", "Shards that no replica holds, as far as this one knows.", name, Math::max, () -> watched.standing().unheld().size());
         }
-        check("election " + coordinator.name(), coordinator::problem);
+        check("election " + watched.name(), watched::problem);
+    }
+
+    Optional<Standing> standing() {
+        return Optional.ofNullable(coordinator).map(Coordinator::standing);
     }
 
     public void check(String name, Supplier<Optional<String>> problem) {
@@ -112,48 +116,59 @@ public final class Diagnostics implements AutoCloseable {
         }
     }
 
+    public void report(Supplier<List<Finding>> source) {
+        sources.add(source);
+    }
+
     /** Takes a sample each second, until the scheduler is closed. */
     public void start(Scheduler scheduler) {
+        sampledAt = clock.nanos();
         var unused = scheduler.executeAfter(SAMPLE_PERIOD, () -> {
             start(scheduler);
             activities.values().forEach(Activity::sample);
-            informers();
-            synchronized (totals) {
-                Activity.keep(totals, requests.totals(), (int) patience.toSeconds() + 1);
-            }
+            clusters.values().forEach(cluster -> cluster.sample(patience));
+            standing().ifPresent(standing -> {
+                unheldSince.keySet().retainAll(standing.unheld());
+                standing.unheld().forEach(shard -> unheldSince.putIfAbsent(shard, clock.nanos()));
+            });
         });
     }
 
+    /** Empty until the manager has started. */
+    Optional<Duration> sinceSample() {
+        return Optional.ofNullable(sampledAt).map(clock::since);
+    }
+
     List<InformerStatus> informers() {
-        List<InformerStatus> statuses = informers.statuses();
-        informerMeters.update(statuses);
-        return statuses;
+        return clusters.values().stream().flatMap(cluster -> cluster.informers().stream()).toList();
     }
 
     /** Why the process is not ready; empty if it is. */
     public List<String> problems() {
         List<String> problems = new ArrayList<>();
-        informers.statuses().stream()
+        Stream.ofNullable(clusters.get("")).flatMap(home -> home.services.informers().statuses().stream())
                 .filter(status -> !status.ready())
                 .forEach(status -> problems.add(status.name() + ": " + status.problem()));
         failedChecks((name, problem) -> problems.add(name + ": " + problem));
         return problems;
     }
 
-    /** What is worth knowing, and yet no reason to take the process out of service. */
+    /** What is worth knowing, and yet no reason to take the process out of service. A member's trouble is none. */
     List<String> notes() {
-        return informers.statuses().stream()
-                .flatMap(status -> Stream.concat(
-                        status.undecodable().stream().limit(20),
-                        status.ready() && status.problem() != null
-                                ? Stream.of(status.name() + " is optional: " + status.problem())
-                                : Stream.empty()))
-                .toList();
+        List<String> notes = new ArrayList<>();
+        for (ClusterHealth cluster : clusters.values()) {
+            for (InformerStatus status : cluster.informers()) {
+                status.undecodable().stream().limit(20).forEach(notes::add);
+                if (status.problem() != null && (status.ready() || cluster.isMember())) {
+                    notes.add(status.name() + (status.ready() ? " is optional: " : " is in a member cluster: ") + status.problem());
+                }
+            }
+        }
+        return notes;
     }
 
     private void failedChecks(BiConsumer<String, String> failed) {
-        activities.forEach((name, activity) ->
-                activity.controller.storeProblem().ifPresent(problem -> failed.accept(name, problem)));
+        activities.forEach((name, activity) -> activity.controller.storeProblem().ifPresent(problem -> failed.accept(name, problem)));
         checks.forEach((name, check) -> {
             try {
                 check.get().ifPresent(problem -> failed.accept(name, problem));
@@ -165,23 +180,23 @@ public final class Diagnostics implements AutoCloseable {
 
     public List<Finding> findings() {
         var diagnosis = new Diagnosis(patience, clock);
-        boolean warmedUp;
-        synchronized (totals) {
-            warmedUp = totals.size() > patience.toSeconds();
-            if (warmedUp) {
-                diagnosis.traffic(totals.getFirst(), totals.getLast(), cluster);
+        for (ClusterHealth cluster : clusters.values()) {
+            List<RequestMeters.Totals> window = cluster.window(patience);
+            if (!window.isEmpty()) {
+                diagnosis.traffic(window.get(0), window.get(1), cluster);
             }
+            diagnosis.informers(cluster, !window.isEmpty());
         }
-        informers.statuses().forEach(status -> diagnosis.informer(status, warmedUp));
         activities.values().forEach(diagnosis::controller);
+        standing().ifPresent(standing -> diagnosis.election(standing, unheldSince));
         failedChecks(diagnosis::failedCheck);
+        sources.forEach(diagnosis::ask);
         return diagnosis.findings();
     }
 
     @Override
     public void close() {
-        informerMeters.close();
-        requests.close();
+        clusters.values().forEach(ClusterHealth::close);
         meters.close();
     }
 }

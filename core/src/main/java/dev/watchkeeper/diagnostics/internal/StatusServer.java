@@ -1,26 +1,18 @@
 package dev.watchkeeper.diagnostics.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
-import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.ReconcileRecord;
-import dev.watchkeeper.controller.internal.RunningController;
-import dev.watchkeeper.informer.internal.InformerStatus;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.URLDecoder;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
@@ -28,9 +20,6 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ArrayNode;
-import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Serves metrics and probes to anyone, and the status page, which shows names and stacks, to this machine alone unless
@@ -53,8 +42,7 @@ public final class StatusServer implements AutoCloseable {
     /** A kubelet gives a probe a second. */
     private static final Duration PATIENCE_WHEN_BUSY = Duration.ofMillis(250);
 
-    private static final int SECONDS_PLOTTED = 120;
-    private static final int REPORTS_SHOWN = 50;
+    
 
     private final HttpServer http;
     private final RequestExecutor executor;
@@ -127,7 +115,7 @@ public final class StatusServer implements AutoCloseable {
             case "/readyz" -> readiness();
             default ->
                 open || local
-                        ? page(path, exchange.getRequestURI().getRawQuery())
+                        ? page(path, Query.of(exchange.getRequestURI().getRawQuery()))
                         : Reply.text(
                                 403,
                                 "the status page answers only on loopback; use kubectl port-forward, or Manager.Builder.exposeStatusPage()");
@@ -137,7 +125,7 @@ public final class StatusServer implements AutoCloseable {
     /**
      * The Host header is checked too, or a web page could reach a forwarded port by pointing its own name at loopback.
      */
-    static boolean mayLook(boolean open, InetAddress from, @Nullable String host) {
+    public static boolean mayLook(boolean open, InetAddress from, @Nullable String host) {
         return open
                 || (from.isLoopbackAddress()
                         && host != null
@@ -153,13 +141,15 @@ public final class StatusServer implements AutoCloseable {
                         .collect(Collectors.joining("\n")));
     }
 
-    private Reply page(String path, @Nullable String query) throws IOException {
+    private Reply page(String path, Query query) throws IOException {
         if (path.equals("/findings")) {
             return Reply.json(Map.of("findings", diagnostics.findings()));
         }
         if (path.equals("/status.json")) {
-            return Reply.json(
-                    status(query == null ? "" : URLDecoder.decode(query.replaceFirst("^object=", ""), UTF_8)));
+            return Reply.json(new StatusDocuments(diagnostics).status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
+        }
+        if (path.equals("/story.json")) {
+            return Reply.json(new StatusDocuments(diagnostics).stories(query.text("kind"), query.text("name")));
         }
         String type = ASSETS.get(path);
         if (type == null) {
@@ -171,66 +161,7 @@ public final class StatusServer implements AutoCloseable {
         }
     }
 
-    private JsonNode status(String object) {
-        ObjectNode status =
-                Json.object().putPOJO("findings", diagnostics.findings()).putPOJO("problems", diagnostics.problems());
-        ArrayNode controllers = status.putArray("controllers");
-        for (Activity activity : diagnostics.activities()) {
-            RunningController<?> controller = activity.controller;
-            controllers
-                    .addObject()
-                    .put("name", controller.name())
-                    .put("workers", controller.workerCount())
-                    .put("waiting", controller.obstacle().orElse(""))
-                    .putPOJO("samples", activity.last(SECONDS_PLOTTED));
-        }
-        ArrayNode informers = status.putArray("informers");
-        for (InformerStatus informer : diagnostics.informers()) {
-            informers
-                    .addObject()
-                    .put("name", informer.name())
-                    .put("objects", informer.objects())
-                    .put("bytes", informer.bytes())
-                    .put("ready", informer.ready())
-                    .put("problem", informer.problem())
-                    .put("contact", informer.sinceContact().toSeconds())
-                    .put("gaps", informer.gaps())
-                    .put(
-                            "backlog",
-                            informer.handlers().stream()
-                                    .mapToInt(InformerStatus.HandlerStatus::backlog)
-                                    .sum());
-        }
-        ArrayNode reconciles = status.putArray("reconciles");
-        diagnostics.activities().stream()
-                .flatMap(activity -> activity.reports().stream()
-                        .filter(report -> report.key().toString().contains(object))
-                        .limit(REPORTS_SHOWN)
-                        .map(report -> Map.entry(activity.controller.name(), report)))
-                .sorted(Map.Entry.comparingByValue(
-                        Comparator.comparing(ReconcileRecord::started).reversed()))
-                .limit(REPORTS_SHOWN)
-                .forEach(entry -> {
-                    ReconcileRecord report = entry.getValue();
-                    reconciles
-                            .addObject()
-                            .put("controller", entry.getKey())
-                            .put("object", report.key().toString())
-                            .put("id", report.id())
-                            .put("started", report.started().toString())
-                            .put("outcome", report.outcome().name())
-                            .put("error", report.error())
-                            .put("millis", report.took() / 1e6)
-                            .put("writes", report.writes())
-                            .putPOJO("warnings", report.warnings())
-                            .putPOJO(
-                                    "triggers",
-                                    report.triggers().stream()
-                                            .map(Trigger::toString)
-                                            .toList());
-                });
-        return status;
-    }
+    
 
     @Override
     public void close() {

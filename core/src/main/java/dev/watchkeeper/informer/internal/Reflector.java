@@ -307,12 +307,12 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
         } else {
             health.failed(message, Failures.isStall(failure) || failure.code() == 401);
         }
-        // One broken connection, or one 429 for a new CRD, is routine.
+        // One broken connection, a 410 after it, or one 429 for a new CRD, is routine.
         if (unavailable && cache.spec().has(WatchSpec.Flag.OPTIONAL)) {
             if (failures == 1) {
                 log.info("{} is optional, and waited for: {}", cache, message);
             }
-        } else if (failures > 1 || unavailable || Failures.isStall(failure) || !(following || failure.code() == 429)) {
+        } else if (failures > (failure.code() == 410 ? 2 : 1) || unavailable || Failures.isStall(failure) || !(following || failure.code() == 429)) {
             failureLog.warn(cache + ": " + message + "; retrying", thrown instanceof ApiException ? null : thrown);
         }
     }

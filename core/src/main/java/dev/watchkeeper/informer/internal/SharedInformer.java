@@ -1,7 +1,6 @@
 package dev.watchkeeper.informer.internal;
 
 import static java.util.Objects.requireNonNull;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
@@ -9,6 +8,7 @@ import dev.watchkeeper.cache.internal.IndexedStore;
 import dev.watchkeeper.cache.internal.Indexes;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Text;
@@ -29,6 +29,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
+
+
 
 /** The cache of one watch: a {@link NamespaceWatch} and a {@link Reflector} for each of its namespaces. */
 final class SharedInformer<T extends HasMetadata> {
@@ -246,8 +248,7 @@ final class SharedInformer<T extends HasMetadata> {
                 all.stream().mapToLong(watch -> watch.store().bytes()).sum(),
                 dispatcher.isSynced(),
                 problem(troubled),
-                !troubled.isEmpty()
-                        && troubled.stream().allMatch(watch -> watch.health().isWaiting()),
+                cause(troubled),
                 optional,
                 all.stream()
                         .map(watch -> watch.health().sinceProof())
@@ -260,6 +261,17 @@ final class SharedInformer<T extends HasMetadata> {
                         .map(home -> home.store().watched(key))
                         .orElse(null)),
                 dispatcher.mailboxes().stream().map(Mailbox::status).toList());
+    }
+
+    private InformerStatus.Cause cause(List<NamespaceWatch<T>> troubled) {
+        if (dispatcher.refusal() != null || (progress != null && progress.problem() != null)) {
+            return InformerStatus.Cause.STORE;
+        }
+        if (!troubled.isEmpty() && troubled.stream().allMatch(watch -> watch.health().isWaiting())) {
+            return troubled.get(0).health().availability() == Watch.Availability.FORBIDDEN ? InformerStatus.Cause.FORBIDDEN : InformerStatus.Cause.NOT_SERVED;
+        }
+        boolean heldUp = dispatcher.mailboxes().stream().anyMatch(mailbox -> mailbox.failure() != null || mailbox.status().lag().compareTo(options.stallTimeout()) > 0);
+        return heldUp && troubled.stream().noneMatch(watch -> watch.health().isTroubled()) ? InformerStatus.Cause.HANDLER : InformerStatus.Cause.SERVER;
     }
 
     private @Nullable String problem(List<NamespaceWatch<T>> troubled) {

@@ -1,7 +1,6 @@
 package dev.watchkeeper.leader.internal;
 
 import static java.util.Objects.requireNonNullElse;
-
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -11,13 +10,17 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Text;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
+
 
 /** Runs an election or a sharding: one loop takes its turns, and another ends claims whose term has run out. */
 public final class Coordinator {
@@ -34,11 +37,14 @@ public final class Coordinator {
     private final ThrottledLog failureLog;
     private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
     private volatile @Nullable String problem;
+    private volatile @Nullable String failure;
+    private volatile boolean lost;
 
     /** It elects a leader if {@code ownership} has one shard, and otherwise divides the shards. */
     public Coordinator(LeaseStore leases, ElectionSpec election, ShardOwnership ownership, Scheduler scheduler) {
         this.election = election;
         this.ownership = ownership;
+        ownership.contest();
         this.scheduler = scheduler;
         failureLog = new ThrottledLog(log, scheduler.clock());
         String identity = election.identity().isEmpty()
@@ -59,8 +65,10 @@ public final class Coordinator {
         try {
             protocol.turn();
             problem = null;
+            failure = null;
         } catch (ApiException e) {
             if (e.code() != 409 && !Thread.currentThread().isInterrupted()) {
+                failure = Text.of(e);
                 problem = e.code() == 401 || e.code() == 403 || e.code() == 404 ? Text.of(e) : null;
                 failureLog.warn("The election " + election.name() + ": " + Text.of(e), null);
             }
@@ -69,14 +77,15 @@ public final class Coordinator {
     }
 
     private Duration revokeLapsed() {
-        boolean lost = false;
+        boolean lapsed = false;
         for (ShardClaim claim : ownership.held()) {
             if (claim.hasLapsed()) {
-                lost = true;
+                lapsed = true;
                 var unused = ownership.revoke(claim);
             }
         }
-        if (lost) {
+        lost = lapsed || (lost && !ownership.holdsAny());
+        if (lapsed) {
             log.warn("Lost the lease of {}; its work stops until it is won again", election.name());
         }
         return DEADLINE_CHECK;
@@ -85,6 +94,14 @@ public final class Coordinator {
     /** A refusal that only the user can mend. */
     public Optional<String> problem() {
         return Optional.ofNullable(problem);
+    }
+
+    public Standing standing() {
+        List<Integer> held = ownership.held().stream().filter(ShardClaim::admits).map(ShardClaim::shard).sorted().toList();
+        Map<Integer, String> others = protocol.others();
+        return new Standing(name(), ownership.shards(), held, others,
+                IntStream.range(0, ownership.shards()).boxed().filter(shard -> !held.contains(shard) && !others.containsKey(shard)).toList(),
+                lost, failure);
     }
 
     public String name() {

@@ -5,9 +5,12 @@ import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 
 /** Leader election on one Lease, as client-go does it. */
 final class Elector implements LeaseProtocol {
@@ -25,6 +28,7 @@ final class Elector implements LeaseProtocol {
     private @Nullable Term term;
     private @Nullable ShardClaim claim;
     private long renewedAt;
+    private volatile Map<Integer, String> others = Map.of();
 
     /** Until we have written the Lease, our name in it is that of an earlier process, which may still be running. */
     private boolean written;
@@ -57,7 +61,9 @@ final class Elector implements LeaseProtocol {
         if (!ours && term != null) {
             term.end();
         }
-        if (!expiry.hasExpired(lease) && !ours) {
+        boolean taken = !expiry.hasExpired(lease) && !ours;
+        others = taken && lease.exists() ? Map.of(0, lease.holder()) : Map.of();
+        if (taken) {
             return;
         }
         written = true;
@@ -74,7 +80,12 @@ final class Elector implements LeaseProtocol {
         }
         term = new Term(clock, election.renewDeadline(), sentAt);
         log.info("Leading {} as {}", election.name(), identity);
-        claim = ownership.takeOver(0, term);
+        claim = ownership.takeOver(List.of(0), term).get(0);
+    }
+
+    @Override
+    public Map<Integer, String> others() {
+        return others;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.watchkeeper.leader.internal;
 
+import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -7,11 +8,13 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -20,6 +23,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 
 /**
  * Divides the shards among replicas. Each replica renews one member Lease. Each shard has a Lease that names a member,
@@ -49,6 +53,7 @@ final class Sharder implements LeaseProtocol {
     private Map<Integer, String> assignment = Map.of();
     private @Nullable Term term;
     private String member = "";
+    private volatile Map<Integer, String> others = Map.of();
 
     /** Where the next turn begins, so that a slow Lease cannot use up every turn before the later ones are reached. */
     private int nextShard;
@@ -78,20 +83,45 @@ final class Sharder implements LeaseProtocol {
         expiry.retain(all.keySet());
         assign(liveMembers(all.values()));
         goneBy.keySet().retainAll(all.values().stream().map(LeaseRecord::holder).collect(Collectors.toSet()));
+        others = heldByOthers(all);
         ApiException failure = null;
+        List<Integer> won = new ArrayList<>();
         for (int visited = 0; visited < ownership.shards() && !nextRenewal.hasPassed(); visited++) {
             int shard = nextShard;
             nextShard = (shard + 1) % ownership.shards();
-            String name = election.name() + "-shard-" + shard;
             try {
-                settle(shard, all.getOrDefault(name, LeaseRecord.absent(name, LeaseRecord.Role.SHARD)), current);
+                if (settle(shard, leaseOf(shard, all))) {
+                    won.add(shard);
+                }
             } catch (ApiException e) {
                 failure = e.code() == 409 ? failure : e;
             }
         }
+        ownership.takeOver(won, current).forEach(claim -> held.put(claim.shard(), claim));
         if (failure != null) {
             throw failure;
         }
+    }
+
+    private LeaseRecord leaseOf(int shard, Map<String, LeaseRecord> all) {
+        String name = election.name() + "-shard-" + shard;
+        return all.getOrDefault(name, LeaseRecord.absent(name, LeaseRecord.Role.SHARD));
+    }
+
+    private Map<Integer, String> heldByOthers(Map<String, LeaseRecord> all) {
+        Map<Integer, String> holders = new HashMap<>();
+        for (int shard = 0; shard < ownership.shards(); shard++) {
+            String holder = leaseOf(shard, all).holder();
+            if (members.contains(holder) && !holder.equals(member)) {
+                holders.put(shard, requireNonNull(all.get(holder)).holder());
+            }
+        }
+        return holders;
+    }
+
+    @Override
+    public Map<Integer, String> others() {
+        return others;
     }
 
     private Term renew() {
@@ -149,7 +179,8 @@ final class Sharder implements LeaseProtocol {
         }
     }
 
-    private void settle(int shard, LeaseRecord lease, Term current) {
+    /** Says whether the shard has been won. */
+    private boolean settle(int shard, LeaseRecord lease) {
         boolean wanted = member.equals(assignment.get(shard));
         boolean ours = lease.holder().equals(member);
         ShardClaim claim = held.get(shard);
@@ -158,7 +189,7 @@ final class Sharder implements LeaseProtocol {
                 claim.lapse();
             }
             if (!leaving.computeIfAbsent(shard, unused -> handOver(claim)).isDone()) {
-                return;
+                return false;
             }
             held.remove(shard);
             leaving.remove(shard);
@@ -170,8 +201,9 @@ final class Sharder implements LeaseProtocol {
         } else if (!held.containsKey(shard) && (ours || isFree(lease.holder()))) {
             // Also if it names us: an attempt to clear it may have timed out and be on its way, and must now conflict.
             leases.put(lease, member);
-            held.put(shard, ownership.takeOver(shard, current));
+            return true;
         }
+        return false;
     }
 
     /**

@@ -55,7 +55,12 @@ public final class ShardClaim implements Fence {
 
     @Override
     public synchronized boolean enter() {
-        return !draining && isOpen() && inside.add(Thread.currentThread());
+        return admits() && inside.add(Thread.currentThread());
+    }
+
+    /** Whether new work may start. */
+    public synchronized boolean admits() {
+        return !draining && isOpen();
     }
 
     @Override

@@ -38,6 +38,8 @@ public final class ShardOwnership {
     @GuardedBy("this")
     private final List<CompletableFuture<?>> revoked = new ArrayList<>();
 
+    private volatile boolean contested;
+
     public ShardOwnership(int shards, Clock clock) {
         this.shards = shards;
         this.clock = clock;
@@ -79,9 +81,22 @@ public final class ShardOwnership {
         announce(new ShardClaim(0, life, OptionalLong.empty()));
     }
 
-    /** Claims a shard that another process may have held, for as long as a lease lasts. */
-    public ShardClaim takeOver(int shard, Fence lease) {
-        return announce(new ShardClaim(shard, lease, OptionalLong.of(clock.nanos())));
+    /** Says that claims come from Leases. */
+    public void contest() {
+        contested = true;
+    }
+
+    public boolean isContested() {
+        return contested;
+    }
+
+    /**
+     * Claims shards that other processes may have held, for as long as a lease lasts. They share one moment of
+     * take-over, so that one catch-up serves them all.
+     */
+    public List<ShardClaim> takeOver(Collection<Integer> taken, Fence lease) {
+        OptionalLong now = OptionalLong.of(clock.nanos());
+        return taken.stream().map(shard -> announce(new ShardClaim(shard, lease, now))).toList();
     }
 
     private synchronized ShardClaim announce(ShardClaim claim) {

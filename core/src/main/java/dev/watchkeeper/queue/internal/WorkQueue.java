@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
@@ -19,6 +20,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+
 
 /**
  * Hands out keys to work on, each to one worker at a time.
@@ -225,6 +227,12 @@ public final class WorkQueue<K, R> {
             }
             return entry != null;
         });
+    }
+
+    /** A key's pending entry, if it has one. Its {@code waited} is negative while it is not due yet. */
+    public Optional<Item<K, R>> pending(K key) {
+        return locked(() -> Optional.ofNullable(pending.get(key))
+                .map(entry -> new Item<>(key, entry.priority, List.copyOf(entry.reasons), clock.getAsLong() - entry.due)));
     }
 
     public Stats stats() {

@@ -29,4 +29,15 @@ public final class Durations {
                 .sum();
         return Duration.ofMillis(text.startsWith("-") ? -millis : millis);
     }
+
+    /** Rounded, for people. */
+    public static String text(Duration time) {
+        double millis = time.toNanos() / 1e6;
+        return millis < 10 ? String.format(Locale.ROOT, "%.1f ms", millis)
+                : millis < 1000 ? Math.round(millis) + " ms"
+                : millis < 10_000 ? String.format(Locale.ROOT, "%.1f s", millis / 1000)
+                : time.toSeconds() < 120 ? time.toSeconds() + " s"
+                : time.toMinutes() < 120 ? time.toMinutes() + " min"
+                : time.toHours() < 48 ? time.toHours() + " h" : time.toDays() + " d";
+    }
 }

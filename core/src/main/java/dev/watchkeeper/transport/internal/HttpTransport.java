@@ -128,6 +128,7 @@ public final class HttpTransport implements Transport {
         var http = new BasicClassicHttpRequest(request.method(), null, null, uri.getRawPath() + request.path());
         http.setHeader("Host", host());
         http.setHeader("User-Agent", "watchkeeper");
+        request.headers().forEach((name, value) -> http.setHeader(name, Text.line(value, 8192)));
         http.setHeader("Accept", request.accept());
         if (!request.isWatch()) {
             http.setHeader("Accept-Encoding", "gzip");

@@ -20,6 +20,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
+
 
 /** Reads a certificate and its key: RSA, EC or Ed25519, as PKCS #8, PKCS #1 or SEC 1. */
 public final class PemKeys {
@@ -60,7 +63,25 @@ public final class PemKeys {
         }
     }
 
-    public static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
+    /** A client's context that trusts these authorities alone. */
+    public static SSLContext trusting(String pem, String source) throws IOException {
+        try {
+            KeyStore store = KeyStore.getInstance("JKS");
+            store.load(null, null);
+            for (X509Certificate each : certificates(pem)) {
+                store.setCertificateEntry("ca-" + store.size(), each);
+            }
+            TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+            factory.init(store);
+            SSLContext tls = SSLContext.getInstance("TLS");
+            tls.init(null, factory.getTrustManagers(), null);
+            return tls;
+        } catch (GeneralSecurityException e) {
+            throw new IOException(source + ": " + e.getMessage(), e);
+        }
+    }
+
+    static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
         List<X509Certificate> found = new ArrayList<>();
         for (Matcher block = CERTIFICATE.matcher(pem); block.find(); ) {
             found.add((X509Certificate) CertificateFactory.getInstance("X.509")

@@ -1,12 +1,14 @@
 package dev.watchkeeper.transport.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.net.URLEncoder;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+
+
 
 /**
  * One request to the API server.
@@ -24,7 +26,8 @@ public record Request(
         @Nullable Duration timeout,
         boolean limited,
         Runnable guard,
-        Consumer<String> onWarning) {
+        Consumer<String> onWarning,
+        Map<String, String> headers) {
     public static final String JSON = "application/json";
     public static final String MERGE_PATCH = "application/merge-patch+json";
     public static final String APPLY_PATCH = "application/apply-patch+yaml";
@@ -34,12 +37,12 @@ public record Request(
     public record Body(String contentType, byte[] bytes) {}
 
     public static Request get(String path) {
-        return new Request("GET", path, JSON, null, null, true, () -> {}, warning -> {});
+        return new Request("GET", path, JSON, null, null, true, () -> {}, warning -> {}, Map.of());
     }
 
     public static Request write(String method, String path, String contentType, JsonNode body) {
         byte[] bytes = contentType.equals(APPLY_PATCH) ? ApplyBody.encode(body) : Json.bytes(body);
-        return new Request(method, path, JSON, new Body(contentType, bytes), null, true, () -> {}, warning -> {});
+        return new Request(method, path, JSON, new Body(contentType, bytes), null, true, () -> {}, warning -> {}, Map.of());
     }
 
     /** Adds a query parameter, unless its value is empty. */
@@ -55,23 +58,27 @@ public record Request(
                         timeout,
                         limited,
                         guard,
-                        onWarning);
+                        onWarning, headers);
     }
 
     public Request accepting(String type) {
-        return new Request(method, path, type, body, timeout, limited, guard, onWarning);
+        return new Request(method, path, type, body, timeout, limited, guard, onWarning, headers);
     }
 
     public Request unlimited(@Nullable Duration within) {
-        return new Request(method, path, accept, body, within, false, guard, onWarning);
+        return new Request(method, path, accept, body, within, false, guard, onWarning, headers);
     }
 
     public Request guardedBy(Runnable check) {
-        return new Request(method, path, accept, body, timeout, limited, check, onWarning);
+        return new Request(method, path, accept, body, timeout, limited, check, onWarning, headers);
     }
 
     public Request warning(Consumer<String> listener) {
-        return new Request(method, path, accept, body, timeout, limited, guard, listener);
+        return new Request(method, path, accept, body, timeout, limited, guard, listener, headers);
+    }
+
+    Request carrying(Map<String, String> more) {
+        return new Request(method, path, accept, body, timeout, limited, guard, onWarning, more);
     }
 
     boolean isWatch() {

@@ -1,73 +1,212 @@
 'use strict';
 
+const STALE_MILLIS = 4000;
+const byId = id => document.getElementById(id);
+const view = () => new URLSearchParams(location.search);
+
 // Names and messages are other people's text, so everything goes in as text nodes.
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
+function element(tag, attributes, ...children) {
+  const node = ['svg', 'polyline'].includes(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
+  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+  node.append(...children.flat(2).filter(child => child !== '' && child != null && child !== false));
   return node;
 }
 
-const byId = id => document.getElementById(id);
-const row = (...cells) => element('tr', '', ...cells.map(cell => element('td', '', cell)));
-const state = (good, text) => element('span', good ? 'good' : 'bad', text);
-const millis = value => `${value.toFixed(value < 10 ? 1 : 0)} ms`;
+const keyed = (tag, key, ...children) => element(tag, {'data-key': key}, ...children);
+const span = (level, text) => element('span', {class: level}, text);
+const note = text => element('p', {class: 'soft', 'data-key': 'note'}, text);
+const section = (title, ...children) => keyed('section', title, element('h2', {}, title), ...children);
+const count = (number, noun) => `${number} ${noun}${number === 1 ? '' : 's'}`;
+const millis = value => value >= 1000 ? `${(value / 1000).toFixed(1)} s` : `${value.toFixed(value < 10 ? 1 : 0)} ms`;
+const clock = time => new Date(time).toLocaleTimeString();
+const link = (parameters, text) => element('a', {href: `?${new URLSearchParams(parameters)}`}, text);
+const storyLink = item => link({kind: item.controller, name: item.object}, item.object);
+const outcome = run => span(run.error ? 'bad' : 'good', run.error || run.outcome.toLowerCase().replace('_', ' '));
+const stack = failure => failure.stack && element('details', {}, element('summary', {}, 'Stack'), element('pre', {}, failure.stack));
+
+// Each row is a key and then its cells.
+function table(headings, rows) {
+  return rows.length > 0 && keyed('table', 'table',
+      element('thead', {}, element('tr', {}, headings.map(heading => element('th', {}, heading)))),
+      element('tbody', {}, rows.map(([key, ...cells]) => keyed('tr', key,
+          cells.map((cell, i) => element('td', {'data-label': headings[i]}, element('div', {}, cell)))))));
+}
 
 function plot(values, label) {
-  const namespace = 'http://www.w3.org/2000/svg';
-  const svg = document.createElementNS(namespace, 'svg');
-  const line = document.createElementNS(namespace, 'polyline');
   const top = Math.max(1, ...values);
-  const step = 120 / Math.max(1, values.length - 1);
-  svg.setAttribute('width', 120);
-  svg.setAttribute('height', 24);
-  line.setAttribute('points', values.map((value, i) => `${i * step},${23 - 22 * value / top}`).join(' '));
-  svg.append(line);
-  return element('span', '', svg, label);
+  const points = values.map((value, i) => `${120 - values.length + i},${23 - 22 * value / top}`).join(' ');
+  return [element('svg', {width: 120, height: 24, 'aria-hidden': true}, element('polyline', {points})), label];
 }
 
-function finding(f) {
-  return element('article', f.severity, element('strong', '', `${f.code}: ${f.subject}`),
-      element('pre', '', f.evidence), element('div', 'remedy', f.remedy));
+function controllerRow(c) {
+  const last = c.samples.at(-1) ?? {depth: 0, running: 0};
+  const sum = name => c.samples.reduce((total, sample) => total + sample[name], 0);
+  const longest = c.samples.map(sample => sample.longestNanos / 1e6);
+  const depths = c.samples.map(sample => sample.depth);
+  return [c.name, c.name, `${last.running} of ${c.workers}`, plot(depths, `${last.depth} now, ${Math.max(0, ...depths)} at most`),
+    plot(longest, sum('reconciles') ? `mean ${millis(sum('tookNanos') / sum('reconciles') / 1e6)}, longest ${millis(Math.max(...longest))}` : 'none ended'),
+    sum('reconciles'), span(c.level, c.state)];
 }
 
-function controller(c) {
-  const last = c.samples.at(-1) ?? {depth: 0, running: 0, reconciles: 0};
-  const times = c.samples.map(s => s.reconciles ? s.tookNanos / s.reconciles / 1e6 : 0);
-  return row(c.name, `${last.running} of ${c.workers}`, plot(c.samples.map(s => s.depth), last.depth),
-      plot(times, millis(times.at(-1) ?? 0)), last.reconciles,
-      state(!c.waiting, c.waiting ? `waiting for ${c.waiting}` : 'running'));
+function overview(status) {
+  return [
+    status.election && keyed('p', 'election', status.election),
+    section('Findings', status.findings.length === 0 && note('None.'), status.findings.map(f =>
+      element('article', {class: f.severity, 'data-key': `${f.code} ${f.subject}`}, element('strong', {}, `${f.code}: ${f.subject}`),
+          element('pre', {}, f.evidence), element('div', {class: 'soft'}, f.remedy)))),
+    section('Controllers', table(['Name', 'Busy workers', 'Queue depth, 2 min', 'Reconcile time, 2 min', 'Reconciles, 2 min', 'State'],
+        status.controllers.map(controllerRow)) || note('None.')),
+    status.members.length > 0 && section('Member clusters', table(['Name', 'Objects', 'State'],
+        status.members.map(m => [m.name, m.name, m.objects, span(m.problem ? 'bad' : 'good', m.problem || 'watching')]))),
+    section('Informers', table(['Name', 'Objects', 'Stored', 'Last contact', 'Gaps', 'Backlog', 'State'], status.informers.map(i =>
+      [i.name, i.name, i.objects, `${(i.bytes / 1024).toFixed(1)} KiB`, `${i.contact} s ago`, i.gaps, i.backlog,
+        i.ready && i.problem ? span('idle', 'optional, absent') : span(i.ready ? 'good' : 'bad', i.problem ?? 'watching')])) || note('None.')),
+  ];
 }
 
-function informer(i) {
-  return row(i.name, i.objects, `${(i.bytes / 1024).toFixed(1)} KiB`, `${i.contact} s ago`, i.gaps, i.backlog,
-      i.ready && i.problem ? 'optional, absent' : state(i.ready, i.problem ?? 'watching'));
+// Lists that grow at the top stand still until the reader asks for more.
+const held = new Map();
+
+function steady(name, runs) {
+  if (!held.get(name)?.length) held.set(name, runs);
+  const shown = held.get(name);
+  const behind = runs.length > 0 && runs[0].id !== shown[0].id;
+  return [shown, keyed('p', 'newer', element('button', {type: 'button', 'data-list': name, ...(behind ? {} : {disabled: ''})}, behind ? 'Show newer reconciles' : 'Up to date'))];
 }
 
-function reconcile(r) {
-  return row(new Date(r.started).toLocaleTimeString(), r.controller, r.object, r.triggers.join(', '),
-      millis(r.millis), r.writes, state(!r.error, r.error || r.outcome.toLowerCase().replace('_', ' ')));
+function objects(status) {
+  const text = view().get('object') ?? '';
+  const {total, found, page, pages} = status.failing;
+  const [runs, newer] = steady(`recent ${text}`, status.reconciles);
+  return [
+    status.named.length > 0 && keyed('p', 'named', 'Its story: ', status.named.map(item => [storyLink(item), ` (${item.controller}) `])),
+    section('Failing objects',
+        note(found === 0 ? (total ? `None of the ${total} matches.` : 'None.') : `${count(found, 'object')}${found < total ? ` of ${total}` : ''}, page ${page} of ${pages}.`),
+        table(['Object', 'Controller', 'Failing for', 'Next', 'Error'], status.failing.objects.map(f =>
+          [`${f.controller} ${f.object}`, storyLink(f), f.controller, `${f.lasting}, ${count(f.failures, 'time')}`, f.next, [span('bad', f.error), stack(f)]])),
+        keyed('p', 'pages', page > 1 && link({object: text, page: page - 1}, 'Previous page'), ' ', page < pages && link({object: text, page: page + 1}, 'Next page'))),
+    section('Recent reconciles',
+        note(runs.length === 0 ? (text ? 'No reconcile that is remembered matches.' : 'None yet.')
+          : status.reconcilesKept > runs.length ? `${runs.length} of the ${status.reconcilesKept} that are remembered. Search for an object to see its own.` : 'All that are remembered.'),
+        newer, table(['Started', 'Controller', 'Object', 'Why', 'Took', 'Accepted writes', 'Outcome'],
+            runs.map(r => [r.id, clock(r.started), r.controller, storyLink(r), r.triggers.join(', '), millis(r.millis), r.writes, outcome(r)]))),
+  ];
 }
 
-// Leaves unchanged sections alone, so that their text can be selected.
-function show(id, nodes) {
-  const next = element('div', '', ...nodes);
-  if (next.innerHTML !== byId(id).innerHTML) byId(id).replaceChildren(...nodes);
+function story(s) {
+  const [runs, newer] = steady(`${s.controller} ${s.object}`, s.reconciles);
+  const hidden = s.childCount - s.children.length;
+  return section(`${s.kind} ${s.object}, reconciled by ${s.controller}`,
+      keyed('p', 'next', `Next: ${s.next}`),
+      s.failure && element('article', {class: 'CRITICAL', 'data-key': 'failure'},
+          `Failing for ${s.failure.lasting}, ${count(s.failure.failures, 'time')}: `, span('bad', s.failure.error), stack(s.failure)),
+      keyed('p', 'children', `Children: ${s.children.join(', ') || 'none'}${hidden > 0 ? `, and ${hidden} more` : ''}`),
+      note(runs.length ? `Reconciles, newest first; the last ${s.mostKept} are kept.` : 'No reconcile is remembered.'), newer,
+      runs.map(r => keyed('article', r.id, element('strong', {}, clock(r.started), ' '), outcome(r),
+          [`triggered by ${r.triggers.join(', ')}`, r.time, ...r.sent, r.skippedWrites > 0 && `applies that needed no request: ${r.skippedWrites}`]
+              .filter(Boolean).map(line => element('div', {}, line)),
+          r.warnings.map(warning => element('div', {class: 'warn'}, `the server warns: ${warning}`)))));
+}
+
+// Changes the page in place. Whatever is selected stays as it is, and so do open details and the focus.
+function patch(parent, wanted) {
+  const selection = getSelection();
+  const selected = node => !selection.isCollapsed && selection.containsNode(node, true);
+  const identity = (node, i) => node.dataset?.key ?? `${node.nodeName} ${i}`;
+  const spare = new Map([...parent.childNodes].map((node, i) => [identity(node, i), node]));
+  const pairs = wanted.map((node, i) => {
+    const old = spare.get(identity(node, i));
+    spare.delete(identity(node, i));
+    return [old, node];
+  });
+  spare.forEach(node => selected(node) || node.remove());
+  let cursor = parent.firstChild;
+  for (const [old, node] of pairs) {
+    if (old && old !== cursor && !selected(old) || !old) parent.insertBefore(old ?? node, cursor);
+    else cursor = old.nextSibling;
+    if (!old) continue;
+    if (old.nodeType === Node.TEXT_NODE) {
+      if (old.data !== node.data && !selected(old)) old.data = node.data;
+      continue;
+    }
+    old.getAttributeNames().filter(name => name !== 'open' && !node.hasAttribute(name)).forEach(name => old.removeAttribute(name));
+    node.getAttributeNames().forEach(name => old.getAttribute(name) === node.getAttribute(name) || old.setAttribute(name, node.getAttribute(name)));
+    patch(old, [...node.childNodes]);
+  }
+}
+
+// What is under the pointer, or else at the top of the window, keeps its place on the screen.
+function keepingPlace(change) {
+  const visible = node => node.getBoundingClientRect().top >= 60;
+  const anchors = [...[...document.querySelectorAll('main [data-key]:hover')].reverse(), document.activeElement.closest('form'),
+    ...(scrollY > 0 ? [...document.querySelectorAll('main :is(h2, p, article, tbody tr, form)')].filter(visible).slice(0, 5) : [])]
+      .filter(Boolean).map(node => [node, node.getBoundingClientRect().top]);
+  change();
+  const [node, top] = anchors.find(([candidate]) => candidate.isConnected) ?? [];
+  if (node) scrollBy(0, node.getBoundingClientRect().top - top);
+}
+
+const show = (id, ...nodes) => patch(byId(id), [...element('div', {}, ...nodes).childNodes]);
+
+let latest = null;
+let freshAt = Date.now();
+let trouble = '';
+
+function header() {
+  const stale = Date.now() - freshAt > STALE_MILLIS || trouble !== '';
+  document.body.classList.toggle('stale', stale);
+  let [level, text] = ['soft', 'loading'];
+  if (stale) {
+    text = `${latest ? `Stale since ${clock(freshAt)}` : 'No data'}: ${trouble || 'the process does not answer'}`;
+  } else if (latest) {
+    const {problems, findings, failing, controllers, members} = latest;
+    const blocked = [...controllers.filter(c => c.level === 'bad'), ...members.filter(m => m.problem)].length;
+    const standby = controllers.length > 0 && controllers.every(c => c.level === 'idle');
+    const parts = [findings.length > 0 && count(findings.length, 'finding'), failing.total > 0 && count(failing.total, 'failing object'),
+      blocked > 0 && `${blocked} not working`].filter(Boolean);
+    level = problems.length || blocked || failing.total || findings.some(f => f.severity === 'CRITICAL') ? 'bad' : parts.length ? 'warn' : standby ? 'idle' : 'good';
+    text = [problems.length ? 'not ready' : standby ? 'standby' : parts.length === 0 && 'ready', ...parts].filter(Boolean).join(', ');
+  }
+  show('state', span(level, text));
+  document.title = `${text} · Watchkeeper`;
+}
+
+async function get(path) {
+  const response = await fetch(path, {signal: AbortSignal.timeout(10000)}).catch(() => { throw new Error('the process does not answer'); });
+  if (!response.ok) throw new Error(`the process answers ${response.status}`);
+  return response.json();
 }
 
 async function refresh() {
+  const address = location.search;
+  const askedAt = Date.now();
   try {
-    const status = await (await fetch(`status.json?object=${encodeURIComponent(byId('object').value.trim())}`)).json();
-    show('state', [state(!status.problems.length, status.problems.length ? 'not ready' : 'ready')]);
-    show('findings', status.findings.length ? status.findings.map(finding) : [state(true, 'None.')]);
-    show('controllers', status.controllers.map(controller));
-    show('informers', status.informers.map(informer));
-    show('reconciles', status.reconciles.map(reconcile));
-  } catch {
-    show('state', [state(false, 'the process does not answer; this is its last state')]);
+    const [status, stories] = await Promise.all([get(`status.json${address}`), view().has('kind') && get(`story.json${address}`)]);
+    if (address !== location.search) return;
+    keepingPlace(() => {
+      show('overview', stories ? [] : overview(status));
+      show('objects', stories ? [stories.note && note(stories.note), ...stories.stories.map(story)] : objects(status));
+      byId('search').hidden = Boolean(stories);
+    });
+    [latest, freshAt, trouble] = [status, askedAt - status.sampledSecondsAgo * 1000, ''];
+  } catch (error) {
+    trouble = error.message;
   }
-  setTimeout(refresh, 1000);
+  header();
 }
 
-byId('object').value = new URLSearchParams(location.search).get('object') ?? '';
-refresh();
+byId('object').value = view().get('object') ?? '';
+byId('search').addEventListener('submit', event => event.preventDefault());
+byId('object').addEventListener('input', event => {
+  const text = event.target.value.trim();
+  history.replaceState(null, '', text ? `?${new URLSearchParams({object: text})}` : location.pathname);
+  held.clear();
+  refresh();
+});
+document.addEventListener('click', event => held.delete(event.target.dataset.list) && refresh());
+document.addEventListener('visibilitychange', header);
+setInterval(header, 500);
+(async function loop() {
+  await refresh();
+  setTimeout(loop, 1000);
+})();

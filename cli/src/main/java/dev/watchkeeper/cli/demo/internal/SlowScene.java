@@ -2,6 +2,7 @@ package dev.watchkeeper.cli.demo.internal;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.doctor.internal.Doctor;
+import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.doctor.internal.Verdict;
 import dev.watchkeeper.cli.io.internal.Crds;
 import dev.watchkeeper.diagnostics.Finding;
@@ -20,6 +21,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+
 
 /** The slow operator, which says why. */
 record SlowScene(Stage stage) {
@@ -58,7 +60,7 @@ record SlowScene(Stage stage) {
             List<Finding> found = new ArrayList<>();
             stage.expect(
                     "it names the cause:",
-                    () -> found.addAll(Doctor.examine(address, Duration.ofSeconds(1)).findings().stream()
+                    () -> found.addAll(Doctor.examine(address, new Fetcher(null, null), Duration.ofSeconds(1)).findings().stream()
                             .filter(finding -> finding.code().equals("client-throttling"))
                             .toList()));
             for (String line : new Verdict(found, List.of()).describe()) {

@@ -3,10 +3,8 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.HttpURLConnection;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,18 +22,13 @@ public final class Doctor {
      * Asks a Watchkeeper process for its own findings; anything else, or one that keeps them to loopback, is scraped
      * twice.
      */
-    public static Verdict examine(URI address, Duration interval) throws IOException, InterruptedException {
+    public static Verdict examine(URI address, Fetcher fetcher, Duration interval) throws IOException, InterruptedException {
         URI metrics = requireNonNullElse(address.getPath(), "").length() <= 1 ? address.resolve("/metrics") : address;
-        Scrape first = scrape(metrics);
+        Scrape first = scrape(fetcher, metrics);
         long firstAt = System.nanoTime();
         if (first.named("watchkeeper_discovery_requests_total").findAny().isPresent()) {
-            try (InputStream in = open(metrics.resolve("findings"))) {
-                return new Verdict(
-                        List.of(JsonMapper.shared()
-                                .treeToValue(
-                                        Json.tree(in.readNBytes(Scrape.MAX_BYTES))
-                                                .required("findings"),
-                                        Finding[].class)),
+            try {
+                return new Verdict(List.of(JsonMapper.shared().treeToValue(fetcher.json(metrics.resolve("findings")).required("findings"), Finding[].class)),
                         List.of());
             } catch (IOException | JacksonException e) {
                 System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");
@@ -43,7 +36,7 @@ public final class Doctor {
         }
         System.err.println("Scraping again in " + interval.toSeconds() + " s...");
         Thread.sleep(interval.toMillis());
-        Scrape second = scrape(metrics);
+        Scrape second = scrape(fetcher, metrics);
         return judge(first, second, Duration.ofNanos(System.nanoTime() - firstAt));
     }
 
@@ -66,34 +59,9 @@ public final class Doctor {
         }
     }
 
-    private static Scrape scrape(URI metrics) throws IOException {
-        try (InputStream in = open(metrics)) {
-            return Scrape.read(in, shown(metrics));
+    private static Scrape scrape(Fetcher fetcher, URI metrics) throws IOException {
+        try (InputStream in = fetcher.open(metrics)) {
+            return Scrape.read(in, Fetcher.shown(metrics));
         }
-    }
-
-    private static InputStream open(URI uri) throws IOException {
-        var connection = (HttpURLConnection) uri.toURL().openConnection();
-        connection.setConnectTimeout(10_000);
-        connection.setReadTimeout(30_000);
-        connection.setInstanceFollowRedirects(false);
-        connection.setRequestProperty("Accept", "text/plain");
-        int code;
-        try {
-            code = connection.getResponseCode();
-        } catch (IOException e) {
-            throw new IOException("cannot reach " + shown(uri) + ": " + e.getMessage(), e);
-        }
-        if (code != 200) {
-            throw new IOException(shown(uri) + " answered " + code
-                    + (code == 401 || code == 403
-                            ? "; save two scrapes with curl and your credentials, and pass the files"
-                            : ""));
-        }
-        return connection.getInputStream();
-    }
-
-    private static String shown(URI uri) {
-        return uri.getHost() + (uri.getPort() < 0 ? "" : ":" + uri.getPort()) + uri.getPath();
     }
 }

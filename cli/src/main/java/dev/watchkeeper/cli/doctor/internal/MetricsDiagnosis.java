@@ -13,7 +13,9 @@ import org.jspecify.annotations.Nullable;
 /** Findings from the metrics of any controller-runtime operator, old or new: one scrape, or two and their distance. */
 final class MetricsDiagnosis {
     private static final double OLD_CLIENT_LIMIT = 20;
-    private static final double HOT_RATE = 10;
+    private static final double HOT_REQUEUES = 50;
+    private static final double HOT_WRITES = 5;
+    private static final List<Double> USUAL_LIMITS = List.of(1.0, 2.0, 5.0, 10.0, 20.0, 30.0, 50.0, 100.0);
     private static final List<String> LATENCIES =
             List.of("rest_client_request_duration_seconds", "rest_client_request_latency_seconds");
     private static final String OLD_LIMIT_REMEDY =
@@ -24,25 +26,24 @@ final class MetricsDiagnosis {
     /** What was gained between the scrapes; with one scrape, since the process started. */
     private final Scrape gained;
 
-    private final double seconds;
+    private final Window window;
     private final List<Finding> findings = new ArrayList<>();
 
     MetricsDiagnosis(@Nullable Scrape before, Scrape now, Duration distance) {
         this.before = before;
         this.now = now;
-        this.gained = before == null ? now : now.since(before);
-        this.seconds = distance.toMillis() / 1e3;
+        window = Window.of(before, now, distance);
+        gained = window.gained();
     }
 
     List<Finding> findings() {
-        boolean throttled = clientThrottling();
-        server(throttled);
         now.samples().stream()
                 .filter(sample -> sample.name().matches("(controller_runtime|workqueue)_.*"))
                 .map(sample -> sample.label(sample.name().startsWith("workqueue") ? "name" : "controller"))
                 .filter(name -> !name.isEmpty())
                 .distinct()
                 .forEach(this::controller);
+        server(clientThrottling());
         now.named("watchkeeper_informer_ready")
                 .filter(sample -> sample.value() == 0)
                 .forEach(sample -> add(
@@ -60,7 +61,7 @@ final class MetricsDiagnosis {
         List<String> advice = new ArrayList<>();
         if (before == null) {
             advice.add(
-                    "One scrape gives no rates. Take two about 30 s apart, and run: watchkeeper doctor FIRST SECOND --interval 30s");
+                    "One scrape gives only totals since the start. Take two about 30 s apart, and run: watchkeeper doctor FIRST SECOND --interval 30s");
         }
         if (now.named("rest_client_requests_total").findAny().isEmpty()) {
             advice.add(
@@ -72,6 +73,7 @@ final class MetricsDiagnosis {
             advice.add(
                     "Include controller_runtime_reconcile_time_seconds and workqueue_longest_running_processor_seconds: they tell slow reconciles from one that is stuck.");
         }
+        advice.add("Metrics name no object, and do not show a blind watch, a stuck finalizer, a slow fight over a field or a wrong result. For those, read the log and the objects' Events.");
         return advice;
     }
 
@@ -83,7 +85,8 @@ final class MetricsDiagnosis {
         double depth = now.sum("workqueue_depth", "name", name).orElse(0);
         boolean lasting =
                 before != null && before.sum("workqueue_depth", "name", name).orElse(0) > 0;
-        if (depth > 0 && (before == null || lasting) && (active >= most || Double.isNaN(active + most))) {
+        // A loop keeps the workers busy too, and more of them would only spin faster.
+        if (!loops(name, depth) && depth > 0 && (before == null || lasting) && (active >= most || Double.isNaN(active + most))) {
             String time = gained.quantile(
                             "controller_runtime_reconcile_time_seconds",
                             0.5,
@@ -124,72 +127,79 @@ final class MetricsDiagnosis {
                     "one reconcile has run for " + number(longest) + " s",
                     "Take a goroutine or thread dump to see where it waits, and give that call a timeout.");
         }
-        double total = gained.sum("controller_runtime_reconcile_total", "controller", name)
-                .orElse(0);
-        double errors = gained.named("controller_runtime_reconcile_total")
-                .filter(sample -> sample.label("controller").equals(name)
-                        && sample.label("result").equals("error"))
-                .mapToDouble(Scrape.Sample::value)
-                .sum();
+        failures(name);
+    }
+
+    /** Failing objects back off, for up to 17 minutes. So where little has happened lately, the totals speak. */
+    private void failures(String name) {
+        boolean quiet = Window.reconciles(gained, name, "error") < 5 && Window.reconciles(gained, name, "") == Window.reconciles(gained, name, "error");
+        Scrape counted = quiet ? now : gained;
+        double total = Window.reconciles(counted, name, "");
+        double errors = Window.reconciles(counted, name, "error");
+        double panics = counted.sum("controller_runtime_reconcile_panics_total", "controller", name).orElse(0);
+        double terminal = counted.sum("controller_runtime_terminal_reconcile_errors_total", "controller", name).orElse(0);
         if (errors >= 5 && errors * 2 >= total) {
-            add(
-                    "failing-object",
-                    true,
-                    name,
-                    before != null,
-                    number(errors) + " of " + number(total) + " reconciles failed " + period(),
-                    "The log names the objects and the errors.");
-        }
-        double rescheduled = gained.named("controller_runtime_reconcile_total")
-                .filter(sample -> sample.label("controller").equals(name)
-                        && sample.label("result").startsWith("requeue"))
-                .mapToDouble(Scrape.Sample::value)
-                .sum();
-        if (before != null && rescheduled / seconds > HOT_RATE * 5) {
-            add(
-                    "hot-loop",
-                    false,
-                    name,
-                    false,
-                    "it requeues itself " + number(rescheduled / seconds) + " times a second",
-                    "Unless it has thousands of objects, look for a very short RequeueAfter.");
+            add("failing-object", true, name, errors == total || (before != null && !quiet),
+                    number(errors) + " of " + number(total) + " reconciles failed " + (quiet ? "since the process started" : window.period())
+                            + (panics > 0 ? "; " + number(panics) + " of them by a panic" : "")
+                            + (terminal > 0 ? "; " + number(terminal) + " of them for good, and are not retried" : ""),
+                    panics > 0 ? "The log has the panics' stacks." : "The log names the objects and the errors.");
         }
     }
 
+    private boolean loops(String name, double depth) {
+        double seconds = window.atMost();
+        String rate = before == null ? "at least " : "";
+        double requeues = Window.reconciles(gained, name, "requeue");
+        if (requeues / seconds > HOT_REQUEUES) {
+            add("hot-loop", false, name, false, "it requeues itself " + rate + number(requeues / seconds) + " times a second",
+                    "Unless it has thousands of objects, look for a very short RequeueAfter.");
+            return true;
+        }
+        double successes = Window.reconciles(gained, name, "success");
+        double writes = window.requests("PUT", "PATCH");
+        // A backlog that is being worked off writes as much, but then the queue shrinks with it.
+        double workedOff = before == null ? 0 : before.sum("workqueue_depth", "name", name).orElse(0) - depth;
+        if (successes / seconds > HOT_WRITES && writes >= successes * 0.8 && workedOff < successes / 2 && depth < successes / 2) {
+            add("hot-loop", false, name, false,
+                    "it reconciles " + rate + number(successes / seconds) + " times a second, and nearly every time writes (" + number(writes) + " writes " + window.period() + ")",
+                    "Unless its objects really change that often, each write triggers the next reconcile: look for a value that differs every time, such as a timestamp.");
+            return true;
+        }
+        return false;
+    }
+
+    /** Recent versions do not export their limiter's waits, so a limit shows only as a rate that sits on a round number. */
     private boolean clientThrottling() {
-        double gets = gained.sum("rest_client_requests_total", "method", "GET").orElse(0) / seconds;
+        double seconds = window.busy();
+        double gets = window.requests("GET") / seconds;
+        double rate = gained.sum("rest_client_requests_total") / seconds;
+        boolean metered = gained.named("rest_client_rate_limiter_duration_seconds_sum").findAny().isPresent();
         double waited = gained.sum("rest_client_rate_limiter_duration_seconds_sum");
-        boolean measured = before != null && waited > seconds * 0.5;
-        boolean atOldLimit = before != null && Math.abs(gets - OLD_CLIENT_LIMIT) <= OLD_CLIENT_LIMIT * 0.1 + 1e-9;
-        boolean limiterIsIdle = gained.named("rest_client_rate_limiter_duration_seconds_sum")
-                        .findAny()
-                        .isPresent()
-                && waited < seconds * 0.05;
-        boolean ours =
-                now.named("watchkeeper_discovery_requests_total").findAny().isPresent();
-        if (!measured && (!atOldLimit || limiterIsIdle || ours)) {
+        boolean measured = seconds > 0 && waited > Math.max(1, seconds * 0.5);
+        boolean old = !window.isRecent() && before != null && isNear(gets, OLD_CLIENT_LIMIT);
+        Optional<Double> limit = old ? Optional.of(OLD_CLIENT_LIMIT) : USUAL_LIMITS.stream()
+                .filter(usual -> seconds >= 5 && isNear(rate, usual) && findings.stream().anyMatch(finding -> finding.code().equals("workers-saturated")))
+                .findFirst();
+        boolean ours = now.named("watchkeeper_discovery_requests_total").findAny().isPresent();
+        if (!measured && (limit.isEmpty() || ours || (metered && waited < seconds * 0.05))) {
             return false;
         }
-        add(
-                "client-throttling",
-                false,
-                "API client",
-                measured,
+        add("client-throttling", false, "API client", measured,
                 "the client's own rate limit is throttling it: "
-                        + (measured
-                                ? "requests waited " + number(waited) + " s in all " + period()
-                                : "GETs run at " + number(gets)
-                                        + " a second, within 10% of client-go's default limit of 20")
-                        + latency()
-                                .map(median -> "; the median request takes " + median)
-                                .orElse(""),
-                atOldLimit && !ours
-                        ? OLD_LIMIT_REMEDY
-                        : "Read from the cache instead of the server, or raise the client's limit.");
-        if (atOldLimit && !ours) {
+                        + (measured ? "requests waited " + number(waited) + " s in all " + window.period()
+                                : old ? "GETs run at " + number(gets) + " a second, within 10% of client-go's default limit of 20"
+                                : "while keys wait, requests run at " + number(rate) + " a second, within 10% of a limit of " + number(limit.orElseThrow()))
+                        + latency().map(median -> "; the median request takes " + median).orElse(""),
+                old ? OLD_LIMIT_REMEDY : "Read from the cache instead of the server, or raise the client's limit (QPS in its rest.Config).");
+        if (old) {
             discovery(gets);
         }
         return true;
+    }
+
+    private static boolean isNear(double rate, double limit) {
+        return Math.abs(rate - limit) <= limit * 0.1 + 1e-9;
     }
 
     private void discovery(double gets) {
@@ -228,7 +238,7 @@ final class MetricsDiagnosis {
                     false,
                     "API server",
                     before != null,
-                    number(rejected) + " of " + number(requests) + " requests were turned away with 429 " + period(),
+                    number(rejected) + " of " + number(requests) + " requests were turned away with 429 " + window.period(),
                     "Make fewer requests, or give this client's FlowSchema a larger share.");
         }
         // Old clients count the wait for their own limiter as latency.
@@ -240,7 +250,7 @@ final class MetricsDiagnosis {
                                 false,
                                 "API server",
                                 false,
-                                "the median request takes " + median + " " + period(),
+                                "the median request takes " + median + " " + window.period(),
                                 "Look at the API server's latency and at admission webhooks; on old clients this includes the client's own throttling."));
     }
 
@@ -250,11 +260,7 @@ final class MetricsDiagnosis {
                 .findFirst();
     }
 
-    private String period() {
-        return before == null ? "since the process started" : "in " + number(seconds) + " s";
-    }
-
-    private static String number(double value) {
+    static String number(double value) {
         return BigDecimal.valueOf(value)
                 .setScale(1, RoundingMode.HALF_UP)
                 .stripTrailingZeros()

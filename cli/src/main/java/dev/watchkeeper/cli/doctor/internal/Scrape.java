@@ -30,7 +30,7 @@ record Scrape(List<Sample> samples) {
      * Not anchored at the start: curl's progress meter, or grep's file name and line number, may stand before a sample.
      */
     private static final Pattern SAMPLE = Pattern.compile(
-            "(?<name>(?:controller_runtime|workqueue|rest_client|watchkeeper|process)_\\w++)(?:\\{(?<labels>.*)}|(?=\\s))\\s*+(?<value>[-+]?(?:\\d[\\d.]*+(?:[eE][-+]?\\d++)?|Inf|NaN))(?:\\s++\\d++)?[\\s`\"']*+$");
+            "(?<name>(?:controller_runtime|workqueue|rest_client|watchkeeper|process|go_memstats)_\\w++)(?:\\{(?<labels>.*)}|(?=\\s))\\s*+(?<value>[-+]?(?:\\d[\\d.]*+(?:[eE][-+]?\\d++)?|Inf|NaN))(?:\\s++\\d++)?[\\s`\"']*+$");
 
     private static final Pattern LABEL = Pattern.compile("(\\w++)\\s*+=\\s*+\"((?:[^\"\\\\]++|\\\\.)*+)\"");
     private static final int MAX_LINE = 16 << 10;
@@ -47,7 +47,7 @@ record Scrape(List<Sample> samples) {
             throw new IOException(source + " is larger than the limit of 64 MiB");
         }
         Scrape scrape = parse(TextFiles.decode(bytes));
-        if (scrape.samples.stream().allMatch(sample -> sample.name().startsWith("process_"))) {
+        if (scrape.samples.stream().allMatch(sample -> sample.name().matches("(process|go)_.*"))) {
             throw new IOException(source + " has no controller_runtime_, workqueue_ or rest_client_ metrics");
         }
         return scrape;

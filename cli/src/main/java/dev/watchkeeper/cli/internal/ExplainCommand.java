@@ -1,0 +1,97 @@
+package dev.watchkeeper.cli.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import dev.watchkeeper.cli.doctor.internal.Fetcher;
+import dev.watchkeeper.cli.io.internal.Output;
+import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.Text;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import tools.jackson.databind.JsonNode;
+
+@Command(name = "explain", description = "Tell one object's story, as a running Watchkeeper operator remembers it.")
+final class ExplainCommand implements Callable<Integer> {
+    @Parameters(index = "0", paramLabel = "URL", description = "The operator's status page.")
+    String address;
+
+    @Parameters(index = "1", paramLabel = "KIND/NAME", description = "Such as widget/web. A controller's name may stand for the kind.")
+    String object;
+
+    @Option(names = {"-n", "--namespace"}, paramLabel = "NS", description = "Default: every namespace that has the name.")
+    @Nullable
+    String namespace;
+
+    @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "text (the default) or json.")
+    DoctorCommand.Format format = DoctorCommand.Format.TEXT;
+
+    @Override
+    public Integer call() throws IOException {
+        String[] parts = object.split("/", 2);
+        if (parts.length < 2 || parts[0].isEmpty() || parts[1].isEmpty()) {
+            throw new UsageException("name the object as KIND/NAME, such as widget/web, not '" + object + "'");
+        }
+        URI story = UsageException.checking(() -> Fetcher.address(address))
+                .resolve("/story.json?kind=" + URLEncoder.encode(parts[0], UTF_8) + "&name=" + URLEncoder.encode((namespace == null ? "" : namespace + "/") + parts[1], UTF_8));
+        JsonNode answer = new Fetcher(null, null).json(story);
+        String note = answer.path("note").asString("");
+        if (answer.path("stories").isEmpty()) {
+            throw new IllegalStateException(note.isEmpty() ? address + " is not a Watchkeeper operator" : note);
+        }
+        var out = new Output();
+        if (format == DoctorCommand.Format.JSON) {
+            out.line(Json.bytes(answer));
+        } else {
+            for (String line : answer.path("stories").valueStream().flatMap(each -> describe(each).stream()).toList()) {
+                out.line(Text.line(line, 8000));
+            }
+        }
+        if (!note.isEmpty()) {
+            System.err.println(Text.line(note, 1000));
+        }
+        return 0;
+    }
+
+    private static List<String> describe(JsonNode story) {
+        List<String> lines = new ArrayList<>();
+        lines.add(text(story, "kind") + " " + text(story, "object") + ", reconciled by " + text(story, "controller"));
+        lines.add("Next: " + text(story, "next"));
+        JsonNode failure = story.path("failure");
+        if (failure.isObject()) {
+            lines.add("Failing for " + text(failure, "lasting") + ", " + text(failure, "failures") + " times: " + text(failure, "error"));
+            text(failure, "stack").lines().forEach(line -> lines.add("  " + line));
+        }
+        int hidden = story.path("childCount").asInt(0) - story.path("children").size();
+        lines.add("Children: " + (story.path("children").isEmpty() ? "none" : joined(story, "children")) + (hidden > 0 ? ", and " + hidden + " more" : ""));
+        lines.add(story.path("reconciles").isEmpty() ? "No reconcile is remembered." : "Reconciles, newest first; the last " + text(story, "mostKept") + " are kept:");
+        for (JsonNode run : story.path("reconciles")) {
+            lines.add("  " + text(run, "started") + "  " + (text(run, "error").isEmpty() ? text(run, "outcome").toLowerCase(Locale.ROOT).replace('_', ' ') : "failed: " + text(run, "error")));
+            lines.add("    triggered by " + joined(run, "triggers"));
+            lines.add("    " + text(run, "time"));
+            run.path("sent").forEach(write -> lines.add("    " + write.asString("")));
+            if (run.path("skippedWrites").asInt(0) > 0) {
+                lines.add("    applies that needed no request: " + text(run, "skippedWrites"));
+            }
+            run.path("warnings").forEach(warning -> lines.add("    the server warns: " + warning.asString("")));
+        }
+        lines.add("");
+        return lines;
+    }
+
+    private static String text(JsonNode node, String name) {
+        return node.path(name).asString("");
+    }
+
+    private static String joined(JsonNode node, String name) {
+        return node.path(name).valueStream().map(each -> each.asString("")).collect(Collectors.joining(", "));
+    }
+}
