@@ -108,3 +108,13 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, job: a}
       exp_annotations: {summary: "Hosts that are not bypassed are down. Run watchkeeper fleet hosts."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_recorder_sink_failing_seconds{job="a"}', values: 600x20}
+  - {series: 'watchkeeper_recorder_sink_failing_seconds{job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperSinkStuck
+    exp_alerts:
+    - exp_labels: {severity: critical, job: a}
+      exp_annotations: {summary: "A sink takes no records, and retention will remove them. Run watchkeeper doctor."}

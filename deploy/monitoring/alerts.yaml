@@ -51,3 +51,8 @@ groups:
     for: 5m
     labels: {severity: warning}
     annotations: {summary: "Hosts that are not bypassed are down. Run watchkeeper fleet hosts."}
+  - alert: WatchkeeperSinkStuck
+    expr: watchkeeper_recorder_sink_failing_seconds > 300
+    for: 1m
+    labels: {severity: critical}
+    annotations: {summary: "A sink takes no records, and retention will remove them. Run watchkeeper doctor."}

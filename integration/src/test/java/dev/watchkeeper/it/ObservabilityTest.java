@@ -1,8 +1,10 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.examples.middleware.Engine;
@@ -14,6 +16,8 @@ import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
+import java.io.InputStream;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,6 +29,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.MDC;
+
 
 
 
@@ -64,6 +69,12 @@ class ObservabilityTest extends ClusterTest {
         Manager others = manager(options -> options.sharding("shards").listen("127.0.0.1", 0));
         FleetMonitor.install(others, FleetMonitor.Brake.DEFAULT);
         String every = metrics + get(others, "/metrics");
+        Spawned recorder = spawn(Main.class, "record", "-n", cluster.namespace(), "--kubeconfig", kubeconfig(), "--state", directory.resolve("state"), "--sink", "stdout", "--listen", "127.0.0.1:0");
+        recorder.awaitOutput("recording");
+        String recorded;
+        try (InputStream in = URI.create(recorder.err().replaceFirst("(?s).*listening on (\\S+).*", "$1/metrics")).toURL().openStream()) {
+            recorded = new String(in.readAllBytes(), UTF_8);
+        }
         String queries = Files.readString(MONITORING.resolve("dashboard.json"))
                 + Files.readString(MONITORING.resolve("alerts.yaml"));
         assertThat(Pattern.compile("\\b[a-z]+(_[a-z]+)+\\b")
@@ -73,7 +84,7 @@ class ObservabilityTest extends ClusterTest {
                         .filter(name ->
                                 !Set.of("histogram_quantile", "label_values").contains(name)))
                 .isNotEmpty()
-                .allSatisfy(name -> assertThat(every).containsPattern("(?m)^" + name + "[{ ]"));
+                .allSatisfy(name -> assertThat(every + recorded).containsPattern("(?m)^" + name + "[{ ]"));
         Path promtool = program("promtool");
         assertThat(new Spawned(List.of(
                                 "sh",

@@ -65,8 +65,8 @@ public final class RecorderBench {
                 recorder.destroyForcibly().waitFor();
             }
         }
-        report.atLeast(
-                "Records a second into the journal and a file, in a 128 MB heap",
+        TimelineBench.run(report, scratch);
+        report.atLeast("Records a second into the journal and a file, in a 128 MB heap",
                 report.median("recorder", "recordsPerSecond"),
                 10_000);
         report.atMost(

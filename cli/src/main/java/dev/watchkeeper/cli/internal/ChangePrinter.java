@@ -1,48 +1,80 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cli.io.internal.ObjectState;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.recorder.internal.Changes;
+import dev.watchkeeper.recorder.internal.Summary;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
+import java.util.Locale;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
-import tools.jackson.databind.util.RawValue;
 
-/** Prints changes as a table or as JSON Lines. Objects are copied as bytes, never decoded. */
+
+
+/** Prints changes. In JSON Lines, objects are copied as bytes and never decoded. */
 final class ChangePrinter {
     private static final List<Integer> WIDTHS = List.of(7, 16, 40, 8);
 
-    private final Output out;
-    private final Output.Format format;
-    private final Kind<?> kind;
-    private boolean headed;
-
-    ChangePrinter(Output out, Output.Format format, Kind<?> kind) {
-        this.out = out;
-        this.format = format;
-        this.kind = kind;
+    enum Format {
+        TABLE,
+        WIDE,
+        JSONL,
+        JSON,
+        YAML
     }
 
-    void print(Change<?> change) throws IOException {
-        ObjectNode fields = fields(change);
-        if (format == Output.Format.TABLE) {
-            row(fields);
-        } else if (change instanceof Change.OfObject<?> about) {
-            out.line(Json.bytes(fields.putRawValue(
-                    "object", new RawValue(new String(about.object().json(), UTF_8)))));
-        } else {
-            out.line(Json.bytes(fields));
+    private final Output out;
+    private final Format format;
+    private final boolean diff;
+    private final boolean severalKinds;
+    private boolean headed;
+
+    ChangePrinter(Output out, Format format, boolean diff, boolean severalKinds) {
+        this.out = out;
+        this.format = format;
+        this.diff = diff;
+        this.severalKinds = severalKinds;
+    }
+
+    synchronized void print(Kind<?> kind, Change<?> change) throws IOException {
+        ObjectNode fields = fields(kind, change);
+        Snapshot<?> object = change instanceof Change.OfObject<?> about ? about.object() : null;
+        if (diff && change instanceof Change.Updated<?> update) {
+            fields.set("changes", new Changes(tree(update.previous()), tree(update.object())).json());
+        }
+        switch (format) {
+            case TABLE, WIDE -> row(fields, object != null && format == Format.WIDE ? tree(object) : MissingNode.getInstance());
+            case JSONL -> {
+                String line = Json.text(fields);
+                out.line(object == null ? line : line.substring(0, line.length() - 1) + ",\"object\":" + new String(object.json(), UTF_8) + "}");
+            }
+            case JSON -> out.line((object == null ? fields : fields.set("object", tree(object))).toPrettyString());
+            case YAML -> out.yaml(object == null ? fields : fields.set("object", tree(object)));
         }
     }
 
-    private ObjectNode fields(Change<?> change) {
+    /** One object that is nested too deeply must not stop the rest. */
+    private static JsonNode tree(Snapshot<?> object) {
+        try {
+            return JsonMapper.shared().readTree(object.json());
+        } catch (JacksonException e) {
+            return Json.object().put("unreadable", "it is nested too deeply; -o jsonl prints it");
+        }
+    }
+
+    private static ObjectNode fields(Kind<?> kind, Change<?> change) {
         if (change instanceof Change.Added<?> added) {
             return about("ADDED", added.object(), added.inferred());
         }
@@ -57,25 +89,25 @@ final class ChangePrinter {
             return about("RESYNC", resynced.object(), false);
         }
         if (change instanceof Change.Synced<?> synced) {
-            return start("SYNCED").put("objects", synced.objects());
+            return start(kind, "SYNCED").put("objects", synced.objects());
         }
         var gap = (Change.Gap<?>) change;
-        ObjectNode fields = start("GAP")
+        ObjectNode fields = start(kind, "GAP")
                 .put("reason", gap.reason())
                 .put("from", gap.from().toString())
                 .put("to", gap.to().toString());
         return gap.namespace().isEmpty() ? fields : fields.put("namespace", gap.namespace());
     }
 
-    private ObjectNode start(String type) {
+    private static ObjectNode start(Kind<?> kind, String type) {
         return Json.object()
                 .put("type", type)
                 .put("apiVersion", kind.apiVersion())
                 .put("kind", kind.name());
     }
 
-    private ObjectNode about(String type, Snapshot<?> object, boolean inferred) {
-        return start(type)
+    private static ObjectNode about(String type, Snapshot<?> object, boolean inferred) {
+        return start(object.kind(), type)
                 .put("namespace", object.namespace())
                 .put("name", object.name())
                 .put("uid", object.uid())
@@ -83,7 +115,7 @@ final class ChangePrinter {
                 .put("inferred", inferred);
     }
 
-    private void row(JsonNode fields) throws IOException {
+    private void row(JsonNode fields, JsonNode object) throws IOException {
         if (!headed) {
             out.row(WIDTHS, "TYPE", "NAMESPACE", "NAME", "VERSION", "NOTE");
             headed = true;
@@ -93,19 +125,15 @@ final class ChangePrinter {
             case "SYNCED" -> "objects: " + text.apply("objects");
             case "GAP" -> text.apply("reason") + ", from " + text.apply("from") + " to " + text.apply("to");
             default ->
-                ((fields.path("inferred").asBoolean(false) ? "inferred " : "") + explain(text.apply("cause"))).strip();
+                ((fields.path("inferred").asBoolean(false) ? "inferred " : "") + Summary.cause(text.apply("cause"))).strip();
         };
         out.row(
                 WIDTHS,
                 text.apply("type"),
                 text.apply("namespace"),
-                text.apply("name"),
+                severalKinds ? (text.apply("kind").toLowerCase(Locale.ROOT) + "/" + text.apply("name")).replaceFirst("/$", "") : text.apply("name"),
                 text.apply("resourceVersion"),
-                note);
-    }
-
-    static String explain(String cause) {
-        return Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector")
-                .getOrDefault(cause, "");
+                Stream.of(note, ObjectState.of(object), object.at("/spec/nodeName").isString() ? "on " + object.at("/spec/nodeName").asString() : "", Changes.describe(fields.path("changes")))
+                        .filter(part -> !part.isEmpty()).collect(Collectors.joining("  ")));
     }
 }

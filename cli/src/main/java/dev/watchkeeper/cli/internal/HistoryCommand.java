@@ -1,46 +1,45 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.config.internal.RecordConfig;
+import dev.watchkeeper.cli.history.internal.RecordPrinter;
+import dev.watchkeeper.cli.history.internal.TimelineServer;
+import dev.watchkeeper.cli.history.internal.Times;
 import dev.watchkeeper.cli.io.internal.Output;
-import dev.watchkeeper.recorder.internal.Entry;
+import dev.watchkeeper.recorder.internal.Filter;
 import dev.watchkeeper.recorder.internal.History;
-import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.internal.Text;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
-import java.time.DateTimeException;
 import java.time.Instant;
-import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
-import java.time.format.DateTimeFormatter;
-import java.time.temporal.ChronoUnit;
-import java.time.temporal.TemporalAccessor;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
+
 
 @Command(
         name = "history",
         description =
                 "Read a recorder's journal, while it runs and without a cluster. For one object, its changes are merged with its Events.")
 final class HistoryCommand implements Callable<Integer> {
-    private static final List<Integer> WIDTHS = List.of(20, 7, 16, 36);
-    private static final int CHANGES_SHOWN = 8;
+    enum Format {
+        TABLE,
+        WIDE,
+        JSONL,
+        YAML
+    }
 
     @Parameters(arity = "0..1", paramLabel = "RESOURCE[/NAME]", description = "Default: everything.")
     String subject = "";
@@ -63,7 +62,7 @@ final class HistoryCommand implements Callable<Integer> {
             names = "--since",
             paramLabel = "TIME",
             converter = Time.class,
-            description = "How long ago (1h), or a time (2025-01-31T22:00:00Z; local without a zone).")
+            description = "How long ago (1h), or a time (02:00, 2025-01-31T22:00:00Z; local without a zone).")
     @Nullable
     Instant since;
 
@@ -85,128 +84,116 @@ final class HistoryCommand implements Callable<Integer> {
     @Option(names = "--set-aside", description = "Only the records that a sink refused for good.")
     boolean setAside;
 
-    @Mixin
-    FormatOption output;
+    @Option(names = "--tree", description = "With RESOURCE/NAME: also whatever it has owned, and their Events.")
+    boolean tree;
 
-    private final Output out = new Output();
-    private boolean printed;
+    @Option(names = {"-l", "--selector"}, paramLabel = "SELECTOR", description = "Objects with these labels, and their Events.")
+    String selector = "";
+
+    @Option(names = "--node", paramLabel = "NAME", description = "That Node and its Pods, and their Events.")
+    String node = "";
+
+    @Option(names = "--owner", paramLabel = "RESOURCE/NAME", description = "What that has owned, at any depth.")
+    String owner = "";
+
+    @Option(names = "--reason", split = ",", paramLabel = "REASON", description = "Events with this reason.")
+    List<String> reasons = new ArrayList<>();
+
+    @Option(names = "--warnings", description = "Events of the type Warning.")
+    boolean warnings;
+
+    @Option(names = "--count", description = "Count the Events by reason.")
+    boolean count;
+
+    @Option(names = {"-f", "--follow"}, description = "Keep printing new records.")
+    boolean follow;
+
+    @Option(names = "--serve", arity = "0..1", fallbackValue = "0", paramLabel = "PORT", description = "Serve a timeline on loopback; on a free port by default.")
+    @Nullable
+    Integer port;
+
+    @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (the default) or jsonl. With --at: yaml (the default), wide for a row each, or jsonl.")
+    Format format = Format.TABLE;
 
     static final class Time implements ITypeConverter<Instant> {
         @Override
         public Instant convert(String typed) {
-            String text = typed.strip().toUpperCase(Locale.ROOT).replaceFirst(" ", "T");
             try {
-                if (!text.matches("\\d{4}-.*")) {
-                    return text.equals("NOW")
-                            ? Instant.now()
-                            : Instant.now().minus(Durations.parse(typed).abs());
-                }
-                TemporalAccessor time = DateTimeFormatter.ISO_DATE_TIME.parseBest(
-                        text.contains("T") ? text : text + "T00:00", ZonedDateTime::from, LocalDateTime::from);
-                return time instanceof LocalDateTime local
-                        ? local.atZone(ZoneId.systemDefault()).toInstant()
-                        : Instant.from(time);
-            } catch (DateTimeException | IllegalArgumentException e) {
-                throw new TypeConversionException(
-                        "'" + typed + "' is neither a duration such as 1h nor a time such as 2025-01-31T22:00:00Z");
+                return Times.parse(typed, ZonedDateTime.now(ZoneId.systemDefault()));
+            } catch (IllegalArgumentException e) {
+                throw new TypeConversionException(e.getMessage());
             }
         }
     }
 
     @Override
-    public Integer call() throws IOException {
-        if (at != null && (since != null || until != null || setAside || !types.isEmpty())) {
-            throw new UsageException("--at stands alone, without --since, --until, --type or --set-aside");
-        }
+    public Integer call() throws IOException, InterruptedException {
         String[] parts = subject.split("/", 2);
-        var query = new History.Query(
-                parts[0],
-                parts.length > 1 ? parts[1] : "",
-                allNamespaces ? "" : namespace,
-                UsageException.checking(
-                        () -> types.stream().map(RecordConfig::type).collect(Collectors.toSet())),
-                since,
-                at != null ? at : until);
+        var query = new History.Query(parts[0], parts.length > 1 ? parts[1] : "", allNamespaces ? "" : namespace,
+                UsageException.checking(() -> types.stream().map(RecordConfig::type).collect(Collectors.toSet())), since, at != null ? at : until);
+        var filter = new Filter(UsageException.checking(() -> Selector.parse(selector)), node, owner, Set.copyOf(reasons), warnings, tree, setAside);
+        check(query, filter);
         try (SqlStore store = UsageException.checking(() -> Stores.openForReading(state))) {
-            var history = new History(store, query);
-            if (at == null) {
-                (setAside ? history.setAside() : history).read(this::print);
-            } else if (history.readState(this::print) > 0) {
-                System.err.println("The journal has gaps before that time; `--type GAP` shows whether one covers it.");
+            if (port != null) {
+                serve(store, port);
+            } else {
+                answer(store, query, filter);
             }
         } catch (IOException e) {
             if (!Text.of(e).contains("Broken pipe")) {
                 throw e;
             }
         }
-        if (!printed) {
-            System.err.println("No records match.");
-        }
         return 0;
     }
 
-    private void print(Entry entry) throws IOException {
-        boolean first = !printed;
-        printed = true;
-        if (output.format == Output.Format.JSONL) {
-            out.line(entry.json());
-            return;
-        }
-        JsonNode record = JsonMapper.shared().readTree(entry.body());
-        if (at != null) {
-            out.line("---");
-            for (String line : new KubernetesSerialization()
-                    .asYaml(record.get("object"))
-                    .lines()
-                    .dropWhile("---"::equals)
-                    .toList()) {
-                out.line(Text.line(line, Integer.MAX_VALUE));
-            }
-            return;
-        }
-        if (first) {
-            out.row(WIDTHS, "TIME", "TYPE", "NAMESPACE", "OBJECT", "WHAT");
-        }
-        String object = entry.isGap()
-                ? entry.kind()
-                : entry.subject().kind() + "/" + entry.subject().name();
-        out.row(
-                WIDTHS,
-                entry.time().truncatedTo(ChronoUnit.SECONDS).toString(),
-                entry.isEvent() && !entry.isGap() ? "EVENT" : entry.type(),
-                entry.namespace(),
-                object,
-                ((record.path("inferred").asBoolean(false) ? "(inferred) " : "") + summary(entry, record)).strip());
+    private void check(History.Query query, Filter filter) {
+        refuseIf(at != null && (since != null || until != null || setAside || !types.isEmpty() || warnings || !reasons.isEmpty() || count || follow),
+                "--at stands alone, without --since, --until, --type, --set-aside, --follow or what selects Events");
+        refuseIf(since != null && until != null && since.isAfter(until), "--since is later than --until");
+        refuseIf(tree && (query.name().isEmpty() || !owner.isEmpty()), "--tree needs RESOURCE/NAME, and no --owner");
+        refuseIf(!owner.isEmpty() && !owner.matches("[^/]+/.+"), "--owner takes RESOURCE/NAME, such as deploy/web");
+        refuseIf(follow && (count || until != null), "--follow goes with neither --count nor --until");
+        refuseIf(format == Format.YAML && at == null, "-o yaml is for --at");
+        refuseIf(port != null && (port < 0 || port > 65535), "--serve takes a port");
+        refuseIf(port != null && !(query.equals(new History.Query("", "", "", Set.of(), null, null)) && filter.equals(Filter.NONE) && !count && !follow),
+                "--serve takes only --state; choose the objects and the time on the page");
     }
 
-    private static String summary(Entry entry, JsonNode record) {
-        UnaryOperator<String> text = pointer -> record.at(pointer).asString("");
-        if (entry.isGap()) {
-            return text.apply("/reason") + ", from " + text.apply("/from") + " to " + text.apply("/to");
+    private static void refuseIf(boolean wrong, String message) {
+        if (wrong) {
+            throw new UsageException(message);
         }
-        if (entry.isEvent()) {
-            return text.apply("/object/type") + " " + text.apply("/object/reason") + ": "
-                    + text.apply("/object/message") + text.apply("/object/note")
-                    + (record.path("count").asLong(1) > 1 ? " (x" + text.apply("/count") + ")" : "");
-        }
-        if (entry.type().equals("DELETED")) {
-            return ChangePrinter.explain(text.apply("/cause"));
-        }
-        JsonNode changes = record.path("changes");
-        return changes.valueStream()
-                        .limit(CHANGES_SHOWN)
-                        .map(change -> change.get("path")
-                                        .asString()
-                                        .replaceFirst("^/", "")
-                                        .replace('/', '.')
-                                        .replace("~1", "/")
-                                        .replace("~0", "~")
-                                + ": " + brief(change.path("from")) + " -> " + brief(change.path("to")))
-                        .collect(Collectors.joining("; "))
-                + (changes.size() > CHANGES_SHOWN ? "; and " + (changes.size() - CHANGES_SHOWN) + " more" : "");
     }
 
-    private static String brief(JsonNode value) {
-        return value.isMissingNode() ? "(none)" : Text.line(value.toString(), 60);
+    private static void serve(SqlStore store, int port) throws IOException, InterruptedException {
+        try (var server = new TimelineServer(store, port)) {
+            new Output().line(server.url());
+            System.err.println("Open that address; Ctrl-C stops the timeline.");
+            Thread.currentThread().join();
+        }
+    }
+
+    private void answer(SqlStore store, History.Query query, Filter filter) throws IOException, InterruptedException {
+        var printer = new RecordPrinter(format == Format.JSONL ? RecordPrinter.Form.JSONL : at == null ? RecordPrinter.Form.ROWS : format == Format.WIDE ? RecordPrinter.Form.STATE_ROWS : RecordPrinter.Form.YAML);
+        var history = new History(store, query, filter);
+        History.Reader reader = count ? printer::count : entry -> printer.print(entry, setAside ? history.refusals(entry) : Map.of());
+        if (at == null) {
+            history.read(reader);
+        } else {
+            history.readState(reader);
+        }
+        printer.flush();
+        List<String> caveats = history.caveats(at != null);
+        if (printer.isEmpty() && !follow) {
+            System.err.println(caveats.isEmpty() ? "No records match." : "No records match, but the journal does not know everything:");
+        }
+        caveats.forEach(caveat -> System.err.println("Note: " + Text.line(caveat, 1000)));
+        for (long seen = history.lastId(); follow; Thread.sleep(500)) {
+            var later = new History(store, query, filter);
+            later.readAfter(seen, reader);
+            printer.flush();
+            seen = later.lastId();
+        }
     }
 }

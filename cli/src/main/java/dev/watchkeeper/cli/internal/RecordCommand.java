@@ -1,7 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNullElse;
-
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.config.internal.RecordConfig;
 import dev.watchkeeper.cli.config.internal.RecordFlags;
@@ -15,19 +14,22 @@ import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+
+
 
 @Command(name = "record", description = "Record Events or object changes in a journal, and send them on to sinks.")
 final class RecordCommand implements Callable<Integer> {
@@ -93,7 +95,13 @@ final class RecordCommand implements Callable<Integer> {
 
     @Option(names = "--retention-age", paramLabel = "TIME", description = "Default: 7d.")
     @Nullable
-    Duration maxAge;
+    String maxAge;
+
+    @Option(names = "--redact-env", description = "Replace the values of environment variables by digests, in every kind.")
+    boolean redactEnv;
+
+    @Option(names = "--resend-set-aside", description = "First send each sink again what it had refused.")
+    boolean resend;
 
     @Option(names = "--retention-size", paramLabel = "SIZE", description = "Default: 1Gi.")
     @Nullable
@@ -114,7 +122,7 @@ final class RecordCommand implements Callable<Integer> {
         var config = RecordConfig.read(file);
         Settings fromFile = config.settings();
         Settings settings = UsageException.checking(
-                () -> new RecordFlags(resources, selector, enrich, redact, ignore, maxAge, maxSize, sinks, headers)
+                () -> new RecordFlags(resources, selector, enrich, redact, redactEnv, ignore, maxAge, maxSize, sinks, headers)
                         .over(fromFile));
         boolean all = allNamespaces || (config.allNamespaces() && options.namespace == null);
         String location = config.text(state, "state");
@@ -140,7 +148,7 @@ final class RecordCommand implements Callable<Integer> {
             }
             try (Manager manager = listen.build(
                     recorder.configure(Manager.builder().cluster(cluster).namespaces(options.namespaces(all))))) {
-                recorder.start(manager, () -> System.err.println("recording"));
+                recorder.start(manager, all ? "" : options.namespace(), resend, () -> System.err.println("recording"));
                 manager.run();
             }
         }
@@ -153,27 +161,27 @@ final class RecordCommand implements Callable<Integer> {
         out.row(
                 widths,
                 "resources",
-                settings.resources().isEmpty() ? "events" : String.join(" ", settings.resources()));
+                settings.resources().stream().map(each -> each.name() + (each.selector() == null ? "" : "[" + each.selector() + "]") + (each.optional() ? "(optional)" : "")).collect(Collectors.joining(" ")));
         out.row(widths, "namespace", all ? "all" : requireNonNullElse(options.namespace, "the context's"));
         out.row(widths, "selector", settings.selector().toString());
         out.row(widths, "enrich", String.join(" ", settings.enrich()));
         out.row(
                 widths,
                 "redact",
-                settings.redact().stream().map(FieldPath::steps).toList().toString());
+                settings.redact().stream().map(FieldPath::steps).toList() + (settings.redactEnv() ? " and environment values" : ""));
         out.row(
                 widths,
                 "ignore",
                 settings.ignore().stream().map(FieldPath::steps).toList().toString());
-        out.row(widths, "retention", settings.maxAge().toSeconds() + " s, " + settings.maxBytes() + " bytes");
+        out.row(widths, "retention", settings.retention().age().toSeconds() + " s, " + settings.retention().bytes() + " bytes");
         for (SinkSettings sink : settings.sinks()) {
             out.row(
                     widths,
                     "sink",
                     sink.name(),
-                    "kinds " + new TreeSet<>(sink.kinds()),
-                    "namespaces " + new TreeSet<>(sink.namespaces()),
-                    "types " + new TreeSet<>(sink.types()));
+                    "kinds " + new TreeSet<>(sink.route().kinds()),
+                    "namespaces " + new TreeSet<>(sink.route().namespaces()),
+                    "types " + new TreeSet<>(sink.route().types()), sink.payload().format().name().toLowerCase(Locale.ROOT), sink.route().match().size() + " match and " + sink.route().drop().size() + " drop rules");
         }
         return 0;
     }

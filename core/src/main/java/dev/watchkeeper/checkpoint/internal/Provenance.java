@@ -79,6 +79,7 @@ public record Provenance(String cluster, String endpoint, String watch) {
                             : stored.endpoint + ", not " + endpoint)
                     + ")";
         }
-        return watch.equals(stored.watch) ? null : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
+        // A watch may begin to keep managed fields. Its stored objects get them when they next change.
+        return watch.equals(stored.watch) || watch.equals(stored.watch + "+managedFields") ? null : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
     }
 }

@@ -58,7 +58,7 @@ public record FieldChange(List<Object> steps, int hash) {
     }
 
     /** Whether a set of managed fields holds this one. A list's elements are not told apart. */
-    boolean isIn(JsonNode fields) {
+    public boolean isIn(JsonNode fields) {
         return isIn(fields, 0);
     }
 

@@ -17,12 +17,12 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** An HTTP answer of the status or the metrics server. */
-record Reply(int code, String type, byte[] body) {
-    static Reply text(int code, String body) {
+public record Reply(int code, String type, byte[] body) {
+    public static Reply text(int code, String body) {
         return new Reply(code, "text/plain; charset=utf-8", (body + "\n").getBytes(UTF_8));
     }
 
-    static Reply json(Object value) {
+    public static Reply json(Object value) {
         return new Reply(200, Request.JSON, Json.bytes(value));
     }
 
@@ -44,7 +44,7 @@ record Reply(int code, String type, byte[] body) {
     }
 
     /** Answers a GET or a HEAD, and refuses the rest. */
-    static void serve(HttpExchange exchange, RequestExecutor executor, Supplier<Reply> answer) throws IOException {
+    public static void serve(HttpExchange exchange, RequestExecutor executor, Supplier<Reply> answer) throws IOException {
         try (exchange) {
             boolean head = exchange.getRequestMethod().equals("HEAD");
             Reply reply =
@@ -61,7 +61,7 @@ record Reply(int code, String type, byte[] body) {
         }
     }
 
-    static UncheckedIOException cannotListen(InetSocketAddress address, IOException cause) {
+    public static UncheckedIOException cannotListen(InetSocketAddress address, IOException cause) {
         return new UncheckedIOException(
                 "cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + cause.getMessage(),
                 cause);

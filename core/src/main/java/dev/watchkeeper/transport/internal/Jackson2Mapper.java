@@ -7,10 +7,8 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyName;
-import com.fasterxml.jackson.databind.cfg.MapperConfig;
 import com.fasterxml.jackson.databind.exc.MismatchedInputException;
 import com.fasterxml.jackson.databind.introspect.Annotated;
-import com.fasterxml.jackson.databind.introspect.AnnotatedClass;
 import com.fasterxml.jackson.databind.introspect.AnnotatedMethod;
 import com.fasterxml.jackson.databind.introspect.NopAnnotationIntrospector;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -36,6 +34,12 @@ final class Jackson2Mapper implements ClassMapper {
                 .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                 .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
                 .addHandler(new com.fasterxml.jackson.databind.deser.DeserializationProblemHandler() {
+                    /** Jackson 2 asks no appended introspector for an enum's aliases. */
+                    @Override
+                    public Object handleWeirdStringValue(com.fasterxml.jackson.databind.DeserializationContext context, Class<?> type, String value, String message) {
+                        return ClassMapper.byFormerName(type, value, NOT_HANDLED);
+                    }
+
                     @Override
                     public Object handleWeirdKey(
                             com.fasterxml.jackson.databind.DeserializationContext context,
@@ -95,10 +99,6 @@ final class Jackson2Mapper implements ClassMapper {
                     : null;
         }
 
-        @Override
-        public void findEnumAliases(
-                MapperConfig<?> config, AnnotatedClass type, Enum<?>[] constants, String[][] aliases) {
-            ClassMapper.addFormerNames(constants, aliases);
-        }
+        
     }
 }

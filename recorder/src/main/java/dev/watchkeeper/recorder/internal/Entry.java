@@ -29,6 +29,10 @@ public record Entry(
         static final Subject NONE = new Subject("", "", "", "");
     }
 
+    public Entry withBody(byte[] other) {
+        return new Entry(id, time, type, apiVersion, kind, namespace, name, uid, subject, other);
+    }
+
     public boolean isGap() {
         return type.equals("GAP");
     }

@@ -2,18 +2,22 @@ package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+
+
 
 /** JSON Lines in a file that is rotated to {@code PATH.1}, {@code PATH.2} and so on. */
 final class FileSink implements Sink {
@@ -23,6 +27,7 @@ final class FileSink implements Sink {
     private final long rotateBytes;
     private final int keep;
     private @Nullable FileChannel file;
+    private @Nullable Object identity;
 
     FileSink(Path path, long rotateBytes, int keep) {
         this.path = path.toAbsolutePath();
@@ -32,8 +37,22 @@ final class FileSink implements Sink {
 
     @Override
     public void send(List<Entry> batch) throws IOException {
-        // Someone else's rotation may have taken the file away.
-        if (file == null || !Files.exists(path)) {
+        // A file that someone rotates during the write may be compressed or removed without it.
+        do {
+            write(batch);
+        } while (!isCurrent());
+    }
+
+    private boolean isCurrent() throws IOException {
+        try {
+            return Objects.equals(identity, Files.readAttributes(path, BasicFileAttributes.class).fileKey());
+        } catch (NoSuchFileException rotated) {
+            return false;
+        }
+    }
+
+    private void write(List<Entry> batch) throws IOException {
+        if (file == null || !isCurrent()) {
             close();
             file = open();
         }
@@ -68,6 +87,7 @@ final class FileSink implements Sink {
                 && path.getFileSystem().supportedFileAttributeViews().contains("posix")) {
             Files.createFile(path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-r-----")));
         }
+        identity = Files.exists(path) ? Files.readAttributes(path, BasicFileAttributes.class).fileKey() : null;
         return FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     }
 

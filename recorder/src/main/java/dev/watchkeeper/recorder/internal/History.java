@@ -1,180 +1,245 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.util.Objects.requireNonNull;
-
 import dev.watchkeeper.store.SqlStore;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a journal, a page at a time, beside a running recorder and without a cluster. */
+/** Answers one question from a journal, a page at a time, beside a running recorder and without a cluster. */
 public final class History {
+    private static final String JOURNAL = "watchkeeper_journal";
+
+    /** Beyond this, one pass over the journal is quicker than a lookup for each name. */
+    private static final int MOST_NAMES = 20_000;
+
+    private static final int IDS_AT_ONCE = 500;
+
     /**
      * What to read. Empty texts and sets, and null times, leave that part open.
      *
      * @param name with a resource, also selects the Events about that object
      */
-    public record Query(
-            String resource,
-            String name,
-            String namespace,
-            Set<String> types,
-            @Nullable Instant since,
-            @Nullable Instant until) {}
+    public record Query(String resource, String name, String namespace, Set<String> types, @Nullable Instant since, @Nullable Instant until) {}
 
     public interface Reader {
         void accept(Entry entry) throws IOException;
     }
 
-    private record Known(String typed, String apiVersion, String kind) {}
-
-    private final SqlStore store;
+    private final JournalView journal;
     private final Query query;
-    private final Journal.Head head;
-    private final List<Known> known;
-    private final StringBuilder condition = new StringBuilder();
-    private final List<Object> parameters = new ArrayList<>();
+    private final Filter filter;
+    private final Set<List<String>> kinds;
+    private final List<List<String>> recorded;
+
+    /** The named object's or the owner's descendants; null if the question has no such part. */
+    private final @Nullable Set<Ref> owned;
+
+    private final Set<String> dropped = new TreeSet<>();
 
     public History(SqlStore store, Query query) throws IOException {
-        this.store = store;
+        this(store, query, Filter.NONE);
+    }
+
+    public History(SqlStore store, Query query, Filter filter) throws IOException {
         this.query = query;
-        try {
-            head = store.transaction(Journal::head);
-        } catch (IOException e) {
-            throw String.valueOf(e.getMessage()).contains("watchkeeper_")
-                    ? new IOException("that state holds no journal; `watchkeeper record` makes one", e)
-                    : e;
+        this.filter = filter;
+        journal = new JournalView(store);
+        recorded = journal.query("SELECT DISTINCT api_version, kind FROM watchkeeper_kinds ORDER BY kind", row -> List.of(row.getString(1), row.getString(2)));
+        kinds = query.resource().isEmpty() ? Set.of() : resolve(query.resource(), query.name());
+        if (!query.resource().isEmpty() && query.name().isEmpty() && !isRecorded()) {
+            throw neverRecorded(query.resource());
         }
-        known = store.transaction(sql -> Sql.query(
-                sql,
-                "SELECT typed, api_version, kind FROM watchkeeper_kinds",
-                row -> new Known(row.getString(1), row.getString(2), row.getString(3))));
-        boolean recorded = known.stream().anyMatch(each -> isAskedFor(each.apiVersion(), each.kind()));
-        if (!recorded && !query.resource().isEmpty() && query.name().isEmpty()) {
-            throw new IllegalArgumentException("'" + query.resource() + "' was never recorded; the journal has "
-                    + known.stream().map(Known::kind).distinct().sorted().collect(Collectors.joining(", ")));
-        }
-        if (!query.name().isEmpty()) {
-            narrow(
-                    KindNames.matches(query.resource(), "v1", "Event")
-                            ? " AND name IN (?, '')"
-                            : " AND subject_name IN (?, '')",
-                    query.name());
-        }
-        if (query.until() != null) {
-            narrow(" AND observed + 0 <= ?", query.until().toEpochMilli());
+        String[] root = filter.tree() ? new String[] {query.resource(), query.name()} : filter.owner().split("/", 2);
+        if (root.length == 2) {
+            owned = new HashSet<>();
+            for (List<String> kind : resolve(root[0], root[1])) {
+                owned.addAll(journal.descendants(new Ref(kind.get(1), query.namespace(), root[1])));
+            }
+        } else {
+            owned = null;
         }
     }
 
-    private void narrow(String more, Object parameter) {
-        condition.append(more);
-        parameters.add(parameter);
+    /** A journal without the server's names may still hold Events about the object, or it may be a built-in kind. */
+    private Set<List<String>> resolve(String resource, String name) throws IOException {
+        Set<List<String>> found = new HashSet<>(journal.resolve(resource));
+        if (found.isEmpty() && !name.isEmpty()) {
+            journal.query("SELECT DISTINCT subject_api_version, subject_kind FROM watchkeeper_journal WHERE subject_name = ?", row -> List.of(row.getString(1), row.getString(2)), name)
+                    .stream().filter(kind -> KindNames.matches(resource, kind.get(0), kind.get(1))).forEach(found::add);
+            Stream.of("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet").filter(kind -> KindNames.matches(resource, "apps/v1", kind)).forEach(kind -> found.add(List.of("apps/v1", kind)));
+        }
+        if (found.isEmpty()) {
+            throw neverRecorded(resource);
+        }
+        return found;
     }
 
-    /** The matching records, oldest first, with the gaps that may have hidden others. */
+    private IllegalArgumentException neverRecorded(String resource) {
+        return new IllegalArgumentException("'" + resource + "' was never recorded; the journal has " + recorded.stream().map(kind -> kind.get(1)).distinct().collect(Collectors.joining(", ")));
+    }
+
+    private boolean isRecorded() {
+        return recorded.stream().anyMatch(kind -> isAskedFor(kind.get(0), kind.get(1)));
+    }
+
+    public long lastId() {
+        return journal.head.lastId();
+    }
+
+    /** The matching records in the order in which they were seen, with the gaps that may have hidden others. */
     public void read(Reader reader) throws IOException {
-        long after = 0;
+        readAfter(0, reader);
+    }
+
+    public void readAfter(long afterId, Reader reader) throws IOException {
+        long after = afterId;
+        long upTo = lastId();
         if (query.since() != null) {
-            long since = query.since().toEpochMilli();
-            after = store.transaction(sql -> Sql.query(
-                            sql,
-                            "SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed >= ?",
-                            row -> row.getLong(1),
-                            head.lastId(),
-                            since))
-                    .get(0);
-            narrow(" AND observed + 0 >= ?", since);
+            // Nothing is seen before it has happened.
+            after = Math.max(after, journal.query("SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed >= ?", row -> row.getLong(1), upTo, query.since().toEpochMilli()).get(0));
         }
-        scan("watchkeeper_journal", after, entry -> {
-            if (query.types().isEmpty() || query.types().contains(entry.type())) {
+        if (query.until() != null && journal.indexedId >= upTo && query.name().isEmpty()) {
+            upTo = journal.query("SELECT coalesce(max(id + 0), 0) FROM watchkeeper_facts WHERE happened BETWEEN ? AND ?", row -> row.getLong(1),
+                    query.since() == null ? 0 : query.since().toEpochMilli(), query.until().toEpochMilli()).get(0);
+        }
+        boolean timed = query.since() != null || query.until() != null;
+        scan(JOURNAL, after, upTo, entry -> {
+            if (!query.types().isEmpty() && !query.types().contains(entry.type())) {
+                return;
+            }
+            Facts facts = !entry.isGap() && (filter.needsBody() || (timed && entry.isEvent())) ? Facts.of(entry) : null;
+            Instant time = facts == null ? entry.time() : facts.happened();
+            if ((query.since() == null || !time.isBefore(query.since()))
+                    && (query.until() == null || !time.isAfter(query.until()))
+                    && (facts == null || filter.admits(entry, facts, journal))) {
                 reader.accept(entry);
             }
         });
     }
 
-    /** Only the records that some sink refused for good. */
-    public History setAside() {
-        condition.append(" AND id IN (SELECT id FROM watchkeeper_set_aside)");
-        return this;
-    }
-
-    /**
-     * The last record of each object that existed at the query's {@code until}. Returns how many gaps lie before that
-     * time.
-     */
-    public int readState(Reader reader) throws IOException {
-        if (requireNonNull(query.until()).isBefore(head.prunedTime())) {
-            throw new IllegalArgumentException("the journal reaches back only to " + head.prunedTime());
+    /** The last record of each object that existed at the query's {@code until}, and was still being followed. */
+    public void readState(Reader reader) throws IOException {
+        Instant at = requireNonNull(query.until());
+        if (at.isBefore(journal.head.prunedTime())) {
+            throw new IllegalArgumentException("the journal reaches back only to " + journal.head.prunedTime());
         }
-        List<String> tables = List.of("watchkeeper_baseline", "watchkeeper_journal");
+        var coverage = new Coverage(journal);
+        long upTo = journal.query("SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed > ?", row -> row.getLong(1), lastId(), at.toEpochMilli()).get(0);
+        List<String> tables = List.of("watchkeeper_baseline", JOURNAL);
         // Two passes, so that only ids are held in memory.
         Map<String, Long> latest = new HashMap<>();
-        var gaps = new AtomicInteger();
         for (String table : tables) {
-            scan(table, 0, entry -> {
-                if (entry.isGap()) {
-                    gaps.incrementAndGet();
+            scan(table, 0, upTo, entry -> {
+                if (entry.isGap() && entry.kind().isEmpty()) {
+                    latest.clear();
                 } else if (entry.type().equals("DELETED")) {
                     latest.remove(entry.uid());
-                } else if (!entry.isEvent()) {
+                } else if (!entry.isEvent() && !entry.isGap()) {
                     latest.put(entry.uid(), entry.id());
                 }
             });
         }
         for (String table : tables) {
-            scan(table, 0, entry -> {
-                if (latest.remove(entry.uid(), entry.id())) {
+            scan(table, 0, upTo, entry -> {
+                if (!latest.remove(entry.uid(), entry.id())) {
+                    return;
+                }
+                if (coverage.hadDropped(entry, at)) {
+                    dropped.add(entry.kind());
+                } else if (!filter.needsBody() || filter.admits(entry, Facts.of(entry), journal)) {
                     reader.accept(entry);
                 }
             });
         }
-        return gaps.get();
     }
 
-    private void scan(String table, long afterId, Reader reader) throws IOException {
-        for (long after = afterId; after < head.lastId(); ) {
-            long from = after;
-            List<Entry> page =
-                    store.transaction(sql -> Journal.page(sql, table, from, condition.toString(), parameters));
-            for (Entry entry : page) {
-                if (matches(entry)) {
-                    reader.accept(entry);
-                }
+    /** What the answer cannot know, a sentence each. With {@code state}, of the one moment that was asked for. */
+    public List<String> caveats(boolean state) throws IOException {
+        var coverage = new Coverage(journal);
+        boolean withEvents = !query.name().isEmpty() && !state;
+        List<String> caveats = new ArrayList<>(Coverage.describe(coverage.holes(
+                (apiVersion, kind) -> query.resource().isEmpty() || filter.tree() || isAskedFor(apiVersion, kind) || (withEvents && KindNames.isEvent(apiVersion, kind)),
+                query.namespace(), state ? query.until() : query.since(), query.until())));
+        if (!query.name().isEmpty() && !isRecorded()) {
+            caveats.add("Changes of " + query.resource() + " were never recorded, so only Events tell of it.");
+        }
+        if ((filter.tree() || filter.warnings() || !filter.reasons().isEmpty()) && !state && recorded.stream().noneMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)))) {
+            caveats.add("Events were never recorded.");
+        }
+        if (owned != null && owned.isEmpty()) {
+            caveats.add("Nothing is known to have been owned by it. Owners are learnt from the kinds that are recorded or enriched, such as pods.");
+        }
+        if (query.namespace().isEmpty() && !coverage.onlyNamespaces().isEmpty()) {
+            caveats.add("Only the namespaces " + coverage.onlyNamespaces() + " were recorded.");
+        }
+        dropped.forEach(kind -> caveats.add("Objects of " + kind + " are left out, as the recorder had stopped following them."));
+        return caveats;
+    }
+
+    /** Each sink that has refused a record, with its answer. */
+    public Map<String, String> refusals(Entry entry) throws IOException {
+        Map<String, String> answers = new TreeMap<>();
+        journal.query("SELECT sink, reason FROM watchkeeper_set_aside WHERE id = ?", row -> Map.entry(row.getString(1), row.getString(2)), entry.id())
+                .forEach(each -> answers.put(each.getKey(), each.getValue()));
+        return answers;
+    }
+
+    private void scan(String table, long after, long upTo, Reader reader) throws IOException {
+        Reader matching = entry -> {
+            if (matches(entry)) {
+                reader.accept(entry);
             }
-            after = page.isEmpty() ? head.lastId() : page.get(page.size() - 1).id();
+        };
+        String condition = filter.setAside() ? " AND id IN (SELECT id FROM watchkeeper_set_aside)" : "";
+        Set<String> names = new HashSet<>(List.of("", query.name()));
+        Stream.ofNullable(owned).flatMap(Set::stream).forEach(child -> names.add(child.name()));
+        boolean ofEvent = kinds.stream().anyMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)));
+        if ((query.name().isEmpty() && owned == null) || ofEvent || names.size() > MOST_NAMES || !table.equals(JOURNAL)) {
+            journal.scan(table, after, upTo, condition, List.of(), matching);
+            return;
+        }
+        List<Long> ids = journal.store.transaction(sql -> {
+            List<Long> found = new ArrayList<>();
+            for (String name : names) {
+                found.addAll(Sql.query(sql, "SELECT id FROM watchkeeper_journal WHERE subject_name = ? AND id > ? AND id <= ?", row -> row.getLong(1), name, after, upTo));
+            }
+            return found.stream().sorted().toList();
+        });
+        for (int first = 0; first < ids.size(); first += IDS_AT_ONCE) {
+            List<Long> some = ids.subList(first, Math.min(ids.size(), first + IDS_AT_ONCE));
+            journal.scan(table, some.get(0) - 1, some.get(some.size() - 1), condition + some.stream().map(String::valueOf).collect(Collectors.joining(",", " AND id IN (", ")")), List.of(), matching);
         }
     }
 
     private boolean matches(Entry entry) {
-        boolean aboutOne = !query.name().isEmpty() && entry.isEvent();
-        boolean inNamespace = query.namespace().isEmpty()
-                || query.namespace().equals(entry.namespace())
-                || (entry.isGap() && entry.namespace().isEmpty());
-        boolean itself = isAskedFor(entry.apiVersion(), entry.kind())
-                && (query.name().isEmpty() || entry.isGap() || entry.name().equals(query.name()));
-        return inNamespace
-                && (query.resource().isEmpty()
-                        || entry.kind().isEmpty()
-                        || itself
-                        || (aboutOne
-                                && (entry.isGap()
-                                        || (isAskedFor(
-                                                        entry.subject().apiVersion(),
-                                                        entry.subject().kind())
-                                                && entry.subject().name().equals(query.name())))));
+        if (entry.isGap()) {
+            return (query.namespace().isEmpty() || entry.namespace().isEmpty() || query.namespace().equals(entry.namespace()))
+                    && (query.resource().isEmpty() || entry.kind().isEmpty() || filter.tree() || isAskedFor(entry.apiVersion(), entry.kind()) || (!query.name().isEmpty() && entry.isEvent()));
+        }
+        if (!query.namespace().isEmpty() && !query.namespace().equals(entry.namespace())) {
+            return false;
+        }
+        boolean descendant = owned != null && owned.contains(Ref.of(entry));
+        boolean asked = query.resource().isEmpty()
+                || (isAskedFor(entry.apiVersion(), entry.kind()) && (query.name().isEmpty() || entry.name().equals(query.name())))
+                || (entry.isEvent() && !query.name().isEmpty() && entry.subject().name().equals(query.name()) && isAskedFor(entry.subject().apiVersion(), entry.subject().kind()));
+        return filter.tree() ? asked || descendant : asked && (owned == null || descendant);
     }
 
+    /** Whatever the version. The kubelet's Events give none. */
     private boolean isAskedFor(String apiVersion, String kind) {
-        return !kind.isEmpty()
-                && (KindNames.matches(query.resource(), apiVersion, kind)
-                        || known.contains(new Known(query.resource().toLowerCase(Locale.ROOT), apiVersion, kind)));
+        return kinds.stream().anyMatch(each -> each.get(1).equals(kind)
+                && (apiVersion.isEmpty() || Records.groupAndKind(each.get(0), kind).equals(Records.groupAndKind(apiVersion, kind))));
     }
 }

@@ -77,6 +77,7 @@ final class Journal {
                     leaseNamespace,
                     key);
         }
+        JournalIndex.create(sql, postgres);
         return head(sql);
     }
 
@@ -226,6 +227,9 @@ final class Journal {
                         + " FROM watchkeeper_journal WHERE type <> 'DELETED' AND id IN (SELECT max(id)" + objects
                         + " GROUP BY uid)",
                 upTo);
+        // Nothing from before a reset is followed any more, unless it has been recorded again.
+        Sql.update(sql, "DELETE FROM watchkeeper_baseline WHERE id < (SELECT max(id) FROM watchkeeper_journal WHERE id <= ? AND type = 'GAP' AND kind = '')", upTo);
+        JournalIndex.prune(sql, upTo);
         Sql.update(sql, "DELETE FROM watchkeeper_set_aside WHERE id <= ?", upTo);
         return Sql.update(sql, "DELETE FROM watchkeeper_journal WHERE id <= ?", upTo) > 0;
     }

@@ -52,7 +52,7 @@ final class KafkaSink implements Sink {
         } catch (ExecutionException e) {
             Throwable cause = requireNonNullElse(e.getCause(), e);
             if (cause instanceof RecordTooLargeException || cause instanceof InvalidRecordException) {
-                throw new Refusal(String.valueOf(cause.getMessage()));
+                throw new Refusal(String.valueOf(cause.getMessage()), cause instanceof RecordTooLargeException);
             }
             throw new IOException(cause.getMessage(), cause);
         }

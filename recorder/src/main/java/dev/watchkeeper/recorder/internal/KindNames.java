@@ -18,6 +18,11 @@ final class KindNames {
     private KindNames() {}
 
     static boolean matches(String typed, String apiVersion, String kind) {
+        return matches(typed, apiVersion, kind, "");
+    }
+
+    /** {@code alias} is a further name that the server gives the kind. */
+    static boolean matches(String typed, String apiVersion, String kind, String alias) {
         String[] parts = typed.toLowerCase(Locale.ROOT).split("\\.", 2);
         String singular = kind.toLowerCase(Locale.ROOT);
         String[] groupAndVersion = apiVersion.contains("/") ? apiVersion.split("/", 2) : new String[] {"", apiVersion};
@@ -25,7 +30,7 @@ final class KindNames {
                 || parts[1].equals(groupAndVersion[0])
                 || parts[1].equals(groupAndVersion[1] + "." + groupAndVersion[0]);
         return inGroup
-                && (SHORT.getOrDefault(parts[0], parts[0]).equals(singular)
+                && (SHORT.getOrDefault(parts[0], parts[0]).equals(singular) || (!alias.isEmpty() && parts[0].equals(alias))
                         || parts[0].equals(Pluralize.toPlural(singular)));
     }
 

@@ -1,9 +1,10 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
-
+import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.store.SqlStore;
+import dev.watchkeeper.transport.internal.Text;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -11,18 +12,24 @@ import io.micrometer.core.instrument.Tags;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.FileSystemException;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
+import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
+import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
+
 
 /**
  * Moves the journal into one sink, at least once and in order. Its cursor is a checkpoint, so a former leader cannot
@@ -33,6 +40,19 @@ final class Pump {
     private static final String CURSOR = "cursor";
     private static final long LONGEST_PAUSE_MILLIS = 10_000;
 
+    private static final Duration STUCK = Duration.ofSeconds(30);
+    private static final int MOST_SUSPECTS = 8;
+    private static final int BATCH_BYTES = 2 << 20;
+    private static final int BATCH = 1000;
+
+    private record Trouble(long since, String message) {}
+
+    private final BiPredicate<String, Entry> isKind;
+    private final Throttle throttle;
+    private final Counter throttled;
+    private final String journal;
+    private volatile @Nullable Trouble trouble;
+    private boolean resend;
     private final SqlStore store;
     private final SinkSettings settings;
     private final Semaphore news = new Semaphore(0);
@@ -45,7 +65,12 @@ final class Pump {
     private long cursor;
     private Instant cursorTime = Instant.EPOCH;
 
-    Pump(SqlStore store, SinkSettings settings, MeterRegistry metrics) {
+    /** With {@code resend}, it first sends again what was set aside. */
+    Pump(SqlStore store, String journal, SinkSettings settings, BiPredicate<String, Entry> isKind, boolean resend, MeterRegistry metrics) {
+        this.journal = journal;
+        this.isKind = isKind;
+        this.resend = resend;
+        throttle = new Throttle(settings.route().throttle());
         this.store = store;
         this.settings = settings;
         Tags tags = Tags.of("sink", settings.name());
@@ -53,6 +78,7 @@ final class Pump {
                 .description("Records that the sink has yet to get.")
                 .tags(tags)
                 .register(metrics);
+        Gauge.builder("watchkeeper.recorder.sink.failing.seconds", () -> failingFor().toSeconds()).description("How long every attempt has failed.").tags(tags).register(metrics);
         BiFunction<String, String, Counter> counter =
                 (name, help) -> Counter.builder("watchkeeper.recorder.sink." + name)
                         .description(help)
@@ -61,7 +87,19 @@ final class Pump {
         delivered = counter.apply("delivered", "Records that the sink took.");
         failed = counter.apply("failures", "Attempts that failed, and will be repeated.");
         setAside = counter.apply("set.aside", "Records that the sink refused for good.");
+        throttled = counter.apply("throttled", "Repeats that were left out.");
         lost = counter.apply("lost", "Records that retention removed before the sink had them.");
+    }
+
+    private Duration failingFor() {
+        Trouble current = trouble;
+        return current == null ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - current.since());
+    }
+
+    Optional<Finding> finding() {
+        return Optional.ofNullable(trouble).filter(unused -> failingFor().compareTo(STUCK) > 0).map(current -> new Finding("stuck-sink", Finding.Severity.CRITICAL, settings.name(), true,
+                "has taken nothing for " + failingFor().toSeconds() + " s, and " + lag + " records wait: " + current.message(),
+                "Mend the sink; it then catches up. Until then retention keeps removing the oldest records."));
     }
 
     void appended(int records) {
@@ -78,7 +116,12 @@ final class Pump {
                     if (checkpoint == null) {
                         checkpoint = open();
                     }
-                    if (!step(checkpoint)) {
+                    if (resend) {
+                        resendSetAside();
+                    }
+                    boolean moved = step(checkpoint, failures);
+                    trouble = null;
+                    if (!moved) {
                         news.tryAcquire(1, SECONDS);
                         news.drainPermits();
                     }
@@ -91,11 +134,11 @@ final class Pump {
                         return;
                     }
                     failed.increment();
+                    String message = e instanceof FileSystemException ? e.toString() : Text.of(e);
+                    Trouble before = trouble;
+                    trouble = new Trouble(before == null ? System.nanoTime() : before.since(), message);
                     if (failures++ % 10 == 0) {
-                        log.warn(
-                                "The sink {} failed, and will catch up later: {}",
-                                settings,
-                                e instanceof FileSystemException ? e.toString() : e.getMessage());
+                        log.warn("The sink {} failed, and will catch up later: {}", settings, message);
                     }
                     closeSink();
                     // The checkpoint's own call may not be the one that is repeated next, so it is read afresh.
@@ -103,7 +146,7 @@ final class Pump {
                         checkpoint.close();
                         checkpoint = null;
                     }
-                    Thread.sleep(Math.min(LONGEST_PAUSE_MILLIS, 100L << Math.min(failures, 10)));
+                    Thread.sleep(Math.max(e instanceof Sink.Busy busy ? busy.pause.toMillis() : 0, Math.min(LONGEST_PAUSE_MILLIS, 100L << Math.min(failures, 10))));
                 }
             }
         } catch (InterruptedException stopped) {
@@ -115,10 +158,11 @@ final class Pump {
                 checkpoint.close();
             }
             lag.set(0);
+            trouble = null;
         }
     }
 
-    /** A sink that has never run starts with the oldest record there is. */
+    /** A sink that has never run starts with the oldest record there is, unless it is to start now. */
     private SqlStore.SqlCheckpoint open() throws IOException {
         SqlStore.SqlCheckpoint checkpoint = store.open("sink/" + settings.name(), store.isShared());
         try {
@@ -127,11 +171,8 @@ final class Pump {
             byte[] stored = entries.get(CURSOR);
             if (stored == null) {
                 Journal.Head head = store.transaction(Journal::head);
-                advance(
-                        checkpoint,
-                        head.prunedId(),
-                        head.prunedId() == 0 ? Instant.now() : head.prunedTime(),
-                        Map.of());
+                boolean fromNow = settings.route().fromNow();
+                advance(checkpoint, fromNow ? head.lastId() : head.prunedId(), fromNow || head.prunedId() == 0 ? Instant.now() : head.prunedTime(), Map.of());
             } else {
                 cursor = ByteBuffer.wrap(stored).getLong(0);
                 cursorTime = Instant.ofEpochMilli(ByteBuffer.wrap(stored).getLong(Long.BYTES));
@@ -143,8 +184,9 @@ final class Pump {
         }
     }
 
-    private boolean step(SqlStore.SqlCheckpoint checkpoint) throws IOException, InterruptedException {
-        List<Entry> page = store.transaction(sql -> {
+    /** The next page, or the gap that retention has left before it. */
+    private List<Entry> next() throws IOException {
+        return store.transaction(sql -> {
             List<Entry> next = Journal.page(sql, "watchkeeper_journal", cursor, "", List.of());
             Journal.Head head = Journal.head(sql);
             lag.set(head.lastId() - cursor);
@@ -162,39 +204,91 @@ final class Pump {
                                     cursorTime,
                                     head.prunedTime())));
         });
+        }
+
+    private boolean step(SqlStore.SqlCheckpoint checkpoint, int failures) throws IOException, InterruptedException {
+        List<Entry> page = next();
         if (page.isEmpty()) {
             return false;
         }
-        Map<Long, String> refused = new TreeMap<>();
-        send(page.stream().filter(settings::wants).toList(), refused);
-        Entry last = page.get(page.size() - 1);
-        long covered = last.id() - cursor;
-        advance(checkpoint, last.id(), last.time(), refused);
-        if (last.kind().isEmpty() && page.size() == 1) {
-            lost.increment((double) covered);
+        boolean removed = page.size() == 1 && page.get(0).kind().isEmpty();
+        Predicate<Entry> pass = throttle.pass();
+        List<Entry> batch = new ArrayList<>();
+        long repeats = 0;
+        long bytes = 0;
+        Entry last = page.get(0);
+        // After a failure, later records must come along, as they may show that the sink is not to blame.
+        while (!page.isEmpty()) {
+            for (Entry entry : page) {
+                if (settings.route().wants(entry, isKind)) {
+                    if (pass.test(entry)) {
+                        batch.add(settings.payload().withFields(entry));
+                        bytes += entry.body().length;
+                    } else {
+                        repeats++;
+                    }
+                }
+                last = entry;
+            }
+            long after = last.id();
+            page = failures == 0 || removed || (batch.size() > 1 && (batch.size() >= BATCH / 10 || bytes >= BATCH_BYTES))
+                    ? List.of()
+                    : store.transaction(sql -> Journal.page(sql, "watchkeeper_journal", after, "", List.of())).stream().takeWhile(contiguousAfter(after)).toList();
         }
+        long covered = last.id() - cursor;
+        deliver(checkpoint, batch, last, failures);
+        throttled.increment((double) repeats);
+        lost.increment(removed ? (double) covered : 0);
         return true;
     }
 
-    /** Halves a refused batch until the records to blame stand alone. */
-    private void send(List<Entry> batch, Map<Long, String> refused) throws IOException, InterruptedException {
-        if (batch.isEmpty()) {
-            return;
-        }
-        if (sink == null) {
-            sink = settings.open();
-        }
+    /** Retention may have taken what lies between two pages. */
+    private static Predicate<Entry> contiguousAfter(long id) {
+        var expected = new AtomicLong(id);
+        return entry -> entry.id() == expected.incrementAndGet();
+    }
+
+    /** The cursor passes what has been settled, also if the rest fails. Now and then a long run of refusals is sat out. */
+    private void deliver(SqlStore.SqlCheckpoint checkpoint, List<Entry> batch, Entry last, int failures) throws IOException, InterruptedException {
+        var delivery = new BatchDelivery(batch.isEmpty() ? none -> {} : sink(), failures % 10 == 9 ? Integer.MAX_VALUE : MOST_SUSPECTS);
         try {
-            sink.send(batch);
-            delivered.increment(batch.size());
-        } catch (Sink.Refusal refusal) {
-            if (batch.size() == 1) {
-                refused.put(batch.get(0).id(), String.valueOf(refusal.getMessage()));
-                return;
+            delivery.run(batch, settings.payload().format() == Payload.Format.TEMPLATE ? 1 : BATCH);
+            delivery.settled = last;
+        } finally {
+            delivered.increment(delivery.taken.size());
+            Entry settled = delivery.settled;
+            if (settled != null) {
+                trouble = null;
+                delivery.refused.keySet().removeIf(id -> id > settled.id());
+                advance(checkpoint, settled.id(), settled.time(), delivery.refused);
+                delivery.taken.stream().filter(entry -> entry.id() <= settled.id()).forEach(throttle::delivered);
             }
-            send(batch.subList(0, batch.size() / 2), refused);
-            send(batch.subList(batch.size() / 2, batch.size()), refused);
         }
+    }
+
+    private Sink sink() {
+        if (sink == null) {
+            sink = settings.open(journal);
+        }
+        return sink;
+    }
+
+    private void resendSetAside() throws IOException, InterruptedException {
+        int taken = 0;
+        List<Long> ids = store.transaction(sql -> Sql.query(sql, "SELECT id FROM watchkeeper_set_aside WHERE sink = ? ORDER BY id", row -> row.getLong(1), settings.name()));
+        for (long id : ids) {
+            for (Entry entry : store.transaction(sql -> Journal.page(sql, "watchkeeper_journal", id - 1, " AND id = ?", List.of(id)))) {
+                try {
+                    sink().send(List.of(settings.payload().withFields(entry)));
+                    taken += store.transaction(sql -> Sql.update(sql, "DELETE FROM watchkeeper_set_aside WHERE id = ? AND sink = ?", id, settings.name()));
+                } catch (Sink.Refusal again) {
+                    store.transaction(sql -> Sql.update(sql, "UPDATE watchkeeper_set_aside SET reason = ? WHERE id = ? AND sink = ?", String.valueOf(again.getMessage()), id, settings.name()));
+                }
+            }
+        }
+        delivered.increment(taken);
+        resend = false;
+        log.warn("The sink {} has taken {} of the {} records that were set aside", settings, taken, ids.size());
     }
 
     private void advance(SqlStore.SqlCheckpoint checkpoint, long id, Instant time, Map<Long, String> refused)

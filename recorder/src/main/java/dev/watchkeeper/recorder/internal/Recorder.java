@@ -2,38 +2,34 @@ package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.informer.Change;
-import dev.watchkeeper.informer.Delivery;
-import dev.watchkeeper.informer.Informer;
-import dev.watchkeeper.informer.StateException;
-import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.store.SqlStore;
-import dev.watchkeeper.transport.Kind;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import dev.watchkeeper.transport.internal.Text;
 import io.micrometer.core.instrument.FunctionCounter;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
+
+
 /** Wires the journal, its intake, its sinks and its retention into a manager. */
 public final class Recorder {
     private static final Logger log = LoggerFactory.getLogger(Recorder.class);
-    private static final Duration ENRICHMENT_HEAD_START = Duration.ofSeconds(5);
+    private static final Duration SECOND_THOUGHTS = Duration.ofMinutes(1);
+
+    /** Work that says whether there is more to do at once. */
+    private interface Chore {
+        boolean run() throws IOException, InterruptedException;
+    }
 
     private final SqlStore store;
     private final Settings settings;
@@ -84,70 +80,59 @@ public final class Recorder {
                 : builder;
     }
 
-    /** Starts the manager. {@code onSynced} runs each time that every resource has become current. */
-    public void start(Manager manager, Runnable onSynced) throws IOException, InterruptedException {
-        Map<Kind<GenericKubernetesResource>, String> kinds = new LinkedHashMap<>();
-        for (String resource : settings.resources().isEmpty() ? List.of("events") : settings.resources()) {
-            kinds.put(manager.client().resolve(resource), resource);
-        }
-        Map<String, Informer<GenericKubernetesResource>> involved = new HashMap<>();
-        for (String resource : settings.enrich()) {
-            Kind<GenericKubernetesResource> kind = manager.client().resolve(resource);
-            if (KindNames.isSecret(kind)) {
-                throw new IllegalArgumentException("Events cannot be enriched from Secrets");
-            }
-            // Annotations are not needed, and may hold copies of redacted fields.
-            involved.put(
-                    Records.groupAndKind(kind.apiVersion(), kind.name()),
-                    manager.informer(Watch.of(kind).metadataOnly().optional().transformed(object -> {
-                        object.getMetadata().setAnnotations(null);
-                        return object;
-                    })));
-        }
-        FunctionCounter.builder("watchkeeper.recorder.records", appended, LongAdder::sum)
-                .description("Records appended to the journal.")
-                .register(manager.metrics());
-        settings.sinks().forEach(sink -> pumps.add(new Pump(store, sink, manager.metrics())));
-        manager.whileLeading(() -> lead(manager));
-        manager.start();
-        long deadline = System.nanoTime() + ENRICHMENT_HEAD_START.toNanos();
-        for (Informer<?> cache : involved.values()) {
-            cache.awaitSync(Duration.ofNanos(deadline - System.nanoTime()));
-        }
-        var synced = new AtomicInteger();
-        for (Map.Entry<Kind<GenericKubernetesResource>, String> each : kinds.entrySet()) {
-            store.transaction(sql -> Journal.note(sql, each.getValue(), each.getKey()));
-            subscribe(manager, each.getKey(), involved, () -> {
-                if (synced.incrementAndGet() % kinds.size() == 0) {
-                    onSynced.run();
-                }
-            });
-        }
-    }
-
-    private void subscribe(
-            Manager manager,
-            Kind<GenericKubernetesResource> kind,
-            Map<String, ? extends Cache<?>> involved,
-            Runnable onSynced) {
+    /**
+     * Starts the manager.
+     *
+     * @param namespace the one that it watches; empty for all
+     * @param resend whether the sinks first get what they had refused
+     * @param onSynced runs each time that every resource has become current
+     */
+    public void start(Manager manager, String namespace, boolean resend, Runnable onSynced) throws IOException, InterruptedException {
         String secret = requireNonNullElse(System.getenv("WATCHKEEPER_REDACTION_KEY"), "");
-        var redactor = new Redactor(kind, settings, secret.isEmpty() ? head.redactionKey() : secret.getBytes(UTF_8));
-        var records = new Records(kind, redactor, involved);
-        String name = "record/" + Records.groupAndKind(kind.apiVersion(), kind.name());
-        JournalingStore.Outbox outbox = journaling.outbox(name);
-        Watch<GenericKubernetesResource> watch = Watch.of(kind).withLabels(settings.selector());
-        manager.informer(redactor.isNeeded() ? watch.transformed(redactor::transform) : watch)
-                .subscribe(Delivery.durable(name), change -> {
-                    if (change instanceof Change.Synced) {
-                        onSynced.run();
-                    }
-                    outbox.add(records.of(change, Instant.now().truncatedTo(ChronoUnit.MILLIS)));
-                });
+        var intake = new Intake(manager, store, journaling, settings, namespace, secret.isEmpty() ? head.redactionKey() : secret.getBytes(UTF_8), onSynced);
+        intake.prepare();
+        if (settings.retention().doubtful()) {
+            log.warn("The retention age is {} seconds, as it has no unit. Nothing is removed for a minute: stop now if you meant days (d) or hours (h)", settings.retention().age().toSeconds());
+        }
+        FunctionCounter.builder("watchkeeper.recorder.records", appended, LongAdder::sum).description("Records appended to the journal.").register(manager.metrics());
+        settings.sinks().forEach(sink -> pumps.add(new Pump(store, head.identity(), sink, intake::isKind, resend, manager.metrics())));
+        manager.diagnose(intake::findings);
+        manager.diagnose(() -> pumps.stream().flatMap(pump -> pump.finding().stream()).toList());
+        manager.whileLeading(() -> lead(manager, intake));
+        manager.whileRunning(() -> running(List.of(repeating("Looking for missing resources", Duration.ofSeconds(10), () -> {
+            intake.lookForMissing();
+            return false;
+        }))));
+        manager.start();
+        intake.subscribe();
     }
 
-    private AutoCloseable lead(Manager manager) {
-        List<Thread> threads = new ArrayList<>(List.of(new Thread(this::retain, "watchkeeper-retention")));
-        pumps.forEach(pump -> threads.add(new Thread(() -> pump.run(manager::isLeader), "watchkeeper-sink")));
+    private AutoCloseable lead(Manager manager, Intake intake) {
+        Settings.Retention retention = settings.retention();
+        Instant removeFrom = Instant.now().plus(retention.doubtful() ? SECOND_THOUGHTS : Duration.ZERO);
+        List<Runnable> work = new ArrayList<>(List.of(
+                repeating("Retention", Duration.ofSeconds(1), () -> !Instant.now().isBefore(removeFrom) && store.transaction(sql -> Journal.prune(sql, Instant.now().minus(retention.age()), retention.bytes()))),
+                repeating("Indexing", Duration.ofSeconds(1), () -> JournalIndex.advance(store)),
+                repeating("The index's sweep", Duration.ofHours(1), () -> store.transaction(JournalIndex::sweep) < 0),
+                repeating("The account of coverage", Duration.ofSeconds(1), () -> {
+                    intake.account();
+                    return false;
+                })));
+        pumps.forEach(pump -> work.add(() -> pump.run(manager::isLeader)));
+        AutoCloseable threads = running(work);
+        return () -> {
+            try (threads) {
+                intake.account();
+            } catch (IOException e) {
+                log.debug("The last account of coverage was not stored", e);
+            } finally {
+                intake.termEnded();
+            }
+        };
+    }
+
+    private static AutoCloseable running(List<Runnable> work) {
+        List<Thread> threads = work.stream().map(each -> new Thread(each, "watchkeeper-recorder")).toList();
         threads.forEach(thread -> {
             thread.setDaemon(true);
             thread.start();
@@ -160,24 +145,25 @@ public final class Recorder {
         };
     }
 
-    private void retain() {
-        try {
-            for (boolean failing = false; ; ) {
-                boolean more = false;
-                try {
-                    more = store.transaction(
-                            sql -> Journal.prune(sql, Instant.now().minus(settings.maxAge()), settings.maxBytes()));
-                    failing = false;
-                } catch (IOException | StateException e) {
-                    if (!failing) {
-                        log.warn("Retention cannot run: {}", e.getMessage());
+    private static Runnable repeating(String name, Duration period, Chore chore) {
+        return () -> {
+            try {
+                for (boolean failing = false; ; ) {
+                    boolean more = false;
+                    try {
+                        more = chore.run();
+                        failing = false;
+                    } catch (IOException | RuntimeException e) {
+                        if (!failing && !Thread.currentThread().isInterrupted()) {
+                            log.warn("{} cannot run: {}", name, Text.of(e));
+                        }
+                        failing = true;
                     }
-                    failing = true;
+                    Thread.sleep(more ? 20 : period.toMillis());
                 }
-                Thread.sleep(more ? 200 : 1000);
+            } catch (InterruptedException stopped) {
+                Thread.currentThread().interrupt();
             }
-        } catch (InterruptedException stopped) {
-            Thread.currentThread().interrupt();
-        }
+        };
     }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Owner;
@@ -11,14 +13,14 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
+
 
 /** Turns one kind's changes into records. */
 final class Records {
@@ -32,7 +34,7 @@ final class Records {
             "/firstTimestamp",
             "/deprecatedFirstTimestamp",
             "/metadata/creationTimestamp");
-    private static final Set<String> BOOKKEEPING = Set.of("/metadata/resourceVersion", "/metadata/generation");
+    
 
     private final Kind<?> kind;
     private final Redactor redactor;
@@ -119,14 +121,19 @@ final class Records {
                 .put("inferred", inferred);
         JsonNode object = tree(snapshot);
         JsonNode before = previous == null ? null : tree(previous);
+        JsonNode managers = takeManagers(object);
         if (!cause.isEmpty()) {
             record.put("cause", cause);
         }
         if (before != null && !before.has("unreadable") && !object.has("unreadable")) {
-            ArrayNode changes = record.putArray("changes");
-            diff("", before, object, changes);
-            if (changes.isEmpty() && redactor.isNeeded()) {
+            var changes = new Changes(before, object);
+            // State from a release that kept no managed fields differs from a list in nothing else.
+            if (changes.json().isEmpty() && (redactor.isNeeded() || requireNonNull(previous).resourceVersion().equals(snapshot.resourceVersion()))) {
                 return Optional.empty();
+            }
+            record.set("changes", changes.json());
+            if (!events) {
+                changes.managers(takeManagers(before), managers).forEach(record.putArray("managers")::add);
             }
         }
         Entry.Subject subject = events
@@ -160,34 +167,8 @@ final class Records {
         }
     }
 
-    private static void diff(String path, JsonNode before, JsonNode after, ArrayNode changes) {
-        if (before.equals(after) || BOOKKEEPING.contains(path)) {
-            return;
-        }
-        if (before.isObject() && after.isObject()) {
-            before.forEachEntry((name, value) -> diff(child(path, name), value, after.path(name), changes));
-            after.forEachEntry((name, value) -> {
-                if (!before.has(name)) {
-                    diff(child(path, name), before.path(name), value, changes);
-                }
-            });
-        } else if (before.isArray() && after.isArray()) {
-            for (int i = 0; i < Math.max(before.size(), after.size()); i++) {
-                diff(path + "/" + i, before.path(i), after.path(i), changes);
-            }
-        } else {
-            ObjectNode change = changes.addObject().put("path", path);
-            if (!before.isMissingNode()) {
-                change.set("from", before);
-            }
-            if (!after.isMissingNode()) {
-                change.set("to", after);
-            }
-        }
-    }
-
-    private static String child(String path, String name) {
-        return path + "/" + name.replace("~", "~0").replace("/", "~1");
+    private static JsonNode takeManagers(JsonNode object) {
+        return object.get("metadata") instanceof ObjectNode metadata ? requireNonNullElse(metadata.remove("managedFields"), MissingNode.getInstance()) : MissingNode.getInstance();
     }
 
     private Entry.Subject occurrence(ObjectNode record, JsonNode event, @Nullable JsonNode before) {

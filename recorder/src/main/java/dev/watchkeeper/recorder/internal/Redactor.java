@@ -1,13 +1,13 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.crypto.Mac;
@@ -15,6 +15,8 @@ import javax.crypto.spec.SecretKeySpec;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.StringNode;
+
+
 
 /**
  * Removes ignored fields, and replaces secret values by a keyed digest, so that a change of value still shows as one.
@@ -29,18 +31,26 @@ final class Redactor {
     private static final FieldPath LAST_APPLIED =
             FieldPath.parse("metadata.annotations[kubectl.kubernetes.io/last-applied-configuration]");
 
+    private static final FieldPath ENV_VALUES = FieldPath.parse("env[*].value");
+
     private final List<FieldPath> redact = new ArrayList<>();
     private final List<FieldPath> ignore = new ArrayList<>();
     private final SecretKeySpec key;
 
-    Redactor(Kind<?> kind, Settings settings, byte[] key) {
+    private final boolean environment;
+    private final Set<FieldPath> matched;
+
+    /** {@code matched} collects the paths that have matched anything. */
+    Redactor(Kind<?> kind, Settings settings, byte[] key, Set<FieldPath> matched) {
+        this.matched = matched;
+        environment = settings.redactEnv();
         this.key = new SecretKeySpec(key, "HmacSHA256");
         redact.addAll(settings.redact());
         ignore.addAll(settings.ignore());
         if (KindNames.isSecret(kind)) {
             redact.addAll(OF_SECRETS);
         }
-        if (!redact.isEmpty()) {
+        if (!redact.isEmpty() || environment) {
             redact.add(LAST_APPLIED);
         }
         if (!ignore.isEmpty()) {
@@ -59,9 +69,25 @@ final class Redactor {
     /** In place, and harmless to repeat: an object stored under earlier rules passes through here again. */
     JsonNode clean(JsonNode object) {
         String uid = object.at("/metadata/uid").asString("");
-        ignore.forEach(path -> path.edit(object, value -> MissingNode.getInstance()));
-        redact.forEach(path -> path.edit(object, value -> mask(uid, value)));
+        ignore.forEach(path -> path.edit(object, value -> noting(path, MissingNode.getInstance())));
+        redact.forEach(path -> path.edit(object, value -> noting(path, mask(uid, value))));
+        if (environment) {
+            maskEnvironment(uid, object);
+        }
         return object;
+    }
+
+    private JsonNode noting(FieldPath path, JsonNode replacement) {
+        matched.add(path);
+        return replacement;
+    }
+
+    /** At any depth, as a custom resource may keep a Pod template anywhere. */
+    private void maskEnvironment(String uid, JsonNode node) {
+        if (node.path("env").isArray()) {
+            ENV_VALUES.edit(node, value -> mask(uid, value));
+        }
+        node.forEach(child -> maskEnvironment(uid, child));
     }
 
     /**
@@ -69,7 +95,7 @@ final class Redactor {
      */
     private JsonNode mask(String uid, JsonNode value) {
         if (value.isContainer()) {
-            new FieldPath(List.of("*")).edit(value, member -> mask(uid, member));
+            FieldPath.MEMBERS.edit(value, member -> mask(uid, member));
             return value;
         }
         if (DONE.matcher(value.asString("")).matches()) {

@@ -1,27 +1,53 @@
 package dev.watchkeeper.recorder.internal;
 
 import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Durations;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What to record, and where to send it.
  *
  * @param enrich the resources whose labels and owner are added to Events about them
- * @param maxBytes the most that the journal's records may take
+ * @param redactEnv whether the values of environment variables are redacted, wherever they are
  */
-public record Settings(
-        List<String> resources,
-        Selector selector,
-        List<String> enrich,
-        List<FieldPath> redact,
-        List<FieldPath> ignore,
-        Duration maxAge,
-        long maxBytes,
-        List<SinkSettings> sinks) {
+public record Settings(List<Resource> resources, Selector selector, List<String> enrich, List<FieldPath> redact, boolean redactEnv, List<FieldPath> ignore, Retention retention, List<SinkSettings> sinks) {
+    /**
+     * One resource to record.
+     *
+     * @param selector in place of the common one
+     * @param optional whether its absence is no fault
+     */
+    public record Resource(String name, @Nullable Selector selector, boolean optional) {
+        public static Resource of(String name) {
+            return new Resource(name, null, false);
+        }
+    }
+
+    /**
+     * How much is kept.
+     *
+     * @param doubtful whether the age is under a minute and was given without a unit, which is more likely a slip
+     */
+    public record Retention(Duration age, boolean doubtful, long bytes) {
+        public static final Retention DEFAULT = new Retention(Duration.ofDays(7), false, 1L << 30);
+
+        public Retention withAge(String typed) {
+            Duration parsed = Backoff.positive("the age", Durations.parse(typed));
+            return new Retention(parsed, typed.strip().matches("[\\d.]+") && parsed.toMinutes() < 1, bytes);
+        }
+
+        public Retention withBytes(long most) {
+            return new Retention(age, doubtful, most);
+        }
+    }
+
     public Settings {
+        resources = resources.isEmpty() ? List.of(Resource.of("events")) : resources;
         Set<String> names = new HashSet<>();
         for (SinkSettings sink : sinks) {
             if (!names.add(sink.name())) {

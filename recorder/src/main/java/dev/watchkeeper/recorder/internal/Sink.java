@@ -1,16 +1,34 @@
 package dev.watchkeeper.recorder.internal;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
+
 
 /** Somewhere that records go. Used by one thread. */
 interface Sink extends AutoCloseable {
-    /** The sink will never take some record of this batch, however often it is sent. */
+    /** The sink has refused some record of this batch. Only its taking others shows that the record is to blame. */
     final class Refusal extends Exception {
         private static final long serialVersionUID = 1L;
 
-        Refusal(String message) {
+        /** Whether it is for the size, of which even a sink that takes nothing else may be right. */
+        final boolean tooLarge;
+
+        Refusal(String message, boolean tooLarge) {
             super(message);
+            this.tooLarge = tooLarge;
+        }
+    }
+
+    /** The sink has asked for a pause. */
+    final class Busy extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        final Duration pause;
+
+        Busy(String message, Duration pause) {
+            super(message);
+            this.pause = pause;
         }
     }
 

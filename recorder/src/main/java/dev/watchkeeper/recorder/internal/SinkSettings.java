@@ -1,18 +1,20 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
+
+
 
 /**
- * One sink. An empty filter lets everything through, and gaps pass every filter.
+ * One sink.
  *
  * @param name what its cursor is stored under, and its metrics are labelled with
  * @param options HTTP headers, or Kafka's producer properties
@@ -20,9 +22,7 @@ import java.util.regex.Pattern;
 public record SinkSettings(
         String target,
         String name,
-        Set<String> kinds,
-        Set<String> namespaces,
-        Set<String> types,
+        Route route, Payload payload, @Nullable SSLContext tls,
         Map<String, String> options,
         long rotateBytes,
         int keep) {
@@ -34,10 +34,13 @@ public record SinkSettings(
         // A URL's path and query are often its secret, so no message or name shows them.
         String shown = describe(target);
         name = name.isEmpty() ? shown : name;
+        if (!target.matches("(?i)https?://.*") && (tls != null || payload.format() != Payload.Format.JSONL)) {
+            throw new IllegalArgumentException("a format and a caFile are for http(s) sinks; Kafka takes its authority in properties");
+        }
     }
 
-    public static SinkSettings of(String target) {
-        return new SinkSettings(target, "", Set.of(), Set.of(), Set.of(), Map.of(), ROTATE_BYTES, KEEP);
+    public static SinkSettings of(String target, Map<String, String> options) {
+        return new SinkSettings(target, "", Route.ALL, Payload.LINES, null, options, ROTATE_BYTES, KEEP);
     }
 
     private static String describe(String target) {
@@ -67,7 +70,7 @@ public record SinkSettings(
         throw new IllegalArgumentException("a sink is stdout, file:PATH, an http(s):// URL or kafka://HOST:PORT/TOPIC");
     }
 
-    Sink open() {
+    Sink open(String journal) {
         Matcher kafka = KAFKA.matcher(target);
         if (kafka.matches()) {
             return new KafkaSink(kafka.group(1), kafka.group(2), options);
@@ -77,16 +80,7 @@ public record SinkSettings(
         }
         return target.matches("(?i)file:.+")
                 ? new FileSink(Path.of(target.substring("file:".length())), rotateBytes, keep)
-                : new WebhookSink(URI.create(target), options);
-    }
-
-    boolean wants(Entry entry) {
-        return entry.isGap()
-                || ((kinds.isEmpty()
-                                || kinds.stream()
-                                        .anyMatch(kind -> KindNames.matches(kind, entry.apiVersion(), entry.kind())))
-                        && (namespaces.isEmpty() || namespaces.contains(entry.namespace()))
-                        && (types.isEmpty() || types.contains(entry.type())));
+                : new WebhookSink(this, journal);
     }
 
     @Override

@@ -5,7 +5,9 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+
 
 /** Statements with parameters. */
 final class Sql {
@@ -21,14 +23,29 @@ final class Sql {
         }
     }
 
-    static <R> List<R> query(Connection sql, String text, Row<R> reader, Object... parameters) throws SQLException {
-        try (PreparedStatement statement = sql.prepareStatement(text);
-                ResultSet rows = bind(statement, parameters).executeQuery()) {
-            List<R> found = new ArrayList<>();
-            while (rows.next()) {
-                found.add(reader.read(rows));
+    static void batch(Connection sql, String text, Collection<Object[]> rows) throws SQLException {
+        try (PreparedStatement statement = sql.prepareStatement(text)) {
+            for (Object[] row : rows) {
+                bind(statement, row).addBatch();
             }
-            return found;
+            statement.executeBatch();
+        }
+    }
+
+    static <R> List<R> query(Connection sql, String text, Row<R> reader, Object... parameters) throws SQLException {
+        List<R> found = new ArrayList<>();
+        each(sql, text, row -> found.add(reader.read(row)), parameters);
+        return found;
+    }
+
+    /** Returns the number of rows. */
+    static long each(Connection sql, String text, Row<?> reader, Object... parameters) throws SQLException {
+        try (PreparedStatement statement = sql.prepareStatement(text); ResultSet rows = bind(statement, parameters).executeQuery()) {
+            long count = 0;
+            for (; rows.next(); count++) {
+                reader.read(rows);
+            }
+            return count;
         }
     }
 

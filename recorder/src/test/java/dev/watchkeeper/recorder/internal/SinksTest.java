@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-
+import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,6 +16,12 @@ import java.util.Map;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+
+
 
 class SinksTest {
     @TempDir
@@ -56,6 +62,26 @@ class SinksTest {
     }
 
     @Test
+    void aFileThatSomeoneElseRotatesIsOpenedAgain() throws IOException {
+        Path file = directory.resolve("out");
+        try (var sink = new FileSink(file, 1000, 2)) {
+            sink.send(List.of(entry(1)));
+            Files.move(file, directory.resolve("yesterday"));
+            Files.createFile(file);
+            sink.send(List.of(entry(2)));
+        }
+        assertThat(file).content().startsWith("{\"id\":2,");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/data/a.b~1c", "data.a.b/c", "data[a.b/c]", "data.*", ".data['a.b/c']"})
+    void aPathWorksInEveryFormThatIsPrinted(String path) {
+        JsonNode object = Json.tree("{\"data\":{\"a.b/c\":\"secret\"}}".getBytes(UTF_8));
+        FieldPath.parse(path).edit(object, value -> MissingNode.getInstance());
+        assertThat(object.path("data")).isEmpty();
+    }
+
+    @Test
     void kafkaGetsRecordsInOrderKeyedByUidAndRefusesOneThatIsTooLarge() throws Exception {
         var nodes = new org.apache.kafka.common.test.TestKitNodes.Builder()
                 .setCombined(true)
@@ -66,8 +92,7 @@ class SinksTest {
             kafka.format();
             kafka.startup();
             kafka.waitForReadyBrokers();
-            try (Sink sink = SinkSettings.of("kafka://" + kafka.bootstrapServers() + "/changes")
-                    .open()) {
+            try (Sink sink = SinkSettings.of("kafka://" + kafka.bootstrapServers() + "/changes", Map.of()).open("journal")) {
                 sink.send(
                         LongStream.rangeClosed(1, 4).mapToObj(SinksTest::entry).toList());
                 assertThatThrownBy(() -> sink.send(List.of(new Entry(

@@ -4,15 +4,10 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
-import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.runtime.internal.Durations;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Matcher;
@@ -37,8 +32,7 @@ public final class RecordConfig {
                 "listen",
                 "sinks",
                 "enrich",
-                "redact",
-                "ignore",
+                "redact", "redactEnv", "ignore",
                 "retention");
     }
 
@@ -55,61 +49,39 @@ public final class RecordConfig {
     }
 
     public boolean allNamespaces() {
-        return root.apply("allNamespaces")
-                .as(
-                        text -> switch (text.toLowerCase(Locale.ROOT)) {
-                            case "true", "yes", "on" -> true;
-                            case "false", "no", "off" -> false;
-                            default -> throw new IllegalArgumentException("expected true or false");
-                        },
-                        false);
+        return root.apply("allNamespaces").flag();
     }
 
     public Settings settings() {
         Function<String, YamlFile> retention = root.apply("retention").members("age", "size");
         List<SinkSettings> sinks =
-                root.apply("sinks").items().stream().map(RecordConfig::sink).toList();
+                root.apply("sinks").items().stream().map(SinkConfig::read).toList();
         return root.apply("sinks")
                 .checking(() -> new Settings(
-                        root.apply("resources").list(text -> text),
+                        root.apply("resources").items().stream().map(RecordConfig::resource).toList(),
                         root.apply("selector").as(Selector::parse, Selector.everything()),
                         root.apply("enrich").list(text -> text),
                         root.apply("redact").list(FieldPath::parse),
+                        root.apply("redactEnv").flag(),
                         root.apply("ignore").list(FieldPath::parse),
-                        retention
-                                .apply("age")
-                                .as(text -> Backoff.positive("the age", Durations.parse(text)), Duration.ofDays(7)),
-                        retention.apply("size").as(RecordConfig::size, 1L << 30),
+                        retention.apply("age").as(Settings.Retention.DEFAULT::withAge, Settings.Retention.DEFAULT)
+                                .withBytes(retention.apply("size").as(RecordConfig::size, Settings.Retention.DEFAULT.bytes())),
                         sinks));
     }
 
-    private static SinkSettings sink(YamlFile place) {
+    private static Settings.Resource resource(YamlFile place) {
         if (place.isText()) {
-            return place.checking(() -> SinkSettings.of(place.text("")));
+            return Settings.Resource.of(place.text(""));
         }
-        Function<String, YamlFile> sink = place.members(
-                "to",
-                "name",
-                "kinds",
-                "namespaces",
-                "types",
-                "headersFromEnv",
-                "properties",
-                "propertiesFromEnv",
-                "rotateSize",
-                "keep");
-        Map<String, String> options = new HashMap<>(sink.apply("properties").map((key, value) -> value));
-        options.putAll(sink.apply("propertiesFromEnv").map((key, variable) -> variable(variable)));
-        options.putAll(sink.apply("headersFromEnv").map(RecordConfig::header));
-        return place.checking(() -> new SinkSettings(
-                sink.apply("to").text(""),
-                sink.apply("name").text(""),
-                Set.copyOf(sink.apply("kinds").list(text -> text)),
-                Set.copyOf(sink.apply("namespaces").list(text -> text)),
-                Set.copyOf(sink.apply("types").list(RecordConfig::type)),
-                options,
-                sink.apply("rotateSize").as(RecordConfig::size, SinkSettings.ROTATE_BYTES),
-                sink.apply("keep").as(RecordConfig::count, SinkSettings.KEEP)));
+        Function<String, YamlFile> resource = place.members("name", "selector", "optional");
+        return place.checking(() -> {
+            if (resource.apply("name").text("").isEmpty()) {
+                throw new IllegalArgumentException("a resource needs a name");
+            }
+            return new Settings.Resource(resource.apply("name").text(""),
+                    resource.apply("selector").isAbsent() ? null : resource.apply("selector").as(Selector::parse, Selector.everything()),
+                    resource.apply("optional").flag());
+        });
     }
 
     public static String type(String text) {
@@ -133,7 +105,7 @@ public final class RecordConfig {
         return value;
     }
 
-    private static String variable(String name) {
+    static String variable(String name) {
         String value = System.getenv(name);
         // Someone who put the secret here, in place of its variable's name, must not find it in the log.
         if (value == null) {
@@ -143,12 +115,7 @@ public final class RecordConfig {
         return value.strip();
     }
 
-    private static int count(String text) {
-        if (!text.matches("[1-9]\\d{0,3}")) {
-            throw new IllegalArgumentException("'" + text + "' is not a number from 1 to 9999");
-        }
-        return Integer.parseInt(text);
-    }
+    
 
     /** As Kubernetes writes quantities: Mi is 2^20, and M is 10^6. */
     public static long size(String text) {

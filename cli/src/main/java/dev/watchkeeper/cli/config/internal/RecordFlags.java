@@ -4,15 +4,14 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
-import dev.watchkeeper.runtime.internal.Backoff;
-import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+
 
 /** What {@code record}'s flags say of its settings. They win over the file, and sinks and fields add up. */
 public record RecordFlags(
@@ -20,8 +19,7 @@ public record RecordFlags(
         @Nullable String selector,
         List<String> enrich,
         List<String> redact,
-        List<String> ignore,
-        @Nullable Duration maxAge,
+        boolean redactEnv, List<String> ignore, @Nullable String maxAge,
         @Nullable String maxSize,
         List<String> sinks,
         Map<String, String> headerVariables) {
@@ -29,25 +27,14 @@ public record RecordFlags(
         Map<String, String> headers = new HashMap<>();
         headerVariables.forEach((name, variable) -> headers.put(name, RecordConfig.header(name, variable)));
         return new Settings(
-                resources.isEmpty() ? base.resources() : resources,
+                resources.isEmpty() ? base.resources() : resources.stream().flatMap(typed -> Arrays.stream(typed.split(","))).map(Settings.Resource::of).toList(),
                 selector == null ? base.selector() : Selector.parse(selector),
                 both(base.enrich(), enrich, text -> text),
                 both(base.redact(), redact, FieldPath::parse),
+                redactEnv || base.redactEnv(),
                 both(base.ignore(), ignore, FieldPath::parse),
-                maxAge == null ? base.maxAge() : Backoff.positive("--retention-age", maxAge),
-                maxSize == null ? base.maxBytes() : RecordConfig.size(maxSize),
-                both(
-                        base.sinks(),
-                        sinks,
-                        target -> new SinkSettings(
-                                target,
-                                "",
-                                Set.of(),
-                                Set.of(),
-                                Set.of(),
-                                target.matches("(?i)http.*") ? headers : Map.of(),
-                                SinkSettings.ROTATE_BYTES,
-                                SinkSettings.KEEP)));
+                (maxAge == null ? base.retention() : base.retention().withAge(maxAge)).withBytes(maxSize == null ? base.retention().bytes() : RecordConfig.size(maxSize)),
+                both(base.sinks(), sinks, target -> SinkSettings.of(target, target.matches("(?i)http.*") ? headers : Map.of())));
     }
 
     private static <V> List<V> both(List<V> fromFile, List<String> flags, Function<String, V> parser) {

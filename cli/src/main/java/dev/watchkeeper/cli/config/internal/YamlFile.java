@@ -1,6 +1,8 @@
 package dev.watchkeeper.cli.config.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.cli.io.internal.TextFiles;
+import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -29,6 +32,12 @@ import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
 import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.schema.CoreSchema;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
+
 
 /** A place in a YAML file, which may be absent. Every error names the file and the line. */
 record YamlFile(Path file, @Nullable Node node) {
@@ -94,6 +103,36 @@ record YamlFile(Path file, @Nullable Node node) {
             map.put(key, new YamlFile(file, member.getValueNode()).as(text -> value.apply(key, text), ""));
         }
         return map;
+    }
+
+    boolean flag() {
+        return as(text -> switch (text.toLowerCase(Locale.ROOT)) {
+            case "true", "yes", "on" -> true;
+            case "false", "no", "off" -> false;
+            default -> throw new IllegalArgumentException("expected true or false");
+        }, false);
+    }
+
+    /** The missing node if it is absent. */
+    JsonNode json() {
+        return isAbsent() ? MissingNode.getInstance() : json(0, new AtomicInteger());
+    }
+
+    /** An alias can make a small file endless, so both its depth and its size are counted. */
+    private JsonNode json(int depth, AtomicInteger values) {
+        if (depth > 32 || values.incrementAndGet() > 10_000) {
+            throw error("a template has at most 32 levels and 10,000 values");
+        }
+        if (node instanceof MappingNode) {
+            ObjectNode object = Json.object();
+            tuples().forEach(member -> object.set(new YamlFile(file, member.getKeyNode()).text(""), new YamlFile(file, member.getValueNode()).json(depth + 1, values)));
+            return object;
+        }
+        if (node instanceof ScalarNode scalar) {
+            boolean literal = !scalar.getTag().equals(Tag.STR) && scalar.getValue().matches("true|false|null|-?(0|[1-9]\\d{0,17})(\\.\\d+)?");
+            return literal ? Json.tree(scalar.getValue().getBytes(UTF_8)) : StringNode.valueOf(scalar.getValue());
+        }
+        return JsonNodeFactory.instance.arrayNode().addAll(items().stream().map(item -> item.json(depth + 1, values)).toList());
     }
 
     private List<NodeTuple> tuples() {

@@ -1,14 +1,17 @@
 package dev.watchkeeper.cli.io.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.transport.internal.Text;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.List;
+import tools.jackson.databind.JsonNode;
+
+
 
 /** Standard output: UTF-8, one write for each line, and not silent when the reader has gone. */
 public final class Output {
@@ -28,6 +31,14 @@ public final class Output {
 
     public void line(String text) throws IOException {
         line(text.getBytes(UTF_8));
+    }
+
+    /** One document, whose lines lose their control characters. */
+    public synchronized void yaml(JsonNode document) throws IOException {
+        line("---");
+        for (String line : new KubernetesSerialization().asYaml(document).lines().dropWhile("---"::equals).toList()) {
+            line(Text.line(line, Integer.MAX_VALUE));
+        }
     }
 
     /** A table's row; each cell is padded to its width, and loses its control characters. */

@@ -24,11 +24,11 @@ class RecordConfigTest {
     void takesAFileAsPeopleSaveIt() throws IOException {
         Settings settings = read(
                 "\uFEFFResources:\u00a0pods\r\nall-namespaces: yes\r\nretention: {age: 1d12h, size: 1.5 GiB}\r\nredact:\r\n- metadata.annotations[a.b/c]\r\nsinks:\r\n- stdout\r\n- to: https://example.com/hooks/secret-path\r\n  types: [deleted]\r\n");
-        assertThat(settings.resources()).containsExactly("pods");
-        assertThat(settings.maxAge()).hasHours(36);
-        assertThat(settings.maxBytes()).isEqualTo(3L << 29);
+        assertThat(settings.resources()).containsExactly(Settings.Resource.of("pods"));
+        assertThat(settings.retention().age()).hasHours(36);
+        assertThat(settings.retention().bytes()).isEqualTo(3L << 29);
         assertThat(settings.redact().get(0).steps()).containsExactly("metadata", "annotations", "a.b/c");
-        assertThat(settings.sinks().get(1).types()).containsExactly("DELETED");
+        assertThat(settings.sinks().get(1).route().types()).containsExactly("DELETED");
         assertThat(settings.toString()).doesNotContain("secret-path");
     }
 
