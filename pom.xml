@@ -35,6 +35,7 @@
     <module>examples/quarkus</module>
     <module>examples/kotlin</module>
     <module>examples/switching</module>
+    <module>examples/mirror</module>
     <module>cli</module>
     <module>integration</module>
     <module>bench/probe</module>

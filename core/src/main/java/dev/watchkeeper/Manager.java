@@ -34,7 +34,6 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-
 /**
  * Runs controllers and informers over one cluster, sharing their caches. Thread-safe: controllers and informers can be
  * added and closed while it runs. It keeps no global state, never exits the JVM, and leaves no thread after
@@ -94,7 +93,8 @@ public final class Manager implements AutoCloseable {
         }
 
         /**
-         * Divides the objects among all replicas, in place of leader election. Each replica still caches everything.
+         * Divides the objects among all replicas, in place of leader election. Each replica caches everything, unless
+         * {@link #dividedCaches()} is chosen.
          */
         public Builder sharding(Election chosen) {
             return coordinate(chosen, true);
@@ -103,6 +103,15 @@ public final class Manager implements AutoCloseable {
         /** The same with {@link Election#named}'s defaults. */
         public Builder sharding(String name) {
             return sharding(Election.named(name));
+        }
+
+        /**
+         * With {@link #sharding}, divides by namespace, and has each replica cache only its own namespaces. Reading
+         * another's is an error. Cluster-scoped kinds and watches that are {@link Watch#everywhere()} stay whole.
+         */
+        public Builder dividedCaches() {
+            options.divided = true;
+            return this;
         }
 
         private Builder coordinate(Election chosen, boolean shards) {
@@ -203,8 +212,12 @@ public final class Manager implements AutoCloseable {
          */
         public Manager build() {
             Fabric8.check(KubernetesClient.class.getClassLoader());
-            settings.forEach(properties -> new ManagerSettings(properties).applyTo(options));
-            return new Manager(options);
+            if (options.divided && !options.sharded) {
+                throw new IllegalStateException("dividedCaches needs sharding");
+            }
+            ManagerOptions chosen = options.copy();
+            settings.forEach(properties -> new ManagerSettings(properties).applyTo(chosen));
+            return new Manager(chosen);
         }
     }
 
@@ -240,6 +253,11 @@ public final class Manager implements AutoCloseable {
      */
     public KubernetesClient unfencedClient() {
         return running.home().fabric8();
+    }
+
+    /** The other clusters that it works in; none at first. */
+    public Members members() {
+        return running.members();
     }
 
     /** The cluster that it runs over. */

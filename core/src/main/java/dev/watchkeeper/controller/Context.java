@@ -160,6 +160,18 @@ public interface Context<T extends HasMetadata> extends Client {
      */
     Client unowned();
 
+    /** The member cluster that the object is in, for a controller that runs on every member; empty at home. */
+    Optional<String> memberName();
+
+    /**
+     * Runs an action for each member cluster in turn. One that fails, cannot see, or already has its share of the
+     * workers does not keep the others from theirs. The first failure is thrown afterwards, so the object is retried.
+     */
+    void forEachMember(Action<Member> action) throws Exception;
+
+    /** The same for one member. It fails if there is none of that name. */
+    void inMember(String name, Action<Member> action) throws Exception;
+
     /** Records an Event on this object, in the background. Repeats are counted and rate-limited. */
     void event(String reason, String message);
 

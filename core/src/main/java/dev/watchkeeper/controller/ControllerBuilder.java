@@ -91,6 +91,21 @@ public interface ControllerBuilder<T extends HasMetadata> {
     ControllerBuilder<T> reportsReady();
 
     /**
+     * Runs in each member cluster instead of at home, with caches, a queue and workers of its own in each. The context
+     * is bound to the object's cluster.
+     */
+    ControllerBuilder<T> onEveryMember();
+
+    /** Like {@link #ownsElsewhere}, for children that {@link Context#forEachMember} applies in member clusters. */
+    ControllerBuilder<T> ownsInMembers(Watch<?> watch);
+
+    /** Like {@link #watches}, for objects in each member cluster. */
+    ControllerBuilder<T> watchesInMembers(Source<T, ?> source);
+
+    /** Like {@link #needs}, for the members' role. */
+    ControllerBuilder<T> needsInMembers(Kind<?> kind, String... verbs);
+
+    /**
      * Does not reconcile an object while this annotation is {@code "true"}. Its cleanup still runs. With
      * {@link #reportsReady()} it has a {@code Paused} condition meanwhile.
      */

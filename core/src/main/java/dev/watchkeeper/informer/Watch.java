@@ -69,6 +69,9 @@ public interface Watch<T extends HasMetadata> {
      */
     Watch<T> optional();
 
+    /** Where caches are divided among replicas, keeps this one whole on each. */
+    Watch<T> everywhere();
+
     /** Why an {@link #optional()} watch may be empty. */
     enum Availability {
         /** The kind can be watched, so an empty cache means that there are no objects. */

@@ -15,6 +15,7 @@ import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.leader.internal.HttpLeaseStore;
 import dev.watchkeeper.leader.internal.LeaseStore;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Fence;
@@ -31,7 +32,6 @@ import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-
 /** One cluster's transport, informers and write path. */
 public final class ClusterRuntime {
     private static final Duration LAST_COMMITS = Duration.ofSeconds(5);
@@ -47,7 +47,17 @@ public final class ClusterRuntime {
             @Nullable StateStore store,
             boolean elected,
             RequestObserver observer,
-            Consumer<StateException> onRefusal) {}
+            Consumer<StateException> onRefusal,
+            Division division) {
+        public Options(
+                Namespaces namespaces,
+                @Nullable StateStore store,
+                boolean elected,
+                RequestObserver observer,
+                Consumer<StateException> onRefusal) {
+            this(namespaces, store, elected, observer, onRefusal, Division.NONE);
+        }
+    }
 
     private final Cluster cluster;
     private final Scheduler scheduler;
@@ -83,7 +93,8 @@ public final class ClusterRuntime {
                 cluster.stallTimeout(),
                 options.namespaces(),
                 checkpoints,
-                options.onRefusal()));
+                options.onRefusal(),
+                options.division()));
         if (!options.elected()) {
             informers.lead(Fence.OPEN);
         }
@@ -118,7 +129,11 @@ public final class ClusterRuntime {
     }
 
     /** What controllers of this cluster need. An informer that stands alone never loads any of it. */
-    public ControllerServices services(ShardOwnership ownership, Duration drainTimeout, @Nullable ObservationRegistry observations, String member) {
+    public ControllerServices services(
+            ShardOwnership ownership,
+            Duration drainTimeout,
+            @Nullable ObservationRegistry observations,
+            String member) {
         return new ControllerServices(
                 informers,
                 new Clients(server, informers, classes, scheduler, cluster.namespace()),
@@ -126,7 +141,9 @@ public final class ClusterRuntime {
                 checkpoints,
                 ownership,
                 scheduler,
-                drainTimeout, observations, member);
+                drainTimeout,
+                observations,
+                member);
     }
 
     /** Stops the informers, gives their last commits a few seconds, and closes every connection. */

@@ -5,18 +5,25 @@ import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.internal.ControllerServices;
 import dev.watchkeeper.controller.internal.ControllerSpec;
+import dev.watchkeeper.controller.internal.MemberSet;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.runtime.internal.Deadline;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Stream;
 
 /** A manager's controllers, by name. */
 public final class ControllerRegistry {
     private final ControllerServices services;
     private final Diagnostics diagnostics;
+    private final MemberSet members;
+    private final Map<String, MemberControllers<?>> onMembers = new ConcurrentHashMap<>();
+
+    /** Those in member clusters too, under their qualified names. */
     private final Map<String, RunningController<?>> controllers = new ConcurrentSkipListMap<>();
 
     @GuardedBy("this")
@@ -28,13 +35,31 @@ public final class ControllerRegistry {
     @GuardedBy("this")
     private boolean byHand;
 
-    public ControllerRegistry(ControllerServices services, Diagnostics diagnostics) {
+    public ControllerRegistry(ControllerServices services, MemberSet members, Diagnostics diagnostics) {
+        this.members = members;
         this.services = services;
         this.diagnostics = diagnostics;
     }
 
     /** Builds a controller, and starts it if the others are running. */
-    public synchronized <T extends HasMetadata> Controller<T> add(ControllerSpec<T> spec) {
+    public <T extends HasMetadata> Controller<T> add(ControllerSpec<T> spec) {
+        // A join holds the members' lock when it comes here, so that one is always taken first.
+        synchronized (members) {
+            check(spec);
+            if (!spec.isOnEveryMember()) {
+                return build(spec, services);
+            }
+            var each = new MemberControllers<>(spec, member -> build(spec, member), closing -> {
+                members.removeListener(closing);
+                onMembers.remove(spec.name(), closing);
+            });
+            onMembers.put(spec.name(), each);
+            members.addListener(each);
+            return each;
+        }
+    }
+
+    private synchronized void check(ControllerSpec<?> spec) {
         if (closed) {
             throw new IllegalStateException("the manager is closed");
         }
@@ -46,12 +71,19 @@ public final class ControllerRegistry {
                     "with sharding, the onDeleted of " + spec.name()
                             + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
         }
-        if (controllers.containsKey(spec.name())) {
+        if (controllers.containsKey(spec.name()) || onMembers.containsKey(spec.name())) {
             throw new IllegalArgumentException(
                     "there is already a controller named '" + spec.name() + "'; give this one another with named(...)");
         }
-        var controller = new RunningController<>(spec, services, this::remove);
-        controllers.put(spec.name(), controller);
+    }
+
+    private synchronized <T extends HasMetadata> RunningController<T> build(
+            ControllerSpec<T> spec, ControllerServices where) {
+        if (closed) {
+            throw new IllegalStateException("the manager is closed");
+        }
+        var controller = new RunningController<>(spec, where, members, this::remove);
+        controllers.put(controller.view().name(), controller);
         diagnostics.added(controller);
         if (started) {
             controller.start();
@@ -61,7 +93,16 @@ public final class ControllerRegistry {
 
     private void remove(RunningController<?> controller) {
         diagnostics.removed(controller);
-        controllers.remove(controller.name());
+        controllers.remove(controller.view().name());
+    }
+
+    /** One for each controller, however many members it runs on. */
+    List<ControllerSpec<?>> specs() {
+        return Stream.<ControllerSpec<?>>concat(
+                        all().stream().map(RunningController::spec),
+                        onMembers.values().stream().map(MemberControllers::spec))
+                .distinct()
+                .toList();
     }
 
     public List<RunningController<?>> all() {

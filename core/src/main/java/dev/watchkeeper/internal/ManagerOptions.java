@@ -11,12 +11,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-
-/** What a manager's builder and its settings have chosen. It is read once, when the manager is built. */
-public final class ManagerOptions {
+/** What a manager's builder and its settings have chosen. */
+public final class ManagerOptions implements Cloneable {
     public @Nullable Cluster cluster;
     public @Nullable ElectionSpec election;
     public boolean sharded;
+    public boolean divided;
     public @Nullable StateStore store;
     public @Nullable MeterRegistry registry;
     public @Nullable ObservationRegistry observations;
@@ -28,6 +28,15 @@ public final class ManagerOptions {
     public Duration shutdownTimeout = Duration.ofSeconds(25);
     public Duration patience = Duration.ofSeconds(30);
     public int workers = 4;
+
+    /** A copy, so that a builder can go on being used. */
+    public ManagerOptions copy() {
+        try {
+            return (ManagerOptions) super.clone();
+        } catch (CloneNotSupportedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
 
     Cluster cluster() {
         if (cluster == null) {

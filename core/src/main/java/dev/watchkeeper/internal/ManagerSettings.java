@@ -65,9 +65,10 @@ public record ManagerSettings(Function<String, @Nullable String> properties) {
             options.election = (ElectionSpec) elected(options).inNamespace(namespace);
         });
         read("election.mode", text -> {
-            String mode = choice(text, "leader", "sharded", "none");
+            String mode = choice(text, "leader", "sharded", "none", "divided");
             options.election = mode.equals("none") ? null : elected(options);
-            options.sharded = mode.equals("sharded");
+            options.divided = mode.equals("divided");
+            options.sharded = options.divided || mode.equals("sharded");
         });
     }
 

@@ -5,6 +5,7 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.internal.ControllerServices;
 import dev.watchkeeper.controller.internal.ControllerSpecBuilder;
+import dev.watchkeeper.controller.internal.MemberSet;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.diagnostics.internal.RequestMeters;
 import dev.watchkeeper.diagnostics.internal.SecureMetricsServer;
@@ -13,6 +14,7 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.ownership.internal.LeaderTasks;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
@@ -45,7 +47,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-
 /** A manager's parts, wired together, and the order in which they start and stop. */
 public final class RunningManager {
     private static final Logger log = LoggerFactory.getLogger("dev.watchkeeper.Manager");
@@ -58,6 +59,7 @@ public final class RunningManager {
     private final ClusterRuntime home;
     private final ControllerServices services;
     private final ControllerRegistry controllers;
+    private final MemberRuntimes members;
     private final Diagnostics diagnostics;
     private final LeaderTasks leaderTasks = new LeaderTasks(scheduler, this::fail);
     private final Companions companions = new Companions();
@@ -82,19 +84,26 @@ public final class RunningManager {
         MeterRegistry registry =
                 options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var requests = new RequestMeters(registry, cluster);
+        var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, options.divided, clock);
+        Division division = options.divided ? Division.following(ownership) : Division.NONE;
         Embedding embedding = Embedding.of(cluster);
         home = new ClusterRuntime(
                 cluster,
-                TracingTransport.around(Objects.requireNonNullElseGet(embedding.transport(), () -> new HttpTransport(cluster, scheduler)), options.observations),
+                TracingTransport.around(
+                        Objects.requireNonNullElseGet(
+                                embedding.transport(), () -> new HttpTransport(cluster, scheduler)),
+                        options.observations),
                 scheduler,
-                new ClusterRuntime.Options(options.namespaces, options.store, election != null, requests, this::fail));
-        var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, clock);
+                new ClusterRuntime.Options(
+                        options.namespaces, options.store, election != null, requests, this::fail, division));
         services = home.services(ownership, options.shutdownTimeout, options.observations, "");
         client = services.clients().plain();
         diagnostics = new Diagnostics(registry, options.patience, clock);
         diagnostics.joined(services, cluster, requests);
         diagnostics.check("manager", this::lifecycleProblem);
-        controllers = new ControllerRegistry(services, diagnostics);
+        var joined = new MemberSet();
+        controllers = new ControllerRegistry(services, joined, diagnostics);
+        members = new MemberRuntimes(options, services, division, joined, controllers, diagnostics);
         coordinator = election == null ? null : new Coordinator(home.leases(election), election, ownership, scheduler);
         if (coordinator != null) {
             diagnostics.watch(coordinator, ownership);
@@ -131,6 +140,10 @@ public final class RunningManager {
 
     public ClusterRuntime home() {
         return home;
+    }
+
+    public MemberRuntimes members() {
+        return members;
     }
 
     public Client client() {
@@ -172,7 +185,9 @@ public final class RunningManager {
     public List<PolicyRule> rbacRules() {
         var roles = new Roles();
         services.informers().watches().forEach(roles::allow);
-        controllers.all().forEach(controller -> controller.needs().forEach(roles::allow));
+        controllers.all().stream()
+                .filter(controller -> !controller.spec().isOnEveryMember())
+                .forEach(controller -> controller.needs().forEach(roles::allow));
         if (coordinator != null) {
             roles.allow(coordinator);
         }
@@ -198,6 +213,7 @@ public final class RunningManager {
         }
         controllers.start();
         home.informers().start();
+        members.start();
         if (coordinator != null) {
             coordinator.start();
         }
@@ -279,6 +295,7 @@ public final class RunningManager {
         }
         Deadline.after(clock, LAST_REQUESTS).await(scheduler.submit(companions::close));
         servers.close();
+        members.close(Deadline.after(clock, LAST_REQUESTS));
         home.close();
         // Code that has ignored one interrupt has had its time.
         scheduler.close(drained ? ThreadScheduler.INTERRUPT_GRACE : MOMENT);

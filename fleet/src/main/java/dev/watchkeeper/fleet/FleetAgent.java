@@ -2,6 +2,7 @@ package dev.watchkeeper.fleet;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Context;
@@ -27,8 +28,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-
-
 
 /**
  * Runs on a host: keeps its heartbeat, probes its Workloads, and reports. Stopping withdraws nothing, so a restart is
@@ -76,7 +75,8 @@ public final class FleetAgent {
         });
         var agent = new FleetAgent();
         manager.whileRunning(() -> agent.prober);
-        agent.controller.complete(manager.controller(Watch.of(Workload.class).in(host.namespace()).withFields("spec.host=" + host.name()))
+        agent.controller.complete(manager.controller(
+                        Watch.of(Workload.class).in(host.namespace()).withFields("spec.host=" + host.name()))
                 .named("fleet-agent")
                 .backoff(Duration.ofMillis(50), PROBE_PERIOD)
                 .watches(Source.of(
@@ -113,14 +113,24 @@ public final class FleetAgent {
      * Reports nothing while the monitor holds the host to be down, or the two would take turns overwriting each other.
      */
     private Result report(Workload workload, Context<Workload> context) {
-        Optional<Host> host = context.get(Host.class, workload.host()).filter(found -> found.getStatus() == null || found.alive());
+        Optional<Host> host =
+                context.get(Host.class, workload.host()).filter(found -> found.getStatus() == null || found.alive());
         if (host.isEmpty()) {
             return Result.againAfter(PROBE_PERIOD);
         }
         Key key = Key.of(workload);
         long downs = host.get().downs();
-        Optional<String> found = prober.poll(key, List.of(workload.getMetadata().getUid(), workload.getSpec(), downs), () -> probe(workload.getSpec().probe()), () -> controller.join().trigger(key));
-        found.map(reason -> new Workload.Status(!reason.equals("PortClosed"), reason.equals("NoProbe") || reason.equals("ProbeSucceeded"), reason, workload.host(), downs))
+        Optional<String> found = prober.poll(
+                key,
+                List.of(workload.getMetadata().getUid(), workload.getSpec(), downs),
+                () -> probe(workload.getSpec().probe()),
+                () -> controller.join().trigger(key));
+        found.map(reason -> new Workload.Status(
+                        !reason.equals("PortClosed"),
+                        reason.equals("NoProbe") || reason.equals("ProbeSucceeded"),
+                        reason,
+                        workload.host(),
+                        downs))
                 .filter(status -> !status.equals(workload.getStatus()))
                 .ifPresent(context::applyStatus);
         return Result.againAfter(PROBE_PERIOD);

@@ -72,7 +72,9 @@ public final class FleetMonitor {
         Gauge.builder("watchkeeper.fleet.held.hosts", monitor.held::size)
                 .description("Expired hosts that the brake keeps from being declared dead.")
                 .register(manager.metrics());
-        Gauge.builder("watchkeeper.fleet.down.hosts", monitor.down::size).description("Hosts that are down and not bypassed.").register(manager.metrics());
+        Gauge.builder("watchkeeper.fleet.down.hosts", monitor.down::size)
+                .description("Hosts that are down and not bypassed.")
+                .register(manager.metrics());
         manager.whileLeading(() -> monitor.keepInContact(manager));
         manager.controller(Host.class)
                 .named("fleet-host")

@@ -14,7 +14,6 @@ import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-
 /** A machine. Its heartbeat is the Lease of the same name. */
 @Group("fleet.watchkeeper.dev")
 @Version("v1")
@@ -72,7 +71,9 @@ public final class Host extends CustomResource<Host.Spec, Host.Status> implement
 
     /** Why it is alive or not, such as {@code HeartbeatExpired}; empty until a monitor has judged it. */
     public String reason() {
-        return Conditions.find(getStatus() == null ? null : getStatus().conditions(), "Alive").map(Condition::getReason).orElse("");
+        return Conditions.find(getStatus() == null ? null : getStatus().conditions(), "Alive")
+                .map(Condition::getReason)
+                .orElse("");
     }
 
     long downs() {

@@ -1,6 +1,7 @@
 package dev.watchkeeper.fleet;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.watchkeeper.cache.Key;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +33,9 @@ final class Prober implements AutoCloseable {
             var unused = reason.thenRun(onEnd);
             return Optional.empty();
         }
-        return run.reason().isDone() && runs.remove(workload, run) ? Optional.of(run.reason().join()) : Optional.empty();
+        return run.reason().isDone() && runs.remove(workload, run)
+                ? Optional.of(run.reason().join())
+                : Optional.empty();
     }
 
     void forget(Key workload) {

@@ -74,7 +74,9 @@ final class Rules {
                 conditions,
                 "Schedulable",
                 schedulable,
-                host.bypassed() ? "Bypassed" : schedulable ? "Alive" : alive ? verdict.pulse().name() : "Down",
+                host.bypassed()
+                        ? "Bypassed"
+                        : schedulable ? "Alive" : alive ? verdict.pulse().name() : "Down",
                 "");
         return new Host.Status(
                 alive,

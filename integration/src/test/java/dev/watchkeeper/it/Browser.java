@@ -2,6 +2,7 @@ package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,13 +17,28 @@ final class Browser implements AutoCloseable {
 
     Browser(int width, int height) {
         var options = new ChromeOptions()
-                .setBinary(ClusterTest.program("chromium", "chromium-browser", "google-chrome").toFile())
-                .addArguments("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync");
+                .setBinary(ClusterTest.program("chromium", "chromium-browser", "google-chrome")
+                        .toFile())
+                .addArguments(
+                        "--headless",
+                        "--disable-gpu",
+                        "--disable-quic",
+                        "--no-first-run",
+                        "--disable-background-networking",
+                        "--disable-component-update",
+                        "--disable-sync");
         if (System.getProperty("user.name").equals("root")) {
             options.addArguments("--no-sandbox");
         }
-        driver = new ChromeDriver(new ChromeDriverService.Builder().usingDriverExecutable(ClusterTest.program("chromedriver").toFile()).build(), options);
-        driver.executeCdpCommand("Emulation.setDeviceMetricsOverride", Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
+        driver = new ChromeDriver(
+                new ChromeDriverService.Builder()
+                        .usingDriverExecutable(
+                                ClusterTest.program("chromedriver").toFile())
+                        .build(),
+                options);
+        driver.executeCdpCommand(
+                "Emulation.setDeviceMetricsOverride",
+                Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
     }
 
     Object run(String script) {

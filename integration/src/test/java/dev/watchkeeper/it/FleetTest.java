@@ -3,6 +3,7 @@ package dev.watchkeeper.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
@@ -40,8 +41,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-
-
 
 /** Agents and monitors run under the roles in deploy/fleet, and no more. */
 class FleetTest extends ClusterTest {
@@ -222,7 +221,9 @@ class FleetTest extends ClusterTest {
                 name,
                 host -> host.alive()
                         && host.getStatus().conditions().get(0).getReason().equals("HeldByBrake")));
-        assertThat(admin.fetchAll(Host.class, cluster.namespace(), Selector.everything())).allMatch(host -> host.alive() && !host.schedulable() && !host.getStatus().schedulable());
+        assertThat(admin.fetchAll(Host.class, cluster.namespace(), Selector.everything()))
+                .allMatch(host ->
+                        host.alive() && !host.schedulable() && !host.getStatus().schedulable());
         Spawned listed = spawn(Main.class, "fleet", "hosts", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
         assertThat(listed.output()).contains("HeldByBrake", " ago");
         assertThat(listed.err()).doesNotContain("no monitor");
@@ -310,7 +311,8 @@ class FleetTest extends ClusterTest {
         workload.setSpec(new Workload.Spec("edge", null));
         admin.create(workload);
 
-        Spawned listed = spawn(Main.class, "fleet", "workloads", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        Spawned listed =
+                spawn(Main.class, "fleet", "workloads", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
 
         assertThat(listed.output()).containsPattern("web +edge +false +false");
         assertThat(listed.err()).contains("no monitor is running");

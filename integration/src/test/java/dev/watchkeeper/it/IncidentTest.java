@@ -3,6 +3,7 @@ package dev.watchkeeper.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.transport.internal.Json;
@@ -36,30 +37,81 @@ class IncidentTest extends ClusterTest {
     Path directory;
 
     private Spawned record(Object... arguments) {
-        Spawned recorder = spawn(Main.class, Stream.concat(Stream.of("record", "-n", cluster.namespace(), "--kubeconfig", kubeconfig(), "--state", directory.resolve("state"), "--sink", "stdout"), Arrays.stream(arguments)).toArray());
+        Spawned recorder = spawn(
+                Main.class,
+                Stream.concat(
+                                Stream.of(
+                                        "record",
+                                        "-n",
+                                        cluster.namespace(),
+                                        "--kubeconfig",
+                                        kubeconfig(),
+                                        "--state",
+                                        directory.resolve("state"),
+                                        "--sink",
+                                        "stdout"),
+                                Arrays.stream(arguments))
+                        .toArray());
         recorder.awaitOutput("recording\n");
         return recorder;
     }
 
     private Spawned history(Object... arguments) {
-        return spawn(Main.class, Stream.concat(Stream.of("history", "--state", directory.resolve("state")), Arrays.stream(arguments)).toArray());
+        return spawn(
+                Main.class,
+                Stream.concat(Stream.of("history", "--state", directory.resolve("state")), Arrays.stream(arguments))
+                        .toArray());
     }
 
     private Pod pod(String name, String app) {
-        return admin.create(new PodBuilder().withNewMetadata().withName(name).addToLabels("app", app).addToLabels("pod-template-hash", "abc")
-                .addNewOwnerReference().withApiVersion("example.com/v1").withKind("ReplicaSet").withName(app + "-abc").withUid("u").withController(true).endOwnerReference().endMetadata()
-                .withNewSpec().addNewContainer().withName("c").withImage("i").addNewEnv().withName("TOKEN").withValue("hunter2").endEnv().endContainer().endSpec().build());
+        return admin.create(new PodBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .addToLabels("app", app)
+                .addToLabels("pod-template-hash", "abc")
+                .addNewOwnerReference()
+                .withApiVersion("example.com/v1")
+                .withKind("ReplicaSet")
+                .withName(app + "-abc")
+                .withUid("u")
+                .withController(true)
+                .endOwnerReference()
+                .endMetadata()
+                .withNewSpec()
+                .addNewContainer()
+                .withName("c")
+                .withImage("i")
+                .addNewEnv()
+                .withName("TOKEN")
+                .withValue("hunter2")
+                .endEnv()
+                .endContainer()
+                .endSpec()
+                .build());
     }
 
     private void warn(String pod, String reason, String message, Instant time) {
-        admin.create(new EventBuilder().withNewMetadata().withGenerateName("e").endMetadata().withType("Warning").withReason(reason).withMessage(message)
+        admin.create(new EventBuilder()
+                .withNewMetadata()
+                .withGenerateName("e")
+                .endMetadata()
+                .withType("Warning")
+                .withReason(reason)
+                .withMessage(message)
                 .withLastTimestamp(time.truncatedTo(ChronoUnit.SECONDS).toString())
-                .withNewInvolvedObject().withApiVersion("v1").withKind("Pod").withNamespace(cluster.namespace()).withName(pod).endInvolvedObject().build());
+                .withNewInvolvedObject()
+                .withApiVersion("v1")
+                .withKind("Pod")
+                .withNamespace(cluster.namespace())
+                .withName(pod)
+                .endInvolvedObject()
+                .build());
     }
 
     @Test
     void aTreeShowsPodsLongGoneTheirWarningsAndWhoChangedThemAlsoOnTheTimeline() throws Exception {
-        Spawned recorder = record("pods", "events", "absent.example.com", "-l", "app=web", "--redact-env", "--redact", "spec.mistyped");
+        Spawned recorder = record(
+                "pods", "events", "absent.example.com", "-l", "app=web", "--redact-env", "--redact", "spec.mistyped");
         Pod web = pod("web-abc-1", "web");
         pod("other-abc-1", "other");
         Instant earlier = Instant.now().minus(Duration.ofMinutes(30));
@@ -74,7 +126,9 @@ class IncidentTest extends ClusterTest {
 
         Spawned tree = history("deploy/web", "--tree");
         Spawned window = history("--warnings", "--count", "--since", "40m", "--until", "20m");
-        assertThat(tree.output()).containsSubsequence(earlier.truncatedTo(ChronoUnit.SECONDS).toString(), "OOMKilling", "ADDED").contains("BackOff", "tier", "(by watchkeeper)", "DELETED");
+        assertThat(tree.output())
+                .containsSubsequence(earlier.truncatedTo(ChronoUnit.SECONDS).toString(), "OOMKilling", "ADDED")
+                .contains("BackOff", "tier", "(by watchkeeper)", "DELETED");
         assertThat(window.output()).contains("OOMKilling").doesNotContain("BackOff");
         assertThat(window.err()).contains("was not being recorded yet");
 
@@ -91,7 +145,10 @@ class IncidentTest extends ClusterTest {
         browser.save("timeline");
         browser.run("document.querySelector('#out').click()");
         await().until(() -> browser.driver.getCurrentUrl().contains("from="));
-        assertThat(browser.run("return performance.getEntriesByType('resource').every(each => each.name.startsWith(location.origin))")).isEqualTo(true);
+        assertThat(
+                        browser.run(
+                                "return performance.getEntriesByType('resource').every(each => each.name.startsWith(location.origin))"))
+                .isEqualTo(true);
     }
 
     @Test
@@ -128,11 +185,18 @@ class IncidentTest extends ClusterTest {
         server.createContext("/", exchange -> {
             try (exchange) {
                 String body = new String(exchange.getRequestBody().readAllBytes(), UTF_8);
-                bodies.computeIfAbsent(exchange.getRequestURI().getPath(), unused -> new CopyOnWriteArrayList<>()).add(body);
+                bodies.computeIfAbsent(exchange.getRequestURI().getPath(), unused -> new CopyOnWriteArrayList<>())
+                        .add(body);
                 List<String> lines = body.lines().toList();
-                byte[] answer = IntStream.range(0, exchange.getRequestURI().getPath().endsWith("_bulk") ? lines.size() / 2 : 0)
-                        .mapToObj(i -> "{\"create\":{\"status\":" + (lines.get(2 * i + 1).contains("Poison") ? "400,\"error\":{\"type\":\"mapper_parsing\"}" : indexed.add(lines.get(2 * i)) ? "201" : "409") + "}}")
-                        .collect(Collectors.joining(",", "{\"items\":[", "]}")).getBytes(UTF_8);
+                byte[] answer = IntStream.range(
+                                0, exchange.getRequestURI().getPath().endsWith("_bulk") ? lines.size() / 2 : 0)
+                        .mapToObj(i -> "{\"create\":{\"status\":"
+                                + (lines.get(2 * i + 1).contains("Poison")
+                                        ? "400,\"error\":{\"type\":\"mapper_parsing\"}"
+                                        : indexed.add(lines.get(2 * i)) ? "201" : "409")
+                                + "}}")
+                        .collect(Collectors.joining(",", "{\"items\":[", "]}"))
+                        .getBytes(UTF_8);
                 exchange.sendResponseHeaders(200, answer.length);
                 exchange.getResponseBody().write(answer);
             }
@@ -152,17 +216,29 @@ class IncidentTest extends ClusterTest {
                   drop: [{reason: Poi.*}]
                   throttle: 10m
                   template: {text: "{{ object.reason }} on {{involved.name}}: {{object.message}}", mrkdwn: false}
-                """.replace("URL", "http://127.0.0.1:" + server.getAddress().getPort())));
+                """.replace(
+                        "URL", "http://127.0.0.1:" + server.getAddress().getPort())));
         warn("web", "Last", "last", Instant.now());
-        await().until(() -> bodies.size() == 4 && bodies.values().stream().allMatch(each -> each.toString().contains("Last")) && indexed.size() == 3);
+        await().until(() -> bodies.size() == 4
+                && bodies.values().stream().allMatch(each -> each.toString().contains("Last"))
+                && indexed.size() == 3);
 
-        assertThat(bodies.get("/chat")).hasSize(2).allMatch(body -> body.endsWith("\"mrkdwn\":false}")).noneMatch(body -> body.contains("<!channel>") || body.contains("Poison"));
-        JsonNode log = Json.tree(bodies.get("/v1/logs").get(0).getBytes(UTF_8)).at("/resourceLogs/0/scopeLogs/0/logRecords/0");
+        assertThat(bodies.get("/chat"))
+                .hasSize(2)
+                .allMatch(body -> body.endsWith("\"mrkdwn\":false}"))
+                .noneMatch(body -> body.contains("<!channel>") || body.contains("Poison"));
+        JsonNode log =
+                Json.tree(bodies.get("/v1/logs").get(0).getBytes(UTF_8)).at("/resourceLogs/0/scopeLogs/0/logRecords/0");
         assertThat(log.path("severityText").asString()).isEqualTo("WARN");
         assertThat(log.path("timeUnixNano").asString()).matches("\\d{19}");
-        assertThat(Json.tree(bodies.get("/loki").get(0).getBytes(UTF_8)).at("/streams/0/stream/cluster").asString()).isEqualTo("prod");
+        assertThat(Json.tree(bodies.get("/loki").get(0).getBytes(UTF_8))
+                        .at("/streams/0/stream/cluster")
+                        .asString())
+                .isEqualTo("prod");
         recorder.awaitOutput("for good");
-        assertThat(history("--set-aside").output()).contains("Poison", "mapper_parsing").doesNotContain("BackOff");
+        assertThat(history("--set-aside").output())
+                .contains("Poison", "mapper_parsing")
+                .doesNotContain("BackOff");
     }
 
     @Test
@@ -170,8 +246,19 @@ class IncidentTest extends ClusterTest {
         ConfigMap map = create("web");
         create("other");
         warn("web", "BackOff", "restarting", Instant.now());
-        Spawned one = spawn(Main.class, "watch", "cm/web", "--diff", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
-        Spawned several = spawn(Main.class, "watch", "cm,events", "-o", "wide", "--until-synced", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        Spawned one =
+                spawn(Main.class, "watch", "cm/web", "--diff", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        Spawned several = spawn(
+                Main.class,
+                "watch",
+                "cm,events",
+                "-o",
+                "wide",
+                "--until-synced",
+                "-n",
+                cluster.namespace(),
+                "--kubeconfig",
+                kubeconfig());
         one.awaitOutput("SYNCED");
         label(map, "side", "out");
 

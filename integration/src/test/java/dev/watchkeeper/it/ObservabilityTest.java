@@ -3,6 +3,7 @@ package dev.watchkeeper.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controller.Controller;
@@ -29,9 +30,6 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.MDC;
-
-
-
 
 class ObservabilityTest extends ClusterTest {
     private static final Path MONITORING = Path.of("..", "deploy", "monitoring");
@@ -69,10 +67,24 @@ class ObservabilityTest extends ClusterTest {
         Manager others = manager(options -> options.sharding("shards").listen("127.0.0.1", 0));
         FleetMonitor.install(others, FleetMonitor.Brake.DEFAULT);
         String every = metrics + get(others, "/metrics");
-        Spawned recorder = spawn(Main.class, "record", "-n", cluster.namespace(), "--kubeconfig", kubeconfig(), "--state", directory.resolve("state"), "--sink", "stdout", "--listen", "127.0.0.1:0");
+        Spawned recorder = spawn(
+                Main.class,
+                "record",
+                "-n",
+                cluster.namespace(),
+                "--kubeconfig",
+                kubeconfig(),
+                "--state",
+                directory.resolve("state"),
+                "--sink",
+                "stdout",
+                "--listen",
+                "127.0.0.1:0");
         recorder.awaitOutput("recording");
         String recorded;
-        try (InputStream in = URI.create(recorder.err().replaceFirst("(?s).*listening on (\\S+).*", "$1/metrics")).toURL().openStream()) {
+        try (InputStream in = URI.create(recorder.err().replaceFirst("(?s).*listening on (\\S+).*", "$1/metrics"))
+                .toURL()
+                .openStream()) {
             recorded = new String(in.readAllBytes(), UTF_8);
         }
         String queries = Files.readString(MONITORING.resolve("dashboard.json"))

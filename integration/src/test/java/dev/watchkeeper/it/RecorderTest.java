@@ -183,7 +183,12 @@ class RecorderTest extends ClusterTest {
                 .extracting(record -> record.get("id").asInt())
                 .containsExactly(1, 2, 3, 4, 5);
         assertThat(history("cm/m").out())
-                .containsSubsequence("ADDED", "Warning Odd: it", "data.value: \"first\" -> \"second\"", "DELETED")
+                .containsSubsequence(
+                        "2001-01-01T00:00:00Z",
+                        "Warning Odd: it",
+                        "ADDED",
+                        "data.value: \"first\" -> \"second\"",
+                        "DELETED")
                 .doesNotContain("other", "\u001b", "hunter2", "noise")
                 .hasLineCount(5);
         assertThat(history("--at", before, "ConfigMap/m").out()).contains("value: \"first\"");

@@ -3,6 +3,7 @@ package dev.watchkeeper.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cli.internal.Main;
@@ -33,8 +34,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-
-
 
 class SettingsTest extends ClusterTest {
     private Manager with(Map<String, String> settings) {
@@ -130,8 +129,16 @@ class SettingsTest extends ClusterTest {
                 .startsWith("403")
                 .contains("may not get /metrics");
         assertThat(scrape.apply("Bearer " + reader)).startsWith("200").contains("rest_client_requests_total");
-        Spawned doctor = spawn(Main.class, "doctor", "https://127.0.0.1:" + manager.metricsAddress().orElseThrow().getPort(), "--interval", "1s",
-                "--token-file", Files.writeString(certificates.resolve("token"), "\uFEFF" + reader + "\r\n"), "--cacert", Files.writeString(certificates.resolve("ca"), authority.certificate()));
+        Spawned doctor = spawn(
+                Main.class,
+                "doctor",
+                "https://127.0.0.1:" + manager.metricsAddress().orElseThrow().getPort(),
+                "--interval",
+                "1s",
+                "--token-file",
+                Files.writeString(certificates.resolve("token"), "\uFEFF" + reader + "\r\n"),
+                "--cacert",
+                Files.writeString(certificates.resolve("ca"), authority.certificate()));
         assertThat(doctor.output()).contains("No findings");
     }
 

@@ -2,6 +2,7 @@ package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
+
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Client;
@@ -31,12 +32,19 @@ class TracesTest extends ClusterTest {
     @Test
     void aReconcileIsASpanWithAChildForEachRequestAndTheServerGetsItsTrace() throws Exception {
         var spans = InMemorySpanExporter.create();
-        var sdk = cluster.closing(SdkTracerProvider.builder().addSpanProcessor(SimpleSpanProcessor.create(spans)).build());
+        var sdk = cluster.closing(SdkTracerProvider.builder()
+                .addSpanProcessor(SimpleSpanProcessor.create(spans))
+                .build());
         var tracer = new OtelTracer(sdk.get("test"), new OtelCurrentTraceContext(), event -> {});
         var registry = ObservationRegistry.create();
-        registry.observationConfig().observationHandler(new ObservationHandler.FirstMatchingCompositeObservationHandler(
-                new PropagatingSenderTracingObservationHandler<>(tracer, new OtelPropagator(ContextPropagators.create(W3CTraceContextPropagator.getInstance()), sdk.get("test"))),
-                new DefaultTracingObservationHandler(tracer)));
+        registry.observationConfig()
+                .observationHandler(new ObservationHandler.FirstMatchingCompositeObservationHandler(
+                        new PropagatingSenderTracingObservationHandler<>(
+                                tracer,
+                                new OtelPropagator(
+                                        ContextPropagators.create(W3CTraceContextPropagator.getInstance()),
+                                        sdk.get("test"))),
+                        new DefaultTracingObservationHandler(tracer)));
         var traceparent = new AtomicReference<String>();
         HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
         server.createContext("/", exchange -> {
@@ -48,7 +56,9 @@ class TracesTest extends ClusterTest {
         cluster.closing(() -> server.stop(0));
         Config elsewhere = Config.empty();
         elsewhere.setMasterUrl("http://127.0.0.1:" + server.getAddress().getPort());
-        Client listener = manager(options -> options.cluster(Cluster.of(elsewhere)).observations(registry)).client();
+        Client listener = manager(
+                        options -> options.cluster(Cluster.of(elsewhere)).observations(registry))
+                .client();
         admin.create(Widget.of("w", 1));
         Manager manager = manager(options -> options.observations(registry));
         manager.controller(Widget.class).owns(ConfigMap.class).reconcile((widget, context) -> {
@@ -58,12 +68,21 @@ class TracesTest extends ClusterTest {
         });
         cluster.awaitQuiescence(manager.start());
 
-        SpanData reconcile = spans.getFinishedSpanItems().stream().filter(span -> span.getName().equals("reconcile widget")).findFirst().orElseThrow();
-        assertThat(reconcile.getAttributes().asMap()).containsEntry(AttributeKey.stringKey("trigger"), "start").containsEntry(AttributeKey.stringKey("object"), key("w").toString());
-        assertThat(spans.getFinishedSpanItems()).filteredOn(span -> span.getParentSpanId().equals(reconcile.getSpanId()))
-                .extracting(span -> span.getName() + " " + span.getAttributes().get(AttributeKey.stringKey("http.response.status_code")))
+        SpanData reconcile = spans.getFinishedSpanItems().stream()
+                .filter(span -> span.getName().equals("reconcile widget"))
+                .findFirst()
+                .orElseThrow();
+        assertThat(reconcile.getAttributes().asMap())
+                .containsEntry(AttributeKey.stringKey("trigger"), "start")
+                .containsEntry(AttributeKey.stringKey("object"), key("w").toString());
+        assertThat(spans.getFinishedSpanItems())
+                .filteredOn(span -> span.getParentSpanId().equals(reconcile.getSpanId()))
+                .extracting(span -> span.getName() + " "
+                        + span.getAttributes().get(AttributeKey.stringKey("http.response.status_code")))
                 .contains("PATCH 201", "GET 403");
-        assertThat(spans.getFinishedSpanItems()).allMatch(span -> span.getName().startsWith("reconcile") || span.getParentSpanContext().isValid());
+        assertThat(spans.getFinishedSpanItems())
+                .allMatch(span -> span.getName().startsWith("reconcile")
+                        || span.getParentSpanContext().isValid());
         assertThat(traceparent.get()).contains(reconcile.getTraceId());
     }
 }

@@ -20,10 +20,10 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
-
 /**
  * Provides the {@link Manager}, from which your {@link Controller} beans are built. It uses the application's
- * {@link Cluster} or else {@link KubernetesClient}, {@link StateStore}, {@link MeterRegistry} and {@link ObservationRegistry}, where there is one.
+ * {@link Cluster} or else {@link KubernetesClient}, {@link StateStore}, {@link MeterRegistry} and
+ * {@link ObservationRegistry}, where there is one.
  */
 @AutoConfiguration
 public final class WatchkeeperAutoConfiguration {
@@ -37,7 +37,8 @@ public final class WatchkeeperAutoConfiguration {
             ObjectProvider<KubernetesClient> client,
             ObjectProvider<StateStore> store,
             ObjectProvider<MeterRegistry> registry,
-            ObjectProvider<ObservationRegistry> observations, ObjectProvider<ManagerCustomizer> customizers) {
+            ObjectProvider<ObservationRegistry> observations,
+            ObjectProvider<ManagerCustomizer> customizers) {
         Manager.Builder builder = Manager.builder();
         if (cluster.getIfAvailable() == null) {
             client.ifAvailable(borrowed -> builder.cluster(Cluster.of(borrowed)));

@@ -3,6 +3,7 @@ package dev.watchkeeper.webhook;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
@@ -25,8 +26,6 @@ import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
-
-
 
 /** One hook's HTTP side: its limits, its deadline and its metrics. */
 final class Endpoint implements HttpHandler {

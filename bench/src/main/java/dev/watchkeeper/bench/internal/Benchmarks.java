@@ -39,16 +39,23 @@ public final class Benchmarks {
                     .toList();
             for (String name : !named.isEmpty()
                     ? named
-                    : quick ? List.of("peers") : List.of("peers", "store", "recorder", "sharding", "fleet")) {
+                    : quick
+                            ? List.of("peers")
+                            : List.of("peers", "store", "recorder", "sharding", "clusters", "fleet")) {
                 switch (name) {
                     case "peers" -> new Comparison(benchmarks.report, scratch, quick).run();
                     case "store" -> benchmarks.store();
                     case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
                     case "fleet" -> new FleetBench().run(benchmarks.report);
-                    case "sharding" -> benchmarks.sharding();
+                    case "sharding" -> {
+                        benchmarks.sharding();
+                        DividedBench.run(benchmarks.report);
+                    }
+                    case "divided" -> DividedBench.run(benchmarks.report);
+                    case "clusters" -> ClustersBench.run(benchmarks.report);
                     default ->
                         throw new IllegalArgumentException("there is no benchmark '" + name
-                                + "'; there are peers, store, recorder, sharding and fleet");
+                                + "'; there are peers, store, recorder, sharding, divided, clusters and fleet");
                 }
             }
             benchmarks.report.finish();

@@ -66,7 +66,8 @@ public final class RecorderBench {
             }
         }
         TimelineBench.run(report, scratch);
-        report.atLeast("Records a second into the journal and a file, in a 128 MB heap",
+        report.atLeast(
+                "Records a second into the journal and a file, in a 128 MB heap",
                 report.median("recorder", "recordsPerSecond"),
                 10_000);
         report.atMost(

@@ -28,7 +28,8 @@ final class TimelineBench {
             report.run("tree", Jvm.probe(List.of(), TimelineBench.class, state, "tree"));
         }
         report.atMost("Milliseconds to open a day of a million records", report.median("timeline", "millis"), 1000);
-        report.atMost("Milliseconds for one tree's history out of a million records", report.median("tree", "millis"), 300);
+        report.atMost(
+                "Milliseconds for one tree's history out of a million records", report.median("tree", "millis"), 300);
     }
 
     public static void main(String[] args) throws IOException {
@@ -36,9 +37,18 @@ final class TimelineBench {
             long start = System.nanoTime();
             var found = new AtomicLong();
             if (args[1].equals("tree")) {
-                new History(store, new History.Query("deploy", "app-123", "", Set.of(), null, null), Filter.TREE).read(entry -> found.incrementAndGet());
+                new History(store, new History.Query("deploy", "app-123", "", Set.of(), null, null), Filter.TREE)
+                        .read(entry -> found.incrementAndGet());
             } else {
-                found.set(new Timeline(store, SyntheticJournal.START, SyntheticJournal.START.plus(Duration.ofDays(1)), "", null).draw().path("laneCount").asLong());
+                found.set(new Timeline(
+                                store,
+                                SyntheticJournal.START,
+                                SyntheticJournal.START.plus(Duration.ofDays(1)),
+                                "",
+                                null)
+                        .draw()
+                        .path("laneCount")
+                        .asLong());
             }
             double millis = (System.nanoTime() - start) / 1e6;
             // There are as many lanes as each has records.

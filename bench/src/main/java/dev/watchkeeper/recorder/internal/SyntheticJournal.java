@@ -24,7 +24,9 @@ public final class SyntheticJournal {
         store.transaction(sql -> Journal.note(sql, "pods", Kind.of("v1", "Pod")));
         var random = new SplittableRandom(1);
         for (int first = 0; first < RECORDS; first += BATCH) {
-            List<Entry> batch = IntStream.range(first, first + BATCH).mapToObj(number -> entry(number, random.nextInt(10), random.nextInt(4))).toList();
+            List<Entry> batch = IntStream.range(first, first + BATCH)
+                    .mapToObj(number -> entry(number, random.nextInt(10), random.nextInt(4)))
+                    .toList();
             store.transaction(sql -> Journal.append(sql, batch));
         }
         while (JournalIndex.advance(store)) {
@@ -37,9 +39,25 @@ public final class SyntheticJournal {
         String set = "app-" + number % OWNERS + "-5d9c";
         String pod = set + "-" + replica;
         ObjectNode body = Json.object().put("time", time.toString()).put("occurredAt", time.toString());
-        ObjectNode object = body.putObject("object").put("type", sort == 0 ? "Warning" : "Normal").put("reason", "BackOff").put("message", "x".repeat(600));
+        ObjectNode object = body.putObject("object")
+                .put("type", sort == 0 ? "Warning" : "Normal")
+                .put("reason", "BackOff")
+                .put("message", "x".repeat(600));
         object.withObject("/metadata/labels").put("pod-template-hash", "5d9c");
-        object.withArray("/metadata/ownerReferences").addObject().put("kind", "ReplicaSet").put("name", set);
-        return new Entry(0, time, "UPDATED", "v1", sort < 2 ? "Event" : "Pod", "bench", pod, pod, new Entry.Subject("v1", "Pod", "bench", pod), Json.bytes(body));
+        object.withArray("/metadata/ownerReferences")
+                .addObject()
+                .put("kind", "ReplicaSet")
+                .put("name", set);
+        return new Entry(
+                0,
+                time,
+                "UPDATED",
+                "v1",
+                sort < 2 ? "Event" : "Pod",
+                "bench",
+                pod,
+                pod,
+                new Entry.Subject("v1", "Pod", "bench", pod),
+                Json.bytes(body));
     }
 }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cli.io.internal.ObjectState;
 import dev.watchkeeper.cli.io.internal.Output;
@@ -20,8 +21,6 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
-
-
 
 /** Prints changes. In JSON Lines, objects are copied as bytes and never decoded. */
 final class ChangePrinter {
@@ -55,10 +54,15 @@ final class ChangePrinter {
             fields.set("changes", new Changes(tree(update.previous()), tree(update.object())).json());
         }
         switch (format) {
-            case TABLE, WIDE -> row(fields, object != null && format == Format.WIDE ? tree(object) : MissingNode.getInstance());
+            case TABLE, WIDE ->
+                row(fields, object != null && format == Format.WIDE ? tree(object) : MissingNode.getInstance());
             case JSONL -> {
                 String line = Json.text(fields);
-                out.line(object == null ? line : line.substring(0, line.length() - 1) + ",\"object\":" + new String(object.json(), UTF_8) + "}");
+                out.line(
+                        object == null
+                                ? line
+                                : line.substring(0, line.length() - 1) + ",\"object\":"
+                                        + new String(object.json(), UTF_8) + "}");
             }
             case JSON -> out.line((object == null ? fields : fields.set("object", tree(object))).toPrettyString());
             case YAML -> out.yaml(object == null ? fields : fields.set("object", tree(object)));
@@ -125,15 +129,26 @@ final class ChangePrinter {
             case "SYNCED" -> "objects: " + text.apply("objects");
             case "GAP" -> text.apply("reason") + ", from " + text.apply("from") + " to " + text.apply("to");
             default ->
-                ((fields.path("inferred").asBoolean(false) ? "inferred " : "") + Summary.cause(text.apply("cause"))).strip();
+                ((fields.path("inferred").asBoolean(false) ? "inferred " : "") + Summary.cause(text.apply("cause")))
+                        .strip();
         };
         out.row(
                 WIDTHS,
                 text.apply("type"),
                 text.apply("namespace"),
-                severalKinds ? (text.apply("kind").toLowerCase(Locale.ROOT) + "/" + text.apply("name")).replaceFirst("/$", "") : text.apply("name"),
+                severalKinds
+                        ? (text.apply("kind").toLowerCase(Locale.ROOT) + "/" + text.apply("name"))
+                                .replaceFirst("/$", "")
+                        : text.apply("name"),
                 text.apply("resourceVersion"),
-                Stream.of(note, ObjectState.of(object), object.at("/spec/nodeName").isString() ? "on " + object.at("/spec/nodeName").asString() : "", Changes.describe(fields.path("changes")))
-                        .filter(part -> !part.isEmpty()).collect(Collectors.joining("  ")));
+                Stream.of(
+                                note,
+                                ObjectState.of(object),
+                                object.at("/spec/nodeName").isString()
+                                        ? "on " + object.at("/spec/nodeName").asString()
+                                        : "",
+                                Changes.describe(fields.path("changes")))
+                        .filter(part -> !part.isEmpty())
+                        .collect(Collectors.joining("  ")));
     }
 }

@@ -2,6 +2,7 @@ package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cli.doctor.internal.Doctor;
 import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.doctor.internal.Verdict;
@@ -17,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-
-
 
 @Command(
         name = "doctor",
@@ -57,7 +56,10 @@ final class DoctorCommand implements Callable<Integer> {
     @Nullable
     Path tokenFile;
 
-    @Option(names = "--cacert", paramLabel = "FILE", description = "The authority of the operator's certificate, in PEM.")
+    @Option(
+            names = "--cacert",
+            paramLabel = "FILE",
+            description = "The authority of the operator's certificate, in PEM.")
     @Nullable
     Path authority;
 
@@ -76,7 +78,8 @@ final class DoctorCommand implements Callable<Integer> {
         }
         Verdict verdict = live
                 ? Doctor.examine(
-                        UsageException.checking(() -> Fetcher.address(source)), new Fetcher(tokenFile, authority),
+                        UsageException.checking(() -> Fetcher.address(source)),
+                        new Fetcher(tokenFile, authority),
                         requireNonNullElse(interval, Duration.ofSeconds(10)))
                 : Doctor.examine(source, later, requireNonNullElse(interval, Duration.ofSeconds(1)));
         var out = new Output();

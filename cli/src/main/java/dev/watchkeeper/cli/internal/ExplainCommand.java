@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.transport.internal.Json;
@@ -24,14 +25,23 @@ final class ExplainCommand implements Callable<Integer> {
     @Parameters(index = "0", paramLabel = "URL", description = "The operator's status page.")
     String address;
 
-    @Parameters(index = "1", paramLabel = "KIND/NAME", description = "Such as widget/web. A controller's name may stand for the kind.")
+    @Parameters(
+            index = "1",
+            paramLabel = "KIND/NAME",
+            description = "Such as widget/web. A controller's name may stand for the kind.")
     String object;
 
-    @Option(names = {"-n", "--namespace"}, paramLabel = "NS", description = "Default: every namespace that has the name.")
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NS",
+            description = "Default: every namespace that has the name.")
     @Nullable
     String namespace;
 
-    @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "text (the default) or json.")
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "text (the default) or json.")
     DoctorCommand.Format format = DoctorCommand.Format.TEXT;
 
     @Override
@@ -41,7 +51,8 @@ final class ExplainCommand implements Callable<Integer> {
             throw new UsageException("name the object as KIND/NAME, such as widget/web, not '" + object + "'");
         }
         URI story = UsageException.checking(() -> Fetcher.address(address))
-                .resolve("/story.json?kind=" + URLEncoder.encode(parts[0], UTF_8) + "&name=" + URLEncoder.encode((namespace == null ? "" : namespace + "/") + parts[1], UTF_8));
+                .resolve("/story.json?kind=" + URLEncoder.encode(parts[0], UTF_8) + "&name="
+                        + URLEncoder.encode((namespace == null ? "" : namespace + "/") + parts[1], UTF_8));
         JsonNode answer = new Fetcher(null, null).json(story);
         String note = answer.path("note").asString("");
         if (answer.path("stories").isEmpty()) {
@@ -51,7 +62,10 @@ final class ExplainCommand implements Callable<Integer> {
         if (format == DoctorCommand.Format.JSON) {
             out.line(Json.bytes(answer));
         } else {
-            for (String line : answer.path("stories").valueStream().flatMap(each -> describe(each).stream()).toList()) {
+            for (String line : answer.path("stories")
+                    .valueStream()
+                    .flatMap(each -> describe(each).stream())
+                    .toList()) {
                 out.line(Text.line(line, 8000));
             }
         }
@@ -67,14 +81,22 @@ final class ExplainCommand implements Callable<Integer> {
         lines.add("Next: " + text(story, "next"));
         JsonNode failure = story.path("failure");
         if (failure.isObject()) {
-            lines.add("Failing for " + text(failure, "lasting") + ", " + text(failure, "failures") + " times: " + text(failure, "error"));
+            lines.add("Failing for " + text(failure, "lasting") + ", " + text(failure, "failures") + " times: "
+                    + text(failure, "error"));
             text(failure, "stack").lines().forEach(line -> lines.add("  " + line));
         }
         int hidden = story.path("childCount").asInt(0) - story.path("children").size();
-        lines.add("Children: " + (story.path("children").isEmpty() ? "none" : joined(story, "children")) + (hidden > 0 ? ", and " + hidden + " more" : ""));
-        lines.add(story.path("reconciles").isEmpty() ? "No reconcile is remembered." : "Reconciles, newest first; the last " + text(story, "mostKept") + " are kept:");
+        lines.add("Children: " + (story.path("children").isEmpty() ? "none" : joined(story, "children"))
+                + (hidden > 0 ? ", and " + hidden + " more" : ""));
+        lines.add(
+                story.path("reconciles").isEmpty()
+                        ? "No reconcile is remembered."
+                        : "Reconciles, newest first; the last " + text(story, "mostKept") + " are kept:");
         for (JsonNode run : story.path("reconciles")) {
-            lines.add("  " + text(run, "started") + "  " + (text(run, "error").isEmpty() ? text(run, "outcome").toLowerCase(Locale.ROOT).replace('_', ' ') : "failed: " + text(run, "error")));
+            lines.add("  " + text(run, "started") + "  "
+                    + (text(run, "error").isEmpty()
+                            ? text(run, "outcome").toLowerCase(Locale.ROOT).replace('_', ' ')
+                            : "failed: " + text(run, "error")));
             lines.add("    triggered by " + joined(run, "triggers"));
             lines.add("    " + text(run, "time"));
             run.path("sent").forEach(write -> lines.add("    " + write.asString("")));

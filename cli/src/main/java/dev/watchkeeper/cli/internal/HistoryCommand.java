@@ -28,7 +28,6 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
 
-
 @Command(
         name = "history",
         description =
@@ -87,7 +86,10 @@ final class HistoryCommand implements Callable<Integer> {
     @Option(names = "--tree", description = "With RESOURCE/NAME: also whatever it has owned, and their Events.")
     boolean tree;
 
-    @Option(names = {"-l", "--selector"}, paramLabel = "SELECTOR", description = "Objects with these labels, and their Events.")
+    @Option(
+            names = {"-l", "--selector"},
+            paramLabel = "SELECTOR",
+            description = "Objects with these labels, and their Events.")
     String selector = "";
 
     @Option(names = "--node", paramLabel = "NAME", description = "That Node and its Pods, and their Events.")
@@ -105,14 +107,24 @@ final class HistoryCommand implements Callable<Integer> {
     @Option(names = "--count", description = "Count the Events by reason.")
     boolean count;
 
-    @Option(names = {"-f", "--follow"}, description = "Keep printing new records.")
+    @Option(
+            names = {"-f", "--follow"},
+            description = "Keep printing new records.")
     boolean follow;
 
-    @Option(names = "--serve", arity = "0..1", fallbackValue = "0", paramLabel = "PORT", description = "Serve a timeline on loopback; on a free port by default.")
+    @Option(
+            names = "--serve",
+            arity = "0..1",
+            fallbackValue = "0",
+            paramLabel = "PORT",
+            description = "Serve a timeline on loopback; on a free port by default.")
     @Nullable
     Integer port;
 
-    @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (the default) or jsonl. With --at: yaml (the default), wide for a row each, or jsonl.")
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "table (the default) or jsonl. With --at: yaml (the default), wide for a row each, or jsonl.")
     Format format = Format.TABLE;
 
     static final class Time implements ITypeConverter<Instant> {
@@ -129,9 +141,22 @@ final class HistoryCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         String[] parts = subject.split("/", 2);
-        var query = new History.Query(parts[0], parts.length > 1 ? parts[1] : "", allNamespaces ? "" : namespace,
-                UsageException.checking(() -> types.stream().map(RecordConfig::type).collect(Collectors.toSet())), since, at != null ? at : until);
-        var filter = new Filter(UsageException.checking(() -> Selector.parse(selector)), node, owner, Set.copyOf(reasons), warnings, tree, setAside);
+        var query = new History.Query(
+                parts[0],
+                parts.length > 1 ? parts[1] : "",
+                allNamespaces ? "" : namespace,
+                UsageException.checking(
+                        () -> types.stream().map(RecordConfig::type).collect(Collectors.toSet())),
+                since,
+                at != null ? at : until);
+        var filter = new Filter(
+                UsageException.checking(() -> Selector.parse(selector)),
+                node,
+                owner,
+                Set.copyOf(reasons),
+                warnings,
+                tree,
+                setAside);
         check(query, filter);
         try (SqlStore store = UsageException.checking(() -> Stores.openForReading(state))) {
             if (port != null) {
@@ -148,7 +173,16 @@ final class HistoryCommand implements Callable<Integer> {
     }
 
     private void check(History.Query query, Filter filter) {
-        refuseIf(at != null && (since != null || until != null || setAside || !types.isEmpty() || warnings || !reasons.isEmpty() || count || follow),
+        refuseIf(
+                at != null
+                        && (since != null
+                                || until != null
+                                || setAside
+                                || !types.isEmpty()
+                                || warnings
+                                || !reasons.isEmpty()
+                                || count
+                                || follow),
                 "--at stands alone, without --since, --until, --type, --set-aside, --follow or what selects Events");
         refuseIf(since != null && until != null && since.isAfter(until), "--since is later than --until");
         refuseIf(tree && (query.name().isEmpty() || !owner.isEmpty()), "--tree needs RESOURCE/NAME, and no --owner");
@@ -156,7 +190,12 @@ final class HistoryCommand implements Callable<Integer> {
         refuseIf(follow && (count || until != null), "--follow goes with neither --count nor --until");
         refuseIf(format == Format.YAML && at == null, "-o yaml is for --at");
         refuseIf(port != null && (port < 0 || port > 65535), "--serve takes a port");
-        refuseIf(port != null && !(query.equals(new History.Query("", "", "", Set.of(), null, null)) && filter.equals(Filter.NONE) && !count && !follow),
+        refuseIf(
+                port != null
+                        && !(query.equals(new History.Query("", "", "", Set.of(), null, null))
+                                && filter.equals(Filter.NONE)
+                                && !count
+                                && !follow),
                 "--serve takes only --state; choose the objects and the time on the page");
     }
 
@@ -175,9 +214,15 @@ final class HistoryCommand implements Callable<Integer> {
     }
 
     private void answer(SqlStore store, History.Query query, Filter filter) throws IOException, InterruptedException {
-        var printer = new RecordPrinter(format == Format.JSONL ? RecordPrinter.Form.JSONL : at == null ? RecordPrinter.Form.ROWS : format == Format.WIDE ? RecordPrinter.Form.STATE_ROWS : RecordPrinter.Form.YAML);
+        var printer = new RecordPrinter(
+                format == Format.JSONL
+                        ? RecordPrinter.Form.JSONL
+                        : at == null
+                                ? RecordPrinter.Form.ROWS
+                                : format == Format.WIDE ? RecordPrinter.Form.STATE_ROWS : RecordPrinter.Form.YAML);
         var history = new History(store, query, filter);
-        History.Reader reader = count ? printer::count : entry -> printer.print(entry, setAside ? history.refusals(entry) : Map.of());
+        History.Reader reader =
+                count ? printer::count : entry -> printer.print(entry, setAside ? history.refusals(entry) : Map.of());
         if (at == null) {
             history.read(reader);
         } else {
@@ -186,7 +231,10 @@ final class HistoryCommand implements Callable<Integer> {
         printer.flush();
         List<String> caveats = history.caveats(at != null);
         if (printer.isEmpty() && !follow) {
-            System.err.println(caveats.isEmpty() ? "No records match." : "No records match, but the journal does not know everything:");
+            System.err.println(
+                    caveats.isEmpty()
+                            ? "No records match."
+                            : "No records match, but the journal does not know everything:");
         }
         caveats.forEach(caveat -> System.err.println("Note: " + Text.line(caveat, 1000)));
         for (long seen = history.lastId(); follow; Thread.sleep(500)) {

@@ -32,7 +32,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import tools.jackson.databind.node.ObjectNode;
 
-
 @Command(name = "hosts", description = "List Hosts with their heartbeats.")
 final class HostsCommand implements Callable<Integer> {
     private static final List<Integer> WIDTHS = List.of(16, 24, 5, 6, 11, 5, 16, 16);
@@ -47,7 +46,8 @@ final class HostsCommand implements Callable<Integer> {
             boolean schedulable,
             @Nullable Integer ttl,
             String value,
-            boolean removed, String reason) {}
+            boolean removed,
+            String reason) {}
 
     @Mixin
     ClusterOptions options;
@@ -87,7 +87,17 @@ final class HostsCommand implements Callable<Integer> {
                     manager.client().fetchAll(Kind.of(Lease.class), namespace, Selector.everything()).stream()
                             .collect(Collectors.toMap(Key::of, lease -> lease));
             if (output.format == Output.Format.TABLE) {
-                out.row(WIDTHS, "NAMESPACE", "NAME", "ALIVE", "BYPASS", "SCHEDULABLE", "TTL", "VALUE", "REASON", "LAST SEEN");
+                out.row(
+                        WIDTHS,
+                        "NAMESPACE",
+                        "NAME",
+                        "ALIVE",
+                        "BYPASS",
+                        "SCHEDULABLE",
+                        "TTL",
+                        "VALUE",
+                        "REASON",
+                        "LAST SEEN");
             }
             MonitorWatch.warning(manager.client(), namespace).ifPresent(System.err::println);
             if (watch) {
@@ -134,15 +144,21 @@ final class HostsCommand implements Callable<Integer> {
                 found.filter(Host::schedulable).isPresent(),
                 heartbeat.map(Heartbeat::ttlSeconds).orElse(null),
                 heartbeat.map(Heartbeat::value).orElse(""),
-                found.isEmpty(), found.map(Host::reason).orElse(""));
-        Optional<Instant> seen = heartbeat.flatMap(its -> lease).map(Lease::getSpec).map(LeaseSpec::getRenewTime).map(time -> time.toInstant());
+                found.isEmpty(),
+                found.map(Host::reason).orElse(""));
+        Optional<Instant> seen = heartbeat
+                .flatMap(its -> lease)
+                .map(Lease::getSpec)
+                .map(LeaseSpec::getRenewTime)
+                .map(time -> time.toInstant());
         boolean wanted = !row.removed() && (row.schedulable() || !schedulable);
         Row before = wanted ? shown.put(key, row) : shown.remove(key);
         if (row.equals(before) || (!wanted && before == null)) {
             return;
         }
         if (output.format == Output.Format.JSONL) {
-            out.line(Json.bytes(((ObjectNode) Json.treeOf(row)).put("lastSeen", seen.map(Instant::toString).orElse(null))));
+            out.line(Json.bytes(((ObjectNode) Json.treeOf(row))
+                    .put("lastSeen", seen.map(Instant::toString).orElse(null))));
             return;
         }
         out.row(
@@ -155,6 +171,9 @@ final class HostsCommand implements Callable<Integer> {
                 row.ttl() == null ? "-" : row.ttl() == 0 ? "never" : row.ttl() + "s",
                 row.removed() ? "(removed)" : row.value(),
                 row.reason().isEmpty() ? "-" : row.reason(),
-                seen.map(time -> Durations.text(Duration.between(time, Instant.now()).abs()) + (time.isAfter(Instant.now()) ? " ahead" : " ago")).orElse("never"));
+                seen.map(time -> Durations.text(
+                                        Duration.between(time, Instant.now()).abs())
+                                + (time.isAfter(Instant.now()) ? " ahead" : " ago"))
+                        .orElse("never"));
     }
 }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Client;
@@ -26,22 +27,32 @@ final class MonitorWatch {
     /** A monitor of all namespaces may have its Lease anywhere, so others are searched if that is allowed. */
     static Optional<String> warning(Client client, String namespace) {
         try {
-            if ((!namespace.isEmpty() && client.fetch(Lease.class, new Key(namespace, LEASE)).filter(MonitorWatch::isHeld).isPresent())
-                    || client.fetchAll(Lease.class, "", Selector.of(ALL_NAMESPACES, "true")).stream().anyMatch(MonitorWatch::isHeld)
-                    || (namespace.isEmpty() && client.fetchAll(Lease.class, "", Selector.everything()).stream().anyMatch(MonitorWatch::isHeld))) {
+            if ((!namespace.isEmpty()
+                            && client.fetch(Lease.class, new Key(namespace, LEASE))
+                                    .filter(MonitorWatch::isHeld)
+                                    .isPresent())
+                    || client.fetchAll(Lease.class, "", Selector.of(ALL_NAMESPACES, "true")).stream()
+                            .anyMatch(MonitorWatch::isHeld)
+                    || (namespace.isEmpty()
+                            && client.fetchAll(Lease.class, "", Selector.everything()).stream()
+                                    .anyMatch(MonitorWatch::isHeld))) {
                 return Optional.empty();
             }
         } catch (ApiException e) {
-            return Optional.of("Warning: no monitor runs in this namespace, and others cannot be read; without one, the states shown are out of date.");
+            return Optional.of(
+                    "Warning: no monitor runs in this namespace, and others cannot be read; without one, the states shown are out of date.");
         }
-        return Optional.of("Warning: no monitor is running, so the states shown may be out of date. Start one with `watchkeeper fleet monitor`.");
+        return Optional.of(
+                "Warning: no monitor is running, so the states shown may be out of date. Start one with `watchkeeper fleet monitor`.");
     }
 
     /** For a monitor that has just begun to lead. */
     static void announce(Client client, String namespace, boolean allNamespaces) {
         try {
             client.fetch(Lease.class, new Key(namespace, LEASE))
-                    .filter(lease -> allNamespaces != Boolean.parseBoolean(lease.getMetadata().getLabels().get(ALL_NAMESPACES)))
+                    .filter(lease -> allNamespaces
+                            != Boolean.parseBoolean(
+                                    lease.getMetadata().getLabels().get(ALL_NAMESPACES)))
                     .ifPresent(lease -> {
                         lease.getMetadata().getLabels().put(ALL_NAMESPACES, String.valueOf(allNamespaces));
                         client.update(lease);
@@ -57,6 +68,10 @@ final class MonitorWatch {
                 && spec != null
                 && !requireNonNullElse(spec.getHolderIdentity(), "").isEmpty()
                 && spec.getRenewTime() != null
-                && spec.getRenewTime().toInstant().plusSeconds(requireNonNullElse(spec.getLeaseDurationSeconds(), 0)).plus(SLACK).isAfter(Instant.now());
+                && spec.getRenewTime()
+                        .toInstant()
+                        .plusSeconds(requireNonNullElse(spec.getLeaseDurationSeconds(), 0))
+                        .plus(SLACK)
+                        .isAfter(Instant.now());
     }
 }

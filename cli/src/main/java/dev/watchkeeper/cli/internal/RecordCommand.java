@@ -1,17 +1,24 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.config.internal.RecordConfig;
 import dev.watchkeeper.cli.config.internal.RecordFlags;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Recorder;
+import dev.watchkeeper.recorder.internal.Served;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.RequestObserver;
+import dev.watchkeeper.transport.internal.ResourceNames;
+import dev.watchkeeper.transport.internal.RestClient;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,8 +35,6 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-
-
 
 @Command(name = "record", description = "Record Events or object changes in a journal, and send them on to sinks.")
 final class RecordCommand implements Callable<Integer> {
@@ -97,7 +102,9 @@ final class RecordCommand implements Callable<Integer> {
     @Nullable
     String maxAge;
 
-    @Option(names = "--redact-env", description = "Replace the values of environment variables by digests, in every kind.")
+    @Option(
+            names = "--redact-env",
+            description = "Replace the values of environment variables by digests, in every kind.")
     boolean redactEnv;
 
     @Option(names = "--resend-set-aside", description = "First send each sink again what it had refused.")
@@ -121,9 +128,9 @@ final class RecordCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         var config = RecordConfig.read(file);
         Settings fromFile = config.settings();
-        Settings settings = UsageException.checking(
-                () -> new RecordFlags(resources, selector, enrich, redact, redactEnv, ignore, maxAge, maxSize, sinks, headers)
-                        .over(fromFile));
+        Settings settings = UsageException.checking(() -> new RecordFlags(
+                        resources, selector, enrich, redact, redactEnv, ignore, maxAge, maxSize, sinks, headers)
+                .over(fromFile));
         boolean all = allNamespaces || (config.allNamespaces() && options.namespace == null);
         String location = config.text(state, "state");
         if (location == null || location.isEmpty()) {
@@ -148,11 +155,27 @@ final class RecordCommand implements Callable<Integer> {
             }
             try (Manager manager = listen.build(
                     recorder.configure(Manager.builder().cluster(cluster).namespaces(options.namespaces(all))))) {
-                recorder.start(manager, all ? "" : options.namespace(), resend, () -> System.err.println("recording"));
+                recorder.start(
+                        manager,
+                        () -> served(cluster),
+                        all ? "" : options.namespace(),
+                        resend,
+                        () -> System.err.println("recording"));
                 manager.run();
             }
         }
         return 0;
+    }
+
+    private static List<Served> served(Cluster cluster) {
+        var threads = new ThreadScheduler();
+        try (var server = new RestClient(new HttpTransport(cluster, threads), RequestObserver.NONE, threads.clock())) {
+            return ResourceNames.all(server).stream()
+                    .map(each -> new Served(each.kind(), each.names(), each::answersTo))
+                    .toList();
+        } finally {
+            threads.close();
+        }
     }
 
     private int describe(Settings settings, boolean all) throws IOException {
@@ -161,19 +184,28 @@ final class RecordCommand implements Callable<Integer> {
         out.row(
                 widths,
                 "resources",
-                settings.resources().stream().map(each -> each.name() + (each.selector() == null ? "" : "[" + each.selector() + "]") + (each.optional() ? "(optional)" : "")).collect(Collectors.joining(" ")));
+                settings.resources().stream()
+                        .map(each -> each.name()
+                                + (each.selector() == null ? "" : "[" + each.selector() + "]")
+                                + (each.optional() ? "(optional)" : ""))
+                        .collect(Collectors.joining(" ")));
         out.row(widths, "namespace", all ? "all" : requireNonNullElse(options.namespace, "the context's"));
         out.row(widths, "selector", settings.selector().toString());
         out.row(widths, "enrich", String.join(" ", settings.enrich()));
         out.row(
                 widths,
                 "redact",
-                settings.redact().stream().map(FieldPath::steps).toList() + (settings.redactEnv() ? " and environment values" : ""));
+                settings.redact().stream().map(FieldPath::steps).toList()
+                        + (settings.redactEnv() ? " and environment values" : ""));
         out.row(
                 widths,
                 "ignore",
                 settings.ignore().stream().map(FieldPath::steps).toList().toString());
-        out.row(widths, "retention", settings.retention().age().toSeconds() + " s, " + settings.retention().bytes() + " bytes");
+        out.row(
+                widths,
+                "retention",
+                settings.retention().age().toSeconds() + " s, "
+                        + settings.retention().bytes() + " bytes");
         for (SinkSettings sink : settings.sinks()) {
             out.row(
                     widths,
@@ -181,7 +213,10 @@ final class RecordCommand implements Callable<Integer> {
                     sink.name(),
                     "kinds " + new TreeSet<>(sink.route().kinds()),
                     "namespaces " + new TreeSet<>(sink.route().namespaces()),
-                    "types " + new TreeSet<>(sink.route().types()), sink.payload().format().name().toLowerCase(Locale.ROOT), sink.route().match().size() + " match and " + sink.route().drop().size() + " drop rules");
+                    "types " + new TreeSet<>(sink.route().types()),
+                    sink.payload().format().name().toLowerCase(Locale.ROOT),
+                    sink.route().match().size() + " match and "
+                            + sink.route().drop().size() + " drop rules");
         }
         return 0;
     }

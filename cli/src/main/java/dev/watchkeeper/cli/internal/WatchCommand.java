@@ -2,6 +2,7 @@ package dev.watchkeeper.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.io.internal.Output;
@@ -27,11 +28,11 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-
-
 @Command(name = "watch", description = "Print every change to a resource, skipping none.")
 final class WatchCommand implements Callable<Integer> {
-    @Parameters(paramLabel = "RESOURCE", description = "Such as pods, po, widgets.example.com, pods,deploy or deploy/web.")
+    @Parameters(
+            paramLabel = "RESOURCE",
+            description = "Such as pods, po, widgets.example.com, pods,deploy or deploy/web.")
     String resource;
 
     @Mixin
@@ -64,7 +65,10 @@ final class WatchCommand implements Callable<Integer> {
     @Option(names = "--diff", description = "Show which fields each update has changed.")
     boolean diff;
 
-    @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (the default), wide, jsonl, json or yaml.")
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "table (the default), wide, jsonl, json or yaml.")
     ChangePrinter.Format format = ChangePrinter.Format.TABLE;
 
     @Option(
@@ -85,12 +89,17 @@ final class WatchCommand implements Callable<Integer> {
         if (parts.length == 2 && (parts[1].isEmpty() || resource.contains(","))) {
             throw new UsageException("name one object as RESOURCE/NAME, or several resources as pods,deploy");
         }
-        String selected = Stream.of(fields, parts.length == 2 ? "metadata.name=" + parts[1] : "").filter(term -> !term.isEmpty()).collect(Collectors.joining(","));
+        String selected = Stream.of(fields, parts.length == 2 ? "metadata.name=" + parts[1] : "")
+                .filter(term -> !term.isEmpty())
+                .collect(Collectors.joining(","));
         Manager.Builder builder =
                 Manager.builder().cluster(options.cluster()).namespaces(options.namespaces(allNamespaces));
         try (SqlStore store = state == null ? null : UsageException.checking(() -> Stores.open(requireNonNull(state)));
                 Manager manager = listen.build(store == null ? builder : builder.store(store))) {
-            List<Kind<GenericKubernetesResource>> kinds = Arrays.stream(parts[0].split(",", -1)).map(manager.client()::resolve).distinct().toList();
+            List<Kind<GenericKubernetesResource>> kinds = Arrays.stream(parts[0].split(",", -1))
+                    .map(manager.client()::resolve)
+                    .distinct()
+                    .toList();
             if (store != null && resetState) {
                 store.reset("subscriber/watch");
             }
@@ -98,16 +107,22 @@ final class WatchCommand implements Callable<Integer> {
             var printer = new ChangePrinter(new Output(), format, diff, kinds.size() > 1);
             var unsynced = new AtomicInteger(kinds.size());
             for (Kind<GenericKubernetesResource> kind : kinds) {
-                Watch<GenericKubernetesResource> watch = UsageException.checking(() -> Watch.of(kind).withLabels(labels).withFields(selected));
+                Watch<GenericKubernetesResource> watch = UsageException.checking(
+                        () -> Watch.of(kind).withLabels(labels).withFields(selected));
                 if (!fields.isEmpty()) {
                     requireSelectable(manager, kind, selected);
                 }
-                manager.informer(watch).subscribe(delivery(kinds.size() == 1 ? "watch" : "watch/" + kind.plural() + "." + kind.group()), change -> {
-                    session.write(() -> printer.print(kind, change));
-                    if (untilSynced && change instanceof Change.Synced && unsynced.decrementAndGet() == 0) {
-                        session.finish();
-                    }
-                });
+                manager.informer(watch)
+                        .subscribe(
+                                delivery(kinds.size() == 1 ? "watch" : "watch/" + kind.plural() + "." + kind.group()),
+                                change -> {
+                                    session.write(() -> printer.print(kind, change));
+                                    if (untilSynced
+                                            && change instanceof Change.Synced
+                                            && unsynced.decrementAndGet() == 0) {
+                                        session.finish();
+                                    }
+                                });
             }
             return session.run(untilSynced);
         }
@@ -116,7 +131,9 @@ final class WatchCommand implements Callable<Integer> {
     /** A watch would retry for ever what is only a mistake. */
     private void requireSelectable(Manager manager, Kind<?> kind, String selected) {
         try {
-            manager.unfencedClient().raw((kind.group().isEmpty() ? "/api/" : "/apis/") + kind.apiVersion() + "/" + kind.plural() + "?limit=1&fieldSelector=" + URLEncoder.encode(selected, UTF_8));
+            manager.unfencedClient()
+                    .raw((kind.group().isEmpty() ? "/api/" : "/apis/") + kind.apiVersion() + "/" + kind.plural()
+                            + "?limit=1&fieldSelector=" + URLEncoder.encode(selected, UTF_8));
         } catch (KubernetesClientException e) {
             if (e.getCode() == 400) {
                 throw new UsageException(kind.name() + ": " + e.getStatus().getMessage());

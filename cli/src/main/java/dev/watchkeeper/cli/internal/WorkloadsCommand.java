@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.io.internal.Output;
@@ -24,7 +25,9 @@ final class WorkloadsCommand implements Callable<Integer> {
     @Mixin
     ClusterOptions options;
 
-    @Option(names = {"-A", "--all-namespaces"}, description = "List every namespace.")
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "List every namespace.")
     boolean allNamespaces;
 
     @Option(names = "--host", paramLabel = "HOST", description = "Only those on this Host.")
@@ -56,7 +59,8 @@ final class WorkloadsCommand implements Callable<Integer> {
     }
 
     private void show(Workload workload, Output out) throws IOException {
-        Workload.Status status = requireNonNullElse(workload.getStatus(), new Workload.Status(false, false, null, null, null));
+        Workload.Status status =
+                requireNonNullElse(workload.getStatus(), new Workload.Status(false, false, null, null, null));
         ObjectNode row = Json.object()
                 .put("namespace", workload.getMetadata().getNamespace())
                 .put("name", workload.getMetadata().getName())
@@ -67,7 +71,12 @@ final class WorkloadsCommand implements Callable<Integer> {
         if (output.format == Output.Format.JSONL) {
             out.line(Json.bytes(row));
         } else {
-            out.row(WIDTHS, row.valueStream().map(JsonNode::asString).map(cell -> cell.isEmpty() ? "-" : cell).toArray(String[]::new));
+            out.row(
+                    WIDTHS,
+                    row.valueStream()
+                            .map(JsonNode::asString)
+                            .map(cell -> cell.isEmpty() ? "-" : cell)
+                            .toArray(String[]::new));
         }
     }
 }

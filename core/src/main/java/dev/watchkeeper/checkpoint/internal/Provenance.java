@@ -80,6 +80,8 @@ public record Provenance(String cluster, String endpoint, String watch) {
                     + ")";
         }
         // A watch may begin to keep managed fields. Its stored objects get them when they next change.
-        return watch.equals(stored.watch) || watch.equals(stored.watch + "+managedFields") ? null : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
+        return watch.equals(stored.watch) || watch.equals(stored.watch + "+managedFields")
+                ? null
+                : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
     }
 }

@@ -27,6 +27,7 @@ public final class Clients {
      * @param mandate throws once the lease is lost or the reconcile is over
      * @param marked says which children are owned by a mark
      * @param onUnwatchedChild hears of a child that no watch takes in
+     * @param atHome asks after the object, if it is in another cluster than these clients
      */
     public record Scope(
             String controller,
@@ -36,8 +37,16 @@ public final class Clients {
             Runnable mandate,
             WriteMemory memory,
             Echoes.Run echoes,
-            RequestLog log, Fights fights, Predicate<Target<?>> marked,
-            Consumer<Target<?>> onUnwatchedChild) {}
+            RequestLog log,
+            Fights fights,
+            Predicate<Target<?>> marked,
+            Consumer<Target<?>> onUnwatchedChild,
+            @Nullable OwnerCheck atHome) {
+        /** In a member cluster, an object of the same kind and name is another. */
+        boolean isReconciled(Target<?> target) {
+            return atHome == null && target.is(object);
+        }
+    }
 
     private final RestClient server;
     private final InformerRegistry informers;
@@ -108,7 +117,9 @@ public final class Clients {
             requests = new ObjectRequests(server, scheduler.clock(), scope.log());
             reader = new LiveReader(requests, informers, refusals);
             Snapshot<?> owner = scope.object();
-            ownerCheck = new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock());
+            ownerCheck = scope.atHome() != null
+                    ? scope.atHome()
+                    : new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock());
             owning = client(true, false);
         }
 
@@ -144,13 +155,10 @@ public final class Clients {
             writer = dryRun ? writer : new SkippingWriter(scope.memory(), manager, scope.log(), writer);
             writer = new ConditionsWriter(manager, writer);
             writer = new HandOverWriter(manager, writer);
-            writer = dryRun
-                    ? writer
-                    : new TakeOverWriter(scope.formerManagers(), manager, target -> target.is(object), writer);
-            writer = new OwningWriter(
-                    object, setsOwner, scope.marked(), ownerCheck, scope.memory(), server.discovery(), manager, writer);
+            writer = dryRun ? writer : new TakeOverWriter(scope.formerManagers(), manager, scope::isReconciled, writer);
+            writer = new OwningWriter(scope, setsOwner, ownerCheck, server.discovery(), manager, writer);
             writer = new PreconditionWriter(scope.caches(), reader, write -> true, writer);
-            Writer first = new IdentityWriter(object, dryRun ? new RequestLog() : scope.log(), scheduler, writer);
+            Writer first = new IdentityWriter(scope, dryRun ? new RequestLog() : scope.log(), scheduler, writer);
             return new LiveClient(
                     requests,
                     informers,

@@ -11,7 +11,7 @@ record FencingWriter(Runnable mandate, WriteMemory memory, Writer next) implemen
     @Override
     public Written write(Write write) {
         mandate.run();
-        
+
         try {
             return next.write(write.guardedBy(mandate));
         } catch (RuntimeException e) {

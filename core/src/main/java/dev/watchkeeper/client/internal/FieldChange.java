@@ -15,7 +15,7 @@ import tools.jackson.databind.JsonNode;
  * @param steps names and indexes
  * @param hash of the new value, which is not kept
  */
-public record FieldChange(List<Object> steps, int hash) {
+record FieldChange(List<Object> steps, int hash) {
     private static final Pattern PLAIN = Pattern.compile("[\\w-]+");
 
     /** The first {@code most} of them. A list whose length has changed counts as one field. */
@@ -30,8 +30,11 @@ public record FieldChange(List<Object> steps, int hash) {
             return;
         }
         Stream<?> steps;
-        if ((before.isObject() || before.isMissingNode()) && (after.isObject() || after.isMissingNode()) && before.size() + after.size() > 0) {
-            steps = Stream.concat(after.propertyNames().stream(), before.propertyNames().stream()).distinct();
+        if ((before.isObject() || before.isMissingNode())
+                && (after.isObject() || after.isMissingNode())
+                && before.size() + after.size() > 0) {
+            steps = Stream.concat(after.propertyNames().stream(), before.propertyNames().stream())
+                    .distinct();
         } else if (before.isArray() && after.isArray() && before.size() == after.size()) {
             steps = IntStream.range(0, after.size()).boxed();
         } else {
@@ -52,13 +55,15 @@ public record FieldChange(List<Object> steps, int hash) {
     /** Such as {@code spec.containers[0].image} or {@code metadata.labels["app.kubernetes.io/name"]}. */
     String path() {
         String path = steps.stream()
-                .map(step -> step instanceof Integer ? "[" + step + "]" : PLAIN.matcher((String) step).matches() ? "." + step : "[\"" + step + "\"]")
+                .map(step -> step instanceof Integer
+                        ? "[" + step + "]"
+                        : PLAIN.matcher((String) step).matches() ? "." + step : "[\"" + step + "\"]")
                 .collect(Collectors.joining());
         return Text.line(path.startsWith(".") ? path.substring(1) : path, 300);
     }
 
     /** Whether a set of managed fields holds this one. A list's elements are not told apart. */
-    public boolean isIn(JsonNode fields) {
+    boolean isIn(JsonNode fields) {
         return isIn(fields, 0);
     }
 
@@ -68,6 +73,7 @@ public record FieldChange(List<Object> steps, int hash) {
         }
         return steps.get(from) instanceof String name
                 ? isIn(fields.path("f:" + name), from + 1)
-                : fields.properties().stream().anyMatch(element -> !element.getKey().equals(".") && isIn(element.getValue(), from + 1));
+                : fields.properties().stream()
+                        .anyMatch(element -> !element.getKey().equals(".") && isIn(element.getValue(), from + 1));
     }
 }

@@ -26,7 +26,8 @@ public final class Fights {
      * @param rival the other field manager; null while unknown, and empty if the field has none
      * @param pause the time between the last two repeats
      */
-    public record Fight(String object, String field, @Nullable String rival, int repeats, long firstAt, long lastAt, Duration pause) {}
+    public record Fight(
+            String object, String field, @Nullable String rival, int repeats, long lastAt, Duration pause) {}
 
     private final Clock clock;
 
@@ -39,7 +40,10 @@ public final class Fights {
     }
 
     synchronized boolean lacksRival(Target<?> target) {
-        return suspects.getOrDefault(target.id(), Map.of()).values().stream().anyMatch(fight -> fight.rival() == null && fight.repeats() <= REPEATS && clock.since(fight.lastAt()).compareTo(LONGEST_MEMORY) < 0);
+        return suspects.getOrDefault(target.id(), Map.of()).values().stream()
+                .anyMatch(fight -> fight.rival() == null
+                        && fight.repeats() <= REPEATS
+                        && clock.since(fight.lastAt()).compareTo(LONGEST_MEMORY) < 0);
     }
 
     void changed(WriteMemory memory, Target<?> target, FieldChange field, Supplier<@Nullable String> rival) {
@@ -57,18 +61,33 @@ public final class Fights {
         long now = clock.nanos();
         Fight old = fields.get(path);
         if (old != null) {
-            fields.put(path, new Fight(old.object(), path, rival != null ? rival : old.rival(), old.repeats() + 1, old.firstAt(), now, clock.since(old.lastAt())));
+            fields.put(
+                    path,
+                    new Fight(
+                            old.object(),
+                            path,
+                            rival != null ? rival : old.rival(),
+                            old.repeats() + 1,
+                            now,
+                            clock.since(old.lastAt())));
         } else if (fields.size() < WriteRecord.MOST_FIELDS) {
-            fields.put(path, new Fight(target.toString(), path, rival, 1, now, now, Duration.ZERO));
+            fields.put(path, new Fight(target.toString(), path, rival, 1, now, Duration.ZERO));
         }
     }
 
-    /** A fight is over after a quiet of three of its own pauses, which is at least {@code patience} and at most a day. */
+    /**
+     * A fight is over after a quiet of three of its own pauses, which is at least {@code patience} and at most a day.
+     */
     public synchronized List<Fight> current(Duration patience) {
         return suspects.values().stream()
                 .flatMap(fields -> fields.values().stream())
                 .filter(fight -> fight.repeats() >= REPEATS
-                        && clock.since(fight.lastAt()).compareTo(Backoff.shorter(LONGEST_MEMORY, Backoff.longer(patience, fight.pause().multipliedBy(3)))) < 0)
+                        && clock.since(fight.lastAt())
+                                        .compareTo(Backoff.shorter(
+                                                LONGEST_MEMORY,
+                                                Backoff.longer(
+                                                        patience, fight.pause().multipliedBy(3))))
+                                < 0)
                 .toList();
     }
 }

@@ -1,7 +1,6 @@
 package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
 
@@ -9,7 +8,7 @@ import dev.watchkeeper.transport.ApiException;
  * Settles which object a reconcile's write is about. A write to the reconciled object's key is for that object alone,
  * and a generated name is chosen here, so that a create whose answer is lost can be looked up.
  */
-record IdentityWriter(Snapshot<?> reconciled, RequestLog log, Scheduler scheduler, Writer next) implements Writer {
+record IdentityWriter(Clients.Scope scope, RequestLog log, Scheduler scheduler, Writer next) implements Writer {
     /** As the server generates names. */
     private static final String ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
 
@@ -32,7 +31,9 @@ record IdentityWriter(Snapshot<?> reconciled, RequestLog log, Scheduler schedule
         }
         boolean anonymous = write.uid().isEmpty() && write.verb() != Write.Verb.CREATE;
         return next.write(
-                anonymous && write.target().is(reconciled) ? write.only(reconciled.uid(), write.version()) : write);
+                anonymous && scope.isReconciled(write.target())
+                        ? write.only(scope.object().uid(), write.version())
+                        : write);
     }
 
     private Written createNamed(Write write, String prefix) {

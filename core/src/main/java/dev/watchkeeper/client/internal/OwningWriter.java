@@ -31,21 +31,21 @@ final class OwningWriter implements Writer {
     private final String fieldManager;
     private final Writer next;
 
-    /** @param marked says which children get an {@link OwnerMark} in place of a reference */
+    private final Predicate<Target<?>> isOwner;
+
     OwningWriter(
-            Snapshot<?> owner,
+            Clients.Scope scope,
             boolean owning,
-            Predicate<Target<?>> marked,
             OwnerCheck check,
-            WriteMemory memory,
             Discovery discovery,
             String fieldManager,
             Writer next) {
-        this.owner = owner;
+        owner = scope.object();
+        isOwner = scope::isReconciled;
+        marked = scope.marked();
+        memory = scope.memory();
         this.owning = owning;
-        this.marked = marked;
         this.check = check;
-        this.memory = memory;
         this.discovery = discovery;
         this.fieldManager = fieldManager;
         this.next = next;
@@ -57,7 +57,7 @@ final class OwningWriter implements Writer {
         boolean makesChild = (write.verb() == Write.Verb.APPLY || write.verb() == Write.Verb.CREATE)
                 && write.subresource().isEmpty()
                 && target.resource().listable()
-                && !target.is(owner);
+                && !isOwner.test(target);
         if (!makesChild) {
             return next.write(write);
         }

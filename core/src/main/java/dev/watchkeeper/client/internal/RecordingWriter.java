@@ -9,10 +9,12 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Notes which fields each write has changed, and tells {@link Fights} of them. */
-record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Clients.Scope scope, Writer next) implements Writer {
+record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Clients.Scope scope, Writer next)
+        implements Writer {
     @Override
     public Written write(Write write) {
-        boolean changes = write.yieldsObject() && write.verb() != Write.Verb.CREATE && write.verb() != Write.Verb.DELETE;
+        boolean changes =
+                write.yieldsObject() && write.verb() != Write.Verb.CREATE && write.verb() != Write.Verb.DELETE;
         Observed before = changes ? before(write) : null;
         String verb = (write.verb().name().toLowerCase(Locale.ROOT) + " " + write.subresource()).strip();
         Written result;
@@ -24,10 +26,13 @@ record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Clie
         }
         List<String> paths = null;
         if (before != null && before.hasUid(result.metadata().uid())) {
-            List<FieldChange> fields = before.metadata().resourceVersion().equals(result.metadata().resourceVersion())
-                    ? List.of()
-                    : FieldChange.between(before.tree(), Json.tree(result.json().get()), WriteRecord.MOST_FIELDS);
-            fields.forEach(field -> scope.fights().changed(scope.memory(), write.target(), field, () -> rival(before, field)));
+            List<FieldChange> fields =
+                    before.metadata().resourceVersion().equals(result.metadata().resourceVersion())
+                            ? List.of()
+                            : FieldChange.between(
+                                    before.tree(), Json.tree(result.json().get()), WriteRecord.MOST_FIELDS);
+            fields.forEach(
+                    field -> scope.fights().changed(scope.memory(), write.target(), field, () -> rival(before, field)));
             paths = fields.stream().map(FieldChange::path).toList();
         }
         scope.log().wrote(new WriteRecord(verb, write.target().toString(), result.code(), paths));
@@ -46,16 +51,24 @@ record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Clie
         }
         return known != null
                 ? known
-                : informers.cached(write.target().kind(), write.target().key()).stream().filter(cached -> !cached.isPartial()).findFirst().map(Observed::cached).orElse(null);
+                : informers.cached(write.target().kind(), write.target().key()).stream()
+                        .filter(cached -> !cached.isPartial())
+                        .findFirst()
+                        .map(Observed::cached)
+                        .orElse(null);
     }
 
     /** Null if it cannot be told from this state, and empty if nobody else holds the field, as when it was removed. */
     private @Nullable String rival(Observed before, FieldChange field) {
-        return !before.isLive() ? null : before.tree().at("/metadata/managedFields").valueStream()
-                .filter(entry -> field.isIn(entry.path("fieldsV1")))
-                .map(entry -> entry.path("manager").asString(""))
-                .filter(manager -> !manager.equals(scope.controller()))
-                .distinct()
-                .collect(Collectors.joining(" and "));
+        return !before.isLive()
+                ? null
+                : before.tree()
+                        .at("/metadata/managedFields")
+                        .valueStream()
+                        .filter(entry -> field.isIn(entry.path("fieldsV1")))
+                        .map(entry -> entry.path("manager").asString(""))
+                        .filter(manager -> !manager.equals(scope.controller()))
+                        .distinct()
+                        .collect(Collectors.joining(" and "));
     }
 }

@@ -29,6 +29,20 @@ public final class RequestLog {
     @GuardedBy("this")
     private final List<String> warnings = new ArrayList<>(0);
 
+    /** Takes in what the same reconcile has done in a member cluster. */
+    public void include(RequestLog other, String member) {
+        long nanos = other.apiNanos();
+        long unsent = other.skipped();
+        other.warnings().forEach(this::warned);
+        other.records()
+                .forEach(write -> wrote(
+                        new WriteRecord(write.verb(), write.target() + "@" + member, write.code(), write.fields())));
+        synchronized (this) {
+            apiNanos += nanos;
+            skipped += unsent;
+        }
+    }
+
     public synchronized long apiNanos() {
         return apiNanos;
     }

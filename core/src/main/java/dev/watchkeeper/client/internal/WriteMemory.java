@@ -6,7 +6,6 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
 
-
 /** What a controller remembers of one object's writes between reconciles. Thread-safe. */
 public final class WriteMemory {
     /** Applies that a reconcile did not repeat are forgotten once they outnumber the others by this many. */
@@ -31,7 +30,10 @@ public final class WriteMemory {
     /** Objects with a write whose outcome is unknown. */
     final Map<Target.Id, Target<?>> unsure = new ConcurrentHashMap<>(0);
 
-    /** The fields that were changed last, newest first: a hash of the place in the high half, and of the value in the low. */
+    /**
+     * The fields that were changed last, newest first: a hash of the place in the high half, and of the value in the
+     * low.
+     */
     @GuardedBy("this")
     private long[] changed = NONE;
 
@@ -39,7 +41,10 @@ public final class WriteMemory {
     synchronized boolean repeats(int place, int value) {
         long entry = ((long) place << 32) | Integer.toUnsignedLong(value);
         boolean repeat = Arrays.stream(changed).anyMatch(earlier -> earlier == entry);
-        changed = LongStream.concat(LongStream.of(entry), Arrays.stream(changed).filter(earlier -> (int) (earlier >> 32) != place)).limit(FIELDS_KEPT).toArray();
+        changed = LongStream.concat(
+                        LongStream.of(entry), Arrays.stream(changed).filter(earlier -> (int) (earlier >> 32) != place))
+                .limit(FIELDS_KEPT)
+                .toArray();
         return repeat;
     }
 

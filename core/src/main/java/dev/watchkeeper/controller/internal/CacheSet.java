@@ -41,15 +41,26 @@ final class CacheSet<T extends HasMetadata> {
     private final InformerRegistry informers;
     private final List<Member<T, ?>> members = new CopyOnWriteArrayList<>();
     private final InformerHandle<T> primaries;
+    private final boolean remote;
     private final @Nullable InformerHandle<T> unselected;
 
     CacheSet(ControllerSpec<T> spec, InformerRegistry informers) {
         this.spec = spec;
         this.informers = informers;
+        remote = false;
         primaries = open(spec.watch);
         unselected = spec.finalizer != null && primaries.spec().canBeLeft()
                 ? open(primaries.spec().unfilteredMetadata())
                 : null;
+    }
+
+    /** The caches in a member cluster, whose changes concern the objects at home. */
+    CacheSet(ControllerSpec<T> spec, InformerRegistry informers, InformerHandle<T> atHome) {
+        this.spec = spec;
+        this.informers = informers;
+        primaries = atHome;
+        unselected = null;
+        remote = true;
     }
 
     <S extends HasMetadata> InformerHandle<S> open(Watch<S> watch) {
@@ -118,7 +129,9 @@ final class CacheSet<T extends HasMetadata> {
     Optional<String> problem() {
         return members.stream()
                 .map(Member::cache)
-                .filter(cache -> cache.equals(primaries) || !cache.isOptional() || cache.availability("") == Watch.Availability.SERVED)
+                .filter(cache -> cache.equals(primaries)
+                        || !cache.isOptional()
+                        || cache.availability("") == Watch.Availability.SERVED)
                 .flatMap(cache -> cache.problem().map(problem -> cache.spec().kind() + ": " + problem).stream())
                 .findFirst();
     }
@@ -140,7 +153,7 @@ final class CacheSet<T extends HasMetadata> {
     /** The caches on which a reconcile of this object may base its writes. */
     CacheView viewFor(Snapshot<T> reconciled) {
         return (target, labels) -> {
-            boolean self = target.is(reconciled);
+            boolean self = !remote && target.is(reconciled);
             Packed<?> found = self ? ownState(target) : null;
             for (int i = 0; found == null && i < members.size(); i++) {
                 found = ifTriggering(members.get(i), target, reconciled);

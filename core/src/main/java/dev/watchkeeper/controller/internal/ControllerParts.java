@@ -7,7 +7,6 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-
 /** What all reconciliations of one controller share. */
 record ControllerParts<T extends HasMetadata>(
         ControllerSpec<T> spec,
@@ -17,20 +16,23 @@ record ControllerParts<T extends HasMetadata>(
         @Nullable PendingDeletes<T> deletes,
         List<Sweeper<T>> sweepers,
         DeletionPolicies policies,
-        BackgroundWork background, Fights fights) {
+        BackgroundWork background,
+        Fights fights,
+        MemberLinks<T> members) {
     /** Whether a reconciliation of this key would get past its first step. */
     boolean areReadyFor(Key key) {
-        if ((deletes != null && !deletes.isReadyFor(key))
+        if (!members.areKnown()
+                || (deletes != null && !deletes.isReadyFor(key))
                 || (caches.primaries().covers(key.namespace()) && !caches.areReadyFor(key.namespace()))) {
             return false;
         }
-        Snapshot<T> cached = deletes == null && spec.elsewhere.isEmpty()
+        Snapshot<T> cached = deletes == null && !spec.hasChildrenElsewhere()
                 ? null
                 : caches.primaries().peek(key);
         return cached == null || ((deletes == null || deletes.hasObserved(cached)) && knowsPolicyOf(cached));
     }
 
     boolean knowsPolicyOf(Snapshot<T> object) {
-        return spec.elsewhere.isEmpty() || object.deletionTime().isEmpty() || policies.isKnown(object);
+        return !spec.hasChildrenElsewhere() || object.deletionTime().isEmpty() || policies.isKnown(object);
     }
 }

@@ -13,7 +13,6 @@ import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-
 /**
  * What a manager lends to its controllers.
  *
@@ -27,7 +26,9 @@ public record ControllerServices(
         @Nullable Checkpoints checkpoints,
         ShardOwnership ownership,
         Scheduler scheduler,
-        Duration drainTimeout, @Nullable ObservationRegistry observations, String member) {
+        Duration drainTimeout,
+        @Nullable ObservationRegistry observations,
+        String member) {
     /** A name as diagnostics show it: with the member cluster's, if this is one. */
     public String qualified(String name) {
         return member.isEmpty() ? name : name + "@" + member;

@@ -50,6 +50,11 @@ public final class ControllerSpec<T extends HasMetadata> {
     final List<SourceSpec<T, ?>> elsewhere = new ArrayList<>();
     String name;
     boolean reportsReady;
+    boolean onEveryMember;
+
+    /** The sources and needs that it has in each member cluster, if any. */
+    @Nullable
+    ControllerSpec<T> inMembers;
 
     @Nullable
     String pausedBy;
@@ -108,6 +113,30 @@ public final class ControllerSpec<T extends HasMetadata> {
                         && owned.stream()
                                 .anyMatch(
                                         kind -> Target.Id.of(kind, child.key()).equals(child.id())));
+    }
+
+    public boolean isOnEveryMember() {
+        return onEveryMember;
+    }
+
+    boolean hasChildrenElsewhere() {
+        return !elsewhere.isEmpty() || (inMembers != null && !inMembers.elsewhere.isEmpty());
+    }
+
+    /** What it asks of each member cluster. */
+    public List<Need> needsInMembers() {
+        ControllerSpec<T> there = onEveryMember ? this : inMembers;
+        return there == null ? List.of() : there.needs;
+    }
+
+    public List<Watch<?>> watchesInMembers() {
+        ControllerSpec<T> there = onEveryMember ? this : inMembers;
+        List<Watch<?>> watches = new ArrayList<>(onEveryMember ? List.of(watch) : List.of());
+        if (there != null) {
+            watches.addAll(there.reads);
+            there.sources.forEach(source -> watches.add(((SourceSpec<T, ?>) source).watch));
+        }
+        return watches;
     }
 
     public boolean hasOnDeleted() {

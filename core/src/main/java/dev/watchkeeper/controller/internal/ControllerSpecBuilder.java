@@ -68,15 +68,54 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> ownsElsewhere(Watch<?> owned) {
-        var watch = (WatchSpec<?>) owned;
-        String labels = watch.labels().toString();
-        Watch<?> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
-                .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL);
-        Source<T, ?> source = Source.of(marked, new Mapping.ByMark<>());
-        return set(() -> spec.elsewhere.add((SourceSpec<T, ?>) source))
+        SourceSpec<T, ?> source = marked(owned);
+        return set(() -> spec.elsewhere.add(source))
                 .watches(source)
                 .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new))
                 .needs(spec.kind(), "patch");
+    }
+
+    private SourceSpec<T, ?> marked(Watch<?> owned) {
+        var watch = (WatchSpec<?>) owned;
+        String labels = watch.labels().toString();
+        Watch<?> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
+                .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL)
+                .everywhere();
+        Source<T, ?> source = Source.of(marked, new Mapping.ByMark<>());
+        return (SourceSpec<T, ?>) source;
+    }
+
+    @Override
+    public ControllerBuilder<T> onEveryMember() {
+        return set(() -> spec.onEveryMember = true);
+    }
+
+    @Override
+    public ControllerBuilder<T> ownsInMembers(Watch<?> owned) {
+        SourceSpec<T, ?> source = marked(owned);
+        return set(() -> {
+                    inMembers().elsewhere.add(source);
+                    inMembers().sources.add(source);
+                })
+                .needsInMembers(owned.kind(), OWNER_VERBS.toArray(String[]::new))
+                .needs(spec.kind(), "patch");
+    }
+
+    @Override
+    public ControllerBuilder<T> watchesInMembers(Source<T, ?> source) {
+        return set(() -> inMembers().sources.add(((SourceSpec<T, ?>) source).everywhere()));
+    }
+
+    @Override
+    public ControllerBuilder<T> needsInMembers(Kind<?> kind, String... verbs) {
+        return set(() -> inMembers().needs.add(new ControllerSpec.Need(kind, "", List.of(verbs))));
+    }
+
+    private ControllerSpec<T> inMembers() {
+        if (spec.inMembers == null) {
+            spec.inMembers = new ControllerSpec<>(spec.watch);
+        }
+        return spec.inMembers;
     }
 
     @Override
@@ -211,7 +250,14 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     @Override
     public Controller<T> reconcile(Reconciler<T> given) {
         set(() -> spec.reconciler = given);
-        if (!spec.elsewhere.isEmpty()) {
+        if (spec.onEveryMember && (spec.inMembers != null || !spec.sweeps.isEmpty() || !spec.polls.isEmpty())) {
+            throw new IllegalStateException(
+                    "a controller on every member takes no sweep and no poll, whose keys name no cluster, and nothing in other members");
+        }
+        if (spec.inMembers != null) {
+            spec.inMembers.name = spec.name;
+        }
+        if (spec.hasChildrenElsewhere()) {
             spec.finalizer = coveringChildrenElsewhere(spec.finalizer);
         }
         return registry.apply(spec);

@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What diagnostics may ask of a controller. Nothing here changes it. */
 public final class ControllerView<T extends HasMetadata> {
@@ -29,7 +30,12 @@ public final class ControllerView<T extends HasMetadata> {
     private final Map<Key, Attempt> running;
     private final LongAdder droppedTriggers;
 
-    ControllerView(ControllerParts<T> parts, WorkQueue<Key, Trigger> queue, Workers workers, Map<Key, Attempt> running, LongAdder droppedTriggers) {
+    ControllerView(
+            ControllerParts<T> parts,
+            WorkQueue<Key, Trigger> queue,
+            Workers workers,
+            Map<Key, Attempt> running,
+            LongAdder droppedTriggers) {
         this.parts = parts;
         this.queue = queue;
         this.workers = workers;
@@ -59,7 +65,9 @@ public final class ControllerView<T extends HasMetadata> {
     }
 
     public List<Running> running() {
-        return running.values().stream().map(attempt -> new Running(attempt.key, services.clock().since(attempt.startedAt), attempt.thread)).toList();
+        return running.values().stream()
+                .map(attempt -> new Running(attempt.key, services.clock().since(attempt.startedAt), attempt.thread))
+                .toList();
     }
 
     public List<FailingObject> failingObjects() {
@@ -71,12 +79,17 @@ public final class ControllerView<T extends HasMetadata> {
     }
 
     public List<Fights.Fight> fights(Duration patience) {
-        return parts.fights().current(patience);
+        return Stream.concat(
+                        parts.fights().current(patience).stream(),
+                        parts.members().fights(patience))
+                .toList();
     }
 
     /** Why reconciles are waiting, in all namespaces or some. */
     public Optional<String> obstacle() {
-        return ifOpen(parts.caches()::obstacle, Optional.empty());
+        return parts.members().areKnown()
+                ? ifOpen(parts.caches()::obstacle, Optional.empty())
+                : Optional.of("the Secrets of the member clusters");
     }
 
     /** What is wrong with a cache that reconciles go on using. */
@@ -89,18 +102,30 @@ public final class ControllerView<T extends HasMetadata> {
     }
 
     public List<String> brakes() {
-        return parts.sweepers().stream().flatMap(sweeper -> sweeper.braking().stream()).toList();
+        return parts.sweepers().stream()
+                .flatMap(sweeper -> sweeper.braking().stream())
+                .toList();
     }
 
     public List<Key> keys(Predicate<Key> wanted) {
         return ifOpen(() -> parts.caches().allKeys().filter(wanted).toList(), List.of());
     }
 
-    public List<? extends Snapshot<?>> children(Key key) {
-        return ifOpen(() -> {
-            Snapshot<T> owner = parts.caches().primaries().peek(key);
-            return owner == null ? List.<Snapshot<?>>of() : parts.caches().allChildren(owner);
-        }, List.of());
+    public List<String> children(Key key) {
+        return ifOpen(
+                () -> {
+                    Snapshot<T> owner = parts.caches().primaries().peek(key);
+                    return owner == null
+                            ? List.<String>of()
+                            : Stream.concat(
+                                            parts.caches().allChildren(owner).stream()
+                                                    .map(child -> child.kind().name() + " " + child.key()),
+                                            parts.members().children(owner))
+                                    .distinct()
+                                    .sorted()
+                                    .toList();
+                },
+                List.of());
     }
 
     /** When a key runs again, in words. */
@@ -119,9 +144,13 @@ public final class ControllerView<T extends HasMetadata> {
         if (pending.isPresent()) {
             Duration waited = Duration.ofNanos(pending.get().waited());
             return pending.get().reasons().stream().map(Trigger::toString).collect(Collectors.joining(", "))
-                    + (waited.isNegative() ? " in " + Durations.text(waited.negated()) : ", waiting for a worker for " + Durations.text(waited));
+                    + (waited.isNegative()
+                            ? " in " + Durations.text(waited.negated())
+                            : ", waiting for a worker for " + Durations.text(waited));
         }
-        return ifOpen(() -> parts.caches().primaries().peek(key) != null, false) ? "not until it changes" : "nothing: the object is gone";
+        return ifOpen(() -> parts.caches().primaries().peek(key) != null, false)
+                ? "not until it changes"
+                : "nothing: the object is gone";
     }
 
     /** The controller may close at any moment. */

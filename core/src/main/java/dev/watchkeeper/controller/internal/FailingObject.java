@@ -25,12 +25,15 @@ public record FailingObject(Key key, boolean cleanup, int failures, long since, 
     static String stackOf(Throwable failure) {
         return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
                 .limit(CAUSES)
-                .map(cause -> cause.getClass().getName() + Arrays.stream(cause.getStackTrace())
-                        .takeWhile(frame -> !frame.getClassName().equals(Reconciliation.class.getName()))
-                        .filter(frame -> !WRITE_PATH.matcher(frame.getClassName()).lookingAt())
-                        .limit(FRAMES)
-                        .map(frame -> "\n  at " + frame)
-                        .collect(Collectors.joining()))
+                .map(cause -> cause.getClass().getName()
+                        + Arrays.stream(cause.getStackTrace())
+                                .takeWhile(frame -> !frame.getClassName().equals(Reconciliation.class.getName()))
+                                .filter(frame -> !WRITE_PATH
+                                        .matcher(frame.getClassName())
+                                        .lookingAt())
+                                .limit(FRAMES)
+                                .map(frame -> "\n  at " + frame)
+                                .collect(Collectors.joining()))
                 .collect(Collectors.joining("\ncaused by "))
                 .intern();
     }

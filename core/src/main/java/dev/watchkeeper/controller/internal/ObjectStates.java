@@ -5,9 +5,11 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.WriteMemory;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.queue.internal.WorkQueue;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -20,11 +22,22 @@ final class ObjectStates {
     static final class State {
         final String uid;
         final WriteMemory writes = new WriteMemory();
+        private @Nullable Map<String, WriteMemory> writesInMembers;
         volatile @Nullable FailingObject failure;
         volatile boolean undecodable;
 
         private State(String uid) {
             this.uid = uid;
+        }
+
+        synchronized WriteMemory writesIn(String member, Set<String> joined) {
+            if (writesInMembers == null) {
+                writesInMembers = new HashMap<>();
+            }
+            if (writesInMembers.size() > joined.size()) {
+                writesInMembers.keySet().retainAll(joined);
+            }
+            return writesInMembers.computeIfAbsent(member, unused -> new WriteMemory());
         }
 
         int failures() {

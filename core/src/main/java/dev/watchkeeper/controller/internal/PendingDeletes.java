@@ -203,8 +203,12 @@ final class PendingDeletes<T extends HasMetadata> {
     void open(ShardClaim claim) {
         Checkpoints checkpoints = services.checkpoints();
         if (checkpoints != null) {
-            OptionalInt number =
-                    services.ownership().shards() == 1 ? OptionalInt.empty() : OptionalInt.of(claim.shard());
+            OptionalInt number = services.ownership().shards() == 1
+                    ? OptionalInt.empty()
+                    : OptionalInt.of(claim.shard()
+                            + (services.ownership().isByNamespace()
+                                    ? services.ownership().shards()
+                                    : 0));
             var shard = new Shard(claim, checkpoints.ledger(controller, number, primaries.spec(), primaries.codec()));
             Shard former = shards.put(claim.shard(), shard);
             CompletableFuture<?> free = former != null
@@ -255,6 +259,12 @@ final class PendingDeletes<T extends HasMetadata> {
 
     /** Drops old deletes of keys that are not ours. */
     void expireOthers() {
+        // A divided cache lets another replica's objects go without a word.
+        if (services.ownership().isByNamespace()) {
+            observed.keySet()
+                    .forEach(key ->
+                            observed.computeIfPresent(key, (unused, uid) -> primaries.peek(key) == null ? null : uid));
+        }
         pending.keySet().stream()
                 .filter(key -> services.claimOn(key) == null)
                 .forEach(key -> pending.computeIfPresent(

@@ -11,10 +11,12 @@ import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.Write;
+import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Member;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.TerminalException;
@@ -79,20 +81,22 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     synchronized Clients.Session clients() {
         if (clients == null) {
             clients = services.clients()
-                    .open(
-                            new Clients.Scope(
-                                    spec.name,
-                                    spec.formerManagers,
-                                    snapshot,
-                                    caches.viewFor(snapshot),
-                                    () -> mandate.run(),
-                                    state.writes,
-                                    attempt.echoes,
-                                    attempt.requests, parts.fights(), child -> spec.marks(snapshot, child),
-                                    child -> warning(
-                                            "ChildNotWatched",
-                                            child
-                                                    + " is outside the watched namespaces or labels, so it is neither repaired nor pruned")));
+                    .open(new Clients.Scope(
+                            spec.name,
+                            spec.formerManagers,
+                            snapshot,
+                            caches.viewFor(snapshot),
+                            () -> mandate.run(),
+                            state.writes,
+                            attempt.echoes,
+                            attempt.requests,
+                            parts.fights(),
+                            child -> spec.marks(snapshot, child),
+                            child -> warning(
+                                    "ChildNotWatched",
+                                    child
+                                            + " is outside the watched namespaces or labels, so it is neither repaired nor pruned"),
+                            null));
         }
         return clients;
     }
@@ -105,6 +109,40 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     @Override
     public Client unowned() {
         return clients().unowned();
+    }
+
+    @Override
+    public Optional<String> memberName() {
+        return Optional.of(services.member()).filter(name -> !name.isEmpty());
+    }
+
+    @Override
+    public void forEachMember(Action<Member> action) throws Exception {
+        inEachMember(action::run);
+    }
+
+    void inEachMember(Action<MemberContext<T>> action) throws Exception {
+        parts.members().forEach(name -> runIn(name, action));
+    }
+
+    @Override
+    public void inMember(String name, Action<Member> action) throws Exception {
+        runIn(name, action::run);
+    }
+
+    private void runIn(String name, Action<MemberContext<T>> action) throws Exception {
+        parts.members()
+                .enter(
+                        name,
+                        link -> new MemberContext<>(
+                                        link,
+                                        spec,
+                                        snapshot,
+                                        attempt,
+                                        () -> mandate.run(),
+                                        state.writesIn(name, parts.members().names()),
+                                        clients().ownerCheck())
+                                .run(action));
     }
 
     @Override

@@ -6,7 +6,6 @@ import dev.watchkeeper.controller.Trigger;
 import java.time.Instant;
 import java.util.List;
 
-
 /**
  * How one reconcile, cleanup or delete callback went.
  *
@@ -26,7 +25,8 @@ public record ReconcileRecord(
         long inApi,
         long writes,
         long skippedWrites,
-        List<String> warnings, List<WriteRecord> sent) {
+        List<String> warnings,
+        List<WriteRecord> sent) {
     public enum Outcome {
         SUCCESS,
         AGAIN_AFTER,

@@ -21,12 +21,14 @@ final class ReconcileSpan {
                 .lowCardinalityKeyValue("trigger", triggers.get(0).type().name().toLowerCase(Locale.ROOT))
                 .lowCardinalityKeyValue("outcome", "none")
                 .highCardinalityKeyValue("object", attempt.key.toString())
-                .highCardinalityKeyValue("triggers", triggers.stream().map(Trigger::toString).collect(Collectors.joining(", ")))
+                .highCardinalityKeyValue(
+                        "triggers", triggers.stream().map(Trigger::toString).collect(Collectors.joining(", ")))
                 .highCardinalityKeyValue("reconcile.id", attempt.id)
                 .start();
         try (Observation.Scope ignored = span.openScope()) {
             Outcome outcome = work.get();
-            if (outcome instanceof Outcome.Failed failure && PostponedException.in(failure.cause()).isEmpty()) {
+            if (outcome instanceof Outcome.Failed failure
+                    && PostponedException.in(failure.cause()).isEmpty()) {
                 span.lowCardinalityKeyValue("outcome", "error").error(failure.cause());
             } else if (outcome instanceof Outcome.Succeeded) {
                 span.lowCardinalityKeyValue("outcome", "success");

@@ -260,9 +260,12 @@ final class Reconciliation<T extends HasMetadata> {
         return new Outcome.Succeeded(postponement == null ? Result.done() : Result.againAfter(postponement), true);
     }
 
-    private void releaseElsewhere(ReconcileContext<T> context, boolean orphaning) {
+    private void releaseElsewhere(ReconcileContext<T> context, boolean orphaning) throws Exception {
         for (SourceSpec<T, ?> source : spec.elsewhere) {
             context.children().release(parts.caches().find(source).orElseThrow().cache(), orphaning);
+        }
+        if (spec.inMembers != null && !spec.inMembers.elsewhere.isEmpty()) {
+            context.inEachMember(member -> member.release(orphaning));
         }
     }
 

@@ -63,7 +63,8 @@ final class RetryPolicy {
                             true,
                             0,
                             before != null && before.cleanup() ? before.since() : attempt.startedAt,
-                            "the cleanup says not yet", "")
+                            "the cleanup says not yet",
+                            "")
                     : null;
         }
         delay.ifPresent(time -> queue.add(key, Triggers.SCHEDULED, WorkQueue.Priority.URGENT, time));
@@ -96,7 +97,8 @@ final class RetryPolicy {
                 outcome.cleanup(),
                 state.failures() + 1,
                 before == null ? attempt.startedAt : before.since(),
-                late ? whyLate(attempt) : Text.of(cause), FailingObject.stackOf(cause));
+                late ? whyLate(attempt) : Text.of(cause),
+                FailingObject.stackOf(cause));
         boolean routine =
                 cause instanceof ApiException api && api.code() == 409 && failure.failures() < FAILURES_BEFORE_EVENT;
         if (!late || hasTimedOut(attempt)) {
@@ -194,6 +196,7 @@ final class RetryPolicy {
                 requests.apiNanos(),
                 requests.writes(),
                 requests.skipped(),
-                requests.warnings(), requests.records()));
+                requests.warnings(),
+                requests.records()));
     }
 }

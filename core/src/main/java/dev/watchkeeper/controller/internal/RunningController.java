@@ -40,7 +40,6 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.MDC;
 
-
 /** The one implementation of {@link Controller}. It connects a controller's parts, and starts and stops them. */
 public final class RunningController<T extends HasMetadata> implements Controller<T>, ShardOwnership.Listener {
     private static final Duration EXPIRY_CHECK = Duration.ofSeconds(30);
@@ -66,7 +65,10 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private final ControllerView<T> view;
 
     public RunningController(
-            ControllerSpec<T> spec, ControllerServices services, Consumer<RunningController<?>> onClose) {
+            ControllerSpec<T> spec,
+            ControllerServices services,
+            MemberSet members,
+            Consumer<RunningController<?>> onClose) {
         this.spec = spec;
         this.services = services;
         this.onClose = onClose;
@@ -87,7 +89,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         .map(sweep -> new Sweeper<>(spec.name, sweep, caches.primaries(), services, queue))
                         .toList(),
                 new DeletionPolicies(),
-                new BackgroundWork(spec.name, services.scheduler(), queue), new Fights(services.clock()));
+                new BackgroundWork(spec.name, services.scheduler(), queue),
+                new Fights(services.clock()),
+                new MemberLinks<>(spec, members, caches, queue));
         retries = new RetryPolicy(
                 spec,
                 services,
@@ -104,6 +108,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         triggerLog = new ThrottledLog(log, services.clock());
         router = new EventRouter<>(spec, caches, queue, echoes, services.scheduler());
         router.start(this::observe, this::observeDeletion);
+        if (spec.inMembers != null) {
+            members.addListener(parts.members());
+        }
     }
 
     /** Returns true for a change that no filter may stop: it may have mended an object that could not be decoded. */
@@ -130,6 +137,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         Scheduler scheduler = services.scheduler();
         services.ownership().addListener(this);
         workers.start(spec.workers);
+        if (spec.inMembers != null) {
+            helpers.add(scheduler.loop(name() + "-members", parts.members()));
+        }
         parts.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
         spec.polls.forEach(poll -> helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue))));
         PendingDeletes<T> deletes = parts.deletes();
@@ -186,7 +196,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         MDC.put("reconcileId", attempt.id);
         try {
             ObservationRegistry observations = services.observations();
-            Outcome outcome = observations == null ? run(attempt) : ReconcileSpan.around(observations, view.name(), attempt, () -> run(attempt));
+            Outcome outcome = observations == null
+                    ? run(attempt)
+                    : ReconcileSpan.around(observations, view.name(), attempt, () -> run(attempt));
             succeeded = outcome instanceof Outcome.Succeeded
                     || (outcome instanceof Outcome.Failed failure
                             && PostponedException.in(failure.cause()).isPresent());
@@ -260,7 +272,10 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     public void trigger(Key key) {
         // A standby's triggers do no harm, as every replica is usually told; one among shards is easily a mistake.
         if (!tryTrigger(key) && services.ownership().shards() > 1) {
-            triggerLog.warn(view.name() + " was triggered for " + key + ", which this replica does not hold. Tell every replica, or use tryTrigger", null);
+            triggerLog.warn(
+                    view.name() + " was triggered for " + key
+                            + ", which this replica does not hold. Tell every replica, or use tryTrigger",
+                    null);
         }
     }
 
@@ -268,7 +283,8 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     public boolean tryTrigger(Key key) {
         queue.add(key, Triggers.EXTERNAL, WorkQueue.Priority.URGENT, Duration.ZERO);
         ShardClaim claim = services.claimOn(key);
-        boolean held = !closed.get() && (claim != null ? claim.admits() : !services.ownership().isContested());
+        boolean held = !closed.get()
+                && (claim != null ? claim.admits() : !services.ownership().isContested());
         droppedTriggers.add(held ? 0 : 1);
         return held;
     }
@@ -285,6 +301,10 @@ public final class RunningController<T extends HasMetadata> implements Controlle
 
     public Kind<T> kind() {
         return spec.kind();
+    }
+
+    public ControllerSpec<T> spec() {
+        return spec;
     }
 
     public ControllerView<T> view() {
@@ -336,6 +356,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private CompletableFuture<?> free() {
         services.ownership().removeListener(this);
         onClose.accept(this);
+        parts.members().close();
         CompletableFuture<?> caches = parts.caches().close();
         return parts.deletes() == null
                 ? caches

@@ -28,6 +28,10 @@ public final class SourceSpec<P extends HasMetadata, S extends HasMetadata> impl
         return new SourceSpec<>(watch, (Mapping<P, S>) mapper, Duration.ZERO, null);
     }
 
+    SourceSpec<P, S> everywhere() {
+        return new SourceSpec<>(watch.everywhere(), mapping, delay, filter);
+    }
+
     @Override
     public Source<P, S> delayed(Duration time) {
         return new SourceSpec<>(

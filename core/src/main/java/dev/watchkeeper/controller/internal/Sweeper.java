@@ -84,6 +84,7 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
         try {
             List<Sweep.Entry> ours = sweep.lister().call().stream()
                     .filter(entry -> primaries.covers(entry.owner().namespace()))
+                    .filter(entry -> !services.ownership().isByNamespace() || services.claimOn(entry.owner()) != null)
                     .toList();
             List<Sweep.Entry> judged = ours.stream()
                     .filter(entry -> primaries.isReadyFor(entry.owner().namespace()))

@@ -12,11 +12,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-
 /** One controller's recent past, bounded: a sample each second, the last reconciles, and keys that never rest. */
 final class Activity {
     static final int SECONDS_KEPT = 300;
-    
+
     private static final int HOT_RATE = 5;
 
     /** One second: the queue at its end, and the reconciles that ended in it. */
@@ -60,7 +59,14 @@ final class Activity {
         WorkQueue.Stats queue = controller.queueStats();
         keep(
                 samples,
-                new Sample(queue.urgent() + queue.background(), queue.running(), reconciles, tookNanos, apiNanos, longestNanos), SECONDS_KEPT);
+                new Sample(
+                        queue.urgent() + queue.background(),
+                        queue.running(),
+                        reconciles,
+                        tookNanos,
+                        apiNanos,
+                        longestNanos),
+                SECONDS_KEPT);
         longestNanos = 0;
         reconciles = 0;
         tookNanos = 0;

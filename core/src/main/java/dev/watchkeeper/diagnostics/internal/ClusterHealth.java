@@ -30,7 +30,12 @@ final class ClusterHealth implements AutoCloseable {
         informerMeters = new InformerMeters(registry);
         meters = new Meters(registry);
         if (isMember()) {
-            meters.gauge("watchkeeper.member.ready", "1 while every informer of a member cluster can see.", Tags.of("member", services.member()), Math::min, () -> ready ? 1 : 0);
+            meters.gauge(
+                    "watchkeeper.member.ready",
+                    "1 while every informer of a member cluster can see.",
+                    Tags.of("member", services.member()),
+                    Math::min,
+                    () -> ready ? 1 : 0);
         }
     }
 
@@ -39,7 +44,9 @@ final class ClusterHealth implements AutoCloseable {
     }
 
     List<InformerStatus> informers() {
-        List<InformerStatus> statuses = services.informers().statuses().stream().map(status -> status.named(services.qualified(status.name()))).toList();
+        List<InformerStatus> statuses = services.informers().statuses().stream()
+                .map(status -> status.named(services.qualified(status.name())))
+                .toList();
         informerMeters.update(statuses);
         ready = statuses.stream().allMatch(InformerStatus::ready);
         return statuses;

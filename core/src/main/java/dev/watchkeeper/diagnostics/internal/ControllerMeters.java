@@ -2,6 +2,7 @@ package dev.watchkeeper.diagnostics.internal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.ReconcileRecord;
@@ -14,8 +15,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
-
-
 
 /** One controller's series, under controller-runtime's names where it has them. All exist from zero. */
 final class ControllerMeters implements AutoCloseable {
@@ -83,7 +82,9 @@ final class ControllerMeters implements AutoCloseable {
     }
 
     void watch(ControllerView<?> running) {
-        meters.counter("watchkeeper.dropped.triggers", "Triggers for keys that this process did not hold.", controller, () -> (double) running.droppedTriggers());
+        meters.counter(
+                "watchkeeper.dropped.triggers", "Triggers for keys that this process did not hold.", controller, () ->
+                        (double) running.droppedTriggers());
         meters.gauge(
                 "controller.runtime.active.workers",
                 "Workers that are busy.",

@@ -22,8 +22,6 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-
-
 /** Turns one look at the runtime into findings. A condition counts once it has lasted for {@code patience}. */
 final class Diagnosis {
     private static final int MOST_OF_A_SORT = 5;
@@ -66,13 +64,15 @@ final class Diagnosis {
         }
         if (rejected >= 5 && rejected * 20 > requests) {
             warn(
-                    "server-throttling", server,
+                    "server-throttling",
+                    server,
                     rejected + " of " + requests + " requests" + window + " were turned away with 429",
                     "Make fewer requests, or give this service account's FlowSchema a larger share.");
         }
         if (requests >= 3 && latency > 1) {
             warn(
-                    "server-latency", server,
+                    "server-latency",
+                    server,
                     text("%d requests%s took %.1f s each on average", requests, window, latency),
                     "Look at the API server's and etcd's latency, at admission webhooks, and at the network; more workers only hide it.");
         }
@@ -80,7 +80,8 @@ final class Diagnosis {
             long lookups = count - from.unserved().getOrDefault(kind, 0L);
             if (lookups >= 10) {
                 warn(
-                        "unserved-kind", health.services.qualified(kind),
+                        "unserved-kind",
+                        health.services.qualified(kind),
                         lookups + " lookups" + window + " asked for a kind that the server does not serve",
                         "Move to a version that is served, or install the CRD; watch it as optional() if it may be absent.");
             }
@@ -127,26 +128,45 @@ final class Diagnosis {
     }
 
     private void fights(ControllerView<?> controller) {
-        Map<String, List<Fights.Fight>> byObject = controller.fights(patience).stream().collect(Collectors.groupingBy(Fights.Fight::object, TreeMap::new, Collectors.toList()));
+        Map<String, List<Fights.Fight>> byObject = controller.fights(patience).stream()
+                .collect(Collectors.groupingBy(Fights.Fight::object, TreeMap::new, Collectors.toList()));
         String more = byObject.size() > MOST_OF_A_SORT ? "\n(one of " + byObject.size() + " such objects)" : "";
-        byObject.entrySet().stream().limit(MOST_OF_A_SORT).forEach(object -> warn(
-                "field-fight",
-                controller.name() + " " + object.getKey(),
-                object.getValue().stream().map(fight -> fight.field() + " was written " + (fight.repeats() + 1) + " times with the same value, last "
-                        + Durations.text(clock.since(fight.lastAt())) + " ago; in between, "
-                        + (fight.rival() == null ? "someone else changes it" : fight.rival().isEmpty() ? "someone removes it, which leaves no field manager to name" : "the field manager " + Text.line(fight.rival(), 300) + " changes it"))
-                        .collect(Collectors.joining("\n", "", more)),
-                "Leave the field to one of them: drop it from the desired object, use Apply.handingOver, or stop the other writer."));
+        byObject.entrySet().stream()
+                .limit(MOST_OF_A_SORT)
+                .forEach(
+                        object -> warn(
+                                "field-fight",
+                                controller.name() + " " + object.getKey(),
+                                object.getValue().stream()
+                                        .map(fight -> fight.field() + " was written " + (fight.repeats() + 1)
+                                                + " times with the same value, last "
+                                                + Durations.text(clock.since(fight.lastAt())) + " ago; in between, "
+                                                + (fight.rival() == null
+                                                        ? "someone else changes it"
+                                                        : fight.rival().isEmpty()
+                                                                ? "someone removes it, which leaves no field manager to name"
+                                                                : "the field manager " + Text.line(fight.rival(), 300)
+                                                                        + " changes it"))
+                                        .collect(Collectors.joining("\n", "", more)),
+                                "Leave the field to one of them: drop it from the desired object, use Apply.handingOver, or stop the other writer."));
     }
 
     void election(Standing standing, Map<Integer, Long> unheldSince) {
-        List<Integer> lasting = standing.unheld().stream().filter(shard -> clock.since(unheldSince.getOrDefault(shard, clock.nanos())).compareTo(patience) > 0).toList();
+        List<Integer> lasting = standing.unheld().stream()
+                .filter(shard -> clock.since(unheldSince.getOrDefault(shard, clock.nanos()))
+                                .compareTo(patience)
+                        > 0)
+                .toList();
         if (!lasting.isEmpty()) {
             fail(
                     standing.shards() > 1 ? "unheld-shards" : "no-leader",
                     standing.election(),
-                    (standing.shards() > 1 ? lasting.size() + " of " + standing.shards() + " shards (" + Standing.ranges(lasting) + ") have had no holder at work" : "no leader has been known")
-                            + " for over " + patience.toSeconds() + " s" + (standing.failure() == null ? "" : ": " + standing.failure()),
+                    (standing.shards() > 1
+                                    ? lasting.size() + " of " + standing.shards() + " shards ("
+                                            + Standing.ranges(lasting) + ") have had no holder at work"
+                                    : "no leader has been known")
+                            + " for over " + patience.toSeconds() + " s"
+                            + (standing.failure() == null ? "" : ": " + standing.failure()),
                     standing.failure() != null
                             ? "See why the API server refuses or delays the Leases; their objects wait until then."
                             : "Look for a replica that cannot write its Leases, or a reconcile or task that ignores its interrupt and holds up a hand-over.");

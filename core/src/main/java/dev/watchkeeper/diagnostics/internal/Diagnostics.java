@@ -1,6 +1,7 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.controller.internal.ControllerServices;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.RunningController;
@@ -98,10 +99,24 @@ public final class Diagnostics implements AutoCloseable {
     public void watch(Coordinator watched, ShardOwnership ownership) {
         coordinator = watched;
         Tags name = Tags.of("name", watched.name());
-        meters.gauge("leader.election.master.status", "1 while this process leads, or holds any shard.", name, Math::max, () -> ownership.holdsAny() ? 1 : 0);
+        meters.gauge(
+                "leader.election.master.status",
+                "1 while this process leads, or holds any shard.",
+                name,
+                Math::max,
+                () -> ownership.holdsAny() ? 1 : 0);
         if (watched.isSharded()) {
-            meters.gauge("watchkeeper.shards", "Shards that this process holds.", name, () -> ownership.held().size());
-            meters.gauge("watchkeeper.unheld.shards", "Shards that no replica holds, as far as this one knows.", name, Math::max, () -> watched.standing().unheld().size());
+            meters.gauge(
+                    "watchkeeper.shards",
+                    "Shards that this process holds.",
+                    name,
+                    () -> ownership.held().size());
+            meters.gauge(
+                    "watchkeeper.unheld.shards",
+                    "Shards that no replica holds, as far as this one knows.",
+                    name,
+                    Math::max,
+                    () -> watched.standing().unheld().size());
         }
         check("election " + watched.name(), watched::problem);
     }
@@ -140,13 +155,16 @@ public final class Diagnostics implements AutoCloseable {
     }
 
     List<InformerStatus> informers() {
-        return clusters.values().stream().flatMap(cluster -> cluster.informers().stream()).toList();
+        return clusters.values().stream()
+                .flatMap(cluster -> cluster.informers().stream())
+                .toList();
     }
 
     /** Why the process is not ready; empty if it is. */
     public List<String> problems() {
         List<String> problems = new ArrayList<>();
-        Stream.ofNullable(clusters.get("")).flatMap(home -> home.services.informers().statuses().stream())
+        Stream.ofNullable(clusters.get(""))
+                .flatMap(home -> home.services.informers().statuses().stream())
                 .filter(status -> !status.ready())
                 .forEach(status -> problems.add(status.name() + ": " + status.problem()));
         failedChecks((name, problem) -> problems.add(name + ": " + problem));
@@ -160,7 +178,9 @@ public final class Diagnostics implements AutoCloseable {
             for (InformerStatus status : cluster.informers()) {
                 status.undecodable().stream().limit(20).forEach(notes::add);
                 if (status.problem() != null && (status.ready() || cluster.isMember())) {
-                    notes.add(status.name() + (status.ready() ? " is optional: " : " is in a member cluster: ") + status.problem());
+                    notes.add(status.name()
+                            + (status.ready() ? " is optional: " : " is in a member cluster: ")
+                            + status.problem());
                 }
             }
         }
@@ -168,7 +188,8 @@ public final class Diagnostics implements AutoCloseable {
     }
 
     private void failedChecks(BiConsumer<String, String> failed) {
-        activities.forEach((name, activity) -> activity.controller.storeProblem().ifPresent(problem -> failed.accept(name, problem)));
+        activities.forEach((name, activity) ->
+                activity.controller.storeProblem().ifPresent(problem -> failed.accept(name, problem)));
         checks.forEach((name, check) -> {
             try {
                 check.get().ifPresent(problem -> failed.accept(name, problem));

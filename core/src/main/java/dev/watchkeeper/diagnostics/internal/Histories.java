@@ -41,7 +41,10 @@ final class Histories {
     }
 
     private static int weightOf(ReconcileRecord record) {
-        int sum = 1 + record.triggers().size() + record.warnings().size() + record.error().length() / 100;
+        int sum = 1
+                + record.triggers().size()
+                + record.warnings().size()
+                + record.error().length() / 100;
         for (WriteRecord write : record.sent()) {
             sum += 1 + (write.fields() == null ? 0 : write.fields().size());
         }
@@ -50,6 +53,9 @@ final class Histories {
 
     /** Each object's newest first. */
     List<ReconcileRecord> of(Predicate<Key> keys) {
-        return objects.entrySet().stream().filter(entry -> keys.test(entry.getKey())).flatMap(entry -> entry.getValue().stream()).toList();
+        return objects.entrySet().stream()
+                .filter(entry -> keys.test(entry.getKey()))
+                .flatMap(entry -> entry.getValue().stream())
+                .toList();
     }
 }

@@ -2,6 +2,7 @@ package dev.watchkeeper.diagnostics.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+
 import java.net.URLDecoder;
 import java.util.HashMap;
 import java.util.Map;
@@ -14,7 +15,9 @@ public record Query(Map<String, String> values) {
         Map<String, String> values = new HashMap<>();
         for (String pair : requireNonNullElse(raw, "").split("&", -1)) {
             String[] parts = pair.split("=", 2);
-            values.put(parts[0], parts.length == 2 ? URLDecoder.decode(parts[1], UTF_8).strip() : "");
+            values.put(
+                    parts[0],
+                    parts.length == 2 ? URLDecoder.decode(parts[1], UTF_8).strip() : "");
         }
         return new Query(values);
     }

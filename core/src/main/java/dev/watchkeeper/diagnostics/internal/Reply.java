@@ -44,7 +44,8 @@ public record Reply(int code, String type, byte[] body) {
     }
 
     /** Answers a GET or a HEAD, and refuses the rest. */
-    public static void serve(HttpExchange exchange, RequestExecutor executor, Supplier<Reply> answer) throws IOException {
+    public static void serve(HttpExchange exchange, RequestExecutor executor, Supplier<Reply> answer)
+            throws IOException {
         try (exchange) {
             boolean head = exchange.getRequestMethod().equals("HEAD");
             Reply reply =

@@ -40,12 +40,20 @@ final class StatusDocuments {
         this.diagnostics = diagnostics;
     }
 
-    /** {@code object} narrows the lists of failing objects and reconciles, and {@code page} counts the former from 1. */
+    /**
+     * {@code object} narrows the lists of failing objects and reconciles, and {@code page} counts the former from 1.
+     */
     JsonNode status(String object, int page) {
-        ObjectNode status = Json.object().putPOJO("findings", diagnostics.findings()).putPOJO("problems", diagnostics.problems());
+        ObjectNode status =
+                Json.object().putPOJO("findings", diagnostics.findings()).putPOJO("problems", diagnostics.problems());
         Optional<Standing> standing = diagnostics.standing();
-        status.put("sampledSecondsAgo", diagnostics.sinceSample().orElse(Duration.ZERO).toSeconds())
-                .put("election", standing.map(it -> "In " + it.election() + ", this process " + it.describe() + ".").orElse(""));
+        status.put(
+                        "sampledSecondsAgo",
+                        diagnostics.sinceSample().orElse(Duration.ZERO).toSeconds())
+                .put(
+                        "election",
+                        standing.map(it -> "In " + it.election() + ", this process " + it.describe() + ".")
+                                .orElse(""));
         ArrayNode controllers = status.putArray("controllers");
         diagnostics.activities().forEach(activity -> controller(activity, standing, controllers.addObject()));
         ArrayNode informers = status.putArray("informers");
@@ -54,23 +62,47 @@ final class StatusDocuments {
             List<InformerStatus> statuses = cluster.informers();
             statuses.forEach(informer -> informer(informer, informers.addObject()));
             if (cluster.isMember()) {
-                members.addObject().put("name", cluster.services.member())
-                        .put("objects", statuses.stream().mapToInt(InformerStatus::objects).sum())
-                        .put("problem", statuses.stream().filter(each -> !each.ready()).map(InformerStatus::problem).findFirst().orElse(""));
+                members.addObject()
+                        .put("name", cluster.services.member())
+                        .put(
+                                "objects",
+                                statuses.stream()
+                                        .mapToInt(InformerStatus::objects)
+                                        .sum())
+                        .put(
+                                "problem",
+                                statuses.stream()
+                                        .filter(each -> !each.ready())
+                                        .map(InformerStatus::problem)
+                                        .findFirst()
+                                        .orElse(""));
             }
         }
         Predicate<Key> wanted = search(object);
         failing(wanted, page, status.putObject("failing"));
         List<Report> reports = diagnostics.activities().stream()
-                .flatMap(activity -> activity.reports(wanted).stream().map(record -> new Report(activity.controller, record)))
-                .sorted(Comparator.comparing((Report report) -> report.record().started()).reversed())
+                .flatMap(activity ->
+                        activity.reports(wanted).stream().map(record -> new Report(activity.controller, record)))
+                .sorted(Comparator.comparing((Report report) -> report.record().started())
+                        .reversed())
                 .toList();
         ArrayNode reconciles = status.put("reconcilesKept", reports.size()).putArray("reconciles");
-        reports.stream().limit(PAGE).forEach(report -> reconcile(report.record(), reconciles.addObject().put("controller", report.controller().name())));
+        reports.stream()
+                .limit(PAGE)
+                .forEach(report -> reconcile(
+                        report.record(),
+                        reconciles
+                                .addObject()
+                                .put("controller", report.controller().name())));
         ArrayNode named = status.putArray("named");
         if (!object.isEmpty()) {
-            diagnostics.activities().forEach(activity -> keys(activity, key -> isNamed(key, object)).limit(MOST_STORIES)
-                    .forEach(key -> named.addObject().put("controller", activity.controller.name()).put("object", key.toString())));
+            diagnostics
+                    .activities()
+                    .forEach(activity -> keys(activity, key -> isNamed(key, object))
+                            .limit(MOST_STORIES)
+                            .forEach(key -> named.addObject()
+                                    .put("controller", activity.controller.name())
+                                    .put("object", key.toString())));
         }
         return status;
     }
@@ -78,18 +110,26 @@ final class StatusDocuments {
     /** A whole name finds that object alone. Anything else is a part of a key. */
     private Predicate<Key> search(String text) {
         Predicate<Key> exact = key -> isNamed(key, text);
-        return !text.isEmpty() && diagnostics.activities().stream().anyMatch(activity -> keys(activity, exact).findAny().isPresent())
+        return !text.isEmpty()
+                        && diagnostics.activities().stream()
+                                .anyMatch(activity ->
+                                        keys(activity, exact).findAny().isPresent())
                 ? exact
                 : key -> key.toString().contains(text);
     }
 
     private static boolean isNamed(Key key, String text) {
-        return text.endsWith(key.name()) && (key.name().equals(text) || key.toString().equals(text));
+        return text.endsWith(key.name())
+                && (key.name().equals(text) || key.toString().equals(text));
     }
 
     /** Those that exist, and those that are gone and remembered. */
     private static Stream<Key> keys(Activity activity, Predicate<Key> wanted) {
-        return Stream.concat(activity.controller.keys(wanted).stream(), activity.reports(wanted).stream().map(ReconcileRecord::key)).distinct().sorted();
+        return Stream.concat(
+                        activity.controller.keys(wanted).stream(),
+                        activity.reports(wanted).stream().map(ReconcileRecord::key))
+                .distinct()
+                .sorted();
     }
 
     private void controller(Activity activity, Optional<Standing> standing, ObjectNode out) {
@@ -97,15 +137,25 @@ final class StatusDocuments {
         Optional<String> obstacle = controller.obstacle();
         Optional<String> trouble = diagnostics.sinceSample().isEmpty()
                 ? Optional.of("not started")
-                : obstacle.map(what -> "waiting for " + what).or(() -> controller.cacheProblem().map(what -> "cannot see " + what));
+                : obstacle.map(what -> "waiting for " + what)
+                        .or(() -> controller.cacheProblem().map(what -> "cannot see " + what));
         Optional<Standing> idle = standing.filter(it -> it.held().isEmpty());
         int failing = controller.failingObjects().size();
-        String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + it.describe())).flatMap(Optional::stream).collect(Collectors.joining("; "));
+        String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + it.describe()))
+                .flatMap(Optional::stream)
+                .collect(Collectors.joining("; "));
         out.put("name", controller.name())
                 .put("workers", controller.workerCount())
                 .put("waiting", obstacle.orElse(""))
                 .put("state", !state.isEmpty() ? state : failing > 0 ? "running; " + failing + " failing" : "running")
-                .put("level", trouble.isPresent() || idle.filter(it -> it.lost() || it.others().isEmpty()).isPresent() ? "bad" : idle.isPresent() ? "idle" : failing > 0 ? "warn" : "good")
+                .put(
+                        "level",
+                        trouble.isPresent()
+                                        || idle.filter(it ->
+                                                        it.lost() || it.others().isEmpty())
+                                                .isPresent()
+                                ? "bad"
+                                : idle.isPresent() ? "idle" : failing > 0 ? "warn" : "good")
                 .putPOJO("samples", activity.last(SECONDS_PLOTTED));
     }
 
@@ -117,27 +167,49 @@ final class StatusDocuments {
                 .put("problem", informer.problem())
                 .put("contact", informer.sinceContact().toSeconds())
                 .put("gaps", informer.gaps())
-                .put("backlog", informer.handlers().stream().mapToInt(InformerStatus.HandlerStatus::backlog).sum());
+                .put(
+                        "backlog",
+                        informer.handlers().stream()
+                                .mapToInt(InformerStatus.HandlerStatus::backlog)
+                                .sum());
     }
 
     private void failing(Predicate<Key> wanted, int page, ObjectNode out) {
         List<Failure> all = diagnostics.activities().stream()
-                .flatMap(activity -> activity.controller.failingObjects().stream().map(object -> new Failure(activity.controller, object)))
+                .flatMap(activity -> activity.controller.failingObjects().stream()
+                        .map(object -> new Failure(activity.controller, object)))
                 .toList();
-        List<Failure> found = all.stream().filter(failure -> wanted.test(failure.object().key()))
-                .sorted(Comparator.comparing((Failure failure) -> failure.controller().name()).thenComparing(failure -> failure.object().key()))
+        List<Failure> found = all.stream()
+                .filter(failure -> wanted.test(failure.object().key()))
+                .sorted(Comparator.comparing(
+                                (Failure failure) -> failure.controller().name())
+                        .thenComparing(failure -> failure.object().key()))
                 .toList();
         int pages = Math.max(1, (found.size() + PAGE - 1) / PAGE);
         int shown = Math.max(1, Math.min(page, pages));
-        ArrayNode objects = out.put("total", all.size()).put("found", found.size()).put("page", shown).put("pages", pages).putArray("objects");
-        found.stream().skip((shown - 1L) * PAGE).limit(PAGE).forEach(failure -> failure(failure.object(), objects.addObject()
-                .put("controller", failure.controller().name())
-                .put("object", failure.object().key().toString())
-                .put("next", failure.controller().next(failure.object().key()))));
+        ArrayNode objects = out.put("total", all.size())
+                .put("found", found.size())
+                .put("page", shown)
+                .put("pages", pages)
+                .putArray("objects");
+        found.stream()
+                .skip((shown - 1L) * PAGE)
+                .limit(PAGE)
+                .forEach(failure -> failure(
+                        failure.object(),
+                        objects.addObject()
+                                .put("controller", failure.controller().name())
+                                .put("object", failure.object().key().toString())
+                                .put(
+                                        "next",
+                                        failure.controller()
+                                                .next(failure.object().key()))));
     }
 
     private void failure(FailingObject object, ObjectNode out) {
-        out.put("error", object.message()).put("stack", object.stack()).put("failures", object.failures())
+        out.put("error", object.message())
+                .put("stack", object.stack())
+                .put("failures", object.failures())
                 .put("lasting", Durations.text(diagnostics.clock.since(object.since())));
     }
 
@@ -150,7 +222,9 @@ final class StatusDocuments {
                 .put("millis", record.took() / 1e6)
                 .put("writes", record.writes())
                 .putPOJO("warnings", record.warnings())
-                .putPOJO("triggers", record.triggers().stream().map(Trigger::toString).toList());
+                .putPOJO(
+                        "triggers",
+                        record.triggers().stream().map(Trigger::toString).toList());
     }
 
     /**
@@ -162,7 +236,9 @@ final class StatusDocuments {
     JsonNode stories(String kind, String name) {
         ObjectNode answer = Json.object();
         ArrayNode stories = answer.putArray("stories");
-        List<Activity> controllers = diagnostics.activities().stream().filter(activity -> handles(activity.controller, kind)).toList();
+        List<Activity> controllers = diagnostics.activities().stream()
+                .filter(activity -> handles(activity.controller, kind))
+                .toList();
         int found = 0;
         for (Activity activity : controllers) {
             for (Key key : keys(activity, each -> isNamed(each, name)).toList()) {
@@ -171,32 +247,59 @@ final class StatusDocuments {
                 }
             }
         }
-        return answer.put("note", controllers.isEmpty()
-                ? "No controller here reconciles " + Text.line(kind, 100) + ". The kinds are: "
-                        + diagnostics.activities().stream().map(activity -> activity.controller.kind().name()).distinct().collect(Collectors.joining(", ")) + "."
-                : found == 0 ? "This process neither caches nor remembers " + Text.line(kind + " " + name, 400) + "."
-                : found > MOST_STORIES ? "These are " + MOST_STORIES + " of " + found + " with that name; give the namespace." : "");
+        return answer.put(
+                "note",
+                controllers.isEmpty()
+                        ? "No controller here reconciles " + Text.line(kind, 100) + ". The kinds are: "
+                                + diagnostics.activities().stream()
+                                        .map(activity ->
+                                                activity.controller.kind().name())
+                                        .distinct()
+                                        .collect(Collectors.joining(", "))
+                                + "."
+                        : found == 0
+                                ? "This process neither caches nor remembers " + Text.line(kind + " " + name, 400) + "."
+                                : found > MOST_STORIES
+                                        ? "These are " + MOST_STORIES + " of " + found
+                                                + " with that name; give the namespace."
+                                        : "");
     }
 
     private static boolean handles(ControllerView<?> controller, String typed) {
         Kind<?> kind = controller.kind();
-        return controller.name().equals(typed) || Stream.of(kind.name(), kind.plural())
-                .anyMatch(name -> name.equalsIgnoreCase(typed) || (name + "." + kind.group()).equalsIgnoreCase(typed));
+        return controller.name().equals(typed)
+                || Stream.of(kind.name(), kind.plural())
+                        .anyMatch(name ->
+                                name.equalsIgnoreCase(typed) || (name + "." + kind.group()).equalsIgnoreCase(typed));
     }
 
     private void story(Activity activity, Key key, ObjectNode out) {
         ControllerView<?> controller = activity.controller;
-        List<String> children = controller.children(key).stream().map(child -> child.kind().name() + " " + child.key()).distinct().sorted().toList();
-        out.put("controller", controller.name()).put("kind", controller.kind().name()).put("object", key.toString()).put("next", controller.next(key))
-                .put("childCount", children.size()).putPOJO("children", children.stream().limit(MOST_CHILDREN).toList());
+        List<String> children = controller.children(key);
+        out.put("controller", controller.name())
+                .put("kind", controller.kind().name())
+                .put("object", key.toString())
+                .put("next", controller.next(key))
+                .put("childCount", children.size())
+                .putPOJO("children", children.stream().limit(MOST_CHILDREN).toList());
         controller.failure(key).ifPresent(failure -> failure(failure, out.putObject("failure")));
         ArrayNode reconciles = out.put("mostKept", Histories.PER_OBJECT).putArray("reconciles");
         for (ReconcileRecord record : activity.reports(key::equals)) {
-            reconcile(record, reconciles.addObject()
-                    .put("time", "waited " + text(record.waited()) + " in the queue; ran " + text(record.took()) + ": " + text(record.inApi()) + " in requests, "
-                            + text(record.took() - record.inApi()) + " in its own code")
-                    .put("skippedWrites", record.skippedWrites())
-                    .putPOJO("sent", record.sent().stream().map(WriteRecord::toString).toList()));
+            reconcile(
+                    record,
+                    reconciles
+                            .addObject()
+                            .put(
+                                    "time",
+                                    "waited " + text(record.waited()) + " in the queue; ran " + text(record.took())
+                                            + ": " + text(record.inApi()) + " in requests, "
+                                            + text(record.took() - record.inApi()) + " in its own code")
+                            .put("skippedWrites", record.skippedWrites())
+                            .putPOJO(
+                                    "sent",
+                                    record.sent().stream()
+                                            .map(WriteRecord::toString)
+                                            .toList()));
         }
     }
 

@@ -42,8 +42,6 @@ public final class StatusServer implements AutoCloseable {
     /** A kubelet gives a probe a second. */
     private static final Duration PATIENCE_WHEN_BUSY = Duration.ofMillis(250);
 
-    
-
     private final HttpServer http;
     private final RequestExecutor executor;
 
@@ -146,7 +144,8 @@ public final class StatusServer implements AutoCloseable {
             return Reply.json(Map.of("findings", diagnostics.findings()));
         }
         if (path.equals("/status.json")) {
-            return Reply.json(new StatusDocuments(diagnostics).status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
+            return Reply.json(new StatusDocuments(diagnostics)
+                    .status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
         }
         if (path.equals("/story.json")) {
             return Reply.json(new StatusDocuments(diagnostics).stories(query.text("kind"), query.text("name")));
@@ -160,8 +159,6 @@ public final class StatusServer implements AutoCloseable {
             return new Reply(200, type, in.readAllBytes());
         }
     }
-
-    
 
     @Override
     public void close() {

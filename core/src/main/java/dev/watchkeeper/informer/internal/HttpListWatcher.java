@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -59,30 +60,32 @@ public final class HttpListWatcher implements ListWatcher {
     }
 
     @Override
-    public Inventory inventory() {
-        return inventory(selected(), true);
+    public Inventory inventory(Predicate<String> namespaces) {
+        return inventory(selected(), true, namespaces);
     }
 
     /** By a list and not a get: an informer is sure to have that permission, and a 404 could mean other things. */
     @Override
     public Set<String> uidsAt(Key key) {
-        return inventory(resource().listOfOne(key.namespace(), key.name()), false)
+        return inventory(resource().listOfOne(key.namespace(), key.name()), false, any -> true)
                 .states()
                 .keySet();
     }
 
     @Override
     public Set<String> allUids() {
-        return inventory(collection(), true).states().keySet();
+        return inventory(collection(), true, any -> true).states().keySet();
     }
 
-    private Inventory inventory(Request request, boolean patient) {
+    private Inventory inventory(Request request, boolean patient, Predicate<String> namespaces) {
         Map<String, String> states = new HashMap<>();
         var reader = new MetadataReader();
         Pager.Items items = Pager.Items.of(
                 object -> {
                     Metadata metadata = reader.read(object);
-                    states.put(metadata.uid(), metadata.resourceVersion());
+                    if (namespaces.test(metadata.key().namespace())) {
+                        states.put(metadata.uid(), metadata.resourceVersion());
+                    }
                 },
                 states::clear);
         Request metadata = request.accepting(Request.METADATA_LIST);

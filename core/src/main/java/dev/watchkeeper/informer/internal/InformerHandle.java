@@ -163,7 +163,9 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
             return false;
         }
         for (NamespaceWatch<T> watch : watches) {
-            if (watch.health().isWaiting() ? !isOptional() : !watch.isSynced()) {
+            if (watch.health().isWaiting()
+                    ? !isOptional()
+                    : !watch.isSynced() || (informer().isDivided() && !watch.holds(namespace))) {
                 return false;
             }
         }
@@ -173,7 +175,19 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
     /** Whether a change at this key will reach the handlers, sooner or later. */
     public boolean follows(Key key) {
         NamespaceWatch<T> home = informer().home(key);
-        return home != null && home.isSynced() && !home.health().isWaiting();
+        return home != null && home.isSynced() && !home.health().isWaiting() && home.holds(key.namespace());
+    }
+
+    /** A divided cache has no answer about another replica's namespace, and so none about all. */
+    private void requireHeld(String namespace) {
+        if (informer().isDivided()
+                && (namespace.isEmpty()
+                        || watchesFor(namespace).stream()
+                                .anyMatch(watch -> watch.isSynced() && !watch.holds(namespace)))) {
+            throw new IllegalStateException("the cache of " + spec + " is divided, and this replica does not hold "
+                    + (namespace.isEmpty() ? "every namespace" : "the namespace " + namespace)
+                    + "; watch it with everywhere(), or fetch");
+        }
     }
 
     /** For a namespace, or for the worst of them if that is empty. */
@@ -186,6 +200,9 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
 
     /** Returns once the cache reflects a consistent read made after {@code since}, a {@link Clock#nanos()}. */
     public void catchUp(String namespace, long since) throws InterruptedException {
+        if (namespace.isEmpty() && availability(namespace) == Watch.Availability.SERVED) {
+            requireHeld(namespace);
+        }
         for (NamespaceWatch<T> watch : watchesFor(namespace)) {
             if (!watch.health().isWaiting()) {
                 watch.catchUp(since, registry.options().stallTimeout());
@@ -212,6 +229,9 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         if (home == null && covers(key.namespace())) {
             throw notSynced();
         }
+        if (home != null && isReadable(home)) {
+            requireHeld(key.namespace());
+        }
         return home != null && isReadable(home)
                 ? Optional.ofNullable(home.store().get(key))
                 : Optional.empty();
@@ -232,6 +252,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
             throw new IllegalArgumentException("that index has not been added to the informer of " + spec);
         }
         List<NamespaceWatch<T>> readable = readable("");
+        requireHeld("");
         List<Snapshot<T>> found = index.list(value);
         if (readable.size() < informer().watches().size()) {
             found.removeIf(object -> !readable.contains(informer().home(object.key())));
@@ -273,6 +294,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
     private List<Snapshot<T>> query(String namespace, Function<Table<T>, List<Snapshot<T>>> query) {
         List<Snapshot<T>> found = new ArrayList<>();
         for (NamespaceWatch<T> watch : readable(namespace)) {
+            requireHeld(namespace);
             found.addAll(watch.store().query(query));
         }
         return found;

@@ -2,6 +2,7 @@ package dev.watchkeeper.informer.internal;
 
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import java.time.Duration;
@@ -22,4 +23,5 @@ public record InformerOptions(
         Duration stallTimeout,
         Namespaces namespaces,
         ProgressLog.@Nullable Factory logs,
-        Consumer<StateException> onRefusal) {}
+        Consumer<StateException> onRefusal,
+        Division division) {}

@@ -44,7 +44,20 @@ public record InformerStatus(
     }
 
     public InformerStatus named(String other) {
-        return new InformerStatus(other, objects, bytes, synced, problem, cause, optional, sinceContact, relists, gaps, inferredDeletes, undecodable, handlers);
+        return new InformerStatus(
+                other,
+                objects,
+                bytes,
+                synced,
+                problem,
+                cause,
+                optional,
+                sinceContact,
+                relists,
+                gaps,
+                inferredDeletes,
+                undecodable,
+                handlers);
     }
 
     public boolean ready() {

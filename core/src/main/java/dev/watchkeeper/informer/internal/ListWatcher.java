@@ -7,6 +7,7 @@ import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.WatchStream;
 import java.io.IOException;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * The server's side of one watch: one kind, in one namespace or in all. A method that fails throws an
@@ -28,8 +29,8 @@ public interface ListWatcher {
     /** A consistent list of the selected objects. Returns its resourceVersion. */
     String list(Pager.Items items);
 
-    /** The same with metadata alone. */
-    Inventory inventory();
+    /** The same with metadata alone, of the objects in some namespaces. */
+    Inventory inventory(Predicate<String> namespaces);
 
     /** The collection's resourceVersion now, at the price of one object at most. */
     String currentVersion();

@@ -10,6 +10,7 @@ import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.transport.ApiException;
@@ -39,7 +40,7 @@ final class NamespaceWatch<T extends HasMetadata> {
     private static final Duration CATCH_UP_POLL = Duration.ofMillis(10);
 
     /** A complete list, begun at {@code startedAt}. */
-    record Listing<T extends HasMetadata>(Map<Key, Packed<T>> objects, String version, long startedAt) {}
+    record Listing<T extends HasMetadata>(Map<Key, Packed<T>> objects, String version, long startedAt, long shards) {}
 
     private final WatchSpec<T> spec;
     private final ListWatcher server;
@@ -58,6 +59,13 @@ final class NamespaceWatch<T extends HasMetadata> {
 
     private @Nullable Instant restoredUpTo;
     private volatile long currentAsOf;
+    private final Division division;
+
+    /** The shards whose objects are in the store, and follow the watch. */
+    private volatile long kept;
+
+    /** Those of them that may be read. A shard stops being so before its objects go. */
+    private volatile long readable;
 
     NamespaceWatch(
             WatchSpec<T> spec,
@@ -65,7 +73,11 @@ final class NamespaceWatch<T extends HasMetadata> {
             Codec<T> codec,
             Dispatcher<T>.Input input,
             WatchHealth health,
+            Division division,
             Clock clock) {
+        this.division = division;
+        kept = division.isDivided() ? 0 : -1;
+        readable = kept;
         this.spec = spec;
         this.server = server;
         this.codec = codec;
@@ -95,6 +107,53 @@ final class NamespaceWatch<T extends HasMetadata> {
 
     boolean isSynced() {
         return input.isSynced();
+    }
+
+    boolean holds(String namespace) {
+        return Division.includes(readable, namespace);
+    }
+
+    boolean keeps(String namespace) {
+        return Division.includes(kept, namespace);
+    }
+
+    boolean hasOtherShards() {
+        return kept != division.wanted() || readable != kept;
+    }
+
+    /**
+     * The shards to keep from now on. A reconcile first wants its shard and then looks whether it is readable, and this
+     * does the reverse, so no shard goes from under one.
+     */
+    private long nextShards() {
+        long wanted = division.wanted();
+        readable &= wanted;
+        return wanted | division.wanted();
+    }
+
+    /** Lets go of the shards that are no longer wanted, without a word to the handlers. False if others need a list. */
+    boolean narrow() {
+        long shards = nextShards();
+        if (!server.isNamespaced()) {
+            kept = shards;
+        } else if ((shards & ~kept) != 0) {
+            return false;
+        } else {
+            kept = shards;
+            input.publish(false, out -> store.replace(among(shards), position(), currentAsOf));
+        }
+        readable = shards;
+        return true;
+    }
+
+    private List<Packed<T>> among(long shards) {
+        List<Packed<T>> objects = store.watched();
+        objects.removeIf(object -> !Division.includes(shards, object.namespace()));
+        return objects;
+    }
+
+    Inventory inventory() {
+        return server.inventory(this::keeps);
     }
 
     boolean isClosed() {
@@ -139,10 +198,17 @@ final class NamespaceWatch<T extends HasMetadata> {
     Listing<T> list() {
         long startedAt = clock.nanos();
         Map<Key, Packed<T>> objects = new LinkedHashMap<>();
+        long shards = nextShards();
+        if (shards == 0 && server.isNamespaced()) {
+            return new Listing<>(objects, server.currentVersion(), startedAt, shards);
+        }
         String version = server.list(new Pager.Items() {
             @Override
             public void accept(RawObject object) throws IOException {
                 Metadata metadata = identified(object);
+                if (!Division.includes(shards, metadata.key().namespace())) {
+                    return;
+                }
                 Packed<T> known = store.watched(metadata.key());
                 Packed<T> packed = known != null
                                 && known.content() != Packed.Content.HOLLOW
@@ -157,7 +223,7 @@ final class NamespaceWatch<T extends HasMetadata> {
                 objects.clear();
             }
         });
-        return new Listing<>(objects, version, startedAt);
+        return new Listing<>(objects, version, startedAt, shards);
     }
 
     boolean hasHollowObjects() {
@@ -202,19 +268,25 @@ final class NamespaceWatch<T extends HasMetadata> {
     /** Swaps in a complete list, and reports exactly how it differs. */
     void replace(Listing<T> listing, @Nullable String gap) {
         List<Change<T>> changes = new ArrayList<>();
-        if (gap != null) {
+        long before = kept;
+        if (gap != null && (before != 0 || !server.isNamespaced())) {
             relists.increment();
             Instant now = clock.now();
             changes.add(new Change.Gap<>(
                     namespace(), gap, requireNonNullElse(restoredUpTo, now.minus(health.sinceComplete())), now));
         }
         changes.addAll(ListDiff.between(
-                store.watched(),
+                among(listing.shards()),
                 unaccounted.values(),
                 listing.objects(),
                 gap == null,
                 object -> deletion(object, true)));
+        changes.replaceAll(change -> change instanceof Change.Added<T> added
+                        && !Division.includes(before, added.object().namespace())
+                ? new Change.Added<>(added.object(), true, false, false)
+                : change);
         input.awaitRoom();
+        kept = listing.shards();
         health.listed();
         restoredUpTo = null;
         input.publish(true, out -> {
@@ -225,6 +297,7 @@ final class NamespaceWatch<T extends HasMetadata> {
         });
         unaccounted.clear();
         currentAsOf = listing.startedAt();
+        readable = listing.shards();
     }
 
     void apply(WatchStream.Type type, RawObject raw) throws IOException {
@@ -235,7 +308,9 @@ final class NamespaceWatch<T extends HasMetadata> {
         }
         Packed<T> known = store.watched(metadata.key());
         Packed<T> same = known != null && known.uid().equals(metadata.uid()) ? known : null;
-        if (type == WatchStream.Type.BOOKMARK || (type == WatchStream.Type.DELETED && same == null)) {
+        if (type == WatchStream.Type.BOOKMARK
+                || !keeps(metadata.key().namespace())
+                || (type == WatchStream.Type.DELETED && same == null)) {
             advance(version);
             return;
         }
@@ -308,7 +383,7 @@ final class NamespaceWatch<T extends HasMetadata> {
             }
             Deadline deadline = Deadline.after(clock, patience);
             if (!ResourceVersions.reached(position(), server.currentVersion())) {
-                awaitState(server.inventory(), deadline);
+                awaitState(inventory(), deadline);
             }
             currentAsOf = startedAt;
         } finally {

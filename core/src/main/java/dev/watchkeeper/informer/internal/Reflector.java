@@ -1,5 +1,6 @@
 package dev.watchkeeper.informer.internal;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.Watch;
@@ -85,6 +86,12 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
     private int failures;
     private int failuresInStream;
 
+    /** The thread that is in a watch, if one is. */
+    @GuardedBy("this")
+    private @Nullable Thread watcher;
+
+    private volatile boolean woken;
+
     /** When the server was last known to be at or past our position. */
     private long confirmedAt;
 
@@ -123,8 +130,48 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
         }
     }
 
+    /** Ends the watch that is under way, if the cache is to hold other shards. On any thread. */
+    synchronized void reconsider() {
+        if (watcher != null && !woken && cache.hasOtherShards()) {
+            woken = true;
+            watcher.interrupt();
+        }
+    }
+
+    /** Says whether the watch was ended by {@link #reconsider()}, or not begun for the same reason. */
+    private boolean watchUnlessReconsidered(String from, long seconds) {
+        synchronized (this) {
+            if (cache.hasOtherShards()) {
+                return true;
+            }
+            watcher = Thread.currentThread();
+            woken = false;
+        }
+        try {
+            server.watch(from, seconds, (type, object) -> {
+                accept(type, object);
+                return !woken;
+            });
+        } catch (ApiException e) {
+            if (!woken) {
+                throw e;
+            }
+        } finally {
+            synchronized (this) {
+                watcher = null;
+                if (woken && !cache.isClosed()) {
+                    Thread.interrupted();
+                }
+            }
+        }
+        return woken;
+    }
+
     private State step() throws IOException {
         if (state instanceof Watching watching) {
+            if (cache.hasOtherShards() && !cache.narrow()) {
+                return new Listing("this replica has taken more shards");
+            }
             return watch(watching);
         }
         if (state instanceof Listing listing) {
@@ -163,10 +210,9 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
                         1, (long) (stallTimeout.toSeconds() * scheduler.random().nextDouble(0.55, 0.7)));
         long startedAt = clock.nanos();
         try {
-            server.watch(from, seconds, (type, object) -> {
-                accept(type, object);
-                return true;
-            });
+            if (watchUnlessReconsidered(from, seconds)) {
+                return Watching.AFTER_BREAK;
+            }
         } catch (ApiException e) {
             if (after == Watching.AFTER_TIMEOUT
                     && Failures.isExpiredInStream(e)
@@ -194,7 +240,7 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
      * state that the watch delivered, so any sign that more was missed makes it a gap.
      */
     private State compare() {
-        Inventory listed = server.inventory();
+        Inventory listed = cache.inventory();
         if (ResourceVersions.before(listed.version(), cache.position())) {
             return new Listing(BACK_IN_TIME);
         }
@@ -203,7 +249,7 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
 
     /** Replays history up to a consistent list of metadata, which the cache must then equal. */
     private State verify() {
-        Inventory listed = cache.hasHollowObjects() ? cache.refill(cache.list()) : server.inventory();
+        Inventory listed = cache.hasHollowObjects() ? cache.refill(cache.list()) : cache.inventory();
         if (ResourceVersions.before(listed.version(), cache.position())) {
             return new Listing(BACK_IN_TIME);
         }
@@ -312,7 +358,10 @@ final class Reflector<T extends HasMetadata> implements Scheduler.Step {
             if (failures == 1) {
                 log.info("{} is optional, and waited for: {}", cache, message);
             }
-        } else if (failures > (failure.code() == 410 ? 2 : 1) || unavailable || Failures.isStall(failure) || !(following || failure.code() == 429)) {
+        } else if (failures > (failure.code() == 410 ? 2 : 1)
+                || unavailable
+                || Failures.isStall(failure)
+                || !(following || failure.code() == 429)) {
             failureLog.warn(cache + ": " + message + "; retrying", thrown instanceof ApiException ? null : thrown);
         }
     }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.informer.internal;
 
 import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
@@ -9,6 +10,7 @@ import dev.watchkeeper.cache.internal.Indexes;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.Text;
@@ -28,9 +30,8 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-
-
 
 /** The cache of one watch: a {@link NamespaceWatch} and a {@link Reflector} for each of its namespaces. */
 final class SharedInformer<T extends HasMetadata> {
@@ -38,6 +39,9 @@ final class SharedInformer<T extends HasMetadata> {
     private static final Duration LAST_CALL = Duration.ofSeconds(1);
 
     private static final int PROBLEMS_SHOWN = 3;
+
+    /** Shards come and go in bursts. */
+    private static final Duration BURST = Duration.ofMillis(200);
 
     private final InformerOptions options;
     private final WatchSpec<T> spec;
@@ -52,6 +56,10 @@ final class SharedInformer<T extends HasMetadata> {
     private final Map<String, NamespaceWatch<T>> watches = new ConcurrentHashMap<>();
     private final List<Runnable> availabilityListeners = new CopyOnWriteArrayList<>();
     private final Runnable namespacesChanged = this::arrangeWatches;
+    private final Division division;
+    private final Map<String, Reflector<T>> steps = new ConcurrentHashMap<>();
+    private final AtomicBoolean reconsidering = new AtomicBoolean();
+    private final Runnable shardsChanged = this::reconsiderSoon;
     private volatile boolean clusterScoped;
 
     @GuardedBy("this")
@@ -65,6 +73,10 @@ final class SharedInformer<T extends HasMetadata> {
         this.options = options;
         this.spec = spec;
         this.namespaces = namespaces;
+        // A subscriber with an informer to itself has asked for every change.
+        division = spec.has(WatchSpec.Flag.EVERYWHERE) || delivery.mode() != DeliverySpec.Mode.COALESCED
+                ? Division.NONE
+                : options.division();
         Scheduler scheduler = options.scheduler();
         undecodables = new Undecodables(scheduler.clock());
         codec = new Codec<>(
@@ -83,7 +95,26 @@ final class SharedInformer<T extends HasMetadata> {
                 this::cached,
                 () -> watches.values().stream().flatMap(watch -> watch.store().keys().stream()),
                 scheduler);
-        overlay = new WriteOverlay<>(spec, codec, this::home, scheduler);
+        overlay = new WriteOverlay<>(spec, codec, this::keeper, scheduler);
+    }
+
+    private @Nullable NamespaceWatch<T> keeper(Key key) {
+        NamespaceWatch<T> home = home(key);
+        return home != null && home.keeps(key.namespace()) ? home : null;
+    }
+
+    /** Whether it holds only this replica's namespaces. */
+    boolean isDivided() {
+        return division.isDivided() && !clusterScoped;
+    }
+
+    private void reconsiderSoon() {
+        if (reconsidering.compareAndSet(false, true)) {
+            var unused = options.scheduler().executeAfter(BURST, () -> {
+                reconsidering.set(false);
+                steps.values().forEach(Reflector::reconsider);
+            });
+        }
     }
 
     WatchSpec<T> spec() {
@@ -114,6 +145,9 @@ final class SharedInformer<T extends HasMetadata> {
     synchronized void start() {
         running = true;
         namespaces.listeners().add(namespacesChanged);
+        if (division.isDivided()) {
+            division.listeners().add(shardsChanged);
+        }
         arrangeWatches();
     }
 
@@ -121,6 +155,7 @@ final class SharedInformer<T extends HasMetadata> {
     synchronized CompletableFuture<?> stop() {
         running = false;
         namespaces.listeners().remove(namespacesChanged);
+        division.listeners().remove(shardsChanged);
         CompletableFuture<?> idle = dispatcher.close();
         reflectors.values().forEach(Scheduler.Task::cancel);
         watches.clear();
@@ -159,11 +194,13 @@ final class SharedInformer<T extends HasMetadata> {
         for (NamespaceWatch<T> watch : List.copyOf(watches.values())) {
             if (!wanted.contains(watch.namespace())) {
                 watches.remove(watch.namespace());
+                steps.remove(watch.namespace());
                 watch.close();
                 requireNonNull(reflectors.remove(watch.namespace())).cancel();
                 watch.store().keys().forEach(indexes::invalidate);
             }
         }
+        steps.putAll(added);
         if (known) {
             dispatcher.inputsComplete();
         }
@@ -183,6 +220,7 @@ final class SharedInformer<T extends HasMetadata> {
                 codec,
                 dispatcher.add(namespace, new IndexedStore<>(clock, indexes::invalidate)),
                 health,
+                division,
                 clock);
         watches.put(namespace, watch);
         return new Reflector<>(
@@ -267,11 +305,18 @@ final class SharedInformer<T extends HasMetadata> {
         if (dispatcher.refusal() != null || (progress != null && progress.problem() != null)) {
             return InformerStatus.Cause.STORE;
         }
-        if (!troubled.isEmpty() && troubled.stream().allMatch(watch -> watch.health().isWaiting())) {
-            return troubled.get(0).health().availability() == Watch.Availability.FORBIDDEN ? InformerStatus.Cause.FORBIDDEN : InformerStatus.Cause.NOT_SERVED;
+        if (!troubled.isEmpty()
+                && troubled.stream().allMatch(watch -> watch.health().isWaiting())) {
+            return troubled.get(0).health().availability() == Watch.Availability.FORBIDDEN
+                    ? InformerStatus.Cause.FORBIDDEN
+                    : InformerStatus.Cause.NOT_SERVED;
         }
-        boolean heldUp = dispatcher.mailboxes().stream().anyMatch(mailbox -> mailbox.failure() != null || mailbox.status().lag().compareTo(options.stallTimeout()) > 0);
-        return heldUp && troubled.stream().noneMatch(watch -> watch.health().isTroubled()) ? InformerStatus.Cause.HANDLER : InformerStatus.Cause.SERVER;
+        boolean heldUp = dispatcher.mailboxes().stream()
+                .anyMatch(mailbox ->
+                        mailbox.failure() != null || mailbox.status().lag().compareTo(options.stallTimeout()) > 0);
+        return heldUp && troubled.stream().noneMatch(watch -> watch.health().isTroubled())
+                ? InformerStatus.Cause.HANDLER
+                : InformerStatus.Cause.SERVER;
     }
 
     private @Nullable String problem(List<NamespaceWatch<T>> troubled) {

@@ -25,7 +25,8 @@ public record WatchSpec<T extends HasMetadata>(
         METADATA_ONLY,
         MANAGED_FIELDS,
         STREAMING,
-        OPTIONAL
+        OPTIONAL,
+        EVERYWHERE
     }
 
     public static <T extends HasMetadata> WatchSpec<T> of(Kind<T> kind) {
@@ -72,6 +73,11 @@ public record WatchSpec<T extends HasMetadata>(
         return with(Flag.OPTIONAL);
     }
 
+    @Override
+    public WatchSpec<T> everywhere() {
+        return with(Flag.EVERYWHERE);
+    }
+
     public boolean has(Flag flag) {
         return flags.contains(flag);
     }
@@ -92,6 +98,7 @@ public record WatchSpec<T extends HasMetadata>(
                 || (labels.equals(Selector.everything())
                         && fields.text().isEmpty()
                         && transform == null
+                        && (has(Flag.EVERYWHERE) || !other.has(Flag.EVERYWHERE))
                         && !has(Flag.METADATA_ONLY)
                         && (has(Flag.MANAGED_FIELDS) || !other.has(Flag.MANAGED_FIELDS))
                         && (Namespaces.all().equals(namespaces) || Objects.equals(namespaces, other.namespaces)));

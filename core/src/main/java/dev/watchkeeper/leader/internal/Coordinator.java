@@ -1,6 +1,7 @@
 package dev.watchkeeper.leader.internal;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -19,8 +20,6 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-
-
 
 /** Runs an election or a sharding: one loop takes its turns, and another ends claims whose term has run out. */
 public final class Coordinator {
@@ -97,11 +96,23 @@ public final class Coordinator {
     }
 
     public Standing standing() {
-        List<Integer> held = ownership.held().stream().filter(ShardClaim::admits).map(ShardClaim::shard).sorted().toList();
+        List<Integer> held = ownership.held().stream()
+                .filter(ShardClaim::admits)
+                .map(ShardClaim::shard)
+                .sorted()
+                .toList();
         Map<Integer, String> others = protocol.others();
-        return new Standing(name(), ownership.shards(), held, others,
-                IntStream.range(0, ownership.shards()).boxed().filter(shard -> !held.contains(shard) && !others.containsKey(shard)).toList(),
-                lost, failure);
+        return new Standing(
+                name(),
+                ownership.shards(),
+                held,
+                others,
+                IntStream.range(0, ownership.shards())
+                        .boxed()
+                        .filter(shard -> !held.contains(shard) && !others.containsKey(shard))
+                        .toList(),
+                lost,
+                failure);
     }
 
     public String name() {

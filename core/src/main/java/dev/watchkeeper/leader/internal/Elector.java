@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-
 /** Leader election on one Lease, as client-go does it. */
 final class Elector implements LeaseProtocol {
     private static final Logger log = LoggerFactory.getLogger(Elector.class);

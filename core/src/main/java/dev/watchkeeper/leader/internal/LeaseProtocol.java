@@ -3,7 +3,6 @@ package dev.watchkeeper.leader.internal;
 import java.time.Duration;
 import java.util.Map;
 
-
 /** A way to get claims from Leases. Its methods are called by one thread at a time, and never wait for users' code. */
 interface LeaseProtocol {
     /** Renews what we hold, and acquires what is free. */

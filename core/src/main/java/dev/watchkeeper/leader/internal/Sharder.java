@@ -1,6 +1,7 @@
 package dev.watchkeeper.leader.internal;
 
 import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -23,7 +24,6 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-
 
 /**
  * Divides the shards among replicas. Each replica renews one member Lease. Each shard has a Lease that names a member,
@@ -53,6 +53,8 @@ final class Sharder implements LeaseProtocol {
     private Map<Integer, String> assignment = Map.of();
     private @Nullable Term term;
     private String member = "";
+    private long joinedAt;
+    private boolean refusing;
     private volatile Map<Integer, String> others = Map.of();
 
     /** Where the next turn begins, so that a slow Lease cannot use up every turn before the later ones are reached. */
@@ -77,16 +79,30 @@ final class Sharder implements LeaseProtocol {
     public void turn() {
         // The next renewal comes first, however much is left to move.
         Deadline nextRenewal = Deadline.after(clock, period().multipliedBy(2));
+        if (refusing && liveMembers(leases.list()).stream().anyMatch(this::isOfOtherMode)) {
+            throw otherMode();
+        }
+        refusing = false;
         Term current = renew();
         Map<String, LeaseRecord> all = new LinkedHashMap<>();
         leases.list().forEach(lease -> all.put(lease.name(), lease));
         expiry.retain(all.keySet());
         assign(liveMembers(all.values()));
+        // Each writes its Lease before it lists, so of two that differ at least one sees the other while it holds
+        // nothing.
+        if (held.isEmpty() && members.stream().anyMatch(this::isOfOtherMode)) {
+            refusing = true;
+            current.end();
+            release();
+            throw otherMode();
+        }
+        // Replicas that start together would otherwise each load everything, only to hand most of it on.
+        boolean early = ownership.isByNamespace() && clock.since(joinedAt).compareTo(period().multipliedBy(2)) < 0;
         goneBy.keySet().retainAll(all.values().stream().map(LeaseRecord::holder).collect(Collectors.toSet()));
         others = heldByOthers(all);
         ApiException failure = null;
         List<Integer> won = new ArrayList<>();
-        for (int visited = 0; visited < ownership.shards() && !nextRenewal.hasPassed(); visited++) {
+        for (int visited = 0; !early && visited < ownership.shards() && !nextRenewal.hasPassed(); visited++) {
             int shard = nextShard;
             nextShard = (shard + 1) % ownership.shards();
             try {
@@ -101,6 +117,25 @@ final class Sharder implements LeaseProtocol {
         if (failure != null) {
             throw failure;
         }
+    }
+
+    /** A shard means other keys in each mode, and a member's name tells its mode. */
+    private String memberPrefix() {
+        return election.name() + (ownership.isByNamespace() ? "-divided-" : "-member-");
+    }
+
+    private boolean isOfOtherMode(String name) {
+        return !name.startsWith(memberPrefix());
+    }
+
+    private ApiException otherMode() {
+        return new ApiException(
+                403,
+                "OtherMode",
+                "another replica of " + election.name()
+                        + (ownership.isByNamespace() ? " keeps whole caches" : " divides its caches")
+                        + ", so this one does nothing; stop every replica of one mode before those of the other can work",
+                Duration.ZERO);
     }
 
     private LeaseRecord leaseOf(int shard, Map<String, LeaseRecord> all) {
@@ -141,8 +176,8 @@ final class Sharder implements LeaseProtocol {
         }
         held.clear();
         leaving.clear();
-        member = election.name() + "-member-"
-                + HexFormat.of().toHexDigits(scheduler.random().nextLong(), 12);
+        joinedAt = startedAt;
+        member = memberPrefix() + HexFormat.of().toHexDigits(scheduler.random().nextLong(), 12);
         leases.put(LeaseRecord.absent(member, LeaseRecord.Role.MEMBER), identity);
         log.info("Joined {} as {}", election.name(), member);
         term = new Term(clock, election.renewDeadline(), startedAt);
@@ -175,7 +210,9 @@ final class Sharder implements LeaseProtocol {
     private void assign(Set<String> live) {
         if (!live.equals(members)) {
             members = live;
-            assignment = Assignment.of(ownership.shards(), live);
+            assignment = Assignment.of(
+                    ownership.shards(),
+                    live.stream().filter(name -> !isOfOtherMode(name)).toList());
         }
     }
 

@@ -14,9 +14,18 @@ import org.jspecify.annotations.Nullable;
  * @param lost whether its last claim lapsed, as opposed to being handed over
  * @param failure why the last turn failed, if it did
  */
-public record Standing(String election, int shards, List<Integer> held, Map<Integer, String> others, List<Integer> unheld, boolean lost, @Nullable String failure) {
+public record Standing(
+        String election,
+        int shards,
+        List<Integer> held,
+        Map<Integer, String> others,
+        List<Integer> unheld,
+        boolean lost,
+        @Nullable String failure) {
     public String describe() {
-        String leader = held.contains(0) ? "this process leads" : others.containsKey(0) ? Text.line(others.get(0), 300) + " leads" : "no leader is known";
+        String leader = held.contains(0)
+                ? "this process leads"
+                : others.containsKey(0) ? Text.line(others.get(0), 300) + " leads" : "no leader is known";
         String state = shards > 1 && !held.isEmpty()
                 ? "holds " + held.size() + " of " + shards + " shards (" + ranges(held) + "); " + leader
                 : !held.isEmpty() ? "leads" : (lost ? "has lost its Lease; " : "is a standby; ") + leader;

@@ -40,9 +40,21 @@ public final class ShardOwnership {
 
     private volatile boolean contested;
 
+    private final boolean byNamespace;
+
     public ShardOwnership(int shards, Clock clock) {
+        this(shards, false, clock);
+    }
+
+    /** With {@code byNamespace}, a namespace's keys share one shard. */
+    public ShardOwnership(int shards, boolean byNamespace, Clock clock) {
+        this.byNamespace = byNamespace;
         this.shards = shards;
         this.clock = clock;
+    }
+
+    public boolean isByNamespace() {
+        return byNamespace;
     }
 
     public int shards() {
@@ -53,6 +65,9 @@ public final class ShardOwnership {
     public int shardOf(String namespace, String name) {
         if (shards == 1) {
             return 0;
+        }
+        if (byNamespace && !namespace.isEmpty()) {
+            return Division.shardOf(namespace);
         }
         var crc = new CRC32C();
         crc.update((namespace + "/" + name).getBytes(UTF_8));
@@ -96,7 +111,9 @@ public final class ShardOwnership {
      */
     public List<ShardClaim> takeOver(Collection<Integer> taken, Fence lease) {
         OptionalLong now = OptionalLong.of(clock.nanos());
-        return taken.stream().map(shard -> announce(new ShardClaim(shard, lease, now))).toList();
+        return taken.stream()
+                .map(shard -> announce(new ShardClaim(shard, lease, now)))
+                .toList();
     }
 
     private synchronized ShardClaim announce(ShardClaim claim) {

@@ -21,7 +21,6 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-
 /**
  * Hands out keys to work on, each to one worker at a time.
  *
@@ -232,7 +231,8 @@ public final class WorkQueue<K, R> {
     /** A key's pending entry, if it has one. Its {@code waited} is negative while it is not due yet. */
     public Optional<Item<K, R>> pending(K key) {
         return locked(() -> Optional.ofNullable(pending.get(key))
-                .map(entry -> new Item<>(key, entry.priority, List.copyOf(entry.reasons), clock.getAsLong() - entry.due)));
+                .map(entry ->
+                        new Item<>(key, entry.priority, List.copyOf(entry.reasons), clock.getAsLong() - entry.due)));
     }
 
     public Stats stats() {

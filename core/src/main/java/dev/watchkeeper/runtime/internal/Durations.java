@@ -33,11 +33,16 @@ public final class Durations {
     /** Rounded, for people. */
     public static String text(Duration time) {
         double millis = time.toNanos() / 1e6;
-        return millis < 10 ? String.format(Locale.ROOT, "%.1f ms", millis)
-                : millis < 1000 ? Math.round(millis) + " ms"
-                : millis < 10_000 ? String.format(Locale.ROOT, "%.1f s", millis / 1000)
-                : time.toSeconds() < 120 ? time.toSeconds() + " s"
-                : time.toMinutes() < 120 ? time.toMinutes() + " min"
-                : time.toHours() < 48 ? time.toHours() + " h" : time.toDays() + " d";
+        return millis < 10
+                ? String.format(Locale.ROOT, "%.1f ms", millis)
+                : millis < 1000
+                        ? Math.round(millis) + " ms"
+                        : millis < 10_000
+                                ? String.format(Locale.ROOT, "%.1f s", millis / 1000)
+                                : time.toSeconds() < 120
+                                        ? time.toSeconds() + " s"
+                                        : time.toMinutes() < 120
+                                                ? time.toMinutes() + " min"
+                                                : time.toHours() < 48 ? time.toHours() + " h" : time.toDays() + " d";
     }
 }

@@ -36,7 +36,11 @@ final class Jackson2Mapper implements ClassMapper {
                 .addHandler(new com.fasterxml.jackson.databind.deser.DeserializationProblemHandler() {
                     /** Jackson 2 asks no appended introspector for an enum's aliases. */
                     @Override
-                    public Object handleWeirdStringValue(com.fasterxml.jackson.databind.DeserializationContext context, Class<?> type, String value, String message) {
+                    public Object handleWeirdStringValue(
+                            com.fasterxml.jackson.databind.DeserializationContext context,
+                            Class<?> type,
+                            String value,
+                            String message) {
                         return ClassMapper.byFormerName(type, value, NOT_HANDLED);
                     }
 
@@ -98,7 +102,5 @@ final class Jackson2Mapper implements ClassMapper {
                             .toList()
                     : null;
         }
-
-        
     }
 }

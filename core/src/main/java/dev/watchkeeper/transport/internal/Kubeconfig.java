@@ -87,7 +87,7 @@ public final class Kubeconfig {
         return config;
     }
 
-    private static void impersonate(Config config, AuthInfo user) {
+    static void impersonate(Config config, AuthInfo user) {
         if (user.getAs() != null) {
             config.getRequestConfig().setImpersonateUsername(user.getAs());
             config.getRequestConfig().setImpersonateGroups(user.getAsGroups().toArray(String[]::new));
@@ -172,7 +172,7 @@ public final class Kubeconfig {
     }
 
     /** As kubectl does: the kubeconfig's proxy for everything, or else the environment's, for all but loopback. */
-    private static void chooseProxy(Config config, @Nullable String proxyUrl) {
+    static void chooseProxy(Config config, @Nullable String proxyUrl) {
         boolean loopback = config.getMasterUrl().matches("(?i)https?://(localhost|127\\.[\\d.]+|\\[::1])(:.*|/.*)?");
         config.setHttpProxy(proxyUrl != null || loopback ? proxyUrl : variable("HTTP_PROXY"));
         config.setHttpsProxy(proxyUrl != null || loopback ? proxyUrl : variable("HTTPS_PROXY"));

@@ -75,15 +75,21 @@ final class KubeconfigFile {
 
     static Config read(Path file) {
         try (InputStream in = Files.newInputStream(file)) {
+            return read(in, file);
+        } catch (IOException e) {
+            throw new IllegalArgumentException(
+                    "cannot read " + file + ": " + e.getClass().getSimpleName(), e);
+        }
+    }
+
+    static Config read(InputStream in, Path file) {
+        try {
             return new KubeconfigFile(file.toFile())
                     .config(Node.of(new Load(LoadSettings.builder()
                                     .setCodePointLimit(MAX_CHARACTERS)
                                     .setAllowDuplicateKeys(true)
                                     .build())
                             .loadFromInputStream(in)));
-        } catch (IOException e) {
-            throw new IllegalArgumentException(
-                    "cannot read " + file + ": " + e.getClass().getSimpleName(), e);
         } catch (YamlEngineException | ClassCastException | StackOverflowError e) {
             throw new IllegalArgumentException(file + " is not a valid kubeconfig"
                     + (e instanceof MarkedYamlEngineException marked

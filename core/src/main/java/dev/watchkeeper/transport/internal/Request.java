@@ -1,14 +1,13 @@
 package dev.watchkeeper.transport.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
-
-
 
 /**
  * One request to the API server.
@@ -42,7 +41,8 @@ public record Request(
 
     public static Request write(String method, String path, String contentType, JsonNode body) {
         byte[] bytes = contentType.equals(APPLY_PATCH) ? ApplyBody.encode(body) : Json.bytes(body);
-        return new Request(method, path, JSON, new Body(contentType, bytes), null, true, () -> {}, warning -> {}, Map.of());
+        return new Request(
+                method, path, JSON, new Body(contentType, bytes), null, true, () -> {}, warning -> {}, Map.of());
     }
 
     /** Adds a query parameter, unless its value is empty. */
@@ -58,7 +58,8 @@ public record Request(
                         timeout,
                         limited,
                         guard,
-                        onWarning, headers);
+                        onWarning,
+                        headers);
     }
 
     public Request accepting(String type) {

@@ -10,7 +10,6 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-
 /** Resolves what people type, as kubectl does: {@code pods}, {@code po}, {@code Pod}, {@code widgets.example.com}. */
 public final class ResourceNames {
     /** Kubernetes 1.29 has only the second, which has the same shape. */
@@ -27,7 +26,11 @@ public final class ResourceNames {
         public boolean answersTo(String typed) {
             String[] parts = typed.toLowerCase(Locale.ROOT).split("\\.", 2);
             String version = kind.apiVersion().substring(kind.apiVersion().indexOf('/') + 1);
-            return names.contains(parts[0]) && (parts.length == 1 || parts[1].isEmpty() || parts[1].equals(kind.group()) || parts[1].equals(version + "." + kind.group()));
+            return names.contains(parts[0])
+                    && (parts.length == 1
+                            || parts[1].isEmpty()
+                            || parts[1].equals(kind.group())
+                            || parts[1].equals(version + "." + kind.group()));
         }
     }
 
@@ -49,18 +52,27 @@ public final class ResourceNames {
 
     private static List<Named> under(RestClient server, String root) {
         List<Named> found = new ArrayList<>();
-        for (JsonNode group : server.tree(Request.get(root).accepting(AGGREGATED)).path("items")) {
+        for (JsonNode group :
+                server.tree(Request.get(root).accepting(AGGREGATED)).path("items")) {
             String groupName = group.path("metadata").path("name").asString("");
             for (JsonNode version : group.path("versions")) {
-                String apiVersion = (groupName.isEmpty() ? "" : groupName + "/") + version.path("version").asString("");
+                String apiVersion = (groupName.isEmpty() ? "" : groupName + "/")
+                        + version.path("version").asString("");
                 for (JsonNode resource : version.path("resources")) {
                     JsonNode kind = resource.path("responseKind").path("kind");
-                    Set<String> names = Stream.concat(Stream.of(resource.path("resource"), resource.path("singularResource"), kind), resource.path("shortNames").valueStream())
+                    Set<String> names = Stream.concat(
+                                    Stream.of(resource.path("resource"), resource.path("singularResource"), kind),
+                                    resource.path("shortNames").valueStream())
                             .map(name -> name.asString("").toLowerCase(Locale.ROOT))
                             .filter(name -> !name.isEmpty())
                             .collect(Collectors.toSet());
                     try {
-                        found.add(new Named(Kind.of(apiVersion, kind.asString(""), resource.path("resource").asString("")), names));
+                        found.add(new Named(
+                                Kind.of(
+                                        apiVersion,
+                                        kind.asString(""),
+                                        resource.path("resource").asString("")),
+                                names));
                     } catch (IllegalArgumentException e) {
                         // An aggregated server may list what is no kind, such as a metric.
                     }

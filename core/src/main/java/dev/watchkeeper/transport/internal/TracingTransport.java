@@ -29,7 +29,8 @@ public final class TracingTransport implements Transport {
             return next.send(request);
         }
         Map<String, String> headers = new HashMap<>();
-        var context = new SenderContext<Map<String, String>>((carrier, name, value) -> headers.put(name, value), io.micrometer.observation.transport.Kind.CLIENT);
+        var context = new SenderContext<Map<String, String>>(
+                (carrier, name, value) -> headers.put(name, value), io.micrometer.observation.transport.Kind.CLIENT);
         context.setCarrier(headers);
         Observation span = Observation.createNotStarted("watchkeeper.request", () -> context, registry)
                 .contextualName(request.method())
@@ -66,7 +67,11 @@ public final class TracingTransport implements Transport {
                     return call.read(reader);
                 } catch (ApiException e) {
                     // The server's message may quote a value, and so stays out of the trace.
-                    span.error(new ApiException(e.code(), e.reason(), ("failed with " + e.code() + " " + e.reason()).strip(), Duration.ZERO));
+                    span.error(new ApiException(
+                            e.code(),
+                            e.reason(),
+                            ("failed with " + e.code() + " " + e.reason()).strip(),
+                            Duration.ZERO));
                     throw e;
                 }
             }

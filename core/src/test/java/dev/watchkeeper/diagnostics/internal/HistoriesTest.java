@@ -1,6 +1,7 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.internal.ReconcileRecord;
 import java.time.Instant;
@@ -10,7 +11,20 @@ import org.junit.jupiter.api.Test;
 
 class HistoriesTest {
     private static ReconcileRecord of(String name) {
-        return new ReconcileRecord(new Key("n", name), "", Instant.EPOCH, List.of(), ReconcileRecord.Outcome.SUCCESS, "", 0, 0, 0, 0, 0, List.of(), List.of());
+        return new ReconcileRecord(
+                new Key("n", name),
+                "",
+                Instant.EPOCH,
+                List.of(),
+                ReconcileRecord.Outcome.SUCCESS,
+                "",
+                0,
+                0,
+                0,
+                0,
+                0,
+                List.of(),
+                List.of());
     }
 
     @Test

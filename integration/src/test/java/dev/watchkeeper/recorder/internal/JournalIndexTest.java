@@ -1,6 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
@@ -22,12 +23,20 @@ import tools.jackson.databind.JsonNode;
 class JournalIndexTest {
     private static List<Long> lanes(SqlStore store) throws IOException {
         Instant first = Timeline.extent(store).get(0);
-        return new Timeline(store, first.minus(Duration.ofDays(1)), first.plus(Duration.ofDays(1)), "", null).draw().path("lanes").valueStream()
-                .map(lane -> lane.path("records").valueStream().mapToLong(JsonNode::asLong).sum()).toList();
+        return new Timeline(store, first.minus(Duration.ofDays(1)), first.plus(Duration.ofDays(1)), "", null)
+                .draw()
+                .path("lanes")
+                .valueStream()
+                .map(lane -> lane.path("records")
+                        .valueStream()
+                        .mapToLong(JsonNode::asLong)
+                        .sum())
+                .toList();
     }
 
     @Test
-    void aReleasedJournalGivesTheSameAnswersBeforeDuringAndAfterItsIndexing(@TempDir Path directory) throws IOException {
+    void aReleasedJournalGivesTheSameAnswersBeforeDuringAndAfterItsIndexing(@TempDir Path directory)
+            throws IOException {
         try (InputStream in = new GZIPInputStream(getClass().getResourceAsStream("/format-1/state.db.gz"))) {
             Files.copy(in, directory.resolve("state.db"));
         }
@@ -47,7 +56,11 @@ class JournalIndexTest {
             assertThat(lanes(store)).containsExactly(1502L, 2L, 1L, 1L, 1L, 1L);
 
             List<String> found = new ArrayList<>();
-            new History(store, new History.Query("cm", "m2", "", Set.of(), null, null), new Filter(Selector.parse("fixture=yes"), "", "", Set.of(), false, false, false)).read(entry -> found.add(entry.type()));
+            new History(
+                            store,
+                            new History.Query("cm", "m2", "", Set.of(), null, null),
+                            new Filter(Selector.parse("fixture=yes"), "", "", Set.of(), false, false, false))
+                    .read(entry -> found.add(entry.type()));
             assertThat(found).containsExactly("ADDED", "DELETED");
         }
     }

@@ -8,8 +8,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends one batch, halving what is refused until the records to blame stand alone. A record is to blame only if the sink
- * takes a later one and then refuses it again. Otherwise the sink is broken, and the record waits.
+ * Sends one batch, halving what is refused until the records to blame stand alone. A record is to blame only if the
+ * sink takes a later one and then refuses it again. Otherwise the sink is broken, and the record waits.
  */
 final class BatchDelivery {
     /** A sink that calls anything smaller too large is misconfigured. */

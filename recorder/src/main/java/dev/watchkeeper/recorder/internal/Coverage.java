@@ -1,7 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.util.Objects.requireNonNullElse;
-import dev.watchkeeper.transport.internal.Json;
+
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -37,8 +37,16 @@ final class Coverage {
         }
 
         void save(Connection sql, String term) throws SQLException {
-            Sql.update(sql, "INSERT INTO watchkeeper_coverage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (term) DO UPDATE SET until = excluded.until",
-                    term, apiVersion, kind, namespace, selector, since.toEpochMilli(), until.toEpochMilli());
+            Sql.update(
+                    sql,
+                    "INSERT INTO watchkeeper_coverage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (term) DO UPDATE SET until = excluded.until",
+                    term,
+                    apiVersion,
+                    kind,
+                    namespace,
+                    selector,
+                    since.toEpochMilli(),
+                    until.toEpochMilli());
         }
     }
 
@@ -46,7 +54,8 @@ final class Coverage {
     record Hole(Instant from, Instant to, String why) {
         @Override
         public String toString() {
-            return "From " + (from.equals(Instant.EPOCH) ? "the beginning" : from.truncatedTo(ChronoUnit.SECONDS)) + " to " + to.truncatedTo(ChronoUnit.SECONDS) + ", " + why + ".";
+            return "From " + (from.equals(Instant.EPOCH) ? "the beginning" : from.truncatedTo(ChronoUnit.SECONDS))
+                    + " to " + to.truncatedTo(ChronoUnit.SECONDS) + ", " + why + ".";
         }
     }
 
@@ -56,22 +65,39 @@ final class Coverage {
 
     Coverage(JournalView journal) throws IOException {
         this.journal = journal;
-        spans = journal.fromIndex("SELECT api_version, kind, namespace, selector, since, until FROM watchkeeper_coverage ORDER BY since",
-                row -> new Span(row.getString(1), row.getString(2), row.getString(3), row.getString(4), Instant.ofEpochMilli(row.getLong(5)), Instant.ofEpochMilli(row.getLong(6))));
+        spans = journal.fromIndex(
+                "SELECT api_version, kind, namespace, selector, since, until FROM watchkeeper_coverage ORDER BY since",
+                row -> new Span(
+                        row.getString(1),
+                        row.getString(2),
+                        row.getString(3),
+                        row.getString(4),
+                        Instant.ofEpochMilli(row.getLong(5)),
+                        Instant.ofEpochMilli(row.getLong(6))));
     }
 
     /** Whether, by some time, the recorder had run on without this object's kind or namespace. */
     boolean hadDropped(Entry object, Instant at) {
-        List<Span> begun = spans.stream().filter(span -> !span.since().isAfter(at)).toList();
+        List<Span> begun =
+                spans.stream().filter(span -> !span.since().isAfter(at)).toList();
         Instant followed = begun.stream()
                 .filter(span -> span.kind().equals(object.kind()) && span.takesIn(object.namespace()))
-                .map(Span::until).max(Comparator.naturalOrder()).orElse(object.time());
-        boolean resumed = spans.stream().anyMatch(span -> span.since().isAfter(at) && span.kind().equals(object.kind()) && span.takesIn(object.namespace()));
-        return !resumed && followed.isBefore(at) && begun.stream().anyMatch(span -> span.since().isAfter(followed));
+                .map(Span::until)
+                .max(Comparator.naturalOrder())
+                .orElse(object.time());
+        boolean resumed = spans.stream()
+                .anyMatch(span -> span.since().isAfter(at)
+                        && span.kind().equals(object.kind())
+                        && span.takesIn(object.namespace()));
+        return !resumed
+                && followed.isBefore(at)
+                && begun.stream().anyMatch(span -> span.since().isAfter(followed));
     }
 
     /** Without {@code since}, the window begins where the journal does. */
-    List<Hole> holes(BiPredicate<String, String> kinds, String namespace, @Nullable Instant since, @Nullable Instant until) throws IOException {
+    List<Hole> holes(
+            BiPredicate<String, String> kinds, String namespace, @Nullable Instant since, @Nullable Instant until)
+            throws IOException {
         Instant from = requireNonNullElse(since, Instant.EPOCH);
         Instant to = until == null || until.isAfter(now) ? now : until;
         List<Hole> holes = new ArrayList<>();
@@ -79,39 +105,76 @@ final class Coverage {
             holes.add(new Hole(Instant.EPOCH, journal.head.prunedTime(), "retention has removed the records"));
         }
         // A gap has no subject, so the index on that finds them.
-        journal.scan("watchkeeper_journal", 0, journal.head.lastId(), " AND subject_name = '' AND type = 'GAP'", List.of(), gap -> {
-            if ((gap.kind().isEmpty() || kinds.test(gap.apiVersion(), gap.kind())) && (namespace.isEmpty() || gap.namespace().isEmpty() || namespace.equals(gap.namespace()))) {
-                JsonNode record = Json.tree(gap.body());
-                holes.add(new Hole(Instant.parse(Facts.text(record, "/from")), Instant.parse(Facts.text(record, "/to")),
-                        "there is a gap" + (gap.kind().isEmpty() ? "" : " in " + gap.kind()) + ": " + Facts.text(record, "/reason")));
-            }
-        });
-        Instant start = since != null ? Collections.max(List.of(since, journal.head.prunedTime())) : spans.isEmpty() ? Instant.EPOCH : spans.get(0).since().plus(STILL_RUNNING);
-        Map<String, List<Span>> byKind = spans.stream().filter(span -> kinds.test(span.apiVersion(), span.kind())).collect(Collectors.groupingBy(Span::kind, TreeMap::new, Collectors.toList()));
+        journal.scan(
+                "watchkeeper_journal",
+                0,
+                journal.head.lastId(),
+                " AND subject_name = '' AND type = 'GAP'",
+                List.of(),
+                gap -> {
+                    if ((gap.kind().isEmpty() || kinds.test(gap.apiVersion(), gap.kind()))
+                            && (namespace.isEmpty()
+                                    || gap.namespace().isEmpty()
+                                    || namespace.equals(gap.namespace()))) {
+                        JsonNode record = Json.tree(gap.body());
+                        holes.add(new Hole(
+                                Instant.parse(Facts.text(record, "/from")),
+                                Instant.parse(Facts.text(record, "/to")),
+                                "there is a gap" + (gap.kind().isEmpty() ? "" : " in " + gap.kind()) + ": "
+                                        + Facts.text(record, "/reason")));
+                    }
+                });
+        Instant start = since != null
+                ? Collections.max(List.of(since, journal.head.prunedTime()))
+                : spans.isEmpty() ? Instant.EPOCH : spans.get(0).since().plus(STILL_RUNNING);
+        Map<String, List<Span>> byKind = spans.stream()
+                .filter(span -> kinds.test(span.apiVersion(), span.kind()))
+                .collect(Collectors.groupingBy(Span::kind, TreeMap::new, Collectors.toList()));
         if (spans.isEmpty()) {
-            holes.add(new Hole(start, to, "the journal has no account of when its recorder ran; the next `watchkeeper record` begins one"));
+            holes.add(new Hole(
+                    start,
+                    to,
+                    "the journal has no account of when its recorder ran; the next `watchkeeper record` begins one"));
         }
         byKind.forEach((kind, own) -> unfollowed(kind, own, namespace, start, to, holes));
-        return holes.stream().filter(hole -> !hole.to().isBefore(from) && !hole.from().isAfter(to)).distinct().sorted(Comparator.comparing(Hole::from)).toList();
+        return holes.stream()
+                .filter(hole -> !hole.to().isBefore(from) && !hole.from().isAfter(to))
+                .distinct()
+                .sorted(Comparator.comparing(Hole::from))
+                .toList();
     }
 
-    private void unfollowed(String kind, List<Span> own, String namespace, Instant start, Instant end, List<Hole> holes) {
+    private void unfollowed(
+            String kind, List<Span> own, String namespace, Instant start, Instant end, List<Hole> holes) {
         Instant reached = start;
         boolean any = false;
         for (Span span : own) {
             if (span.takesIn(namespace)) {
                 if (span.since().isAfter(reached)) {
-                    holes.add(new Hole(reached, span.since(), kind + (any ? " was not being followed, and what happened then is shown late, or as a gap" : " was not being recorded yet, or by a release that kept no account of that")));
+                    holes.add(
+                            new Hole(
+                                    reached,
+                                    span.since(),
+                                    kind
+                                            + (any
+                                                    ? " was not being followed, and what happened then is shown late, or as a gap"
+                                                    : " was not being recorded yet, or by a release that kept no account of that")));
                 }
                 if (!span.selector().isEmpty()) {
-                    holes.add(new Hole(span.since(), span.until().plus(STILL_RUNNING), kind + " was recorded only with the selector " + span.selector()));
+                    holes.add(new Hole(
+                            span.since(),
+                            span.until().plus(STILL_RUNNING),
+                            kind + " was recorded only with the selector " + span.selector()));
                 }
                 any = true;
                 reached = Collections.max(List.of(reached, span.until()));
             }
         }
         if (!reached.isAfter(end) && (!any || reached.plus(STILL_RUNNING).isBefore(now))) {
-            holes.add(new Hole(reached, now, kind + " was not being recorded" + (any || namespace.isEmpty() ? "" : " in " + namespace)));
+            holes.add(new Hole(
+                    reached,
+                    now,
+                    kind + " was not being recorded" + (any || namespace.isEmpty() ? "" : " in " + namespace)));
         }
     }
 
@@ -122,7 +185,14 @@ final class Coverage {
     }
 
     static List<String> describe(List<Hole> holes) {
-        return Stream.concat(holes.stream().skip(Math.max(0, holes.size() - MOST_SHOWN)).map(Hole::toString),
-                holes.size() > MOST_SHOWN ? Stream.of("There are " + (holes.size() - MOST_SHOWN) + " earlier such times in this window.") : Stream.empty()).toList();
+        return Stream.concat(
+                        holes.stream()
+                                .skip(Math.max(0, holes.size() - MOST_SHOWN))
+                                .map(Hole::toString),
+                        holes.size() > MOST_SHOWN
+                                ? Stream.of("There are " + (holes.size() - MOST_SHOWN)
+                                        + " earlier such times in this window.")
+                                : Stream.empty())
+                .toList();
     }
 }

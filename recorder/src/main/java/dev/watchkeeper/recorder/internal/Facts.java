@@ -1,6 +1,5 @@
 package dev.watchkeeper.recorder.internal;
 
-import dev.watchkeeper.transport.internal.Json;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.OffsetDateTime;
@@ -18,13 +17,30 @@ import tools.jackson.databind.node.MissingNode;
  * @param owner as {@code Kind/name}; empty if there is none, or it is not known
  * @param labels of the object that it is about; null if they are not known
  */
-public record Facts(JsonNode record, Instant happened, boolean warning, String reason, String owner, String node, @Nullable Map<String, String> labels) {
+public record Facts(
+        JsonNode record,
+        Instant happened,
+        boolean warning,
+        String reason,
+        String owner,
+        String node,
+        @Nullable Map<String, String> labels) {
     public static Facts of(Entry entry) {
         JsonNode record = Json.tree(entry.body());
         JsonNode object = record.path("object");
         if (!entry.isEvent() || entry.isGap()) {
-            JsonNode owner = object.at("/metadata/ownerReferences").valueStream().max(Comparator.comparing(each -> each.path("controller").asBoolean(false))).orElse(MissingNode.getInstance());
-            return new Facts(record, entry.time(), false, "", named(owner), text(object, "/spec/nodeName"), labels(object.at("/metadata/labels")));
+            JsonNode owner = object.at("/metadata/ownerReferences")
+                    .valueStream()
+                    .max(Comparator.comparing(each -> each.path("controller").asBoolean(false)))
+                    .orElse(MissingNode.getInstance());
+            return new Facts(
+                    record,
+                    entry.time(),
+                    false,
+                    "",
+                    named(owner),
+                    text(object, "/spec/nodeName"),
+                    labels(object.at("/metadata/labels")));
         }
         Instant happened;
         try {
@@ -33,8 +49,14 @@ public record Facts(JsonNode record, Instant happened, boolean warning, String r
             happened = entry.time();
         }
         JsonNode labels = record.at("/involved/labels");
-        return new Facts(record, happened.isAfter(entry.time()) ? entry.time() : happened, text(object, "/type").equals("Warning"), text(object, "/reason"),
-                named(record.at("/involved/owner")), text(object, "/source/host") + text(object, "/deprecatedSource/host"), labels.isObject() ? labels(labels) : null);
+        return new Facts(
+                record,
+                happened.isAfter(entry.time()) ? entry.time() : happened,
+                text(object, "/type").equals("Warning"),
+                text(object, "/reason"),
+                named(record.at("/involved/owner")),
+                text(object, "/source/host") + text(object, "/deprecatedSource/host"),
+                labels.isObject() ? labels(labels) : null);
     }
 
     /** An Event's, in either API. */

@@ -1,6 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.util.Objects.requireNonNullElse;
+
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -17,22 +18,30 @@ import tools.jackson.databind.node.ObjectNode;
  * {@code metadata.annotations.example.com/key}, where the dots of a key need no brackets.
  */
 public record FieldPath(String text, List<String> steps) {
-    private static final Pattern STEP = Pattern.compile("\\G(?:(?:^\\.?|\\.)([^.\\[\\]\\s]+)|\\[[\"']?([^\\]\"']+)[\"']?])");
+    private static final Pattern STEP =
+            Pattern.compile("\\G(?:(?:^\\.?|\\.)([^.\\[\\]\\s]+)|\\[[\"']?([^\\]\"']+)[\"']?])");
     private static final Pattern DOTTED = Pattern.compile("(?<=\\.)\\.(?=[^.\\[])");
 
     static final FieldPath MEMBERS = new FieldPath("*", List.of("*"));
 
     public static FieldPath parse(String text) {
         List<String> steps = text.startsWith("/")
-                ? Arrays.stream(text.substring(1).split("/", -1)).map(step -> step.replace("~1", "/").replace("~0", "~")).toList()
+                ? Arrays.stream(text.substring(1).split("/", -1))
+                        .map(step -> step.replace("~1", "/").replace("~0", "~"))
+                        .toList()
                 : dotted(text);
         if (steps.isEmpty() || steps.contains("") || steps.get(0).matches(".*[/${].*")) {
-            throw new IllegalArgumentException("'" + text + "' is not a field, such as spec.containers[*].env, /data/password or metadata.annotations[example.com/key]");
+            throw new IllegalArgumentException(
+                    "'" + text
+                            + "' is not a field, such as spec.containers[*].env, /data/password or metadata.annotations[example.com/key]");
         }
         boolean identity = Set.of("*", "kind", "apiVersion").contains(steps.get(0))
-                || (steps.get(0).equals("metadata") && (steps.size() == 1 || !Set.of("labels", "annotations").contains(steps.get(1))));
+                || (steps.get(0).equals("metadata")
+                        && (steps.size() == 1
+                                || !Set.of("labels", "annotations").contains(steps.get(1))));
         if (identity) {
-            throw new IllegalArgumentException("'" + text + "' covers what identifies an object; of the metadata, only labels and annotations can be named");
+            throw new IllegalArgumentException("'" + text
+                    + "' covers what identifies an object; of the metadata, only labels and annotations can be named");
         }
         return new FieldPath(text, steps);
     }
@@ -43,7 +52,10 @@ public record FieldPath(String text, List<String> steps) {
         List<MatchResult> found = STEP.matcher(marked).results().toList();
         return found.isEmpty() || found.get(found.size() - 1).end() != marked.length()
                 ? List.of()
-                : found.stream().map(step -> requireNonNullElse(step.group(1), step.group(2)).replace('\0', '.')).toList();
+                : found.stream()
+                        .map(step ->
+                                requireNonNullElse(step.group(1), step.group(2)).replace('\0', '.'))
+                        .toList();
     }
 
     /** Replaces each value at this path; a missing node removes it. */
@@ -59,7 +71,9 @@ public record FieldPath(String text, List<String> steps) {
         if (node instanceof ObjectNode object) {
             for (int end = depth + 1; end <= steps.size(); end++) {
                 String key = String.join(".", steps.subList(depth, end));
-                for (String name : key.equals("*") ? List.copyOf(object.propertyNames()) : object.has(key) ? List.of(key) : List.<String>of()) {
+                for (String name : key.equals("*")
+                        ? List.copyOf(object.propertyNames())
+                        : object.has(key) ? List.of(key) : List.<String>of()) {
                     object.set(name, edit(object.get(name), end, replacement));
                 }
             }

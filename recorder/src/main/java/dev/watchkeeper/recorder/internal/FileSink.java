@@ -2,6 +2,7 @@ package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -16,8 +17,6 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-
-
 
 /** JSON Lines in a file that is rotated to {@code PATH.1}, {@code PATH.2} and so on. */
 final class FileSink implements Sink {
@@ -45,7 +44,9 @@ final class FileSink implements Sink {
 
     private boolean isCurrent() throws IOException {
         try {
-            return Objects.equals(identity, Files.readAttributes(path, BasicFileAttributes.class).fileKey());
+            return Objects.equals(
+                    identity,
+                    Files.readAttributes(path, BasicFileAttributes.class).fileKey());
         } catch (NoSuchFileException rotated) {
             return false;
         }
@@ -87,7 +88,9 @@ final class FileSink implements Sink {
                 && path.getFileSystem().supportedFileAttributeViews().contains("posix")) {
             Files.createFile(path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-r-----")));
         }
-        identity = Files.exists(path) ? Files.readAttributes(path, BasicFileAttributes.class).fileKey() : null;
+        identity = Files.exists(path)
+                ? Files.readAttributes(path, BasicFileAttributes.class).fileKey()
+                : null;
         return FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     }
 

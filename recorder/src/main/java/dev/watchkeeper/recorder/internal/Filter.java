@@ -12,23 +12,40 @@ import java.util.Set;
  * @param owner as {@code RESOURCE/NAME}: whatever that has owned, at any depth
  * @param tree whether a named object brings in whatever it has owned
  */
-public record Filter(Selector labels, String node, String owner, Set<String> reasons, boolean warnings, boolean tree, boolean setAside) {
+public record Filter(
+        Selector labels,
+        String node,
+        String owner,
+        Set<String> reasons,
+        boolean warnings,
+        boolean tree,
+        boolean setAside) {
     public static final Filter NONE = new Filter(Selector.everything(), "", "", Set.of(), false, false, false);
     public static final Filter TREE = new Filter(Selector.everything(), "", "", Set.of(), false, true, false);
 
     boolean needsBody() {
-        return warnings || !reasons.isEmpty() || !node.isEmpty() || !labels.toString().isEmpty();
+        return warnings
+                || !reasons.isEmpty()
+                || !node.isEmpty()
+                || !labels.toString().isEmpty();
     }
 
     /** An Event is judged by the labels and the node of its object, as far as those are known. */
     boolean admits(Entry entry, Facts facts, JournalView journal) throws IOException {
-        if ((warnings && !facts.warning()) || (!reasons.isEmpty() && reasons.stream().noneMatch(facts.reason()::equalsIgnoreCase))) {
+        if ((warnings && !facts.warning())
+                || (!reasons.isEmpty() && reasons.stream().noneMatch(facts.reason()::equalsIgnoreCase))) {
             return false;
         }
         boolean anyLabels = labels.toString().isEmpty();
-        Optional<JournalIndex.Relation> known = entry.isEvent() && !(anyLabels && node.isEmpty()) ? journal.relationOf(Ref.of(entry)) : Optional.empty();
-        Optional<Map<String, String>> own = Optional.ofNullable(facts.labels()).or(() -> known.map(JournalIndex.Relation::labels));
+        Optional<JournalIndex.Relation> known = entry.isEvent() && !(anyLabels && node.isEmpty())
+                ? journal.relationOf(Ref.of(entry))
+                : Optional.empty();
+        Optional<Map<String, String>> own =
+                Optional.ofNullable(facts.labels()).or(() -> known.map(JournalIndex.Relation::labels));
         return (anyLabels || own.filter(labels::matches).isPresent())
-                && (node.isEmpty() || node.equals(facts.node()) || Ref.of(entry).asOwner().equals("Node/" + node) || known.filter(it -> it.node().equals(node)).isPresent());
+                && (node.isEmpty()
+                        || node.equals(facts.node())
+                        || Ref.of(entry).asOwner().equals("Node/" + node)
+                        || known.filter(it -> it.node().equals(node)).isPresent());
     }
 }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.store.SqlStore;
 import java.io.IOException;
 import java.time.Instant;
@@ -30,7 +31,13 @@ public final class History {
      *
      * @param name with a resource, also selects the Events about that object
      */
-    public record Query(String resource, String name, String namespace, Set<String> types, @Nullable Instant since, @Nullable Instant until) {}
+    public record Query(
+            String resource,
+            String name,
+            String namespace,
+            Set<String> types,
+            @Nullable Instant since,
+            @Nullable Instant until) {}
 
     public interface Reader {
         void accept(Entry entry) throws IOException;
@@ -55,12 +62,16 @@ public final class History {
         this.query = query;
         this.filter = filter;
         journal = new JournalView(store);
-        recorded = journal.query("SELECT DISTINCT api_version, kind FROM watchkeeper_kinds ORDER BY kind", row -> List.of(row.getString(1), row.getString(2)));
+        recorded = journal.query(
+                "SELECT DISTINCT api_version, kind FROM watchkeeper_kinds ORDER BY kind",
+                row -> List.of(row.getString(1), row.getString(2)));
         kinds = query.resource().isEmpty() ? Set.of() : resolve(query.resource(), query.name());
         if (!query.resource().isEmpty() && query.name().isEmpty() && !isRecorded()) {
             throw neverRecorded(query.resource());
         }
-        String[] root = filter.tree() ? new String[] {query.resource(), query.name()} : filter.owner().split("/", 2);
+        String[] root = filter.tree()
+                ? new String[] {query.resource(), query.name()}
+                : filter.owner().split("/", 2);
         if (root.length == 2) {
             owned = new HashSet<>();
             for (List<String> kind : resolve(root[0], root[1])) {
@@ -75,9 +86,17 @@ public final class History {
     private Set<List<String>> resolve(String resource, String name) throws IOException {
         Set<List<String>> found = new HashSet<>(journal.resolve(resource));
         if (found.isEmpty() && !name.isEmpty()) {
-            journal.query("SELECT DISTINCT subject_api_version, subject_kind FROM watchkeeper_journal WHERE subject_name = ?", row -> List.of(row.getString(1), row.getString(2)), name)
-                    .stream().filter(kind -> KindNames.matches(resource, kind.get(0), kind.get(1))).forEach(found::add);
-            Stream.of("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet").filter(kind -> KindNames.matches(resource, "apps/v1", kind)).forEach(kind -> found.add(List.of("apps/v1", kind)));
+            journal
+                    .query(
+                            "SELECT DISTINCT subject_api_version, subject_kind FROM watchkeeper_journal WHERE subject_name = ?",
+                            row -> List.of(row.getString(1), row.getString(2)),
+                            name)
+                    .stream()
+                    .filter(kind -> KindNames.matches(resource, kind.get(0), kind.get(1)))
+                    .forEach(found::add);
+            Stream.of("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+                    .filter(kind -> KindNames.matches(resource, "apps/v1", kind))
+                    .forEach(kind -> found.add(List.of("apps/v1", kind)));
         }
         if (found.isEmpty()) {
             throw neverRecorded(resource);
@@ -86,7 +105,8 @@ public final class History {
     }
 
     private IllegalArgumentException neverRecorded(String resource) {
-        return new IllegalArgumentException("'" + resource + "' was never recorded; the journal has " + recorded.stream().map(kind -> kind.get(1)).distinct().collect(Collectors.joining(", ")));
+        return new IllegalArgumentException("'" + resource + "' was never recorded; the journal has "
+                + recorded.stream().map(kind -> kind.get(1)).distinct().collect(Collectors.joining(", ")));
     }
 
     private boolean isRecorded() {
@@ -107,11 +127,22 @@ public final class History {
         long upTo = lastId();
         if (query.since() != null) {
             // Nothing is seen before it has happened.
-            after = Math.max(after, journal.query("SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed >= ?", row -> row.getLong(1), upTo, query.since().toEpochMilli()).get(0));
+            after = Math.max(
+                    after,
+                    journal.query(
+                                    "SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed >= ?",
+                                    row -> row.getLong(1),
+                                    upTo,
+                                    query.since().toEpochMilli())
+                            .get(0));
         }
         if (query.until() != null && journal.indexedId >= upTo && query.name().isEmpty()) {
-            upTo = journal.query("SELECT coalesce(max(id + 0), 0) FROM watchkeeper_facts WHERE happened BETWEEN ? AND ?", row -> row.getLong(1),
-                    query.since() == null ? 0 : query.since().toEpochMilli(), query.until().toEpochMilli()).get(0);
+            upTo = journal.query(
+                            "SELECT coalesce(max(id + 0), 0) FROM watchkeeper_facts WHERE happened BETWEEN ? AND ?",
+                            row -> row.getLong(1),
+                            query.since() == null ? 0 : query.since().toEpochMilli(),
+                            query.until().toEpochMilli())
+                    .get(0);
         }
         boolean timed = query.since() != null || query.until() != null;
         scan(JOURNAL, after, upTo, entry -> {
@@ -135,7 +166,12 @@ public final class History {
             throw new IllegalArgumentException("the journal reaches back only to " + journal.head.prunedTime());
         }
         var coverage = new Coverage(journal);
-        long upTo = journal.query("SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed > ?", row -> row.getLong(1), lastId(), at.toEpochMilli()).get(0);
+        long upTo = journal.query(
+                        "SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed > ?",
+                        row -> row.getLong(1),
+                        lastId(),
+                        at.toEpochMilli())
+                .get(0);
         List<String> tables = List.of("watchkeeper_baseline", JOURNAL);
         // Two passes, so that only ids are held in memory.
         Map<String, Long> latest = new HashMap<>();
@@ -169,28 +205,40 @@ public final class History {
         var coverage = new Coverage(journal);
         boolean withEvents = !query.name().isEmpty() && !state;
         List<String> caveats = new ArrayList<>(Coverage.describe(coverage.holes(
-                (apiVersion, kind) -> query.resource().isEmpty() || filter.tree() || isAskedFor(apiVersion, kind) || (withEvents && KindNames.isEvent(apiVersion, kind)),
-                query.namespace(), state ? query.until() : query.since(), query.until())));
+                (apiVersion, kind) -> query.resource().isEmpty()
+                        || filter.tree()
+                        || isAskedFor(apiVersion, kind)
+                        || (withEvents && KindNames.isEvent(apiVersion, kind)),
+                query.namespace(),
+                state ? query.until() : query.since(),
+                query.until())));
         if (!query.name().isEmpty() && !isRecorded()) {
             caveats.add("Changes of " + query.resource() + " were never recorded, so only Events tell of it.");
         }
-        if ((filter.tree() || filter.warnings() || !filter.reasons().isEmpty()) && !state && recorded.stream().noneMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)))) {
+        if ((filter.tree() || filter.warnings() || !filter.reasons().isEmpty())
+                && !state
+                && recorded.stream().noneMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)))) {
             caveats.add("Events were never recorded.");
         }
         if (owned != null && owned.isEmpty()) {
-            caveats.add("Nothing is known to have been owned by it. Owners are learnt from the kinds that are recorded or enriched, such as pods.");
+            caveats.add(
+                    "Nothing is known to have been owned by it. Owners are learnt from the kinds that are recorded or enriched, such as pods.");
         }
         if (query.namespace().isEmpty() && !coverage.onlyNamespaces().isEmpty()) {
             caveats.add("Only the namespaces " + coverage.onlyNamespaces() + " were recorded.");
         }
-        dropped.forEach(kind -> caveats.add("Objects of " + kind + " are left out, as the recorder had stopped following them."));
+        dropped.forEach(kind ->
+                caveats.add("Objects of " + kind + " are left out, as the recorder had stopped following them."));
         return caveats;
     }
 
     /** Each sink that has refused a record, with its answer. */
     public Map<String, String> refusals(Entry entry) throws IOException {
         Map<String, String> answers = new TreeMap<>();
-        journal.query("SELECT sink, reason FROM watchkeeper_set_aside WHERE id = ?", row -> Map.entry(row.getString(1), row.getString(2)), entry.id())
+        journal.query(
+                        "SELECT sink, reason FROM watchkeeper_set_aside WHERE id = ?",
+                        row -> Map.entry(row.getString(1), row.getString(2)),
+                        entry.id())
                 .forEach(each -> answers.put(each.getKey(), each.getValue()));
         return answers;
     }
@@ -205,41 +253,71 @@ public final class History {
         Set<String> names = new HashSet<>(List.of("", query.name()));
         Stream.ofNullable(owned).flatMap(Set::stream).forEach(child -> names.add(child.name()));
         boolean ofEvent = kinds.stream().anyMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)));
-        if ((query.name().isEmpty() && owned == null) || ofEvent || names.size() > MOST_NAMES || !table.equals(JOURNAL)) {
+        if ((query.name().isEmpty() && owned == null)
+                || ofEvent
+                || names.size() > MOST_NAMES
+                || !table.equals(JOURNAL)) {
             journal.scan(table, after, upTo, condition, List.of(), matching);
             return;
         }
         List<Long> ids = journal.store.transaction(sql -> {
             List<Long> found = new ArrayList<>();
             for (String name : names) {
-                found.addAll(Sql.query(sql, "SELECT id FROM watchkeeper_journal WHERE subject_name = ? AND id > ? AND id <= ?", row -> row.getLong(1), name, after, upTo));
+                found.addAll(Sql.query(
+                        sql,
+                        "SELECT id FROM watchkeeper_journal WHERE subject_name = ? AND id > ? AND id <= ?",
+                        row -> row.getLong(1),
+                        name,
+                        after,
+                        upTo));
             }
             return found.stream().sorted().toList();
         });
         for (int first = 0; first < ids.size(); first += IDS_AT_ONCE) {
             List<Long> some = ids.subList(first, Math.min(ids.size(), first + IDS_AT_ONCE));
-            journal.scan(table, some.get(0) - 1, some.get(some.size() - 1), condition + some.stream().map(String::valueOf).collect(Collectors.joining(",", " AND id IN (", ")")), List.of(), matching);
+            journal.scan(
+                    table,
+                    some.get(0) - 1,
+                    some.get(some.size() - 1),
+                    condition
+                            + some.stream().map(String::valueOf).collect(Collectors.joining(",", " AND id IN (", ")")),
+                    List.of(),
+                    matching);
         }
     }
 
     private boolean matches(Entry entry) {
         if (entry.isGap()) {
-            return (query.namespace().isEmpty() || entry.namespace().isEmpty() || query.namespace().equals(entry.namespace()))
-                    && (query.resource().isEmpty() || entry.kind().isEmpty() || filter.tree() || isAskedFor(entry.apiVersion(), entry.kind()) || (!query.name().isEmpty() && entry.isEvent()));
+            return (query.namespace().isEmpty()
+                            || entry.namespace().isEmpty()
+                            || query.namespace().equals(entry.namespace()))
+                    && (query.resource().isEmpty()
+                            || entry.kind().isEmpty()
+                            || filter.tree()
+                            || isAskedFor(entry.apiVersion(), entry.kind())
+                            || (!query.name().isEmpty() && entry.isEvent()));
         }
         if (!query.namespace().isEmpty() && !query.namespace().equals(entry.namespace())) {
             return false;
         }
         boolean descendant = owned != null && owned.contains(Ref.of(entry));
         boolean asked = query.resource().isEmpty()
-                || (isAskedFor(entry.apiVersion(), entry.kind()) && (query.name().isEmpty() || entry.name().equals(query.name())))
-                || (entry.isEvent() && !query.name().isEmpty() && entry.subject().name().equals(query.name()) && isAskedFor(entry.subject().apiVersion(), entry.subject().kind()));
+                || (isAskedFor(entry.apiVersion(), entry.kind())
+                        && (query.name().isEmpty() || entry.name().equals(query.name())))
+                || (entry.isEvent()
+                        && !query.name().isEmpty()
+                        && entry.subject().name().equals(query.name())
+                        && isAskedFor(
+                                entry.subject().apiVersion(), entry.subject().kind()));
         return filter.tree() ? asked || descendant : asked && (owned == null || descendant);
     }
 
     /** Whatever the version. The kubelet's Events give none. */
     private boolean isAskedFor(String apiVersion, String kind) {
-        return kinds.stream().anyMatch(each -> each.get(1).equals(kind)
-                && (apiVersion.isEmpty() || Records.groupAndKind(each.get(0), kind).equals(Records.groupAndKind(apiVersion, kind))));
+        return kinds.stream()
+                .anyMatch(each -> each.get(1).equals(kind)
+                        && (apiVersion.isEmpty()
+                                || Records.groupAndKind(each.get(0), kind)
+                                        .equals(Records.groupAndKind(apiVersion, kind))));
     }
 }

@@ -228,7 +228,10 @@ final class Journal {
                         + " GROUP BY uid)",
                 upTo);
         // Nothing from before a reset is followed any more, unless it has been recorded again.
-        Sql.update(sql, "DELETE FROM watchkeeper_baseline WHERE id < (SELECT max(id) FROM watchkeeper_journal WHERE id <= ? AND type = 'GAP' AND kind = '')", upTo);
+        Sql.update(
+                sql,
+                "DELETE FROM watchkeeper_baseline WHERE id < (SELECT max(id) FROM watchkeeper_journal WHERE id <= ? AND type = 'GAP' AND kind = '')",
+                upTo);
         JournalIndex.prune(sql, upTo);
         Sql.update(sql, "DELETE FROM watchkeeper_set_aside WHERE id <= ?", upTo);
         return Sql.update(sql, "DELETE FROM watchkeeper_journal WHERE id <= ?", upTo) > 0;

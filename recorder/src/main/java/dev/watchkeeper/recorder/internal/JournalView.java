@@ -1,8 +1,8 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.store.SqlStore;
-import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -52,10 +52,12 @@ public final class JournalView {
     }
 
     /** The records after one id and up to another, a page at a time. {@code condition} is ours, never a user's text. */
-    void scan(String table, long afterId, long upTo, String condition, List<Object> parameters, History.Reader reader) throws IOException {
+    void scan(String table, long afterId, long upTo, String condition, List<Object> parameters, History.Reader reader)
+            throws IOException {
         for (long after = afterId; after < upTo; ) {
             long from = after;
-            List<Entry> page = store.transaction(sql -> Journal.page(sql, table, from, " AND id <= " + upTo + condition, parameters));
+            List<Entry> page = store.transaction(
+                    sql -> Journal.page(sql, table, from, " AND id <= " + upTo + condition, parameters));
             for (Entry entry : page) {
                 reader.accept(entry);
             }
@@ -70,11 +72,13 @@ public final class JournalView {
     private Map<Ref, List<JournalIndex.Relation>> recentRelations() throws IOException {
         if (recentRelations == null) {
             Map<Ref, List<JournalIndex.Relation>> found = new HashMap<>();
-            scanUnindexed(entry -> JournalIndex.relations(entry, Facts.of(entry)).forEach(relation -> {
-                List<JournalIndex.Relation> own = found.computeIfAbsent(relation.object(), unused -> new ArrayList<>(1));
-                own.removeIf(old -> old.owner().equals(relation.owner()));
-                own.add(relation);
-            }));
+            scanUnindexed(entry -> JournalIndex.relations(entry, Facts.of(entry))
+                    .forEach(relation -> {
+                        List<JournalIndex.Relation> own =
+                                found.computeIfAbsent(relation.object(), unused -> new ArrayList<>(1));
+                        own.removeIf(old -> old.owner().equals(relation.owner()));
+                        own.add(relation);
+                    }));
             recentRelations = found;
         }
         return recentRelations;
@@ -82,8 +86,14 @@ public final class JournalView {
 
     /** What was last known of an object. */
     Optional<JournalIndex.Relation> relationOf(Ref object) throws IOException {
-        List<JournalIndex.Relation> found = new ArrayList<>(fromIndex("SELECT owner, node, labels FROM watchkeeper_relations WHERE subject = ? ORDER BY last_id",
-                row -> new JournalIndex.Relation(object, row.getString(1), row.getString(2), Facts.labels(Json.tree(row.getString(3).getBytes(UTF_8)))), object.toString()));
+        List<JournalIndex.Relation> found = new ArrayList<>(fromIndex(
+                "SELECT owner, node, labels FROM watchkeeper_relations WHERE subject = ? ORDER BY last_id",
+                row -> new JournalIndex.Relation(
+                        object,
+                        row.getString(1),
+                        row.getString(2),
+                        Facts.labels(Json.tree(row.getString(3).getBytes(UTF_8)))),
+                object.toString()));
         found.addAll(recentRelations().getOrDefault(object, List.of()));
         return found.stream().reduce((earlier, later) -> later);
     }
@@ -92,38 +102,58 @@ public final class JournalView {
     Map<Ref, Ref> owners() throws IOException {
         Map<Ref, Ref> owners = new HashMap<>();
         BiConsumer<Ref, String> note = (child, owner) -> owners.put(child, child.ownerNamed(owner));
-        fromIndex("SELECT subject, owner FROM watchkeeper_relations WHERE owner <> '' ORDER BY last_id", row -> Map.entry(Ref.parse(row.getString(1)), row.getString(2)))
+        fromIndex(
+                        "SELECT subject, owner FROM watchkeeper_relations WHERE owner <> '' ORDER BY last_id",
+                        row -> Map.entry(Ref.parse(row.getString(1)), row.getString(2)))
                 .forEach(each -> note.accept(each.getKey(), each.getValue()));
-        recentRelations().values().stream().flatMap(List::stream).filter(each -> !each.owner().isEmpty()).forEach(each -> note.accept(each.object(), each.owner()));
+        recentRelations().values().stream()
+                .flatMap(List::stream)
+                .filter(each -> !each.owner().isEmpty())
+                .forEach(each -> note.accept(each.object(), each.owner()));
         return owners;
     }
 
     /** Whatever an object has ever owned, at any depth. A root without a namespace stands for that name in any. */
     Set<Ref> descendants(Ref root) throws IOException {
-        Map<String, List<Ref>> recent = recentRelations().values().stream().flatMap(List::stream)
-                .collect(Collectors.groupingBy(JournalIndex.Relation::owner, Collectors.mapping(JournalIndex.Relation::object, Collectors.toList())));
+        Map<String, List<Ref>> recent = recentRelations().values().stream()
+                .flatMap(List::stream)
+                .collect(Collectors.groupingBy(
+                        JournalIndex.Relation::owner,
+                        Collectors.mapping(JournalIndex.Relation::object, Collectors.toList())));
         Set<Ref> found = new HashSet<>();
         return store.transaction(sql -> {
             for (Deque<Ref> open = new ArrayDeque<>(List.of(root)); !open.isEmpty(); ) {
                 Ref owner = open.remove();
                 List<Ref> children = new ArrayList<>(recent.getOrDefault(owner.asOwner(), List.of()));
                 if (indexed) {
-                    children.addAll(Sql.query(sql, "SELECT subject FROM watchkeeper_relations WHERE owner = ?", row -> Ref.parse(row.getString(1)), owner.asOwner()));
+                    children.addAll(Sql.query(
+                            sql,
+                            "SELECT subject FROM watchkeeper_relations WHERE owner = ?",
+                            row -> Ref.parse(row.getString(1)),
+                            owner.asOwner()));
                 }
-                children.stream().filter(child -> (owner.namespace().isEmpty() || owner.namespace().equals(child.namespace())) && found.add(child)).forEach(open::add);
+                children.stream()
+                        .filter(child -> (owner.namespace().isEmpty()
+                                        || owner.namespace().equals(child.namespace()))
+                                && found.add(child))
+                        .forEach(open::add);
             }
             return found;
         });
     }
 
-    /** The kinds that a typed name stands for, as {@code apiVersion} and {@code kind}; empty if the journal knows none. */
+    /**
+     * The kinds that a typed name stands for, as {@code apiVersion} and {@code kind}; empty if the journal knows none.
+     */
     Set<List<String>> resolve(String typed) throws IOException {
         String lower = typed.toLowerCase(Locale.ROOT);
         Sql.Row<List<String>> columns = row -> List.of(row.getString(2), row.getString(3), row.getString(1));
-        List<List<String>> names = new ArrayList<>(query("SELECT typed, api_version, kind FROM watchkeeper_kinds", columns));
+        List<List<String>> names =
+                new ArrayList<>(query("SELECT typed, api_version, kind FROM watchkeeper_kinds", columns));
         names.addAll(fromIndex("SELECT name, api_version, kind FROM watchkeeper_names", columns));
         return names.stream()
-                .filter(each -> each.get(2).equals(lower) || KindNames.matches(typed, each.get(0), each.get(1), each.get(2)))
+                .filter(each ->
+                        each.get(2).equals(lower) || KindNames.matches(typed, each.get(0), each.get(1), each.get(2)))
                 .map(each -> each.subList(0, 2))
                 .collect(Collectors.toSet());
     }

@@ -30,7 +30,8 @@ final class KindNames {
                 || parts[1].equals(groupAndVersion[0])
                 || parts[1].equals(groupAndVersion[1] + "." + groupAndVersion[0]);
         return inGroup
-                && (SHORT.getOrDefault(parts[0], parts[0]).equals(singular) || (!alias.isEmpty() && parts[0].equals(alias))
+                && (SHORT.getOrDefault(parts[0], parts[0]).equals(singular)
+                        || (!alias.isEmpty() && parts[0].equals(alias))
                         || parts[0].equals(Pluralize.toPlural(singular)));
     }
 

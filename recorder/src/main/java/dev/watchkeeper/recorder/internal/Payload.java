@@ -1,9 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Request;
-import dev.watchkeeper.transport.internal.Text;
+
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -27,11 +25,34 @@ import tools.jackson.databind.node.StringNode;
  * @param template for {@link Format#TEMPLATE}
  */
 public record Payload(Format format, Map<String, String> fields, JsonNode template) {
-    public static final Payload LINES = new Payload(Format.JSONL, Map.of(), MissingNode.getInstance());
 
     private static final Pattern PLACEHOLDER = Pattern.compile("\\{\\{\\s*([^{}]*?)\\s*}}");
-    private static final Set<String> ROOTS = Set.of("id", "time", "type", "apiVersion", "kind", "namespace", "name", "uid", "resourceVersion", "inferred", "cause", "changes",
-            "managers", "count", "delta", "occurredAt", "involved", "object", "fields", "reason", "from", "to", "summary");
+    private static final Set<String> ROOTS = Set.of(
+            "id",
+            "time",
+            "type",
+            "apiVersion",
+            "kind",
+            "namespace",
+            "name",
+            "uid",
+            "resourceVersion",
+            "inferred",
+            "cause",
+            "changes",
+            "managers",
+            "count",
+            "delta",
+            "occurredAt",
+            "involved",
+            "object",
+            "fields",
+            "reason",
+            "from",
+            "to",
+            "summary");
+
+    public static final Payload LINES = new Payload(Format.JSONL, Map.of(), MissingNode.getInstance());
 
     /** All but the first are for HTTP. */
     public enum Format {
@@ -46,20 +67,32 @@ public record Payload(Format format, Map<String, String> fields, JsonNode templa
         if ((format == Format.TEMPLATE) == template.isMissingNode()) {
             throw new IllegalArgumentException("a template and the format 'template' need each other");
         }
-        fields.keySet().stream().filter(name -> !name.matches(format == Format.LOKI ? "[A-Za-z]\\w*" : "[\\w./-]+")).findFirst().ifPresent(name -> {
-            throw new IllegalArgumentException("'" + name + "' cannot be the name of a field in this format");
-        });
-        PLACEHOLDER.matcher(template.isMissingNode() ? "" : Json.text(template)).results().map(found -> found.group(1)).filter(path -> !ROOTS.contains(path.split("\\.", -1)[0])).findFirst().ifPresent(path -> {
-            throw new IllegalArgumentException("the template's {{" + path + "}} is no field of a record, as {{summary}} and {{involved.name}} are");
-        });
+        fields.keySet().stream()
+                .filter(name -> !name.matches(format == Format.LOKI ? "[A-Za-z]\\w*" : "[\\w./-]+"))
+                .findFirst()
+                .ifPresent(name -> {
+                    throw new IllegalArgumentException("'" + name + "' cannot be the name of a field in this format");
+                });
+        PLACEHOLDER
+                .matcher(template.isMissingNode() ? "" : Json.text(template))
+                .results()
+                .map(found -> found.group(1))
+                .filter(path -> !ROOTS.contains(path.split("\\.", -1)[0]))
+                .findFirst()
+                .ifPresent(path -> {
+                    throw new IllegalArgumentException("the template's {{" + path
+                            + "}} is no field of a record, as {{summary}} and {{involved.name}} are");
+                });
     }
 
     Entry withFields(Entry entry) {
-        return fields.isEmpty() ? entry : entry.withBody(Json.bytes(((ObjectNode) Json.tree(entry.body())).putPOJO("fields", fields)));
+        return fields.isEmpty()
+                ? entry
+                : entry.withBody(Json.bytes(((ObjectNode) Json.tree(entry.body())).putPOJO("fields", fields)));
     }
 
     String contentType() {
-        return format == Format.JSONL || format == Format.ELASTICSEARCH ? "application/x-ndjson" : Request.JSON;
+        return format == Format.JSONL || format == Format.ELASTICSEARCH ? "application/x-ndjson" : "application/json";
     }
 
     /** {@code journal} tells this journal's ids from another's. A template takes one record. */
@@ -68,8 +101,15 @@ public record Payload(Format format, Map<String, String> fields, JsonNode templa
             case JSONL -> Entry.lines(batch);
             case OTLP -> Json.bytes(otlp(batch));
             case LOKI -> Json.bytes(loki(batch));
-            case ELASTICSEARCH -> batch.stream().map(entry -> bulkItem(entry, journal)).collect(Collectors.joining()).getBytes(UTF_8);
-            case TEMPLATE -> Json.bytes(fill(template, ((ObjectNode) Json.tree(batch.get(0).json())).put("summary", Summary.line(batch.get(0)))));
+            case ELASTICSEARCH ->
+                batch.stream()
+                        .map(entry -> bulkItem(entry, journal))
+                        .collect(Collectors.joining())
+                        .getBytes(UTF_8);
+            case TEMPLATE ->
+                Json.bytes(fill(
+                        template,
+                        ((ObjectNode) Json.tree(batch.get(0).json())).put("summary", Summary.line(batch.get(0)))));
         };
     }
 
@@ -83,10 +123,23 @@ public record Payload(Format format, Map<String, String> fields, JsonNode templa
         for (Entry entry : batch) {
             Facts facts = Facts.of(entry);
             boolean warning = facts.warning() || entry.isGap();
-            ObjectNode log = logs.addObject().put("timeUnixNano", nanos(facts.happened())).put("observedTimeUnixNano", nanos(entry.time()))
-                    .put("severityNumber", warning ? 13 : 9).put("severityText", warning ? "WARN" : "INFO");
+            ObjectNode log = logs.addObject()
+                    .put("timeUnixNano", nanos(facts.happened()))
+                    .put("observedTimeUnixNano", nanos(entry.time()))
+                    .put("severityNumber", warning ? 13 : 9)
+                    .put("severityText", warning ? "WARN" : "INFO");
             log.putObject("body").put("stringValue", new String(entry.json(), UTF_8));
-            attributes(Map.of("k8s.namespace.name", entry.namespace(), "k8s.object.kind", entry.subject().kind(), "k8s.object.name", entry.subject().name(), "k8s.event.reason", facts.reason()), log);
+            attributes(
+                    Map.of(
+                            "k8s.namespace.name",
+                            entry.namespace(),
+                            "k8s.object.kind",
+                            entry.subject().kind(),
+                            "k8s.object.name",
+                            entry.subject().name(),
+                            "k8s.event.reason",
+                            facts.reason()),
+                    log);
         }
         return request;
     }
@@ -107,12 +160,18 @@ public record Payload(Format format, Map<String, String> fields, JsonNode templa
         Map<List<String>, ArrayNode> lines = new HashMap<>();
         for (Entry entry : batch) {
             lines.computeIfAbsent(List.of(entry.kind(), entry.namespace()), unused -> {
-                ObjectNode stream = streams.addObject();
-                ObjectNode labels = stream.putObject("stream").put("job", "watchkeeper").put("kind", entry.kind()).put("namespace", entry.namespace());
-                fields.forEach(labels::put);
-                labels.removeIf(value -> value.asString().isEmpty());
-                return stream.putArray("values");
-            }).addArray().add(nanos(entry.time())).add(new String(entry.json(), UTF_8));
+                        ObjectNode stream = streams.addObject();
+                        ObjectNode labels = stream.putObject("stream")
+                                .put("job", "watchkeeper")
+                                .put("kind", entry.kind())
+                                .put("namespace", entry.namespace());
+                        fields.forEach(labels::put);
+                        labels.removeIf(value -> value.asString().isEmpty());
+                        return stream.putArray("values");
+                    })
+                    .addArray()
+                    .add(nanos(entry.time()))
+                    .add(new String(entry.json(), UTF_8));
         }
         return request;
     }
@@ -121,21 +180,26 @@ public record Payload(Format format, Map<String, String> fields, JsonNode templa
     private static String bulkItem(Entry entry, String journal) {
         var document = (ObjectNode) Json.tree(entry.json());
         Facts facts = Facts.of(entry);
-        for (ObjectNode holder : List.of(document, document.get("involved") instanceof ObjectNode involved ? involved : Json.object())) {
-            Stream.of("object", "changes", "labels").filter(holder::has).forEach(name -> holder.put(name, Json.text(holder.get(name))));
+        for (ObjectNode holder :
+                List.of(document, document.get("involved") instanceof ObjectNode involved ? involved : Json.object())) {
+            Stream.of("object", "changes", "labels")
+                    .filter(holder::has)
+                    .forEach(name -> holder.put(name, Json.text(holder.get(name))));
         }
         document.put("@timestamp", facts.happened().toString()).put("message", Summary.line(entry));
         if (entry.isEvent() && !entry.isGap()) {
             document.put("reason", facts.reason()).put("warning", facts.warning());
         }
-        return "{\"create\":{\"_id\":\"" + journal + "-" + entry.id() + (entry.isGap() ? "-gap" : "") + "\"}}\n" + Json.text(document) + "\n";
+        return "{\"create\":{\"_id\":\"" + journal + "-" + entry.id() + (entry.isGap() ? "-gap" : "") + "\"}}\n"
+                + Json.text(document) + "\n";
     }
 
     private static JsonNode fill(JsonNode part, JsonNode record) {
         if (part.isString()) {
             return StringNode.valueOf(PLACEHOLDER.matcher(part.asString()).replaceAll(found -> {
                 JsonNode value = record.at("/" + found.group(1).replace('.', '/'));
-                return Matcher.quoteReplacement(inert(Text.shorten(value.isContainer() ? Json.text(value) : Facts.text(value, ""), 2000)));
+                return Matcher.quoteReplacement(
+                        inert(Text.shorten(value.isContainer() ? Json.text(value) : Facts.text(value, ""), 2000)));
             }));
         }
         JsonNode copy = part.deepCopy();
@@ -147,7 +211,11 @@ public record Payload(Format format, Map<String, String> fields, JsonNode templa
 
     /** Chat services read angle brackets, {@code @name} and {@code [text](url)} as mentions and links. */
     private static String inert(String text) {
-        return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b").replace("](", "]\u200b(");
+        return text.replace("&", "&amp;")
+                .replace("<", "&lt;")
+                .replace(">", "&gt;")
+                .replace("@", "@\u200b")
+                .replace("](", "]\u200b(");
     }
 
     private static String nanos(Instant time) {

@@ -1,10 +1,10 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.store.SqlStore;
-import dev.watchkeeper.transport.internal.Text;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -28,8 +28,6 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-
-
 
 /**
  * Moves the journal into one sink, at least once and in order. Its cursor is a checkpoint, so a former leader cannot
@@ -66,7 +64,13 @@ final class Pump {
     private Instant cursorTime = Instant.EPOCH;
 
     /** With {@code resend}, it first sends again what was set aside. */
-    Pump(SqlStore store, String journal, SinkSettings settings, BiPredicate<String, Entry> isKind, boolean resend, MeterRegistry metrics) {
+    Pump(
+            SqlStore store,
+            String journal,
+            SinkSettings settings,
+            BiPredicate<String, Entry> isKind,
+            boolean resend,
+            MeterRegistry metrics) {
         this.journal = journal;
         this.isKind = isKind;
         this.resend = resend;
@@ -78,7 +82,12 @@ final class Pump {
                 .description("Records that the sink has yet to get.")
                 .tags(tags)
                 .register(metrics);
-        Gauge.builder("watchkeeper.recorder.sink.failing.seconds", () -> failingFor().toSeconds()).description("How long every attempt has failed.").tags(tags).register(metrics);
+        Gauge.builder(
+                        "watchkeeper.recorder.sink.failing.seconds",
+                        () -> failingFor().toSeconds())
+                .description("How long every attempt has failed.")
+                .tags(tags)
+                .register(metrics);
         BiFunction<String, String, Counter> counter =
                 (name, help) -> Counter.builder("watchkeeper.recorder.sink." + name)
                         .description(help)
@@ -97,9 +106,16 @@ final class Pump {
     }
 
     Optional<Finding> finding() {
-        return Optional.ofNullable(trouble).filter(unused -> failingFor().compareTo(STUCK) > 0).map(current -> new Finding("stuck-sink", Finding.Severity.CRITICAL, settings.name(), true,
-                "has taken nothing for " + failingFor().toSeconds() + " s, and " + lag + " records wait: " + current.message(),
-                "Mend the sink; it then catches up. Until then retention keeps removing the oldest records."));
+        return Optional.ofNullable(trouble)
+                .filter(unused -> failingFor().compareTo(STUCK) > 0)
+                .map(current -> new Finding(
+                        "stuck-sink",
+                        Finding.Severity.CRITICAL,
+                        settings.name(),
+                        true,
+                        "has taken nothing for " + failingFor().toSeconds() + " s, and " + lag + " records wait: "
+                                + current.message(),
+                        "Mend the sink; it then catches up. Until then retention keeps removing the oldest records."));
     }
 
     void appended(int records) {
@@ -146,7 +162,9 @@ final class Pump {
                         checkpoint.close();
                         checkpoint = null;
                     }
-                    Thread.sleep(Math.max(e instanceof Sink.Busy busy ? busy.pause.toMillis() : 0, Math.min(LONGEST_PAUSE_MILLIS, 100L << Math.min(failures, 10))));
+                    Thread.sleep(Math.max(
+                            e instanceof Sink.Busy busy ? busy.pause.toMillis() : 0,
+                            Math.min(LONGEST_PAUSE_MILLIS, 100L << Math.min(failures, 10))));
                 }
             }
         } catch (InterruptedException stopped) {
@@ -172,7 +190,11 @@ final class Pump {
             if (stored == null) {
                 Journal.Head head = store.transaction(Journal::head);
                 boolean fromNow = settings.route().fromNow();
-                advance(checkpoint, fromNow ? head.lastId() : head.prunedId(), fromNow || head.prunedId() == 0 ? Instant.now() : head.prunedTime(), Map.of());
+                advance(
+                        checkpoint,
+                        fromNow ? head.lastId() : head.prunedId(),
+                        fromNow || head.prunedId() == 0 ? Instant.now() : head.prunedTime(),
+                        Map.of());
             } else {
                 cursor = ByteBuffer.wrap(stored).getLong(0);
                 cursorTime = Instant.ofEpochMilli(ByteBuffer.wrap(stored).getLong(Long.BYTES));
@@ -204,7 +226,7 @@ final class Pump {
                                     cursorTime,
                                     head.prunedTime())));
         });
-        }
+    }
 
     private boolean step(SqlStore.SqlCheckpoint checkpoint, int failures) throws IOException, InterruptedException {
         List<Entry> page = next();
@@ -231,9 +253,13 @@ final class Pump {
                 last = entry;
             }
             long after = last.id();
-            page = failures == 0 || removed || (batch.size() > 1 && (batch.size() >= BATCH / 10 || bytes >= BATCH_BYTES))
+            page = failures == 0
+                            || removed
+                            || (batch.size() > 1 && (batch.size() >= BATCH / 10 || bytes >= BATCH_BYTES))
                     ? List.of()
-                    : store.transaction(sql -> Journal.page(sql, "watchkeeper_journal", after, "", List.of())).stream().takeWhile(contiguousAfter(after)).toList();
+                    : store.transaction(sql -> Journal.page(sql, "watchkeeper_journal", after, "", List.of())).stream()
+                            .takeWhile(contiguousAfter(after))
+                            .toList();
         }
         long covered = last.id() - cursor;
         deliver(checkpoint, batch, last, failures);
@@ -248,9 +274,13 @@ final class Pump {
         return entry -> entry.id() == expected.incrementAndGet();
     }
 
-    /** The cursor passes what has been settled, also if the rest fails. Now and then a long run of refusals is sat out. */
-    private void deliver(SqlStore.SqlCheckpoint checkpoint, List<Entry> batch, Entry last, int failures) throws IOException, InterruptedException {
-        var delivery = new BatchDelivery(batch.isEmpty() ? none -> {} : sink(), failures % 10 == 9 ? Integer.MAX_VALUE : MOST_SUSPECTS);
+    /**
+     * The cursor passes what has been settled, also if the rest fails. Now and then a long run of refusals is sat out.
+     */
+    private void deliver(SqlStore.SqlCheckpoint checkpoint, List<Entry> batch, Entry last, int failures)
+            throws IOException, InterruptedException {
+        var delivery = new BatchDelivery(
+                batch.isEmpty() ? none -> {} : sink(), failures % 10 == 9 ? Integer.MAX_VALUE : MOST_SUSPECTS);
         try {
             delivery.run(batch, settings.payload().format() == Payload.Format.TEMPLATE ? 1 : BATCH);
             delivery.settled = last;
@@ -261,7 +291,9 @@ final class Pump {
                 trouble = null;
                 delivery.refused.keySet().removeIf(id -> id > settled.id());
                 advance(checkpoint, settled.id(), settled.time(), delivery.refused);
-                delivery.taken.stream().filter(entry -> entry.id() <= settled.id()).forEach(throttle::delivered);
+                delivery.taken.stream()
+                        .filter(entry -> entry.id() <= settled.id())
+                        .forEach(throttle::delivered);
             }
         }
     }
@@ -275,14 +307,25 @@ final class Pump {
 
     private void resendSetAside() throws IOException, InterruptedException {
         int taken = 0;
-        List<Long> ids = store.transaction(sql -> Sql.query(sql, "SELECT id FROM watchkeeper_set_aside WHERE sink = ? ORDER BY id", row -> row.getLong(1), settings.name()));
+        List<Long> ids = store.transaction(sql -> Sql.query(
+                sql,
+                "SELECT id FROM watchkeeper_set_aside WHERE sink = ? ORDER BY id",
+                row -> row.getLong(1),
+                settings.name()));
         for (long id : ids) {
-            for (Entry entry : store.transaction(sql -> Journal.page(sql, "watchkeeper_journal", id - 1, " AND id = ?", List.of(id)))) {
+            for (Entry entry : store.transaction(
+                    sql -> Journal.page(sql, "watchkeeper_journal", id - 1, " AND id = ?", List.of(id)))) {
                 try {
                     sink().send(List.of(settings.payload().withFields(entry)));
-                    taken += store.transaction(sql -> Sql.update(sql, "DELETE FROM watchkeeper_set_aside WHERE id = ? AND sink = ?", id, settings.name()));
+                    taken += store.transaction(sql -> Sql.update(
+                            sql, "DELETE FROM watchkeeper_set_aside WHERE id = ? AND sink = ?", id, settings.name()));
                 } catch (Sink.Refusal again) {
-                    store.transaction(sql -> Sql.update(sql, "UPDATE watchkeeper_set_aside SET reason = ? WHERE id = ? AND sink = ?", String.valueOf(again.getMessage()), id, settings.name()));
+                    store.transaction(sql -> Sql.update(
+                            sql,
+                            "UPDATE watchkeeper_set_aside SET reason = ? WHERE id = ? AND sink = ?",
+                            String.valueOf(again.getMessage()),
+                            id,
+                            settings.name()));
                 }
             }
         }

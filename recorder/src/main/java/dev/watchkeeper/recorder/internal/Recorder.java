@@ -2,11 +2,11 @@ package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.store.SqlStore;
-import dev.watchkeeper.transport.internal.Text;
 import io.micrometer.core.instrument.FunctionCounter;
 import java.io.IOException;
 import java.time.Duration;
@@ -16,10 +16,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-
-
 
 /** Wires the journal, its intake, its sinks and its retention into a manager. */
 public final class Recorder {
@@ -87,22 +86,40 @@ public final class Recorder {
      * @param resend whether the sinks first get what they had refused
      * @param onSynced runs each time that every resource has become current
      */
-    public void start(Manager manager, String namespace, boolean resend, Runnable onSynced) throws IOException, InterruptedException {
+    public void start(
+            Manager manager, Supplier<List<Served>> discovery, String namespace, boolean resend, Runnable onSynced)
+            throws IOException, InterruptedException {
         String secret = requireNonNullElse(System.getenv("WATCHKEEPER_REDACTION_KEY"), "");
-        var intake = new Intake(manager, store, journaling, settings, namespace, secret.isEmpty() ? head.redactionKey() : secret.getBytes(UTF_8), onSynced);
+        var intake = new Intake(
+                manager,
+                discovery,
+                store,
+                journaling,
+                settings,
+                namespace,
+                secret.isEmpty() ? head.redactionKey() : secret.getBytes(UTF_8),
+                onSynced);
         intake.prepare();
         if (settings.retention().doubtful()) {
-            log.warn("The retention age is {} seconds, as it has no unit. Nothing is removed for a minute: stop now if you meant days (d) or hours (h)", settings.retention().age().toSeconds());
+            log.warn(
+                    "The retention age is {} seconds, as it has no unit. Nothing is removed for a minute: stop now if you meant days (d) or hours (h)",
+                    settings.retention().age().toSeconds());
         }
-        FunctionCounter.builder("watchkeeper.recorder.records", appended, LongAdder::sum).description("Records appended to the journal.").register(manager.metrics());
-        settings.sinks().forEach(sink -> pumps.add(new Pump(store, head.identity(), sink, intake::isKind, resend, manager.metrics())));
+        FunctionCounter.builder("watchkeeper.recorder.records", appended, LongAdder::sum)
+                .description("Records appended to the journal.")
+                .register(manager.metrics());
+        settings.sinks()
+                .forEach(sink ->
+                        pumps.add(new Pump(store, head.identity(), sink, intake::isKind, resend, manager.metrics())));
         manager.diagnose(intake::findings);
-        manager.diagnose(() -> pumps.stream().flatMap(pump -> pump.finding().stream()).toList());
+        manager.diagnose(
+                () -> pumps.stream().flatMap(pump -> pump.finding().stream()).toList());
         manager.whileLeading(() -> lead(manager, intake));
-        manager.whileRunning(() -> running(List.of(repeating("Looking for missing resources", Duration.ofSeconds(10), () -> {
-            intake.lookForMissing();
-            return false;
-        }))));
+        manager.whileRunning(() ->
+                running(List.of(repeating("Looking for missing resources", Duration.ofSeconds(10), () -> {
+                    intake.lookForMissing();
+                    return false;
+                }))));
         manager.start();
         intake.subscribe();
     }
@@ -111,7 +128,12 @@ public final class Recorder {
         Settings.Retention retention = settings.retention();
         Instant removeFrom = Instant.now().plus(retention.doubtful() ? SECOND_THOUGHTS : Duration.ZERO);
         List<Runnable> work = new ArrayList<>(List.of(
-                repeating("Retention", Duration.ofSeconds(1), () -> !Instant.now().isBefore(removeFrom) && store.transaction(sql -> Journal.prune(sql, Instant.now().minus(retention.age()), retention.bytes()))),
+                repeating(
+                        "Retention",
+                        Duration.ofSeconds(1),
+                        () -> !Instant.now().isBefore(removeFrom)
+                                && store.transaction(sql ->
+                                        Journal.prune(sql, Instant.now().minus(retention.age()), retention.bytes()))),
                 repeating("Indexing", Duration.ofSeconds(1), () -> JournalIndex.advance(store)),
                 repeating("The index's sweep", Duration.ofHours(1), () -> store.transaction(JournalIndex::sweep) < 0),
                 repeating("The account of coverage", Duration.ofSeconds(1), () -> {
@@ -132,7 +154,9 @@ public final class Recorder {
     }
 
     private static AutoCloseable running(List<Runnable> work) {
-        List<Thread> threads = work.stream().map(each -> new Thread(each, "watchkeeper-recorder")).toList();
+        List<Thread> threads = work.stream()
+                .map(each -> new Thread(each, "watchkeeper-recorder"))
+                .toList();
         threads.forEach(thread -> {
             thread.setDaemon(true);
             thread.start();

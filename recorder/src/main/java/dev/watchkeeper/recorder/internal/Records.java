@@ -2,6 +2,7 @@ package dev.watchkeeper.recorder.internal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Owner;
@@ -21,7 +22,6 @@ import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
-
 /** Turns one kind's changes into records. */
 final class Records {
     static final JsonMapper JSON = JsonMapper.shared();
@@ -34,7 +34,6 @@ final class Records {
             "/firstTimestamp",
             "/deprecatedFirstTimestamp",
             "/metadata/creationTimestamp");
-    
 
     private final Kind<?> kind;
     private final Redactor redactor;
@@ -128,7 +127,9 @@ final class Records {
         if (before != null && !before.has("unreadable") && !object.has("unreadable")) {
             var changes = new Changes(before, object);
             // State from a release that kept no managed fields differs from a list in nothing else.
-            if (changes.json().isEmpty() && (redactor.isNeeded() || requireNonNull(previous).resourceVersion().equals(snapshot.resourceVersion()))) {
+            if (changes.json().isEmpty()
+                    && (redactor.isNeeded()
+                            || requireNonNull(previous).resourceVersion().equals(snapshot.resourceVersion()))) {
                 return Optional.empty();
             }
             record.set("changes", changes.json());
@@ -168,7 +169,9 @@ final class Records {
     }
 
     private static JsonNode takeManagers(JsonNode object) {
-        return object.get("metadata") instanceof ObjectNode metadata ? requireNonNullElse(metadata.remove("managedFields"), MissingNode.getInstance()) : MissingNode.getInstance();
+        return object.get("metadata") instanceof ObjectNode metadata
+                ? requireNonNullElse(metadata.remove("managedFields"), MissingNode.getInstance())
+                : MissingNode.getInstance();
     }
 
     private Entry.Subject occurrence(ObjectNode record, JsonNode event, @Nullable JsonNode before) {

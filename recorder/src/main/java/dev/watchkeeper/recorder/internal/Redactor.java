@@ -1,6 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.security.GeneralSecurityException;
@@ -15,8 +16,6 @@ import javax.crypto.spec.SecretKeySpec;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.StringNode;
-
-
 
 /**
  * Removes ignored fields, and replaces secret values by a keyed digest, so that a change of value still shows as one.

@@ -8,8 +8,12 @@ public record Ref(String kind, String namespace, String name) implements Compara
 
     /** The object that a record is about. An Event's author may put anything there. */
     public static Ref of(Entry entry) {
-        UnaryOperator<String> part = text -> text.substring(0, Math.min(text.length(), LONGEST_PART)).replace('\0', '\uFFFD');
-        return new Ref(part.apply(entry.subject().kind()).replace('/', '_'), part.apply(entry.subject().namespace()).replace('/', '_'), part.apply(entry.subject().name()));
+        UnaryOperator<String> part =
+                text -> text.substring(0, Math.min(text.length(), LONGEST_PART)).replace('\0', '\uFFFD');
+        return new Ref(
+                part.apply(entry.subject().kind()).replace('/', '_'),
+                part.apply(entry.subject().namespace()).replace('/', '_'),
+                part.apply(entry.subject().name()));
     }
 
     public static Ref parse(String text) {

@@ -13,7 +13,14 @@ import java.util.function.BiPredicate;
  * @param throttle how long after one record its repeats are left out; zero for not at all
  * @param fromNow whether a new sink leaves out what the journal already holds
  */
-public record Route(Set<String> kinds, Set<String> namespaces, Set<String> types, List<Rule> match, List<Rule> drop, Duration throttle, boolean fromNow) {
+public record Route(
+        Set<String> kinds,
+        Set<String> namespaces,
+        Set<String> types,
+        List<Rule> match,
+        List<Rule> drop,
+        Duration throttle,
+        boolean fromNow) {
     public static final Route ALL = new Route(Set.of(), Set.of(), Set.of(), List.of(), List.of(), Duration.ZERO, false);
 
     /** {@code isKind} says whether a typed name stands for a record's kind. */
@@ -30,6 +37,7 @@ public record Route(Set<String> kinds, Set<String> namespaces, Set<String> types
             return true;
         }
         Facts facts = Facts.of(entry);
-        return (match.isEmpty() || match.stream().anyMatch(rule -> rule.matches(entry, facts))) && drop.stream().noneMatch(rule -> rule.matches(entry, facts));
+        return (match.isEmpty() || match.stream().anyMatch(rule -> rule.matches(entry, facts)))
+                && drop.stream().noneMatch(rule -> rule.matches(entry, facts));
     }
 }

@@ -34,9 +34,13 @@ final class SelectedEvents {
 
     void follow(Informer<GenericKubernetesResource> informer) {
         informer.subscribe(change -> {
-            if (change instanceof Change.Deleted<?> deleted && selector.matches(deleted.object().labels())) {
+            if (change instanceof Change.Deleted<?> deleted
+                    && selector.matches(deleted.object().labels())) {
                 synchronized (gone) {
-                    gone.add(List.of(deleted.object().kind().name(), deleted.object().namespace(), deleted.object().name()));
+                    gone.add(List.of(
+                            deleted.object().kind().name(),
+                            deleted.object().namespace(),
+                            deleted.object().name()));
                     if (gone.size() > REMEMBERED) {
                         gone.remove(gone.iterator().next());
                     }
@@ -57,12 +61,16 @@ final class SelectedEvents {
         }
         Informer<?> cache = objects.get(Records.groupAndKind(about.apiVersion(), about.kind()));
         // The Event may have come a moment before its object.
-        for (Instant end = Collections.min(List.of(event.time().plus(WAIT_FOR_OBJECT), facts.happened().plus(RECENT))); cache != null; Thread.sleep(20)) {
+        for (Instant end = Collections.min(List.of(
+                        event.time().plus(WAIT_FOR_OBJECT), facts.happened().plus(RECENT)));
+                cache != null;
+                Thread.sleep(20)) {
             Optional<? extends Snapshot<?>> object = cache.get(about.namespace(), about.name());
             if (object.isPresent()) {
                 return selector.matches(object.get().labels());
             }
-            if (gone.contains(List.of(about.kind(), about.namespace(), about.name())) || Instant.now().isAfter(end)) {
+            if (gone.contains(List.of(about.kind(), about.namespace(), about.name()))
+                    || Instant.now().isAfter(end)) {
                 break;
             }
         }

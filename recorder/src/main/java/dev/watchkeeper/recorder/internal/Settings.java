@@ -1,8 +1,6 @@
 package dev.watchkeeper.recorder.internal;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.runtime.internal.Durations;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -15,7 +13,15 @@ import org.jspecify.annotations.Nullable;
  * @param enrich the resources whose labels and owner are added to Events about them
  * @param redactEnv whether the values of environment variables are redacted, wherever they are
  */
-public record Settings(List<Resource> resources, Selector selector, List<String> enrich, List<FieldPath> redact, boolean redactEnv, List<FieldPath> ignore, Retention retention, List<SinkSettings> sinks) {
+public record Settings(
+        List<Resource> resources,
+        Selector selector,
+        List<String> enrich,
+        List<FieldPath> redact,
+        boolean redactEnv,
+        List<FieldPath> ignore,
+        Retention retention,
+        List<SinkSettings> sinks) {
     /**
      * One resource to record.
      *
@@ -35,11 +41,6 @@ public record Settings(List<Resource> resources, Selector selector, List<String>
      */
     public record Retention(Duration age, boolean doubtful, long bytes) {
         public static final Retention DEFAULT = new Retention(Duration.ofDays(7), false, 1L << 30);
-
-        public Retention withAge(String typed) {
-            Duration parsed = Backoff.positive("the age", Durations.parse(typed));
-            return new Retention(parsed, typed.strip().matches("[\\d.]+") && parsed.toMinutes() < 1, bytes);
-        }
 
         public Retention withBytes(long most) {
             return new Retention(age, doubtful, most);

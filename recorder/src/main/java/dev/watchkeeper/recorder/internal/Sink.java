@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 
-
 /** Somewhere that records go. Used by one thread. */
 interface Sink extends AutoCloseable {
     /** The sink has refused some record of this batch. Only its taking others shows that the record is to blame. */

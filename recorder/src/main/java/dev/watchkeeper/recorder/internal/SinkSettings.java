@@ -1,6 +1,7 @@
 package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -11,8 +12,6 @@ import java.util.regex.Pattern;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
-
-
 /**
  * One sink.
  *
@@ -22,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 public record SinkSettings(
         String target,
         String name,
-        Route route, Payload payload, @Nullable SSLContext tls,
+        Route route,
+        Payload payload,
+        @Nullable SSLContext tls,
         Map<String, String> options,
         long rotateBytes,
         int keep) {
@@ -35,7 +36,8 @@ public record SinkSettings(
         String shown = describe(target);
         name = name.isEmpty() ? shown : name;
         if (!target.matches("(?i)https?://.*") && (tls != null || payload.format() != Payload.Format.JSONL)) {
-            throw new IllegalArgumentException("a format and a caFile are for http(s) sinks; Kafka takes its authority in properties");
+            throw new IllegalArgumentException(
+                    "a format and a caFile are for http(s) sinks; Kafka takes its authority in properties");
         }
     }
 

@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 
-
 /** Statements with parameters. */
 final class Sql {
     interface Row<R> {
@@ -40,7 +39,8 @@ final class Sql {
 
     /** Returns the number of rows. */
     static long each(Connection sql, String text, Row<?> reader, Object... parameters) throws SQLException {
-        try (PreparedStatement statement = sql.prepareStatement(text); ResultSet rows = bind(statement, parameters).executeQuery()) {
+        try (PreparedStatement statement = sql.prepareStatement(text);
+                ResultSet rows = bind(statement, parameters).executeQuery()) {
             long count = 0;
             for (; rows.next(); count++) {
                 reader.read(rows);

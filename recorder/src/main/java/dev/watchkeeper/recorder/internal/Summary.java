@@ -11,7 +11,9 @@ public final class Summary {
     private Summary() {}
 
     public static String object(Entry entry) {
-        return entry.isGap() ? entry.kind() : entry.subject().kind() + "/" + entry.subject().name();
+        return entry.isGap()
+                ? entry.kind()
+                : entry.subject().kind() + "/" + entry.subject().name();
     }
 
     public static String type(Entry entry) {
@@ -19,18 +21,22 @@ public final class Summary {
     }
 
     static String line(Entry entry) {
-        return Stream.of(type(entry), entry.namespace(), object(entry), what(entry, Facts.of(entry))).filter(part -> !part.isEmpty()).collect(Collectors.joining(" "));
+        return Stream.of(type(entry), entry.namespace(), object(entry), what(entry, Facts.of(entry)))
+                .filter(part -> !part.isEmpty())
+                .collect(Collectors.joining(" "));
     }
 
     public static String what(Entry entry, Facts facts) {
         JsonNode record = facts.record();
         UnaryOperator<String> text = pointer -> Facts.text(record, pointer);
-        String managers = record.path("managers").valueStream().map(JsonNode::asString).collect(Collectors.joining(", "));
+        String managers =
+                record.path("managers").valueStream().map(JsonNode::asString).collect(Collectors.joining(", "));
         String what;
         if (entry.isGap()) {
             what = text.apply("/reason") + ", from " + text.apply("/from") + " to " + text.apply("/to");
         } else if (entry.isEvent()) {
-            what = text.apply("/object/type") + " " + facts.reason() + ": " + facts.message() + (record.path("count").asLong(1) > 1 ? " (x" + text.apply("/count") + ")" : "");
+            what = text.apply("/object/type") + " " + facts.reason() + ": " + facts.message()
+                    + (record.path("count").asLong(1) > 1 ? " (x" + text.apply("/count") + ")" : "");
         } else if (entry.type().equals("DELETED")) {
             what = cause(text.apply("/cause"));
         } else {
@@ -41,6 +47,7 @@ public final class Summary {
 
     /** Of a deletion; empty for a plain one. */
     public static String cause(String cause) {
-        return Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector").getOrDefault(cause, "");
+        return Map.of("LEFT_SCOPE", "left the selector", "UNKNOWN", "deleted, or left the selector")
+                .getOrDefault(cause, "");
     }
 }

@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** Leaves out repeats: of an Event's reason for one object, or of one type of change to it. It starts afresh with the process. */
+/**
+ * Leaves out repeats: of an Event's reason for one object, or of one type of change to it. It starts afresh with the
+ * process.
+ */
 final class Throttle {
     private static final int REMEMBERED = 10_000;
 

@@ -1,7 +1,6 @@
 package dev.watchkeeper.recorder.internal;
 
 import dev.watchkeeper.store.SqlStore;
-import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -50,7 +49,8 @@ public final class Timeline {
      * @param search a part of a lane's {@code Kind/namespace/name}
      * @param opened a lane to show by its objects instead
      */
-    public Timeline(SqlStore store, Instant since, Instant until, String search, @Nullable Ref opened) throws IOException {
+    public Timeline(SqlStore store, Instant since, Instant until, String search, @Nullable Ref opened)
+            throws IOException {
         journal = new JournalView(store);
         owners = journal.owners();
         this.search = search.toLowerCase(Locale.ROOT);
@@ -67,19 +67,34 @@ public final class Timeline {
         long to = from + step * columns;
         long unit = exact ? 1 : JournalIndex.SLOT_MILLIS;
         if (journal.indexed) {
-            journal.store.transaction(sql -> Sql.each(sql, exact
-                            ? "SELECT subject, happened, 1, warning FROM watchkeeper_facts WHERE happened >= ? AND happened < ? AND id + 0 <= " + journal.indexedId
+            journal.store.transaction(sql -> Sql.each(
+                    sql,
+                    exact
+                            ? "SELECT subject, happened, 1, warning FROM watchkeeper_facts WHERE happened >= ? AND happened < ? AND id + 0 <= "
+                                    + journal.indexedId
                             : "SELECT subject, slot, records, warnings FROM watchkeeper_activity WHERE slot >= ? AND slot < ?",
-                    row -> count(row.getString(1), row.getLong(2) * unit, row.getLong(3), row.getLong(4)), from / unit, to / unit));
+                    row -> count(row.getString(1), row.getLong(2) * unit, row.getLong(3), row.getLong(4)),
+                    from / unit,
+                    to / unit));
         }
         journal.scanUnindexed(entry -> {
             Facts facts = Facts.of(entry);
-            count(entry.isGap() ? "" : Ref.of(entry).toString(), facts.happened().toEpochMilli(), 1, facts.warning() ? 1 : 0);
+            count(
+                    entry.isGap() ? "" : Ref.of(entry).toString(),
+                    facts.happened().toEpochMilli(),
+                    1,
+                    facts.warning() ? 1 : 0);
         });
-        ObjectNode drawn = Json.object().put("from", from).put("step", step).put("columns", columns).put("laneCount", lanes.size());
+        ObjectNode drawn = Json.object()
+                .put("from", from)
+                .put("step", step)
+                .put("columns", columns)
+                .put("laneCount", lanes.size());
         ArrayNode rows = drawn.putArray("lanes");
         lanes.entrySet().stream()
-                .sorted(Comparator.comparingLong((Map.Entry<Ref, Lane> lane) -> -lane.getValue().totalWarnings).thenComparingLong(lane -> -lane.getValue().total).thenComparing(Map.Entry::getKey))
+                .sorted(Comparator.comparingLong((Map.Entry<Ref, Lane> lane) -> -lane.getValue().totalWarnings)
+                        .thenComparingLong(lane -> -lane.getValue().total)
+                        .thenComparing(Map.Entry::getKey))
                 .limit(MOST_LANES)
                 .forEach(lane -> {
                     ObjectNode row = rows.addObject().put("lane", lane.getKey().toString());
@@ -87,15 +102,23 @@ public final class Timeline {
                     Arrays.stream(lane.getValue().warnings, 0, columns).forEach(row.putArray("warnings")::add);
                 });
         ArrayNode holes = drawn.putArray("holes");
-        new Coverage(journal).holes((apiVersion, kind) -> true, "", Instant.ofEpochMilli(from), Instant.ofEpochMilli(to))
-                .forEach(hole -> holes.addObject().put("from", hole.from().toEpochMilli()).put("to", hole.to().toEpochMilli()).put("why", hole.why()));
+        new Coverage(journal)
+                .holes((apiVersion, kind) -> true, "", Instant.ofEpochMilli(from), Instant.ofEpochMilli(to))
+                .forEach(hole -> holes.addObject()
+                        .put("from", hole.from().toEpochMilli())
+                        .put("to", hole.to().toEpochMilli())
+                        .put("why", hole.why()));
         return drawn;
     }
 
     /** The times of the first record and the last; empty if there is none. */
     public static List<Instant> extent(SqlStore store) throws IOException {
         var journal = new JournalView(store);
-        return journal.query("SELECT observed FROM watchkeeper_journal WHERE id IN (?, ?) ORDER BY id", row -> Instant.ofEpochMilli(row.getLong(1)), journal.head.prunedId() + 1, journal.head.lastId());
+        return journal.query(
+                "SELECT observed FROM watchkeeper_journal WHERE id IN (?, ?) ORDER BY id",
+                row -> Instant.ofEpochMilli(row.getLong(1)),
+                journal.head.prunedId() + 1,
+                journal.head.lastId());
     }
 
     private boolean count(String subject, long time, long records, long warnings) {
@@ -113,9 +136,14 @@ public final class Timeline {
 
     private Optional<Lane> laneOf(String subject) {
         Ref object = Ref.parse(subject);
-        List<Ref> chain = Stream.iterate(object, Objects::nonNull, owners::get).limit(MOST_OWNERS).toList();
+        List<Ref> chain = Stream.iterate(object, Objects::nonNull, owners::get)
+                .limit(MOST_OWNERS)
+                .toList();
         Ref lane = opened != null ? object : chain.get(chain.size() - 1);
-        boolean wanted = (opened == null || chain.contains(opened)) && chain.stream().anyMatch(each -> each.toString().toLowerCase(Locale.ROOT).contains(search));
+        boolean wanted = (opened == null || chain.contains(opened))
+                && chain.stream()
+                        .anyMatch(
+                                each -> each.toString().toLowerCase(Locale.ROOT).contains(search));
         return wanted ? Optional.of(lanes.computeIfAbsent(lane, unused -> new Lane())) : Optional.empty();
     }
 }

@@ -2,9 +2,7 @@ package dev.watchkeeper.recorder.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
-import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Text;
+
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URI;
@@ -17,6 +15,7 @@ import java.time.Instant;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -55,7 +54,8 @@ final class WebhookSink implements Sink {
         this.journal = journal;
         uri = URI.create(settings.target());
         client = CLIENTS.computeIfAbsent(Optional.ofNullable(settings.tls()), tls -> {
-            HttpClient.Builder builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10));
+            HttpClient.Builder builder =
+                    HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10));
             tls.ifPresent(builder::sslContext);
             return builder.build();
         });
@@ -68,8 +68,10 @@ final class WebhookSink implements Sink {
                 .POST(HttpRequest.BodyPublishers.ofByteArray(settings.payload().body(batch, journal)));
         settings.options().forEach(request::setHeader);
         var body = new ByteArrayOutputStream();
-        Future<HttpResponse<Void>> answer = client.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArrayConsumer(
-                piece -> piece.filter(unused -> body.size() < MOST_ANSWER_BYTES).ifPresent(body::writeBytes)));
+        Future<HttpResponse<Void>> answer = client.sendAsync(
+                request.build(),
+                HttpResponse.BodyHandlers.ofByteArrayConsumer(piece ->
+                        piece.filter(unused -> body.size() < MOST_ANSWER_BYTES).ifPresent(body::writeBytes)));
         try {
             judge(answer.get(DEADLINE_SECONDS, SECONDS), body.toByteArray(), batch.size());
         } catch (ExecutionException e) {
@@ -84,11 +86,17 @@ final class WebhookSink implements Sink {
     private void judge(HttpResponse<Void> answer, byte[] body, int records) throws IOException, Refusal {
         int status = answer.statusCode();
         if (status / 100 != 2) {
-            String message = "the webhook answered " + status + (body.length == 0 ? "" : ": " + quoted(new String(body, UTF_8)));
+            String message =
+                    "the webhook answered " + status + (body.length == 0 ? "" : ": " + quoted(new String(body, UTF_8)));
             if (REFUSALS.contains(status)) {
                 throw new Refusal(message, status == 413);
             }
-            throw new Busy(message, answer.headers().firstValue("Retry-After").map(WebhookSink::pause).orElse(Duration.ZERO));
+            throw new Busy(
+                    message,
+                    answer.headers()
+                            .firstValue("Retry-After")
+                            .map(WebhookSink::pause)
+                            .orElse(Duration.ZERO));
         }
         if (settings.payload().format() == Payload.Format.ELASTICSEARCH) {
             judgeItems(parsed(body).path("items"), records);
@@ -105,12 +113,15 @@ final class WebhookSink implements Sink {
         if (items.size() != records) {
             throw new IOException("the answer is not that of a bulk request; the URL should end in /INDEX/_bulk");
         }
-        JsonNode worst = items.valueStream().map(item -> item.path("create"))
-                .filter(item -> item.path("status").asInt(0) / 100 != 2 && item.path("status").asInt(0) != 409)
+        JsonNode worst = items.valueStream()
+                .map(item -> item.path("create"))
+                .filter(item -> item.path("status").asInt(0) / 100 != 2
+                        && item.path("status").asInt(0) != 409)
                 .min(Comparator.comparing(item -> item.path("status").asInt(0) == 400))
                 .orElse(null);
         if (worst != null) {
-            String message = "the index answered " + Facts.text(worst, "/status") + ": " + quoted(Facts.text(worst, "/error/type") + " " + Facts.text(worst, "/error/reason"));
+            String message = "the index answered " + Facts.text(worst, "/status") + ": "
+                    + quoted(Facts.text(worst, "/error/type") + " " + Facts.text(worst, "/error/reason"));
             if (worst.path("status").asInt(0) == 400) {
                 throw new Refusal(message, false);
             }
@@ -129,9 +140,15 @@ final class WebhookSink implements Sink {
     /** An answer may echo the request, whose path and headers are often secrets. */
     private String quoted(String answer) {
         String text = answer;
-        for (String secret : Stream.concat(Stream.of(uri.getRawPath(), uri.getRawQuery()), settings.options().values().stream())
-                .filter(Objects::nonNull).flatMap(value -> Stream.concat(Stream.of(value), Arrays.stream(value.split("[/ &=]")).filter(part -> part.length() >= 12 || value.endsWith(" " + part))))
-                .filter(value -> value.length() > 3).toList()) {
+        for (String secret : Stream.concat(
+                        Stream.of(uri.getRawPath(), uri.getRawQuery()), settings.options().values().stream())
+                .filter(Objects::nonNull)
+                .flatMap(value -> Stream.concat(
+                        Stream.of(value),
+                        Arrays.stream(value.split("[/ &=]"))
+                                .filter(part -> part.length() >= 12 || value.endsWith(" " + part))))
+                .filter(value -> value.length() > 3)
+                .toList()) {
             text = text.replace(secret, "...");
         }
         return Text.line(text, 500).strip();
@@ -139,9 +156,13 @@ final class WebhookSink implements Sink {
 
     private static Duration pause(String header) {
         try {
-            return Backoff.shorter(LONGEST_PAUSE, header.strip().matches("\\d{1,9}")
-                    ? Duration.ofSeconds(Long.parseLong(header.strip()))
-                    : Duration.between(Instant.now(), ZonedDateTime.parse(header.strip(), DateTimeFormatter.RFC_1123_DATE_TIME)));
+            return Collections.min(List.of(
+                    LONGEST_PAUSE,
+                    header.strip().matches("\\d{1,9}")
+                            ? Duration.ofSeconds(Long.parseLong(header.strip()))
+                            : Duration.between(
+                                    Instant.now(),
+                                    ZonedDateTime.parse(header.strip(), DateTimeFormatter.RFC_1123_DATE_TIME))));
         } catch (DateTimeException e) {
             return Duration.ZERO;
         }

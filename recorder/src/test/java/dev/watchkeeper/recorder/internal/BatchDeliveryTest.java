@@ -3,6 +3,7 @@ package dev.watchkeeper.recorder.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -14,17 +15,30 @@ import org.junit.jupiter.api.Test;
 
 class BatchDeliveryTest {
     private static final List<Entry> BATCH = LongStream.rangeClosed(1, 100)
-            .mapToObj(id -> new Entry(id, Instant.EPOCH, "ADDED", "v1", "Pod", "ns", "p", "u", Entry.Subject.NONE, "{\"a\":1}".getBytes(UTF_8))).toList();
+            .mapToObj(id -> new Entry(
+                    id,
+                    Instant.EPOCH,
+                    "ADDED",
+                    "v1",
+                    "Pod",
+                    "ns",
+                    "p",
+                    "u",
+                    Entry.Subject.NONE,
+                    "{\"a\":1}".getBytes(UTF_8)))
+            .toList();
 
     private final AtomicInteger requests = new AtomicInteger();
 
     private BatchDelivery to(Predicate<Entry> refused) {
-        return new BatchDelivery(batch -> {
-            requests.incrementAndGet();
-            if (batch.stream().anyMatch(refused)) {
-                throw new Sink.Refusal("no tenant", false);
-            }
-        }, 8);
+        return new BatchDelivery(
+                batch -> {
+                    requests.incrementAndGet();
+                    if (batch.stream().anyMatch(refused)) {
+                        throw new Sink.Refusal("no tenant", false);
+                    }
+                },
+                8);
     }
 
     @Test

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-import dev.watchkeeper.transport.internal.Json;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,8 +20,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
-
-
 
 class SinksTest {
     @TempDir
@@ -92,7 +90,8 @@ class SinksTest {
             kafka.format();
             kafka.startup();
             kafka.waitForReadyBrokers();
-            try (Sink sink = SinkSettings.of("kafka://" + kafka.bootstrapServers() + "/changes", Map.of()).open("journal")) {
+            try (Sink sink = SinkSettings.of("kafka://" + kafka.bootstrapServers() + "/changes", Map.of())
+                    .open("journal")) {
                 sink.send(
                         LongStream.rangeClosed(1, 4).mapToObj(SinksTest::entry).toList());
                 assertThatThrownBy(() -> sink.send(List.of(new Entry(

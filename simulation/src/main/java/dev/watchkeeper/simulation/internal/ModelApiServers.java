@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -210,7 +211,7 @@ final class ModelApiServers {
         }
 
         @Override
-        public Inventory inventory() {
+        public Inventory inventory(Predicate<String> namespaces) {
             long expired = expiredAtRenewal;
             Map<String, String> states = new HashMap<>();
             String version = listed(read(event -> states.put(event.uid, Long.toString(event.version))));

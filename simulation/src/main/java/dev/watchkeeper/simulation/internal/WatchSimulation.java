@@ -14,6 +14,7 @@ import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerOptions;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.ListWatcher;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -196,7 +197,8 @@ public record WatchSimulation(UnaryOperator<ListWatcher> server, UnaryOperator<S
                     STALL_TIMEOUT,
                     Namespaces.all(),
                     checkpoints,
-                    refusal));
+                    refusal,
+                    Division.NONE));
             informer = new InformerHandle<>(registry, Watch.of(ConfigMap.class));
             Delivery delivery = switch (setting.mode()) {
                 case DURABLE -> Delivery.durable("simulated");

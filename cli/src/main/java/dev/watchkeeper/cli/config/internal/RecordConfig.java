@@ -4,8 +4,11 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.SinkSettings;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Durations;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -32,7 +35,9 @@ public final class RecordConfig {
                 "listen",
                 "sinks",
                 "enrich",
-                "redact", "redactEnv", "ignore",
+                "redact",
+                "redactEnv",
+                "ignore",
                 "retention");
     }
 
@@ -58,15 +63,26 @@ public final class RecordConfig {
                 root.apply("sinks").items().stream().map(SinkConfig::read).toList();
         return root.apply("sinks")
                 .checking(() -> new Settings(
-                        root.apply("resources").items().stream().map(RecordConfig::resource).toList(),
+                        root.apply("resources").items().stream()
+                                .map(RecordConfig::resource)
+                                .toList(),
                         root.apply("selector").as(Selector::parse, Selector.everything()),
                         root.apply("enrich").list(text -> text),
                         root.apply("redact").list(FieldPath::parse),
                         root.apply("redactEnv").flag(),
                         root.apply("ignore").list(FieldPath::parse),
-                        retention.apply("age").as(Settings.Retention.DEFAULT::withAge, Settings.Retention.DEFAULT)
-                                .withBytes(retention.apply("size").as(RecordConfig::size, Settings.Retention.DEFAULT.bytes())),
+                        retention
+                                .apply("age")
+                                .as(text -> withAge(Settings.Retention.DEFAULT, text), Settings.Retention.DEFAULT)
+                                .withBytes(retention
+                                        .apply("size")
+                                        .as(RecordConfig::size, Settings.Retention.DEFAULT.bytes())),
                         sinks));
+    }
+
+    static Settings.Retention withAge(Settings.Retention base, String typed) {
+        Duration age = Backoff.positive("the retention age", Durations.parse(typed));
+        return new Settings.Retention(age, typed.strip().matches("[\\d.]+") && age.toMinutes() < 1, base.bytes());
     }
 
     private static Settings.Resource resource(YamlFile place) {
@@ -78,8 +94,11 @@ public final class RecordConfig {
             if (resource.apply("name").text("").isEmpty()) {
                 throw new IllegalArgumentException("a resource needs a name");
             }
-            return new Settings.Resource(resource.apply("name").text(""),
-                    resource.apply("selector").isAbsent() ? null : resource.apply("selector").as(Selector::parse, Selector.everything()),
+            return new Settings.Resource(
+                    resource.apply("name").text(""),
+                    resource.apply("selector").isAbsent()
+                            ? null
+                            : resource.apply("selector").as(Selector::parse, Selector.everything()),
                     resource.apply("optional").flag());
         });
     }
@@ -114,8 +133,6 @@ public final class RecordConfig {
         }
         return value.strip();
     }
-
-    
 
     /** As Kubernetes writes quantities: Mi is 2^20, and M is 10^6. */
     public static long size(String text) {

@@ -31,25 +31,52 @@ final class SinkConfig {
         if (place.isText()) {
             return place.checking(() -> SinkSettings.of(place.text(""), Map.of()));
         }
-        Function<String, YamlFile> sink = place.members("to", "toFromEnv", "name", "kinds", "namespaces", "types", "match", "drop", "throttle", "start", "fields", "format",
-                "template", "caFile", "headersFromEnv", "properties", "propertiesFromEnv", "rotateSize", "keep");
+        Function<String, YamlFile> sink = place.members(
+                "to",
+                "toFromEnv",
+                "name",
+                "kinds",
+                "namespaces",
+                "types",
+                "match",
+                "drop",
+                "throttle",
+                "start",
+                "fields",
+                "format",
+                "template",
+                "caFile",
+                "headersFromEnv",
+                "properties",
+                "propertiesFromEnv",
+                "rotateSize",
+                "keep");
         Map<String, String> options = new HashMap<>(sink.apply("properties").map((key, value) -> value));
         options.putAll(sink.apply("propertiesFromEnv").map((key, variable) -> RecordConfig.variable(variable)));
         options.putAll(sink.apply("headersFromEnv").map(RecordConfig::header));
         return place.checking(() -> {
             if (sink.apply("to").isAbsent() == sink.apply("toFromEnv").isAbsent()) {
-                throw new IllegalArgumentException("a sink is stdout, file:PATH, an http(s):// URL or kafka://HOST:PORT/TOPIC, given by one of to and toFromEnv");
+                throw new IllegalArgumentException(
+                        "a sink is stdout, file:PATH, an http(s):// URL or kafka://HOST:PORT/TOPIC, given by one of to and toFromEnv");
             }
             return new SinkSettings(
-                    sink.apply("toFromEnv").as(RecordConfig::variable, sink.apply("to").text("")),
+                    sink.apply("toFromEnv")
+                            .as(RecordConfig::variable, sink.apply("to").text("")),
                     // The variable's name keeps the cursor when a secret URL is replaced.
                     sink.apply("name").text(sink.apply("toFromEnv").text("")),
                     route(sink),
                     new Payload(
-                            sink.apply("format").as(SinkConfig::format, sink.apply("template").isAbsent() ? Payload.Format.JSONL : Payload.Format.TEMPLATE),
+                            sink.apply("format")
+                                    .as(
+                                            SinkConfig::format,
+                                            sink.apply("template").isAbsent()
+                                                    ? Payload.Format.JSONL
+                                                    : Payload.Format.TEMPLATE),
                             sink.apply("fields").map((name, value) -> value),
                             sink.apply("template").json()),
-                    sink.apply("caFile").isAbsent() ? null : authority(sink.apply("caFile").text("")),
+                    sink.apply("caFile").isAbsent()
+                            ? null
+                            : authority(sink.apply("caFile").text("")),
                     options,
                     sink.apply("rotateSize").as(RecordConfig::size, SinkSettings.ROTATE_BYTES),
                     sink.apply("keep").as(text -> (int) count(text, 9999), SinkSettings.KEEP));
@@ -63,28 +90,42 @@ final class SinkConfig {
                 Set.copyOf(sink.apply("types").list(RecordConfig::type)),
                 sink.apply("match").items().stream().map(SinkConfig::rule).toList(),
                 sink.apply("drop").items().stream().map(SinkConfig::rule).toList(),
-                sink.apply("throttle").as(text -> Backoff.positive("the throttle", Durations.parse(text)), Duration.ZERO),
-                sink.apply("start").as(text -> switch (text.toLowerCase(Locale.ROOT)) {
-                    case "now" -> true;
-                    case "oldest" -> false;
-                    default -> throw new IllegalArgumentException("expected now or oldest");
-                }, false));
+                sink.apply("throttle")
+                        .as(text -> Backoff.positive("the throttle", Durations.parse(text)), Duration.ZERO),
+                sink.apply("start")
+                        .as(
+                                text -> switch (text.toLowerCase(Locale.ROOT)) {
+                                    case "now" -> true;
+                                    case "oldest" -> false;
+                                    default -> throw new IllegalArgumentException("expected now or oldest");
+                                },
+                                false));
     }
 
     private static Rule rule(YamlFile place) {
-        Function<String, YamlFile> rule = place.members(Stream.concat(Rule.FIELDS.stream(), Stream.of("labels", "minCount")).toArray(String[]::new));
+        Function<String, YamlFile> rule =
+                place.members(Stream.concat(Rule.FIELDS.stream(), Stream.of("labels", "minCount"))
+                        .toArray(String[]::new));
         Map<String, com.google.re2j.Pattern> fields = new HashMap<>();
         for (String field : Rule.FIELDS) {
             YamlFile value = rule.apply(field);
             if (!value.isAbsent()) {
                 // There are only two types, and a mistyped one would silence an alert.
-                fields.put(field, value.as(text -> {
-                    var pattern = Rule.pattern(field.equals("type") || field.equals("kind") ? "(?i)" + text : text);
-                    if (field.equals("type") && Stream.of("Normal", "Warning", "").noneMatch(pattern::matches)) {
-                        throw new IllegalArgumentException("an Event's type is Normal or Warning; for ADDED and the like, use the sink's types");
-                    }
-                    return pattern;
-                }, Rule.pattern("")));
+                fields.put(
+                        field,
+                        value.as(
+                                text -> {
+                                    var pattern = Rule.pattern(
+                                            field.equals("type") || field.equals("kind") ? "(?i)" + text : text);
+                                    if (field.equals("type")
+                                            && Stream.of("Normal", "Warning", "")
+                                                    .noneMatch(pattern::matches)) {
+                                        throw new IllegalArgumentException(
+                                                "an Event's type is Normal or Warning; for ADDED and the like, use the sink's types");
+                                    }
+                                    return pattern;
+                                },
+                                Rule.pattern("")));
             }
         }
         Map<String, com.google.re2j.Pattern> labels = new HashMap<>();
@@ -96,15 +137,19 @@ final class SinkConfig {
     }
 
     private static Payload.Format format(String text) {
-        return Arrays.stream(Payload.Format.values()).filter(format -> format.name().equalsIgnoreCase(text)).findFirst()
-                .orElseThrow(() -> new IllegalArgumentException("'" + text + "' is not a format; there are jsonl, otlp, loki, elasticsearch and template"));
+        return Arrays.stream(Payload.Format.values())
+                .filter(format -> format.name().equalsIgnoreCase(text))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "'" + text + "' is not a format; there are jsonl, otlp, loki, elasticsearch and template"));
     }
 
     private static SSLContext authority(String file) {
         try {
             return PemKeys.trusting(TextFiles.decode(Files.readAllBytes(Path.of(file))), file);
         } catch (IOException e) {
-            throw new IllegalArgumentException(e instanceof NoSuchFileException ? "there is no file " + file : Text.of(e), e);
+            throw new IllegalArgumentException(
+                    e instanceof NoSuchFileException ? "there is no file " + file : Text.of(e), e);
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.config.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Text;
@@ -37,7 +38,6 @@ import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
-
 
 /** A place in a YAML file, which may be absent. Every error names the file and the line. */
 record YamlFile(Path file, @Nullable Node node) {
@@ -106,11 +106,13 @@ record YamlFile(Path file, @Nullable Node node) {
     }
 
     boolean flag() {
-        return as(text -> switch (text.toLowerCase(Locale.ROOT)) {
-            case "true", "yes", "on" -> true;
-            case "false", "no", "off" -> false;
-            default -> throw new IllegalArgumentException("expected true or false");
-        }, false);
+        return as(
+                text -> switch (text.toLowerCase(Locale.ROOT)) {
+                    case "true", "yes", "on" -> true;
+                    case "false", "no", "off" -> false;
+                    default -> throw new IllegalArgumentException("expected true or false");
+                },
+                false);
     }
 
     /** The missing node if it is absent. */
@@ -125,14 +127,21 @@ record YamlFile(Path file, @Nullable Node node) {
         }
         if (node instanceof MappingNode) {
             ObjectNode object = Json.object();
-            tuples().forEach(member -> object.set(new YamlFile(file, member.getKeyNode()).text(""), new YamlFile(file, member.getValueNode()).json(depth + 1, values)));
+            tuples().forEach(member -> object.set(
+                    new YamlFile(file, member.getKeyNode()).text(""),
+                    new YamlFile(file, member.getValueNode()).json(depth + 1, values)));
             return object;
         }
         if (node instanceof ScalarNode scalar) {
-            boolean literal = !scalar.getTag().equals(Tag.STR) && scalar.getValue().matches("true|false|null|-?(0|[1-9]\\d{0,17})(\\.\\d+)?");
+            boolean literal = !scalar.getTag().equals(Tag.STR)
+                    && scalar.getValue().matches("true|false|null|-?(0|[1-9]\\d{0,17})(\\.\\d+)?");
             return literal ? Json.tree(scalar.getValue().getBytes(UTF_8)) : StringNode.valueOf(scalar.getValue());
         }
-        return JsonNodeFactory.instance.arrayNode().addAll(items().stream().map(item -> item.json(depth + 1, values)).toList());
+        return JsonNodeFactory.instance
+                .arrayNode()
+                .addAll(items().stream()
+                        .map(item -> item.json(depth + 1, values))
+                        .toList());
     }
 
     private List<NodeTuple> tuples() {

@@ -22,7 +22,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-
 /** The slow operator, which says why. */
 record SlowScene(Stage stage) {
     private static final int OBJECTS = 30;
@@ -60,9 +59,10 @@ record SlowScene(Stage stage) {
             List<Finding> found = new ArrayList<>();
             stage.expect(
                     "it names the cause:",
-                    () -> found.addAll(Doctor.examine(address, new Fetcher(null, null), Duration.ofSeconds(1)).findings().stream()
-                            .filter(finding -> finding.code().equals("client-throttling"))
-                            .toList()));
+                    () -> found.addAll(
+                            Doctor.examine(address, new Fetcher(null, null), Duration.ofSeconds(1)).findings().stream()
+                                    .filter(finding -> finding.code().equals("client-throttling"))
+                                    .toList()));
             for (String line : new Verdict(found, List.of()).describe()) {
                 stage.say("    " + line);
             }

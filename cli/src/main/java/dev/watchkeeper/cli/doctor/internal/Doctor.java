@@ -22,13 +22,19 @@ public final class Doctor {
      * Asks a Watchkeeper process for its own findings; anything else, or one that keeps them to loopback, is scraped
      * twice.
      */
-    public static Verdict examine(URI address, Fetcher fetcher, Duration interval) throws IOException, InterruptedException {
+    public static Verdict examine(URI address, Fetcher fetcher, Duration interval)
+            throws IOException, InterruptedException {
         URI metrics = requireNonNullElse(address.getPath(), "").length() <= 1 ? address.resolve("/metrics") : address;
         Scrape first = scrape(fetcher, metrics);
         long firstAt = System.nanoTime();
         if (first.named("watchkeeper_discovery_requests_total").findAny().isPresent()) {
             try {
-                return new Verdict(List.of(JsonMapper.shared().treeToValue(fetcher.json(metrics.resolve("findings")).required("findings"), Finding[].class)),
+                return new Verdict(
+                        List.of(JsonMapper.shared()
+                                .treeToValue(
+                                        fetcher.json(metrics.resolve("findings"))
+                                                .required("findings"),
+                                        Finding[].class)),
                         List.of());
             } catch (IOException | JacksonException e) {
                 System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");

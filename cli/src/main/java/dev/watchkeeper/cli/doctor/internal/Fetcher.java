@@ -22,11 +22,15 @@ public final class Fetcher {
     private final @Nullable SSLContext tls;
 
     public Fetcher(@Nullable Path tokenFile, @Nullable Path authority) throws IOException {
-        token = tokenFile == null ? null : TextFiles.decode(Files.readAllBytes(tokenFile)).strip();
+        token = tokenFile == null
+                ? null
+                : TextFiles.decode(Files.readAllBytes(tokenFile)).strip();
         if (token != null && !token.matches("[!-~]+")) {
             throw new IOException(tokenFile + " does not hold one token");
         }
-        tls = authority == null ? null : PemKeys.trusting(TextFiles.decode(Files.readAllBytes(authority)), authority.toString());
+        tls = authority == null
+                ? null
+                : PemKeys.trusting(TextFiles.decode(Files.readAllBytes(authority)), authority.toString());
     }
 
     /** Without a scheme, HTTP is meant. */
@@ -56,7 +60,8 @@ public final class Fetcher {
             secure.setSSLSocketFactory(tls.getSocketFactory());
         }
         if (token != null) {
-            if (!(connection instanceof HttpsURLConnection) && !uri.getHost().matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]")) {
+            if (!(connection instanceof HttpsURLConnection)
+                    && !uri.getHost().matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]")) {
                 throw new IOException("a token is sent only over https, or to this machine");
             }
             connection.setRequestProperty("Authorization", "Bearer " + token);
@@ -65,13 +70,20 @@ public final class Fetcher {
         try {
             code = connection.getResponseCode();
         } catch (IOException e) {
-            throw new IOException("cannot reach " + shown(uri) + ": " + e.getMessage()
-                    + (e instanceof SSLException ? "; --cacert names the authority of its certificate" : ""), e);
+            throw new IOException(
+                    "cannot reach " + shown(uri) + ": " + e.getMessage()
+                            + (e instanceof SSLException ? "; --cacert names the authority of its certificate" : ""),
+                    e);
         }
         if (code != 200) {
-            throw new IOException(shown(uri) + " answered " + code + (code != 401 && code != 403 ? ""
-                    : !uri.getPath().endsWith("metrics") ? "; the status page answers on loopback, so use kubectl port-forward"
-                    : token == null ? "; give --token-file" : "; the token's account needs get on the non-resource URL /metrics"));
+            throw new IOException(shown(uri) + " answered " + code
+                    + (code != 401 && code != 403
+                            ? ""
+                            : !uri.getPath().endsWith("metrics")
+                                    ? "; the status page answers on loopback, so use kubectl port-forward"
+                                    : token == null
+                                            ? "; give --token-file"
+                                            : "; the token's account needs get on the non-resource URL /metrics"));
         }
         return connection.getInputStream();
     }

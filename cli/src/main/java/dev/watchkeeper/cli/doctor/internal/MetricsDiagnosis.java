@@ -73,7 +73,8 @@ final class MetricsDiagnosis {
             advice.add(
                     "Include controller_runtime_reconcile_time_seconds and workqueue_longest_running_processor_seconds: they tell slow reconciles from one that is stuck.");
         }
-        advice.add("Metrics name no object, and do not show a blind watch, a stuck finalizer, a slow fight over a field or a wrong result. For those, read the log and the objects' Events.");
+        advice.add(
+                "Metrics name no object, and do not show a blind watch, a stuck finalizer, a slow fight over a field or a wrong result. For those, read the log and the objects' Events.");
         return advice;
     }
 
@@ -86,7 +87,10 @@ final class MetricsDiagnosis {
         boolean lasting =
                 before != null && before.sum("workqueue_depth", "name", name).orElse(0) > 0;
         // A loop keeps the workers busy too, and more of them would only spin faster.
-        if (!loops(name, depth) && depth > 0 && (before == null || lasting) && (active >= most || Double.isNaN(active + most))) {
+        if (!loops(name, depth)
+                && depth > 0
+                && (before == null || lasting)
+                && (active >= most || Double.isNaN(active + most))) {
             String time = gained.quantile(
                             "controller_runtime_reconcile_time_seconds",
                             0.5,
@@ -132,15 +136,23 @@ final class MetricsDiagnosis {
 
     /** Failing objects back off, for up to 17 minutes. So where little has happened lately, the totals speak. */
     private void failures(String name) {
-        boolean quiet = Window.reconciles(gained, name, "error") < 5 && Window.reconciles(gained, name, "") == Window.reconciles(gained, name, "error");
+        boolean quiet = Window.reconciles(gained, name, "error") < 5
+                && Window.reconciles(gained, name, "") == Window.reconciles(gained, name, "error");
         Scrape counted = quiet ? now : gained;
         double total = Window.reconciles(counted, name, "");
         double errors = Window.reconciles(counted, name, "error");
-        double panics = counted.sum("controller_runtime_reconcile_panics_total", "controller", name).orElse(0);
-        double terminal = counted.sum("controller_runtime_terminal_reconcile_errors_total", "controller", name).orElse(0);
+        double panics = counted.sum("controller_runtime_reconcile_panics_total", "controller", name)
+                .orElse(0);
+        double terminal = counted.sum("controller_runtime_terminal_reconcile_errors_total", "controller", name)
+                .orElse(0);
         if (errors >= 5 && errors * 2 >= total) {
-            add("failing-object", true, name, errors == total || (before != null && !quiet),
-                    number(errors) + " of " + number(total) + " reconciles failed " + (quiet ? "since the process started" : window.period())
+            add(
+                    "failing-object",
+                    true,
+                    name,
+                    errors == total || (before != null && !quiet),
+                    number(errors) + " of " + number(total) + " reconciles failed "
+                            + (quiet ? "since the process started" : window.period())
                             + (panics > 0 ? "; " + number(panics) + " of them by a panic" : "")
                             + (terminal > 0 ? "; " + number(terminal) + " of them for good, and are not retried" : ""),
                     panics > 0 ? "The log has the panics' stacks." : "The log names the objects and the errors.");
@@ -152,46 +164,83 @@ final class MetricsDiagnosis {
         String rate = before == null ? "at least " : "";
         double requeues = Window.reconciles(gained, name, "requeue");
         if (requeues / seconds > HOT_REQUEUES) {
-            add("hot-loop", false, name, false, "it requeues itself " + rate + number(requeues / seconds) + " times a second",
+            add(
+                    "hot-loop",
+                    false,
+                    name,
+                    false,
+                    "it requeues itself " + rate + number(requeues / seconds) + " times a second",
                     "Unless it has thousands of objects, look for a very short RequeueAfter.");
             return true;
         }
         double successes = Window.reconciles(gained, name, "success");
         double writes = window.requests("PUT", "PATCH");
         // A backlog that is being worked off writes as much, but then the queue shrinks with it.
-        double workedOff = before == null ? 0 : before.sum("workqueue_depth", "name", name).orElse(0) - depth;
-        if (successes / seconds > HOT_WRITES && writes >= successes * 0.8 && workedOff < successes / 2 && depth < successes / 2) {
-            add("hot-loop", false, name, false,
-                    "it reconciles " + rate + number(successes / seconds) + " times a second, and nearly every time writes (" + number(writes) + " writes " + window.period() + ")",
+        double workedOff =
+                before == null ? 0 : before.sum("workqueue_depth", "name", name).orElse(0) - depth;
+        if (successes / seconds > HOT_WRITES
+                && writes >= successes * 0.8
+                && workedOff < successes / 2
+                && depth < successes / 2) {
+            add(
+                    "hot-loop",
+                    false,
+                    name,
+                    false,
+                    "it reconciles " + rate + number(successes / seconds)
+                            + " times a second, and nearly every time writes (" + number(writes) + " writes "
+                            + window.period() + ")",
                     "Unless its objects really change that often, each write triggers the next reconcile: look for a value that differs every time, such as a timestamp.");
             return true;
         }
         return false;
     }
 
-    /** Recent versions do not export their limiter's waits, so a limit shows only as a rate that sits on a round number. */
+    /**
+     * Recent versions do not export their limiter's waits, so a limit shows only as a rate that sits on a round number.
+     */
     private boolean clientThrottling() {
         double seconds = window.busy();
         double gets = window.requests("GET") / seconds;
         double rate = gained.sum("rest_client_requests_total") / seconds;
-        boolean metered = gained.named("rest_client_rate_limiter_duration_seconds_sum").findAny().isPresent();
+        boolean metered = gained.named("rest_client_rate_limiter_duration_seconds_sum")
+                .findAny()
+                .isPresent();
         double waited = gained.sum("rest_client_rate_limiter_duration_seconds_sum");
         boolean measured = seconds > 0 && waited > Math.max(1, seconds * 0.5);
         boolean old = !window.isRecent() && before != null && isNear(gets, OLD_CLIENT_LIMIT);
-        Optional<Double> limit = old ? Optional.of(OLD_CLIENT_LIMIT) : USUAL_LIMITS.stream()
-                .filter(usual -> seconds >= 5 && isNear(rate, usual) && findings.stream().anyMatch(finding -> finding.code().equals("workers-saturated")))
-                .findFirst();
-        boolean ours = now.named("watchkeeper_discovery_requests_total").findAny().isPresent();
+        Optional<Double> limit = old
+                ? Optional.of(OLD_CLIENT_LIMIT)
+                : USUAL_LIMITS.stream()
+                        .filter(usual -> seconds >= 5
+                                && isNear(rate, usual)
+                                && findings.stream()
+                                        .anyMatch(finding -> finding.code().equals("workers-saturated")))
+                        .findFirst();
+        boolean ours =
+                now.named("watchkeeper_discovery_requests_total").findAny().isPresent();
         if (!measured && (limit.isEmpty() || ours || (metered && waited < seconds * 0.05))) {
             return false;
         }
-        add("client-throttling", false, "API client", measured,
+        add(
+                "client-throttling",
+                false,
+                "API client",
+                measured,
                 "the client's own rate limit is throttling it: "
-                        + (measured ? "requests waited " + number(waited) + " s in all " + window.period()
-                                : old ? "GETs run at " + number(gets) + " a second, within 10% of client-go's default limit of 20"
-                                : "while keys wait, requests run at " + number(rate) + " a second, within 10% of a limit of " + number(limit.orElseThrow()))
-                        + latency().map(median -> "; the median request takes " + median).orElse(""),
-                old ? OLD_LIMIT_REMEDY : "Read from the cache instead of the server, or raise the client's limit (QPS in its rest.Config).");
+                        + (measured
+                                ? "requests waited " + number(waited) + " s in all " + window.period()
+                                : old
+                                        ? "GETs run at " + number(gets)
+                                                + " a second, within 10% of client-go's default limit of 20"
+                                        : "while keys wait, requests run at " + number(rate)
+                                                + " a second, within 10% of a limit of " + number(limit.orElseThrow()))
+                        + latency()
+                                .map(median -> "; the median request takes " + median)
+                                .orElse(""),
+                old
+                        ? OLD_LIMIT_REMEDY
+                        : "Read from the cache instead of the server, or raise the client's limit (QPS in its rest.Config).");
         if (old) {
             discovery(gets);
         }
@@ -238,7 +287,8 @@ final class MetricsDiagnosis {
                     false,
                     "API server",
                     before != null,
-                    number(rejected) + " of " + number(requests) + " requests were turned away with 429 " + window.period(),
+                    number(rejected) + " of " + number(requests) + " requests were turned away with 429 "
+                            + window.period(),
                     "Make fewer requests, or give this client's FlowSchema a larger share.");
         }
         // Old clients count the wait for their own limiter as latency.

@@ -21,15 +21,26 @@ record Window(@Nullable Scrape before, Scrape now, Scrape gained, double distanc
     /** The longest that it can have lasted. A scrape has no time of its own, but the last collection has. */
     double atMost() {
         double uptime = now.sum("go_memstats_last_gc_time_seconds") - now.sum("process_start_time_seconds");
-        return before != null ? distance : uptime > 0 && now.sum("process_start_time_seconds") > 0 ? uptime + LONGEST_GC_PAUSE : Double.POSITIVE_INFINITY;
+        return before != null
+                ? distance
+                : uptime > 0 && now.sum("process_start_time_seconds") > 0
+                        ? uptime + LONGEST_GC_PAUSE
+                        : Double.POSITIVE_INFINITY;
     }
 
     /** The time in which the workers made their requests. */
     double busy() {
-        return before != null ? distance : now.named("controller_runtime_reconcile_time_seconds_sum")
-                .mapToDouble(time -> time.value() / now.sum("controller_runtime_max_concurrent_reconciles", "controller", time.label("controller")).orElse(1))
-                .max()
-                .orElse(0);
+        return before != null
+                ? distance
+                : now.named("controller_runtime_reconcile_time_seconds_sum")
+                        .mapToDouble(time -> time.value()
+                                / now.sum(
+                                                "controller_runtime_max_concurrent_reconciles",
+                                                "controller",
+                                                time.label("controller"))
+                                        .orElse(1))
+                        .max()
+                        .orElse(0);
     }
 
     String period() {
@@ -37,18 +48,25 @@ record Window(@Nullable Scrape before, Scrape now, Scrape gained, double distanc
     }
 
     double requests(String... methods) {
-        return Arrays.stream(methods).mapToDouble(method -> gained.sum("rest_client_requests_total", "method", method).orElse(0)).sum();
+        return Arrays.stream(methods)
+                .mapToDouble(method -> gained.sum("rest_client_requests_total", "method", method)
+                        .orElse(0))
+                .sum();
     }
 
     /** These series all came after 0.15, which made discovery lazy. */
     boolean isRecent() {
-        return Stream.of("controller_runtime_reconcile_panics_total", "controller_runtime_terminal_reconcile_errors_total", "watchkeeper_discovery_requests_total")
+        return Stream.of(
+                        "controller_runtime_reconcile_panics_total",
+                        "controller_runtime_terminal_reconcile_errors_total",
+                        "watchkeeper_discovery_requests_total")
                 .anyMatch(name -> now.named(name).findAny().isPresent());
     }
 
     static double reconciles(Scrape scrape, String controller, String result) {
         return scrape.named("controller_runtime_reconcile_total")
-                .filter(sample -> sample.label("controller").equals(controller) && sample.label("result").startsWith(result))
+                .filter(sample -> sample.label("controller").equals(controller)
+                        && sample.label("result").startsWith(result))
                 .mapToDouble(Scrape.Sample::value)
                 .sum();
     }

@@ -66,7 +66,11 @@ public final class RecordPrinter {
     public void print(Entry entry, Map<String, String> refusals) throws IOException {
         any = true;
         if (form == Form.JSONL) {
-            out.line((refusals.isEmpty() ? entry : entry.withBody(Json.bytes(((ObjectNode) Json.tree(entry.body())).putPOJO("setAside", refusals)))).json());
+            out.line((refusals.isEmpty()
+                            ? entry
+                            : entry.withBody(
+                                    Json.bytes(((ObjectNode) Json.tree(entry.body())).putPOJO("setAside", refusals))))
+                    .json());
             return;
         }
         Facts facts = Facts.of(entry);
@@ -74,10 +78,23 @@ public final class RecordPrinter {
             out.yaml(facts.record().get("object"));
         } else if (form == Form.STATE_ROWS) {
             head(STATE_WIDTHS, "NAMESPACE", "OBJECT", "LAST CHANGE", "STATE", "NODE");
-            out.row(STATE_WIDTHS, entry.namespace(), Summary.object(entry), seconds(entry.time()), ObjectState.of(facts.record().path("object")), facts.node());
+            out.row(
+                    STATE_WIDTHS,
+                    entry.namespace(),
+                    Summary.object(entry),
+                    seconds(entry.time()),
+                    ObjectState.of(facts.record().path("object")),
+                    facts.node());
         } else {
-            rows.add(new Row(facts.happened(), List.of(seconds(facts.happened()), Summary.type(entry), entry.namespace(), Summary.object(entry),
-                    Text.shorten(Summary.what(entry, facts), 1400) + (refusals.isEmpty() ? "" : " " + refusals))));
+            rows.add(new Row(
+                    facts.happened(),
+                    List.of(
+                            seconds(facts.happened()),
+                            Summary.type(entry),
+                            entry.namespace(),
+                            Summary.object(entry),
+                            Text.shorten(Summary.what(entry, facts), 1400)
+                                    + (refusals.isEmpty() ? "" : " " + refusals))));
             if (rows.size() >= ROWS_SORTED) {
                 flush();
             }
@@ -88,7 +105,8 @@ public final class RecordPrinter {
         if (entry.isEvent() && !entry.isGap()) {
             any = true;
             Facts facts = Facts.of(entry);
-            Count count = counts.computeIfAbsent(List.of(facts.warning() ? "Warning" : "Normal", facts.reason()), unused -> new Count());
+            Count count = counts.computeIfAbsent(
+                    List.of(facts.warning() ? "Warning" : "Normal", facts.reason()), unused -> new Count());
             count.occurrences += facts.record().path("delta").asLong(1);
             count.objects.add(Ref.of(entry));
             count.last = Collections.max(List.of(count.last, facts.happened()));
@@ -102,9 +120,16 @@ public final class RecordPrinter {
             out.row(WIDTHS, row.cells().toArray(String[]::new));
         }
         rows.clear();
-        for (Map.Entry<List<String>, Count> each : counts.entrySet().stream().sorted(Comparator.comparing((Map.Entry<List<String>, Count> count) -> -count.getValue().occurrences).thenComparing(count -> count.getKey().toString())).toList()) {
-            ObjectNode row = Json.object().put("count", each.getValue().occurrences).put("objects", each.getValue().objects.size())
-                    .put("type", each.getKey().get(0)).put("reason", each.getKey().get(1)).put("last", seconds(each.getValue().last));
+        for (Map.Entry<List<String>, Count> each : counts.entrySet().stream()
+                .sorted(Comparator.comparing((Map.Entry<List<String>, Count> count) -> -count.getValue().occurrences)
+                        .thenComparing(count -> count.getKey().toString()))
+                .toList()) {
+            ObjectNode row = Json.object()
+                    .put("count", each.getValue().occurrences)
+                    .put("objects", each.getValue().objects.size())
+                    .put("type", each.getKey().get(0))
+                    .put("reason", each.getKey().get(1))
+                    .put("last", seconds(each.getValue().last));
             if (form == Form.JSONL) {
                 out.line(Json.bytes(row));
             } else {

@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.history.internal;
 
 import static java.util.Objects.requireNonNull;
+
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.diagnostics.internal.Query;
@@ -30,11 +31,14 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Serves a journal's timeline on loopback. It shows whole objects, so it answers no other machine and no other name. */
+/**
+ * Serves a journal's timeline on loopback. It shows whole objects, so it answers no other machine and no other name.
+ */
 public final class TimelineServer implements AutoCloseable {
     private static final int MOST_RECORDS = 200;
     private static final long LATEST = 253_402_300_799_000L;
-    private static final Map<String, String> ASSETS = Map.of("timeline.html", "text/html", "timeline.js", "text/javascript", "timeline.css", "text/css");
+    private static final Map<String, String> ASSETS =
+            Map.of("timeline.html", "text/html", "timeline.js", "text/javascript", "timeline.css", "text/css");
 
     /** Ends a scan. */
     private static final class Enough extends IOException {
@@ -65,10 +69,15 @@ public final class TimelineServer implements AutoCloseable {
     }
 
     private Reply reply(HttpExchange exchange) {
-        if (!StatusServer.mayLook(false, exchange.getRemoteAddress().getAddress(), exchange.getRequestHeaders().getFirst("Host"))) {
+        if (!StatusServer.mayLook(
+                false,
+                exchange.getRemoteAddress().getAddress(),
+                exchange.getRequestHeaders().getFirst("Host"))) {
             return Reply.text(403, "the timeline answers only on loopback");
         }
-        String name = exchange.getRequestURI().getPath().equals("/") ? "timeline.html" : exchange.getRequestURI().getPath().substring(1);
+        String name = exchange.getRequestURI().getPath().equals("/")
+                ? "timeline.html"
+                : exchange.getRequestURI().getPath().substring(1);
         try {
             Query query = Query.of(exchange.getRequestURI().getRawQuery());
             if (name.equals("lanes.json")) {
@@ -94,19 +103,36 @@ public final class TimelineServer implements AutoCloseable {
     /** Without a window, the journal's last day. */
     private JsonNode lanes(Query query) throws IOException {
         List<Instant> extent = Timeline.extent(store);
-        long last = extent.isEmpty() ? System.currentTimeMillis() : extent.get(extent.size() - 1).toEpochMilli() + 1000;
+        long last = extent.isEmpty()
+                ? System.currentTimeMillis()
+                : extent.get(extent.size() - 1).toEpochMilli() + 1000;
         long to = Math.min(LATEST, query.number("to", last));
-        long first = Math.max(to - Duration.ofDays(1).toMillis(), extent.isEmpty() ? 0 : extent.get(0).toEpochMilli() - 1000);
+        long first = Math.max(
+                to - Duration.ofDays(1).toMillis(),
+                extent.isEmpty() ? 0 : extent.get(0).toEpochMilli() - 1000);
         long from = Math.max(0, Math.min(query.number("from", first), to - 1000));
-        return new Timeline(store, Instant.ofEpochMilli(from), Instant.ofEpochMilli(Math.max(to, from + 1000)), query.text("search"), query.text("open").isEmpty() ? null : Ref.parse(query.text("open"))).draw();
+        return new Timeline(
+                        store,
+                        Instant.ofEpochMilli(from),
+                        Instant.ofEpochMilli(Math.max(to, from + 1000)),
+                        query.text("search"),
+                        query.text("open").isEmpty() ? null : Ref.parse(query.text("open")))
+                .draw();
     }
 
     private JsonNode records(Query query) throws IOException {
         Ref lane = Ref.parse(query.text("lane"));
         ObjectNode answer = Json.object();
         ArrayNode records = answer.put("cut", false).putArray("records");
-        var history = new History(store, new History.Query(lane.kind(), lane.name(), lane.namespace(), Set.of(),
-                Instant.ofEpochMilli(Math.min(LATEST, query.number("since", 0))), Instant.ofEpochMilli(Math.min(LATEST, query.number("until", LATEST)))),
+        var history = new History(
+                store,
+                new History.Query(
+                        lane.kind(),
+                        lane.name(),
+                        lane.namespace(),
+                        Set.of(),
+                        Instant.ofEpochMilli(Math.min(LATEST, query.number("since", 0))),
+                        Instant.ofEpochMilli(Math.min(LATEST, query.number("until", LATEST)))),
                 query.text("open").isEmpty() ? Filter.TREE : Filter.NONE);
         try {
             history.read(entry -> {
@@ -114,8 +140,14 @@ public final class TimelineServer implements AutoCloseable {
                     throw new Enough();
                 }
                 Facts facts = Facts.of(entry);
-                records.addObject().put("id", entry.id()).put("time", facts.happened().toEpochMilli()).put("type", Summary.type(entry)).put("subject", Summary.object(entry))
-                        .put("warning", facts.warning()).put("what", Summary.what(entry, facts)).set("record", facts.record());
+                records.addObject()
+                        .put("id", entry.id())
+                        .put("time", facts.happened().toEpochMilli())
+                        .put("type", Summary.type(entry))
+                        .put("subject", Summary.object(entry))
+                        .put("warning", facts.warning())
+                        .put("what", Summary.what(entry, facts))
+                        .set("record", facts.record());
             });
         } catch (Enough e) {
             answer.put("cut", true);

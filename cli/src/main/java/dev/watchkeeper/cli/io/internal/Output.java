@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.io.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.FileDescriptor;
@@ -10,8 +11,6 @@ import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
-
-
 
 /** Standard output: UTF-8, one write for each line, and not silent when the reader has gone. */
 public final class Output {
@@ -36,7 +35,11 @@ public final class Output {
     /** One document, whose lines lose their control characters. */
     public synchronized void yaml(JsonNode document) throws IOException {
         line("---");
-        for (String line : new KubernetesSerialization().asYaml(document).lines().dropWhile("---"::equals).toList()) {
+        for (String line : new KubernetesSerialization()
+                .asYaml(document)
+                .lines()
+                .dropWhile("---"::equals)
+                .toList()) {
             line(Text.line(line, Integer.MAX_VALUE));
         }
     }

@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.watchkeeper.diagnostics.Finding;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -14,8 +15,6 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-
-
 
 class DoctorTest {
     private static final String SCRAPE = """
@@ -94,15 +93,31 @@ class DoctorTest {
     /** The scrapes are those of a real operator with one fault at a time; scripts/record-scrapes makes them. */
     @ParameterizedTest
     @CsvSource({
-        "none,''", "polling,''", "errors,failing-object", "terminal,failing-object", "panics,failing-object", "writeloop,hot-loop", "requeueloop,hot-loop",
-        "slow,workers-saturated", "stuck,stuck-reconcile workers-saturated", "qps2,client-throttling workers-saturated", "qps20,client-throttling workers-saturated"
+        "none,''",
+        "polling,''",
+        "errors,failing-object",
+        "terminal,failing-object",
+        "panics,failing-object",
+        "writeloop,hot-loop",
+        "requeueloop,hot-loop",
+        "slow,workers-saturated",
+        "stuck,stuck-reconcile workers-saturated",
+        "qps2,client-throttling workers-saturated",
+        "qps20,client-throttling workers-saturated"
     })
     void eachFaultOfAGoOperatorIsNamedFromOneScrapeAndFromTwo(String fault, String codes) throws IOException {
-        String stem = getClass().getResource("/scrapes/" + fault + "-1.txt").getPath().replace("1.txt", "");
+        String stem =
+                getClass().getResource("/scrapes/" + fault + "-1.txt").getPath().replace("1.txt", "");
 
-        for (Verdict verdict : List.of(Doctor.examine(stem + "2.txt", null, Duration.ofSeconds(1)), Doctor.examine(stem + "1.txt", stem + "2.txt", Duration.ofSeconds(10)))) {
-            assertThat(verdict.findings().stream().map(Finding::code).sorted().collect(Collectors.joining(" "))).as("%s", verdict).isEqualTo(codes);
-            assertThat(String.join("\n", verdict.describe())).doesNotContain("Upgrade").contains("Metrics name no object");
+        for (Verdict verdict : List.of(
+                Doctor.examine(stem + "2.txt", null, Duration.ofSeconds(1)),
+                Doctor.examine(stem + "1.txt", stem + "2.txt", Duration.ofSeconds(10)))) {
+            assertThat(verdict.findings().stream().map(Finding::code).sorted().collect(Collectors.joining(" ")))
+                    .as("%s", verdict)
+                    .isEqualTo(codes);
+            assertThat(String.join("\n", verdict.describe()))
+                    .doesNotContain("Upgrade")
+                    .contains("Metrics name no object");
         }
     }
 }

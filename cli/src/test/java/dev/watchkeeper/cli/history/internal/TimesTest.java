@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.history.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Instant;
 import java.time.ZonedDateTime;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -8,8 +9,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class TimesTest {
     @ParameterizedTest
-    @CsvSource({"02:00, 2025-01-31T01:00:00Z", "2:00, 2025-01-31T01:00:00Z", "23:30, 2025-01-30T22:30:00Z", "02:00z, 2025-01-31T02:00:00Z", "1h, 2025-01-31T07:00:00Z"})
+    @CsvSource({
+        "02:00, 2025-01-31T01:00:00Z",
+        "2:00, 2025-01-31T01:00:00Z",
+        "23:30, 2025-01-30T22:30:00Z",
+        "02:00z, 2025-01-31T02:00:00Z",
+        "1h, 2025-01-31T07:00:00Z"
+    })
     void aTimeOfDayIsItsLastOccurrence(String typed, Instant meant) {
-        assertThat(Times.parse(typed, ZonedDateTime.parse("2025-01-31T09:00+01:00"))).isEqualTo(meant);
+        assertThat(Times.parse(typed, ZonedDateTime.parse("2025-01-31T09:00+01:00")))
+                .isEqualTo(meant);
     }
 }

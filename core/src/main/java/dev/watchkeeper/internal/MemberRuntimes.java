@@ -1,0 +1,216 @@
+package dev.watchkeeper.internal;
+
+import dev.watchkeeper.Members;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.controller.internal.ControllerSpec;
+import dev.watchkeeper.controller.internal.MemberSet;
+import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.diagnostics.internal.RequestMeters;
+import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.DeliverySpec;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.ownership.internal.Division;
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.TracingTransport;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The one implementation of {@link Members}: a runtime for each member cluster. */
+public final class MemberRuntimes implements Members {
+    private static final Logger log = LoggerFactory.getLogger(MemberRuntimes.class);
+    private static final Duration DRAIN = Duration.ofSeconds(5);
+
+    /** A member's checkpoints, beside those of the others. */
+    private record Prefixed(StateStore store, String member) implements StateStore {
+        @Override
+        public Checkpoint open(String name, boolean takeOver) throws IOException {
+            return store.open("member/" + member + "/" + name, takeOver);
+        }
+
+        @Override
+        public boolean isShared() {
+            return store.isShared();
+        }
+
+        @Override
+        public boolean keepsSecrets() {
+            return store.keepsSecrets();
+        }
+    }
+
+    private final ManagerOptions options;
+    private final ControllerServices home;
+    private final Division division;
+    private final MemberSet members;
+    private final ControllerRegistry controllers;
+    private final Diagnostics diagnostics;
+    private final Map<String, ClusterRuntime> runtimes = new ConcurrentHashMap<>();
+
+    /** Changes of one member take turns, and wait for no other's. */
+    private final Map<String, Object> turns = new ConcurrentHashMap<>();
+
+    private volatile boolean started;
+    private volatile boolean closed;
+
+    MemberRuntimes(
+            ManagerOptions options,
+            ControllerServices home,
+            Division division,
+            MemberSet members,
+            ControllerRegistry controllers,
+            Diagnostics diagnostics) {
+        this.options = options;
+        this.home = home;
+        this.division = division;
+        this.members = members;
+        this.controllers = controllers;
+        this.diagnostics = diagnostics;
+    }
+
+    @Override
+    public void join(String name, Cluster cluster) {
+        if (!name.matches("[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")) {
+            throw new IllegalArgumentException(
+                    "a member's name takes lower-case letters, digits, dots and dashes, not '" + Text.line(name, 300)
+                            + "'");
+        }
+        var transport = new HttpTransport(cluster, home.scheduler());
+        synchronized (turns.computeIfAbsent(name, unused -> new Object())) {
+            members.absent().put(name, "it is joining");
+            try {
+                stop(name);
+                add(name, cluster, transport);
+            } finally {
+                members.absent().remove(name);
+            }
+        }
+    }
+
+    private synchronized void add(String name, Cluster given, HttpTransport transport) {
+        if (closed) {
+            transport.close();
+            throw new IllegalStateException("the manager is closed");
+        }
+        Cluster cluster = given.serialization()
+                .or(options.cluster()::serialization)
+                .map(given::withSerialization)
+                .orElse(given);
+        var requests = new RequestMeters(diagnostics.registry(), cluster);
+        var runtime = new ClusterRuntime(
+                cluster,
+                TracingTransport.around(transport, options.observations),
+                home.scheduler(),
+                new ClusterRuntime.Options(
+                        options.namespaces,
+                        options.store == null ? null : new Prefixed(options.store, name),
+                        options.election != null,
+                        requests,
+                        refusal -> log.error(
+                                "The stored state of the member {} cannot be used: {}", name, Text.of(refusal)),
+                        division));
+        ControllerServices services = runtime.services(home.ownership(), DRAIN, options.observations, name);
+        runtimes.put(name, runtime);
+        diagnostics.joined(services, cluster, requests);
+        members.add(services);
+        if (started) {
+            runtime.informers().start();
+        }
+    }
+
+    @Override
+    public void leave(String name) {
+        synchronized (turns.computeIfAbsent(name, unused -> new Object())) {
+            members.absent().remove(name);
+            stop(name);
+        }
+    }
+
+    private void stop(String name) {
+        ClusterRuntime runtime = runtimes.remove(name);
+        if (runtime != null) {
+            members.remove(name);
+            diagnostics.left(name);
+            runtime.close();
+        }
+    }
+
+    /** A member whose new credentials are unusable goes on with its old ones, if it has any. */
+    void cannotJoin(String name, String problem) {
+        if (!runtimes.containsKey(name)) {
+            members.absent().put(name, problem);
+        }
+    }
+
+    @Override
+    public List<String> names() {
+        return List.copyOf(members.names());
+    }
+
+    @Override
+    public void joinFromSecrets(String namespace, Selector selector) {
+        follow(namespace, selector, false);
+    }
+
+    @Override
+    public void joinFromTrustedSecrets(String namespace, Selector selector) {
+        follow(namespace, selector, true);
+    }
+
+    private void follow(String namespace, Selector selector, boolean trusted) {
+        if (selector.equals(Selector.everything())) {
+            throw new IllegalArgumentException("the Secrets of member clusters need a label selector");
+        }
+        var secrets = new MemberSecrets(this, trusted, members.unread(), home.scheduler());
+        new InformerHandle<>(
+                        home.informers(),
+                        Watch.of(Secret.class)
+                                .in(namespace)
+                                .withLabels(selector)
+                                .everywhere())
+                .listen(DeliverySpec.COALESCED.named("members"), secrets, false);
+        diagnostics.report(secrets::findings);
+    }
+
+    @Override
+    public List<PolicyRule> rbacRules() {
+        var roles = new Roles();
+        for (ControllerSpec<?> spec : controllers.specs()) {
+            spec.watchesInMembers()
+                    .forEach(watch -> roles.allow(home.informers().complete(watch)));
+            spec.needsInMembers().forEach(roles::allow);
+        }
+        if (options.store != null) {
+            roles.allowClusterIdentity();
+        }
+        return roles.rules();
+    }
+
+    synchronized void start() {
+        started = true;
+        runtimes.values().forEach(runtime -> runtime.informers().start());
+    }
+
+    /** After the controllers have stopped. All at once, so that their last commits do not add up. */
+    void close(Deadline deadline) {
+        synchronized (this) {
+            closed = true;
+        }
+        deadline.await(CompletableFuture.allOf(runtimes.values().stream()
+                .map(runtime -> runtime.informers().close())
+                .toArray(CompletableFuture<?>[]::new)));
+        runtimes.values().forEach(runtime -> runtime.server().close());
+    }
+}

@@ -1,0 +1,94 @@
+package dev.watchkeeper.internal;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Handler;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.InlineKubeconfig;
+import dev.watchkeeper.transport.internal.Text;
+import io.fabric8.kubernetes.api.model.Secret;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Joins and leaves member clusters as the Secrets with their kubeconfigs come, change and go. */
+final class MemberSecrets implements Handler<Secret> {
+    private final MemberRuntimes members;
+    private final boolean trusted;
+    private final AtomicInteger unread;
+    private final Scheduler scheduler;
+    private final Map<String, String> problems = new ConcurrentSkipListMap<>();
+
+    /** Each member's last change, after which its next begins. Leaving can take seconds. */
+    private final Map<String, CompletableFuture<?>> changes = new HashMap<>();
+
+    MemberSecrets(MemberRuntimes members, boolean trusted, AtomicInteger unread, Scheduler scheduler) {
+        this.members = members;
+        this.trusted = trusted;
+        this.unread = unread;
+        this.scheduler = scheduler;
+        unread.incrementAndGet();
+    }
+
+    @Override
+    public void handle(Change<Secret> change) {
+        if (change instanceof Change.Synced) {
+            var unused = CompletableFuture.allOf(changes.values().toArray(CompletableFuture<?>[]::new))
+                    .whenComplete((done, failure) -> unread.decrementAndGet());
+        } else if (change instanceof Change.Deleted<Secret> deleted) {
+            next(deleted.object().name(), () -> members.leave(deleted.object().name()));
+        } else if (change instanceof Change.OfObject<Secret> about) {
+            String kubeconfig = kubeconfigOf(about.object());
+            if (!(change instanceof Change.Updated<Secret> update
+                    && kubeconfigOf(update.previous()).equals(kubeconfig))) {
+                next(
+                        about.object().name(),
+                        () -> members.join(
+                                about.object().name(),
+                                Cluster.of(InlineKubeconfig.load(
+                                        Base64.getDecoder().decode(kubeconfig), trusted))));
+            }
+        }
+    }
+
+    private static String kubeconfigOf(Snapshot<Secret> secret) {
+        Map<String, String> data = secret.decode().getData();
+        return data.getOrDefault("kubeconfig", data.getOrDefault("value", ""));
+    }
+
+    private void next(String name, Runnable change) {
+        changes.values().removeIf(CompletableFuture::isDone);
+        changes.put(
+                name,
+                changes.getOrDefault(name, CompletableFuture.completedFuture(true))
+                        .thenRunAsync(
+                                () -> {
+                                    try {
+                                        change.run();
+                                        problems.remove(name);
+                                    } catch (RuntimeException e) {
+                                        problems.put(name, Text.of(e));
+                                        members.cannotJoin(name, Text.of(e));
+                                    }
+                                },
+                                scheduler::execute));
+    }
+
+    List<Finding> findings() {
+        return problems.entrySet().stream()
+                .map(each -> new Finding(
+                        "unusable-kubeconfig",
+                        Finding.Severity.CRITICAL,
+                        each.getKey(),
+                        true,
+                        each.getValue(),
+                        "Mend the Secret. Until then the member keeps its former credentials, if it had any."))
+                .toList();
+    }
+}

@@ -1,0 +1,107 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.transport.Cluster;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.client.Config;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** Each member is another name for the one server. */
+class MembersTest extends ClusterTest {
+    private static final Cluster NOWHERE = Cluster.of(new io.fabric8.kubernetes.client.ConfigBuilder(Config.empty())
+            .withMasterUrl("https://127.0.0.1:1")
+            .build());
+
+    @Test
+    void aControllerRunsInEachMemberThatJoinsAndLeavingIsNoDeletion() throws IOException {
+        create("a");
+        Set<String> seen = ConcurrentHashMap.newKeySet();
+        Manager manager = manager(options -> options.listen("127.0.0.1", 0).diagnoseAfter(Duration.ofSeconds(1)));
+        manager.controller(ConfigMap.class)
+                .onEveryMember()
+                .onDeleted(gone -> seen.add("deleted"))
+                .reconcile((map, context) -> {
+                    seen.add(context.memberName().orElseThrow());
+                    return Result.done();
+                });
+        manager.members().join("dead", NOWHERE);
+        manager.members().join("first", Cluster.of(cluster.config()));
+        manager.start().members().join("second", Cluster.of(cluster.config()));
+
+        await().untilAsserted(() -> {
+            assertThat(seen).containsExactlyInAnyOrder("first", "second");
+            assertThat(manager.findings())
+                    .singleElement()
+                    .satisfies(finding -> assertThat(finding.subject()).endsWith("@dead"));
+        });
+        assertThat(get(manager, "/readyz")).startsWith("200").contains("@dead");
+        assertThat(get(manager, "/metrics"))
+                .contains("watchkeeper_member_ready{member=\"dead\"} 0", "controller=\"configmap@first\"");
+        assertThat(manager.rbacRules()).isEmpty();
+        assertThat(manager.members().rbacRules())
+                .anyMatch(rule -> rule.getResources().contains("configmaps")
+                        && rule.getVerbs().contains("watch"));
+
+        manager.members().leave("first");
+        assertThat(get(manager, "/metrics")).doesNotContain("@first");
+        assertThat(seen).doesNotContain("deleted");
+    }
+
+    @Test
+    void aMemberThatHangsGetsOneWorkerAndTheOthersAreServedAndPruned() {
+        String healthy = cluster.newNamespace();
+        String slow = cluster.newNamespace();
+        proxy.inject(WRITE.and(request -> request.path().contains(slow)), Fault.stall());
+        IntStream.range(0, 8).forEach(i -> admin.create(Widget.of("w" + i, 1)));
+        Manager manager = manager(options -> options.shutdownTimeout(Duration.ofMillis(100)));
+        manager.members().join("healthy", Cluster.of(cluster.config()));
+        manager.members().join("slow", proxied());
+        manager.controller(Widget.class)
+                .ownsInMembers(Watch.of(ConfigMap.class).in(healthy, slow))
+                .reconcile((widget, context) -> {
+                    context.forEachMember(member -> {
+                        ConfigMap child = map(
+                                widget.getMetadata().getName() + "-"
+                                        + widget.getSpec().size(),
+                                "x");
+                        child.getMetadata().setNamespace(member.name().equals("slow") ? slow : healthy);
+                        member.apply(child);
+                        if (member.name().equals("healthy")) {
+                            member.prune(ConfigMap.class);
+                        }
+                    });
+                    return Result.done();
+                });
+        manager.start();
+        Supplier<List<String>> children =
+                () -> admin.fetchAll(ConfigMap.class, healthy, Selector.of("side", "in")).stream()
+                        .map(map -> map.getMetadata().getName())
+                        .toList();
+        await().until(() -> children.get().size() >= 7
+                && proxy.count(WRITE.and(request -> request.path().contains(slow))) > 0);
+
+        admin.fetchAll(Widget.class, cluster.namespace(), Selector.everything())
+                .forEach(widget -> admin.patch(widget, Map.of("spec", Map.of("size", 2))));
+
+        await().until(() ->
+                children.get().stream().filter(name -> name.endsWith("-2")).count() == 7
+                        && children.get().size() <= 8);
+        assertThat(proxy.count(WRITE.and(request -> request.path().contains(slow))))
+                .isOne();
+    }
+}
