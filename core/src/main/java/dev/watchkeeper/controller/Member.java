@@ -18,7 +18,9 @@ public interface Member extends Client {
     /** Its objects of a class that concern the reconciled object. */
     <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type);
 
-    /** Once the action has returned, deletes the children of a class there that this reconcile has not written. */
+    /**
+     * Once the action has returned, deletes the children of a class there that this reconcile has not written by then.
+     */
     void prune(Class<? extends HasMetadata> type);
 
     /** Writes there without making the reconciled object an owner. */

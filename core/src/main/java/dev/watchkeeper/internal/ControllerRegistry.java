@@ -71,6 +71,11 @@ public final class ControllerRegistry {
                     "with sharding, the onDeleted of " + spec.name()
                             + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
         }
+        if (spec.isOnEveryMember() && spec.hasOnDeleted() && checkpoints == null) {
+            throw new IllegalStateException(
+                    "on every member, the onDeleted of " + spec.name()
+                            + " could be lost when a member gets new credentials: give the manager a store, or use a finalizer");
+        }
         if (controllers.containsKey(spec.name()) || onMembers.containsKey(spec.name())) {
             throw new IllegalArgumentException(
                     "there is already a controller named '" + spec.name() + "'; give this one another with named(...)");

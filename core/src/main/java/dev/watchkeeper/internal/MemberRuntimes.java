@@ -15,6 +15,7 @@ import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.HttpTransport;
+import dev.watchkeeper.transport.internal.InlineKubeconfig;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.TracingTransport;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -144,6 +145,7 @@ public final class MemberRuntimes implements Members {
             members.remove(name);
             diagnostics.left(name);
             runtime.close();
+            InlineKubeconfig.discard(runtime.cluster().config());
         }
     }
 
@@ -211,6 +213,9 @@ public final class MemberRuntimes implements Members {
         deadline.await(CompletableFuture.allOf(runtimes.values().stream()
                 .map(runtime -> runtime.informers().close())
                 .toArray(CompletableFuture<?>[]::new)));
-        runtimes.values().forEach(runtime -> runtime.server().close());
+        runtimes.values().forEach(runtime -> {
+            runtime.server().close();
+            InlineKubeconfig.discard(runtime.cluster().config());
+        });
     }
 }

@@ -39,14 +39,15 @@ final class MemberSecrets implements Handler<Secret> {
     @Override
     public void handle(Change<Secret> change) {
         if (change instanceof Change.Synced) {
-            var unused = CompletableFuture.allOf(changes.values().toArray(CompletableFuture<?>[]::new))
-                    .whenComplete((done, failure) -> unread.decrementAndGet());
+            unread.decrementAndGet();
         } else if (change instanceof Change.Deleted<Secret> deleted) {
             next(deleted.object().name(), () -> members.leave(deleted.object().name()));
         } else if (change instanceof Change.OfObject<Secret> about) {
             String kubeconfig = kubeconfigOf(about.object());
             if (!(change instanceof Change.Updated<Secret> update
                     && kubeconfigOf(update.previous()).equals(kubeconfig))) {
+                // It belongs from now on, however long its credential plugin takes.
+                members.cannotJoin(about.object().name(), "it is joining");
                 next(
                         about.object().name(),
                         () -> members.join(

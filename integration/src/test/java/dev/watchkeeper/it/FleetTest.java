@@ -226,7 +226,7 @@ class FleetTest extends ClusterTest {
                         host.alive() && !host.schedulable() && !host.getStatus().schedulable());
         Spawned listed = spawn(Main.class, "fleet", "hosts", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
         assertThat(listed.output()).contains("HeldByBrake", " ago");
-        assertThat(listed.err()).doesNotContain("no monitor");
+        assertThat(listed.err()).doesNotContain("Warning");
         hosts.subList(1, 4).forEach(name -> fleet.bind(name, Duration.ZERO, null));
         cluster.await(Host.class, "a", host -> !host.alive());
     }
@@ -315,6 +315,6 @@ class FleetTest extends ClusterTest {
                 spawn(Main.class, "fleet", "workloads", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
 
         assertThat(listed.output()).containsPattern("web +edge +false +false");
-        assertThat(listed.err()).contains("no monitor is running");
+        assertThat(listed.err()).contains("no `watchkeeper fleet monitor` holds its Lease");
     }
 }

@@ -7,11 +7,15 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.store.SqlStore;
+import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +24,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Each member is another name for the one server. */
 class MembersTest extends ClusterTest {
@@ -28,10 +33,12 @@ class MembersTest extends ClusterTest {
             .build());
 
     @Test
-    void aControllerRunsInEachMemberThatJoinsAndLeavingIsNoDeletion() throws IOException {
+    void aControllerRunsInEachMemberThatJoinsAndLeavingIsNoDeletion(@TempDir Path state) throws IOException {
         create("a");
+        SqlStore store = cluster.closing(Stores.sqlite(state));
         Set<String> seen = ConcurrentHashMap.newKeySet();
-        Manager manager = manager(options -> options.listen("127.0.0.1", 0).diagnoseAfter(Duration.ofSeconds(1)));
+        Manager manager =
+                manager(options -> options.store(store).listen("127.0.0.1", 0).diagnoseAfter(Duration.ofSeconds(1)));
         manager.controller(ConfigMap.class)
                 .onEveryMember()
                 .onDeleted(gone -> seen.add("deleted"))
@@ -52,7 +59,7 @@ class MembersTest extends ClusterTest {
         assertThat(get(manager, "/readyz")).startsWith("200").contains("@dead");
         assertThat(get(manager, "/metrics"))
                 .contains("watchkeeper_member_ready{member=\"dead\"} 0", "controller=\"configmap@first\"");
-        assertThat(manager.rbacRules()).isEmpty();
+        assertThat(manager.rbacRules()).noneMatch(rule -> rule.getResources().contains("configmaps"));
         assertThat(manager.members().rbacRules())
                 .anyMatch(rule -> rule.getResources().contains("configmaps")
                         && rule.getVerbs().contains("watch"));
@@ -103,5 +110,41 @@ class MembersTest extends ClusterTest {
                         && children.get().size() <= 8);
         assertThat(proxy.count(WRITE.and(request -> request.path().contains(slow))))
                 .isOne();
+    }
+
+    @Test
+    void aHomeThatIsAlsoAMemberKeepsItsSourceAndAPruneSparesEarlierTurns() {
+        create("source");
+        Manager manager = manager();
+        manager.members().join("home", Cluster.of(cluster.config()));
+        manager.controller(maps().withLabels("side=in")).ownsInMembers(maps()).reconcile((source, context) -> {
+            for (String name : List.of("source", "copy")) {
+                context.inMember(
+                        "home",
+                        member -> member.apply(new ConfigMapBuilder()
+                                .withNewMetadata()
+                                .withName(name)
+                                .endMetadata()
+                                .build()));
+            }
+            context.forEachMember(member -> member.prune(ConfigMap.class));
+            return Result.done();
+        });
+        manager.start();
+        String uid = cluster.await(ConfigMap.class, "copy", copy -> true)
+                .getMetadata()
+                .getUid();
+        cluster.awaitQuiescence(manager);
+
+        assertThat(admin.fetch(ConfigMap.class, key("copy"))
+                        .orElseThrow()
+                        .getMetadata()
+                        .getUid())
+                .isEqualTo(uid);
+        assertThat(admin.fetch(ConfigMap.class, key("source"))
+                        .orElseThrow()
+                        .getMetadata()
+                        .getLabels())
+                .containsOnlyKeys("side");
     }
 }

@@ -2,7 +2,7 @@ package dev.watchkeeper.it;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
@@ -14,6 +14,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Json;
@@ -169,7 +170,8 @@ class StatusPageTest extends ClusterTest {
                 .owns(ConfigMap.class)
                 .reconcile((widget, context) -> {
                     context.apply(map(widget.getMetadata().getName(), "our-value"));
-                    catchThrowable(() -> context.create(map("Not A Name", "x")));
+                    assertThatThrownBy(() -> context.create(map("Not A Name", "x")))
+                            .isInstanceOf(ApiException.class);
                     return Result.done();
                 });
         cluster.awaitQuiescence(manager.start());

@@ -1,12 +1,13 @@
 package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.client.Config;
@@ -24,6 +25,7 @@ import io.opentelemetry.sdk.testing.exporter.InMemorySpanExporter;
 import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import io.opentelemetry.sdk.trace.data.SpanData;
 import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
@@ -46,7 +48,7 @@ class TracesTest extends ClusterTest {
                                         sdk.get("test"))),
                         new DefaultTracingObservationHandler(tracer)));
         var traceparent = new AtomicReference<String>();
-        HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/", exchange -> {
             traceparent.set(exchange.getRequestHeaders().getFirst("traceparent"));
             exchange.sendResponseHeaders(403, -1);
@@ -63,7 +65,7 @@ class TracesTest extends ClusterTest {
         Manager manager = manager(options -> options.observations(registry));
         manager.controller(Widget.class).owns(ConfigMap.class).reconcile((widget, context) -> {
             context.apply(map("child", "x"));
-            catchThrowable(listener::serverVersion);
+            assertThatThrownBy(listener::serverVersion).isInstanceOf(ApiException.class);
             return Result.done();
         });
         cluster.awaitQuiescence(manager.start());

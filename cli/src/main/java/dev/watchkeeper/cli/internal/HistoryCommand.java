@@ -142,7 +142,7 @@ final class HistoryCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         String[] parts = subject.split("/", 2);
         var query = new History.Query(
-                parts[0],
+                count && subject.isEmpty() ? "events" : parts[0],
                 parts.length > 1 ? parts[1] : "",
                 allNamespaces ? "" : namespace,
                 UsageException.checking(

@@ -40,10 +40,10 @@ final class MonitorWatch {
             }
         } catch (ApiException e) {
             return Optional.of(
-                    "Warning: no monitor runs in this namespace, and others cannot be read; without one, the states shown are out of date.");
+                    "Warning: the Leases that would show a running monitor cannot be read; without one, the states shown are out of date.");
         }
         return Optional.of(
-                "Warning: no monitor is running, so the states shown may be out of date. Start one with `watchkeeper fleet monitor`.");
+                "Warning: no `watchkeeper fleet monitor` holds its Lease. Unless a program of yours runs a monitor, the states shown are out of date.");
     }
 
     /** For a monitor that has just begun to lead. */

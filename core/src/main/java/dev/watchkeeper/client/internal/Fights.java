@@ -46,8 +46,9 @@ public final class Fights {
                         && clock.since(fight.lastAt()).compareTo(LONGEST_MEMORY) < 0);
     }
 
-    void changed(WriteMemory memory, Target<?> target, FieldChange field, Supplier<@Nullable String> rival) {
-        if (memory.repeats(Objects.hash(target.id(), field.steps()), field.hash())) {
+    void changed(
+            WriteMemory memory, Target<?> target, String uid, FieldChange field, Supplier<@Nullable String> rival) {
+        if (memory.repeats(Objects.hash(uid, field.steps()), field.hash())) {
             repeated(target, field.path(), rival.get());
         }
     }

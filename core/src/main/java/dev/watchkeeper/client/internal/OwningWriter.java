@@ -62,6 +62,10 @@ final class OwningWriter implements Writer {
             return next.write(write);
         }
         Observed child = write.observed();
+        // A member cluster may be home under another name, and an object must not become its own child.
+        if (child != null && child.hasUid(owner.uid())) {
+            return next.write(write);
+        }
         boolean exists = child != null && child.exists();
         Owner controller = exists ? controllerOf(requireNonNull(child)) : null;
         if (!owning) {

@@ -31,8 +31,13 @@ record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Clie
                             ? List.of()
                             : FieldChange.between(
                                     before.tree(), Json.tree(result.json().get()), WriteRecord.MOST_FIELDS);
-            fields.forEach(
-                    field -> scope.fights().changed(scope.memory(), write.target(), field, () -> rival(before, field)));
+            fields.forEach(field -> scope.fights()
+                    .changed(
+                            scope.memory(),
+                            write.target(),
+                            result.metadata().uid(),
+                            field,
+                            () -> rival(before, field)));
             paths = fields.stream().map(FieldChange::path).toList();
         }
         scope.log().wrote(new WriteRecord(verb, write.target().toString(), result.code(), paths));

@@ -2,8 +2,10 @@ package dev.watchkeeper.client.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** What one reconcile has done through its clients. A reconciler may use them from several threads. */
@@ -24,15 +26,34 @@ public final class RequestLog {
     private long skipped;
 
     @GuardedBy("this")
+    private Map<String, Set<Target.Id>> keptInMembers = Map.of();
+
+    @GuardedBy("this")
     private final Set<Target.Id> kept = new HashSet<>();
 
     @GuardedBy("this")
     private final List<String> warnings = new ArrayList<>(0);
 
-    /** Takes in what the same reconcile has done in a member cluster. */
+    /** For one turn in a member cluster. It knows what this reconcile's earlier turns there have written. */
+    public RequestLog forMember(String member) {
+        var turn = new RequestLog();
+        keptIn(member).forEach(turn::keep);
+        return turn;
+    }
+
+    private synchronized Set<Target.Id> keptIn(String member) {
+        return keptInMembers.getOrDefault(member, Set.of());
+    }
+
+    private synchronized Set<Target.Id> kept() {
+        return Set.copyOf(kept);
+    }
+
+    /** Takes in what that turn has done. */
     public void include(RequestLog other, String member) {
         long nanos = other.apiNanos();
         long unsent = other.skipped();
+        Set<Target.Id> written = other.kept();
         other.warnings().forEach(this::warned);
         other.records()
                 .forEach(write -> wrote(
@@ -40,6 +61,10 @@ public final class RequestLog {
         synchronized (this) {
             apiNanos += nanos;
             skipped += unsent;
+            if (keptInMembers.isEmpty()) {
+                keptInMembers = new HashMap<>();
+            }
+            keptInMembers.put(member, written);
         }
     }
 

@@ -4,7 +4,6 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.LongStream;
 
 /** What a controller remembers of one object's writes between reconciles. Thread-safe. */
 public final class WriteMemory {
@@ -30,21 +29,25 @@ public final class WriteMemory {
     /** Objects with a write whose outcome is unknown. */
     final Map<Target.Id, Target<?>> unsure = new ConcurrentHashMap<>(0);
 
-    /**
-     * The fields that were changed last, newest first: a hash of the place in the high half, and of the value in the
-     * low.
-     */
+    /** Fields that were changed: a hash of the place in the high half, and of the value in the low. */
     @GuardedBy("this")
     private long[] changed = NONE;
 
     /** Notes that a field was changed, and says whether the last change of it was to the same value. */
     synchronized boolean repeats(int place, int value) {
         long entry = ((long) place << 32) | Integer.toUnsignedLong(value);
-        boolean repeat = Arrays.stream(changed).anyMatch(earlier -> earlier == entry);
-        changed = LongStream.concat(
-                        LongStream.of(entry), Arrays.stream(changed).filter(earlier -> (int) (earlier >> 32) != place))
-                .limit(FIELDS_KEPT)
-                .toArray();
+        int slot = 0;
+        while (slot < changed.length && (int) (changed[slot] >> 32) != place) {
+            slot++;
+        }
+        if (slot == FIELDS_KEPT) {
+            // Not the oldest, or none would survive a round over more fields than are kept.
+            slot = Math.floorMod(place, FIELDS_KEPT);
+        } else if (slot == changed.length) {
+            changed = Arrays.copyOf(changed, slot + 1);
+        }
+        boolean repeat = changed[slot] == entry;
+        changed[slot] = entry;
         return repeat;
     }
 

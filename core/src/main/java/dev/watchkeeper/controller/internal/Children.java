@@ -191,7 +191,8 @@ final class Children<T extends HasMetadata> {
 
     private List<? extends Snapshot<?>> controlled(InformerHandle<?> cache) {
         return caches.childrenIn(cache, owner).stream()
-                .filter(child -> OwnerMark.controls(owner, Packed.of(child).metadata()))
+                .filter(child -> !child.uid().equals(owner.uid())
+                        && OwnerMark.controls(owner, Packed.of(child).metadata()))
                 .toList();
     }
 

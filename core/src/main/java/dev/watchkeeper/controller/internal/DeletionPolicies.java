@@ -10,6 +10,9 @@ import java.util.concurrent.ConcurrentHashMap;
  * collector soon removes, so it is noted as the changes go by.
  */
 final class DeletionPolicies {
+    /** Holds the object's UID, so that a copy of the object is not affected. */
+    static final String NOTE = "watchkeeper.dev/orphan-children";
+
     private final Map<String, Boolean> orphaning = new ConcurrentHashMap<>();
 
     void observe(Change.OfObject<?> change) {
@@ -28,6 +31,13 @@ final class DeletionPolicies {
 
     boolean orphans(Snapshot<?> object) {
         return object.deletionTime().isPresent()
-                && (object.finalizers().contains("orphan") || orphaning.getOrDefault(object.uid(), false));
+                && (object.finalizers().contains("orphan")
+                        || orphaning.getOrDefault(object.uid(), false)
+                        || isNoted(object));
+    }
+
+    /** A member cluster can be down for longer than this process lives, so then the object itself keeps the policy. */
+    static boolean isNoted(Snapshot<?> object) {
+        return object.uid().equals(object.annotations().get(NOTE));
     }
 }

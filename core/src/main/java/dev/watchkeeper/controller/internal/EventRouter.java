@@ -13,6 +13,7 @@ import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.DeliverySpec;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.WatchSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
@@ -175,12 +176,28 @@ final class EventRouter<T extends HasMetadata> {
                 if (change instanceof Change.Updated<S> update) {
                     addKeys(update.previous(), keys);
                 }
+                warnIfDivided(about.object(), keys);
                 for (Key key : keys) {
                     // An object that is not cached yet will be reconciled when it is.
                     if (primaries.peek(key) != null) {
                         enqueue(key, about, source.delay);
                     }
                 }
+            }
+        }
+
+        /** Only one replica sees this object, so the keys of the others are never told. */
+        private void warnIfDivided(Snapshot<S> object, Set<Key> keys) {
+            if (primaries.isDivided()
+                    && !object.namespace().isEmpty()
+                    && !((WatchSpec<S>) source.watch).has(WatchSpec.Flag.EVERYWHERE)
+                    && (source.mapping instanceof Mapping.ToAll
+                            || keys.stream().anyMatch(key -> !key.namespace().equals(object.namespace())))) {
+                failureLog.warn(
+                        object.kind().toString(),
+                        spec.name + " maps " + object
+                                + " to other namespaces, whose replicas do not see it; watch that kind with everywhere()",
+                        null);
             }
         }
 

@@ -25,7 +25,7 @@ final class MemberContext<T extends HasMetadata> extends ForwardingClient implem
     private final Snapshot<T> owner;
     private final Attempt attempt;
     private final WriteMemory memory;
-    private final RequestLog requests = new RequestLog();
+    private final RequestLog requests;
     private final Clients.Session clients;
     private final Children<T> children;
     private final Set<InformerHandle<?>> toPrune = new CopyOnWriteArraySet<>();
@@ -42,6 +42,7 @@ final class MemberContext<T extends HasMetadata> extends ForwardingClient implem
         this.owner = owner;
         this.attempt = attempt;
         this.memory = memory;
+        requests = attempt.requests.forMember(link.services.member());
         Clients there = link.services.clients();
         // No reference can cross clusters, so every child is marked. Echoes are not told apart, and cost a reconcile.
         clients = there.open(new Clients.Scope(

@@ -15,6 +15,7 @@ import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Failures;
+import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -24,6 +25,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Handles one key once: deletes first, then orphans, then the object itself. It schedules nothing. */
 final class Reconciliation<T extends HasMetadata> {
@@ -236,6 +238,11 @@ final class Reconciliation<T extends HasMetadata> {
         attempt.requireMandate();
         // At once, as only this process remembers the policy, and the cleanup may outlast it.
         if (parts.policies().orphans(deleting)) {
+            if (spec.inMembers != null && !DeletionPolicies.isNoted(deleting)) {
+                ObjectNode note = Json.object();
+                note.withObject("/metadata/annotations").put(DeletionPolicies.NOTE, deleting.uid());
+                context.client().patch(context.client().target(deleting.kind(), key), deleting.uid(), note);
+            }
             releaseElsewhere(context, true);
         }
         try {

@@ -178,7 +178,14 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         return home != null && home.isSynced() && !home.health().isWaiting() && home.holds(key.namespace());
     }
 
-    /** A divided cache has no answer about another replica's namespace, and so none about all. */
+    public boolean isDivided() {
+        return informer().isDivided();
+    }
+
+    /**
+     * A divided cache has no answer about another replica's namespace, and so none about all. It is asked after a read
+     * as well as before, since a shard may come or go meanwhile.
+     */
     private void requireHeld(String namespace) {
         if (informer().isDivided()
                 && (namespace.isEmpty()
@@ -186,7 +193,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
                                 .anyMatch(watch -> watch.isSynced() && !watch.holds(namespace)))) {
             throw new IllegalStateException("the cache of " + spec + " is divided, and this replica does not hold "
                     + (namespace.isEmpty() ? "every namespace" : "the namespace " + namespace)
-                    + "; watch it with everywhere(), or fetch");
+                    + "; watch it with everywhere()");
         }
     }
 
@@ -229,12 +236,13 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         if (home == null && covers(key.namespace())) {
             throw notSynced();
         }
-        if (home != null && isReadable(home)) {
-            requireHeld(key.namespace());
+        if (home == null || !isReadable(home)) {
+            return Optional.empty();
         }
-        return home != null && isReadable(home)
-                ? Optional.ofNullable(home.store().get(key))
-                : Optional.empty();
+        requireHeld(key.namespace());
+        Snapshot<T> found = home.store().get(key);
+        requireHeld(key.namespace());
+        return Optional.ofNullable(found);
     }
 
     @Override
@@ -296,6 +304,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         for (NamespaceWatch<T> watch : readable(namespace)) {
             requireHeld(namespace);
             found.addAll(watch.store().query(query));
+            requireHeld(namespace);
         }
         return found;
     }

@@ -76,7 +76,14 @@ public final class InlineKubeconfig {
         try {
             Path file = Files.write(Files.createTempFile("watchkeeper-member-", ".yaml"), text);
             file.toFile().deleteOnExit();
-            return Kubeconfig.load(file, context);
+            try {
+                Config config = Kubeconfig.load(file, context);
+                config.setAdditionalProperty(InlineKubeconfig.class.getName(), file.toFile());
+                return config;
+            } catch (RuntimeException e) {
+                Files.delete(file);
+                throw e;
+            }
         } catch (IOException e) {
             throw new UncheckedIOException("cannot keep the kubeconfig in a temporary file: " + e, e);
         }

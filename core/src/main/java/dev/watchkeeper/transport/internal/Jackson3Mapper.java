@@ -30,8 +30,6 @@ final class Jackson3Mapper implements ClassMapper {
                 JsonMapper.builder(Json.FACTORY)
                         .configureForJackson2()
                         .addModule(new Jackson2JdkTypesModule())
-                        // A class that has only a constructor with named parameters stays readable.
-                        .enable(MapperFeature.DETECT_PARAMETER_NAMES)
                         .build(),
                 true)));
     }
@@ -39,6 +37,8 @@ final class Jackson3Mapper implements ClassMapper {
     Jackson3Mapper(Object borrowed) {
         mapper = ((ObjectMapper) borrowed)
                 .rebuild()
+                // A class that has only a constructor with named parameters stays readable.
+                .enable(MapperFeature.DETECT_PARAMETER_NAMES)
                 .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                 .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
                 .addModule(new FormerNamesModule())

@@ -27,6 +27,7 @@ final class Coverage {
     /** A running recorder extends its spans each second. */
     private static final Duration STILL_RUNNING = Duration.ofSeconds(5);
 
+    private static final Duration START_UP = Duration.ofMinutes(5);
     private static final int MOST_SHOWN = 5;
 
     /** An unbroken time in which one kind was followed. An empty namespace stands for all. */
@@ -85,13 +86,15 @@ final class Coverage {
                 .map(Span::until)
                 .max(Comparator.naturalOrder())
                 .orElse(object.time());
-        boolean resumed = spans.stream()
-                .anyMatch(span -> span.since().isAfter(at)
-                        && span.kind().equals(object.kind())
-                        && span.takesIn(object.namespace()));
-        return !resumed
-                && followed.isBefore(at)
-                && begun.stream().anyMatch(span -> span.since().isAfter(followed));
+        // The kinds of one run sync one after another.
+        return followed.isBefore(at)
+                && begun.stream()
+                        .filter(run -> run.since().isAfter(followed))
+                        .anyMatch(run -> spans.stream()
+                                .noneMatch(own -> own.kind().equals(object.kind())
+                                        && own.takesIn(object.namespace())
+                                        && own.since().isAfter(at)
+                                        && own.since().isBefore(run.since().plus(START_UP))));
     }
 
     /** Without {@code since}, the window begins where the journal does. */
@@ -135,6 +138,14 @@ final class Coverage {
                     start,
                     to,
                     "the journal has no account of when its recorder ran; the next `watchkeeper record` begins one"));
+        } else {
+            journal
+                    .query(
+                            "SELECT api_version, kind FROM watchkeeper_kinds",
+                            row -> List.of(row.getString(1), row.getString(2)))
+                    .stream()
+                    .filter(kind -> kinds.test(kind.get(0), kind.get(1)))
+                    .forEach(kind -> byKind.putIfAbsent(kind.get(1), List.of()));
         }
         byKind.forEach((kind, own) -> unfollowed(kind, own, namespace, start, to, holes));
         return holes.stream()

@@ -30,10 +30,14 @@ public record Filter(
                 || !labels.toString().isEmpty();
     }
 
+    boolean admitsEvent(Facts facts) {
+        return (!warnings || facts.warning())
+                && (reasons.isEmpty() || reasons.stream().anyMatch(facts.reason()::equalsIgnoreCase));
+    }
+
     /** An Event is judged by the labels and the node of its object, as far as those are known. */
     boolean admits(Entry entry, Facts facts, JournalView journal) throws IOException {
-        if ((warnings && !facts.warning())
-                || (!reasons.isEmpty() && reasons.stream().noneMatch(facts.reason()::equalsIgnoreCase))) {
+        if (!admitsEvent(facts)) {
             return false;
         }
         boolean anyLabels = labels.toString().isEmpty();

@@ -52,6 +52,7 @@ public final class History {
     /** The named object's or the owner's descendants; null if the question has no such part. */
     private final @Nullable Set<Ref> owned;
 
+    private long unjudged;
     private final Set<String> dropped = new TreeSet<>();
 
     public History(SqlStore store, Query query) throws IOException {
@@ -153,10 +154,23 @@ public final class History {
             Instant time = facts == null ? entry.time() : facts.happened();
             if ((query.since() == null || !time.isBefore(query.since()))
                     && (query.until() == null || !time.isAfter(query.until()))
-                    && (facts == null || filter.admits(entry, facts, journal))) {
+                    && (facts == null || admits(entry, facts))) {
                 reader.accept(entry);
             }
         });
+    }
+
+    private boolean admits(Entry entry, Facts facts) throws IOException {
+        if (filter.admits(entry, facts, journal)) {
+            return true;
+        }
+        if (entry.isEvent()
+                && filter.admitsEvent(facts)
+                && facts.labels() == null
+                && journal.relationOf(Ref.of(entry)).isEmpty()) {
+            unjudged++;
+        }
+        return false;
     }
 
     /** The last record of each object that existed at the query's {@code until}, and was still being followed. */
@@ -215,7 +229,12 @@ public final class History {
         if (!query.name().isEmpty() && !isRecorded()) {
             caveats.add("Changes of " + query.resource() + " were never recorded, so only Events tell of it.");
         }
-        if ((filter.tree() || filter.warnings() || !filter.reasons().isEmpty())
+        if (unjudged > 0) {
+            caveats.add(
+                    unjudged
+                            + " Events are left out, as the labels or the node of their objects are not known. Record or enrich those objects' resources.");
+        }
+        if ((withEvents || filter.warnings() || !filter.reasons().isEmpty())
                 && !state
                 && recorded.stream().noneMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)))) {
             caveats.add("Events were never recorded.");

@@ -20,6 +20,9 @@ final class JournalIndex {
     static final int FORMAT = 1;
     static final long SLOT_MILLIS = 30 * 60_000L;
 
+    private static final String RELATE =
+            "INSERT INTO watchkeeper_relations VALUES (?, ?, ?, ?, ?) ON CONFLICT (subject, owner) DO UPDATE SET node = CASE WHEN excluded.node = '' THEN watchkeeper_relations.node ELSE excluded.node END, labels = excluded.labels, last_id = excluded.last_id";
+
     /** Who owns an object, where it runs, and its labels, as of its last record. */
     record Relation(Ref object, String owner, String node, Map<String, String> labels) {}
 
@@ -39,11 +42,40 @@ final class JournalIndex {
                 "TABLE IF NOT EXISTS watchkeeper_names (name TEXT NOT NULL, api_version TEXT NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (name, api_version, kind))")) {
             Sql.update(sql, "CREATE " + statement);
         }
-        Sql.update(
-                sql,
-                "INSERT INTO watchkeeper_index_head SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM watchkeeper_index_head)",
-                FORMAT);
+        if (Sql.update(
+                        sql,
+                        "INSERT INTO watchkeeper_index_head SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM watchkeeper_index_head)",
+                        FORMAT)
+                == 1) {
+            // An earlier release's retention has left objects that have not changed since in the baseline alone.
+            for (List<Entry> page = Journal.page(sql, "watchkeeper_baseline", 0, "", List.of());
+                    !page.isEmpty();
+                    page = Journal.page(
+                            sql,
+                            "watchkeeper_baseline",
+                            page.get(page.size() - 1).id(),
+                            "",
+                            List.of())) {
+                Sql.batch(
+                        sql,
+                        RELATE,
+                        page.stream()
+                                .flatMap(entry -> relations(entry, Facts.of(entry)).stream()
+                                        .map(relation -> row(relation, entry.id())))
+                                .toList());
+            }
+        }
         indexedId(sql);
+    }
+
+    private static Object[] row(Relation relation, long id) {
+        return new Object[] {
+            relation.object().toString(),
+            relation.owner(),
+            relation.node(),
+            new String(Json.bytes(relation.labels()), UTF_8),
+            id
+        };
     }
 
     /** A journal that only an earlier release has opened has none of these tables. */
@@ -91,13 +123,7 @@ final class JournalIndex {
             counts[0]++;
             counts[1] += known.warning() ? 1 : 0;
             for (Relation relation : relations(entry, known)) {
-                relations.put(List.of(relation.object(), relation.owner()), new Object[] {
-                    relation.object().toString(),
-                    relation.owner(),
-                    relation.node(),
-                    new String(Json.bytes(relation.labels()), UTF_8),
-                    last
-                });
+                relations.put(List.of(relation.object(), relation.owner()), row(relation, last));
             }
         }
         return store.transaction(sql -> {
@@ -113,10 +139,7 @@ final class JournalIndex {
                                     each.getKey().get(0), each.getKey().get(1), each.getValue()[0], each.getValue()[1]
                                 })
                                 .toList());
-                Sql.batch(
-                        sql,
-                        "INSERT INTO watchkeeper_relations VALUES (?, ?, ?, ?, ?) ON CONFLICT (subject, owner) DO UPDATE SET node = CASE WHEN excluded.node = '' THEN watchkeeper_relations.node ELSE excluded.node END, labels = excluded.labels, last_id = excluded.last_id",
-                        relations.values());
+                Sql.batch(sql, RELATE, relations.values());
             }
             return true;
         });
@@ -171,8 +194,11 @@ final class JournalIndex {
         Journal.Head head = Journal.head(sql);
         return Sql.update(
                 sql,
-                "DELETE FROM watchkeeper_relations WHERE last_id <= ? AND subject NOT IN (SELECT kind || '/' || namespace || '/' || name FROM watchkeeper_baseline) AND subject NOT IN (SELECT subject FROM watchkeeper_activity)"
-                        + " AND subject NOT IN (SELECT 'ReplicaSet/' || namespace || '/' || substr(name, 1, length(name) - 6) FROM watchkeeper_baseline WHERE kind = 'Pod' AND length(name) > 6)",
+                "DELETE FROM watchkeeper_relations WHERE last_id <= ? AND subject IN (SELECT subject FROM watchkeeper_relations WHERE last_id <= ?"
+                        + " EXCEPT SELECT kind || '/' || namespace || '/' || name FROM watchkeeper_baseline EXCEPT SELECT subject FROM watchkeeper_activity"
+                        // A ReplicaSet that only its Pods tell of. Their names add a dash and five characters.
+                        + " EXCEPT SELECT 'ReplicaSet/' || namespace || '/' || substr(name, 1, length(name) - 6) FROM watchkeeper_baseline WHERE kind = 'Pod' AND length(name) > 6)",
+                head.prunedId(),
                 head.prunedId());
     }
 }

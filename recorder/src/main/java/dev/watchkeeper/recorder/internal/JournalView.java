@@ -72,13 +72,15 @@ public final class JournalView {
     private Map<Ref, List<JournalIndex.Relation>> recentRelations() throws IOException {
         if (recentRelations == null) {
             Map<Ref, List<JournalIndex.Relation>> found = new HashMap<>();
-            scanUnindexed(entry -> JournalIndex.relations(entry, Facts.of(entry))
-                    .forEach(relation -> {
+            History.Reader note =
+                    entry -> JournalIndex.relations(entry, Facts.of(entry)).forEach(relation -> {
                         List<JournalIndex.Relation> own =
                                 found.computeIfAbsent(relation.object(), unused -> new ArrayList<>(1));
                         own.removeIf(old -> old.owner().equals(relation.owner()));
                         own.add(relation);
-                    }));
+                    });
+            scan("watchkeeper_baseline", 0, indexed ? 0 : head.lastId(), "", List.of(), note);
+            scanUnindexed(note);
             recentRelations = found;
         }
         return recentRelations;

@@ -36,6 +36,7 @@ import org.slf4j.LoggerFactory;
 final class Pump {
     private static final Logger log = LoggerFactory.getLogger(Pump.class);
     private static final String CURSOR = "cursor";
+    private static final String START = "start";
     private static final long LONGEST_PAUSE_MILLIS = 10_000;
 
     private static final Duration STUCK = Duration.ofSeconds(30);
@@ -60,6 +61,7 @@ final class Pump {
     private final Counter setAside;
     private final Counter lost;
     private @Nullable Sink sink;
+    private Instant start = Instant.EPOCH;
     private long cursor;
     private Instant cursorTime = Instant.EPOCH;
 
@@ -190,6 +192,14 @@ final class Pump {
             if (stored == null) {
                 Journal.Head head = store.transaction(Journal::head);
                 boolean fromNow = settings.route().fromNow();
+                if (fromNow) {
+                    entries.put(
+                            START,
+                            ByteBuffer.allocate(Long.BYTES)
+                                    .putLong(Instant.now().getEpochSecond())
+                                    .array());
+                    checkpoint.commit(Map.of(START, entries.get(START)), sql -> true);
+                }
                 advance(
                         checkpoint,
                         fromNow ? head.lastId() : head.prunedId(),
@@ -199,6 +209,8 @@ final class Pump {
                 cursor = ByteBuffer.wrap(stored).getLong(0);
                 cursorTime = Instant.ofEpochMilli(ByteBuffer.wrap(stored).getLong(Long.BYTES));
             }
+            start = Instant.ofEpochSecond(ByteBuffer.wrap(entries.getOrDefault(START, new byte[Long.BYTES]))
+                    .getLong());
             return checkpoint;
         } catch (IOException | RuntimeException e) {
             checkpoint.close();
@@ -234,6 +246,8 @@ final class Pump {
             return false;
         }
         boolean removed = page.size() == 1 && page.get(0).kind().isEmpty();
+        long gone = removed ? page.get(0).id() - cursor : 0;
+        int reach = isThorough(failures) ? 20 : 1;
         Predicate<Entry> pass = throttle.pass();
         List<Entry> batch = new ArrayList<>();
         long repeats = 0;
@@ -242,7 +256,7 @@ final class Pump {
         // After a failure, later records must come along, as they may show that the sink is not to blame.
         while (!page.isEmpty()) {
             for (Entry entry : page) {
-                if (settings.route().wants(entry, isKind)) {
+                if (settings.route().wants(entry, isKind) && !isFromBeforeStart(entry)) {
                     if (pass.test(entry)) {
                         batch.add(settings.payload().withFields(entry));
                         bytes += entry.body().length;
@@ -254,18 +268,37 @@ final class Pump {
             }
             long after = last.id();
             page = failures == 0
-                            || removed
-                            || (batch.size() > 1 && (batch.size() >= BATCH / 10 || bytes >= BATCH_BYTES))
+                            || (batch.size() > 1
+                                    && (batch.size() >= reach * BATCH / 10 || bytes >= (long) reach * BATCH_BYTES / 2))
                     ? List.of()
                     : store.transaction(sql -> Journal.page(sql, "watchkeeper_journal", after, "", List.of())).stream()
                             .takeWhile(contiguousAfter(after))
                             .toList();
         }
-        long covered = last.id() - cursor;
+
         deliver(checkpoint, batch, last, failures);
         throttled.increment((double) repeats);
-        lost.increment(removed ? (double) covered : 0);
+        lost.increment((double) gone);
         return true;
+    }
+
+    /** Now and then a long run of refusals is sat out, in case the records are to blame after all. */
+    private static boolean isThorough(int failures) {
+        return failures % 10 == 9;
+    }
+
+    /**
+     * A first list brings the Events and objects that were there already, which a sink that starts now has declined.
+     */
+    private boolean isFromBeforeStart(Entry entry) {
+        if (!settings.route().fromNow() || !entry.type().equals("ADDED")) {
+            return false;
+        }
+        Facts facts = Facts.of(entry);
+        String created = Facts.text(facts.record(), "/object/metadata/creationTimestamp");
+        return entry.isEvent()
+                ? facts.happened().isBefore(start)
+                : !created.isEmpty() && created.compareTo(start.toString()) < 0;
     }
 
     /** Retention may have taken what lies between two pages. */
@@ -274,13 +307,11 @@ final class Pump {
         return entry -> entry.id() == expected.incrementAndGet();
     }
 
-    /**
-     * The cursor passes what has been settled, also if the rest fails. Now and then a long run of refusals is sat out.
-     */
+    /** The cursor passes what has been settled, also if the rest fails. */
     private void deliver(SqlStore.SqlCheckpoint checkpoint, List<Entry> batch, Entry last, int failures)
             throws IOException, InterruptedException {
         var delivery = new BatchDelivery(
-                batch.isEmpty() ? none -> {} : sink(), failures % 10 == 9 ? Integer.MAX_VALUE : MOST_SUSPECTS);
+                batch.isEmpty() ? none -> {} : sink(), isThorough(failures) ? Integer.MAX_VALUE : MOST_SUSPECTS);
         try {
             delivery.run(batch, settings.payload().format() == Payload.Format.TEMPLATE ? 1 : BATCH);
             delivery.settled = last;

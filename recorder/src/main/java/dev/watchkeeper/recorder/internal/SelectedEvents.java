@@ -20,6 +20,9 @@ final class SelectedEvents {
     private static final Duration RECENT = Duration.ofSeconds(10);
     private static final Duration WAIT_FOR_OBJECT = Duration.ofMillis(500);
 
+    private static final Duration WAIT_FOR_CACHE = Duration.ofMinutes(2);
+
+    private final Instant followingSince = Instant.now();
     private final Selector selector;
     private final Map<String, Informer<GenericKubernetesResource>> objects;
 
@@ -60,6 +63,9 @@ final class SelectedEvents {
             return true;
         }
         Informer<?> cache = objects.get(Records.groupAndKind(about.apiVersion(), about.kind()));
+        if (cache != null && !cache.awaitSync(WAIT_FOR_CACHE.minus(Duration.between(followingSince, Instant.now())))) {
+            return true;
+        }
         // The Event may have come a moment before its object.
         for (Instant end = Collections.min(List.of(
                         event.time().plus(WAIT_FOR_OBJECT), facts.happened().plus(RECENT)));
@@ -71,9 +77,12 @@ final class SelectedEvents {
             }
             if (gone.contains(List.of(about.kind(), about.namespace(), about.name()))
                     || Instant.now().isAfter(end)) {
-                break;
+                // What went while nobody was looking may have been selected, and one record too many is the lesser
+                // harm.
+                return gone.contains(List.of(about.kind(), about.namespace(), about.name()))
+                        || facts.happened().isBefore(followingSince);
             }
         }
-        return gone.contains(List.of(about.kind(), about.namespace(), about.name()));
+        return false;
     }
 }

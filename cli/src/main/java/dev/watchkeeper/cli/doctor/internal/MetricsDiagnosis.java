@@ -145,14 +145,16 @@ final class MetricsDiagnosis {
                 .orElse(0);
         double terminal = counted.sum("controller_runtime_terminal_reconcile_errors_total", "controller", name)
                 .orElse(0);
+        boolean perhapsOver = errors < total && Window.reconciles(gained, name, "error") == 0;
         if (errors >= 5 && errors * 2 >= total) {
             add(
                     "failing-object",
-                    true,
+                    !perhapsOver,
                     name,
                     errors == total || (before != null && !quiet),
                     number(errors) + " of " + number(total) + " reconciles failed "
                             + (quiet ? "since the process started" : window.period())
+                            + (perhapsOver ? "; none has lately, so they may be over, or backing off" : "")
                             + (panics > 0 ? "; " + number(panics) + " of them by a panic" : "")
                             + (terminal > 0 ? "; " + number(terminal) + " of them for good, and are not retried" : ""),
                     panics > 0 ? "The log has the panics' stacks." : "The log names the objects and the errors.");
@@ -188,7 +190,7 @@ final class MetricsDiagnosis {
                     name,
                     false,
                     "it reconciles " + rate + number(successes / seconds)
-                            + " times a second, and nearly every time writes (" + number(writes) + " writes "
+                            + " times a second, and the process writes about as often (" + number(writes) + " writes "
                             + window.period() + ")",
                     "Unless its objects really change that often, each write triggers the next reconcile: look for a value that differs every time, such as a timestamp.");
             return true;

@@ -21,6 +21,7 @@ import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.time.Instant;
@@ -52,7 +53,7 @@ public final class TimelineServer implements AutoCloseable {
     public TimelineServer(SqlStore store, int port) throws IOException {
         this.store = store;
         Timeline.extent(store);
-        var address = new InetSocketAddress("127.0.0.1", port);
+        var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
         try {
             http = HttpServer.create(address, 0);
         } catch (IOException e) {
