@@ -5,6 +5,7 @@ import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.client.Config;
 import java.io.ByteArrayInputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -86,6 +87,14 @@ public final class InlineKubeconfig {
             }
         } catch (IOException e) {
             throw new UncheckedIOException("cannot keep the kubeconfig in a temporary file: " + e, e);
+        }
+    }
+
+    /** Removes the temporary file, if this configuration has one. */
+    public static void discard(Config config) {
+        if (config.getAdditionalProperties() != null
+                && config.getAdditionalProperties().get(InlineKubeconfig.class.getName()) instanceof File file) {
+            file.delete();
         }
     }
 }
