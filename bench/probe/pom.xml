@@ -16,5 +16,11 @@
   </properties>
 
   <dependencies>
+    <!-- Each peer that builds children brings its own. -->
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-client</artifactId>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 </project>

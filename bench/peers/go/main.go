@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -41,7 +42,7 @@ func main() {
 	ctrl.SetLogger(logr.Discard())
 	registerZService(scheme.Scheme)
 	scenario, kubeconfig := os.Args[1], os.Args[2]
-	var result figures
+	var result any
 	switch scenario {
 	case "sync":
 		result = syncCache(manager(kubeconfig, os.Args[4], os.Args[5] == "true"), os.Args[3])
@@ -49,6 +50,14 @@ func main() {
 		result = events(manager(kubeconfig, "none=none", false))
 	case "latency", "newcomer":
 		result = waits(manager(kubeconfig, "", false), scenario == "newcomer")
+	case "fresh":
+		result = fresh(manager(kubeconfig, "", false), must(strconv.Atoi(os.Args[3])))
+	case "job":
+		job(manager(kubeconfig, "", false))
+		return
+	case "idle":
+		idle(manager(kubeconfig, "", false), must(strconv.Atoi(os.Args[3])))
+		return
 	default:
 		result = throughput(manager(kubeconfig, "hot=true", false), scenario == "child")
 	}
@@ -69,8 +78,14 @@ func manager(kubeconfig, selector string, managedFields bool) ctrl.Manager {
 }
 
 func syncCache(mgr ctrl.Manager, resource string) figures {
-	object := map[string]client.Object{"pods": &corev1.Pod{}, "configmaps": &corev1.ConfigMap{}, "zservices": &ZService{}}[resource]
-	informer := must(mgr.GetCache().GetInformer(ctx, object))
+	kind := map[string]client.Object{
+		"pods":         &corev1.Pod{},
+		"configmaps":   &corev1.ConfigMap{},
+		"deployments":  &appsv1.Deployment{},
+		"certificates": object("cert-manager.io/v1", "Certificate"),
+		"zservices":    &ZService{},
+	}[resource]
+	informer := must(mgr.GetCache().GetInformer(ctx, kind))
 	used := usage()
 	result := figures{"syncedAtMillis": float64(time.Now().UnixMilli()), "cpuSeconds": cpuSeconds(used), "peakRssMegabytes": peakRssMegabytes()}
 	cached := informer.(toolscache.SharedIndexInformer).GetStore().List()

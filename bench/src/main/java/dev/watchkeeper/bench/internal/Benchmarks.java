@@ -11,6 +11,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.io.Closeable;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -21,45 +22,61 @@ import java.util.stream.Stream;
 public final class Benchmarks {
     private static final int ROUNDS = 3;
     private static final int EVENTS = 300_000;
+    /** {@code sync} is a piece of {@code peers}, and {@code divided} of {@code sharding}. */
+    private static final List<String> ALL =
+            List.of("peers", "kinds", "job", "fresh", "idle", "store", "recorder", "sharding", "clusters", "fleet");
 
-    private final Report report = new Report();
+    private final Report report;
     private final Path scratch;
+    private final Scale scale;
 
-    private Benchmarks(Path scratch) {
+    private Benchmarks(Path scratch, Scale scale) {
+        this.report = new Report(scale.quick());
         this.scratch = scratch;
+        this.scale = scale;
     }
 
     public static void main(String[] args) throws Exception {
         Path scratch = Files.createTempDirectory("watchkeeper-bench-");
         try (Closeable unused = Child.removeAtEnd(scratch)) {
-            var benchmarks = new Benchmarks(scratch);
             boolean quick = List.of(args).contains("--quick");
+            var benchmarks = new Benchmarks(scratch, new Scale(quick));
             List<String> named = Stream.of(args)
                     .filter(argument -> !argument.equals("--quick"))
                     .toList();
-            for (String name : !named.isEmpty()
-                    ? named
-                    : quick
-                            ? List.of("peers")
-                            : List.of("peers", "store", "recorder", "sharding", "clusters", "fleet")) {
-                switch (name) {
-                    case "peers" -> new Comparison(benchmarks.report, scratch, quick).run();
-                    case "store" -> benchmarks.store();
-                    case "recorder" -> RecorderBench.run(benchmarks.report, scratch);
-                    case "fleet" -> new FleetBench().run(benchmarks.report);
-                    case "sharding" -> {
-                        benchmarks.sharding();
-                        DividedBench.run(benchmarks.report);
-                    }
-                    case "divided" -> DividedBench.run(benchmarks.report);
-                    case "clusters" -> ClustersBench.run(benchmarks.report);
-                    default ->
-                        throw new IllegalArgumentException("there is no benchmark '" + name
-                                + "'; there are peers, store, recorder, sharding, divided, clusters and fleet");
-                }
+            for (String name : !named.isEmpty() ? named : quick ? List.of("peers") : ALL) {
+                benchmarks.run(name);
+                benchmarks.report.save();
             }
             benchmarks.report.finish();
         }
+    }
+
+    private void run(String part) throws Exception {
+        switch (part) {
+            case "peers" -> new Comparison(report, peers(), scale, scratch).run();
+            case "sync" -> ColdSync.run(report, peers(), scale);
+            case "kinds" -> new KindsBench(report, peers(), scale).run();
+            case "job" -> new JobBench(report, peers(), scale, scratch).run();
+            case "fresh" -> new FreshBench(report, peers(), scale, scratch).run();
+            case "idle" -> new IdleBench(report, peers(), scale, scratch).run();
+            case "store" -> store();
+            case "recorder" -> RecorderBench.run(report, scratch);
+            case "fleet" -> new FleetBench().run(report);
+            case "sharding" -> {
+                sharding();
+                DividedBench.run(report);
+            }
+            case "divided" -> DividedBench.run(report);
+            case "clusters" -> ClustersBench.run(report);
+            default ->
+                throw new IllegalArgumentException("there is no benchmark '" + part + "'; there are "
+                        + String.join(", ", ALL) + ", sync and divided");
+        }
+    }
+
+    private Peers peers() throws IOException, InterruptedException {
+        return new Peers(report, scratch, scale.warmUpSeconds());
     }
 
     private void sharding() throws Exception {
@@ -148,6 +165,10 @@ public final class Benchmarks {
         report.atMost(
                 "Restore time, as a share of a cold sync",
                 report.median("restored", "filledSeconds") / report.median("cold", "filledSeconds"),
+                0.5);
+        report.atMost(
+                "Time until a restored cache is proven current, as a share of a cold sync",
+                report.median("restored", "provenSeconds") / report.median("cold", "provenSeconds"),
                 0.5);
         report.atLeast(
                 "Watch throughput with SQLite, as a share of that without",

@@ -17,24 +17,23 @@ import java.util.stream.Stream;
 /** Watchkeeper beside its peers, on one real API server and a recording of it. */
 final class Comparison {
     private static final String OURS = Peers.OURS;
-    private static final int ROUNDS = 3;
+    private static final String HARDLY_WARM = "replayed events, hardly warm,";
     private static final Map<String, String> PLAIN = Map.of();
 
     private final Report report;
     private final Path scratch;
     private final Peers peers;
-    private final boolean quick;
+    private final Scale scale;
+    private final ColdSync coldSync;
+    private final Targets targets;
 
-    Comparison(Report report, Path scratch, boolean quick) throws IOException, InterruptedException {
+    Comparison(Report report, Peers peers, Scale scale, Path scratch) throws IOException {
         this.report = report;
         this.scratch = scratch;
-        this.quick = quick;
-        this.peers = new Peers(report, scratch, warmUpSeconds());
-    }
-
-    /** A quick run leaves every JVM short of its best. */
-    private int warmUpSeconds() {
-        return quick ? 1 : 15;
+        this.scale = scale;
+        this.peers = peers;
+        this.coldSync = new ColdSync(report, peers, "20,000 Pods");
+        this.targets = new Targets(report, peers);
     }
 
     void run() throws Exception {
@@ -64,25 +63,25 @@ final class Comparison {
                                 : 0,
                         PodCluster.PODS);
             }
-            try (var recording = new Recording(plane, warmUpSeconds())) {
-                for (int round = 0; round < (quick ? 1 : ROUNDS); round++) {
+            try (var recording = new Recording(plane, scale.warmUpSeconds())) {
+                for (int round = 0; round < scale.rounds(); round++) {
                     caches(plane);
                     reconciles(plane);
                     replays(recording);
                 }
             }
-            if (!quick) {
+            if (!scale.quick()) {
                 otherCaches(plane.kubeconfig());
             }
         }
+        coldSync.targets();
         cacheTargets();
+        eventTargets();
         controllerTargets();
     }
 
     private void caches(ControlPlane plane) throws Exception {
-        Path kubeconfig = plane.kubeconfig();
-        peers.run("empty", peers.all(), PLAIN, "sync", kubeconfig, "pods", "none=none", false);
-        peers.run("20,000 Pods", peers.all(), Map.of("SELECT", apps(10)), "sync", kubeconfig, "pods", "tier", false);
+        coldSync.round(plane.kubeconfig(), Map.of("SELECT", apps(10)));
         curl(plane);
     }
 
@@ -98,8 +97,6 @@ final class Comparison {
                 "pods",
                 "app.kubernetes.io/name in (" + apps(200) + ")",
                 false);
-        peers.run("2,000 random ConfigMaps", peers.all(), PLAIN, "sync", kubeconfig, "configmaps", "random", false);
-        peers.run("2,000 ZServices", peers.all(), PLAIN, "sync", kubeconfig, "zservices", "hot", false);
     }
 
     private void curl(ControlPlane plane) throws IOException, InterruptedException {
@@ -132,7 +129,7 @@ final class Comparison {
 
     private List<String> controllers() {
         return peers.all().stream()
-                .filter(client -> !quick || !client.equals("official"))
+                .filter(client -> !scale.quick() || !client.equals(Peers.OFFICIAL))
                 .toList();
     }
 
@@ -143,7 +140,13 @@ final class Comparison {
     }
 
     private void replays(Recording recording) throws Exception {
-        peers.run("replayed events", peers.all(), PLAIN, "events", recording.kubeconfig("events", scratch));
+        Path events = recording.kubeconfig("events", scratch);
+        if (scale.quick()) {
+            peers.run(HARDLY_WARM, peers.all(), PLAIN, "events", events);
+        } else {
+            peers.run("replayed events", peers.all(), PLAIN, "events", events);
+            peers.run(HARDLY_WARM, peers.among(OURS, Peers.GO), Map.of("WARM_UP", "1"), "events", events);
+        }
         for (String scenario : List.of("latency", "newcomer")) {
             peers.run("replayed " + scenario, controllers(), PLAIN, scenario, recording.kubeconfig(scenario, scratch));
         }
@@ -168,31 +171,15 @@ final class Comparison {
     }
 
     private void cacheTargets() {
-        ToDoubleFunction<String> heap = client -> heapPerObject("20,000 Pods", client);
-        report.chart("Live heap per Pod, bytes", peers.all(), heap);
-        report.chart("Peak RSS, MB", peers.all(), pods("peakRssMegabytes"));
-        report.chart("Cold sync CPU, s", peers.all(), pods("cpuSeconds"));
-        report.chart("Private copy, µs", peers.all(), pods("copyMicros"));
-        report.atMost("Live heap per Pod, bytes", heap.applyAsDouble(OURS), 1500);
-        share("Live heap per Pod, as a share of the best peer's", heap, peers.others(), 1 / 6.0);
-        share("Peak RSS, as a share of Go's", pods("peakRssMegabytes"), List.of(Peers.GO), 1 / 3.0);
-        share("Cold sync CPU, as a share of fabric8's", pods("cpuSeconds"), List.of("josdk"), 1 / 3.0);
-        share("Cold sync CPU, as a share of the best Java peer's", pods("cpuSeconds"), Peers.JAVA_PEERS, 1 / 5.0);
-        share("Cold sync CPU, as a multiple of Go's", pods("cpuSeconds"), List.of(Peers.GO), 1.25);
-        report.atMost(
-                "Cold sync wall time, as a multiple of curl's",
-                pods("wallSeconds").applyAsDouble(OURS) / pods("wallSeconds").applyAsDouble("curl"),
-                1.25);
-        share("A private copy, as a multiple of Go's DeepCopy", pods("copyMicros"), List.of(Peers.GO), 2);
-        share("Selecting 100 of 20,000, as a share of the best peer's time", pods("selectMicros"), peers.others(), 0.1);
-        ToDoubleFunction<String> events = client -> report.median("replayed events " + client, "perCpuSecond");
-        report.chart("Watch events per CPU second (replayed)", peers.all(), events);
-        multiple(
-                "Watch events per CPU second, as a multiple of the best Java peer's (replayed)",
-                events,
-                Peers.JAVA_PEERS,
-                3);
-        multiple("Watch events per CPU second, as a multiple of Go's (replayed)", events, List.of(Peers.GO), 1);
+        report.chart("Live heap per Pod, bytes", peers.all(), coldSync::heapPerPod);
+        report.chart("Peak RSS, MB", peers.all(), coldSync.figure("peakRssMegabytes"));
+        report.chart("Cold sync CPU, s", peers.all(), coldSync.figure("cpuSeconds"));
+        report.chart("Private copy, µs", peers.all(), coldSync.figure("copyMicros"));
+        targets.share(
+                "Selecting 100 of 20,000, as a share of the best peer's time",
+                coldSync.figure("selectMicros"),
+                peers.others(),
+                0.1);
         report.atMost(
                 "Ten times the objects: time, as a multiple (replayed)",
                 report.median("replayed Pods x10 " + OURS, "wallSeconds")
@@ -200,7 +187,9 @@ final class Comparison {
                 11);
         report.atMost(
                 "Ten times the objects: heap, as a multiple (replayed)",
-                10 * heapPerObject("replayed Pods x10", OURS) / heapPerObject("replayed Pods x1", OURS),
+                10
+                        * coldSync.heapPerObject("replayed Pods x10", OURS)
+                        / coldSync.heapPerObject("replayed Pods x1", OURS),
                 11);
         report.atMost(
                 "A relist's peak, as a multiple of the steady heap (replayed)",
@@ -208,58 +197,37 @@ final class Comparison {
                 1.5);
     }
 
-    private void controllerTargets() {
-        List<String> rivals = controllers().subList(1, controllers().size());
-
-        for (String quantile : List.of("p50", "p99")) {
-            share(
-                    "Event to reconcile, " + quantile + ", as a multiple of the best peer's (replayed)",
-                    client -> report.median("replayed latency " + client, quantile + "Millis"),
-                    rivals,
-                    1);
+    private void eventTargets() {
+        List<String> go = List.of(Peers.GO);
+        targets.multiple(
+                "Watch events per CPU second, hardly warm, as a multiple of Go's (replayed)",
+                median(HARDLY_WARM, "perCpuSecond"),
+                go,
+                1);
+        if (!scale.quick()) {
+            ToDoubleFunction<String> warm = median("replayed events", "perCpuSecond");
+            report.chart("Watch events per CPU second (replayed)", peers.all(), warm);
+            targets.multiple(
+                    "Watch events per CPU second, as a multiple of the best Java peer's (replayed)",
+                    warm,
+                    Peers.JAVA_PEERS,
+                    3);
+            targets.multiple("Watch events per CPU second, as a multiple of Go's (replayed)", warm, go, 2.5);
         }
-        throughput("Reconciles a second with an unchanged child and status", "child", rivals);
-        throughput("No-op reconciles a second", "noop", rivals);
-        share(
-                "A new object's wait behind 5,000 start-up items, as a multiple of Go's (replayed)",
-                client -> report.median("replayed newcomer " + client, "p50Millis"),
-                List.of(Peers.GO),
-                1);
     }
 
-    private void throughput(String name, String scenario, List<String> rivals) {
-        ToDoubleFunction<String> rate = client -> report.median(scenario + " " + client, "perSecond");
-        multiple(name + ", as a multiple of the best peer's", rate, rivals, 1);
-        multiple(
-                name + ", as a multiple of the best peer's that gives a private copy",
-                rate,
-                List.of(Peers.GO, "josdk"),
-                1);
+    private void controllerTargets() {
+        String against = ", as a multiple of the best peer's that gives a private copy";
+        List<String> copying = List.of(Peers.GO, Peers.JOSDK);
+        targets.multiple(
+                "Reconciles a second with an unchanged child and status" + against,
+                median("child", "perSecond"),
+                copying,
+                1.25);
+        targets.multiple("No-op reconciles a second" + against, median("noop", "perSecond"), copying, 1);
     }
 
-    private ToDoubleFunction<String> pods(String figure) {
-        return client -> report.median("20,000 Pods " + client, figure);
-    }
-
-    /** Less the heap of the same client with nothing cached. */
-    private double heapPerObject(String series, String client) {
-        return (report.median(series + " " + client, "heapBytes") - report.median("empty " + client, "heapBytes"))
-                / report.median(series + " " + client, "objects");
-    }
-
-    private void share(String name, ToDoubleFunction<String> cost, List<String> rivals, double target) {
-        rivals.stream()
-                .filter(peers.all()::contains)
-                .mapToDouble(cost)
-                .min()
-                .ifPresent(best -> report.atMost(name, cost.applyAsDouble(OURS) / best, target));
-    }
-
-    private void multiple(String name, ToDoubleFunction<String> rate, List<String> rivals, double target) {
-        rivals.stream()
-                .filter(peers.all()::contains)
-                .mapToDouble(rate)
-                .max()
-                .ifPresent(best -> report.atLeast(name, rate.applyAsDouble(OURS) / best, target));
+    private ToDoubleFunction<String> median(String series, String figure) {
+        return client -> report.median(series + " " + client, figure);
     }
 }

@@ -1,7 +1,6 @@
 package dev.watchkeeper.bench.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.sun.net.httpserver.HttpExchange;
@@ -10,17 +9,12 @@ import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.transport.internal.Request;
 import java.io.BufferedOutputStream;
-import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
-import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.URI;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -35,8 +29,6 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import javax.net.ssl.HttpsURLConnection;
-import javax.net.ssl.SSLSocketFactory;
 
 /**
  * Replays recorded Pods on loopback, where the real server would be the bottleneck. The first segment of a path chooses
@@ -44,11 +36,9 @@ import javax.net.ssl.SSLSocketFactory;
  */
 final class Recording implements AutoCloseable {
 
-    private static final String PROTOBUF = "application/vnd.kubernetes.protobuf";
     private static final long FIRST_VERSION = 1_000_000_000;
 
-    private final ControlPlane plane;
-    private final SSLSocketFactory tls;
+    private final Upstream upstream;
     private final int warmUpSeconds;
     private final HttpServer http = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     private final ExecutorService threads = Executors.newCachedThreadPool();
@@ -61,26 +51,15 @@ final class Recording implements AutoCloseable {
 
     Recording(ControlPlane plane, int warmUpSeconds) throws IOException {
         this.warmUpSeconds = warmUpSeconds;
-        this.plane = plane;
-        this.tls = plane.tls().getSocketFactory();
-        String everything = "/api/v1/pods?watch=true&resourceVersion=0";
-        try (var lines = new BufferedReader(
-                new InputStreamReader(upstream(everything, Request.JSON).getInputStream(), UTF_8))) {
-            while (pods.size() < PodCluster.PODS) {
-                String line = lines.readLine();
-                pods.add(Stream.of(
-                                line.substring(line.indexOf("\"object\":") + "\"object\":".length(), line.length() - 1)
-                                        .split("(?<=\"resourceVersion\":\")\\d+", 2))
-                        .map(part -> part.getBytes(UTF_8))
-                        .toArray(byte[][]::new));
-            }
+        this.upstream = new Upstream(plane);
+        for (String pod : upstream.jsonPods(PodCluster.PODS)) {
+            pods.add(Stream.of(pod.split("(?<=\"resourceVersion\":\")\\d+", 2))
+                    .map(part -> part.getBytes(UTF_8))
+                    .toArray(byte[][]::new));
         }
-        try (var frames = new DataInputStream(upstream(everything, PROTOBUF).getInputStream())) {
-            for (int i = 0; i < PodCluster.PODS; i++) {
-                int length = frames.readInt();
-                new DataOutputStream(protobufEvents).writeInt(length);
-                protobufEvents.writeBytes(frames.readNBytes(length));
-            }
+        for (byte[] event : upstream.protobufEvents(PodCluster.PODS)) {
+            new DataOutputStream(protobufEvents).writeInt(event.length);
+            protobufEvents.writeBytes(event);
         }
         http.setExecutor(threads);
         http.createContext("/", this::serve);
@@ -92,37 +71,25 @@ final class Recording implements AutoCloseable {
      * copies of the Pods.
      */
     Path kubeconfig(String script, Path scratch) throws IOException {
-        return Files.writeString(
+        return Upstream.kubeconfig(
                 scratch.resolve(script + ".yaml"),
-                "apiVersion: v1\nkind: Config\ncurrent-context: r\ncontexts: [{name: r, context: {cluster: r, user: r}}]\nusers: [{name: r, user: {}}]\nclusters: [{name: r, cluster: {server: 'http://127.0.0.1:"
-                        + http.getAddress().getPort() + "/" + script + "'}}]\n");
-    }
-
-    private HttpsURLConnection upstream(String uri, String accept) throws IOException {
-        var connection = (HttpsURLConnection)
-                URI.create(plane.config().getMasterUrl()).resolve(uri).toURL().openConnection();
-        connection.setSSLSocketFactory(tls);
-        connection.setRequestProperty("Accept", accept);
-        return connection;
+                "http://127.0.0.1:" + http.getAddress().getPort() + "/" + script);
     }
 
     private void serve(HttpExchange exchange) throws IOException {
         String[] parts = exchange.getRequestURI().toString().split("/", 3);
         String script = parts[1];
         String uri = "/" + parts[2];
-        String accept = requireNonNullElse(exchange.getRequestHeaders().getFirst("Accept"), Request.JSON);
         boolean watch = uri.matches(".*watch=(true|1).*");
         try (exchange) {
             if (!watch && (script.equals("events") || !uri.matches("/api/v1/(pods|configmaps).*"))) {
-                HttpsURLConnection real = upstream(uri, accept);
-                exchange.getResponseHeaders().set("Content-Type", real.getContentType());
-                exchange.sendResponseHeaders(real.getResponseCode(), 0);
-                (real.getResponseCode() == 200 ? real.getInputStream() : real.getErrorStream())
-                        .transferTo(exchange.getResponseBody());
+                upstream.forward(exchange, uri);
                 return;
             }
-            boolean protobuf = script.equals("events") && accept.contains(PROTOBUF);
-            exchange.getResponseHeaders().set("Content-Type", protobuf ? PROTOBUF + ";stream=watch" : Request.JSON);
+            boolean protobuf =
+                    script.equals("events") && Upstream.accepted(exchange).contains(Upstream.PROTOBUF);
+            exchange.getResponseHeaders()
+                    .set("Content-Type", protobuf ? Upstream.PROTOBUF + ";stream=watch" : Request.JSON);
             exchange.sendResponseHeaders(200, 0);
             var out = new BufferedOutputStream(exchange.getResponseBody(), 64 << 10);
             if (uri.contains("configmaps")) {

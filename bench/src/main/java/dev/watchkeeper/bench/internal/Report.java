@@ -4,18 +4,33 @@ import dev.watchkeeper.transport.internal.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.DoubleSummaryStatistics;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Collects runs and targets, prints them, and writes them to {@code bench/target/results.json}. */
+/**
+ * Collects runs and targets, prints them, and writes them to {@code bench/target/results.json}. What an earlier run
+ * left there stays, unless this one has a series or a target of the same name.
+ */
 final class Report {
+    private static final Path FILE = Path.of("bench", "target", "results.json");
+
+    private final boolean quick;
     private final ObjectNode results = Json.object();
     private final StringBuilder chart = new StringBuilder();
     private int chartHeight;
+
+    Report(boolean quick) {
+        this.quick = quick;
+    }
 
     void run(String series, JsonNode figures) {
         results.withObject("/runs").withArrayProperty(series).add(figures);
@@ -70,7 +85,21 @@ final class Report {
                 .put("name", name)
                 .put("measured", measured)
                 .put("target", target)
-                .put("met", met);
+                .put("met", met)
+                .put("quick", quick)
+                .put("at", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
+    }
+
+    void save() throws IOException {
+        ObjectNode merged = Files.exists(FILE) ? (ObjectNode) Json.tree(Files.readAllBytes(FILE)) : Json.object();
+        results.path("runs").forEachEntry(merged.withObject("/runs")::set);
+        Map<String, JsonNode> targets = new LinkedHashMap<>();
+        Stream.of(merged, results)
+                .flatMap(source -> source.path("targets").valueStream())
+                .forEach(target -> targets.put(target.path("name").asString(), target));
+        merged.putArray("targets").addAll(targets.values());
+        Files.createDirectories(FILE.getParent());
+        Files.writeString(FILE, merged.toPrettyString());
     }
 
     void finish() throws IOException {
@@ -98,8 +127,6 @@ final class Report {
                     row.get("measured").asDouble(),
                     row.get("target").asDouble());
         }
-        Files.writeString(
-                Files.createDirectories(Path.of("bench", "target")).resolve("results.json"), results.toPrettyString());
         if (chartHeight > 0) {
             Files.writeString(
                     Path.of("bench", "target", "chart.svg"),

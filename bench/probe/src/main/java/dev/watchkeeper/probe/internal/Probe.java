@@ -87,15 +87,7 @@ public abstract class Probe {
 
     private void measure(Cached cache) throws IOException {
         figures.putAll(Map.of("syncedAtMillis", System.currentTimeMillis(), "cpuSeconds", cpuSeconds()));
-        Path status = Path.of("/proc/self/status");
-        figures.put(
-                "peakRssMegabytes",
-                !Files.exists(status)
-                        ? 0
-                        : Files.readAllLines(status).stream()
-                                .filter(line -> line.startsWith("VmHWM"))
-                                .mapToDouble(line -> Double.parseDouble(line.replaceAll("\\D", "")) / 1024)
-                                .sum());
+        figures.put("peakRssMegabytes", peakRssMegabytes(ProcessHandle.current()));
         figures.putAll(Map.of("heapBytes", liveHeap(), "objects", cache.size().getAsInt()));
         String apps = System.getenv("SELECT");
         if (apps != null) {
@@ -171,7 +163,22 @@ public abstract class Probe {
     }
 
     public static double cpuSeconds() {
-        return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis() / 1e3;
+        return cpuSeconds(ProcessHandle.current());
+    }
+
+    public static double cpuSeconds(ProcessHandle process) {
+        return process.info().totalCpuDuration().orElseThrow().toMillis() / 1e3;
+    }
+
+    /** Zero where there is no {@code /proc}. */
+    public static double peakRssMegabytes(ProcessHandle process) throws IOException {
+        Path status = Path.of("/proc", Long.toString(process.pid()), "status");
+        return !Files.exists(status)
+                ? 0
+                : Files.readAllLines(status).stream()
+                        .filter(line -> line.startsWith("VmHWM"))
+                        .mapToDouble(line -> Double.parseDouble(line.replaceAll("\\D", "")) / 1024)
+                        .sum();
     }
 
     public static long liveHeap() {

@@ -1,16 +1,19 @@
 package dev.watchkeeper.peers.josdk;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import dev.watchkeeper.probe.internal.OperatorProbe;
 import dev.watchkeeper.probe.internal.Probe;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.dsl.MixedOperation;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
@@ -46,10 +49,14 @@ public final class JosdkProbe extends Probe {
     public record Status(int pods) {}
 
     public static void main(String[] args) throws Exception {
-        new JosdkProbe().run(args);
+        if (OperatorProbe.hasScenario(args[0])) {
+            new JosdkOperator().run(args);
+        } else {
+            new JosdkProbe().run(args);
+        }
     }
 
-    private static KubernetesClient client(Path kubeconfig) {
+    static KubernetesClient client(Path kubeconfig) {
         Config config = Config.fromKubeconfig(kubeconfig.toFile());
         config.setOnlyHttpWatches(true);
         return new KubernetesClientBuilder().withConfig(config).build();
@@ -58,19 +65,24 @@ public final class JosdkProbe extends Probe {
     @Override
     protected Cached sync(
             Path kubeconfig, String resource, String selector, boolean managedFields, @Nullable Runnable onEvent) {
-        Class<? extends HasMetadata> type =
-                resource.equals("pods") ? Pod.class : resource.equals("configmaps") ? ConfigMap.class : ZService.class;
-        return sync(client(kubeconfig), type, selector, managedFields, onEvent);
+        KubernetesClient client = client(kubeconfig);
+        MixedOperation<? extends HasMetadata, ?, ?> objects = switch (resource) {
+            case "pods" -> client.resources(Pod.class);
+            case "configmaps" -> client.resources(ConfigMap.class);
+            case "deployments" -> client.resources(Deployment.class);
+            case "certificates" -> client.genericKubernetesResources("cert-manager.io/v1", "Certificate");
+            default -> client.resources(ZService.class);
+        };
+        return sync(client, objects, selector, managedFields, onEvent);
     }
 
     private <T extends HasMetadata> Cached sync(
             KubernetesClient client,
-            Class<T> type,
+            MixedOperation<T, ?, ?> objects,
             String selector,
             boolean managedFields,
             @Nullable Runnable onEvent) {
-        SharedIndexInformer<T> informer = client.resources(type)
-                .inAnyNamespace()
+        SharedIndexInformer<T> informer = objects.inAnyNamespace()
                 .withLabelSelector(selector)
                 .withLimit(500L)
                 .runnableInformer(0);

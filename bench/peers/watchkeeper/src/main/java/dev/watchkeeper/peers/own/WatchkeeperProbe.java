@@ -9,13 +9,16 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.probe.internal.OperatorProbe;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Plural;
@@ -44,6 +47,8 @@ public final class WatchkeeperProbe extends Probe {
     public static void main(String[] args) throws Exception {
         if (args[0].equals("relist")) {
             relist(Path.of(args[1]));
+        } else if (OperatorProbe.hasScenario(args[0])) {
+            new WatchkeeperOperator().run(args);
         } else {
             new WatchkeeperProbe().run(args);
         }
@@ -53,9 +58,14 @@ public final class WatchkeeperProbe extends Probe {
     protected Cached sync(
             Path kubeconfig, String resource, String selector, boolean managedFields, @Nullable Runnable onEvent)
             throws InterruptedException {
-        Class<? extends HasMetadata> type =
-                resource.equals("pods") ? Pod.class : resource.equals("configmaps") ? ConfigMap.class : ZService.class;
-        Watch<? extends HasMetadata> watch = Watch.of(type).withLabels(selector);
+        Kind<? extends HasMetadata> kind = switch (resource) {
+            case "pods" -> Kind.of(Pod.class);
+            case "configmaps" -> Kind.of(ConfigMap.class);
+            case "deployments" -> Kind.of(Deployment.class);
+            case "certificates" -> Kind.of("cert-manager.io/v1", "Certificate");
+            default -> Kind.of(ZService.class);
+        };
+        Watch<? extends HasMetadata> watch = Watch.of(kind).withLabels(selector);
         if (managedFields) {
             watch = watch.withManagedFields();
         }

@@ -1,0 +1,30 @@
+package dev.watchkeeper.bench.internal;
+
+/**
+ * How much is measured. The environment variables {@code BENCH_ROUNDS}, {@code BENCH_OBJECTS} and {@code BENCH_SECONDS}
+ * shrink a run, to try a scenario out.
+ */
+record Scale(boolean quick) {
+    int rounds() {
+        return setting("BENCH_ROUNDS", quick ? 1 : 3);
+    }
+
+    /** The objects of each kind that are loaded into a fresh control plane. */
+    int objects() {
+        return setting("BENCH_OBJECTS", 2000);
+    }
+
+    int seconds(int usual) {
+        return setting("BENCH_SECONDS", usual);
+    }
+
+    /** A quick run leaves every JVM short of its best. */
+    int warmUpSeconds() {
+        return quick ? 1 : 15;
+    }
+
+    private static int setting(String name, int usual) {
+        String value = System.getenv(name);
+        return value == null ? usual : Integer.parseInt(value);
+    }
+}
