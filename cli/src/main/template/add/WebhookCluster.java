@@ -36,7 +36,7 @@ final class WebhookCluster implements AutoCloseable {
         return cluster.client();
     }
 
-    <T> T read(String file, Class<T> type) throws IOException {
+    <T> T read(String file, java.lang.Class<T> type) throws IOException {
         return client().getKubernetesSerialization().unmarshal(Files.readString(Path.of(file)), type);
     }
 

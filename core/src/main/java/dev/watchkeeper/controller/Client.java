@@ -48,6 +48,14 @@ public interface Client {
     <R extends HasMetadata> R apply(R desired);
 
     /**
+     * {@link #apply Applies} each in turn, and stops at the first failure. It decodes no results, which is much of what
+     * an apply costs when it has nothing to change.
+     */
+    default void applyAll(List<? extends HasMetadata> desired) {
+        desired.forEach(this::apply);
+    }
+
+    /**
      * Applies an object's status in the same way. It fails if the object has been replaced by another of the same name.
      * A condition that is passed on as it was read keeps its present value, so controllers can share the list.
      */

@@ -74,7 +74,7 @@ public final class ClusterRuntime {
 
     public ClusterRuntime(Cluster cluster, Transport wire, Scheduler scheduler, Options options) {
         this.cluster = cluster;
-        classes = JsonCodec.of(cluster);
+        classes = JsonCodec.of(cluster.serialization());
         this.scheduler = scheduler;
         server = RestClient.over(wire, cluster, options.observer(), scheduler.clock());
         StateStore store = options.store();

@@ -150,7 +150,7 @@ public final class MemberRuntimes implements Members {
     }
 
     /** A member whose new credentials are unusable goes on with its old ones, if it has any. */
-    void cannotJoin(String name, String problem) {
+    private void cannotJoin(String name, String problem) {
         if (!runtimes.containsKey(name)) {
             members.absent().put(name, problem);
         }
@@ -175,7 +175,7 @@ public final class MemberRuntimes implements Members {
         if (selector.equals(Selector.everything())) {
             throw new IllegalArgumentException("the Secrets of member clusters need a label selector");
         }
-        var secrets = new MemberSecrets(this, trusted, members.unread(), home.scheduler());
+        var secrets = new MemberSecrets(this, this::cannotJoin, trusted, members.unread(), home.scheduler());
         new InformerHandle<>(
                         home.informers(),
                         Watch.of(Secret.class)

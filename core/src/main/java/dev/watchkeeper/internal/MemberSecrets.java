@@ -1,5 +1,6 @@
 package dev.watchkeeper.internal;
 
+import dev.watchkeeper.Members;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Change;
@@ -16,10 +17,15 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 
 /** Joins and leaves member clusters as the Secrets with their kubeconfigs come, change and go. */
 final class MemberSecrets implements Handler<Secret> {
-    private final MemberRuntimes members;
+    private final Members members;
+
+    /** Hears why a member has not joined, or not yet. */
+    private final BiConsumer<String, String> cannotJoin;
+
     private final boolean trusted;
     private final AtomicInteger unread;
     private final Scheduler scheduler;
@@ -28,7 +34,13 @@ final class MemberSecrets implements Handler<Secret> {
     /** Each member's last change, after which its next begins. Leaving can take seconds. */
     private final Map<String, CompletableFuture<?>> changes = new HashMap<>();
 
-    MemberSecrets(MemberRuntimes members, boolean trusted, AtomicInteger unread, Scheduler scheduler) {
+    MemberSecrets(
+            Members members,
+            BiConsumer<String, String> cannotJoin,
+            boolean trusted,
+            AtomicInteger unread,
+            Scheduler scheduler) {
+        this.cannotJoin = cannotJoin;
         this.members = members;
         this.trusted = trusted;
         this.unread = unread;
@@ -47,7 +59,7 @@ final class MemberSecrets implements Handler<Secret> {
             if (!(change instanceof Change.Updated<Secret> update
                     && kubeconfigOf(update.previous()).equals(kubeconfig))) {
                 // It belongs from now on, however long its credential plugin takes.
-                members.cannotJoin(about.object().name(), "it is joining");
+                cannotJoin.accept(about.object().name(), "it is joining");
                 next(
                         about.object().name(),
                         () -> members.join(
@@ -75,7 +87,7 @@ final class MemberSecrets implements Handler<Secret> {
                                         problems.remove(name);
                                     } catch (RuntimeException e) {
                                         problems.put(name, Text.of(e));
-                                        members.cannotJoin(name, Text.of(e));
+                                        cannotJoin.accept(name, Text.of(e));
                                     }
                                 },
                                 scheduler::execute));

@@ -13,7 +13,7 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.ownership.internal.Division;
+import dev.watchkeeper.ownership.internal.ShardOwnership;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.time.Duration;
 import java.util.List;
@@ -116,7 +116,7 @@ class DividedCachesTest extends ClusterTest {
     @Test
     void numberedNamespacesSpreadOverTheShards() {
         assertThat(IntStream.range(0, 200)
-                        .map(number -> Division.shardOf("team-" + number))
+                        .map(number -> ShardOwnership.shardOfNamespace("team-" + number))
                         .distinct()
                         .count())
                 .isGreaterThan(50);

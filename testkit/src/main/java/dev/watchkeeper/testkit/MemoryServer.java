@@ -7,8 +7,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Call;
-import dev.watchkeeper.transport.internal.Fabric8;
 import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.JsonPatches;
 import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Text;
 import dev.watchkeeper.transport.internal.Transport;
@@ -170,7 +170,7 @@ final class MemoryServer implements Transport {
     private ObjectNode patched(MemoryObjects.Address at, JsonNode patch) {
         ObjectNode live = objects.get(at).deepCopy();
         try {
-            return (ObjectNode) (patch.isArray() ? Fabric8.patch(patch, live) : merged(live, patch));
+            return (ObjectNode) (patch.isArray() ? JsonPatches.apply(patch, live) : merged(live, patch));
         } catch (IllegalArgumentException e) {
             throw new MemoryRefusal(422, "Invalid", at, "cannot be patched: " + e.getMessage());
         }

@@ -2,9 +2,9 @@ package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.client.internal.Trees;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Fabric8;
 import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.JsonPatches;
 import dev.watchkeeper.transport.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Base64;
@@ -71,7 +71,9 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
         return mutated.equals(original)
                 ? response
                 : response.put("patchType", "JSONPatch")
-                        .put("patch", Base64.getEncoder().encodeToString(Json.bytes(Fabric8.diff(original, mutated))));
+                        .put(
+                                "patch",
+                                Base64.getEncoder().encodeToString(Json.bytes(JsonPatches.diff(original, mutated))));
     }
 
     @Override

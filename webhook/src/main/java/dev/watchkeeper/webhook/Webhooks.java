@@ -88,7 +88,7 @@ public final class Webhooks implements AutoCloseable {
 
         private Builder(Manager manager) {
             this.manager = manager;
-            classes = JsonCodec.of(manager.cluster());
+            classes = JsonCodec.of(manager.cluster().serialization());
             manager.needs(() -> registration == null ? List.of() : registration.rules(hooks.values()));
         }
 

@@ -107,42 +107,44 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
         }
     }
 
-    /** A snapshot with nothing but the parsed metadata, and no dictionary. */
-    public synchronized Packed.Body hollow(Packed<T> object) {
+    /** Nothing but an object's parsed metadata, with no dictionary. */
+    public static Packed.Stored hollow(Packed<?> object, Deflated.Encoder encoder) {
         Bytes json = skeleton(object.metadata()).bytes();
-        return new Packed.Body(
-                compressor.compress(json.array(), json.length(), Dictionary.NONE),
-                json.length(),
-                Dictionary.NONE,
-                0,
-                Packed.Content.HOLLOW);
+        return new Packed.Stored(
+                encoder.encode(json.array(), json.length(), Dictionary.NONE), 0, Packed.Content.HOLLOW);
     }
 
-    /** The snapshot for stored bytes. */
-    public synchronized Packed<T> restore(Metadata metadata, Packed.Body body) {
-        if (compressor.dictionary().equals(Dictionary.NONE)
-                && !body.dictionary().equals(Dictionary.NONE)) {
-            compressor.adopt(body.dictionary());
-        }
-        return new Packed<>(this, share(metadata, null), body, null);
+    /** The snapshot for stored bytes. Objects take the least room if they are restored in the order of their keys. */
+    public synchronized Packed<T> restore(Metadata metadata, Packed.Stored stored) {
+        return new Packed<>(
+                this,
+                share(metadata, null),
+                compressor.restore(stored.json(), family(metadata)),
+                stored.checksum(),
+                stored.content(),
+                null);
     }
 
     private synchronized Packed<T> compress(
             RawObject object, Metadata metadata, @Nullable Packed<T> previous, int checksum, Packed.Content content) {
         Bytes json = object.bytes();
-        Dictionary dictionary = compressor.dictionary();
-        var packed = new Packed<>(
+        Metadata shared = share(metadata, previous);
+        return new Packed<>(
                 this,
-                share(metadata, previous),
-                new Packed.Body(
-                        compressor.compress(json.array(), json.length(), dictionary),
-                        json.length(),
-                        dictionary,
-                        checksum,
-                        content),
+                shared,
+                compressor.compress(
+                        json.array(), json.length(), family(shared), previous == null ? null : previous.compressed()),
+                checksum,
+                content,
                 isPartial() ? null : appliedFields.share(object.appliedFields(), metadata.owners()));
-        compressor.observe(packed);
-        return packed;
+    }
+
+    /** Equal for objects that are probably alike: an owner's children, and copies in several namespaces. */
+    private static int family(Metadata object) {
+        return (object.owners().isEmpty()
+                        ? object.key().name()
+                        : object.owners().get(0).uid())
+                .hashCode();
     }
 
     @GuardedBy("this")
@@ -153,7 +155,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
                         : new Key(
                                 interner.intern(fresh.key().namespace()),
                                 fresh.key().name()),
-                old != null && old.uid().equals(fresh.uid()) ? old.uid() : fresh.uid(),
+                fresh.uid(),
                 fresh.resourceVersion(),
                 fresh.generation(),
                 old != null && old.labels().equals(fresh.labels()) ? old.labels() : interner.labels(fresh.labels()),

@@ -1,98 +1,126 @@
 package dev.watchkeeper.cache.internal;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
-import java.util.zip.Deflater;
+import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compresses one kind's objects, and keeps learning from them. A new dictionary is tried after 4, 16, 64 objects and so
- * on, so an empty or unlucky start is soon outgrown. It is adopted only if it does clearly better on samples that it
- * was not made from, so dictionaries do not pile up. Not thread-safe.
+ * Compresses one kind's objects, each in the first of these ways that is small enough:
+ *
+ * <ol>
+ *   <li>as a delta from the base of its previous state;
+ *   <li>as a delta from the latest base of its family: the objects with the same owner or, without one, the same name;
+ *   <li>as a new base: a delta from the learnt dictionary, or deflated if that is large.
+ * </ol>
+ *
+ * Not thread-safe.
  */
 final class Compressor implements AutoCloseable {
-    private static final int SAMPLES = 48;
-    private static final int SAMPLE_BYTES = 16 << 10;
-    private static final int LONGEST_ROUND = 16_384;
-    /** Level 1 took a twentieth more heap, for no measurable saving of CPU. */
-    private static final int LEVEL = 2;
+    /** Deflate's entropy coding saves about a quarter, and takes several times as long. Past this, it is worth that. */
+    private static final int LARGEST_DELTA_BASE = 1400;
 
-    private final List<Packed<?>> samples = new ArrayList<>();
-    private final byte[] scratch = new byte[8 << 10];
-    private Dictionary dictionary = Dictionary.NONE;
-    private @Nullable Deflater deflater;
-    private int round = 4;
-    private int seen;
+    private static final int FAMILIES = 256;
+    private static final int LONGEST_KEPT_TEXT = 32 << 10;
 
-    Dictionary dictionary() {
-        return dictionary;
-    }
+    /** It does not keep the base alive. Two families with one hash cost only a failed try. */
+    private static final class Latest extends WeakReference<Base> {
+        final int family;
 
-    /** Continues with a dictionary from an earlier run. */
-    void adopt(Dictionary learnt) {
-        dictionary = learnt;
-        round = LONGEST_ROUND;
-    }
-
-    byte[] compress(byte[] json, int length, Dictionary with) {
-        if (deflater == null) {
-            deflater = new Deflater(LEVEL, true);
-        }
-        deflater.reset();
-        if (with.bytes().length > 0) {
-            deflater.setDictionary(with.bytes());
-        }
-        deflater.setInput(json, 0, length);
-        deflater.finish();
-        byte[] out = scratch;
-        int size = deflater.deflate(out);
-        while (!deflater.finished()) {
-            out = Arrays.copyOf(out, out.length * 2);
-            size += deflater.deflate(out, size, out.length - size);
-        }
-        return Arrays.copyOf(out, size);
-    }
-
-    void observe(Packed<?> object) {
-        if (seen++ % Math.max(1, round / SAMPLES) == 0 && object.storedBytes() < SAMPLE_BYTES * 4) {
-            samples.add(object);
-        }
-        if (seen == round) {
-            reconsider(samples.stream()
-                    .map(Packed::body)
-                    .map(json -> Arrays.copyOf(json, Math.min(json.length, SAMPLE_BYTES)))
-                    .toList());
-            samples.clear();
-            seen = 0;
-            round = Math.min(LONGEST_ROUND, round * 4);
+        Latest(Base base, int family) {
+            super(base);
+            this.family = family;
         }
     }
 
-    private void reconsider(List<byte[]> texts) {
-        List<byte[]> training = new ArrayList<>();
-        List<byte[]> trial = new ArrayList<>();
-        for (int i = 0; i < texts.size(); i++) {
-            (i % 4 == 3 ? trial : training).add(texts.get(i));
-        }
-        Dictionary candidate = Dictionary.learn(training);
-        if (size(trial, candidate) < 0.9 * size(trial, dictionary)) {
-            dictionary = candidate;
-        }
+    private final DeltaEncoder deltas = new DeltaEncoder();
+    private final Deflated.Encoder deflater = new Deflated.Encoder();
+    private final DictionaryLearner learner = new DictionaryLearner(deltas);
+    private final @Nullable Latest[] latest = new Latest[FAMILIES];
+
+    /** The text of the base that was tried last. In a list, the next object is usually a sibling. */
+    private final ReferenceIndex reference = ReferenceIndex.quick();
+
+    private @Nullable Base referenced;
+
+    Compressed compress(byte[] json, int length, int family, @Nullable Compressed previous) {
+        Compressed delta = previous == null ? null : afterUpdate(json, length, previous);
+        delta = delta != null ? delta : asSibling(json, length, family, previous);
+        return delta != null ? delta : asBase(json, length, family, null);
     }
 
-    private int size(List<byte[]> texts, Dictionary with) {
-        return texts.stream()
-                .mapToInt(text -> compress(text, text.length, with).length)
-                .sum();
+    Compressed restore(Deflated stored, int family) {
+        learner.resume(stored.dictionary());
+        byte[] json = new byte[stored.length()];
+        stored.expand(json, 0);
+        Compressed delta = asSibling(json, json.length, family, null);
+        return delta != null ? delta : asBase(json, json.length, family, stored);
     }
 
-    /** Frees the deflater's native memory; it is made again when needed. */
+    /** An object that has changed much, such as a Pod that has started, leaves its base, as its siblings soon will. */
+    private @Nullable Compressed afterUpdate(byte[] json, int length, Compressed previous) {
+        Base base = previous.base();
+        int growth = base.storedBytes() / 8;
+        byte[] delta = deltaFrom(
+                base,
+                json,
+                length,
+                base.shared ? Math.min(previous.deltaBytes() + growth, siblingLimit(base)) : growth);
+        return delta == null ? null : new Compressed(base, delta, previous.countsBase());
+    }
+
+    private @Nullable Compressed asSibling(byte[] json, int length, int family, @Nullable Compressed previous) {
+        Latest entry = latest[slot(family)];
+        Base base = entry != null && entry.family == family ? entry.get() : null;
+        if (base == null || (previous != null && base.equals(previous.base()))) {
+            return null;
+        }
+        byte[] delta = deltaFrom(base, json, length, siblingLimit(base));
+        if (delta == null) {
+            return null;
+        }
+        base.shared = true;
+        return new Compressed(base, delta, false);
+    }
+
+    /** This also bounds what the last user of a base pays for keeping it alive. */
+    private static int siblingLimit(Base base) {
+        return base.storedBytes() * 2 / 3;
+    }
+
+    private byte @Nullable [] deltaFrom(Base base, byte[] json, int length, int limit) {
+        // A small object must not keep a large base alive, nor expand it to be read.
+        if (base.length() > 2L * length) {
+            return null;
+        }
+        if (!base.equals(referenced)) {
+            byte[] text = reference.text().length >= base.length() ? reference.text() : new byte[base.length()];
+            base.expand(text, 0);
+            reference.fill(text, base.length());
+            referenced = base;
+        }
+        byte[] delta = deltas.encode(json, length, reference, limit);
+        if (base.length() > LONGEST_KEPT_TEXT) {
+            reference.fill(new byte[0], 0);
+            referenced = null;
+        }
+        return delta;
+    }
+
+    private Compressed asBase(byte[] json, int length, int family, @Nullable Deflated atHand) {
+        byte[] delta = deltas.encode(json, length, learner.index(), LARGEST_DELTA_BASE);
+        Base base = delta != null
+                ? Base.ofDelta(delta, learner.dictionary())
+                : Base.of(atHand != null ? atHand : deflater.encode(json, length, learner.dictionary()));
+        latest[slot(family)] = new Latest(base, family);
+        learner.observe(base);
+        return new Compressed(base, null, true);
+    }
+
+    private static int slot(int family) {
+        return (family ^ (family >>> 16)) & (FAMILIES - 1);
+    }
+
     @Override
     public void close() {
-        if (deflater != null) {
-            deflater.end();
-            deflater = null;
-        }
+        deflater.close();
     }
 }

@@ -8,8 +8,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.zip.DataFormatException;
-import java.util.zip.Inflater;
 
 /** Text that objects of one kind tend to share. Immutable; it lives as long as a snapshot that needs it. */
 public final class Dictionary {
@@ -72,23 +70,5 @@ public final class Dictionary {
             }
         }
         return fragments;
-    }
-
-    /** Inflates into {@code target} from {@code offset} to its end. */
-    void inflate(byte[] compressed, byte[] target, int offset) {
-        var inflater = new Inflater(true);
-        try {
-            if (bytes.length > 0) {
-                inflater.setDictionary(bytes);
-            }
-            inflater.setInput(compressed);
-            if (inflater.inflate(target, offset, target.length - offset) != target.length - offset) {
-                throw new DataFormatException("it is too short");
-            }
-        } catch (DataFormatException e) {
-            throw new IllegalStateException("a compressed object is damaged", e);
-        } finally {
-            inflater.end();
-        }
     }
 }

@@ -7,10 +7,11 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,8 +28,13 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
         HOLLOW
     }
 
-    /** The compressed JSON. {@code checksum} is of what the server sent, or 0 if that is not known. */
-    public record Body(byte[] compressed, int length, Dictionary dictionary, int checksum, Content content) {}
+    /**
+     * What a store keeps beside the metadata. {@code checksum} is of what the server sent, or 0 if that is not known.
+     */
+    public record Stored(Deflated json, int checksum, Content content) {}
+
+    /** A UID and resourceVersion of which one is not a number, as from an aggregated server. */
+    private record Texts(String uid, String resourceVersion) {}
 
     /** What the snapshots of one informer have in common. */
     interface Source<T extends HasMetadata> {
@@ -44,41 +50,58 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
 
     private final Source<T> codec;
     private final Key key;
-    private final String uid;
-    private final String resourceVersion;
+    private final long uidHigh;
+    private final long uidLow;
+    private final long version;
+    private final @Nullable Texts texts;
     private final long generation;
     private final Map<String, String> labels;
     private final List<Owner> owners;
     private final List<String> finalizers;
     private final @Nullable Instant deletionTime;
-    private final byte[] compressed;
-    private final int length;
-    private final Dictionary dictionary;
+    private final Base base;
+    private final byte @Nullable [] delta;
+    private final boolean countsBase;
     private final int checksum;
     private final Content content;
 
     private final @Nullable String appliedFields;
 
     Packed(Packed<T> original) {
-        this(original.codec, original.metadata(), original.stored(), original.appliedFields);
+        this(
+                original.codec,
+                original.metadata(),
+                original.compressed(),
+                original.checksum,
+                original.content,
+                original.appliedFields);
     }
 
-    Packed(Source<T> codec, Metadata metadata, Body body, @Nullable String appliedFields) {
+    Packed(
+            Source<T> codec,
+            Metadata metadata,
+            Compressed json,
+            int checksum,
+            Content content,
+            @Nullable String appliedFields) {
         this.appliedFields = appliedFields;
         this.codec = codec;
         key = metadata.key();
-        uid = metadata.uid();
-        resourceVersion = metadata.resourceVersion();
+        boolean numeric = Identifiers.isUuid(metadata.uid()) && Identifiers.isNumber(metadata.resourceVersion());
+        uidHigh = numeric ? Identifiers.highBits(metadata.uid()) : 0;
+        uidLow = numeric ? Identifiers.lowBits(metadata.uid()) : 0;
+        version = numeric ? Long.parseLong(metadata.resourceVersion()) : 0;
+        texts = numeric ? null : new Texts(metadata.uid(), metadata.resourceVersion());
         generation = metadata.generation();
         labels = metadata.labels();
         owners = metadata.owners();
         finalizers = metadata.finalizers();
         deletionTime = metadata.deletionTime();
-        compressed = body.compressed();
-        length = body.length();
-        dictionary = body.dictionary();
-        checksum = body.checksum();
-        content = body.content();
+        base = json.base();
+        delta = json.delta();
+        countsBase = json.countsBase();
+        this.checksum = checksum;
+        this.content = content;
     }
 
     public static <T extends HasMetadata> Packed<T> of(Snapshot<T> snapshot) {
@@ -97,12 +120,12 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
 
     @Override
     public String uid() {
-        return uid;
+        return texts != null ? texts.uid() : new UUID(uidHigh, uidLow).toString();
     }
 
     @Override
     public String resourceVersion() {
-        return resourceVersion;
+        return texts != null ? texts.resourceVersion() : Long.toString(version);
     }
 
     @Override
@@ -117,7 +140,7 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
 
     @Override
     public Map<String, String> annotations() {
-        return MetadataReader.annotations(body());
+        return MetadataReader.annotations(compressed().expand());
     }
 
     @Override
@@ -143,21 +166,18 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
     @Override
     public byte[] json() {
         byte[] head = codec.head();
-        byte[] json = Arrays.copyOf(head, head.length + length);
-        dictionary.inflate(compressed, json, head.length);
+        byte[] json = compressed().expandAfter(head);
         json[head.length] = ',';
         return json;
     }
 
     /** The JSON as it is cached, without {@code apiVersion} and {@code kind}. */
-    byte[] body() {
-        byte[] json = new byte[length];
-        dictionary.inflate(compressed, json, 0);
-        return json;
+    Compressed compressed() {
+        return new Compressed(base, delta, countsBase);
     }
 
     public Metadata metadata() {
-        return new Metadata(key, uid, resourceVersion, generation, labels, owners, finalizers, deletionTime);
+        return new Metadata(key, uid(), resourceVersion(), generation, labels, owners, finalizers, deletionTime);
     }
 
     /** The {@code managedFields} as {@link RawObject#appliedFields()} has them; null if they were not kept. */
@@ -165,12 +185,18 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
         return appliedFields == null ? null : AppliedFieldsPool.expand(appliedFields, owners);
     }
 
-    public Body stored() {
-        return new Body(compressed, length, dictionary, checksum, content);
+    /** In a form that needs no other object. */
+    public Stored stored(Deflated.Encoder encoder) {
+        Deflated json = delta == null ? base.asDeflated() : null;
+        if (json == null) {
+            byte[] text = compressed().expand();
+            json = encoder.encode(text, text.length, base.dictionary());
+        }
+        return new Stored(json, checksum, content);
     }
 
     public int storedBytes() {
-        return compressed.length;
+        return compressed().storedBytes();
     }
 
     public Content content() {
@@ -184,21 +210,23 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
 
     /** A restored etcd hands out old resourceVersions again, so the bytes have a say as well. */
     public boolean isState(Metadata other, int otherChecksum) {
-        return uid.equals(other.uid())
-                && resourceVersion.equals(other.resourceVersion())
+        return uid().equals(other.uid())
+                && resourceVersion().equals(other.resourceVersion())
                 && (checksum == 0 || checksum == otherChecksum);
     }
 
     /** Whether another snapshot holds the same, as the answer to a write and its echo do. */
     boolean isSameState(Packed<T> other) {
-        return uid.equals(other.uid)
-                && resourceVersion.equals(other.resourceVersion)
+        return uidHigh == other.uidHigh
+                && uidLow == other.uidLow
+                && version == other.version
+                && Objects.equals(texts, other.texts)
                 && checksum == other.checksum
                 && content == other.content;
     }
 
     @Override
     public String toString() {
-        return kind().name() + " " + key + "@" + resourceVersion;
+        return kind().name() + " " + key + "@" + resourceVersion();
     }
 }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.checkpoint.internal;
 
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Deflated;
 import dev.watchkeeper.cache.internal.Dictionary;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
@@ -9,6 +10,7 @@ import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -30,6 +32,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     private final Codec<T> codec;
     private final boolean secret;
     private final boolean hollow;
+    private final Deflated.Encoder deflater = new Deflated.Encoder();
     private final Map<Dictionary, String> storedDictionaries = new HashMap<>();
 
     CheckpointFile(StateStore.Checkpoint checkpoint, String name, Codec<T> codec, Kind<T> kind, boolean keepsSecrets) {
@@ -81,6 +84,8 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
             }
         });
         var contents = new Contents<T>(new ArrayList<>(), new ArrayList<>(), new HashMap<>());
+        List<CheckpointFormat.Entry> objects = new ArrayList<>();
+        List<CheckpointFormat.Entry> offered = new ArrayList<>();
         Set<Dictionary> used = new HashSet<>();
         for (Map.Entry<String, byte[]> row : rows.entrySet()) {
             if (row.getKey().startsWith(CheckpointFormat.POSITION)) {
@@ -90,10 +95,9 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
                                 CheckpointFormat.position(row.getValue()));
             } else if (row.getKey().startsWith(CheckpointFormat.OBJECT)
                     || row.getKey().startsWith(CheckpointFormat.OFFERED)) {
-                Packed<T> object = CheckpointFormat.object(row.getValue(), codec, dictionaries);
-                (row.getKey().startsWith(CheckpointFormat.OBJECT) ? contents.objects() : contents.offered())
-                        .add(object);
-                used.add(object.stored().dictionary());
+                CheckpointFormat.Entry entry = CheckpointFormat.object(row.getValue(), dictionaries);
+                (row.getKey().startsWith(CheckpointFormat.OBJECT) ? objects : offered).add(entry);
+                used.add(entry.body().json().dictionary());
             }
         }
         dictionaries.forEach((hash, dictionary) -> {
@@ -103,7 +107,20 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
                 tidying.put(CheckpointFormat.DICTIONARY + hash, null);
             }
         });
+        restore(objects, contents.objects());
+        restore(offered, contents.offered());
         return contents;
+    }
+
+    private void restore(List<CheckpointFormat.Entry> entries, List<Packed<T>> target) throws IOException {
+        entries.sort(Comparator.comparing(entry -> entry.metadata().key()));
+        for (CheckpointFormat.Entry entry : entries) {
+            try {
+                target.add(codec.restore(entry.metadata(), entry.body()));
+            } catch (IllegalStateException damaged) {
+                throw new IOException(entry.metadata().key() + ": " + damaged.getMessage(), damaged);
+            }
+        }
     }
 
     /**
@@ -119,14 +136,14 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     }
 
     private byte[] encode(Packed<T> object, Map<String, byte @Nullable []> entries) {
-        Packed.Body body = hollow ? codec.hollow(object) : object.stored();
+        Packed.Stored body = hollow ? Codec.hollow(object, deflater) : object.stored(deflater);
         // A checksum of the values as the server sent them would let guesses at them be tested.
         if (secret) {
-            body = new Packed.Body(body.compressed(), body.length(), body.dictionary(), 0, body.content());
+            body = new Packed.Stored(body.json(), 0, body.content());
         }
-        String dictionary = body.dictionary().bytes().length == 0
+        String dictionary = body.json().dictionary().bytes().length == 0
                 ? ""
-                : storedDictionaries.computeIfAbsent(body.dictionary(), fresh -> {
+                : storedDictionaries.computeIfAbsent(body.json().dictionary(), fresh -> {
                     String hash = Provenance.hash(fresh.bytes());
                     entries.put(CheckpointFormat.DICTIONARY + hash, fresh.bytes());
                     return hash;
@@ -145,5 +162,6 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     @Override
     public void close() {
         checkpoint.close();
+        deflater.close();
     }
 }

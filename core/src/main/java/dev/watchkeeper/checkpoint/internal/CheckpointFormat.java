@@ -3,11 +3,10 @@ package dev.watchkeeper.checkpoint.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Deflated;
 import dev.watchkeeper.cache.internal.Dictionary;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInput;
@@ -36,6 +35,8 @@ final class CheckpointFormat {
 
     /** An empty version means that the objects are of no one resourceVersion. */
     record Position(String version, Instant time) {}
+
+    record Entry(Metadata metadata, Packed.Stored body) {}
 
     private static final List<Packed.Content> CONTENTS =
             List.of(Packed.Content.WHOLE, Packed.Content.UNUSABLE, Packed.Content.HOLLOW);
@@ -68,7 +69,7 @@ final class CheckpointFormat {
         return new Position(string(in), Instant.ofEpochMilli(in.readLong()));
     }
 
-    static byte[] encode(Snapshot<?> object, Packed.Body body, String dictionary) {
+    static byte[] encode(Snapshot<?> object, Packed.Stored body, String dictionary) {
         return write(out -> {
             strings(out, object.namespace(), object.name(), object.uid(), object.resourceVersion());
             out.writeLong(object.generation());
@@ -87,14 +88,13 @@ final class CheckpointFormat {
             out.writeByte(CONTENTS.indexOf(body.content()));
             strings(out, dictionary);
             out.writeInt(body.checksum());
-            out.writeInt(body.length());
-            out.writeInt(body.compressed().length);
-            out.write(body.compressed());
+            out.writeInt(body.json().length());
+            out.writeInt(body.json().bytes().length);
+            out.write(body.json().bytes());
         });
     }
 
-    static <T extends HasMetadata> Packed<T> object(byte[] row, Codec<T> codec, Map<String, Dictionary> dictionaries)
-            throws IOException {
+    static Entry object(byte[] row, Map<String, Dictionary> dictionaries) throws IOException {
         DataInputStream in = open(row);
         var key = new Key(string(in), string(in));
         String uid = string(in);
@@ -121,8 +121,8 @@ final class CheckpointFormat {
         }
         int checksum = in.readInt();
         int length = in.readInt();
-        var body = new Packed.Body(in.readNBytes(in.readInt()), length, dictionary, checksum, content);
-        return codec.restore(
+        var body = new Packed.Stored(new Deflated(in.readNBytes(in.readInt()), length, dictionary), checksum, content);
+        return new Entry(
                 new Metadata(
                         key,
                         uid,

@@ -10,8 +10,6 @@ import dev.watchkeeper.transport.internal.JsonCodec;
 import dev.watchkeeper.transport.internal.RestClient;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,33 +18,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Clients {
     private static final String PLAIN_FIELD_MANAGER = "watchkeeper";
-
-    /**
-     * What one reconcile lends to its clients.
-     *
-     * @param mandate throws once the lease is lost or the reconcile is over
-     * @param marked says which children are owned by a mark
-     * @param onUnwatchedChild hears of a child that no watch takes in
-     * @param atHome asks after the object, if it is in another cluster than these clients
-     */
-    public record Scope(
-            String controller,
-            Set<String> formerManagers,
-            Snapshot<?> object,
-            CacheView caches,
-            Runnable mandate,
-            WriteMemory memory,
-            Echoes.Run echoes,
-            RequestLog log,
-            Fights fights,
-            Predicate<Target<?>> marked,
-            Consumer<Target<?>> onUnwatchedChild,
-            @Nullable OwnerCheck atHome) {
-        /** In a member cluster, an object of the same kind and name is another. */
-        boolean isReconciled(Target<?> target) {
-            return atHome == null && target.is(object);
-        }
-    }
 
     private final RestClient server;
     private final InformerRegistry informers;
@@ -100,19 +71,19 @@ public final class Clients {
         return new LiveClient(requests, informers, classes, defaultNamespace, writer, () -> plain(true));
     }
 
-    public Session open(Scope scope) {
+    public Session open(WriteScope scope) {
         return new Session(scope);
     }
 
     /** One reconcile's clients. */
     public final class Session {
-        private final Scope scope;
+        private final WriteScope scope;
         private final ObjectRequests requests;
         private final LiveReader reader;
         private final OwnerCheck ownerCheck;
         private final LiveClient owning;
 
-        private Session(Scope scope) {
+        private Session(WriteScope scope) {
             this.scope = scope;
             requests = new ObjectRequests(server, scheduler.clock(), scope.log());
             reader = new LiveReader(requests, informers, refusals);

@@ -8,7 +8,7 @@ import dev.watchkeeper.transport.ApiException;
  * Settles which object a reconcile's write is about. A write to the reconciled object's key is for that object alone,
  * and a generated name is chosen here, so that a create whose answer is lost can be looked up.
  */
-record IdentityWriter(Clients.Scope scope, RequestLog log, Scheduler scheduler, Writer next) implements Writer {
+record IdentityWriter(WriteScope scope, RequestLog log, Scheduler scheduler, Writer next) implements Writer {
     /** As the server generates names. */
     private static final String ALPHABET = "bcdfghjklmnpqrstvwxz2456789";
 

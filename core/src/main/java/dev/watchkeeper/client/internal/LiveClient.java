@@ -91,14 +91,21 @@ public final class LiveClient implements Client {
 
     public <R extends HasMetadata> R apply(R desired, UnaryOperator<Write> options) {
         Target<R> target = target(desired);
+        return decode(target, writer.write(options.apply(applying(target, desired))));
+    }
+
+    @Override
+    public void applyAll(List<? extends HasMetadata> desired) {
+        for (HasMetadata each : desired) {
+            writer.write(applying(target(each), each));
+        }
+    }
+
+    private Write applying(Target<?> target, HasMetadata desired) {
         byte[] json = classes.encode(desired);
-        return decode(
-                target,
-                writer.write(options.apply(new Write(Write.Verb.APPLY, target, () -> Bodies.forApply(target, json))
-                        .only(
-                                desired.getMetadata().getUid(),
-                                desired.getMetadata().getResourceVersion())
-                        .fingerprinted(json))));
+        return new Write(Write.Verb.APPLY, target, () -> Bodies.forApply(target, json))
+                .only(desired.getMetadata().getUid(), desired.getMetadata().getResourceVersion())
+                .fingerprinted(json);
     }
 
     @Override

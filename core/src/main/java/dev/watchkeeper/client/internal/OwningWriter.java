@@ -34,12 +34,7 @@ final class OwningWriter implements Writer {
     private final Predicate<Target<?>> isOwner;
 
     OwningWriter(
-            Clients.Scope scope,
-            boolean owning,
-            OwnerCheck check,
-            Discovery discovery,
-            String fieldManager,
-            Writer next) {
+            WriteScope scope, boolean owning, OwnerCheck check, Discovery discovery, String fieldManager, Writer next) {
         owner = scope.object();
         isOwner = scope::isReconciled;
         marked = scope.marked();

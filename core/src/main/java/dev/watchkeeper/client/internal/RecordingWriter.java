@@ -9,7 +9,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Notes which fields each write has changed, and tells {@link Fights} of them. */
-record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Clients.Scope scope, Writer next)
+record RecordingWriter(InformerRegistry informers, ObjectRequests requests, WriteScope scope, Writer next)
         implements Writer {
     @Override
     public Written write(Write write) {

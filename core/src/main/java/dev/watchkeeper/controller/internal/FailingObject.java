@@ -18,6 +18,9 @@ public record FailingObject(Key key, boolean cleanup, int failures, long since, 
     private static final int FRAMES = 20;
     private static final int CAUSES = 4;
 
+    /** The frames from here on are the same for every failure. */
+    private static final String CALLER = FailingObject.class.getPackageName() + ".Reconciliation";
+
     /** Its many frames would push out the user's. */
     private static final Pattern WRITE_PATH = Pattern.compile("dev\\.watchkeeper\\.(client|transport)\\.internal\\.");
 
@@ -27,7 +30,7 @@ public record FailingObject(Key key, boolean cleanup, int failures, long since, 
                 .limit(CAUSES)
                 .map(cause -> cause.getClass().getName()
                         + Arrays.stream(cause.getStackTrace())
-                                .takeWhile(frame -> !frame.getClassName().equals(Reconciliation.class.getName()))
+                                .takeWhile(frame -> !frame.getClassName().equals(CALLER))
                                 .filter(frame -> !WRITE_PATH
                                         .matcher(frame.getClassName())
                                         .lookingAt())

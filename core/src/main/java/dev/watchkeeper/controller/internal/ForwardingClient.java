@@ -32,6 +32,11 @@ abstract class ForwardingClient implements Client {
     }
 
     @Override
+    public void applyAll(List<? extends HasMetadata> desired) {
+        client().applyAll(desired);
+    }
+
+    @Override
     public <R extends HasMetadata> R applyStatus(R object, Object status) {
         return client().applyStatus(object, status);
     }

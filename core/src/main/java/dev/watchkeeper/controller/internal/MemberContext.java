@@ -7,6 +7,7 @@ import dev.watchkeeper.client.internal.Echoes;
 import dev.watchkeeper.client.internal.OwnerCheck;
 import dev.watchkeeper.client.internal.RequestLog;
 import dev.watchkeeper.client.internal.WriteMemory;
+import dev.watchkeeper.client.internal.WriteScope;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Member;
@@ -45,7 +46,7 @@ final class MemberContext<T extends HasMetadata> extends ForwardingClient implem
         requests = attempt.requests.forMember(link.services.member());
         Clients there = link.services.clients();
         // No reference can cross clusters, so every child is marked. Echoes are not told apart, and cost a reconcile.
-        clients = there.open(new Clients.Scope(
+        clients = there.open(new WriteScope(
                 spec.name,
                 spec.formerManagers,
                 owner,

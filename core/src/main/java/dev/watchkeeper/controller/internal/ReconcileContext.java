@@ -11,6 +11,7 @@ import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.Write;
+import dev.watchkeeper.client.internal.WriteScope;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Client;
@@ -81,7 +82,7 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     synchronized Clients.Session clients() {
         if (clients == null) {
             clients = services.clients()
-                    .open(new Clients.Scope(
+                    .open(new WriteScope(
                             spec.name,
                             spec.formerManagers,
                             snapshot,

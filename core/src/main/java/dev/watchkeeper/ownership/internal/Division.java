@@ -26,22 +26,11 @@ public final class Division implements ShardOwnership.Listener {
         return division;
     }
 
-    /**
-     * Part of the protocol between replicas. The hash is FNV-1a, by which Kubernetes 1.36 can filter. Its top bits
-     * hardly depend on a name's last two characters, so they would put {@code team-01} to {@code team-99} in one or two
-     * shards. These bits are the lowest that the last character reaches at full strength.
-     */
-    public static int shardOf(String namespace) {
-        long hash = 0xcbf29ce484222325L;
-        for (int i = 0; i < namespace.length(); i++) {
-            hash = (hash ^ namespace.charAt(i)) * 0x100000001b3L;
-        }
-        return (int) (hash >>> 40) & 63;
-    }
-
     /** What has no namespace is in every set. */
     public static boolean includes(long shards, String namespace) {
-        return shards == -1 || namespace.isEmpty() || (shards & (1L << shardOf(namespace))) != 0;
+        return shards == -1
+                || namespace.isEmpty()
+                || (shards & (1L << ShardOwnership.shardOfNamespace(namespace))) != 0;
     }
 
     public boolean isDivided() {

@@ -61,13 +61,26 @@ public final class ShardOwnership {
         return shards;
     }
 
+    /**
+     * Part of the protocol between replicas. The hash is FNV-1a, by which Kubernetes 1.36 can filter. Its top bits
+     * hardly depend on a name's last two characters, so they would put {@code team-01} to {@code team-99} in one or two
+     * shards. These bits are the lowest that the last character reaches at full strength.
+     */
+    public static int shardOfNamespace(String namespace) {
+        long hash = 0xcbf29ce484222325L;
+        for (int i = 0; i < namespace.length(); i++) {
+            hash = (hash ^ namespace.charAt(i)) * 0x100000001b3L;
+        }
+        return (int) (hash >>> 40) & 63;
+    }
+
     /** Every replica, of every release, must compute the same. */
     public int shardOf(String namespace, String name) {
         if (shards == 1) {
             return 0;
         }
         if (byNamespace && !namespace.isEmpty()) {
-            return Division.shardOf(namespace);
+            return shardOfNamespace(namespace);
         }
         var crc = new CRC32C();
         crc.update((namespace + "/" + name).getBytes(UTF_8));

@@ -1,26 +1,20 @@
 package dev.watchkeeper.transport.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.VersionInfo;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import io.fabric8.zjsonpatch.JsonPatch;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Field;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Method;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 
 /** Which fabric8 the class path holds, and the few calls whose signatures differ between 7 and 8. */
 public final class Fabric8 {
@@ -119,34 +113,6 @@ public final class Fabric8 {
             return KubernetesSerialization.class.getDeclaredField("mapper");
         } catch (NoSuchFieldException e) {
             throw new IllegalStateException("this fabric8 is neither 7 nor 8" + CURE, e);
-        }
-    }
-
-    /** The JSON Patch from one document to another. */
-    public static JsonNode diff(JsonNode from, JsonNode to) {
-        return zjsonpatch(io.fabric8.zjsonpatch.JsonDiff.class, "asJson", from, to);
-    }
-
-    /** Throws {@link IllegalArgumentException} if the JSON Patch does not fit the document. */
-    public static JsonNode patch(JsonNode operations, JsonNode document) {
-        return zjsonpatch(JsonPatch.class, "apply", operations, document);
-    }
-
-    /** The library takes the trees of fabric8's own Jackson. */
-    private static JsonNode zjsonpatch(Class<?> type, String name, JsonNode first, JsonNode second) {
-        Method method = Arrays.stream(type.getMethods())
-                .filter(each -> each.getName().equals(name) && each.getParameterCount() == 2)
-                .findFirst()
-                .orElseThrow();
-        Class<?> tree = method.getReturnType();
-        JsonCodec codec = JsonCodec.standard();
-        try {
-            return codec.tree(
-                    method.invoke(null, codec.decode(Json.bytes(first), tree), codec.decode(Json.bytes(second), tree)));
-        } catch (InvocationTargetException e) {
-            throw new IllegalArgumentException(requireNonNull(e.getCause()).getMessage(), e);
-        } catch (IllegalAccessException | JsonCodec.Mismatch e) {
-            throw new IllegalStateException(e);
         }
     }
 }

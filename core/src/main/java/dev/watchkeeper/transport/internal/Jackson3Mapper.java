@@ -27,7 +27,7 @@ final class Jackson3Mapper implements ClassMapper {
     /** With the settings of {@code new KubernetesSerialization()}, over our faster parser. */
     Jackson3Mapper() {
         this(Fabric8.mapperOf(new KubernetesSerialization(
-                JsonMapper.builder(Json.FACTORY)
+                JsonMapper.builder(TreeReader.FACTORY)
                         .configureForJackson2()
                         .addModule(new Jackson2JdkTypesModule())
                         .build(),

@@ -1,6 +1,5 @@
 package dev.watchkeeper.transport.internal;
 
-import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Optional;
@@ -12,7 +11,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Reads and writes users' classes as their fabric8 does. The runtime's own work goes through {@link Json} instead. */
+/** Reads and writes users' classes as their fabric8 does. The runtime's own work goes through {@code Json} instead. */
 public final class JsonCodec {
     private static final int MOST_FIELDS_DROPPED = 1000;
 
@@ -41,8 +40,8 @@ public final class JsonCodec {
         return STANDARD;
     }
 
-    public static JsonCodec of(Cluster cluster) {
-        return cluster.serialization().map(JsonCodec::new).orElse(STANDARD);
+    public static JsonCodec of(Optional<KubernetesSerialization> borrowed) {
+        return borrowed.map(JsonCodec::new).orElse(STANDARD);
     }
 
     private ClassMapper mapper() {
@@ -64,7 +63,7 @@ public final class JsonCodec {
     }
 
     public byte[] encode(Object value) {
-        return value instanceof JsonNode ? Json.bytes(value, false, this) : encodeInstance(value);
+        return value instanceof JsonNode ? TreeWriter.bytes(value, false, this::encodeInstance) : encodeInstance(value);
     }
 
     byte[] encodeInstance(Object value) {
@@ -73,7 +72,7 @@ public final class JsonCodec {
 
     /** By way of bytes, so that numbers get the node types that the server's would. */
     public JsonNode tree(Object value) {
-        return Json.tree(encode(value));
+        return TreeReader.read(encode(value));
     }
 
     public <T> T decode(byte[] json, Class<T> type) throws Mismatch {
@@ -92,10 +91,10 @@ public final class JsonCodec {
     /** Decodes as much as fits the class, leaving out each field that does not. Empty if that cannot be told. */
     public <T> Optional<T> decodeWhatFits(byte[] json, Class<T> type) {
         try {
-            JsonNode tree = Json.tree(json);
+            JsonNode tree = TreeReader.read(json);
             for (int dropped = 0; dropped < MOST_FIELDS_DROPPED; dropped++) {
                 try {
-                    return Optional.of(mapper().read(Json.bytes(tree), type));
+                    return Optional.of(mapper().read(encode(tree), type));
                 } catch (ClassMapper.Misfit e) {
                     if (e.path == null || !drop(tree, e.path)) {
                         break;

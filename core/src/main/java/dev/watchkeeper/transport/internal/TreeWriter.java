@@ -1,15 +1,26 @@
 package dev.watchkeeper.transport.internal;
 
+import java.io.ByteArrayOutputStream;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
+import tools.jackson.core.ObjectWriteContext;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.POJONode;
 
 /** Writes trees and plain Java values as JSON, and hands each instance of another class to a codec. */
-record TreeWriter(JsonGenerator out, boolean sorted, JsonCodec classes) {
+record TreeWriter(JsonGenerator out, boolean sorted, Function<Object, byte[]> classes) {
+    static byte[] bytes(Object value, boolean sorted, Function<Object, byte[]> classes) {
+        var bytes = new ByteArrayOutputStream(256);
+        try (JsonGenerator out = TreeReader.FACTORY.createGenerator(ObjectWriteContext.empty(), bytes)) {
+            new TreeWriter(out, sorted, classes).write(value);
+        }
+        return bytes.toByteArray();
+    }
+
     void write(@Nullable Object value) {
         if (value == null) {
             out.writeNull();
@@ -22,7 +33,7 @@ record TreeWriter(JsonGenerator out, boolean sorted, JsonCodec classes) {
         } else if (value instanceof List<?> list) {
             elements(list);
         } else {
-            node(Json.tree(classes.encodeInstance(value)));
+            node(TreeReader.read(classes.apply(value)));
         }
     }
 

@@ -39,7 +39,7 @@ public final class Samples {
                 7));
     }
 
-    private Packed<ConfigMap> pack(Object json) {
+    Packed<ConfigMap> pack(Object json) {
         RawObject raw = RawObject.of(Json.bytes(json), false);
         return codec.pack(raw, MetadataReader.of(raw), null);
     }

@@ -56,7 +56,7 @@ record Names(String group, String kind) {
      * A class named {@code Cluster} or {@code String} would hide one that the code uses. Some file systems ignore case.
      */
     String className(Collection<String> sources) {
-        Pattern use = Pattern.compile("\\b" + kind + "\\b");
+        Pattern use = Pattern.compile("(?<!java\\.lang\\.)\\b" + kind + "\\b");
         boolean taken = kind.equalsIgnoreCase("Manifests")
                 || (!kind.equals("Widget")
                         && sources.stream()
