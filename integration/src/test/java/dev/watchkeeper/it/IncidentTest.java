@@ -139,6 +139,8 @@ class IncidentTest extends ClusterTest {
         browser.driver.get(served.out().strip());
         browser.awaitText("#lanes", "Deployment/" + cluster.namespace() + "/web");
         browser.run("document.querySelector('#lanes button.warning').click()");
+        browser.awaitText("#records", "OOMKilling");
+        browser.run("[...document.querySelectorAll('#lanes button.warning')].pop().click()");
         browser.awaitText("#records", "BackOff: <img src=x>");
         browser.driver.navigate().refresh();
         browser.awaitText("#records", "BackOff: <img src=x>");

@@ -19,7 +19,8 @@ final class ColdSync {
             otherEtcd.map(version -> " on etcd " + version).orElse("");
     private final String series;
 
-    ColdSync(Report report, Peers peers, String series) throws IOException {
+    ColdSync(Report report, Peers peers, String series) throws IOException, InterruptedException {
+        peers.archiveClasses("sync", "pods", "tier", "false");
         this.report = report;
         this.peers = peers;
         this.series = series + suffix;
@@ -40,7 +41,7 @@ final class ColdSync {
 
     /** The clients with no JVM flags also get {@code extras} in their environment. */
     void round(Path kubeconfig, Map<String, String> extras) throws IOException, InterruptedException {
-        peers.archiveClasses(kubeconfig);
+
         for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK, Peers.OFFICIAL)) {
             Map<String, String> environment = new HashMap<>(client.equals(Peers.IMAGE) ? Map.of() : extras);
             // On a newer etcd the server can stream lists, which is Go's default.

@@ -15,7 +15,7 @@ record FreshBench(Report report, Peers peers, Scale scale, Path scratch) {
         try (ControlPlane plane =
                 ControlPlane.builder().withoutControllerManager().start()) {
             Loader.pods(plane, scale.objects());
-            peers.archiveClasses(plane.kubeconfig());
+            peers.archiveClasses("fresh", "1");
             try (var pods = new PacedPods(plane, scale.objects())) {
                 Path kubeconfig = pods.kubeconfig(scratch);
                 int events = scale.seconds(60) * PacedPods.PER_SECOND;

@@ -41,8 +41,9 @@ final class JobBench {
             owners.write(1);
             plane.backUpEtcd(backup);
             Path kubeconfig = AuditLog.kubeconfig(plane, "operator");
+            peers.archiveClasses("job");
             for (int round = 0; round < scale.rounds(); round++) {
-                for (String client : peers.operators()) {
+                for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
                     plane.restoreEtcd(backup);
                     job(client, kubeconfig, owners);
                 }

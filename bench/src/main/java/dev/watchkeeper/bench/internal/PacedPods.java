@@ -4,8 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsParameters;
+import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.transport.internal.Request;
 import java.io.BufferedOutputStream;
 import java.io.DataOutputStream;
@@ -21,10 +24,11 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import javax.net.ssl.SSLParameters;
 
 /**
  * Passes reads on to a real server, but answers a watch with changes to its Pods at a steady rate, in JSON or protobuf
- * as asked. Each change has a {@code sent} label with the time in microseconds.
+ * as asked, over TLS. Each change has a {@code sent} label with the time in microseconds.
  */
 final class PacedPods implements AutoCloseable {
     static final int PER_SECOND = 200;
@@ -34,7 +38,8 @@ final class PacedPods implements AutoCloseable {
     private final Upstream upstream;
     private final List<String> json;
     private final List<byte[]> protobuf;
-    private final HttpServer http = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    private final Authority authority = new Authority();
+    private final HttpsServer http = HttpsServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final AtomicLong version = new AtomicLong(FIRST_VERSION);
 
@@ -46,6 +51,17 @@ final class PacedPods implements AutoCloseable {
         for (int i = 0; i < 20_000; i++) {
             event(i, i % 2 == 0, OutputStream.nullOutputStream());
         }
+        http.setHttpsConfigurator(
+                new HttpsConfigurator(
+                        authority.issue("replay", List.of("127.0.0.1")).tls(null)) {
+                    @Override
+                    public void configure(HttpsParameters connection) {
+                        // The API server, too, lets the client choose between AES and ChaCha20.
+                        SSLParameters parameters = getSSLContext().getDefaultSSLParameters();
+                        parameters.setUseCipherSuitesOrder(false);
+                        connection.setSSLParameters(parameters);
+                    }
+                });
         http.setExecutor(threads);
         http.createContext("/", this::serve);
         http.start();
@@ -54,7 +70,8 @@ final class PacedPods implements AutoCloseable {
     Path kubeconfig(Path scratch) throws IOException {
         return Upstream.kubeconfig(
                 scratch.resolve("paced.yaml"),
-                "http://127.0.0.1:" + http.getAddress().getPort());
+                "https://127.0.0.1:" + http.getAddress().getPort(),
+                authority.certificate());
     }
 
     private void serve(HttpExchange exchange) throws IOException {

@@ -7,6 +7,8 @@ import dev.watchkeeper.probe.internal.OperatorProbe;
 import dev.watchkeeper.transport.internal.Json;
 import java.io.File;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -36,7 +38,7 @@ final class Peers {
     static final String OFFICIAL = "official";
     static final List<String> JAVA_PEERS = List.of(JOSDK, OFFICIAL);
 
-    private static final List<String> IMAGE_FLAGS = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1");
+    private static final List<String> IMAGE_FLAGS = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms16m");
     private static final String OUR_PROBE = "dev.watchkeeper.peers.own.WatchkeeperProbe";
     private static final ProcessBuilder.Redirect LOG =
             ProcessBuilder.Redirect.appendTo(new File("bench/target/peers.log"));
@@ -104,13 +106,25 @@ final class Peers {
         return command;
     }
 
-    /** Makes the class-data archive that {@link #IMAGE} needs, from a sync that caches nothing. */
-    void archiveClasses(Path kubeconfig) throws IOException, InterruptedException {
-        if (has(IMAGE) && !Files.exists(archive)) {
-            process(image("-XX:ArchiveClassesAtExit=" + archive), "sync", kubeconfig, "pods", "none=none", false)
-                    .redirectOutput(LOG)
-                    .start()
-                    .waitFor();
+    /** Makes the class-data archive of {@link #IMAGE} as the image does: by a run whose server never answers. */
+    void archiveClasses(String... scenario) throws IOException, InterruptedException {
+        if (has(IMAGE)) {
+            Files.deleteIfExists(archive);
+            try (var silent = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
+                List<Object> arguments = new ArrayList<>(List.of(scenario));
+                arguments.add(
+                        1,
+                        Upstream.kubeconfig(
+                                archive.resolveSibling("silent.yaml"),
+                                "https://127.0.0.1:" + silent.getLocalPort(),
+                                ""));
+                Process training = process(image("-XX:ArchiveClassesAtExit=" + archive), arguments.toArray())
+                        .redirectOutput(LOG)
+                        .start();
+                training.waitFor(10, TimeUnit.SECONDS);
+                training.destroy();
+                training.waitFor();
+            }
             if (!Files.exists(archive)) {
                 throw new IOException("cannot make the class-data archive; see bench/target/peers.log");
             }

@@ -73,7 +73,8 @@ final class Recording implements AutoCloseable {
     Path kubeconfig(String script, Path scratch) throws IOException {
         return Upstream.kubeconfig(
                 scratch.resolve(script + ".yaml"),
-                "http://127.0.0.1:" + http.getAddress().getPort() + "/" + script);
+                "http://127.0.0.1:" + http.getAddress().getPort() + "/" + script,
+                "");
     }
 
     private void serve(HttpExchange exchange) throws IOException {

@@ -14,6 +14,7 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLSocketFactory;
@@ -32,16 +33,17 @@ final class Upstream {
         tls = plane.tls().getSocketFactory();
     }
 
-    /** Writes a kubeconfig for a replay that is served at a URL. */
-    static Path kubeconfig(Path file, String url) throws IOException {
-        return Files.writeString(file, """
+    /** Writes a kubeconfig for a replay that is served at a URL; {@code authority} is PEM, or empty without TLS. */
+    static Path kubeconfig(Path file, String url, String authority) throws IOException {
+        return Files.writeString(
+                file, """
                 apiVersion: v1
                 kind: Config
                 current-context: r
                 contexts: [{name: r, context: {cluster: r, user: r}}]
                 users: [{name: r, user: {}}]
-                clusters: [{name: r, cluster: {server: '%s'}}]
-                """.formatted(url));
+                clusters: [{name: r, cluster: {server: '%s', certificate-authority-data: '%s'}}]
+                """.formatted(url, Base64.getEncoder().encodeToString(authority.getBytes(UTF_8))));
     }
 
     static String accepted(HttpExchange exchange) {

@@ -23,12 +23,31 @@ final class AppliedFieldsPool {
     private int bytes;
     private int refusals;
 
+    /** The last call that found room. A sibling's is usually the same. */
+    private String lastFields = "";
+
+    private List<Owner> lastOwners = List.of();
+    private String lastShared = "";
+
     /** Null if there is no room. */
     @Nullable
     String share(String fields, List<Owner> owners) {
         if (fields.isEmpty()) {
             return "";
         }
+        if (!fields.equals(lastFields) || !owners.equals(lastOwners)) {
+            String found = find(fields, owners);
+            if (found == null) {
+                return null;
+            }
+            lastFields = fields;
+            lastOwners = owners;
+            lastShared = found;
+        }
+        return lastShared;
+    }
+
+    private @Nullable String find(String fields, List<Owner> owners) {
         String template = fields;
         for (int i = 0; i < Math.min(OWNERS_REPLACED, owners.size()); i++) {
             template = template.replace(reference(owners.get(i)), placeholder(i));

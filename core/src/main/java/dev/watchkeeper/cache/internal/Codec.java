@@ -136,7 +136,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
                         json.array(), json.length(), family(shared), previous == null ? null : previous.compressed()),
                 checksum,
                 content,
-                isPartial() ? null : appliedFields.share(object.appliedFields(), metadata.owners()));
+                isPartial() ? null : appliedFields.share(object.appliedFields(), shared.owners()));
     }
 
     /** Equal for objects that are probably alike: an owner's children, and copies in several namespaces. */

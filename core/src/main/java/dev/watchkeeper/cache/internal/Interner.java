@@ -15,6 +15,7 @@ final class Interner {
     private final @Nullable Object[] table = new Object[2048];
     private Map<String, String> lastLabels = Map.of();
     private Map<String, String> lastShared = Map.of();
+    private List<Owner> lastOwners = List.of();
 
     /** An immutable value equal to {@code value}; {@code freeze} makes one if none is at hand. */
     @SuppressWarnings("unchecked") // What equals a V can stand in for it.
@@ -48,15 +49,19 @@ final class Interner {
     }
 
     List<Owner> owners(List<Owner> owners) {
-        return intern(
-                owners,
-                fresh -> List.copyOf(fresh.stream()
-                        .map(owner -> new Owner(
-                                intern(owner.apiVersion()),
-                                intern(owner.kind()),
-                                owner.name(),
-                                owner.uid(),
-                                owner.controller()))
-                        .toList()));
+        if (!owners.equals(lastOwners)) {
+            lastOwners = intern(owners, this::shared);
+        }
+        return lastOwners;
+    }
+
+    private List<Owner> shared(List<Owner> fresh) {
+        Owner[] owners = new Owner[fresh.size()];
+        for (int i = 0; i < owners.length; i++) {
+            Owner owner = fresh.get(i);
+            owners[i] = new Owner(
+                    intern(owner.apiVersion()), intern(owner.kind()), owner.name(), owner.uid(), owner.controller());
+        }
+        return List.of(owners);
     }
 }

@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Resource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import org.jspecify.annotations.Nullable;
 
 /** The object that a request is aimed at. */
 public record Target<R extends HasMetadata>(Kind<R> kind, Resource resource, Key key) {
@@ -12,6 +13,17 @@ public record Target<R extends HasMetadata>(Kind<R> kind, Resource resource, Key
     public record Id(String group, String kind, Key key) {
         public static Id of(Kind<?> kind, Key key) {
             return new Id(kind.group(), kind.name(), key);
+        }
+
+        // Written out, as those of Key are.
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Id id && key.equals(id.key) && kind.equals(id.kind) && group.equals(id.group);
+        }
+
+        @Override
+        public int hashCode() {
+            return 31 * key.hashCode() + kind.hashCode();
         }
     }
 

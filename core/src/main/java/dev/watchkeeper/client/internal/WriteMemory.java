@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** What a controller remembers of one object's writes between reconciles. Thread-safe. */
 public final class WriteMemory {
@@ -13,7 +14,18 @@ public final class WriteMemory {
     private static final int FIELDS_KEPT = 32;
     private static final long[] NONE = {};
 
-    record Place(Target.Id id, String subresource) {}
+    record Place(Target.Id id, String subresource) {
+        // Written out, as those of Key are.
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Place place && id.equals(place.id) && subresource.equals(place.subresource);
+        }
+
+        @Override
+        public int hashCode() {
+            return id.hashCode() + subresource.length();
+        }
+    }
 
     /**
      * The last apply to one place.

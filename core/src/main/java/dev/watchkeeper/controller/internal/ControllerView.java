@@ -161,4 +161,9 @@ public final class ControllerView<T extends HasMetadata> {
             return otherwise;
         }
     }
+
+    /** The member cluster that it runs in; empty at home. */
+    public String member() {
+        return parts.services().member();
+    }
 }

@@ -26,6 +26,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -167,7 +168,7 @@ public final class Diagnostics implements AutoCloseable {
                 .flatMap(home -> home.services.informers().statuses().stream())
                 .filter(status -> !status.ready())
                 .forEach(status -> problems.add(status.name() + ": " + status.problem()));
-        failedChecks((name, problem) -> problems.add(name + ": " + problem));
+        failedChecks(String::isEmpty, (name, problem) -> problems.add(name + ": " + problem));
         return problems;
     }
 
@@ -187,9 +188,12 @@ public final class Diagnostics implements AutoCloseable {
         return notes;
     }
 
-    private void failedChecks(BiConsumer<String, String> failed) {
-        activities.forEach((name, activity) ->
-                activity.controller.storeProblem().ifPresent(problem -> failed.accept(name, problem)));
+    /** {@code inCluster} chooses, by a member's name, whose controllers count. */
+    private void failedChecks(Predicate<String> inCluster, BiConsumer<String, String> failed) {
+        activities.forEach((name, activity) -> activity.controller
+                .storeProblem()
+                .filter(unused -> inCluster.test(activity.controller.member()))
+                .ifPresent(problem -> failed.accept(name, problem)));
         checks.forEach((name, check) -> {
             try {
                 check.get().ifPresent(problem -> failed.accept(name, problem));
@@ -210,9 +214,16 @@ public final class Diagnostics implements AutoCloseable {
         }
         activities.values().forEach(diagnosis::controller);
         standing().ifPresent(standing -> diagnosis.election(standing, unheldSince));
-        failedChecks(diagnosis::failedCheck);
+        failedChecks(member -> member.isEmpty() || canSee(member), diagnosis::failedCheck);
         sources.forEach(diagnosis::ask);
         return diagnosis.findings();
+    }
+
+    /** A member that cannot be seen has its finding, and its stored state cannot be checked against it either. */
+    private boolean canSee(String member) {
+        return Stream.ofNullable(clusters.get(member))
+                .flatMap(cluster -> cluster.informers().stream())
+                .allMatch(InformerStatus::ready);
     }
 
     @Override

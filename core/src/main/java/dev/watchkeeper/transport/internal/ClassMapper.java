@@ -1,7 +1,9 @@
 package dev.watchkeeper.transport.internal;
 
+import java.time.Month;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -50,7 +52,7 @@ interface ClassMapper {
         return List.of(method.substring(3), Character.toLowerCase(method.charAt(3)) + method.substring(4));
     }
 
-    /** An enum's constant by its {@code toString()}, for a map's key, which has no aliases. */
+    /** An enum's constant by its {@code toString()}, which Watchkeeper 0.1.0 wrote where fabric8 writes its name. */
     static Object byFormerName(Class<?> type, String key, Object otherwise) {
         return Stream.<Object[]>ofNullable(type.getEnumConstants())
                 .flatMap(Arrays::stream)
@@ -59,13 +61,11 @@ interface ClassMapper {
                 .orElse(otherwise);
     }
 
-    /** Watchkeeper 0.1.0 wrote a constant's {@code toString()}, where fabric8 writes its name. */
-    static void addFormerNames(Enum<?>[] constants, String[][] aliases) {
-        for (int i = 0; i < constants.length; i++) {
-            aliases[i] = Stream.concat(
-                            Stream.ofNullable(aliases[i]).flatMap(Arrays::stream),
-                            Stream.ofNullable(constants[i].toString()))
-                    .toArray(String[]::new);
-        }
+    /** By its name, as fabric8 writes it, or by its number from 1, as Watchkeeper 0.1.0 did. Jackson counts from 0. */
+    static Optional<Month> month(String text) {
+        return Stream.of(Month.values())
+                .filter(month -> month.name().equals(text)
+                        || Integer.toString(month.getValue()).equals(text))
+                .findFirst();
     }
 }

@@ -171,6 +171,8 @@ final class Connections implements AutoCloseable {
         if (!config.isDisableHostnameVerification()) {
             parameters.setEndpointIdentificationAlgorithm("HTTPS");
         }
+        parameters.setCipherSuites(
+                CipherSuites.ordered(parameters.getCipherSuites(), System.getProperty("java.vm.info", "")));
         secure.setSSLParameters(parameters);
         secure.startHandshake();
         return secure;

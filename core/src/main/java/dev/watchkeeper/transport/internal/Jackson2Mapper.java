@@ -13,7 +13,9 @@ import com.fasterxml.jackson.databind.introspect.AnnotatedMethod;
 import com.fasterxml.jackson.databind.introspect.NopAnnotationIntrospector;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
+import java.time.Month;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The mapper of fabric8 7. It is the only class that needs Jackson 2, and is loaded only beside it. */
@@ -31,10 +33,12 @@ final class Jackson2Mapper implements ClassMapper {
     Jackson2Mapper(Object borrowed) {
         mapper = ((ObjectMapper) borrowed)
                 .copy()
+                .registerModule(new com.fasterxml.jackson.databind.module.SimpleModule()
+                        .addDeserializer(Month.class, new MonthReader()))
                 .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                 .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
                 .addHandler(new com.fasterxml.jackson.databind.deser.DeserializationProblemHandler() {
-                    /** Jackson 2 asks no appended introspector for an enum's aliases. */
+
                     @Override
                     public Object handleWeirdStringValue(
                             com.fasterxml.jackson.databind.DeserializationContext context,
@@ -101,6 +105,16 @@ final class Jackson2Mapper implements ClassMapper {
                             .map(PropertyName::construct)
                             .toList()
                     : null;
+        }
+    }
+
+    private static final class MonthReader extends com.fasterxml.jackson.databind.JsonDeserializer<Month> {
+        @Override
+        public Month deserialize(
+                com.fasterxml.jackson.core.JsonParser in, com.fasterxml.jackson.databind.DeserializationContext context)
+                throws IOException {
+            Optional<Month> month = ClassMapper.month(in.getText());
+            return month.isPresent() ? month.get() : context.reportInputMismatch(Month.class, "not a month");
         }
     }
 }

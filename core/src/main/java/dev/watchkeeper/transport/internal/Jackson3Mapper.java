@@ -2,6 +2,7 @@ package dev.watchkeeper.transport.internal;
 
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.fabric8.kubernetes.model.jackson.Jackson2JdkTypesModule;
+import java.time.Month;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -14,7 +15,6 @@ import tools.jackson.databind.PropertyName;
 import tools.jackson.databind.cfg.MapperConfig;
 import tools.jackson.databind.exc.MismatchedInputException;
 import tools.jackson.databind.introspect.Annotated;
-import tools.jackson.databind.introspect.AnnotatedClass;
 import tools.jackson.databind.introspect.AnnotatedMethod;
 import tools.jackson.databind.introspect.NopAnnotationIntrospector;
 import tools.jackson.databind.json.JsonMapper;
@@ -41,8 +41,17 @@ final class Jackson3Mapper implements ClassMapper {
                 .enable(MapperFeature.DETECT_PARAMETER_NAMES)
                 .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                 .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
-                .addModule(new FormerNamesModule())
+                .addModule(new FormerNamesModule().addDeserializer(Month.class, new MonthReader()))
                 .addHandler(new tools.jackson.databind.deser.DeserializationProblemHandler() {
+                    @Override
+                    public Object handleWeirdStringValue(
+                            tools.jackson.databind.DeserializationContext context,
+                            Class<?> type,
+                            String value,
+                            String message) {
+                        return ClassMapper.byFormerName(type, value, NOT_HANDLED);
+                    }
+
                     @Override
                     public Object handleWeirdKey(
                             tools.jackson.databind.DeserializationContext context,
@@ -98,11 +107,14 @@ final class Jackson3Mapper implements ClassMapper {
                             .toList()
                     : null;
         }
+    }
 
+    private static final class MonthReader extends tools.jackson.databind.ValueDeserializer<Month> {
         @Override
-        public void findEnumAliases(
-                MapperConfig<?> config, AnnotatedClass type, Enum<?>[] constants, String[][] aliases) {
-            ClassMapper.addFormerNames(constants, aliases);
+        public Month deserialize(
+                tools.jackson.core.JsonParser in, tools.jackson.databind.DeserializationContext context) {
+            return ClassMapper.month(in.getString())
+                    .orElseGet(() -> context.reportInputMismatch(Month.class, "not a month"));
         }
     }
 }

@@ -46,7 +46,6 @@ public final class PemKeys {
         return factory.getKeyManagers();
     }
 
-    /** At least one. Other blocks and text between them are passed over, as one file may hold the key too. */
     private static void requirePair(PrivateKey key, X509Certificate certificate) throws GeneralSecurityException {
         Signature signature = Signature.getInstance(
                 switch (key.getAlgorithm()) {
@@ -54,9 +53,13 @@ public final class PemKeys {
                     case "EC" -> "SHA256withECDSA";
                     default -> key.getAlgorithm();
                 });
+        // The JDK's Ed25519 verifies no empty message.
+        byte[] message = {1};
         signature.initSign(key);
+        signature.update(message);
         byte[] signed = signature.sign();
         signature.initVerify(certificate.getPublicKey());
+        signature.update(message);
         if (!signature.verify(signed)) {
             throw new GeneralSecurityException("the key does not belong to the certificate");
         }
@@ -80,6 +83,7 @@ public final class PemKeys {
         }
     }
 
+    /** At least one. Other blocks and text between them are passed over, as one file may hold the key too. */
     static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
         List<X509Certificate> found = new ArrayList<>();
         for (Matcher block = CERTIFICATE.matcher(pem); block.find(); ) {

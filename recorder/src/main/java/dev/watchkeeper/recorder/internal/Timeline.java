@@ -4,7 +4,9 @@ import dev.watchkeeper.store.SqlStore;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -111,14 +113,23 @@ public final class Timeline {
         return drawn;
     }
 
-    /** The times of the first record and the last; empty if there is none. */
+    /**
+     * From the earliest thing that happened, which may be before it was recorded, to the last record; empty if there is
+     * none.
+     */
     public static List<Instant> extent(SqlStore store) throws IOException {
         var journal = new JournalView(store);
-        return journal.query(
-                "SELECT observed FROM watchkeeper_journal WHERE id IN (?, ?) ORDER BY id",
+        List<Instant> times = new ArrayList<>(journal.query(
+                "SELECT observed FROM watchkeeper_journal WHERE id IN (?, ?)",
                 row -> Instant.ofEpochMilli(row.getLong(1)),
                 journal.head.prunedId() + 1,
-                journal.head.lastId());
+                journal.head.lastId()));
+        if (journal.indexed) {
+            times.addAll(journal.query(
+                    "SELECT happened FROM watchkeeper_facts ORDER BY happened LIMIT 1",
+                    row -> Instant.ofEpochMilli(row.getLong(1))));
+        }
+        return times.isEmpty() ? List.of() : List.of(Collections.min(times), Collections.max(times));
     }
 
     private boolean count(String subject, long time, long records, long warnings) {

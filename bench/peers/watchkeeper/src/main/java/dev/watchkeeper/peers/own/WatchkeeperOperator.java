@@ -40,9 +40,10 @@ final class WatchkeeperOperator extends OperatorProbe {
                 .owns(Deployment.class)
                 .reconcile((owner, context) -> {
                     Spec spec = owner.getSpec();
-                    context.apply(Children.configMap(owner, spec.image()));
-                    context.apply(Children.service(owner, spec.port()));
-                    context.apply(Children.deployment(owner, spec.image(), spec.replicas(), spec.port()));
+                    context.applyAll(List.of(
+                            Children.configMap(owner, spec.image()),
+                            Children.service(owner, spec.port()),
+                            Children.deployment(owner, spec.image(), spec.replicas(), spec.port())));
                     context.applyStatus(new Status(spec.replicas()));
                     reconciled.accept(owner.getMetadata().getName());
                     return Result.done();

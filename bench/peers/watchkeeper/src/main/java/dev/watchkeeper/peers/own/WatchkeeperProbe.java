@@ -105,13 +105,13 @@ public final class WatchkeeperProbe extends Probe {
             (child ? services.owns(Watch.of(ConfigMap.class).withLabels("hot=true")) : services)
                     .reconcile((service, context) -> {
                         if (child) {
-                            context.apply(new ConfigMapBuilder()
+                            context.applyAll(List.of(new ConfigMapBuilder()
                                     .withNewMetadata()
                                     .withName(service.getMetadata().getName())
                                     .addToLabels("hot", "true")
                                     .endMetadata()
                                     .addToData("image", service.getSpec().image())
-                                    .build());
+                                    .build()));
                             context.applyStatus(new Status(1));
                         }
                         return result(service, work);
