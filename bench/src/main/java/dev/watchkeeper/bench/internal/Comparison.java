@@ -27,7 +27,7 @@ final class Comparison {
     private final ColdSync coldSync;
     private final Targets targets;
 
-    Comparison(Report report, Peers peers, Scale scale, Path scratch) throws IOException {
+    Comparison(Report report, Peers peers, Scale scale, Path scratch) throws IOException, InterruptedException {
         this.report = report;
         this.scratch = scratch;
         this.scale = scale;

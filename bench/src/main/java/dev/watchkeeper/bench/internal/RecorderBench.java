@@ -38,7 +38,7 @@ public final class RecorderBench {
                             + replay.url() + "'}}]}");
             long start = System.nanoTime();
             Process recorder = Jvm.of(
-                            List.of("-Xmx128m", "-XX:+UseSerialGC"),
+                            List.of("-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
                             Jvm.CLI,
                             "record",
                             "-A",
