@@ -288,6 +288,30 @@ class WritesTest extends ClusterTest {
     }
 
     @Test
+    void applyAllOwnsSkipsAndKeepsFromPruningAsApplyDoes() {
+        operate((each, context) -> {
+            context.prune(ConfigMap.class);
+            context.applyAll(List.of(map("a", "1"), map("b", "2")));
+            return Result.done();
+        });
+        runAgain();
+        assertThat(proxy.count(WRITE)).isEqualTo(2);
+        assertThat(cluster.client().configMaps().list().getItems())
+                .hasSize(2)
+                .allMatch(map -> map.getMetadata().getOwnerReferences().size() == 1);
+    }
+
+    @Test
+    void applyAllStopsAtTheFirstFailure() {
+        assertThatThrownBy(() -> admin.applyAll(List.of(map("a", ""), map("Not_A_Name", ""), map("c", ""))))
+                .isInstanceOf(ApiException.class)
+                .hasMessageContaining("Not_A_Name");
+        assertThat(cluster.client().configMaps().list().getItems())
+                .extracting(map -> map.getMetadata().getName())
+                .containsExactly("a");
+    }
+
+    @Test
     void childrenArePrunedOnlyAfterASuccessAndOnlyOurOwn() {
         create("stranger");
         Widget widget = operate((each, context) -> {
