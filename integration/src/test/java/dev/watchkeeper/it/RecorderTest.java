@@ -23,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.ResultSet;
 import java.sql.Statement;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -48,6 +49,7 @@ class RecorderTest extends ClusterTest {
     private final Queue<JsonNode> posted = new ConcurrentLinkedQueue<>();
     private final AtomicInteger refusals = new AtomicInteger();
     private volatile boolean webhookIsDown;
+    private volatile boolean webhookTakesPoison;
 
     private Spawned record(Object... arguments) {
         List<Object> command = new ArrayList<>(List.of("env", "HOOK_TOKEN=Bearer s3cret"));
@@ -91,7 +93,7 @@ class RecorderTest extends ClusterTest {
                         ? 503
                         : !"Bearer s3cret".equals(exchange.getRequestHeaders().getFirst("Authorization"))
                                 ? 401
-                                : body.contains("poison") ? 400 : 204;
+                                : body.contains("poison") && !webhookTakesPoison ? 400 : 204;
                 refusals.addAndGet(status == 503 ? 1 : 0);
                 if (status == 204) {
                     body.lines().map(JsonMapper.shared()::readTree).forEach(posted::add);
@@ -229,6 +231,41 @@ class RecorderTest extends ClusterTest {
                 .containsExactly("a", "b"));
         assertThat(history("--set-aside").out()).contains("poison").hasLineCount(2);
         assertThat(recorder.err()).doesNotContain("s3cret", "secret-path");
+
+        recorder.process.destroy();
+        recorder.exit();
+        webhookTakesPoison = true;
+        record("cm", "--config", config, "--resend-set-aside").awaitOutput("has taken 1 of the 1");
+        assertThat(posted).extracting(record -> record.get("name").asString()).containsExactly("a", "b", "poison");
+        assertThat(history("--set-aside").out()).doesNotContain("poison");
+    }
+
+    @Test
+    void aSinkThatStartsNowGetsNeitherTheJournalsBacklogNorTheServers() throws IOException {
+        ConfigMap map = create("m");
+        event("journalled", map, "old");
+        try (Spawned first = record("events")) {
+            records(first, 1);
+        }
+        event("listed", map, "old");
+        Path config = Files.writeString(
+                directory.resolve("config.yaml"),
+                "sinks:\n- {to: '" + webhook() + "', start: now, headersFromEnv: {Authorization: HOOK_TOKEN}}\n");
+        record("events", "cm", "--config", config);
+        create("fresh");
+        await().until(() -> posted.stream()
+                .anyMatch(record -> record.path("name").asString("").equals("fresh")));
+        assertThat(posted).noneMatch(record -> record.get("kind").asString().equals("Event"));
+    }
+
+    @Test
+    void aShortRetentionWithoutAUnitIsWarnedOfAndRemovesNothingAtFirst() {
+        create("m");
+        Spawned recorder = record("cm", "--retention-age", "1");
+        records(recorder, 1);
+        assertThat(recorder.err()).contains("as it has no unit");
+        await().during(Duration.ofSeconds(3))
+                .until(() -> history("-o", "jsonl").out().contains("ADDED"));
     }
 
     @ParameterizedTest

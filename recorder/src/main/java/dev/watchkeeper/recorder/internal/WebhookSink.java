@@ -95,7 +95,7 @@ final class WebhookSink implements Sink {
                     message,
                     answer.headers()
                             .firstValue("Retry-After")
-                            .map(WebhookSink::pause)
+                            .map(header -> pause(header, Instant.now()))
                             .orElse(Duration.ZERO));
         }
         if (settings.payload().format() == Payload.Format.ELASTICSEARCH) {
@@ -154,15 +154,14 @@ final class WebhookSink implements Sink {
         return Text.line(text, 500).strip();
     }
 
-    private static Duration pause(String header) {
+    static Duration pause(String header, Instant now) {
         try {
             return Collections.min(List.of(
                     LONGEST_PAUSE,
                     header.strip().matches("\\d{1,9}")
                             ? Duration.ofSeconds(Long.parseLong(header.strip()))
                             : Duration.between(
-                                    Instant.now(),
-                                    ZonedDateTime.parse(header.strip(), DateTimeFormatter.RFC_1123_DATE_TIME))));
+                                    now, ZonedDateTime.parse(header.strip(), DateTimeFormatter.RFC_1123_DATE_TIME))));
         } catch (DateTimeException e) {
             return Duration.ZERO;
         }

@@ -17,6 +17,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
@@ -57,6 +58,14 @@ class SinksTest {
         }
         assertThat(directory.resolve("logs").toFile().list()).containsExactlyInAnyOrder("out", "out.1", "out.2");
         assertThat(directory.resolve("logs/out.2")).content().startsWith("{\"id\":3,");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {"120|120", "Thu, 1 Jan 1970 00:00:45 GMT|45", "999999|3600", "soon|0"})
+    void retryAfterIsSecondsOrADateAndAnHourAtMost(String header, long seconds) {
+        assertThat(WebhookSink.pause(header, Instant.EPOCH)).hasSeconds(seconds);
     }
 
     @Test
