@@ -92,6 +92,7 @@ final class Jackson3Mapper implements ClassMapper {
 
         @Override
         public void setupModule(JacksonModule.SetupContext context) {
+            super.setupModule(context);
             context.appendAnnotationIntrospector(new FormerNames());
         }
     }
