@@ -254,8 +254,26 @@ final class SimulatedNodes implements AutoCloseable {
                             .build())
                     .create();
         } else if (volume.equals(spec.getVolumeName())
-                && "Bound".equals(claim.getStatus().getPhase())
-                && !size.equals(claim.getStatus().getCapacity())) {
+                && "Bound".equals(claim.getStatus().getPhase())) {
+            schedule(() -> wakeScheduler(volume), RETRY_MILLIS);
+            grow(claim, volume, size);
+        }
+    }
+
+    /**
+     * The scheduler can retry a Pod before its own cache shows that the claim is bound, and then leaves it for five
+     * minutes. A change to the volume makes it try again.
+     */
+    private void wakeScheduler(String volume) {
+        client.persistentVolumes()
+                .withName(volume)
+                .patch(
+                        PatchContext.of(PatchType.JSON_MERGE),
+                        "{\"metadata\":{\"labels\":{\"watchkeeper.dev/simulated\":\"bound\"}}}");
+    }
+
+    private void grow(PersistentVolumeClaim claim, String volume, Map<String, Quantity> size) {
+        if (!size.equals(claim.getStatus().getCapacity())) {
             client.persistentVolumes()
                     .withName(volume)
                     .patch(

@@ -219,23 +219,15 @@ final class MemoryServer implements Transport {
                                 selection.eventsAfter(sent, objects).getBytes(UTF_8));
                         sent = objects.version();
                     } else {
-                        awaitWrite();
+                        try {
+                            MemoryServer.this.wait();
+                        } catch (InterruptedException e) {
+                            Thread.currentThread().interrupt();
+                            throw new InterruptedIOException("the watch was stopped");
+                        }
                     }
                 }
                 return !closed;
-            }
-        }
-
-        private void awaitWrite() throws InterruptedIOException {
-            synchronized (MemoryServer.this) {
-                try {
-                    while (sent >= objects.version() && !closed) {
-                        MemoryServer.this.wait();
-                    }
-                } catch (InterruptedException e) {
-                    Thread.currentThread().interrupt();
-                    throw new InterruptedIOException("the watch was stopped");
-                }
             }
         }
     }

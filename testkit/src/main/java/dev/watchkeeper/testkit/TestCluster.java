@@ -32,6 +32,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One test's view of a control plane: a namespace of its own, and things that are closed when the test ends. */
@@ -159,8 +160,19 @@ public final class TestCluster implements AutoCloseable {
                                         ? "present"
                                         : "\n"
                                                 + client.getKubernetesSerialization()
-                                                        .asYaml(last.get())));
+                                                        .asYaml(last.get()))
+                        + warnings());
         return requireNonNull(last.get());
+    }
+
+    /** The cause is often with another object, such as a Pod that cannot be scheduled. */
+    private String warnings() {
+        return client.v1().events().withField("type", "Warning").list().getItems().stream()
+                .limit(20)
+                .map(event -> "\nWarning " + event.getReason() + " on "
+                        + event.getInvolvedObject().getKind() + " "
+                        + event.getInvolvedObject().getName() + ": " + event.getMessage())
+                .collect(Collectors.joining());
     }
 
     /**
