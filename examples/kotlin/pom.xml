@@ -14,6 +14,8 @@
     <module.name>dev.watchkeeper.examples.kotlin</module.name>
     <maven.install.skip>true</maven.install.skip>
     <kotlin.version>2.2.21</kotlin.version>
+    <!-- The daemon would outlive the build by two hours. -->
+    <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
   </properties>
 
   <dependencies>

@@ -120,14 +120,22 @@ class ModelsTest {
         assertThat(spec.month).isEqualTo(java.time.Month.MAY);
     }
 
-    /** Strimzi's classes are made for Jackson 2, so they are there only beside fabric8 7. */
-    static Stream<String> jars() {
-        boolean seven = !HasMetadata.class
+    @Test
+    void theFabric8ThatIsLoadedIsTheOneThatTheBuildAskedFor() {
+        assertThat(modelJar()).endsWith("-" + System.getProperty("fabric8.version") + ".jar");
+    }
+
+    private static String modelJar() {
+        return HasMetadata.class
                 .getProtectionDomain()
                 .getCodeSource()
                 .getLocation()
-                .getPath()
-                .contains("-8.");
+                .getPath();
+    }
+
+    /** Strimzi's classes are made for Jackson 2, so they are there only beside fabric8 7. */
+    static Stream<String> jars() {
+        boolean seven = modelJar().contains("-core-7.");
         return Stream.concat(
                 Stream.of("kubernetes-model-", "certmanager-model", "openshift-model-monitoring"),
                 seven ? Stream.of("api-0") : Stream.empty());

@@ -16,6 +16,7 @@ import dev.watchkeeper.transport.internal.Json;
 import dev.watchkeeper.webhook.Webhooks;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -203,8 +204,7 @@ class WebhooksTest extends ClusterTest {
         Secret issued = admin.fetch(Secret.class, key("test")).orElseThrow();
         assertThat(replica.get().port()).isPositive();
         assertThat(admin.fetch(Secret.class, key("test"))).contains(issued);
-        admin.create(untyped(Kind.of(Metres.class), "a", Map.of("m", 2))
-                .edit()
+        admin.create(new GenericKubernetesResourceBuilder(untyped(Kind.of(Metres.class), "a", Map.of("m", 2)))
                 .editMetadata()
                 .addToAnnotations("only-in-v1", "")
                 .endMetadata()
