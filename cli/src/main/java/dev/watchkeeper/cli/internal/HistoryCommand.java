@@ -40,8 +40,12 @@ final class HistoryCommand implements Callable<Integer> {
         YAML
     }
 
-    @Parameters(arity = "0..1", paramLabel = "RESOURCE[/NAME]", description = "Default: everything.")
-    String subject = "";
+    @Parameters(
+            arity = "0..2",
+            paramLabel = "RESOURCE[/NAME]",
+            hideParamSyntax = true,
+            description = "Default: everything.")
+    List<String> words = new ArrayList<>();
 
     @Option(names = "--state", required = true, paramLabel = "DIR|JDBC-URL", description = "The recorder's state.")
     String state;
@@ -140,6 +144,7 @@ final class HistoryCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        String subject = Subjects.of(words);
         String[] parts = subject.split("/", 2);
         var query = new History.Query(
                 count && subject.isEmpty() ? "events" : parts[0],
@@ -153,6 +158,7 @@ final class HistoryCommand implements Callable<Integer> {
                 UsageException.checking(() -> Selector.parse(selector)),
                 node,
                 owner,
+                count,
                 Set.copyOf(reasons),
                 warnings,
                 tree,

@@ -59,7 +59,7 @@ class JournalIndexTest {
             new History(
                             store,
                             new History.Query("cm", "m2", "", Set.of(), null, null),
-                            new Filter(Selector.parse("fixture=yes"), "", "", Set.of(), false, false, false))
+                            new Filter(Selector.parse("fixture=yes"), "", "", false, Set.of(), false, false, false))
                     .read(entry -> found.add(entry.type()));
             assertThat(found).containsExactly("ADDED", "DELETED");
         }

@@ -51,8 +51,16 @@ final class Coverage {
         }
     }
 
-    /** A time of which the journal may not tell the truth. */
-    record Hole(Instant from, Instant to, String why) {
+    /**
+     * A time of which the journal may not tell the truth.
+     *
+     * @param selectedKind the kind, if all that is wrong is that it had a selector; otherwise empty
+     */
+    record Hole(Instant from, Instant to, String why, String selectedKind) {
+        Hole(Instant from, Instant to, String why) {
+            this(from, to, why, "");
+        }
+
         @Override
         public String toString() {
             return "From " + (from.equals(Instant.EPOCH) ? "the beginning" : from.truncatedTo(ChronoUnit.SECONDS))
@@ -62,6 +70,7 @@ final class Coverage {
 
     private final JournalView journal;
     private final List<Span> spans;
+    private final boolean predatesSpans;
     private final Instant now = Instant.now();
 
     Coverage(JournalView journal) throws IOException {
@@ -75,6 +84,13 @@ final class Coverage {
                         row.getString(4),
                         Instant.ofEpochMilli(row.getLong(5)),
                         Instant.ofEpochMilli(row.getLong(6))));
+        predatesSpans = !spans.isEmpty()
+                && !journal.query(
+                                "SELECT id FROM watchkeeper_journal WHERE id = ? AND observed < ?",
+                                row -> row.getLong(1),
+                                journal.head.prunedId() + 1,
+                                spans.get(0).since().minus(START_UP).toEpochMilli())
+                        .isEmpty();
     }
 
     /** Whether, by some time, the recorder had run on without this object's kind or namespace. */
@@ -162,20 +178,23 @@ final class Coverage {
         for (Span span : own) {
             if (span.takesIn(namespace)) {
                 if (span.since().isAfter(reached)) {
-                    holes.add(
-                            new Hole(
-                                    reached,
-                                    span.since(),
-                                    kind
-                                            + (any
-                                                    ? " was not being followed, and what happened then is shown late, or as a gap"
-                                                    : " was not being recorded yet, or by a release that kept no account of that")));
+                    holes.add(new Hole(
+                            reached,
+                            span.since(),
+                            kind
+                                    + (any
+                                            ? " was not being followed, and what happened then is shown late, or as a gap"
+                                            : " was not being recorded yet"
+                                                    + (predatesSpans
+                                                            ? ", or by a release that kept no account of that"
+                                                            : ""))));
                 }
                 if (!span.selector().isEmpty()) {
                     holes.add(new Hole(
                             span.since(),
                             span.until().plus(STILL_RUNNING),
-                            kind + " was recorded only with the selector " + span.selector()));
+                            kind + " was recorded only with the selector " + span.selector(),
+                            kind));
                 }
                 any = true;
                 reached = Collections.max(List.of(reached, span.until()));

@@ -10,18 +10,32 @@ import java.util.Set;
  * Narrows a history by what its records are about. Empty texts and sets leave that part open.
  *
  * @param owner as {@code RESOURCE/NAME}: whatever that has owned, at any depth
+ * @param events whether only Events are wanted, as they also are with {@code reasons} or {@code warnings}
  * @param tree whether a named object brings in whatever it has owned
  */
 public record Filter(
         Selector labels,
         String node,
         String owner,
+        boolean events,
         Set<String> reasons,
         boolean warnings,
         boolean tree,
         boolean setAside) {
-    public static final Filter NONE = new Filter(Selector.everything(), "", "", Set.of(), false, false, false);
-    public static final Filter TREE = new Filter(Selector.everything(), "", "", Set.of(), false, true, false);
+    public static final Filter NONE = new Filter(Selector.everything(), "", "", false, Set.of(), false, false, false);
+    public static final Filter TREE = new Filter(Selector.everything(), "", "", false, Set.of(), false, true, false);
+
+    boolean selectsEvents() {
+        return events || warnings || !reasons.isEmpty();
+    }
+
+    /** Whether an Event that {@link #admits} has refused might have passed, if its object were known. */
+    boolean cannotJudge(Entry event, Facts facts, JournalView journal) throws IOException {
+        return admitsEvent(facts)
+                && (!labels.toString().isEmpty() || event.subject().kind().equals("Pod"))
+                && facts.labels() == null
+                && journal.relationOf(Ref.of(event)).isEmpty();
+    }
 
     boolean needsBody() {
         return warnings
@@ -30,7 +44,7 @@ public record Filter(
                 || !labels.toString().isEmpty();
     }
 
-    boolean admitsEvent(Facts facts) {
+    private boolean admitsEvent(Facts facts) {
         return (!warnings || facts.warning())
                 && (reasons.isEmpty() || reasons.stream().anyMatch(facts.reason()::equalsIgnoreCase));
     }

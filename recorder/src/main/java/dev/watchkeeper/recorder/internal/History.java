@@ -67,7 +67,7 @@ public final class History {
                 "SELECT DISTINCT api_version, kind FROM watchkeeper_kinds ORDER BY kind",
                 row -> List.of(row.getString(1), row.getString(2)));
         kinds = query.resource().isEmpty() ? Set.of() : resolve(query.resource(), query.name());
-        if (!query.resource().isEmpty() && query.name().isEmpty() && !isRecorded()) {
+        if (!query.resource().isEmpty() && !takesEventsAbout() && !isRecorded()) {
             throw neverRecorded(query.resource());
         }
         String[] root = filter.tree()
@@ -108,6 +108,27 @@ public final class History {
     private IllegalArgumentException neverRecorded(String resource) {
         return new IllegalArgumentException("'" + resource + "' was never recorded; the journal has "
                 + recorded.stream().map(kind -> kind.get(1)).distinct().collect(Collectors.joining(", ")));
+    }
+
+    /** Whether the resource stands for the Events about its objects too. */
+    private boolean takesEventsAbout() {
+        return !query.name().isEmpty() || filter.selectsEvents();
+    }
+
+    private boolean asksForEvents() {
+        return kinds.stream().anyMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)));
+    }
+
+    /** An empty answer about a name that no record has is probably due to a typo. */
+    private boolean isUnknownName() throws IOException {
+        return !query.name().isEmpty()
+                && !asksForEvents()
+                && (owned == null || owned.isEmpty())
+                && journal.query(
+                                "SELECT id FROM watchkeeper_journal WHERE subject_name = ? LIMIT 1",
+                                row -> row.getLong(1),
+                                query.name())
+                        .isEmpty();
     }
 
     private boolean isRecorded() {
@@ -164,10 +185,7 @@ public final class History {
         if (filter.admits(entry, facts, journal)) {
             return true;
         }
-        if (entry.isEvent()
-                && filter.admitsEvent(facts)
-                && facts.labels() == null
-                && journal.relationOf(Ref.of(entry)).isEmpty()) {
+        if (entry.isEvent() && filter.cannotJudge(entry, facts, journal)) {
             unjudged++;
         }
         return false;
@@ -217,15 +235,15 @@ public final class History {
     /** What the answer cannot know, a sentence each. With {@code state}, of the one moment that was asked for. */
     public List<String> caveats(boolean state) throws IOException {
         var coverage = new Coverage(journal);
-        boolean withEvents = !query.name().isEmpty() && !state;
+        boolean withEvents = takesEventsAbout() && !state;
         List<String> caveats = new ArrayList<>(Coverage.describe(coverage.holes(
-                (apiVersion, kind) -> query.resource().isEmpty()
-                        || filter.tree()
-                        || isAskedFor(apiVersion, kind)
-                        || (withEvents && KindNames.isEvent(apiVersion, kind)),
+                (apiVersion, kind) -> (withEvents && KindNames.isEvent(apiVersion, kind)) || concerns(apiVersion, kind),
                 query.namespace(),
                 state ? query.until() : query.since(),
                 query.until())));
+        if (!state && isUnknownName()) {
+            caveats.add("No record in the journal is about anything named " + query.name() + ".");
+        }
         if (!query.name().isEmpty() && !isRecorded()) {
             caveats.add("Changes of " + query.resource() + " were never recorded, so only Events tell of it.");
         }
@@ -234,9 +252,7 @@ public final class History {
                     unjudged
                             + " Events are left out, as the labels or the node of their objects are not known. Record or enrich those objects' resources.");
         }
-        if ((withEvents || filter.warnings() || !filter.reasons().isEmpty())
-                && !state
-                && recorded.stream().noneMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)))) {
+        if (withEvents && recorded.stream().noneMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)))) {
             caveats.add("Events were never recorded.");
         }
         if (owned != null && owned.isEmpty()) {
@@ -249,6 +265,17 @@ public final class History {
         dropped.forEach(kind ->
                 caveats.add("Objects of " + kind + " are left out, as the recorder had stopped following them."));
         return caveats;
+    }
+
+    /**
+     * Events about a kind do not depend on how that kind was recorded, unless they are chosen by what it says of them.
+     */
+    private boolean concerns(String apiVersion, String kind) {
+        boolean eventsAlone = filter.selectsEvents()
+                && owned == null
+                && filter.node().isEmpty()
+                && filter.labels().toString().isEmpty();
+        return !eventsAlone && (query.resource().isEmpty() || filter.tree() || isAskedFor(apiVersion, kind));
     }
 
     /** Each sink that has refused a record, with its answer. */
@@ -271,9 +298,8 @@ public final class History {
         String condition = filter.setAside() ? " AND id IN (SELECT id FROM watchkeeper_set_aside)" : "";
         Set<String> names = new HashSet<>(List.of("", query.name()));
         Stream.ofNullable(owned).flatMap(Set::stream).forEach(child -> names.add(child.name()));
-        boolean ofEvent = kinds.stream().anyMatch(kind -> KindNames.isEvent(kind.get(0), kind.get(1)));
         if ((query.name().isEmpty() && owned == null)
-                || ofEvent
+                || asksForEvents()
                 || names.size() > MOST_NAMES
                 || !table.equals(JOURNAL)) {
             journal.scan(table, after, upTo, condition, List.of(), matching);
@@ -314,7 +340,7 @@ public final class History {
                             || entry.kind().isEmpty()
                             || filter.tree()
                             || isAskedFor(entry.apiVersion(), entry.kind())
-                            || (!query.name().isEmpty() && entry.isEvent()));
+                            || (takesEventsAbout() && entry.isEvent()));
         }
         if (!query.namespace().isEmpty() && !query.namespace().equals(entry.namespace())) {
             return false;
@@ -324,8 +350,8 @@ public final class History {
                 || (isAskedFor(entry.apiVersion(), entry.kind())
                         && (query.name().isEmpty() || entry.name().equals(query.name())))
                 || (entry.isEvent()
-                        && !query.name().isEmpty()
-                        && entry.subject().name().equals(query.name())
+                        && takesEventsAbout()
+                        && (query.name().isEmpty() || entry.subject().name().equals(query.name()))
                         && isAskedFor(
                                 entry.subject().apiVersion(), entry.subject().kind()));
         return filter.tree() ? asked || descendant : asked && (owned == null || descendant);

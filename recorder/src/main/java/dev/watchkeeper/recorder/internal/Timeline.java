@@ -14,6 +14,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -32,6 +34,7 @@ public final class Timeline {
     private static final class Lane {
         final long[] records = new long[COLUMNS];
         final long[] warnings = new long[COLUMNS];
+        final Set<String> kinds = new TreeSet<>(Set.of("Event"));
         long total;
         long totalWarnings;
     }
@@ -100,6 +103,7 @@ public final class Timeline {
                 .limit(MOST_LANES)
                 .forEach(lane -> {
                     ObjectNode row = rows.addObject().put("lane", lane.getKey().toString());
+                    lane.getValue().kinds.forEach(row.putArray("kinds")::add);
                     Arrays.stream(lane.getValue().records, 0, columns).forEach(row.putArray("records")::add);
                     Arrays.stream(lane.getValue().warnings, 0, columns).forEach(row.putArray("warnings")::add);
                 });
@@ -109,7 +113,8 @@ public final class Timeline {
                 .forEach(hole -> holes.addObject()
                         .put("from", hole.from().toEpochMilli())
                         .put("to", hole.to().toEpochMilli())
-                        .put("why", hole.why()));
+                        .put("why", hole.why())
+                        .put("selectedKind", hole.selectedKind()));
         return drawn;
     }
 
@@ -155,6 +160,11 @@ public final class Timeline {
                 && chain.stream()
                         .anyMatch(
                                 each -> each.toString().toLowerCase(Locale.ROOT).contains(search));
-        return wanted ? Optional.of(lanes.computeIfAbsent(lane, unused -> new Lane())) : Optional.empty();
+        if (!wanted) {
+            return Optional.empty();
+        }
+        Lane found = lanes.computeIfAbsent(lane, unused -> new Lane());
+        (opened != null ? List.of(object) : chain).forEach(each -> found.kinds.add(each.kind()));
+        return Optional.of(found);
     }
 }

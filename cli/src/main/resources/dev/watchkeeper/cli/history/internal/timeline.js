@@ -1,5 +1,7 @@
 'use strict';
 
+const MOST_REASONS = 4;
+
 const byId = id => document.getElementById(id);
 const view = () => new URLSearchParams(location.search);
 const moment = time => new Date(Number(time)).toLocaleString();
@@ -27,6 +29,7 @@ function go(changes) {
 
 let shown = null;
 const end = () => shown.from + shown.step * shown.columns;
+const within = hole => Math.min(hole.to, end()) - Math.max(hole.from, shown.from);
 
 function placed(node, from, to) {
   const share = time => 100 * (Math.min(Math.max(time, shown.from), end()) - shown.from) / (end() - shown.from);
@@ -47,17 +50,21 @@ function mark(lane, column) {
 
 function drawLanes() {
   const open = view().get('open');
-  const holes = () => shown.holes.map(hole => placed(element('span', {className: 'hole', title: hole.why}), hole.from, hole.to));
+  // A selector on one kind says nothing about a lane that has none of that kind.
+  const holes = lane => shown.holes.filter(hole => !hole.selectedKind || lane.kinds.includes(hole.selectedKind))
+      .map(hole => placed(element('span', {className: 'hole', title: hole.why}), hole.from, hole.to));
   const row = (label, track) => element('div', {className: 'lane'}, element('div', {}, label), track);
   byId('lanes').replaceChildren(
       row(open ? element('a', {href: address({open: '', lane: ''})}, 'All lanes') : '',
           element('div', {className: 'axis'}, [shown.from, (shown.from + end()) / 2, end()].map(time => element('span', {}, moment(time))))),
       ...shown.lanes.map(lane => row(open ? lane.lane : element('a', {href: address({open: lane.lane, lane: ''})}, lane.lane),
-          element('div', {className: 'track'}, holes(), lane.records.map((count, column) => count > 0 && mark(lane, column))))));
+          element('div', {className: 'track'}, holes(lane), lane.records.map((count, column) => count > 0 && mark(lane, column))))));
+  const longestFirst = [...shown.holes].sort((a, b) => within(b) - within(a));
+  const reasons = [...new Set(longestFirst.map(hole => hole.why))];
   byId('message').textContent = [
     shown.lanes.length === 0 && 'Nothing matches in this window.',
     shown.laneCount > shown.lanes.length && `${shown.lanes.length} of ${shown.laneCount} lanes, those with most Warnings first. Search for others.`,
-    ...[...new Set(shown.holes.map(hole => hole.why))].slice(0, 3).map(why => `In the hatched times, ${why}.`),
+    reasons.length > 0 && `Hatched: ${reasons.slice(0, MOST_REASONS).join('; ')}${reasons.length > MOST_REASONS ? '; and more, named where you point' : ''}.`,
   ].filter(Boolean).join(' ');
 }
 
