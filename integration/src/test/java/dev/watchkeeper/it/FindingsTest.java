@@ -8,6 +8,7 @@ import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.testkit.Fault;
@@ -72,6 +73,17 @@ class FindingsTest extends ClusterTest {
         Spawned doctor = spawn(Main.class, "doctor", url(manager), "-o", "json");
         assertThat(doctor.exit()).isEqualTo(3);
         assertThat(doctor.json().get(0).findValuesAsString("code")).contains("client-throttling");
+    }
+
+    @Test
+    void theDoctorTellsOfAFailureThatIsNoFindingYet() {
+        create("a");
+        Manager manager = manager(options -> options.listen("127.0.0.1", 0).diagnoseAfter(Duration.ofMinutes(5)));
+        manager.controller(ConfigMap.class).reconcile((map, context) -> {
+            throw new TerminalException("no");
+        });
+        cluster.awaitQuiescence(manager.start());
+        assertThat(spawn(Main.class, "doctor", url(manager)).output()).contains("No findings.", "1 object is failing");
     }
 
     @Test

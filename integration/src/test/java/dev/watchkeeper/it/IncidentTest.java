@@ -131,7 +131,12 @@ class IncidentTest extends ClusterTest {
                 .containsSubsequence(earlier.truncatedTo(ChronoUnit.SECONDS).toString(), "OOMKilling", "ADDED")
                 .contains("BackOff", "tier", "(by watchkeeper)", "DELETED");
         assertThat(window.output()).contains("OOMKilling").doesNotContain("BackOff");
-        assertThat(window.err()).contains("was not being recorded yet");
+        assertThat(window.err()).contains("was not being recorded yet.");
+        Spawned ofKind = history("pods", "--count");
+        Spawned typo = history("deploy", "wbe");
+        assertThat(ofKind.output()).contains("OOMKilling", "BackOff");
+        assertThat(typo.output()).isEmpty();
+        assertThat(typo.err()).contains("anything named wbe");
 
         Spawned served = history("--serve");
         served.awaitOutput("Ctrl-C");
@@ -249,8 +254,8 @@ class IncidentTest extends ClusterTest {
         ConfigMap map = create("web");
         create("other");
         warn("web", "BackOff", "restarting", Instant.now());
-        Spawned one =
-                spawn(Main.class, "watch", "cm/web", "--diff", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        Spawned one = spawn(
+                Main.class, "watch", "cm", "web", "--diff", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
         Spawned several = spawn(
                 Main.class,
                 "watch",

@@ -56,7 +56,8 @@ final class AddCommand {
             throw new UsageException(String.valueOf(e.getMessage()));
         }
         edits.write().forEach(System.err::println);
-        System.err.println("The next build derives deploy/crds.yaml and deploy/role.yaml again.");
+        System.err.println(
+                "The next build derives deploy/crds.yaml and deploy/role.yaml again; apply them before you restart the operator.");
         return 0;
     }
 }

@@ -26,10 +26,12 @@ final class ExplainCommand implements Callable<Integer> {
     String address;
 
     @Parameters(
-            index = "1",
+            index = "1..2",
+            arity = "1..2",
+            hideParamSyntax = true,
             paramLabel = "KIND/NAME",
             description = "Such as widget/web. A controller's name may stand for the kind.")
-    String object;
+    List<String> words;
 
     @Option(
             names = {"-n", "--namespace"},
@@ -46,6 +48,7 @@ final class ExplainCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        String object = Subjects.of(words);
         String[] parts = object.split("/", 2);
         if (parts.length < 2 || parts[0].isEmpty() || parts[1].isEmpty()) {
             throw new UsageException("name the object as KIND/NAME, such as widget/web, not '" + object + "'");
@@ -81,7 +84,8 @@ final class ExplainCommand implements Callable<Integer> {
         lines.add("Next: " + text(story, "next"));
         JsonNode failure = story.path("failure");
         if (failure.isObject()) {
-            lines.add("Failing for " + text(failure, "lasting") + ", " + text(failure, "failures") + " times: "
+            lines.add("Failing for " + text(failure, "lasting") + ", "
+                    + (failure.path("failures").asInt(0) == 1 ? "once" : text(failure, "failures") + " times") + ": "
                     + text(failure, "error"));
             text(failure, "stack").lines().forEach(line -> lines.add("  " + line));
         }

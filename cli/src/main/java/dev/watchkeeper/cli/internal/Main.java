@@ -41,7 +41,7 @@ public final class Main {
                 .setExpandAtFiles(false)
                 .registerConverter(Duration.class, Main::duration)
                 .setParameterExceptionHandler((e, unused) -> complain(
-                        e.getMessage() + " (see "
+                        e.getMessage() + suggestion(e) + " (see "
                                 + e.getCommandLine().getCommandSpec().qualifiedName() + " --help)",
                         2))
                 .setExecutionExceptionHandler((e, command, parsed) -> {
@@ -55,6 +55,13 @@ public final class Main {
                             e instanceof UsageException ? 2 : 1);
                 })
                 .execute(args));
+    }
+
+    private static String suggestion(CommandLine.ParameterException e) {
+        return e instanceof CommandLine.UnmatchedArgumentException unmatched
+                        && !unmatched.getSuggestions().isEmpty()
+                ? "; did you mean " + unmatched.getSuggestions().get(0) + "?"
+                : "";
     }
 
     private static Duration duration(String typed) {

@@ -31,9 +31,11 @@ import picocli.CommandLine.Parameters;
 @Command(name = "watch", description = "Print every change to a resource, skipping none.")
 final class WatchCommand implements Callable<Integer> {
     @Parameters(
+            arity = "1..2",
+            hideParamSyntax = true,
             paramLabel = "RESOURCE",
             description = "Such as pods, po, widgets.example.com, pods,deploy or deploy/web.")
-    String resource;
+    List<String> words;
 
     @Mixin
     ClusterOptions options;
@@ -85,6 +87,7 @@ final class WatchCommand implements Callable<Integer> {
     public Integer call() throws Exception {
         Selector labels = UsageException.checking(() -> Selector.parse(selector));
         UsageException.checking(() -> delivery("watch"));
+        String resource = Subjects.of(words);
         String[] parts = resource.split("/", 2);
         if (parts.length == 2 && (parts[1].isEmpty() || resource.contains(","))) {
             throw new UsageException("name one object as RESOURCE/NAME, or several resources as pods,deploy");

@@ -216,8 +216,8 @@ final class Diagnosis {
                 .toList();
         String more = lasting.size() > MOST_OF_A_SORT ? " (one of " + lasting.size() + " such objects)" : "";
         for (FailingObject failing : lasting.subList(0, Math.min(MOST_OF_A_SORT, lasting.size()))) {
-            String evidence = " for " + age(failing).toSeconds() + " s, with " + failing.failures() + " failures: "
-                    + failing.message() + more;
+            String evidence = " for " + age(failing).toSeconds() + " s, with " + failing.failures()
+                    + (failing.failures() == 1 ? " failure: " : " failures: ") + failing.message() + more;
             if (failing.cleanup()) {
                 fail(
                         "stuck-finalizer",
@@ -228,7 +228,7 @@ final class Diagnosis {
                 fail(
                         "failing-object",
                         controller.name() + " " + failing.key(),
-                        "has not been reconciled" + evidence,
+                        "has been failing" + evidence,
                         "The status page lists every failing object with its stack; watchkeeper explain tells one's story.");
             }
         }

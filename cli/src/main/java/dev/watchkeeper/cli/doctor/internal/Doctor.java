@@ -35,7 +35,7 @@ public final class Doctor {
                                         fetcher.json(metrics.resolve("findings"))
                                                 .required("findings"),
                                         Finding[].class)),
-                        List.of());
+                        failingObjects(fetcher, metrics));
             } catch (IOException | JacksonException e) {
                 System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");
             }
@@ -44,6 +44,18 @@ public final class Doctor {
         Thread.sleep(interval.toMillis());
         Scrape second = scrape(fetcher, metrics);
         return judge(first, second, Duration.ofNanos(System.nanoTime() - firstAt));
+    }
+
+    /** A failure is a finding only once it has lasted, and until then "No findings" must not stand alone. */
+    private static List<String> failingObjects(Fetcher fetcher, URI metrics) throws IOException {
+        int failing = fetcher.json(metrics.resolve("status.json"))
+                .at("/failing/total")
+                .asInt(0);
+        return failing == 0
+                ? List.of()
+                : List.of(
+                        (failing == 1 ? "1 object is" : failing + " objects are")
+                                + " failing or waiting for a cleanup now, which is a finding once it has lasted. The status page lists each.");
     }
 
     /** Judges saved scrapes: one, or two that lie a time apart. A dash is standard input. */
