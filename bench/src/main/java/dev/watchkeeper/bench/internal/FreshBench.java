@@ -20,8 +20,7 @@ record FreshBench(Report report, Peers peers, Scale scale, Path scratch) {
                 Path kubeconfig = pods.kubeconfig(scratch);
                 int events = scale.seconds(60) * PacedPods.PER_SECOND;
                 for (int round = 0; round < scale.rounds(); round++) {
-                    for (String client : peers.among(
-                            Peers.OURS, Peers.SERIAL, Peers.SERIAL_C1, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
+                    for (String client : peers.among(Peers.OURS, Peers.SERIAL, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
                         report.run(
                                 "fresh " + client,
                                 summary(peers.measure(client, Map.of(), "fresh", kubeconfig, events)));

@@ -29,7 +29,6 @@ import tools.jackson.databind.node.ObjectNode;
 final class Peers {
     static final String OURS = "watchkeeper";
     static final String SERIAL = "watchkeeper-serial";
-    static final String SERIAL_C1 = "watchkeeper-serial-c1";
     /** As the generated image runs it: {@link #IMAGE_FLAGS} and a class-data archive. */
     static final String IMAGE = "watchkeeper-image";
 
@@ -55,7 +54,6 @@ final class Peers {
         Path goPeer = scratch.resolve("go-peer");
         commands.put(OURS, java(OURS, List.of(), OUR_PROBE));
         commands.put(SERIAL, java(OURS, List.of("-XX:+UseSerialGC"), OUR_PROBE));
-        commands.put(SERIAL_C1, java(OURS, List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"), OUR_PROBE));
         // Without -Xshare:on, an archive that does not fit is ignored in silence.
         commands.put(IMAGE, image("-Xshare:on", "-XX:SharedArchiveFile=" + archive));
         commands.put(GO, List.of(goPeer.toString()));
