@@ -60,7 +60,6 @@
         <groupId>io.quarkus</groupId>
         <artifactId>quarkus-maven-plugin</artifactId>
         <version>${quarkus.version}</version>
-        <extensions>true</extensions>
         <executions>
           <execution>
             <goals>

@@ -142,7 +142,7 @@
 #if quarkus
         <configuration>
           <systemPropertyVariables>
-            <org.jboss.logging.provider>jdk</org.jboss.logging.provider>
+            <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
           </systemPropertyVariables>
         </configuration>
 #end

@@ -5,13 +5,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controlplane.internal.Postgres;
 import dev.watchkeeper.informer.Delivery;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -130,6 +133,55 @@ class PostgresStoreTest extends StoreContract {
                 replicas.get(1).metrics().get("watchkeeper.shards").gauge().value() == 32);
         replicas.get(0).close();
         await().until(() -> log.size() == 24 && outside.isEmpty());
+    }
+
+    @Test
+    void withDividedCachesOnDeletedFollowsItsNamespacesAndAHandOverIsNoDeletion() {
+        Watch<ConfigMap> ours =
+                Watch.of(ConfigMap.class).in(Namespaces.all()).withLabels("test=" + cluster.namespace());
+        List<ConfigMap> maps = Stream.generate(cluster::newNamespace)
+                .limit(16)
+                .map(namespace -> {
+                    ConfigMap map = map("m", "x");
+                    map.getMetadata().setNamespace(namespace);
+                    map.getMetadata().getLabels().put("test", cluster.namespace());
+                    return admin.create(map);
+                })
+                .toList();
+        Set<Key> reconciled = ConcurrentHashMap.newKeySet();
+        Set<Key> deleted = ConcurrentHashMap.newKeySet();
+        List<Manager> replicas = Stream.of(false, true)
+                .map(works -> {
+                    SqlStore store = cluster.closing(Stores.open(location));
+                    Manager manager = manager(options ->
+                            options.store(store).sharding(Replica.QUICK).dividedCaches());
+                    manager.controller(ours)
+                            .onDeleted(last -> {
+                                if (!works) {
+                                    throw new IOException("down");
+                                }
+                                deleted.add(last.key());
+                            })
+                            .reconcile((map, context) -> {
+                                reconciled.add(Key.of(map));
+                                return Result.done();
+                            });
+                    return manager;
+                })
+                .toList();
+        replicas.get(0).start();
+        await().until(() -> reconciled.size() == 16);
+        maps.subList(0, 6).forEach(admin::delete);
+        replicas.get(1).start();
+        await().until(() ->
+                replicas.get(1).metrics().get("watchkeeper.shards").gauge().value() == 32);
+        maps.subList(6, 12).forEach(admin::delete);
+        replicas.get(0).close();
+        await().until(() -> deleted.size() >= 12);
+        cluster.awaitQuiescence(replicas.get(1));
+        assertThat(deleted)
+                .containsExactlyInAnyOrderElementsOf(
+                        maps.subList(0, 12).stream().map(Key::of).toList());
     }
 
     @Test
