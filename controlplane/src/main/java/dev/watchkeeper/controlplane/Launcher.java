@@ -139,11 +139,27 @@ final class Launcher {
         return start(name, command, "KILL");
     }
 
+    /**
+     * Before 3.5.18, etcd drops a delete at the very revision of a compaction without telling the watch that resumes
+     * there. So if the last revision wrote no key, the compaction is at one that does.
+     */
     void compactEtcd() throws IOException {
-        Map<?, ?> range = new KubernetesSerialization()
-                .unmarshal(new ByteArrayInputStream(call(etcd + "/v3/kv/range", "{\"key\":\"AA==\"}")), Map.class);
-        Map<?, ?> header = (Map<?, ?>) requireNonNull(range.get("header"));
-        call(etcd + "/v3/kv/compaction", "{\"physical\":true,\"revision\":" + header.get("revision") + "}");
+        Object revision = revisionOf(askEtcd("range", "{\"key\":\"AA==\"}"));
+        String written = "{\"key\":\"AA==\",\"range_end\":\"AA==\",\"keys_only\":true,\"revision\":" + revision
+                + ",\"min_mod_revision\":" + revision + "}";
+        if (!askEtcd("range", written).containsKey("kvs")) {
+            revision = revisionOf(askEtcd("put", "{\"key\":\"AQ==\"}"));
+        }
+        askEtcd("compaction", "{\"physical\":true,\"revision\":" + revision + "}");
+    }
+
+    private Map<?, ?> askEtcd(String operation, String request) throws IOException {
+        return new KubernetesSerialization()
+                .unmarshal(new ByteArrayInputStream(call(etcd + "/v3/kv/" + operation, request)), Map.class);
+    }
+
+    private static Object revisionOf(Map<?, ?> answer) {
+        return requireNonNull(((Map<?, ?>) requireNonNull(answer.get("header"))).get("revision"));
     }
 
     private Child start(String name, List<String> command, String signal, String... readyUrls)

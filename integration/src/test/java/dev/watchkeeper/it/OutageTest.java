@@ -87,6 +87,20 @@ class OutageTest extends ClusterTest {
     }
 
     @Test
+    void aCompactionJustAfterADeleteDoesNotHideItFromAWatch() {
+        for (int round = 0; round < 3; round++) {
+            ConfigMap map = create("a");
+            admin.delete(map);
+            plane.compactEtcd();
+            assertThat(cluster.client()
+                            .raw("/api/v1/namespaces/" + cluster.namespace()
+                                    + "/configmaps?watch=true&timeoutSeconds=30&resourceVersion="
+                                    + map.getMetadata().getResourceVersion()))
+                    .contains("\"code\":410");
+        }
+    }
+
+    @Test
     void aQuietKindWithoutBookmarksOutlivesCompactionByOneComparisonAndNoGap() {
         Informer<Event> informer = informer(Watch.of(Event.class).in(cluster.namespace()));
         Heard<Event> heard = listen(informer);

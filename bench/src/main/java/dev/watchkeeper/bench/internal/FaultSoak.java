@@ -22,13 +22,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Random writes under random faults. At each quiet point every cache must equal the server and every handler's changes
@@ -92,7 +94,7 @@ final class FaultSoak {
     private final Churn churn;
     private final Queue<String> violations = new ConcurrentLinkedQueue<>();
     private final LongAdder gaps = new LongAdder();
-    private final List<BooleanSupplier> comparisons = new ArrayList<>();
+    private final List<Supplier<Stream<String>>> comparisons = new ArrayList<>();
 
     FaultSoak(TestCluster cluster, Random random) {
         this.cluster = cluster;
@@ -132,11 +134,28 @@ final class FaultSoak {
         informer.subscribe(Delivery.everyChange(), mirrors.get(1));
         comparisons.add(() -> {
             Map<String, String> truth = churn.truth(selector);
-            return informer.list().stream()
-                            .collect(Collectors.toMap(Snapshot::uid, Snapshot::resourceVersion))
-                            .equals(truth)
-                    && mirrors.stream().allMatch(mirror -> mirror.states.equals(truth));
+            return Stream.of(
+                            differences(
+                                    "the cache of '" + selector + "'",
+                                    informer.list().stream()
+                                            .collect(Collectors.toMap(Snapshot::uid, Snapshot::resourceVersion)),
+                                    truth),
+                            differences("its coalescing handler", mirrors.get(0).states, truth),
+                            differences("its handler of every change", mirrors.get(1).states, truth))
+                    .flatMap(each -> each);
         });
+    }
+
+    private static Stream<String> differences(String holder, Map<String, String> held, Map<String, String> truth) {
+        return Stream.concat(held.keySet().stream(), truth.keySet().stream())
+                .distinct()
+                .filter(uid -> !Objects.equals(held.get(uid), truth.get(uid)))
+                .map(uid -> holder + " has " + uid + " at " + held.get(uid) + ", and the server at " + truth.get(uid));
+    }
+
+    private List<String> wrong(Manager manager) {
+        return Stream.concat(manager.problems().stream(), comparisons.stream().flatMap(Supplier::get))
+                .toList();
     }
 
     /** A fault counts only once it has struck a request. */
@@ -159,11 +178,8 @@ final class FaultSoak {
 
     private void awaitQuiet(Manager manager, int fault) throws InterruptedException {
         long deadline = System.nanoTime() + SECONDS.toNanos(60);
-        while (!manager.problems().isEmpty() || !comparisons.stream().allMatch(BooleanSupplier::getAsBoolean)) {
-            Soaks.check(
-                    deadline - System.nanoTime() > 0,
-                    () -> "a cache or handler differs from the server after fault " + fault + ": "
-                            + manager.problems());
+        while (!wrong(manager).isEmpty()) {
+            Soaks.check(deadline - System.nanoTime() > 0, () -> "after fault " + fault + ": " + wrong(manager));
             Thread.sleep(50);
         }
         Soaks.check(violations.isEmpty(), violations::toString);
