@@ -38,7 +38,9 @@ val crdDirectory = generated.dir("META-INF/fabric8").asFile
 
 val crds by tasks.registering(JavaExec::class) {
     val classes = sourceSets.main.get().output.classesDirs
-    classpath = crdGenerator + classes + configurations.compileClasspath.get()
+    // The generator logs through Log4j, and fails beside another back end.
+    val models = configurations.compileClasspath.get().filter { !it.name.matches(Regex("(logback|log4j-to-slf4j)-.*")) }
+    classpath = crdGenerator + classes + models
     mainClass = "io.fabric8.crd.generator.cli.CRDGeneratorCLI"
     args("--output-dir", crdDirectory, classes.asPath)
     outputs.dir(generated)
