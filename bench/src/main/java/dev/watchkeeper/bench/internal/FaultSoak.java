@@ -154,8 +154,8 @@ final class FaultSoak {
     }
 
     private List<String> wrong(Manager manager) {
-        return Stream.concat(manager.problems().stream(), comparisons.stream().flatMap(Supplier::get))
-                .toList();
+        List<String> problems = manager.problems();
+        return problems.isEmpty() ? comparisons.stream().flatMap(Supplier::get).toList() : problems;
     }
 
     /** A fault counts only once it has struck a request. */
