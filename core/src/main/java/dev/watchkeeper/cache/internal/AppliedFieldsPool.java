@@ -1,6 +1,9 @@
 package dev.watchkeeper.cache.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.cache.Owner;
+import dev.watchkeeper.cache.internal.AppliedFields.Shared;
 import java.lang.ref.WeakReference;
 import java.util.List;
 import java.util.Map;
@@ -8,18 +11,16 @@ import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares the record of who applied which fields among the objects that have the same one. The only part that differs
- * between siblings is their owner's UID, which is replaced by its position. Not thread-safe.
+ * Shares {@link AppliedFields} among the objects that have the same. Once the pool is full, a record is kept only as a
+ * small difference from the last shared one. Failing that, whoever needs it asks the server. Not thread-safe.
  */
 final class AppliedFieldsPool {
-    /** Past this, a record is not kept, and whoever needs it asks the server. */
     private static final int BUDGET_BYTES = 128 << 10;
-
     private static final int OVERHEAD_BYTES = 128;
     private static final int REFUSALS_PER_RECOUNT = 256;
-    private static final int OWNERS_REPLACED = 4;
+    private static final int LARGEST_DIFFERENCE = 96;
 
-    private final Map<String, WeakReference<String>> shared = new WeakHashMap<>();
+    private final Map<String, WeakReference<Shared>> shared = new WeakHashMap<>();
     private int bytes;
     private int refusals;
 
@@ -27,18 +28,23 @@ final class AppliedFieldsPool {
     private String lastFields = "";
 
     private List<Owner> lastOwners = List.of();
-    private String lastShared = "";
+    private Shared lastShared = AppliedFields.NONE;
+
+    /** Most pools never fill. */
+    private @Nullable Differences differences;
 
     /** Null if there is no room. */
     @Nullable
-    String share(String fields, List<Owner> owners) {
+    AppliedFields share(String fields, List<Owner> owners) {
         if (fields.isEmpty()) {
-            return "";
+            return AppliedFields.NONE;
         }
         if (!fields.equals(lastFields) || !owners.equals(lastOwners)) {
-            String found = find(fields, owners);
+            String template = AppliedFields.templateOf(fields, owners);
+            Shared found = find(template);
             if (found == null) {
-                return null;
+                differences = differences != null ? differences : new Differences();
+                return differences.between(lastShared, template);
             }
             lastFields = fields;
             lastOwners = owners;
@@ -47,13 +53,9 @@ final class AppliedFieldsPool {
         return lastShared;
     }
 
-    private @Nullable String find(String fields, List<Owner> owners) {
-        String template = fields;
-        for (int i = 0; i < Math.min(OWNERS_REPLACED, owners.size()); i++) {
-            template = template.replace(reference(owners.get(i)), placeholder(i));
-        }
-        WeakReference<String> known = shared.get(template);
-        String same = known == null ? null : known.get();
+    private @Nullable Shared find(String template) {
+        WeakReference<Shared> known = shared.get(template);
+        Shared same = known == null ? null : known.get();
         if (same != null) {
             return same;
         }
@@ -67,24 +69,26 @@ final class AppliedFieldsPool {
             return null;
         }
         bytes += cost;
-        shared.put(template, new WeakReference<>(template));
-        return template;
+        var fresh = new Shared(template);
+        shared.put(template, new WeakReference<>(fresh));
+        return fresh;
     }
 
-    static String expand(String template, List<Owner> owners) {
-        String fields = template;
-        for (int i = 0; i < Math.min(OWNERS_REPLACED, owners.size()); i++) {
-            fields = fields.replace(placeholder(i), reference(owners.get(i)));
+    private static final class Differences {
+        private final DeltaEncoder encoder = new DeltaEncoder();
+        private final ReferenceIndex reference = ReferenceIndex.quick();
+        private @Nullable Shared referenced;
+
+        @Nullable
+        AppliedFields between(Shared base, String template) {
+            if (!base.equals(referenced)) {
+                byte[] text = base.template().getBytes(UTF_8);
+                reference.fill(text, text.length);
+                referenced = base;
+            }
+            byte[] text = template.getBytes(UTF_8);
+            byte[] delta = encoder.encode(text, text.length, reference, LARGEST_DIFFERENCE);
+            return delta == null ? null : new AppliedFields.Variant(base, delta);
         }
-        return fields;
-    }
-
-    private static String reference(Owner owner) {
-        return "\\\"" + owner.uid() + "\\\"";
-    }
-
-    /** JSON never holds a bare control character. */
-    private static String placeholder(int position) {
-        return "\0" + position;
     }
 }

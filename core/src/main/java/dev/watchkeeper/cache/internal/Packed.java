@@ -65,7 +65,7 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
     private final int checksum;
     private final Content content;
 
-    private final @Nullable String appliedFields;
+    private final @Nullable AppliedFields appliedFields;
 
     Packed(Packed<T> original) {
         this(
@@ -83,7 +83,7 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
             Compressed json,
             int checksum,
             Content content,
-            @Nullable String appliedFields) {
+            @Nullable AppliedFields appliedFields) {
         this.appliedFields = appliedFields;
         this.codec = codec;
         key = metadata.key();
@@ -182,7 +182,7 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
 
     /** The {@code managedFields} as {@link RawObject#appliedFields()} has them; null if they were not kept. */
     public @Nullable String appliedFields() {
-        return appliedFields == null ? null : AppliedFieldsPool.expand(appliedFields, owners);
+        return appliedFields == null ? null : appliedFields.expand(owners);
     }
 
     /** In a form that needs no other object. */

@@ -16,7 +16,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
@@ -155,14 +154,24 @@ class CacheTest {
         var pool = new AppliedFieldsPool();
         Function<String, String> fields = uid -> "[{\"fieldsV1\":{\"k:{\\\"uid\\\":\\\"" + uid + "\\\"}\":{}}}]";
         Function<String, List<Owner>> owners = uid -> List.of(new Owner("v1", "K", "n", uid, true));
-        String shared = pool.share(fields.apply("a"), owners.apply("a"));
+        AppliedFields shared = pool.share(fields.apply("a"), owners.apply("a"));
         assertThat(pool.share(fields.apply("b"), owners.apply("b"))).isSameAs(shared);
-        assertThat(AppliedFieldsPool.expand(shared, owners.apply("b"))).isEqualTo(fields.apply("b"));
-        List<String> unique = IntStream.range(0, 5000)
-                .mapToObj(i -> pool.share(fields.apply("u" + i), List.of()))
-                .filter(Objects::nonNull)
+        assertThat(shared.expand(owners.apply("b"))).isEqualTo(fields.apply("b"));
+        List<AppliedFields> unique = IntStream.range(0, 5000)
+                .mapToObj(i -> pool.share(fields.apply("ü" + i), List.of()))
                 .toList();
-        assertThat(unique).as("the pool is bounded").hasSizeBetween(100, 1000);
+        assertThat(unique)
+                .as("the pool is bounded")
+                .filteredOn(AppliedFields.Shared.class::isInstance)
+                .hasSizeBetween(100, 1000);
+        assertThat(unique)
+                .as("small differences are kept beyond that")
+                .extracting(each -> each.expand(List.of()))
+                .containsExactlyElementsOf(IntStream.range(0, 5000)
+                        .mapToObj(i -> fields.apply("ü" + i))
+                        .toList());
+        assertThat(pool.share(new Random(1).ints(100).boxed().toList().toString(), List.of()))
+                .isNull();
     }
 
     @Test
