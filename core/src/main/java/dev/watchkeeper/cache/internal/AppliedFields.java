@@ -7,8 +7,6 @@ import java.util.List;
 
 /** The record of who applied which fields of an object, as a template in which its owners' UIDs are left open. */
 sealed interface AppliedFields {
-    Shared NONE = new Shared("");
-
     int OWNERS_REPLACED = 4;
 
     String template();

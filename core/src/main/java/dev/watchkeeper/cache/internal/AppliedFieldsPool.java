@@ -19,6 +19,7 @@ final class AppliedFieldsPool {
     private static final int OVERHEAD_BYTES = 128;
     private static final int REFUSALS_PER_RECOUNT = 256;
     private static final int LARGEST_DIFFERENCE = 96;
+    private static final Shared NONE = new Shared("");
 
     private final Map<String, WeakReference<Shared>> shared = new WeakHashMap<>();
     private int bytes;
@@ -28,7 +29,7 @@ final class AppliedFieldsPool {
     private String lastFields = "";
 
     private List<Owner> lastOwners = List.of();
-    private Shared lastShared = AppliedFields.NONE;
+    private Shared lastShared = NONE;
 
     /** Most pools never fill. */
     private @Nullable Differences differences;
@@ -37,7 +38,7 @@ final class AppliedFieldsPool {
     @Nullable
     AppliedFields share(String fields, List<Owner> owners) {
         if (fields.isEmpty()) {
-            return AppliedFields.NONE;
+            return NONE;
         }
         if (!fields.equals(lastFields) || !owners.equals(lastOwners)) {
             String template = AppliedFields.templateOf(fields, owners);
