@@ -53,7 +53,7 @@ final class PacedPods implements AutoCloseable {
         }
         http.setHttpsConfigurator(
                 new HttpsConfigurator(
-                        authority.issue("replay", List.of("127.0.0.1")).tls(null)) {
+                        authority.issue("CN=replay", List.of("127.0.0.1")).tls(null)) {
                     @Override
                     public void configure(HttpsParameters connection) {
                         // The API server, too, lets the client choose between AES and ChaCha20.
