@@ -254,8 +254,18 @@ class IncidentTest extends ClusterTest {
         ConfigMap map = create("web");
         create("other");
         warn("web", "BackOff", "restarting", Instant.now());
-        Spawned one = spawn(
-                Main.class, "watch", "cm", "web", "--diff", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        Spawned one =
+                spawn(Main.class, "watch", "cm/web", "--diff", "-n", cluster.namespace(), "--kubeconfig", kubeconfig());
+        Spawned inTwoWords = spawn(
+                Main.class,
+                "watch",
+                "cm",
+                "web",
+                "--until-synced",
+                "-n",
+                cluster.namespace(),
+                "--kubeconfig",
+                kubeconfig());
         Spawned several = spawn(
                 Main.class,
                 "watch",
@@ -272,6 +282,7 @@ class IncidentTest extends ClusterTest {
 
         one.awaitOutput("metadata.labels.side: \"in\" -> \"out\"");
         assertThat(one.out()).doesNotContain("other");
+        assertThat(inTwoWords.output()).contains("web").doesNotContain("other");
         assertThat(several.output()).contains("configmap/other", "Warning BackOff: restarting");
     }
 }
