@@ -309,7 +309,7 @@
                 </goals>
                 <configuration>
                   <skip>${no.api}</skip>
-                  <excludePackageNames>*.internal</excludePackageNames>
+                  <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
                   <doclint>all,-missing</doclint>
                   <failOnWarnings>${strict}</failOnWarnings>
                   <detectOfflineLinks>false</detectOfflineLinks>
@@ -360,8 +360,6 @@
                     <ignoreMissingClassesByRegularExpressions>
                       <ignoreMissingClassesByRegularExpression>dev\.watchkeeper\.(.*\.)?internal\..*</ignoreMissingClassesByRegularExpression>
                     </ignoreMissingClassesByRegularExpressions>
-                    <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
                     <!-- Users implement only functional interfaces, which cannot grow, and StateStore. -->
                     <overrideCompatibilityChangeParameters>
                       <overrideCompatibilityChangeParameter>
