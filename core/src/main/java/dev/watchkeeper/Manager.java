@@ -2,7 +2,7 @@ package dev.watchkeeper;
 
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.controller.internal.ControllerSpecBuilder;
+import dev.watchkeeper.controller.internal.spec.ControllerSpecBuilder;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
@@ -17,7 +17,7 @@ import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Fabric8;
+import dev.watchkeeper.transport.internal.json.Fabric8;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.KubernetesClient;

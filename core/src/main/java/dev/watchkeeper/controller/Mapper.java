@@ -4,7 +4,7 @@ import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.controller.internal.Mapping;
+import dev.watchkeeper.controller.internal.spec.Mapping;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Collection;
 import java.util.function.Function;

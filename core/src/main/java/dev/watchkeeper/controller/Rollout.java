@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller;
 
 import dev.watchkeeper.controller.internal.RolloutRules;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 
 /**

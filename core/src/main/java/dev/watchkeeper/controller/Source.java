@@ -1,6 +1,6 @@
 package dev.watchkeeper.controller;
 
-import dev.watchkeeper.controller.internal.SourceSpec;
+import dev.watchkeeper.controller.internal.spec.SourceSpec;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Watch;
 import io.fabric8.kubernetes.api.model.HasMetadata;

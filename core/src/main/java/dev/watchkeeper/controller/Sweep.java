@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.internal.SweepSpec;
+import dev.watchkeeper.controller.internal.spec.SweepSpec;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.concurrent.Callable;

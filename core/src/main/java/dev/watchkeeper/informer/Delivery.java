@@ -1,6 +1,6 @@
 package dev.watchkeeper.informer;
 
-import dev.watchkeeper.informer.internal.DeliverySpec;
+import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import java.time.Duration;
 
 /** What a handler is promised when it cannot keep up, or its process dies. Immutable; not for users to implement. */

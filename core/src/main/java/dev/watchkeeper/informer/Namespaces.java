@@ -1,7 +1,7 @@
 package dev.watchkeeper.informer;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.informer.internal.NamespaceChoice;
+import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import java.util.Arrays;
 import java.util.Set;
 import java.util.stream.Collectors;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.informer;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.function.UnaryOperator;

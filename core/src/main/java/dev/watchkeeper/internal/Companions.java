@@ -1,7 +1,7 @@
 package dev.watchkeeper.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.Callable;

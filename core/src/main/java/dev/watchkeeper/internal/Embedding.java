@@ -1,9 +1,9 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.controller.internal.ControllerServices;
+import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Transport;
+import dev.watchkeeper.transport.internal.http.Transport;
 import io.fabric8.kubernetes.client.Config;
 import java.util.HashMap;
 import java.util.Map;

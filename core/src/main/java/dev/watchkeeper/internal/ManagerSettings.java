@@ -1,13 +1,13 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.controller.internal.ControllerSpecBuilder;
+import dev.watchkeeper.controller.internal.spec.ControllerSpecBuilder;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
-import dev.watchkeeper.transport.internal.Addresses;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.http.Addresses;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;

@@ -1,8 +1,8 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.controller.internal.ControllerSpec;
-import dev.watchkeeper.informer.internal.NamespaceChoice;
-import dev.watchkeeper.informer.internal.WatchSpec;
+import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.transport;
 
 import dev.watchkeeper.runtime.internal.TokenBucket;
-import dev.watchkeeper.transport.internal.Kubeconfig;
+import dev.watchkeeper.transport.internal.auth.Kubeconfig;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;

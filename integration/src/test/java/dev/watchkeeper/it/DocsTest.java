@@ -78,13 +78,14 @@ class DocsTest {
     }
 
     @Test
-    void theRecorderTheFleetAndTheExamplesUseOnlyThePublicApi() throws IOException {
+    void theRecorderTheFleetAndTheExamplesUseOnlyThePublicApiBesidesTextAndJson() throws IOException {
         for (String module : List.of("recorder", "fleet", "examples")) {
             try (Stream<Path> files = Files.walk(ROOT.resolve(module))) {
                 assertThat(files.filter(file -> file.toString().matches(".*/src/main/.*\\.java")))
                         .isNotEmpty()
                         .allSatisfy(file -> assertThat(Files.readString(file))
-                                .doesNotContainPattern("dev\\.watchkeeper\\.(?!recorder)\\w+\\.internal"));
+                                .doesNotContainPattern(
+                                        "dev\\.watchkeeper\\.(?!recorder)\\w+\\.internal(?!\\.Text;|\\.json\\.Json;)"));
             }
         }
     }

@@ -18,7 +18,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Fabric8;
+import dev.watchkeeper.transport.internal.json.Fabric8;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.rbac.Role;

@@ -9,7 +9,7 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.authentication.SelfSubjectReview;
 import java.io.BufferedReader;

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.watchkeeper.transport.internal.Fabric8;
-import dev.watchkeeper.transport.internal.ForeignAnnotations;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.json.Fabric8;
+import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import io.fabric8.kubernetes.api.model.Quantity;

@@ -9,7 +9,7 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.testkit.InMemoryCluster;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.HasMetadata;

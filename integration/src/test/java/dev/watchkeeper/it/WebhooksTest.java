@@ -12,7 +12,7 @@ import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.Webhooks;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;

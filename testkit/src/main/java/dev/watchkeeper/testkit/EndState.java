@@ -2,7 +2,7 @@ package dev.watchkeeper.testkit;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.io.IOException;

@@ -2,7 +2,7 @@ package dev.watchkeeper.testkit;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;

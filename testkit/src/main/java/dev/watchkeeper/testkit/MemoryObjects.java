@@ -3,7 +3,7 @@ package dev.watchkeeper.testkit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package dev.watchkeeper.testkit;
 
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Failures;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
 import tools.jackson.databind.node.ObjectNode;
 
 /** An error of the server in memory, on its way to becoming a {@code Status}. */

@@ -3,7 +3,7 @@ package dev.watchkeeper.testkit;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.regex.Pattern;

@@ -2,10 +2,10 @@ package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.JsonCodec;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 import java.util.Optional;

@@ -1,11 +1,11 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.JsonCodec;
-import dev.watchkeeper.transport.internal.JsonPatches;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import dev.watchkeeper.transport.internal.json.JsonPatches;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Base64;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.watchkeeper.webhook;
 
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.JsonCodec;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayDeque;
 import java.util.HashMap;

@@ -3,7 +3,7 @@ package dev.watchkeeper.bench.internal;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.watchkeeper.controlplane.ControlPlane;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
 import java.io.IOException;
 import java.io.InputStream;

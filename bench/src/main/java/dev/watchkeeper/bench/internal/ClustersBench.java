@@ -4,7 +4,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Pod;

@@ -11,7 +11,7 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.BufferedOutputStream;
 import java.io.IOException;

@@ -9,7 +9,7 @@ import dev.watchkeeper.fleet.Host;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

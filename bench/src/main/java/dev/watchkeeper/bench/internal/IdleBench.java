@@ -2,7 +2,7 @@ package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.probe.internal.OperatorProbe;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
 import java.io.IOException;
 import java.nio.file.Path;

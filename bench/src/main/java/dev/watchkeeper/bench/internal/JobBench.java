@@ -2,7 +2,7 @@ package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.examples.zservice.ZService;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

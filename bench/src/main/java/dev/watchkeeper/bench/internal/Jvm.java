@@ -1,6 +1,6 @@
 package dev.watchkeeper.bench.internal;
 
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.watchkeeper.testkit.TestCluster;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -9,7 +9,7 @@ import com.sun.net.httpserver.HttpsParameters;
 import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.pki.internal.Authority;
-import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.http.Request;
 import java.io.BufferedOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.controlplane.internal.Programs;
 import dev.watchkeeper.probe.internal.OperatorProbe;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;

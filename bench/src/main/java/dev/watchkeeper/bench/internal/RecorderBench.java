@@ -2,12 +2,12 @@ package dev.watchkeeper.bench.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.recorder.internal.Entry;
-import dev.watchkeeper.recorder.internal.History;
+import dev.watchkeeper.recorder.internal.journal.Entry;
+import dev.watchkeeper.recorder.internal.query.History;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import java.io.IOException;

@@ -7,7 +7,7 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.probe.internal.Probe;
-import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.http.Request;
 import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;

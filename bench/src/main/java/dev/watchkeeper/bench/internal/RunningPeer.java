@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.probe.internal.OperatorProbe;
 import dev.watchkeeper.probe.internal.Probe;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.BufferedReader;
 import java.io.IOException;
 import tools.jackson.databind.JsonNode;

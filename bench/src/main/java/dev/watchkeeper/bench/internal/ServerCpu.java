@@ -1,7 +1,7 @@
 package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.probe.internal.Probe;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Executors;

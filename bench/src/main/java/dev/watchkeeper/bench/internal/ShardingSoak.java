@@ -15,7 +15,7 @@ import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;

@@ -1,12 +1,12 @@
 package dev.watchkeeper.bench.internal;
 
-import dev.watchkeeper.recorder.internal.Filter;
-import dev.watchkeeper.recorder.internal.History;
 import dev.watchkeeper.recorder.internal.SyntheticJournal;
-import dev.watchkeeper.recorder.internal.Timeline;
+import dev.watchkeeper.recorder.internal.query.Filter;
+import dev.watchkeeper.recorder.internal.query.History;
+import dev.watchkeeper.recorder.internal.query.Timeline;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

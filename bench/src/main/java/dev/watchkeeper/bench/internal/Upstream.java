@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.sun.net.httpserver.HttpExchange;
 import dev.watchkeeper.controlplane.ControlPlane;
-import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.http.Request;
 import java.io.BufferedReader;
 import java.io.DataInputStream;
 import java.io.IOException;

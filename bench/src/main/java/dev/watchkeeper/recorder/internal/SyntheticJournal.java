@@ -1,8 +1,11 @@
 package dev.watchkeeper.recorder.internal;
 
+import dev.watchkeeper.recorder.internal.journal.Entry;
+import dev.watchkeeper.recorder.internal.journal.Journal;
+import dev.watchkeeper.recorder.internal.journal.JournalIndex;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;

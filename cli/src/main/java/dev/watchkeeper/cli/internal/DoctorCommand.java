@@ -8,7 +8,7 @@ import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.doctor.internal.Verdict;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

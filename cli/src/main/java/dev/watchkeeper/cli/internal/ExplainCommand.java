@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.io.internal.Output;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URLEncoder;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.transport.internal.Addresses;
+import dev.watchkeeper.transport.internal.http.Addresses;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.runtime.internal.Durations;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.time.Duration;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.cli.scaffold.internal.Scaffold;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

@@ -1,6 +1,6 @@
 package dev.watchkeeper.cli.internal;
 
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.util.function.Supplier;
 
 /** The command line was wrong in a way that the parser could not see. */

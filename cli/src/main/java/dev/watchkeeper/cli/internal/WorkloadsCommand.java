@@ -7,7 +7,7 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.fleet.Workload;
 import dev.watchkeeper.transport.KindNotServedException;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;

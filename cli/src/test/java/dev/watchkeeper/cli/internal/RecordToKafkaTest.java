@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.testkit.ControlPlaneExtension;
 import dev.watchkeeper.testkit.TestCluster;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import java.nio.file.Files;

@@ -2,11 +2,11 @@ package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Bytes;
-import dev.watchkeeper.transport.internal.JsonScanner;
-import dev.watchkeeper.transport.internal.RawObject;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.transport.internal.json.Bytes;
+import dev.watchkeeper.transport.internal.json.JsonScanner;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;

@@ -4,7 +4,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.RawObject;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import io.fabric8.kubernetes.api.model.LabelSelector;
 import java.util.Comparator;
 import java.util.List;

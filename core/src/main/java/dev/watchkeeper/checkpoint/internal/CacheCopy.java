@@ -3,7 +3,7 @@ package dev.watchkeeper.checkpoint.internal;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
-import dev.watchkeeper.informer.internal.ProgressLog;
+import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;

@@ -2,7 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

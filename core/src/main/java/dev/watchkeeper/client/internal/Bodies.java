@@ -3,7 +3,7 @@ package dev.watchkeeper.client.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.internal.Codec;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Base64;
 import java.util.List;
 import tools.jackson.databind.JsonNode;

@@ -3,7 +3,7 @@ package dev.watchkeeper.client.internal;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.internal.InformerRegistry;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
 
 /** Notes which changes a reconcile has provably made itself, so that the watch's echo of them triggers nothing. */

@@ -1,6 +1,6 @@
 package dev.watchkeeper.client.internal;
 
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;

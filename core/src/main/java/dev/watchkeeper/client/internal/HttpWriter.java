@@ -2,10 +2,10 @@ package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Failures;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.RawObject;
-import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;

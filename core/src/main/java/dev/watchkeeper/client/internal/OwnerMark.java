@@ -3,7 +3,7 @@ package dev.watchkeeper.client.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Map;
 import java.util.Optional;
 import tools.jackson.databind.node.ObjectNode;

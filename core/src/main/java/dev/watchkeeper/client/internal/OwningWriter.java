@@ -8,7 +8,7 @@ import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Discovery;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Predicate;

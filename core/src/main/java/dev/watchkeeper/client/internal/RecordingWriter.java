@@ -2,7 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;

@@ -3,7 +3,7 @@ package dev.watchkeeper.client.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.internal.Metadata;
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;

@@ -2,7 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Set;
 import java.util.function.Predicate;
 import tools.jackson.databind.node.ObjectNode;

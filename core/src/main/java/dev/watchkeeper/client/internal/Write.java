@@ -2,7 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.transport.internal.Request;
+import dev.watchkeeper.transport.internal.http.Request;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;

@@ -1,6 +1,6 @@
 package dev.watchkeeper.controller.internal;
 
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import io.fabric8.kubernetes.api.model.Quantity;
 import java.util.List;
 import java.util.Optional;

@@ -3,7 +3,7 @@ package dev.watchkeeper.diagnostics.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
-import dev.watchkeeper.controller.internal.ReconcileRecord;
+import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import java.util.ArrayDeque;
 import java.util.Deque;

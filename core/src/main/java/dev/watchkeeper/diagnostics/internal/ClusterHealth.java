@@ -1,8 +1,8 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.controller.internal.ControllerServices;
-import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;

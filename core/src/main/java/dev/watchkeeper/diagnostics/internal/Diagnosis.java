@@ -2,14 +2,14 @@ package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.internal.ControllerView;
-import dev.watchkeeper.controller.internal.FailingObject;
+import dev.watchkeeper.controller.internal.reconcile.FailingObject;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Durations;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Text;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -2,18 +2,18 @@ package dev.watchkeeper.diagnostics.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.controller.internal.ControllerServices;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.Text;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.time.Duration;

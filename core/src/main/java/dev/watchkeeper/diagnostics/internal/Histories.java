@@ -2,7 +2,7 @@ package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.WriteRecord;
-import dev.watchkeeper.controller.internal.ReconcileRecord;
+import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Iterator;

@@ -3,7 +3,7 @@ package dev.watchkeeper.diagnostics.internal;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.util.HashMap;

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.HttpTransport;
-import dev.watchkeeper.transport.internal.RequestObserver;
+import dev.watchkeeper.transport.internal.http.HttpTransport;
+import dev.watchkeeper.transport.internal.http.RequestObserver;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.informer.internal.InformerStatus;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.function.BiFunction;

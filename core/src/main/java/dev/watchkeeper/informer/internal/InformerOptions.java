@@ -2,9 +2,11 @@ package dev.watchkeeper.informer.internal;
 
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
+import dev.watchkeeper.informer.internal.delivery.ProgressLog;
+import dev.watchkeeper.informer.internal.reflector.ListWatcher;
 import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

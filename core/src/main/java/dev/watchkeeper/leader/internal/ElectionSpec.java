@@ -2,7 +2,7 @@ package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.time.Duration;
 
 /** The one implementation of {@link Election}. An empty namespace or identity stands for the default. */

@@ -2,11 +2,11 @@ package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.Failures;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Request;
 import dev.watchkeeper.transport.internal.Resource;
 import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;

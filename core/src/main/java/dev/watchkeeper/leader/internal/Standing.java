@@ -1,6 +1,6 @@
 package dev.watchkeeper.leader.internal;
 
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;

@@ -2,7 +2,7 @@ package dev.watchkeeper.ownership.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;

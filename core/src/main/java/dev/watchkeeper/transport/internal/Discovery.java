@@ -3,9 +3,13 @@ package dev.watchkeeper.transport.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.http.RequestObserver;
+import dev.watchkeeper.transport.internal.json.JsonScanner;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;

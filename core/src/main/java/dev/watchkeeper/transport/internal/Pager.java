@@ -2,6 +2,12 @@ package dev.watchkeeper.transport.internal;
 
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Call;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Bytes;
+import dev.watchkeeper.transport.internal.json.JsonScanner;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;

@@ -2,6 +2,8 @@ package dev.watchkeeper.transport.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.http.Request;
 import java.net.URLEncoder;
 
 /**

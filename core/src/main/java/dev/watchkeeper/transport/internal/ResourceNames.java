@@ -1,6 +1,8 @@
 package dev.watchkeeper.transport.internal;
 
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.http.Request;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.util.ArrayList;
 import java.util.List;

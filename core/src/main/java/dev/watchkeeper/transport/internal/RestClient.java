@@ -5,6 +5,16 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.http.Call;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.http.ForwardingCall;
+import dev.watchkeeper.transport.internal.http.ObservedTransport;
+import dev.watchkeeper.transport.internal.http.RateLimitedTransport;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.http.RequestObserver;
+import dev.watchkeeper.transport.internal.http.Transport;
+import dev.watchkeeper.transport.internal.json.Bytes;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
@@ -95,7 +105,7 @@ public final class RestClient implements AutoCloseable {
             private Call call = transport.send(request);
 
             @Override
-            Call delegate() {
+            protected Call delegate() {
                 return call;
             }
 

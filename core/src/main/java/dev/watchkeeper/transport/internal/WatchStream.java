@@ -1,5 +1,8 @@
 package dev.watchkeeper.transport.internal;
 
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.json.JsonScanner;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;

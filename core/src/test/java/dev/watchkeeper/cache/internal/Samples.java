@@ -1,9 +1,9 @@
 package dev.watchkeeper.cache.internal;
 
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.JsonCodec;
-import dev.watchkeeper.transport.internal.RawObject;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.util.List;
 import java.util.Map;

@@ -3,7 +3,7 @@ package dev.watchkeeper.diagnostics.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.internal.ReconcileRecord;
+import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;

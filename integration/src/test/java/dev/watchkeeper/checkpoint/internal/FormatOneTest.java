@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Deflated;
-import dev.watchkeeper.recorder.internal.History;
+import dev.watchkeeper.recorder.internal.query.History;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.JsonCodec;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,6 +1,8 @@
 package dev.watchkeeper.recorder.internal;
 
 import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.recorder.internal.journal.FieldPath;
+import dev.watchkeeper.recorder.internal.sink.SinkSettings;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;

@@ -2,8 +2,8 @@ package dev.watchkeeper.simulation.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.transport.internal.RawObject;
 import dev.watchkeeper.transport.internal.WatchStream;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.watchkeeper.simulation.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.informer.StateStore;
-import dev.watchkeeper.informer.internal.ListWatcher;
+import dev.watchkeeper.informer.internal.reflector.ListWatcher;
 import dev.watchkeeper.leader.internal.LeaseRecord;
 import dev.watchkeeper.leader.internal.LeaseStore;
 import dev.watchkeeper.transport.internal.WatchStream;

@@ -1,9 +1,9 @@
 package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
-import dev.watchkeeper.recorder.internal.SinkSettings;
+import dev.watchkeeper.recorder.internal.journal.FieldPath;
+import dev.watchkeeper.recorder.internal.sink.SinkSettings;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
 import java.io.IOException;

@@ -1,9 +1,9 @@
 package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.recorder.internal.FieldPath;
 import dev.watchkeeper.recorder.internal.Settings;
-import dev.watchkeeper.recorder.internal.SinkSettings;
+import dev.watchkeeper.recorder.internal.journal.FieldPath;
+import dev.watchkeeper.recorder.internal.sink.SinkSettings;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;

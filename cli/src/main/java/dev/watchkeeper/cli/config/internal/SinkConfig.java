@@ -1,14 +1,14 @@
 package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
-import dev.watchkeeper.recorder.internal.Payload;
-import dev.watchkeeper.recorder.internal.Route;
-import dev.watchkeeper.recorder.internal.Rule;
-import dev.watchkeeper.recorder.internal.SinkSettings;
+import dev.watchkeeper.recorder.internal.sink.Payload;
+import dev.watchkeeper.recorder.internal.sink.Route;
+import dev.watchkeeper.recorder.internal.sink.Rule;
+import dev.watchkeeper.recorder.internal.sink.SinkSettings;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
-import dev.watchkeeper.transport.internal.PemKeys;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.auth.PemKeys;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;

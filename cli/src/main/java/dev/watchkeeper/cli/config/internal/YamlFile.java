@@ -3,8 +3,8 @@ package dev.watchkeeper.cli.config.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

@@ -2,7 +2,7 @@ package dev.watchkeeper.cli.demo.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.transport.internal.Json;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.BufferedReader;
 import java.time.Duration;

@@ -1,8 +1,8 @@
 package dev.watchkeeper.cli.doctor.internal;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.PemKeys;
+import dev.watchkeeper.transport.internal.auth.PemKeys;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.cli.doctor.internal;
 
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 

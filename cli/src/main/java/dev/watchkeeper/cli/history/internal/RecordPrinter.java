@@ -2,12 +2,12 @@ package dev.watchkeeper.cli.history.internal;
 
 import dev.watchkeeper.cli.io.internal.ObjectState;
 import dev.watchkeeper.cli.io.internal.Output;
-import dev.watchkeeper.recorder.internal.Entry;
-import dev.watchkeeper.recorder.internal.Facts;
-import dev.watchkeeper.recorder.internal.Ref;
-import dev.watchkeeper.recorder.internal.Summary;
-import dev.watchkeeper.transport.internal.Json;
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.recorder.internal.journal.Entry;
+import dev.watchkeeper.recorder.internal.journal.Facts;
+import dev.watchkeeper.recorder.internal.journal.Ref;
+import dev.watchkeeper.recorder.internal.journal.Summary;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -2,7 +2,7 @@ package dev.watchkeeper.cli.io.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.transport.internal.Text;
+import dev.watchkeeper.runtime.internal.Text;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

@@ -1,0 +1,38 @@
+package dev.watchkeeper.controller.internal.reconcile;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.WriteRecord;
+import dev.watchkeeper.controller.Trigger;
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * How one reconcile, cleanup or delete callback went.
+ *
+ * @param waited nanoseconds in the queue; {@code took} and {@code inApi} are nanoseconds too
+ * @param error empty on success
+ * @param warnings what the server warned of
+ */
+public record ReconcileRecord(
+        Key key,
+        String id,
+        Instant started,
+        List<Trigger> triggers,
+        Outcome outcome,
+        String error,
+        long waited,
+        long took,
+        long inApi,
+        long writes,
+        long skippedWrites,
+        List<String> warnings,
+        List<WriteRecord> sent) {
+    public enum Outcome {
+        SUCCESS,
+        AGAIN_AFTER,
+        ERROR,
+        TERMINAL_ERROR,
+        PANIC,
+        TIMEOUT
+    }
+}

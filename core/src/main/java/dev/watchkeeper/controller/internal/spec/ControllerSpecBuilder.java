@@ -1,0 +1,286 @@
+package dev.watchkeeper.controller.internal.spec;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.controller.Action;
+import dev.watchkeeper.controller.Cleanup;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Controller;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Mapper;
+import dev.watchkeeper.controller.Reconciler;
+import dev.watchkeeper.controller.Source;
+import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.controller.internal.deletion.Finalizer;
+import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.TokenBucket;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The one implementation of {@link ControllerBuilder}. It refuses each mistake at the call that makes it. */
+public final class ControllerSpecBuilder<T extends HasMetadata> implements ControllerBuilder<T> {
+    private static final List<String> OWNER_VERBS = List.of("get", "create", "update", "patch", "delete");
+
+    private final ControllerSpec<T> spec;
+    private final Function<ControllerSpec<T>, Controller<T>> registry;
+
+    public ControllerSpecBuilder(Watch<T> watch, Function<ControllerSpec<T>, Controller<T>> registry) {
+        this.registry = registry;
+        spec = new ControllerSpec<>(watch);
+        spec.needs.add(new ControllerSpec.Need(watch.kind(), "status", List.of("patch", "update")));
+        spec.needs.add(new ControllerSpec.Need(watch.kind(), "", List.of("get")));
+        // Setting blockOwnerDeletion takes this where the OwnerReferencesPermissionEnforcement plugin is on.
+        spec.needs.add(new ControllerSpec.Need(watch.kind(), "finalizers", List.of("update")));
+        spec.needs.add(new ControllerSpec.Need(Kind.of(Event.class), "", List.of("create", "patch")));
+    }
+
+    @Override
+    public ControllerBuilder<T> named(String chosen) {
+        if (!chosen.matches("[A-Za-z0-9][\\w.-]{0,99}")) {
+            throw new IllegalArgumentException("a controller's name takes up to 100 letters, digits and ._-, not '"
+                    + Text.line(chosen, 120) + "'");
+        }
+        return set(() -> spec.name = chosen);
+    }
+
+    @Override
+    public ControllerBuilder<T> owns(Watch<?> owned) {
+        return set(() -> spec.owned.add(owned.kind()))
+                .watches(Source.of(owned, Mapper.byOwner()))
+                .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new));
+    }
+
+    @Override
+    public ControllerBuilder<T> ownsElsewhere(Watch<?> owned) {
+        SourceSpec<T, ?> source = marked(owned);
+        return set(() -> spec.elsewhere.add(source))
+                .watches(source)
+                .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new))
+                .needs(spec.kind(), "patch");
+    }
+
+    private SourceSpec<T, ?> marked(Watch<?> owned) {
+        var watch = (WatchSpec<?>) owned;
+        String labels = watch.labels().toString();
+        Watch<?> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
+                .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL)
+                .everywhere();
+        Source<T, ?> source = Source.of(marked, new Mapping.ByMark<>());
+        return (SourceSpec<T, ?>) source;
+    }
+
+    @Override
+    public ControllerBuilder<T> onEveryMember() {
+        return set(() -> spec.onEveryMember = true);
+    }
+
+    @Override
+    public ControllerBuilder<T> ownsInMembers(Watch<?> owned) {
+        SourceSpec<T, ?> source = marked(owned);
+        return set(() -> {
+                    inMembers().elsewhere.add(source);
+                    inMembers().sources.add(source);
+                })
+                .needsInMembers(owned.kind(), OWNER_VERBS.toArray(String[]::new))
+                .needs(spec.kind(), "patch");
+    }
+
+    @Override
+    public ControllerBuilder<T> watchesInMembers(Source<T, ?> source) {
+        return set(() -> inMembers().sources.add(((SourceSpec<T, ?>) source).everywhere()));
+    }
+
+    @Override
+    public ControllerBuilder<T> needsInMembers(Kind<?> kind, String... verbs) {
+        return set(() -> inMembers().needs.add(new ControllerSpec.Need(kind, "", List.of(verbs))));
+    }
+
+    private ControllerSpec<T> inMembers() {
+        if (spec.inMembers == null) {
+            spec.inMembers = new ControllerSpec<>(spec.watch);
+        }
+        return spec.inMembers;
+    }
+
+    @Override
+    public ControllerBuilder<T> needsSubresource(Kind<?> kind, String subresource, String... verbs) {
+        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, subresource, List.of(verbs))));
+    }
+
+    @Override
+    public ControllerBuilder<T> needsNamed(Kind<?> kind, String name, String... verbs) {
+        if (name.isEmpty()) {
+            throw new IllegalArgumentException("needsNamed takes an object's name; needs is for all of a kind");
+        }
+        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "", name, List.of(verbs))));
+    }
+
+    @Override
+    public ControllerBuilder<T> reportsReady() {
+        return set(() -> spec.reportsReady = true);
+    }
+
+    @Override
+    public ControllerBuilder<T> pausedBy(String annotation) {
+        if (!annotation.matches("([a-z0-9][a-z0-9.-]*/)?[A-Za-z0-9][\\w.-]*")) {
+            throw new IllegalArgumentException(
+                    "'" + Text.line(annotation, 120) + "' is not an annotation's name, such as example.com/paused");
+        }
+        return set(() -> spec.pausedBy = annotation);
+    }
+
+    @Override
+    public ControllerBuilder<T> onFailure(BiConsumer<Context<T>, Throwable> hook) {
+        return set(() -> spec.onFailure = spec.onFailure == null ? hook : spec.onFailure.andThen(hook));
+    }
+
+    @Override
+    public ControllerBuilder<T> watches(Source<T, ?> source) {
+        return set(() -> spec.sources.add(source));
+    }
+
+    @Override
+    public ControllerBuilder<T> reads(Watch<?> read) {
+        return set(() -> spec.reads.add(read));
+    }
+
+    @Override
+    public ControllerBuilder<T> needs(Kind<?> kind, String... verbs) {
+        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "", List.of(verbs))));
+    }
+
+    @Override
+    public ControllerBuilder<T> writesStatusOf(Kind<?> kind) {
+        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "status", List.of("patch", "update"))))
+                .needs(kind, "get");
+    }
+
+    @Override
+    public ControllerBuilder<T> formerManagers(String... names) {
+        if (names.length == 0 || Arrays.stream(names).anyMatch(String::isBlank)) {
+            throw new IllegalArgumentException(
+                    "name the former managers as kubectl get --show-managed-fields shows them");
+        }
+        // The status's managedFields can be changed only through the object.
+        return set(() -> spec.formerManagers.addAll(List.of(names))).needs(spec.watch.kind(), "patch");
+    }
+
+    @Override
+    public ControllerBuilder<T> filter(Predicate<Change<T>> wanted) {
+        return set(() -> spec.filter = spec.filter == null ? wanted : spec.filter.and(wanted));
+    }
+
+    @Override
+    public ControllerBuilder<T> polls(String source, Duration period, Callable<? extends Map<Key, ?>> state) {
+        return set(() ->
+                spec.polls.add(new ControllerSpec.Poll(source, Backoff.positive("a poll's period", period), state)));
+    }
+
+    @Override
+    public ControllerBuilder<T> finalizer(String qualifiedName, Cleanup<T> cleanup, String... formerNames) {
+        if (spec.finalizer != null) {
+            throw new IllegalStateException("the controller already has the finalizer " + spec.finalizer.name());
+        }
+        return set(() -> spec.finalizer = new Finalizer<>(qualifiedName, cleanup, List.of(formerNames)))
+                .needs(spec.watch.kind(), "get", "patch");
+    }
+
+    @Override
+    public ControllerBuilder<T> onDeleted(Action<Snapshot<T>> callback) {
+        if (spec.onDeleted != null) {
+            throw new IllegalStateException("the controller already has an onDeleted callback");
+        }
+        return set(() -> spec.onDeleted = callback);
+    }
+
+    @Override
+    public ControllerBuilder<T> sweep(Sweep sweep) {
+        return set(() -> spec.sweeps.add((SweepSpec) sweep));
+    }
+
+    @Override
+    public ControllerBuilder<T> workers(int count) {
+        return set(() -> spec.workers = checkedWorkers(count));
+    }
+
+    public static int checkedWorkers(int count) {
+        if (count < 1 || count > 10_000) {
+            throw new IllegalArgumentException("a controller takes 1 to 10,000 workers, not " + count);
+        }
+        return count;
+    }
+
+    @Override
+    public ControllerBuilder<T> timeout(Duration limit) {
+        return set(() -> spec.timeout = Backoff.positive("the timeout", limit));
+    }
+
+    @Override
+    public ControllerBuilder<T> backoff(Duration first, Duration cap) {
+        return set(() -> spec.backoff = new Backoff(first, Backoff.positive("the backoff's cap", cap)));
+    }
+
+    @Override
+    public ControllerBuilder<T> rateLimit(double perSecond, int burst) {
+        TokenBucket.check(perSecond, burst);
+        return set(() -> spec.rateLimit = new ControllerSpec.RateLimit(perSecond, burst));
+    }
+
+    @Override
+    public ControllerBuilder<T> resync(Duration period) {
+        return set(() -> spec.resync = Backoff.positive("the resync period", period));
+    }
+
+    @Override
+    public Controller<T> reconcile(Reconciler<T> given) {
+        set(() -> spec.reconciler = given);
+        if (spec.onEveryMember && (spec.inMembers != null || !spec.sweeps.isEmpty() || !spec.polls.isEmpty())) {
+            throw new IllegalStateException(
+                    "a controller on every member takes no sweep and no poll, whose keys name no cluster, and nothing in other members");
+        }
+        if (spec.inMembers != null) {
+            spec.inMembers.name = spec.name;
+        }
+        if (spec.hasChildrenElsewhere()) {
+            spec.finalizer = coveringChildrenElsewhere(spec.finalizer);
+        }
+        return registry.apply(spec);
+    }
+
+    /** The user's finalizer serves both ends. It replaces ours on objects that were made before it was declared. */
+    private Finalizer<T> coveringChildrenElsewhere(@Nullable Finalizer<T> own) {
+        String name = "watchkeeper.dev/" + spec.name.substring(0, Math.min(spec.name.length(), 54)) + "-children";
+        return own == null
+                ? new Finalizer<>(name, (object, context) -> {}, List.of())
+                : new Finalizer<>(
+                        own.name(),
+                        own.cleanup(),
+                        Stream.concat(own.formerNames().stream(), Stream.of(name))
+                                .toList());
+    }
+
+    private ControllerBuilder<T> set(Runnable change) {
+        if (spec.reconciler != null) {
+            throw new IllegalStateException("the controller " + spec.name + " has been built already");
+        }
+        change.run();
+        return this;
+    }
+}

@@ -1,0 +1,34 @@
+package dev.watchkeeper.runtime.internal;
+
+import java.util.regex.Pattern;
+
+/** Makes other people's text safe to put in a log line, a header or a terminal. */
+public final class Text {
+    private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]+");
+
+    private Text() {}
+
+    /** A long text loses its middle: an error names its subject first, and its reason last. */
+    public static String line(String text, int maxLength) {
+        return CONTROL.matcher(shorten(text, maxLength)).replaceAll(" ");
+    }
+
+    public static String shorten(String text, int maxLength) {
+        if (text.length() <= maxLength) {
+            return text;
+        }
+        int headEnd = maxLength * 2 / 3;
+        int tailStart = text.length() - (maxLength - headEnd);
+        return text.substring(0, startOfCharacter(text, headEnd)) + "..."
+                + text.substring(startOfCharacter(text, tailStart));
+    }
+
+    private static int startOfCharacter(String text, int index) {
+        return index > 0 && index < text.length() && Character.isLowSurrogate(text.charAt(index)) ? index - 1 : index;
+    }
+
+    public static String of(Throwable failure) {
+        String message = failure.getMessage();
+        return line(message == null ? failure.toString() : message, 1000);
+    }
+}

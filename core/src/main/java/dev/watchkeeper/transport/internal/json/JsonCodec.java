@@ -1,0 +1,127 @@
+package dev.watchkeeper.transport.internal.json;
+
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Reads and writes users' classes as their fabric8 does. The runtime's own work goes through {@code Json} instead. */
+public final class JsonCodec {
+    private static final int MOST_FIELDS_DROPPED = 1000;
+
+    /** JSON does not fit a class. The message says where, and never quotes a value, which may be a secret. */
+    public static final class Mismatch extends Exception {
+        private static final long serialVersionUID = 1L;
+
+        private Mismatch(String where) {
+            super(where, null, false, false);
+        }
+    }
+
+    private static final JsonCodec STANDARD = new JsonCodec(null);
+
+    private final @Nullable KubernetesSerialization borrowed;
+
+    /** Built at first use, so that a process that decodes nothing never has one. */
+    private volatile @Nullable ClassMapper mapper;
+
+    private JsonCodec(@Nullable KubernetesSerialization borrowed) {
+        this.borrowed = borrowed;
+    }
+
+    /** With fabric8's default settings. */
+    public static JsonCodec standard() {
+        return STANDARD;
+    }
+
+    public static JsonCodec of(Optional<KubernetesSerialization> borrowed) {
+        return borrowed.map(JsonCodec::new).orElse(STANDARD);
+    }
+
+    private ClassMapper mapper() {
+        ClassMapper built = mapper;
+        return built != null ? built : build();
+    }
+
+    private synchronized ClassMapper build() {
+        ClassMapper built = mapper;
+        if (built == null) {
+            if (Fabric8.usesJackson2()) {
+                built = borrowed == null ? new Jackson2Mapper() : new Jackson2Mapper(Fabric8.mapperOf(borrowed));
+            } else {
+                built = borrowed == null ? new Jackson3Mapper() : new Jackson3Mapper(Fabric8.mapperOf(borrowed));
+            }
+            mapper = built;
+        }
+        return built;
+    }
+
+    public byte[] encode(Object value) {
+        return value instanceof JsonNode ? TreeWriter.bytes(value, false, this::encodeInstance) : encodeInstance(value);
+    }
+
+    byte[] encodeInstance(Object value) {
+        return mapper().write(value);
+    }
+
+    /** By way of bytes, so that numbers get the node types that the server's would. */
+    public JsonNode tree(Object value) {
+        return TreeReader.read(encode(value));
+    }
+
+    public <T> T decode(byte[] json, Class<T> type) throws Mismatch {
+        try {
+            return mapper().read(json, type);
+        } catch (ClassMapper.Misfit e) {
+            String where = e.path == null
+                    ? ""
+                    : e.path.stream()
+                            .map(step -> step instanceof String ? "." + step : "[" + step + "]")
+                            .collect(Collectors.joining("", " at ", ""));
+            throw new Mismatch(where + e.getMessage());
+        }
+    }
+
+    /** Decodes as much as fits the class, leaving out each field that does not. Empty if that cannot be told. */
+    public <T> Optional<T> decodeWhatFits(byte[] json, Class<T> type) {
+        try {
+            JsonNode tree = TreeReader.read(json);
+            for (int dropped = 0; dropped < MOST_FIELDS_DROPPED; dropped++) {
+                try {
+                    return Optional.of(mapper().read(encode(tree), type));
+                } catch (ClassMapper.Misfit e) {
+                    if (e.path == null || !drop(tree, e.path)) {
+                        break;
+                    }
+                }
+            }
+            return Optional.empty();
+        } catch (JacksonException | StackOverflowError tooDeep) {
+            return Optional.empty();
+        }
+    }
+
+    /** Removes the last node along a path that the tree has. */
+    private static boolean drop(JsonNode tree, List<Object> path) {
+        BooleanSupplier removal = () -> false;
+        JsonNode node = tree;
+        for (Object step : path) {
+            if (step instanceof String name && node instanceof ObjectNode object && object.has(name)) {
+                removal = () -> object.remove(name) != null;
+                node = object.get(name);
+            } else if (step instanceof Integer index && node instanceof ArrayNode array && array.has(index)) {
+                removal = () -> array.remove(index) != null;
+                node = array.get(index);
+            } else {
+                break;
+            }
+        }
+        return removal.getAsBoolean();
+    }
+}

@@ -1,0 +1,233 @@
+package dev.watchkeeper.recorder.internal.query;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.recorder.internal.journal.Entry;
+import dev.watchkeeper.recorder.internal.journal.Facts;
+import dev.watchkeeper.recorder.internal.journal.Sql;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.BiPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/** When the recorder was following what, and so what an answer cannot know. */
+public final class Coverage {
+    /** A running recorder extends its spans each second. */
+    private static final Duration STILL_RUNNING = Duration.ofSeconds(5);
+
+    private static final Duration START_UP = Duration.ofMinutes(5);
+    private static final int MOST_SHOWN = 5;
+
+    /** An unbroken time in which one kind was followed. An empty namespace stands for all. */
+    public record Span(
+            String apiVersion, String kind, String namespace, String selector, Instant since, Instant until) {
+        /** What the scope of a namespace is to a cluster-scoped object is not known here, so any counts. */
+        boolean takesIn(String other) {
+            return namespace.isEmpty() || other.isEmpty() || namespace.equals(other);
+        }
+
+        public void save(Connection sql, String term) throws SQLException {
+            Sql.update(
+                    sql,
+                    "INSERT INTO watchkeeper_coverage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (term) DO UPDATE SET until = excluded.until",
+                    term,
+                    apiVersion,
+                    kind,
+                    namespace,
+                    selector,
+                    since.toEpochMilli(),
+                    until.toEpochMilli());
+        }
+    }
+
+    /**
+     * A time of which the journal may not tell the truth.
+     *
+     * @param selectedKind the kind, if all that is wrong is that it had a selector; otherwise empty
+     */
+    record Hole(Instant from, Instant to, String why, String selectedKind) {
+        Hole(Instant from, Instant to, String why) {
+            this(from, to, why, "");
+        }
+
+        @Override
+        public String toString() {
+            return "From " + (from.equals(Instant.EPOCH) ? "the beginning" : from.truncatedTo(ChronoUnit.SECONDS))
+                    + " to " + to.truncatedTo(ChronoUnit.SECONDS) + ", " + why + ".";
+        }
+    }
+
+    private final JournalView journal;
+    private final List<Span> spans;
+    private final boolean predatesSpans;
+    private final Instant now = Instant.now();
+
+    Coverage(JournalView journal) throws IOException {
+        this.journal = journal;
+        spans = journal.fromIndex(
+                "SELECT api_version, kind, namespace, selector, since, until FROM watchkeeper_coverage ORDER BY since",
+                row -> new Span(
+                        row.getString(1),
+                        row.getString(2),
+                        row.getString(3),
+                        row.getString(4),
+                        Instant.ofEpochMilli(row.getLong(5)),
+                        Instant.ofEpochMilli(row.getLong(6))));
+        predatesSpans = !spans.isEmpty()
+                && !journal.query(
+                                "SELECT id FROM watchkeeper_journal WHERE id = ? AND observed < ?",
+                                row -> row.getLong(1),
+                                journal.head.prunedId() + 1,
+                                spans.get(0).since().minus(START_UP).toEpochMilli())
+                        .isEmpty();
+    }
+
+    /** Whether, by some time, the recorder had run on without this object's kind or namespace. */
+    boolean hadDropped(Entry object, Instant at) {
+        List<Span> begun =
+                spans.stream().filter(span -> !span.since().isAfter(at)).toList();
+        Instant followed = begun.stream()
+                .filter(span -> span.kind().equals(object.kind()) && span.takesIn(object.namespace()))
+                .map(Span::until)
+                .max(Comparator.naturalOrder())
+                .orElse(object.time());
+        // The kinds of one run sync one after another.
+        return followed.isBefore(at)
+                && begun.stream()
+                        .filter(run -> run.since().isAfter(followed))
+                        .anyMatch(run -> spans.stream()
+                                .noneMatch(own -> own.kind().equals(object.kind())
+                                        && own.takesIn(object.namespace())
+                                        && own.since().isAfter(at)
+                                        && own.since().isBefore(run.since().plus(START_UP))));
+    }
+
+    /** Without {@code since}, the window begins where the journal does. */
+    List<Hole> holes(
+            BiPredicate<String, String> kinds, String namespace, @Nullable Instant since, @Nullable Instant until)
+            throws IOException {
+        Instant from = requireNonNullElse(since, Instant.EPOCH);
+        Instant to = until == null || until.isAfter(now) ? now : until;
+        List<Hole> holes = new ArrayList<>();
+        if (journal.head.prunedId() > 0) {
+            holes.add(new Hole(Instant.EPOCH, journal.head.prunedTime(), "retention has removed the records"));
+        }
+        // A gap has no subject, so the index on that finds them.
+        journal.scan(
+                "watchkeeper_journal",
+                0,
+                journal.head.lastId(),
+                " AND subject_name = '' AND type = 'GAP'",
+                List.of(),
+                gap -> {
+                    if ((gap.kind().isEmpty() || kinds.test(gap.apiVersion(), gap.kind()))
+                            && (namespace.isEmpty()
+                                    || gap.namespace().isEmpty()
+                                    || namespace.equals(gap.namespace()))) {
+                        JsonNode record = Json.tree(gap.body());
+                        holes.add(new Hole(
+                                Instant.parse(Facts.text(record, "/from")),
+                                Instant.parse(Facts.text(record, "/to")),
+                                "there is a gap" + (gap.kind().isEmpty() ? "" : " in " + gap.kind()) + ": "
+                                        + Facts.text(record, "/reason")));
+                    }
+                });
+        Instant start = since != null
+                ? Collections.max(List.of(since, journal.head.prunedTime()))
+                : spans.isEmpty() ? Instant.EPOCH : spans.get(0).since().plus(STILL_RUNNING);
+        Map<String, List<Span>> byKind = spans.stream()
+                .filter(span -> kinds.test(span.apiVersion(), span.kind()))
+                .collect(Collectors.groupingBy(Span::kind, TreeMap::new, Collectors.toList()));
+        if (spans.isEmpty()) {
+            holes.add(new Hole(
+                    start,
+                    to,
+                    "the journal has no account of when its recorder ran; the next `watchkeeper record` begins one"));
+        } else {
+            journal
+                    .query(
+                            "SELECT api_version, kind FROM watchkeeper_kinds",
+                            row -> List.of(row.getString(1), row.getString(2)))
+                    .stream()
+                    .filter(kind -> kinds.test(kind.get(0), kind.get(1)))
+                    .forEach(kind -> byKind.putIfAbsent(kind.get(1), List.of()));
+        }
+        byKind.forEach((kind, own) -> unfollowed(kind, own, namespace, start, to, holes));
+        return holes.stream()
+                .filter(hole -> !hole.to().isBefore(from) && !hole.from().isAfter(to))
+                .distinct()
+                .sorted(Comparator.comparing(Hole::from))
+                .toList();
+    }
+
+    private void unfollowed(
+            String kind, List<Span> own, String namespace, Instant start, Instant end, List<Hole> holes) {
+        Instant reached = start;
+        boolean any = false;
+        for (Span span : own) {
+            if (span.takesIn(namespace)) {
+                if (span.since().isAfter(reached)) {
+                    holes.add(new Hole(
+                            reached,
+                            span.since(),
+                            kind
+                                    + (any
+                                            ? " was not being followed, and what happened then is shown late, or as a gap"
+                                            : " was not being recorded yet"
+                                                    + (predatesSpans
+                                                            ? ", or by a release that kept no account of that"
+                                                            : ""))));
+                }
+                if (!span.selector().isEmpty()) {
+                    holes.add(new Hole(
+                            span.since(),
+                            span.until().plus(STILL_RUNNING),
+                            kind + " was recorded only with the selector " + span.selector(),
+                            kind));
+                }
+                any = true;
+                reached = Collections.max(List.of(reached, span.until()));
+            }
+        }
+        if (!reached.isAfter(end) && (!any || reached.plus(STILL_RUNNING).isBefore(now))) {
+            holes.add(new Hole(
+                    reached,
+                    now,
+                    kind + " was not being recorded" + (any || namespace.isEmpty() ? "" : " in " + namespace)));
+        }
+    }
+
+    /** The namespaces that alone were recorded; empty if at some time all were. */
+    Set<String> onlyNamespaces() {
+        Set<String> named = spans.stream().map(Span::namespace).collect(Collectors.toCollection(TreeSet::new));
+        return named.contains("") ? Set.of() : named;
+    }
+
+    static List<String> describe(List<Hole> holes) {
+        return Stream.concat(
+                        holes.stream()
+                                .skip(Math.max(0, holes.size() - MOST_SHOWN))
+                                .map(Hole::toString),
+                        holes.size() > MOST_SHOWN
+                                ? Stream.of("There are " + (holes.size() - MOST_SHOWN)
+                                        + " earlier such times in this window.")
+                                : Stream.empty())
+                .toList();
+    }
+}
