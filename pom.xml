@@ -55,6 +55,7 @@
     <quarkus.version>3.33.2</quarkus.version>
     <!-- The one in that Quarkus. -->
     <quarkus-fabric8.version>7.5.2</quarkus-fabric8.version>
+    <bouncycastle.version>1.87</bouncycastle.version>
     <micrometer.version>1.18.0</micrometer.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- JUnit 5 and not 6: jqwik's engine is built for platform 1. -->
@@ -75,6 +76,11 @@
         <version>${junit.version}</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>commons-io</groupId>
+        <artifactId>commons-io</artifactId>
+        <version>2.22.0</version>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>

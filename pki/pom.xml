@@ -17,7 +17,7 @@
     <dependency>
       <groupId>org.bouncycastle</groupId>
       <artifactId>bcpkix-jdk18on</artifactId>
-      <version>1.87</version>
+      <version>${bouncycastle.version}</version>
     </dependency>
   </dependencies>
 </project>

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.controlplane.internal.Child;
-import dev.watchkeeper.controlplane.internal.Directories;
 import dev.watchkeeper.pki.internal.Identity;
 import io.fabric8.kubernetes.api.model.APIResourceList;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -21,6 +20,7 @@ import java.io.UncheckedIOException;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -28,6 +28,8 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import javax.net.ssl.SSLContext;
+import org.apache.commons.io.FileUtils;
+import org.apache.commons.io.file.PathUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -299,7 +301,8 @@ public final class ControlPlane implements AutoCloseable {
         stop(etcd);
         etcd = null;
         io(() -> {
-            Directories.replace(from, to);
+            FileUtils.deleteDirectory(to.toFile());
+            PathUtils.copyDirectory(from, to, StandardCopyOption.COPY_ATTRIBUTES);
             return to;
         });
         startApiServer();

@@ -30,11 +30,6 @@ public record Kind<T extends HasMetadata>(String apiVersion, String name, Class<
         }
     }
 
-    /** A kind with its usual plural. */
-    public Kind(String apiVersion, String name, Class<T> type) {
-        this(apiVersion, name, type, "");
-    }
-
     /** The kind of a fabric8 model class or custom resource class. */
     public static <T extends HasMetadata> Kind<T> of(Class<T> type) {
         String apiVersion = HasMetadata.getApiVersion(type);
@@ -42,7 +37,7 @@ public record Kind<T extends HasMetadata>(String apiVersion, String name, Class<
             throw new IllegalArgumentException(
                     type.getName() + " has no @Group and @Version; use Kind.of(apiVersion, name)");
         }
-        return new Kind<>(apiVersion, HasMetadata.getKind(type), type);
+        return new Kind<>(apiVersion, HasMetadata.getKind(type), type, "");
     }
 
     /** A kind that has no Java class. */

@@ -78,14 +78,15 @@ class DocsTest {
     }
 
     @Test
-    void theRecorderTheFleetAndTheExamplesUseOnlyThePublicApiBesidesTextAndJson() throws IOException {
+    void theRecorderTheFleetAndTheExamplesUseOnlyThePublicApiBesidesPlumbing() throws IOException {
         for (String module : List.of("recorder", "fleet", "examples")) {
             try (Stream<Path> files = Files.walk(ROOT.resolve(module))) {
                 assertThat(files.filter(file -> file.toString().matches(".*/src/main/.*\\.java")))
                         .isNotEmpty()
-                        .allSatisfy(file -> assertThat(Files.readString(file))
-                                .doesNotContainPattern(
-                                        "dev\\.watchkeeper\\.(?!recorder)\\w+\\.internal(?!\\.Text;|\\.json\\.Json;)"));
+                        .allSatisfy(
+                                file -> assertThat(Files.readString(file))
+                                        .doesNotContainPattern(
+                                                "dev\\.watchkeeper\\.(?!recorder)\\w+\\.internal(?!\\.(Text|BoundedMap);|\\.json\\.Json;)"));
             }
         }
     }

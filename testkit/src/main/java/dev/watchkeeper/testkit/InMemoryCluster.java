@@ -190,7 +190,7 @@ public final class InMemoryCluster implements AutoCloseable {
             throw new IllegalArgumentException("the " + object.getKind() + " has no name");
         }
         Key key = Key.of(object);
-        Kind<?> kind = new Kind<>(object.getApiVersion(), object.getKind(), typeOf(object));
+        Kind<?> kind = new Kind<>(object.getApiVersion(), object.getKind(), typeOf(object), "");
         if (!key.namespace().isEmpty()
                 || kinds.in(kind.apiVersion()).noneMatch(each -> each.kind().equals(kind.name()))) {
             kinds.add(kind, !key.namespace().isEmpty());

@@ -5,7 +5,6 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controlplane.ControlPlane;
-import dev.watchkeeper.controlplane.internal.Directories;
 import dev.watchkeeper.internal.Embedding;
 import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.transport.ApiException;
@@ -29,6 +28,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.apache.commons.io.FileUtils;
 import org.jspecify.annotations.Nullable;
 
 /** One run of a {@link CrashTest}'s scenario, under one fault. Steps and writes count from 1. */
@@ -66,7 +66,7 @@ final class Trial implements AutoCloseable {
         this.ignored = ignored;
         this.fault = fault;
         Path directory = Files.createTempDirectory("watchkeeper-crash-test-");
-        cluster.closing(() -> Directories.delete(directory));
+        cluster.closing(() -> FileUtils.deleteDirectory(directory.toFile()));
         run = new CrashTest.Run(cluster.namespace(), cluster.manager().client(), directory);
         proxy = cluster.proxy();
         if (fault instanceof Crash crash) {

@@ -1,7 +1,6 @@
 package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
-import dev.watchkeeper.controlplane.internal.Directories;
 import dev.watchkeeper.controlplane.internal.Programs;
 import dev.watchkeeper.examples.zservice.ZService;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
@@ -11,6 +10,7 @@ import java.util.Base64;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.ExecutionException;
+import org.apache.commons.io.FileUtils;
 
 /**
  * A control plane that holds the benchmark's Pods. Loading takes minutes, so etcd's data is kept in the user's cache.
@@ -27,7 +27,7 @@ final class PodCluster {
                         + Etcd.otherVersion().map(version -> "-etcd-" + version).orElse(""));
         Path loaded = Files.createDirectories(data).resolve("loaded");
         if (!Files.exists(loaded)) {
-            Directories.delete(data.resolve("etcd"));
+            FileUtils.deleteDirectory(data.resolve("etcd").toFile());
             Files.deleteIfExists(data.resolve("others-loaded"));
         }
         ControlPlane plane = ControlPlane.builder()

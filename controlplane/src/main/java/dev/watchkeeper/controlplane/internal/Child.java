@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
+import org.apache.commons.io.FileUtils;
 
 /**
  * A process that cannot outlive this JVM. A shell stands between the two and holds a pipe from the JVM; however the JVM
@@ -64,7 +65,7 @@ public final class Child implements AutoCloseable {
     public static Closeable removeAtEnd(Path directory) throws IOException {
         Process remover = new ProcessBuilder("sh", "-c", REMOVER, "remover", directory.toString()).start();
         return () -> {
-            Directories.delete(directory);
+            FileUtils.deleteDirectory(directory.toFile());
             remover.destroyForcibly().onExit().join();
         };
     }

@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /** Looks programs up on the PATH, and installs conda-forge packages into the user's cache. */
 public final class Programs {
@@ -68,7 +69,7 @@ public final class Programs {
                     cache().resolve(name + ".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
                 lock.lock();
                 if (installed(name).isEmpty()) {
-                    Directories.delete(prefix);
+                    FileUtils.deleteDirectory(prefix.toFile());
                     installer.fill(prefix);
                     Files.createFile(prefix.resolve(".complete"));
                 }

@@ -3,10 +3,10 @@ package dev.watchkeeper.client.internal;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,7 +25,7 @@ public final class Echoes {
 
     /** Forgetting an echo costs one needless reconcile; some never come, as their kind is not watched. */
     @GuardedBy("this")
-    private final Map<String, Key> expected = new LinkedHashMap<>();
+    private final Map<String, Key> expected = new BoundedMap<>(MOST_EXPECTED);
 
     @GuardedBy("this")
     private final Map<Key, Run> running = new HashMap<>();
@@ -90,9 +90,6 @@ public final class Echoes {
 
     private synchronized void expect(Key writer, String id) {
         expected.put(id, writer);
-        if (expected.size() > MOST_EXPECTED) {
-            expected.remove(expected.keySet().iterator().next());
-        }
     }
 
     private synchronized boolean isExpected(Key key, String id) {

@@ -1,6 +1,7 @@
 package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Fence;
@@ -16,14 +17,12 @@ import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,8 +58,8 @@ public final class EventRecorder {
     private final Clock clock;
     private final BlockingQueue<Occurrence> queue = new LinkedBlockingQueue<>(10_000);
     private final AtomicBoolean writing = new AtomicBoolean();
-    private final Map<List<String>, Series> series = new LinkedHashMap<>(16, 0.75f, true);
-    private final Map<String, TokenBucket> budgets = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<List<String>, Series> series = new BoundedMap<>(REMEMBERED);
+    private final Map<String, TokenBucket> budgets = new BoundedMap<>(REMEMBERED);
     private final ThrottledLog failureLog;
 
     public EventRecorder(RestClient server, Scheduler scheduler) {
@@ -121,13 +120,12 @@ public final class EventRecorder {
 
     private void write(Occurrence event) {
         Snapshot<?> object = event.object();
-        Series known = recent(
-                series,
+        Series known = series.computeIfAbsent(
                 List.of(object.uid(), event.component(), event.type(), event.reason(), event.message()),
-                Series::new);
+                unused -> new Series());
         known.count++;
-        TokenBucket budget =
-                recent(budgets, object.uid() + event.type(), () -> new TokenBucket(1 / 60.0, 25, clock::nanos));
+        TokenBucket budget = budgets.computeIfAbsent(
+                object.uid() + event.type(), unused -> new TokenBucket(1 / 60.0, 25, clock::nanos));
         if (budget.untilFree() > 0) {
             return;
         }
@@ -169,13 +167,5 @@ public final class EventRecorder {
         known.name = server.tree(Request.write("POST", events, Request.JSON, body))
                 .at("/metadata/name")
                 .asString();
-    }
-
-    private static <K, V> V recent(Map<K, V> map, K key, Supplier<V> fresh) {
-        V value = map.computeIfAbsent(key, unused -> fresh.get());
-        if (map.size() > REMEMBERED) {
-            map.remove(map.keySet().iterator().next());
-        }
-        return value;
     }
 }

@@ -2,6 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -31,9 +32,8 @@ public final class Fights {
 
     private final Clock clock;
 
-    /** The least recently written first. */
     @GuardedBy("this")
-    private final Map<Target.Id, Map<String, Fight>> suspects = new LinkedHashMap<>(0);
+    private final Map<Target.Id, Map<String, Fight>> suspects = new BoundedMap<>(MOST_OBJECTS);
 
     public Fights(Clock clock) {
         this.clock = clock;
@@ -54,11 +54,7 @@ public final class Fights {
     }
 
     private synchronized void repeated(Target<?> target, String path, @Nullable String rival) {
-        Map<String, Fight> fields = Objects.requireNonNullElseGet(suspects.remove(target.id()), LinkedHashMap::new);
-        suspects.put(target.id(), fields);
-        if (suspects.size() > MOST_OBJECTS) {
-            suspects.remove(suspects.keySet().iterator().next());
-        }
+        Map<String, Fight> fields = suspects.computeIfAbsent(target.id(), unused -> new LinkedHashMap<>());
         long now = clock.nanos();
         Fight old = fields.get(path);
         if (old != null) {

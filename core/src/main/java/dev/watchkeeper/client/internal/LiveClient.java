@@ -400,7 +400,7 @@ public final class LiveClient implements Client {
         }
         ObjectMeta metadata = object.getMetadata();
         Target<R> target = target(
-                new Kind<>(object.getApiVersion(), object.getKind(), (Class<R>) object.getClass()),
+                new Kind<>(object.getApiVersion(), object.getKind(), (Class<R>) object.getClass(), ""),
                 metadata == null
                         ? new Key("", "")
                         : new Key(

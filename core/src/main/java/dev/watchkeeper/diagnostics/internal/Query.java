@@ -3,27 +3,23 @@ package dev.watchkeeper.diagnostics.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import java.net.URLDecoder;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.List;
+import org.apache.hc.core5.http.NameValuePair;
+import org.apache.hc.core5.net.WWWFormCodec;
 import org.jspecify.annotations.Nullable;
 
 /** A URL's parameters. */
-public record Query(Map<String, String> values) {
-    /** Throws {@link IllegalArgumentException} for a malformed escape. */
+public record Query(List<NameValuePair> values) {
     public static Query of(@Nullable String raw) {
-        Map<String, String> values = new HashMap<>();
-        for (String pair : requireNonNullElse(raw, "").split("&", -1)) {
-            String[] parts = pair.split("=", 2);
-            values.put(
-                    parts[0],
-                    parts.length == 2 ? URLDecoder.decode(parts[1], UTF_8).strip() : "");
-        }
-        return new Query(values);
+        return new Query(WWWFormCodec.parse(requireNonNullElse(raw, ""), UTF_8));
     }
 
     public String text(String name) {
-        return values.getOrDefault(name, "");
+        return values.stream()
+                .filter(pair -> pair.getName().equals(name) && pair.getValue() != null)
+                .map(pair -> pair.getValue().strip())
+                .findFirst()
+                .orElse("");
     }
 
     public long number(String name, long otherwise) {

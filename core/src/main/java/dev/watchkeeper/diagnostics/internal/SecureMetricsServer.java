@@ -6,6 +6,7 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
@@ -20,9 +21,9 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -47,7 +48,7 @@ public final class SecureMetricsServer implements AutoCloseable {
     private final Clock clock;
 
     /** By the token's digest. */
-    private final Map<String, Verdict> verdicts = new ConcurrentHashMap<>();
+    private final Map<String, Verdict> verdicts = Collections.synchronizedMap(new BoundedMap<>(VERDICTS_KEPT));
 
     public SecureMetricsServer(
             InetSocketAddress address,
@@ -104,14 +105,7 @@ public final class SecureMetricsServer implements AutoCloseable {
         }
         Reply refusal = review(token);
         var fresh = new Verdict(refusal, Deadline.after(clock, refusal == null ? VERDICT_LIFE : REFUSAL_LIFE));
-        if (verdicts.size() >= VERDICTS_KEPT) {
-            verdicts.values()
-                    .removeIf(each ->
-                            each.refusal() != null || each.until().remaining().toNanos() <= 0);
-        }
-        if (verdicts.size() < VERDICTS_KEPT) {
-            verdicts.put(digest, fresh);
-        }
+        verdicts.put(digest, fresh);
         return fresh;
     }
 

@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.diagnostics.Finding;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -78,8 +79,6 @@ public final class Doctor {
     }
 
     private static Scrape scrape(Fetcher fetcher, URI metrics) throws IOException {
-        try (InputStream in = fetcher.open(metrics)) {
-            return Scrape.read(in, Fetcher.shown(metrics));
-        }
+        return Scrape.read(new ByteArrayInputStream(fetcher.get(metrics)), Fetcher.shown(metrics));
     }
 }

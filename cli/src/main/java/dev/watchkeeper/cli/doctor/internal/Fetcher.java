@@ -1,25 +1,34 @@
 package dev.watchkeeper.cli.doctor.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.transport.internal.auth.PemKeys;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.HttpURLConnection;
+import java.io.InterruptedIOException;
 import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import javax.net.ssl.HttpsURLConnection;
-import javax.net.ssl.SSLContext;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /** GETs from an operator. It follows no redirect, so a token goes only where the user sent it. */
 public final class Fetcher {
+    private static final Duration PATIENCE = Duration.ofSeconds(40);
+
     private final @Nullable String token;
-    private final @Nullable SSLContext tls;
+    private final HttpClient http;
 
     public Fetcher(@Nullable Path tokenFile, @Nullable Path authority) throws IOException {
         token = tokenFile == null
@@ -28,9 +37,12 @@ public final class Fetcher {
         if (token != null && !token.matches("[!-~]+")) {
             throw new IOException(tokenFile + " does not hold one token");
         }
-        tls = authority == null
-                ? null
-                : PemKeys.trusting(TextFiles.decode(Files.readAllBytes(authority)), authority.toString());
+        HttpClient.Builder client =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10));
+        if (authority != null) {
+            client.sslContext(PemKeys.trusting(TextFiles.decode(Files.readAllBytes(authority)), authority.toString()));
+        }
+        http = client.build();
     }
 
     /** Without a scheme, HTTP is meant. */
@@ -43,35 +55,40 @@ public final class Fetcher {
     }
 
     public JsonNode json(URI uri) throws IOException {
-        try (InputStream in = open(uri)) {
-            return Json.tree(in.readNBytes(Scrape.MAX_BYTES));
+        try {
+            return Json.tree(get(uri));
         } catch (JacksonException e) {
             throw new IOException(shown(uri) + " did not answer with JSON", e);
         }
     }
 
-    InputStream open(URI uri) throws IOException {
-        var connection = (HttpURLConnection) uri.toURL().openConnection();
-        connection.setConnectTimeout(10_000);
-        connection.setReadTimeout(30_000);
-        connection.setInstanceFollowRedirects(false);
-        connection.setRequestProperty("Accept", "text/plain");
-        if (connection instanceof HttpsURLConnection secure && tls != null) {
-            secure.setSSLSocketFactory(tls.getSocketFactory());
-        }
+    /** Reads one byte more than a scrape may have, so that the caller can tell. */
+    byte[] get(URI uri) throws IOException {
+        HttpRequest.Builder request =
+                HttpRequest.newBuilder(uri).header("Accept", "text/plain").timeout(PATIENCE);
         if (token != null) {
-            if (!(connection instanceof HttpsURLConnection)
+            if (!uri.getScheme().equalsIgnoreCase("https")
                     && !uri.getHost().matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]")) {
                 throw new IOException("a token is sent only over https, or to this machine");
             }
-            connection.setRequestProperty("Authorization", "Bearer " + token);
+            request.header("Authorization", "Bearer " + token);
         }
         int code;
+        byte[] body;
         try {
-            code = connection.getResponseCode();
+            HttpResponse<InputStream> response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+            try (InputStream in = response.body()) {
+                // The request's timeout ends with the headers.
+                CompletableFuture.delayedExecutor(PATIENCE.toSeconds(), TimeUnit.SECONDS)
+                        .execute(() -> IOUtils.closeQuietly(in));
+                code = response.statusCode();
+                body = in.readNBytes(Scrape.MAX_BYTES + 1);
+            }
+        } catch (InterruptedException e) {
+            throw new InterruptedIOException("interrupted");
         } catch (IOException e) {
             throw new IOException(
-                    "cannot reach " + shown(uri) + ": " + e.getMessage()
+                    "cannot reach " + shown(uri) + ": " + requireNonNullElse(e.getMessage(), "no connection")
                             + (e instanceof SSLException ? "; --cacert names the authority of its certificate" : ""),
                     e);
         }
@@ -85,7 +102,7 @@ public final class Fetcher {
                                             ? "; give --token-file"
                                             : "; the token's account needs get on the non-resource URL /metrics"));
         }
-        return connection.getInputStream();
+        return body;
     }
 
     static String shown(URI uri) {

@@ -1,7 +1,6 @@
 package dev.watchkeeper.transport.internal.auth;
 
 import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
@@ -13,7 +12,6 @@ import java.security.cert.X509Certificate;
 import java.security.spec.InvalidKeySpecException;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -22,14 +20,14 @@ import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
+import org.bouncycastle.asn1.ASN1Primitive;
+import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
 
 /** Reads a certificate and its key: RSA, EC or Ed25519, as PKCS #8, PKCS #1 or SEC 1. */
 public final class PemKeys {
     private static final Pattern KEY = Pattern.compile("-----BEGIN ([A-Z0-9 ]*)PRIVATE KEY-----([^-]*)-----END");
     private static final Pattern CERTIFICATE = Pattern.compile("-----BEGIN CERTIFICATE-----([^-]*)-----END");
-    private static final int SEQUENCE = 0x30;
-    private static final int OCTET_STRING = 0x04;
-    private static final byte[] VERSION_0 = {2, 1, 0};
 
     private PemKeys() {}
 
@@ -103,37 +101,29 @@ public final class PemKeys {
         }
         byte[] der = decode(block.group(2));
         String algorithm = certificate.getPublicKey().getAlgorithm();
-        for (byte[] pkcs8 : List.of(der, wrap(der, certificate))) {
+        KeyFactory factory = KeyFactory.getInstance(algorithm);
+        try {
             try {
-                return KeyFactory.getInstance(algorithm).generatePrivate(new PKCS8EncodedKeySpec(pkcs8));
-            } catch (InvalidKeySpecException otherEncoding) {
+                return factory.generatePrivate(new PKCS8EncodedKeySpec(der));
+            } catch (InvalidKeySpecException otherForm) {
                 // As in Go, the block's label is not trusted.
+                return factory.generatePrivate(new PKCS8EncodedKeySpec(OlderForms.toPkcs8(der, certificate)));
             }
+        } catch (InvalidKeySpecException | IOException | RuntimeException e) {
+            throw new GeneralSecurityException("the key is not an " + algorithm + " key, as its certificate needs");
         }
-        throw new GeneralSecurityException("the key is not an " + algorithm + " key, as its certificate needs");
     }
 
-    /** The JDK reads only PKCS #8, which is an older encoding behind the algorithm that the certificate names too. */
-    private static byte[] wrap(byte[] key, X509Certificate certificate) {
-        byte[] publicKey = certificate.getPublicKey().getEncoded();
-        int start = publicKey[1] < 0 ? 2 + (publicKey[1] & 0x7f) : 2;
-        byte[] algorithm = Arrays.copyOfRange(publicKey, start, start + 2 + (publicKey[start + 1] & 0x7f));
-        return element(SEQUENCE, VERSION_0, algorithm, element(OCTET_STRING, key));
-    }
-
-    private static byte[] element(int tag, byte[]... parts) {
-        int length = Arrays.stream(parts).mapToInt(part -> part.length).sum();
-        var out = new ByteArrayOutputStream();
-        out.write(tag);
-        if (length > 0x7f) {
-            out.write(length > 0xff ? 0x82 : 0x81);
+    /** The JDK reads only PKCS #8. A class of its own keeps Bouncy Castle from being loaded for that. */
+    private static final class OlderForms {
+        static byte[] toPkcs8(byte[] key, X509Certificate certificate) throws IOException {
+            return new PrivateKeyInfo(
+                            SubjectPublicKeyInfo.getInstance(
+                                            certificate.getPublicKey().getEncoded())
+                                    .getAlgorithm(),
+                            ASN1Primitive.fromByteArray(key))
+                    .getEncoded();
         }
-        if (length > 0xff) {
-            out.write(length >> 8);
-        }
-        out.write(length);
-        Arrays.stream(parts).forEach(out::writeBytes);
-        return out.toByteArray();
     }
 
     private static byte[] decode(String base64) throws GeneralSecurityException {

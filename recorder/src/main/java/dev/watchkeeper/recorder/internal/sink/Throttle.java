@@ -3,10 +3,10 @@ package dev.watchkeeper.recorder.internal.sink;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.Ref;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -19,7 +19,7 @@ final class Throttle {
     private static final int REMEMBERED = 10_000;
 
     private final Duration period;
-    private final Map<List<Object>, Instant> sent = new LinkedHashMap<>();
+    private final Map<List<Object>, Instant> sent = new BoundedMap<>(REMEMBERED);
 
     Throttle(Duration period) {
         this.period = period;
@@ -44,12 +44,7 @@ final class Throttle {
 
     void delivered(Entry entry) {
         if (!period.isZero()) {
-            List<Object> key = keyOf(entry);
-            sent.remove(key);
-            sent.put(key, entry.time());
-            if (sent.size() > REMEMBERED) {
-                sent.remove(sent.keySet().iterator().next());
-            }
+            sent.put(keyOf(entry), entry.time());
         }
     }
 
