@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>watchkeeper-simulation</artifactId>
-  <description>Runs the core's decisions against models of watches and Leases, in simulated time.</description>
+  <description>Runs the core against models of the API server, in simulated time.</description>
 
   <properties>
     <module.name>dev.watchkeeper.simulation</module.name>
@@ -17,7 +17,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
-      <artifactId>watchkeeper-core</artifactId>
+      <artifactId>watchkeeper-testkit</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

@@ -14,6 +14,7 @@ import dev.watchkeeper.internal.ManagerSettings;
 import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
@@ -66,6 +67,8 @@ public final class Manager implements AutoCloseable {
         private final ManagerOptions options = new ManagerOptions();
         private final List<Function<String, @Nullable String>> settings = new ArrayList<>();
 
+        private boolean divided;
+
         private Builder() {}
 
         /** {@link Cluster#fromEnvironment()} by default. */
@@ -84,7 +87,7 @@ public final class Manager implements AutoCloseable {
          * Reconciles only while this process holds a Lease. Standbys keep warm caches; a leader that loses becomes one.
          */
         public Builder leaderElection(Election chosen) {
-            return coordinate(chosen, false);
+            return coordinate(chosen, new Partitioning.Elected());
         }
 
         /** The same with {@link Election#named}'s defaults. */
@@ -97,7 +100,7 @@ public final class Manager implements AutoCloseable {
          * {@link #dividedCaches()} is chosen.
          */
         public Builder sharding(Election chosen) {
-            return coordinate(chosen, true);
+            return coordinate(chosen, new Partitioning.ByKey(Partitioning.SHARDS));
         }
 
         /** The same with {@link Election#named}'s defaults. */
@@ -110,17 +113,17 @@ public final class Manager implements AutoCloseable {
          * another's is an error. Cluster-scoped kinds and watches that are {@link Watch#everywhere()} stay whole.
          */
         public Builder dividedCaches() {
-            options.divided = true;
+            divided = true;
             return this;
         }
 
-        private Builder coordinate(Election chosen, boolean shards) {
+        private Builder coordinate(Election chosen, Partitioning partitioning) {
             if (options.election != null) {
                 throw new IllegalStateException("a manager takes one leader election or one sharding, and already has "
                         + options.election.name());
             }
             options.election = (ElectionSpec) chosen;
-            options.sharded = shards;
+            options.partitioning = partitioning;
             return this;
         }
 
@@ -212,10 +215,11 @@ public final class Manager implements AutoCloseable {
          */
         public Manager build() {
             Fabric8.check(KubernetesClient.class.getClassLoader());
-            if (options.divided && !options.sharded) {
+            if (divided && options.partitioning.shards() == 1) {
                 throw new IllegalStateException("dividedCaches needs sharding");
             }
             ManagerOptions chosen = options.copy();
+            chosen.partitioning = divided ? new Partitioning.ByNamespace(Partitioning.SHARDS) : options.partitioning;
             settings.forEach(properties -> new ManagerSettings(properties).applyTo(chosen));
             return new Manager(chosen);
         }

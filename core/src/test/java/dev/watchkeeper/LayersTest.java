@@ -34,7 +34,7 @@ class LayersTest {
             "diagnostics");
 
     /** Public types that an earlier layer implements or throws, and that were released in a later one's package. */
-    private static final Set<String> RELEASED_ELSEWHERE = Set.of("Client", "TerminalException");
+    private static final Set<String> RELEASED_ELSEWHERE = Set.of("Client", "Propagation", "TerminalException");
 
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
@@ -56,7 +56,7 @@ class LayersTest {
     }
 
     private static boolean isInternal(Class<?> type) {
-        return type.getPackageName().endsWith(".internal");
+        return type.getPackageName().contains(".internal");
     }
 
     /** The one way back that is allowed: a public interface's factory methods name its implementation. */
@@ -66,7 +66,7 @@ class LayersTest {
 
     private static int layer(Class<?> type) {
         String name =
-                type.getPackageName().replaceFirst("^dev\\.watchkeeper\\.?", "").replaceFirst("\\.?internal$", "");
+                type.getPackageName().replaceFirst("^dev\\.watchkeeper\\.?", "").replaceFirst("\\.?internal.*", "");
         assertThat(name).isIn(Stream.concat(LAYERS.stream(), Stream.of("")).toList());
         return name.isEmpty() ? LAYERS.size() : LAYERS.indexOf(name);
     }
@@ -79,6 +79,31 @@ class LayersTest {
                         .allMatch(to -> layer(to) <= layer(from)
                                 || isFactoryOf(from, to)
                                 || RELEASED_ELSEWHERE.contains(to.getSimpleName())));
+    }
+
+    @Test
+    void aLayersJobsNeedOnlyThoseBeforeThem() {
+        List<String> jobs = List.of(
+                "json",
+                "auth",
+                "http",
+                "spec",
+                "delivery",
+                "reflector",
+                "source",
+                "deletion",
+                "member",
+                "reconcile",
+                "internal");
+        Function<Class<?>, Integer> job =
+                type -> jobs.indexOf(type.getPackageName().replaceFirst(".*\\.", ""));
+        dependencies()
+                .forEach((from, needed) -> assertThat(needed)
+                        .as(from.getName())
+                        .allMatch(to -> !isInternal(from)
+                                || !isInternal(to)
+                                || layer(to) != layer(from)
+                                || job.apply(to) <= job.apply(from)));
     }
 
     @Test
@@ -140,7 +165,7 @@ class LayersTest {
     @Test
     void noPublicSignatureNamesAnInternalType() {
         assertThat(CLASSES.stream()
-                        .filter(type -> !type.getPackageName().endsWith(".internal")
+                        .filter(type -> !type.getPackageName().contains(".internal")
                                 && java.lang.reflect.Modifier.isPublic(
                                         type.reflect().getModifiers()))
                         .flatMap(type -> Arrays.stream(type.reflect().getMethods()))

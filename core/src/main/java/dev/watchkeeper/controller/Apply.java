@@ -23,6 +23,14 @@ public interface Apply {
     }
 
     /**
+     * Takes over an existing object of this name, although this controller did not make it. The object is overwritten,
+     * and from then on is deleted with its owner. One that something else controls is still refused.
+     */
+    static Apply adopting() {
+        return new ApplyOption.Adopting();
+    }
+
+    /**
      * Leaves a field to someone else, such as {@code /spec/replicas} to an autoscaler. The value given, if any, is used
      * only to create the object. After that the field keeps its live value, and never drops to its default.
      *

@@ -22,7 +22,7 @@ import java.util.function.Function;
 public interface Mapper<P extends HasMetadata, S extends HasMetadata> {
     /** Its owners. */
     static <P extends HasMetadata, S extends HasMetadata> Mapper<P, S> byOwner() {
-        return new Mapping.ByOwner<>();
+        return new Mapping.ByOwner<>(false);
     }
 
     /** The object in its namespace that this label's value names. */

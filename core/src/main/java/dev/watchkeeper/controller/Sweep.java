@@ -22,7 +22,7 @@ public interface Sweep {
     /**
      * A sweep with the default period and brake.
      *
-     * @param lister lists the outside system, on a thread of the sweep's own
+     * @param lister lists the outside system, on one thread at a time. It is asked again just before a removal.
      * @param remover removes an orphan, on a worker and never beside a reconcile of its owner's key. If it fails, the
      *     next sweep tries again.
      */

@@ -21,6 +21,11 @@ public interface StateStore {
      */
     Checkpoint open(String name, boolean takeOver) throws IOException;
 
+    /** False if no checkpoint of this name was ever opened, which spares opening it only to find it empty. */
+    default boolean mayHave(String name) throws IOException {
+        return true;
+    }
+
     /** Whether processes on several machines see the same state. */
     default boolean isShared() {
         return false;

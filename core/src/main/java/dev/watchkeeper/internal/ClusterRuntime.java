@@ -1,5 +1,7 @@
 package dev.watchkeeper.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.checkpoint.internal.Provenance;
@@ -11,6 +13,7 @@ import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.internal.InformerOptions;
 import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.reflector.HttpListWatcher;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.leader.internal.HttpLeaseStore;
@@ -48,16 +51,7 @@ public final class ClusterRuntime {
             boolean elected,
             RequestObserver observer,
             Consumer<StateException> onRefusal,
-            Division division) {
-        public Options(
-                Namespaces namespaces,
-                @Nullable StateStore store,
-                boolean elected,
-                RequestObserver observer,
-                Consumer<StateException> onRefusal) {
-            this(namespaces, store, elected, observer, onRefusal, Division.NONE);
-        }
-    }
+            Division division) {}
 
     private final Cluster cluster;
     private final Scheduler scheduler;
@@ -65,6 +59,7 @@ public final class ClusterRuntime {
     private final JsonCodec classes;
     private final @Nullable Checkpoints checkpoints;
     private final InformerRegistry informers;
+    private volatile @Nullable String id;
 
     @GuardedBy("this")
     private @Nullable KubernetesClient fabric8;
@@ -82,7 +77,7 @@ public final class ClusterRuntime {
                 ? null
                 : new Checkpoints(
                         store,
-                        spec -> Provenance.of(server, cluster, spec),
+                        spec -> Provenance.of(server, cluster).watching(spec),
                         options.elected(),
                         scheduler,
                         options.onRefusal());
@@ -92,7 +87,7 @@ public final class ClusterRuntime {
                 scheduler,
                 cluster.stallTimeout(),
                 options.namespaces(),
-                checkpoints,
+                requireNonNullElse(checkpoints, ProgressLog.Factory.NONE),
                 options.onRefusal(),
                 options.division()));
         if (!options.elected()) {
@@ -143,7 +138,13 @@ public final class ClusterRuntime {
                 scheduler,
                 drainTimeout,
                 observations,
-                member);
+                member,
+                this::id);
+    }
+
+    private String id() {
+        String known = id;
+        return known != null ? known : (id = Provenance.of(server, cluster).clusterId());
     }
 
     /** Stops the informers, gives their last commits a few seconds, and closes every connection. */

@@ -1,10 +1,15 @@
 package dev.watchkeeper.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Text;
-import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Queue;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.Lock;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -12,35 +17,64 @@ import org.slf4j.LoggerFactory;
 final class Companions {
     private static final Logger log = LoggerFactory.getLogger(Companions.class);
 
-    @GuardedBy("this")
-    private final Deque<Callable<? extends AutoCloseable>> waiting = new ArrayDeque<>();
+    private final Queue<Callable<? extends AutoCloseable>> waiting = new ConcurrentLinkedQueue<>();
+    private final Deque<AutoCloseable> running = new ConcurrentLinkedDeque<>();
+
+    /** Held while they start, so that they do so in order. */
+    private final Lock turn;
 
     @GuardedBy("this")
-    private final Deque<AutoCloseable> running = new ArrayDeque<>();
+    private @Nullable Thread starter;
 
-    synchronized void add(Callable<? extends AutoCloseable> start) {
+    private volatile boolean closed;
+
+    Companions(Clock clock) {
+        turn = clock.newLock();
+    }
+
+    void add(Callable<? extends AutoCloseable> start) {
         waiting.add(start);
     }
 
     /** One that fails is kept, so that a second start cannot succeed without it. */
-    synchronized void start() {
-        while (!waiting.isEmpty()) {
-            try {
+    void start() {
+        turn.lock();
+        try {
+            setStarter(Thread.currentThread());
+            while (!closed && !waiting.isEmpty()) {
                 running.push(waiting.element().call());
-            } catch (RuntimeException e) {
-                throw e;
-            } catch (Exception e) {
-                throw new IllegalStateException("a task of whileRunning could not start: " + Text.of(e), e);
+                waiting.remove();
             }
-            waiting.remove();
+        } catch (RuntimeException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new IllegalStateException("a task of whileRunning could not start: " + Text.of(e), e);
+        } finally {
+            setStarter(null);
+            turn.unlock();
+            if (closed) {
+                close();
+            }
+        }
+    }
+
+    private synchronized void setStarter(@Nullable Thread thread) {
+        starter = thread;
+    }
+
+    /** Starts no more, and interrupts one that is starting. */
+    synchronized void interrupt() {
+        closed = true;
+        if (starter != null && !starter.equals(Thread.currentThread())) {
+            starter.interrupt();
         }
     }
 
     /** In reverse order. */
-    synchronized void close() {
-        while (!running.isEmpty()) {
+    void close() {
+        for (AutoCloseable task = running.poll(); task != null; task = running.poll()) {
             try {
-                running.pop().close();
+                task.close();
             } catch (Exception e) {
                 log.warn("A task of whileRunning could not close", e);
             }

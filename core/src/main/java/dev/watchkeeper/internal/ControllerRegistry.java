@@ -1,6 +1,7 @@
 package dev.watchkeeper.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.internal.RunningController;
@@ -8,12 +9,14 @@ import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.runtime.internal.Deadline;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** A manager's controllers, by name. */
@@ -21,10 +24,13 @@ public final class ControllerRegistry {
     private final ControllerServices services;
     private final Diagnostics diagnostics;
     private final MemberSet members;
-    private final Map<String, MemberControllers<?>> onMembers = new ConcurrentHashMap<>();
+    private final Map<String, MemberControllers<?>> onMembers = new ConcurrentSkipListMap<>();
 
     /** Those in member clusters too, under their qualified names. */
     private final Map<String, RunningController<?>> controllers = new ConcurrentSkipListMap<>();
+
+    /** For each name that a closed controller had, the keys on which it is still at work. */
+    private final Map<String, Predicate<Key>> retired = new ConcurrentHashMap<>();
 
     @GuardedBy("this")
     private boolean started;
@@ -46,14 +52,14 @@ public final class ControllerRegistry {
         // A join holds the members' lock when it comes here, so that one is always taken first.
         synchronized (members) {
             check(spec);
-            if (!spec.isOnEveryMember()) {
+            if (!spec.onEveryMember) {
                 return build(spec, services);
             }
             var each = new MemberControllers<>(spec, member -> build(spec, member), closing -> {
                 members.removeListener(closing);
-                onMembers.remove(spec.name(), closing);
+                onMembers.remove(spec.name, closing);
             });
-            onMembers.put(spec.name(), each);
+            onMembers.put(spec.name, each);
             members.addListener(each);
             return each;
         }
@@ -64,21 +70,25 @@ public final class ControllerRegistry {
             throw new IllegalStateException("the manager is closed");
         }
         Checkpoints checkpoints = services.checkpoints();
-        if (services.ownership().shards() > 1
-                && spec.hasOnDeleted()
-                && (checkpoints == null || !checkpoints.store().isShared())) {
+        Partitioning partitioning = services.ownership().partitioning();
+        // Without a store, an election's standby remembers the deletes that it has seen.
+        if (spec.onDeleted != null
+                && (checkpoints == null
+                        ? partitioning.shards() > 1
+                        : partitioning.isContested() && !checkpoints.store().isShared())) {
             throw new IllegalStateException(
-                    "with sharding, the onDeleted of " + spec.name()
+                    "with " + (partitioning.shards() > 1 ? "sharding" : "an election") + ", the onDeleted of "
+                            + spec.name
                             + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
         }
-        if (spec.isOnEveryMember() && spec.hasOnDeleted() && checkpoints == null) {
+        if (spec.onEveryMember && spec.onDeleted != null && checkpoints == null) {
             throw new IllegalStateException(
-                    "on every member, the onDeleted of " + spec.name()
+                    "on every member, the onDeleted of " + spec.name
                             + " could be lost when a member gets new credentials: give the manager a store, or use a finalizer");
         }
-        if (controllers.containsKey(spec.name()) || onMembers.containsKey(spec.name())) {
+        if (controllers.containsKey(spec.name) || onMembers.containsKey(spec.name)) {
             throw new IllegalArgumentException(
-                    "there is already a controller named '" + spec.name() + "'; give this one another with named(...)");
+                    "there is already a controller named '" + spec.name + "'; give this one another with named(...)");
         }
     }
 
@@ -87,7 +97,8 @@ public final class ControllerRegistry {
         if (closed) {
             throw new IllegalStateException("the manager is closed");
         }
-        var controller = new RunningController<>(spec, where, members, this::remove);
+        var controller = new RunningController<>(
+                spec, where, members, retired.getOrDefault(where.qualified(spec.name), key -> false), this::remove);
         controllers.put(controller.view().name(), controller);
         diagnostics.added(controller);
         if (started) {
@@ -97,6 +108,7 @@ public final class ControllerRegistry {
     }
 
     private void remove(RunningController<?> controller) {
+        retired.put(controller.view().name(), controller.stillRunning());
         diagnostics.removed(controller);
         controllers.remove(controller.view().name());
     }

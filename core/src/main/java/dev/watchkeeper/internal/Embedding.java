@@ -1,13 +1,16 @@
 package dev.watchkeeper.internal;
 
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.Transport;
 import io.fabric8.kubernetes.client.Config;
 import java.util.HashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /** Lets the test kit put a manager on a server in memory, run its controllers by hand, and crash it. */
 public interface Embedding {
@@ -19,9 +22,17 @@ public interface Embedding {
                 : new Embedding() {};
     }
 
-    /** Null for HTTP. */
-    default @Nullable Transport transport() {
-        return null;
+    default Transport transport(Cluster cluster, Scheduler scheduler) {
+        return new HttpTransport(cluster, scheduler);
+    }
+
+    default Scheduler scheduler() {
+        return new ThreadScheduler();
+    }
+
+    /** A simulation makes do with fewer shards. */
+    default Partitioning partitioning(Partitioning chosen) {
+        return chosen;
     }
 
     /** Once it closes, a manager without an election writes nothing and reports nothing, as if its process had died. */

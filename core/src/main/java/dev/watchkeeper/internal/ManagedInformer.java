@@ -14,6 +14,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
@@ -50,7 +51,8 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
                 cluster,
                 new HttpTransport(cluster, scheduler),
                 scheduler,
-                new ClusterRuntime.Options(Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}));
+                new ClusterRuntime.Options(
+                        Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE));
         runtime.informers().start();
         return new ManagedInformer<>(runtime.informers(), watch, scheduler.clock(), () -> {
             runtime.close();

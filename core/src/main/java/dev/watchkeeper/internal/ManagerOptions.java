@@ -3,6 +3,7 @@ package dev.watchkeeper.internal;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.observation.ObservationRegistry;
@@ -15,8 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class ManagerOptions implements Cloneable {
     public @Nullable Cluster cluster;
     public @Nullable ElectionSpec election;
-    public boolean sharded;
-    public boolean divided;
+    public Partitioning partitioning = new Partitioning.Solo();
     public @Nullable StateStore store;
     public @Nullable MeterRegistry registry;
     public @Nullable ObservationRegistry observations;

@@ -4,6 +4,7 @@ import dev.watchkeeper.controller.internal.spec.ControllerSpecBuilder;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
@@ -55,11 +56,11 @@ public record ManagerSettings(Function<String, @Nullable String> properties) {
     }
 
     private void election(ManagerOptions options) {
-        read(
-                "election.name",
-                name -> options.election = options.election == null
-                        ? (ElectionSpec) Election.named(name)
-                        : options.election.renamed(name));
+        read("election.name", name -> {
+            options.partitioning = options.election == null ? new Partitioning.Elected() : options.partitioning;
+            options.election =
+                    options.election == null ? (ElectionSpec) Election.named(name) : options.election.renamed(name);
+        });
         read("election.namespace", namespace -> {
             Namespaces.of(namespace);
             options.election = (ElectionSpec) elected(options).inNamespace(namespace);
@@ -67,8 +68,12 @@ public record ManagerSettings(Function<String, @Nullable String> properties) {
         read("election.mode", text -> {
             String mode = choice(text, "leader", "sharded", "none", "divided");
             options.election = mode.equals("none") ? null : elected(options);
-            options.divided = mode.equals("divided");
-            options.sharded = options.divided || mode.equals("sharded");
+            options.partitioning = switch (mode) {
+                case "leader" -> new Partitioning.Elected();
+                case "sharded" -> new Partitioning.ByKey(Partitioning.SHARDS);
+                case "divided" -> new Partitioning.ByNamespace(Partitioning.SHARDS);
+                default -> new Partitioning.Solo();
+            };
         });
     }
 

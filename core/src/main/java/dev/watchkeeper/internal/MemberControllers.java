@@ -54,7 +54,7 @@ final class MemberControllers<T extends HasMetadata> implements Controller<T>, M
 
     @Override
     public String name() {
-        return spec.name();
+        return spec.name;
     }
 
     @Override

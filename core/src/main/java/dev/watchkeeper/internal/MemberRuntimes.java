@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.diagnostics.internal.RequestMeters;
 import dev.watchkeeper.informer.StateStore;
@@ -16,8 +17,8 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.auth.InlineKubeconfig;
-import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.TracingTransport;
+import dev.watchkeeper.transport.internal.http.Transport;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import java.io.IOException;
@@ -26,6 +27,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,6 +42,11 @@ public final class MemberRuntimes implements Members {
         @Override
         public Checkpoint open(String name, boolean takeOver) throws IOException {
             return store.open("member/" + member + "/" + name, takeOver);
+        }
+
+        @Override
+        public boolean mayHave(String name) throws IOException {
+            return store.mayHave("member/" + member + "/" + name);
         }
 
         @Override
@@ -61,7 +69,7 @@ public final class MemberRuntimes implements Members {
     private final Map<String, ClusterRuntime> runtimes = new ConcurrentHashMap<>();
 
     /** Changes of one member take turns, and wait for no other's. */
-    private final Map<String, Object> turns = new ConcurrentHashMap<>();
+    private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
     private volatile boolean started;
     private volatile boolean closed;
@@ -88,19 +96,15 @@ public final class MemberRuntimes implements Members {
                     "a member's name takes lower-case letters, digits, dots and dashes, not '" + Text.line(name, 300)
                             + "'");
         }
-        var transport = new HttpTransport(cluster, home.scheduler());
-        synchronized (turns.computeIfAbsent(name, unused -> new Object())) {
+        Transport transport = Embedding.of(cluster).transport(cluster, home.scheduler());
+        inTurn(name, () -> {
             members.absent().put(name, "it is joining");
-            try {
-                stop(name);
-                add(name, cluster, transport);
-            } finally {
-                members.absent().remove(name);
-            }
-        }
+            stop(name);
+            add(name, cluster, transport);
+        });
     }
 
-    private synchronized void add(String name, Cluster given, HttpTransport transport) {
+    private synchronized void add(String name, Cluster given, Transport transport) {
         if (closed) {
             transport.close();
             throw new IllegalStateException("the manager is closed");
@@ -133,9 +137,17 @@ public final class MemberRuntimes implements Members {
 
     @Override
     public void leave(String name) {
-        synchronized (turns.computeIfAbsent(name, unused -> new Object())) {
+        inTurn(name, () -> stop(name));
+    }
+
+    private void inTurn(String name, Runnable change) {
+        Lock turn = turns.computeIfAbsent(name, unused -> home.clock().newLock());
+        turn.lock();
+        try {
+            change.run();
+        } finally {
             members.absent().remove(name);
-            stop(name);
+            turn.unlock();
         }
     }
 
@@ -190,9 +202,14 @@ public final class MemberRuntimes implements Members {
     public List<PolicyRule> rbacRules() {
         var roles = new Roles();
         for (ControllerSpec<?> spec : controllers.specs()) {
-            spec.watchesInMembers()
+            SiteSpec<?> there = spec.onEveryMember ? spec.home : spec.inMembers;
+            Stream.of(
+                            spec.onEveryMember ? Stream.of(spec.watch) : Stream.<Watch<?>>empty(),
+                            there.reads.stream(),
+                            there.sources.stream().map(source -> source.watch))
+                    .<Watch<?>>flatMap(watches -> watches)
                     .forEach(watch -> roles.allow(home.informers().complete(watch)));
-            spec.needsInMembers().forEach(roles::allow);
+            there.needs.forEach(roles::allow);
         }
         if (options.store != null) {
             roles.allowClusterIdentity();

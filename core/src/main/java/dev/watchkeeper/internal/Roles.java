@@ -1,9 +1,9 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
@@ -30,13 +30,13 @@ public final class Roles {
     private final List<PolicyRule> urls = new ArrayList<>();
 
     public void allow(WatchSpec<?> watch) {
-        allow(new ControllerSpec.Need(watch.kind(), "", List.of("list", "watch")));
+        allow(new SiteSpec.Need(watch.kind(), "", "", List.of("list", "watch")));
         if (watch.namespaces() instanceof NamespaceChoice.Labelled) {
             allow(new Subject("", "namespaces", ""), List.of("list", "watch"));
         }
     }
 
-    public void allow(ControllerSpec.Need need) {
+    public void allow(SiteSpec.Need need) {
         Kind<?> kind = need.kind();
         String plural = kind.plural();
         allow(
@@ -48,12 +48,12 @@ public final class Roles {
     }
 
     /** RBAC cannot confine a create to one name, and the names of shards' members are not known beforehand. */
-    public void allow(Coordinator coordinator) {
-        if (coordinator.isSharded()) {
-            allow(new Subject(COORDINATION, LEASES, ""), List.of("get", "list", "create", "update", "delete"));
-        } else {
-            allow(new Subject(COORDINATION, LEASES, ""), List.of("create"));
-            allow(new Subject(COORDINATION, LEASES, coordinator.name()), List.of("get", "update"));
+    public void allowLeases(String election, Partitioning partitioning) {
+        allow(
+                new Subject(COORDINATION, LEASES, ""),
+                partitioning.shards() > 1 ? List.of("get", "list", "create", "update", "delete") : List.of("create"));
+        if (partitioning.shards() == 1) {
+            allow(new Subject(COORDINATION, LEASES, election), List.of("get", "update"));
         }
     }
 

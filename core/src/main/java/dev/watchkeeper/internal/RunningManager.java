@@ -20,10 +20,10 @@ import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.TracingTransport;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
@@ -35,7 +35,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -53,16 +52,16 @@ public final class RunningManager {
     private static final Duration MOMENT = Duration.ofSeconds(1);
     private static final Duration LAST_REQUESTS = Duration.ofSeconds(10);
 
-    private final ThreadScheduler scheduler = new ThreadScheduler();
-    private final Clock clock = scheduler.clock();
+    private final Scheduler scheduler;
+    private final Clock clock;
     private final int workers;
     private final ClusterRuntime home;
     private final ControllerServices services;
     private final ControllerRegistry controllers;
     private final MemberRuntimes members;
     private final Diagnostics diagnostics;
-    private final LeaderTasks leaderTasks = new LeaderTasks(scheduler, this::fail);
-    private final Companions companions = new Companions();
+    private final LeaderTasks leaderTasks;
+    private final Companions companions;
     private final Client client;
     private final @Nullable Coordinator coordinator;
     private final Servers servers;
@@ -80,19 +79,21 @@ public final class RunningManager {
     public RunningManager(ManagerOptions options) {
         Cluster cluster = options.cluster();
         ElectionSpec election = options.election;
+        Embedding embedding = Embedding.of(cluster);
+        scheduler = embedding.scheduler();
+        clock = scheduler.clock();
+        leaderTasks = new LeaderTasks(scheduler, this::fail);
+        companions = new Companions(clock);
         workers = options.workers;
         MeterRegistry registry =
                 options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var requests = new RequestMeters(registry, cluster);
-        var ownership = new ShardOwnership(options.sharded ? Coordinator.SHARDS : 1, options.divided, clock);
-        Division division = options.divided ? Division.following(ownership) : Division.NONE;
-        Embedding embedding = Embedding.of(cluster);
+        var ownership = new ShardOwnership(embedding.partitioning(options.partitioning), clock);
+        Division division = Division.following(ownership);
+
         home = new ClusterRuntime(
                 cluster,
-                TracingTransport.around(
-                        Objects.requireNonNullElseGet(
-                                embedding.transport(), () -> new HttpTransport(cluster, scheduler)),
-                        options.observations),
+                TracingTransport.around(embedding.transport(cluster, scheduler), options.observations),
                 scheduler,
                 new ClusterRuntime.Options(
                         options.namespaces, options.store, election != null, requests, this::fail, division));
@@ -115,7 +116,7 @@ public final class RunningManager {
             servers = Servers.open(options, diagnostics, home.server(), scheduler);
         } catch (RuntimeException e) {
             home.close();
-            scheduler.close();
+            scheduler.close(ThreadScheduler.INTERRUPT_GRACE);
             diagnostics.close();
             throw e;
         }
@@ -170,7 +171,7 @@ public final class RunningManager {
         leaderTasks.add(start);
     }
 
-    public synchronized void whileRunning(Callable<? extends AutoCloseable> start) {
+    public void whileRunning(Callable<? extends AutoCloseable> start) {
         requireOpen();
         companions.add(start);
         if (started) {
@@ -185,11 +186,11 @@ public final class RunningManager {
     public List<PolicyRule> rbacRules() {
         var roles = new Roles();
         services.informers().watches().forEach(roles::allow);
-        controllers.all().stream()
-                .filter(controller -> !controller.spec().isOnEveryMember())
-                .forEach(controller -> controller.needs().forEach(roles::allow));
+        controllers.specs().stream()
+                .filter(spec -> !spec.onEveryMember)
+                .forEach(spec -> spec.home.needs.forEach(roles::allow));
         if (coordinator != null) {
-            roles.allow(coordinator);
+            roles.allowLeases(coordinator.name(), services.ownership().partitioning());
         }
         if (services.checkpoints() != null) {
             roles.allowClusterIdentity();
@@ -201,12 +202,21 @@ public final class RunningManager {
         return roles.rules();
     }
 
-    public synchronized void start() {
+    /** Users' tasks start under no lock, so that one that hangs cannot keep {@link #close()} from interrupting it. */
+    public void start() {
+        requireOpen();
+        if (!started) {
+            companions.start();
+            startOwnParts();
+            companions.start();
+        }
+    }
+
+    private synchronized void startOwnParts() {
         requireOpen();
         if (started) {
             return;
         }
-        companions.start();
         started = true;
         if (coordinator == null) {
             services.ownership().claimEverything(Embedding.of(home.cluster()).life());
@@ -224,11 +234,7 @@ public final class RunningManager {
         Runnable unhook = ThreadScheduler.onShutdown(this::close);
         boolean interrupted = false;
         try {
-            synchronized (this) {
-                if (!closed) {
-                    start();
-                }
-            }
+            startUnlessClosed();
             await();
         } catch (InterruptedException e) {
             interrupted = true;
@@ -237,6 +243,16 @@ public final class RunningManager {
             unhook.run();
             if (interrupted) {
                 Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private void startUnlessClosed() {
+        try {
+            start();
+        } catch (RuntimeException e) {
+            if (!closed) {
+                throw e;
             }
         }
     }
@@ -282,6 +298,7 @@ public final class RunningManager {
 
     private void shutDown() {
         Deadline drain = Deadline.after(clock, services.drainTimeout());
+        companions.interrupt();
         boolean drained = controllers.close(drain);
         Future<?> tasks = leaderTasks.close();
         if (!Deadline.after(clock, Backoff.longer(drain.remaining(), MOMENT)).await(tasks)) {

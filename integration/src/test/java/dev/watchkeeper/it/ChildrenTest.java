@@ -229,7 +229,8 @@ class ChildrenTest extends ClusterTest {
         Deployment byHand = admin.create(deployment("web", "theirs"));
         operate(
                 builder -> builder.owns(Deployment.class),
-                (widget, context) -> context.apply(deployment("web", "ours"), Apply.replacing(Propagation.BACKGROUND)));
+                (widget, context) -> context.apply(
+                        deployment("web", "ours"), Apply.replacing(Propagation.BACKGROUND), Apply.adopting()));
         awaitRefusal(1, "immutable");
         assertThat(fetch(Deployment.class, "web")).isEqualTo(byHand);
     }

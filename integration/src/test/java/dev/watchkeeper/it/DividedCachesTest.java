@@ -2,7 +2,6 @@ package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
@@ -13,16 +12,20 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class DividedCachesTest extends ClusterTest {
     private static final String FINALIZER = "example.com/divided";
@@ -52,12 +55,21 @@ class DividedCachesTest extends ClusterTest {
         return manager.start();
     }
 
+    /** A namespace that a replica does not hold is refused as such. Any other failure fails the test. */
     private List<String> held(Manager replica, List<String> namespaces) {
         return namespaces.stream()
-                .filter(namespace ->
-                        catchThrowable(() -> assertThat(replica.informer(ours()).list(namespace))
-                                        .hasSize(1))
-                                == null)
+                .filter(namespace -> {
+                    try {
+                        return replica.informer(ours()).list(namespace).size() == 1;
+                    } catch (IllegalStateException e) {
+                        if (!e.getMessage()
+                                .matches(".*(does not hold the namespace " + namespace
+                                        + "|cannot be read before it is synced).*")) {
+                            throw e;
+                        }
+                        return false;
+                    }
+                })
                 .toList();
     }
 
@@ -98,25 +110,42 @@ class DividedCachesTest extends ClusterTest {
         assertThat(deletions).contains("cleanup " + moved + "/m").allMatch(line -> line.endsWith(moved + "/m"));
     }
 
-    @Test
-    void aReplicaOfTheOtherModeDoesNothingUntilTheRestHaveGone() {
-        Manager whole = manager(options -> options.sharding(ELECTION)).start();
-        await().until(whole::isLeader);
-        Manager divided = replica("divided");
+    @ParameterizedTest
+    @CsvSource({
+        "leader,sharded",
+        "sharded,leader",
+        "sharded,divided",
+        "divided,sharded",
+        "divided,leader",
+        "leader,divided"
+    })
+    void aReplicaOfAnotherModeIsAReadyStandbyUntilTheRestHaveGone(String from, String to) {
+        Map<String, Manager> replicas = new HashMap<>();
+        create("a");
+        for (String mode : List.of(from, to)) {
+            Manager replica = manager(options ->
+                    options.leaderElection(ELECTION).settings(Map.of("watchkeeper.election.mode", mode)::get));
+            replica.controller(maps()).reconcile((map, context) -> {
+                reconciled.add(mode);
+                return Result.done();
+            });
+            replicas.put(mode, replica.start());
+            await().until(() -> reconciled.contains(from));
+        }
+        int before = proxy.count(request -> request.isFor("leases"));
+        await().until(() ->
+                replicas.get(to).problems().isEmpty() && proxy.count(request -> request.isFor("leases")) > before + 30);
+        assertThat(reconciled).containsExactly(from);
+        assertThat(replicas.get(to).isLeader()).isFalse();
 
-        await().untilAsserted(() ->
-                assertThat(divided.problems()).anyMatch(problem -> problem.contains("keeps whole caches")));
-        assertThat(whole.problems()).isEmpty();
-        assertThat(divided.isLeader()).isFalse();
-
-        whole.close();
-        await().until(divided::isLeader);
+        replicas.get(from).close();
+        await().until(() -> reconciled.contains(to));
     }
 
     @Test
     void numberedNamespacesSpreadOverTheShards() {
         assertThat(IntStream.range(0, 200)
-                        .map(number -> ShardOwnership.shardOfNamespace("team-" + number))
+                        .map(number -> Partitioning.shardOfNamespace("team-" + number))
                         .distinct()
                         .count())
                 .isGreaterThan(50);

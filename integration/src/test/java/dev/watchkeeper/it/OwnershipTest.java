@@ -326,7 +326,7 @@ class OwnershipTest extends ClusterTest {
         odd.getMetadata().setFinalizers(story.equals("never reconciled") ? List.of() : List.of(HOLD));
         odd = admin.create(odd);
         Queue<String> cleaned = new ConcurrentLinkedQueue<>();
-        manager = manager();
+        manager = manager(options -> options.diagnoseAfter(Duration.ofSeconds(1)));
         ControllerBuilder<Widget> builder = manager.controller(Widget.class);
         if (!story.equals("own finalizer")) {
             builder.finalizer(HOLD, (widget, context) -> {
@@ -345,6 +345,13 @@ class OwnershipTest extends ClusterTest {
         cluster.awaitQuiescence(manager.start());
         admin.delete(odd);
         Kind<GenericKubernetesResource> raw = Kind.of(odd.getApiVersion(), "Widget");
+        if (story.equals("cleanup needs the field")) {
+            await().untilAsserted(() -> assertThat(manager.findings())
+                    .anyMatch(finding -> finding.code().equals("stuck-finalizer")
+                            && finding.evidence().contains("size")));
+            await().until(() -> cleaned.size() > 5);
+            admin.patch(odd, Map.of("spec", Map.of("size", 1)));
+        }
         await().until(() -> admin.fetch(raw, key("odd")).isEmpty());
         assertThat(Set.copyOf(cleaned)).isEqualTo(story.equals("never reconciled") ? Set.of() : Set.of("kept"));
     }

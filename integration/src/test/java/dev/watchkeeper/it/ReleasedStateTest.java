@@ -18,11 +18,14 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * The fixtures are stores that commit c6d8c25 wrote. Never regenerate one; add another for a new format.
@@ -77,11 +80,12 @@ class ReleasedStateTest extends ClusterTest {
                 assertThat(deleted).containsExactlyInAnyOrder("team-a/m=team-a", "team-b/m=team-b", "team-c/m=team-c"));
     }
 
-    @Test
-    void theLedgersOfDividedCachesStillOweTheirDeletes() throws IOException {
+    @ParameterizedTest
+    @ValueSource(strings = {"divided", "sharded", "leader", "none"})
+    void theLedgersOfDividedCachesStillOweTheirDeletesInEveryMode(String mode) throws IOException {
         StateStore store = ledgers();
-        Manager manager =
-                manager(options -> options.store(store).sharding(Replica.QUICK).dividedCaches());
+        Manager manager = manager(options ->
+                options.store(store).sharding(Replica.QUICK).settings(Map.of("watchkeeper.election.mode", mode)::get));
         awaitTheOwedDeletes(manager, manager.controller(MAPS).named("divided"));
     }
 

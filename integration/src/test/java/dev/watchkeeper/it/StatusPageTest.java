@@ -56,7 +56,7 @@ class StatusPageTest extends ClusterTest {
         Browser browser = cluster.closing(new Browser(390, 800));
         browser.driver.get(url(manager));
 
-        browser.awaitText("#state", "55 failing objects", "findings");
+        browser.awaitText("#state", "55 failing objects", "1 finding");
         browser.awaitText("#objects", "page 1 of 2", "<img src=x>", "not until it changes", "Stack");
         assertThat(browser.driver.getPageSource()).doesNotContain("<img", "the-body");
         assertThat(browser.run("return document.documentElement.scrollWidth"))

@@ -7,18 +7,42 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.testkit.Fault;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Set;
+import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 
 @org.junit.jupiter.api.parallel.Isolated
 class ThreadsTest extends ClusterTest {
+    /** The JVM's own list of threads leaves out virtual ones, so a dump is read where it can make one. */
+    private static List<String> threadNames() throws Exception {
+        if (Runtime.version().feature() < 21) {
+            return Thread.getAllStackTraces().keySet().stream()
+                    .map(thread -> thread.getId() + " " + thread.getName())
+                    .toList();
+        }
+        Path dump = Path.of("target", "threads-" + UUID.randomUUID()).toAbsolutePath();
+        ManagementFactory.getPlatformMBeanServer()
+                .invoke(
+                        new javax.management.ObjectName("com.sun.management:type=HotSpotDiagnostic"),
+                        "dumpThreads",
+                        new Object[] {dump.toString(), "TEXT_PLAIN"},
+                        new String[] {"java.lang.String", "java.lang.String"});
+        return Files.readAllLines(dump).stream()
+                .filter(line -> line.startsWith("#"))
+                .map(line -> line.replaceFirst("#(\\d+) \"([^\"]*)\".*", "$1 $2"))
+                .toList();
+    }
+
     @Test
     void closingLeavesNoThreadEvenWithStalledRequestsAndStuckHandlers() throws Exception {
         create("a");
-        Set<Thread> before = Thread.getAllStackTraces().keySet();
-        var entered = new CountDownLatch(2);
+        List<String> before = threadNames();
+        var entered = new CountDownLatch(3);
         Manager manager = manager(options ->
                 options.leaderElection("test").listen("127.0.0.1", 0).shutdownTimeout(Duration.ofMillis(100)));
         proxy.inject(request -> request.isFor("secrets"), Fault.stall());
@@ -28,16 +52,25 @@ class ThreadsTest extends ClusterTest {
             Thread.sleep(Long.MAX_VALUE);
         });
         manager.controller(ConfigMap.class).reconcile((map, context) -> {
+            context.inBackground("long", () -> {
+                entered.countDown();
+                Thread.sleep(Long.MAX_VALUE);
+                return true;
+            });
             entered.countDown();
             context.fetch(Secret.class, key("x"));
             return Result.done();
         });
         manager.start();
         entered.await();
+        assertThat(threadNames())
+                .anyMatch(name -> name.endsWith("watchkeeper-configmap-0"))
+                .anyMatch(name -> name.endsWith("watchkeeper-configmap-background"));
+
         manager.close();
-        assertThat(Thread.getAllStackTraces().keySet())
-                .filteredOn(thread -> !before.contains(thread))
-                .extracting(Thread::getName)
-                .noneMatch(name -> name.startsWith("watchkeeper") || name.startsWith("HTTP"));
+
+        assertThat(threadNames())
+                .filteredOn(name -> !before.contains(name))
+                .noneMatch(name -> name.matches("\\d+ (watchkeeper|HTTP).*"));
     }
 }

@@ -92,6 +92,16 @@ public final class SqlStore implements StateStore, AutoCloseable {
         }
     }
 
+    @Override
+    public boolean mayHave(String name) throws IOException {
+        return transaction(sql -> {
+            try (PreparedStatement query = prepare(sql, "SELECT 1 FROM watchkeeper_checkpoints WHERE name = ?", name);
+                    ResultSet row = query.executeQuery()) {
+                return row.next();
+            }
+        });
+    }
+
     /**
      * Empties the checkpoints whose names start with a prefix, or all for an empty one. Their subscribers start afresh,
      * with adds and no deletes.

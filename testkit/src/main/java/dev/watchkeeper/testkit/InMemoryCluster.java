@@ -4,12 +4,19 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
-import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.internal.ControllerRegistry;
 import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.testkit.internal.memory.MemoryKinds;
+import dev.watchkeeper.testkit.internal.memory.MemoryObjects;
+import dev.watchkeeper.testkit.internal.memory.MemoryServer;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Transport;
@@ -21,6 +28,7 @@ import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -40,8 +48,8 @@ import tools.jackson.databind.node.ObjectNode;
  * }</pre>
  *
  * The caches and the write path are the real ones; only the server is a model. It has versions, preconditions,
- * finalizers, selectors, the status subresource and field ownership. It has no defaulting, validation, immutable
- * fields, admission, RBAC or garbage collection. An apply or a strategic patch replaces a list whole, except that an
+ * finalizers, selectors, the status subresource, field ownership and garbage collection. It has no defaulting,
+ * validation, immutable fields, admission or RBAC. An apply or a strategic patch replaces a list whole, except that an
  * apply merges conditions and owner references. Nothing triggers a reconcile but {@link #reconcile}.
  */
 public final class InMemoryCluster implements AutoCloseable {
@@ -66,7 +74,17 @@ public final class InMemoryCluster implements AutoCloseable {
     private final CompletableFuture<ControllerRegistry> controllers = new CompletableFuture<>();
     private final CompletableFuture<ControllerServices> services = new CompletableFuture<>();
     private final MemoryKinds kinds = new MemoryKinds(this::declaredKinds);
-    private final MemoryServer server = new MemoryServer(kinds, writes::add);
+    private final MemoryServer server =
+            new MemoryServer(kinds, Clock.SYSTEM, new SplittableRandom(), new MemoryServer.Listener() {
+                @Override
+                public void wrote(String verb, MemoryObjects.Address at) {
+                    boolean witness = at.kind().kind().equals("ControllerRevision")
+                            && at.key().name().startsWith("watchkeeper-");
+                    if (!witness && !at.kind().kind().equals("Event")) {
+                        writes.add(new Write(verb, at.kind().kind(), at.key(), at.subresource()));
+                    }
+                }
+            });
     private final Manager manager;
     private boolean started;
 
@@ -76,7 +94,7 @@ public final class InMemoryCluster implements AutoCloseable {
         config.setNamespace(NAMESPACE);
         new Embedding() {
             @Override
-            public Transport transport() {
+            public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return server;
             }
 
@@ -115,8 +133,8 @@ public final class InMemoryCluster implements AutoCloseable {
         return Stream.concat(
                 services.join().informers().watches().stream().map(WatchSpec::kind),
                 controllers.join().all().stream()
-                        .flatMap(each -> each.needs().stream())
-                        .map(ControllerSpec.Need::kind));
+                        .flatMap(each -> each.spec().home.needs.stream())
+                        .map(SiteSpec.Need::kind));
     }
 
     /**
@@ -159,8 +177,8 @@ public final class InMemoryCluster implements AutoCloseable {
      */
     public Result reconcile(HasMetadata object) throws Exception {
         List<RunningController<?>> found = controllers.join().all().stream()
-                .filter(each -> each.kind().name().equals(object.getKind())
-                        && each.kind().apiVersion().equals(object.getApiVersion()))
+                .filter(each -> each.spec().kind().name().equals(object.getKind())
+                        && each.spec().kind().apiVersion().equals(object.getApiVersion()))
                 .toList();
         if (found.size() != 1) {
             throw new IllegalArgumentException("there are " + found.size() + " controllers of " + object.getKind()
@@ -171,10 +189,29 @@ public final class InMemoryCluster implements AutoCloseable {
             manager.start();
         }
         writes.clear();
-        return found.get(0)
-                .runOnce(
-                        address(object).key(),
-                        Deadline.after(services.join().scheduler().clock(), PATIENCE));
+        Clock clock = services.join().clock();
+        Deadline deadline = Deadline.after(clock, PATIENCE);
+        Outcome outcome = found.get(0).runOnce(address(object).key());
+        while (outcome instanceof Outcome.Refused refused) {
+            if (deadline.hasPassed()) {
+                throw new IllegalStateException("the controller " + found.get(0).name() + " cannot run: "
+                        + refused.refusal().message());
+            }
+            clock.sleep(Duration.ofMillis(1));
+            outcome = found.get(0).runOnce(address(object).key());
+        }
+        return resultOf(outcome);
+    }
+
+    private static Result resultOf(Outcome outcome) throws Exception {
+        if (!(outcome instanceof Outcome.Failed failure)) {
+            return outcome instanceof Outcome.Succeeded success ? success.result() : Result.done();
+        }
+        if (failure.cause() instanceof Error error) {
+            throw error;
+        }
+        Refusal wait = Refusal.waitIn(failure.cause()).orElseThrow(() -> (Exception) failure.cause());
+        return Result.waiting(wait.reason().word, wait.message());
     }
 
     /**

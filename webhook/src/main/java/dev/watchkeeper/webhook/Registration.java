@@ -3,6 +3,7 @@ package dev.watchkeeper.webhook;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
@@ -172,7 +173,13 @@ record Registration(
     }
 
     void remove(boolean mutating) {
-        client.fetch(configuration(mutating), new Key("", secret.name())).ifPresent(client::delete);
+        client.fetch(configuration(mutating), new Key("", secret.name()))
+                .ifPresent(found -> new Deletions("The webhooks", () -> null, line -> {})
+                        .pass(
+                                "deleted " + found.getKind() + " " + secret.name(),
+                                "they have no such hook",
+                                () -> true,
+                                () -> client.delete(found)));
     }
 
     private static Kind<GenericKubernetesResource> configuration(boolean mutating) {

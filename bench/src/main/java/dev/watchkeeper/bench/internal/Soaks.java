@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** {@code bench/soak}: prints what it did and exits 0, or throws at the first broken promise. */
@@ -27,7 +28,7 @@ public final class Soaks {
         String name = args.length > 0 ? args[0] : "faults";
         int count = args.length > 1 ? Integer.parseInt(args[1]) : COUNTS.getOrDefault(name, 200);
         long seed = args.length > 2 ? Long.parseLong(args[2]) : 1;
-        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
+        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", name.equals("simulate") ? "off" : "error");
         if (name.equals("simulate")) {
             simulate(count, seed);
             return;
@@ -52,16 +53,27 @@ public final class Soaks {
         }
     }
 
-    /** Both models at once, each on a thread of its own. */
+    /** The seeds are divided among the cores. */
     private static void simulate(int histories, long firstSeed) {
-        List<String> failures = Stream.<Simulation<?>>of(new WatchSimulation(), new LeaseSimulation())
+        int cores = Runtime.getRuntime().availableProcessors();
+        int share = (histories + cores - 1) / cores;
+        List<String> failures = IntStream.range(0, cores)
                 .parallel()
-                .flatMap(simulation -> simulation.search(firstSeed, histories).stream())
+                .boxed()
+                .flatMap(core -> Stream.<Simulation<?>>of(
+                                new WatchSimulation(), new LeaseSimulation(), new ControllerSimulation())
+                        .flatMap(simulation ->
+                                simulation
+                                        .search(
+                                                firstSeed + (long) core * share,
+                                                Math.min(share, histories - core * share))
+                                        .stream()))
                 .toList();
         failures.forEach(System.out::println);
         check(failures.isEmpty(), () -> "an invariant is broken; replay it with: bench/soak simulate 1 SEED");
-        System.out.println(
-                histories + " histories of watches and as many of Leases broke no invariant; first seed " + firstSeed);
+        System.out.println(histories
+                + " histories each of watches, Leases and controllers broke no invariant; first seed " + firstSeed);
+        System.out.println("Those of controllers covered " + new ControllerSimulation().coverage(firstSeed, histories));
     }
 
     /** Without the watch cache, a compaction really takes the history away. */

@@ -8,6 +8,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.internal.ClusterRuntime;
+import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.store.SqlStore;
@@ -45,11 +46,12 @@ public final class StoreProbe {
                     cluster,
                     new HttpTransport(cluster, scheduler),
                     scheduler,
-                    new ClusterRuntime.Options(Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}));
+                    new ClusterRuntime.Options(
+                            Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE));
             InformerRegistry informers = runtime.informers();
             InformerHandle<Pod> informer = new InformerHandle<>(informers, Watch.of(Pod.class));
             informers.start();
-            while (informers.statuses().get(0).objects() < PodCluster.PODS) {
+            while (informers.statuses("").get(0).objects() < PodCluster.PODS) {
                 Thread.sleep(10);
             }
             ObjectNode figures = Json.object().put("filledSeconds", Jvm.uptimeSeconds() - start);

@@ -6,6 +6,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -64,5 +65,9 @@ public final class Indexes<T extends HasMetadata> {
         for (UserIndex<T> index : active) {
             index.invalidate(key);
         }
+    }
+
+    public List<Trouble> troubles() {
+        return active.stream().flatMap(index -> index.troubles.all().stream()).toList();
     }
 }

@@ -5,7 +5,8 @@ import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,8 +17,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One of users' indexes. A change only marks its key as stale, so the watch never waits for the index's function. A
@@ -25,7 +24,6 @@ import org.slf4j.LoggerFactory;
  * older than the cache was when it was asked. The function runs under no lock.
  */
 public final class UserIndex<T extends HasMetadata> {
-    private static final Logger log = LoggerFactory.getLogger(UserIndex.class);
 
     /** A key with changes that are not filed: the numbers of the first and the last. */
     private static final class Stale {
@@ -56,7 +54,7 @@ public final class UserIndex<T extends HasMetadata> {
     private final Index<T> function;
     private final Function<Key, @Nullable Packed<T>> cache;
     private final Scheduler scheduler;
-    private final ThrottledLog failureLog;
+    final Troubles troubles;
 
     /** Threads that are in the function. If it reads this index, it gets the index as it stands. */
     private final Set<Thread> filing = ConcurrentHashMap.newKeySet();
@@ -80,7 +78,7 @@ public final class UserIndex<T extends HasMetadata> {
         this.function = function;
         this.cache = cache;
         this.scheduler = scheduler;
-        failureLog = ThrottledLog.perSubject(log, scheduler.clock());
+        troubles = new Troubles("An index", scheduler.clock());
     }
 
     synchronized void invalidate(Key key) {
@@ -154,6 +152,9 @@ public final class UserIndex<T extends HasMetadata> {
     private void file(Job<T> job) {
         Packed<T> object = cache.apply(job.key());
         Filed<T> before = job.before();
+        if (object == null) {
+            troubles.clear(job.key());
+        }
         commit(
                 job,
                 object == null
@@ -167,9 +168,11 @@ public final class UserIndex<T extends HasMetadata> {
 
     private List<String> valuesOf(Packed<T> object) {
         try {
-            return List.copyOf(function.valuesOf(object));
+            List<String> values = List.copyOf(function.valuesOf(object));
+            troubles.clear(object.key());
+            return values;
         } catch (Throwable e) {
-            failureLog.warn(object.key(), "An index failed for " + object + ", which is left out of it", e);
+            troubles.failed(object.key(), Trouble.Sort.MAPPER, object.kind().name() + " " + object.key(), e);
             return List.of();
         }
     }

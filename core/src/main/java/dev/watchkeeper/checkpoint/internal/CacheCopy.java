@@ -10,7 +10,7 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.Lock;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +23,7 @@ final class CacheCopy<T extends HasMetadata> implements ProgressLog<T> {
     private final Clock clock;
 
     /** Held while the store is read, which is the one place where the namespaces' watches wait for each other. */
-    private final ReentrantLock opening = new ReentrantLock();
+    private final Lock opening;
 
     @GuardedBy("opening")
     private CheckpointFile.@Nullable Contents<T> unclaimed;
@@ -31,6 +31,7 @@ final class CacheCopy<T extends HasMetadata> implements ProgressLog<T> {
     CacheCopy(BatchWriter<T> writer, Clock clock) {
         this.writer = writer;
         this.clock = clock;
+        opening = clock.newLock();
     }
 
     @Override

@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -74,6 +75,12 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
         tidying.put(CheckpointFormat.PROVENANCE, CheckpointFormat.encode(ours));
         checkpoint.commit(tidying, 0);
         return contents;
+    }
+
+    boolean hasObjects() throws IOException {
+        var any = new AtomicBoolean();
+        checkpoint.load((key, row) -> any.compareAndSet(false, key.startsWith(CheckpointFormat.OBJECT)));
+        return any.get();
     }
 
     private Contents<T> decode(Map<String, byte[]> rows, Map<String, byte @Nullable []> tidying) throws IOException {

@@ -1,15 +1,19 @@
 package dev.watchkeeper.checkpoint.internal;
 
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
-import java.util.OptionalInt;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -28,14 +32,19 @@ public record Checkpoints(
         Scheduler scheduler,
         Consumer<StateException> onRefusal)
         implements ProgressLog.Factory {
+    @Override
+    public boolean hasStore() {
+        return true;
+    }
+
     /**
      * Of no use to standbys, whose caches are warm, and not to be trusted after a transform, whose code may have
      * changed.
      */
     @Override
-    public <T extends HasMetadata> @Nullable ProgressLog<T> warmStart(WatchSpec<T> spec, Codec<T> codec) {
+    public <T extends HasMetadata> ProgressLog<T> warmStart(WatchSpec<T> spec, Codec<T> codec) {
         return elected || spec.transform() != null || !(spec.namespaces() instanceof NamespaceChoice.Fixed)
-                ? null
+                ? ProgressLog.none()
                 : new CacheCopy<>(
                         writer("cache/" + spec + " as " + spec.kind().type().getName(), spec, codec, true),
                         scheduler.clock());
@@ -46,11 +55,37 @@ public record Checkpoints(
         return new SubscriberLog<>(writer("subscriber/" + name, spec, codec, false), scheduler.clock());
     }
 
-    /** {@code shard} is empty without sharding. */
-    public <T extends HasMetadata> DeleteLedger<T> ledger(
-            String controller, OptionalInt shard, WatchSpec<T> spec, Codec<T> codec) {
-        return new DeleteLedger<>(writer(
-                "controller/" + controller + (shard.isPresent() ? "/" + shard.getAsInt() : ""), spec, codec, false));
+    /** {@code name} is the controller's, with {@link Partitioning#ledger} after it. */
+    public <T extends HasMetadata> DeleteLedger<T> ledger(String name, WatchSpec<T> spec, Codec<T> codec) {
+        return new DeleteLedger<>(writer("controller/" + name, spec, codec, false), scheduler.clock());
+    }
+
+    /** Stores some of the objects elsewhere, and returns those. */
+    public interface Mover<T extends HasMetadata> {
+        List<Packed<T>> move(List<Packed<T>> objects) throws IOException, InterruptedException;
+    }
+
+    /** Takes objects out of a ledger that nobody keeps open, and says whether it is empty now. */
+    public <T extends HasMetadata> boolean drain(String ledger, WatchSpec<T> spec, Codec<T> codec, Mover<T> mover)
+            throws IOException, InterruptedException {
+        String name = "controller/" + ledger;
+        if (!store.mayHave(name)) {
+            return true;
+        }
+        try (var file =
+                new CheckpointFile<>(store.open(name, elected), name, codec, spec.kind(), store.keepsSecrets())) {
+            List<Packed<T>> objects =
+                    file.hasObjects() ? file.load(provenance.apply(spec), false).objects() : List.of();
+            Map<String, byte @Nullable []> removals = new HashMap<>();
+            mover.move(objects).forEach(object -> removals.put(CheckpointFormat.OBJECT + object.uid(), null));
+            if (!removals.isEmpty()) {
+                file.commit(removals, 0);
+            }
+            return removals.size() == objects.size();
+        } catch (StateException e) {
+            // Another replica may have opened it for its own shards.
+            throw new IOException(e.getMessage(), e);
+        }
     }
 
     private <T extends HasMetadata> BatchWriter<T> writer(

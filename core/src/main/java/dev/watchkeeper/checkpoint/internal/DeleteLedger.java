@@ -1,9 +1,8 @@
 package dev.watchkeeper.checkpoint.internal;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.runtime.internal.Clock;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Duration;
@@ -11,8 +10,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,9 +21,11 @@ public final class DeleteLedger<T extends HasMetadata> {
     private static final Duration LONGEST_COMMIT = Duration.ofSeconds(10);
 
     private final BatchWriter<T> writer;
+    private final Clock clock;
     private final Set<String> stored = ConcurrentHashMap.newKeySet();
 
-    DeleteLedger(BatchWriter<T> writer) {
+    DeleteLedger(BatchWriter<T> writer, Clock clock) {
+        this.clock = clock;
         this.writer = writer;
     }
 
@@ -36,18 +36,21 @@ public final class DeleteLedger<T extends HasMetadata> {
         return objects;
     }
 
-    /** Returns once the object is in the store. */
-    public void enter(Snapshot<T> object) throws IOException, InterruptedException {
-        if (stored.contains(object.uid())) {
+    /** Returns once the objects are in the store. */
+    public void enter(List<? extends Snapshot<T>> objects) throws IOException, InterruptedException {
+        List<? extends Snapshot<T>> missing = objects.stream()
+                .filter(object -> !stored.contains(object.uid()))
+                .toList();
+        if (missing.isEmpty()) {
             return;
         }
-        put(object);
-        try {
-            writer.flush().get(LONGEST_COMMIT.toSeconds(), SECONDS);
-        } catch (ExecutionException | TimeoutException e) {
-            throw new IOException("the store has not accepted " + object + ", so its delete could be lost");
+        missing.forEach(this::put);
+        Future<?> commit = writer.flush();
+        clock.await(commit, LONGEST_COMMIT);
+        if (!commit.isDone()) {
+            throw new IOException("the store has not accepted " + missing.get(0) + ", so its delete could be lost");
         }
-        stored.add(object.uid());
+        missing.forEach(object -> stored.add(object.uid()));
     }
 
     /** Keeps the last known state of an object that has been entered. */

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  * @param endpoint the server's address and a hash of its certificate authority, which stand in for the UID
  */
 public record Provenance(String cluster, String endpoint, String watch) {
-    public static Provenance of(RestClient server, Cluster where, WatchSpec<?> spec) {
+    /** That of a cluster alone. */
+    public static Provenance of(RestClient server, Cluster where) {
         String cluster;
         try {
             cluster = server.call(
@@ -39,6 +40,19 @@ public record Provenance(String cluster, String endpoint, String watch) {
             cluster = "";
         }
         URI address = HttpTransport.address(where);
+        return new Provenance(
+                cluster,
+                address.getHost() + ":" + address.getPort() + address.getRawPath() + " "
+                        + hash(HttpTransport.authority(where).getBytes(UTF_8)),
+                "");
+    }
+
+    /** Tells the cluster from all others. Marks in member clusters hold it. */
+    public String clusterId() {
+        return cluster.isEmpty() ? hash(endpoint.getBytes(UTF_8)) : cluster;
+    }
+
+    public Provenance watching(WatchSpec<?> spec) {
         // Spelled out here, and not by toString, because it is part of the stored format.
         String scope = spec.namespaces() instanceof NamespaceChoice.Fixed fixed
                 ? String.join(",", new TreeSet<>(fixed.names()))
@@ -52,11 +66,7 @@ public record Provenance(String cluster, String endpoint, String watch) {
                         spec.fields().text(),
                         (spec.has(WatchSpec.Flag.METADATA_ONLY) ? "metadata" : "whole")
                                 + (spec.has(WatchSpec.Flag.MANAGED_FIELDS) ? "+managedFields" : ""));
-        return new Provenance(
-                cluster,
-                address.getHost() + ":" + address.getPort() + address.getRawPath() + " "
-                        + hash(HttpTransport.authority(where).getBytes(UTF_8)),
-                watch);
+        return new Provenance(cluster, endpoint, watch);
     }
 
     /** Part of the stored format, here and as a dictionary's name. */

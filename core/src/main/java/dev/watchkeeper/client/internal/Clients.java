@@ -7,6 +7,7 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.util.List;
 import java.util.Set;
@@ -87,11 +88,15 @@ public final class Clients {
             this.scope = scope;
             requests = new ObjectRequests(server, scheduler.clock(), scope.log());
             reader = new LiveReader(requests, informers, refusals);
-            Snapshot<?> owner = scope.object();
+            Snapshot<?> owner = scope.we().owner();
             ownerCheck = scope.atHome() != null
                     ? scope.atHome()
                     : new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock());
             owning = client(true, false);
+        }
+
+        public WriteScope scope() {
+            return scope;
         }
 
         public LiveClient owning() {
@@ -111,13 +116,19 @@ public final class Clients {
             return reader.read(new Target<>(kind, server.discovery().resolve(kind), key));
         }
 
+        /** Asks the server for the objects of a namespace that no cache covers. */
+        public List<Observed> list(Kind<?> kind, String namespace) {
+            return requests.list(
+                    kind, Request.get(server.discovery().resolve(kind).path(namespace)), true, Observed::live);
+        }
+
         private LiveClient client(boolean setsOwner, boolean dryRun) {
-            String manager = scope.controller();
-            Snapshot<?> object = scope.object();
+            String manager = scope.we().controller();
+            Snapshot<?> object = scope.we().owner();
             // From the last writer to the first. A dry run leaves out those that remember or change something.
             Writer writer = new HttpWriter(requests, manager, dryRun);
             if (!dryRun) {
-                writer = new FencingWriter(scope.mandate(), scope.memory(), writer);
+                writer = new FencingWriter(scope.permit(), scope.memory(), writer);
                 writer = new RecordingWriter(informers, requests, scope, writer);
                 writer = new CachingWriter(informers, reader, writer);
                 writer = new EchoWriter(scope.echoes(), informers, setsOwner ? noticingUnwatched(writer) : writer);
@@ -126,8 +137,10 @@ public final class Clients {
             writer = dryRun ? writer : new SkippingWriter(scope.memory(), manager, scope.log(), writer);
             writer = new ConditionsWriter(manager, writer);
             writer = new HandOverWriter(manager, writer);
-            writer = dryRun ? writer : new TakeOverWriter(scope.formerManagers(), manager, scope::isReconciled, writer);
-            writer = new OwningWriter(scope, setsOwner, ownerCheck, server.discovery(), manager, writer);
+            writer = dryRun
+                    ? writer
+                    : new TakeOverWriter(scope.we().formerManagers(), manager, scope.we()::isOwner, writer);
+            writer = new OwningWriter(scope, setsOwner, ownerCheck, server.discovery(), writer);
             writer = new PreconditionWriter(scope.caches(), reader, write -> true, writer);
             Writer first = new IdentityWriter(scope, dryRun ? new RequestLog() : scope.log(), scheduler, writer);
             return new LiveClient(
@@ -136,7 +149,7 @@ public final class Clients {
                     classes,
                     object.namespace().isEmpty() ? defaultNamespace : object.namespace(),
                     write -> {
-                        scope.mandate().run();
+                        scope.permit().require();
                         return first.write(write);
                     },
                     () -> client(setsOwner, true));
@@ -147,8 +160,12 @@ public final class Clients {
                 Written result = next.write(write);
                 if (!result.gone()
                         && write.yieldsObject()
-                        && OwnerMark.controls(scope.object(), result.metadata())
-                        && informers.overlook(write.target().kind(), result.metadata())) {
+                        && informers.overlook(write.target().kind(), result.metadata())
+                        && Ownership.of(
+                                        scope.we(),
+                                        write.target().kind(),
+                                        Observed.live(result.json().get(), result.metadata()))
+                                .isOurs()) {
                     scope.onUnwatchedChild().accept(write.target());
                 }
                 return result;

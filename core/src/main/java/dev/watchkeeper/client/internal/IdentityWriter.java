@@ -31,8 +31,8 @@ record IdentityWriter(WriteScope scope, RequestLog log, Scheduler scheduler, Wri
         }
         boolean anonymous = write.uid().isEmpty() && write.verb() != Write.Verb.CREATE;
         return next.write(
-                anonymous && scope.isReconciled(write.target())
-                        ? write.only(scope.object().uid(), write.version())
+                anonymous && scope.we().isOwner(write.target())
+                        ? write.only(scope.we().owner().uid(), write.version())
                         : write);
     }
 

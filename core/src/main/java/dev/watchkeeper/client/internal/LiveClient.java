@@ -10,6 +10,7 @@ import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
@@ -31,6 +32,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.VersionInfo;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -284,8 +286,10 @@ public final class LiveClient implements Client {
     }
 
     /** Fails with 409 unless the object is still in the state on which the caller has decided. */
-    public Written deleteUnchanged(Kind<?> kind, Metadata state, String propagationPolicy) {
-        ObjectNode options = Json.object().put("propagationPolicy", propagationPolicy);
+    public Written deleteUnchanged(Kind<?> kind, Metadata state, Propagation propagation) {
+        String policy =
+                propagation.name().charAt(0) + propagation.name().substring(1).toLowerCase(Locale.ROOT);
+        ObjectNode options = Json.object().put("propagationPolicy", policy);
         options.putObject("preconditions").put("resourceVersion", state.resourceVersion());
         return delete(target(kind, state.key()), state.uid(), state.resourceVersion(), options);
     }
@@ -355,6 +359,10 @@ public final class LiveClient implements Client {
         } catch (JsonCodec.Mismatch e) {
             throw new DecodeException("the answer does not fit " + type.getName() + Text.of(e));
         }
+    }
+
+    public JsonCodec classes() {
+        return classes;
     }
 
     @Override

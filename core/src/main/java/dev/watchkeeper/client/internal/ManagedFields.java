@@ -1,7 +1,11 @@
 package dev.watchkeeper.client.internal;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.MissingNode;
@@ -9,6 +13,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** An object's {@code managedFields}: for each manager and subresource, the set of fields that it holds. */
 record ManagedFields(JsonNode entries) {
+    static final ManagedFields NONE = new ManagedFields(MissingNode.getInstance());
     private static final String STATUS = "f:status";
 
     /** Where an apply goes. */
@@ -39,6 +44,30 @@ record ManagedFields(JsonNode entries) {
         return entry.path("manager").asString("").equals(manager)
                 && entry.path("operation").asString("").equals("Apply")
                 && entry.path("subresource").asString("").equals(subresource);
+    }
+
+    /** Whether one of these managers has written the object itself. */
+    boolean hasEntryOf(Predicate<String> managers) {
+        return entries.valueStream()
+                .anyMatch(entry -> !entry.has("subresource")
+                        && managers.test(entry.path("manager").asString("")));
+    }
+
+    /** Who holds the reference to an owner, or without one the owner's label, and whether by an apply. */
+    Map<String, Boolean> holders(@Nullable String ownerUid) {
+        Map<String, Boolean> holders = new TreeMap<>();
+        for (JsonNode entry : entries) {
+            JsonNode metadata = entry.path("fieldsV1").path("f:metadata");
+            if (ownerUid == null
+                    ? metadata.path("f:labels").has("f:" + OwnerMark.LABEL)
+                    : metadata.path("f:ownerReferences").has("k:{\"uid\":\"" + ownerUid + "\"}")) {
+                holders.merge(
+                        entry.path("manager").asString(""),
+                        entry.path("operation").asString("").equals("Apply"),
+                        Boolean::logicalOr);
+            }
+        }
+        return holders;
     }
 
     /** Whether anyone has applied a field, as opposed to updating it. */

@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -60,6 +62,10 @@ public final class Observed {
 
     public byte[] json() {
         return json.get();
+    }
+
+    Map<String, String> annotations() {
+        return MetadataReader.annotations(json());
     }
 
     JsonNode tree() {

@@ -1,5 +1,7 @@
 package dev.watchkeeper.client.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
@@ -33,12 +35,14 @@ public final class OwnerCheck {
         }
     }
 
-    private record Answer(State state, Deadline until) {}
+    private record Answer(State state, boolean changed, Deadline until) {}
 
     private final Snapshot<?> owner;
     private final Supplier<@Nullable Observed> reader;
     private final Clock clock;
     private volatile @Nullable Answer last;
+    private volatile String writtenAs = "";
+    private volatile boolean outdated;
 
     OwnerCheck(Snapshot<?> owner, Supplier<@Nullable Observed> reader, Clock clock) {
         this.owner = owner;
@@ -50,14 +54,43 @@ public final class OwnerCheck {
         return State.of(Packed.of(owner).metadata());
     }
 
+    /** Notes our own write to the owner, which is no news. */
+    Written wrote(Written result) {
+        writtenAs = result.metadata().resourceVersion();
+        return result;
+    }
+
     public State now() {
-        State state = cached();
-        if (state != State.COLLECTING) {
-            Observed live = reader.get();
-            state = live == null ? state : live.hasUid(owner.uid()) ? State.of(live.metadata()) : State.GONE;
-        }
-        last = new Answer(state, Deadline.after(clock, REUSE));
+        Observed live = cached() == State.COLLECTING ? null : reader.get();
+        State state = live == null ? cached() : live.hasUid(owner.uid()) ? State.of(live.metadata()) : State.GONE;
+        last = new Answer(state, live != null && state != State.GONE && differs(live), Deadline.after(clock, REUSE));
         return state;
+    }
+
+    /** Where a kind has generations, a new status alone makes no difference. */
+    private boolean differs(Observed live) {
+        Metadata now = live.metadata();
+        return now.generation() != owner.generation()
+                || !(now.resourceVersion().equals(owner.resourceVersion())
+                        || now.resourceVersion().equals(writtenAs)
+                        || (now.generation() > 0
+                                && now.labels().equals(owner.labels())
+                                && live.annotations().equals(owner.annotations())));
+    }
+
+    /**
+     * Whether a child may go on the word of this reconcile: its owner is still as it was, and the collector is not at
+     * work.
+     */
+    public boolean stillDecides() {
+        State state = recently();
+        outdated |= requireNonNull(last).changed();
+        return !outdated && state != State.COLLECTING && state != State.GONE;
+    }
+
+    /** Whether a child was spared because the owner had changed, so that it must be reconciled again. */
+    public boolean wasOutdated() {
+        return outdated;
     }
 
     public State recently() {

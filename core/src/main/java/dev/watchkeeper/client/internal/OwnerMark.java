@@ -1,53 +1,79 @@
 package dev.watchkeeper.client.internal;
 
-import dev.watchkeeper.cache.Key;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Stands in for an owner reference where Kubernetes allows none: on a child in another namespace, or a cluster-scoped
- * one. The label and the annotation are stored on users' objects, so their form is fixed.
+ * The annotation that says who made a child. It names the child too, so a copy's mark gives itself away.
+ *
+ * <p>The owner is named by a reference. Where Kubernetes allows none, a label and a second annotation stand in for it.
+ * All three are stored on users' objects, so their form is fixed.
+ *
+ * @param home the id of the owner's cluster; empty if the child was made at home alone
+ * @param sites the names under which its cluster was reached
  */
-public final class OwnerMark {
+public record OwnerMark(String controller, String home, Set<String> sites, String child) {
     /** Holds the owner's UID. */
     public static final String LABEL = "watchkeeper.dev/owner-uid";
 
-    /** Holds {@code GROUP/KIND/NAMESPACE/NAME}; the group and the namespace may be empty. */
-    private static final String ANNOTATION = "watchkeeper.dev/owner";
+    /** Holds the owner's {@link Target.Id}. */
+    static final String OWNER = "watchkeeper.dev/owner";
 
-    private OwnerMark() {}
+    static final String MARK = "watchkeeper.dev/mark";
+    private static final Pattern FORM = Pattern.compile("(?s)controller=(\\S+)(?: home=(\\S+) in=(\\S+))? child=(.*)");
 
-    static void add(ObjectNode body, Snapshot<?> owner) {
+    static @Nullable OwnerMark among(Map<String, String> annotations) {
+        Matcher form = FORM.matcher(annotations.getOrDefault(MARK, ""));
+        return !form.matches()
+                ? null
+                : new OwnerMark(
+                        form.group(1),
+                        requireNonNullElse(form.group(2), ""),
+                        Set.copyOf(List.of(
+                                requireNonNullElse(form.group(3), Claimant.HOME).split(",", -1))),
+                        form.group(4));
+    }
+
+    void addTo(ObjectNode body) {
+        String where = home.isEmpty() ? "" : " home=" + home + " in=" + String.join(",", new TreeSet<>(sites));
+        body.withObject("/metadata/annotations").put(MARK, "controller=" + controller + where + " child=" + child);
+    }
+
+    static void addOwner(ObjectNode body, Snapshot<?> owner) {
         body.withObject("/metadata/labels").put(LABEL, owner.uid());
         body.withObject("/metadata/annotations")
-                .put(
-                        ANNOTATION,
-                        String.join("/", owner.kind().group(), owner.kind().name(), owner.namespace(), owner.name()));
+                .put(OWNER, Target.Id.of(owner.kind(), owner.key()).toString());
     }
 
-    /** A merge patch that removes the mark. */
-    public static ObjectNode removal() {
+    public static boolean names(Observed child, String site) {
+        OwnerMark mark = among(child.annotations());
+        return mark != null && mark.sites.contains(site);
+    }
+
+    /**
+     * A merge patch that lets a child go, to the other sites that hold it or altogether. An orphan keeps its mark, and
+     * so can come back.
+     */
+    public static ObjectNode removal(Observed child, Set<String> leftTo) {
         ObjectNode patch = Json.object();
-        patch.withObject("/metadata/labels").putNull(LABEL);
-        patch.withObject("/metadata/annotations").putNull(ANNOTATION);
+        OwnerMark mark = among(child.annotations());
+        if (mark != null && !leftTo.isEmpty()) {
+            new OwnerMark(mark.controller, mark.home, leftTo, mark.child).addTo(patch);
+        } else {
+            patch.withObject("/metadata/labels").putNull(LABEL);
+            patch.withObject("/metadata/annotations").putNull(OWNER);
+        }
+        patch.withObject("/metadata").put("resourceVersion", child.metadata().resourceVersion());
         return patch;
-    }
-
-    public static Optional<Target.Id> owner(Map<String, String> annotations) {
-        String[] parts = annotations.getOrDefault(ANNOTATION, "").split("/", -1);
-        return parts.length == 4
-                ? Optional.of(new Target.Id(parts[0], parts[1], new Key(parts[2], parts[3])))
-                : Optional.empty();
-    }
-
-    /** Whether an object controls a child, by a reference or by a mark. */
-    public static boolean controls(Snapshot<?> owner, Metadata child) {
-        return owner.uid().equals(child.labels().get(LABEL))
-                || child.owners().stream()
-                        .anyMatch(each -> each.controller() && each.uid().equals(owner.uid()));
     }
 }

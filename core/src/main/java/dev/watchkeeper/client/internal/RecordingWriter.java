@@ -72,7 +72,7 @@ record RecordingWriter(InformerRegistry informers, ObjectRequests requests, Writ
                         .valueStream()
                         .filter(entry -> field.isIn(entry.path("fieldsV1")))
                         .map(entry -> entry.path("manager").asString(""))
-                        .filter(manager -> !manager.equals(scope.controller()))
+                        .filter(manager -> !manager.equals(scope.we().controller()))
                         .distinct()
                         .collect(Collectors.joining(" and "));
     }

@@ -34,6 +34,9 @@ public final class RequestLog {
     @GuardedBy("this")
     private final List<String> warnings = new ArrayList<>(0);
 
+    @GuardedBy("this")
+    private final List<String> deletions = new ArrayList<>(0);
+
     /** For one turn in a member cluster. It knows what this reconcile's earlier turns there have written. */
     public RequestLog forMember(String member) {
         var turn = new RequestLog();
@@ -55,6 +58,7 @@ public final class RequestLog {
         long unsent = other.skipped();
         Set<Target.Id> written = other.kept();
         other.warnings().forEach(this::warned);
+        other.deletions().forEach(this::deleted);
         other.records()
                 .forEach(write -> wrote(
                         new WriteRecord(write.verb(), write.target() + "@" + member, write.code(), write.fields())));
@@ -97,6 +101,17 @@ public final class RequestLog {
 
     public synchronized void keep(Target.Id id) {
         kept.add(id);
+    }
+
+    /** The first lines of {@link Deletions}. */
+    public synchronized List<String> deletions() {
+        return List.copyOf(deletions);
+    }
+
+    public synchronized void deleted(String line) {
+        if (deletions.size() < MOST_RECORDS) {
+            deletions.add(line);
+        }
     }
 
     synchronized int keptCount() {

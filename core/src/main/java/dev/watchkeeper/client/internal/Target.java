@@ -15,6 +15,12 @@ public record Target<R extends HasMetadata>(Kind<R> kind, Resource resource, Key
             return new Id(kind.group(), kind.name(), key);
         }
 
+        /** As marks hold it: {@code GROUP/KIND/NAMESPACE/NAME}. */
+        @Override
+        public String toString() {
+            return group + "/" + kind + "/" + key.namespace() + "/" + key.name();
+        }
+
         // Written out, as those of Key are.
         @Override
         public boolean equals(@Nullable Object other) {

@@ -32,6 +32,7 @@ public final class Write {
     private @Nullable Observed observed;
     private @Nullable Supplier<JsonNode> statusAsRead;
     private boolean keepsRestOfStatus;
+    private boolean adopts;
     private List<String> handedOver = List.of();
     private Runnable guard = () -> {};
 
@@ -54,6 +55,7 @@ public final class Write {
         copy.observed = observed;
         copy.statusAsRead = statusAsRead;
         copy.keepsRestOfStatus = keepsRestOfStatus;
+        copy.adopts = adopts;
         copy.handedOver = handedOver;
         copy.guard = guard;
         change.accept(copy);
@@ -122,6 +124,15 @@ public final class Write {
 
     public Write keepingRestOfStatus() {
         return editing("+rest", body -> {}).with(copy -> copy.keepsRestOfStatus = true);
+    }
+
+    /** Whether it may take an object that nothing controls, whoever made it. */
+    boolean adopts() {
+        return adopts;
+    }
+
+    public Write adopting() {
+        return with(copy -> copy.adopts = true);
     }
 
     /** JSON pointers to the fields that someone else is to decide. */

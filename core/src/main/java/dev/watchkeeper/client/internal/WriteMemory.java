@@ -1,7 +1,10 @@
 package dev.watchkeeper.client.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +44,9 @@ public final class WriteMemory {
     /** Objects with a write whose outcome is unknown. */
     final Map<Target.Id, Target<?>> unsure = new ConcurrentHashMap<>(0);
 
+    /** The version at which each of some children had to be read, and turned out not to be ours alone. By UID. */
+    public final Map<String, String> spared = Collections.synchronizedMap(new BoundedMap<>(1024));
+
     /** Fields that were changed: a hash of the place in the high half, and of the value in the low. */
     @GuardedBy("this")
     private long[] changed = NONE;
@@ -65,6 +71,14 @@ public final class WriteMemory {
 
     boolean hasApplied(Target<?> target) {
         return applied.containsKey(new Place(target.id(), ""));
+    }
+
+    /** Whether an object is just as our last apply left it. */
+    boolean hasLeft(Target<?> target, Metadata now) {
+        Applied last = applied.get(new Place(target.id(), ""));
+        return last != null
+                && last.resourceVersion().equals(now.resourceVersion())
+                && last.uid().equals(now.uid());
     }
 
     /** Keeps ever-changing names from piling up. */

@@ -1,34 +1,25 @@
 package dev.watchkeeper.client.internal;
 
-import dev.watchkeeper.cache.Snapshot;
-import java.util.Set;
+import dev.watchkeeper.runtime.internal.Permit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one reconcile lends to its clients.
+ * What one reconcile lends to its clients in one cluster.
  *
- * @param mandate throws once the lease is lost or the reconcile is over
- * @param marked says which children are owned by a mark
+ * @param elsewhere says which children can have no owner reference
  * @param onUnwatchedChild hears of a child that no watch takes in
- * @param atHome asks after the object, if it is in another cluster than these clients
+ * @param atHome asks after the owner, if it is in another cluster than these clients
  */
 public record WriteScope(
-        String controller,
-        Set<String> formerManagers,
-        Snapshot<?> object,
+        Claimant we,
         CacheView caches,
-        Runnable mandate,
+        Permit permit,
         WriteMemory memory,
         Echoes.Run echoes,
         RequestLog log,
         Fights fights,
-        Predicate<Target<?>> marked,
+        Predicate<Target<?>> elsewhere,
         Consumer<Target<?>> onUnwatchedChild,
-        @Nullable OwnerCheck atHome) {
-    /** In a member cluster, an object of the same kind and name is another. */
-    boolean isReconciled(Target<?> target) {
-        return atHome == null && target.is(object);
-    }
-}
+        @Nullable OwnerCheck atHome) {}

@@ -1,21 +1,24 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
 import dev.watchkeeper.controller.internal.reconcile.ControllerParts;
-import dev.watchkeeper.controller.internal.reconcile.FailingObject;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Durations;
+import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -30,34 +33,33 @@ public final class ControllerView<T extends HasMetadata> {
     private final ControllerParts<T> parts;
     private final ControllerServices services;
     private final WorkQueue<Key, Trigger> queue;
-    private final Workers workers;
+
     private final Map<Key, Attempt> running;
     private final LongAdder droppedTriggers;
 
     ControllerView(
             ControllerParts<T> parts,
             WorkQueue<Key, Trigger> queue,
-            Workers workers,
             Map<Key, Attempt> running,
             LongAdder droppedTriggers) {
         this.parts = parts;
         this.queue = queue;
-        this.workers = workers;
+
         this.running = running;
         this.droppedTriggers = droppedTriggers;
-        services = parts.services();
+        services = parts.home().services();
     }
 
     public String name() {
-        return services.qualified(parts.spec().name);
+        return services.qualified(parts.home().spec().name);
     }
 
     public Kind<T> kind() {
-        return parts.spec().kind();
+        return parts.home().spec().kind();
     }
 
     public int workerCount() {
-        return parts.spec().workers;
+        return parts.home().spec().workers;
     }
 
     public WorkQueue.Stats queueStats() {
@@ -74,61 +76,58 @@ public final class ControllerView<T extends HasMetadata> {
                 .toList();
     }
 
-    public List<FailingObject> failingObjects() {
-        return parts.states().failing();
-    }
-
-    public Optional<FailingObject> failure(Key key) {
-        return Optional.ofNullable(parts.states().find(key)).map(state -> state.failure);
-    }
-
-    public List<Fights.Fight> fights(Duration patience) {
-        return Stream.concat(
-                        parts.fights().current(patience).stream(),
-                        parts.members().fights(patience))
+    public List<Trouble> troubles() {
+        return Stream.concat(parts.troubles().all().stream(), parts.members().troubles())
                 .toList();
+    }
+
+    public Optional<Trouble> trouble(Key key) {
+        return Optional.ofNullable(parts.troubles().find(key));
+    }
+
+    private Stream<Site<T>> sites() {
+        return Stream.concat(Stream.of(parts.home()), parts.members().sites());
+    }
+
+    /** By the object that is fought over. */
+    public Map<String, List<Fights.Fight>> fights(Duration patience) {
+        Map<String, List<Fights.Fight>> found = new TreeMap<>();
+        sites().forEach(site -> site.fights()
+                .current(patience)
+                .forEach(fight -> found.computeIfAbsent(fight.object() + site.suffix(), unused -> new ArrayList<>())
+                        .add(fight)));
+        return found;
     }
 
     /** Why reconciles are waiting, in all namespaces or some. */
     public Optional<String> obstacle() {
         return parts.members().areKnown()
-                ? ifOpen(parts.caches()::obstacle, Optional.empty())
+                ? ifOpen(parts.home().caches()::obstacle, Optional.empty())
                 : Optional.of("the Secrets of the member clusters");
     }
 
     /** What is wrong with a cache that reconciles go on using. */
     public Optional<String> cacheProblem() {
-        return ifOpen(parts.caches()::problem, Optional.empty());
+        return ifOpen(parts.home().caches()::problem, Optional.empty());
     }
 
     public Optional<String> storeProblem() {
-        return parts.deletes() == null ? Optional.empty() : parts.deletes().problem();
-    }
-
-    public List<String> brakes() {
-        return parts.sweepers().stream()
-                .flatMap(sweeper -> sweeper.braking().stream())
-                .toList();
+        return parts.deletes().storeProblem();
     }
 
     public List<Key> keys(Predicate<Key> wanted) {
-        return ifOpen(() -> parts.caches().allKeys().filter(wanted).toList(), List.of());
+        return ifOpen(() -> parts.home().caches().allKeys().filter(wanted).toList(), List.of());
     }
 
     public List<String> children(Key key) {
         return ifOpen(
-                () -> {
-                    Snapshot<T> owner = parts.caches().primaries().peek(key);
-                    return owner == null
-                            ? List.<String>of()
-                            : Stream.concat(
-                                            parts.caches().allChildren(owner).stream()
-                                                    .map(child -> child.kind().name() + " " + child.key()),
-                                            parts.members().children(owner))
-                                    .distinct()
-                                    .sorted()
-                                    .toList();
-                },
+                () -> Stream.ofNullable(parts.home().caches().primaries().peek(key))
+                        .flatMap(owner -> sites().flatMap(
+                                        site -> site.caches().allChildren(owner, site.claimant(owner)).stream()
+                                                .map(child -> child.kind().name() + " " + child.key() + site.suffix())))
+                        .distinct()
+                        .sorted()
+                        .toList(),
                 List.of());
     }
 
@@ -139,11 +138,10 @@ public final class ControllerView<T extends HasMetadata> {
         if (attempt != null) {
             return "running for " + Durations.text(services.clock().since(attempt.startedAt));
         }
-        if (services.claimOn(key) == null) {
-            return "not here: this process does not hold its Lease";
-        }
-        if (workers.isParked(key)) {
-            return "waiting for " + obstacle().orElse("its caches");
+        Refusal refusal = ifOpen(() -> Optional.ofNullable(parts.refusal(key)), Optional.<Refusal>empty())
+                .orElse(null);
+        if (refusal != null) {
+            return (refusal.reason().isWait() ? "" : "not here: ") + refusal.message();
         }
         if (pending.isPresent()) {
             Duration waited = Duration.ofNanos(pending.get().waited());
@@ -152,7 +150,7 @@ public final class ControllerView<T extends HasMetadata> {
                             ? " in " + Durations.text(waited.negated())
                             : ", waiting for a worker for " + Durations.text(waited));
         }
-        return ifOpen(() -> parts.caches().primaries().peek(key) != null, false)
+        return ifOpen(() -> parts.home().caches().primaries().peek(key) != null, false)
                 ? "not until it changes"
                 : "nothing: the object is gone";
     }
@@ -168,6 +166,6 @@ public final class ControllerView<T extends HasMetadata> {
 
     /** The member cluster that it runs in; empty at home. */
     public String member() {
-        return parts.services().member();
+        return parts.home().services().member();
     }
 }

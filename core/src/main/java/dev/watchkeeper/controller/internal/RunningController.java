@@ -1,18 +1,19 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.Claimant;
 import dev.watchkeeper.client.internal.Echoes;
 import dev.watchkeeper.client.internal.Fights;
-import dev.watchkeeper.client.internal.PostponedException;
 import dev.watchkeeper.controller.Controller;
-import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Sweeper;
+import dev.watchkeeper.controller.internal.deletion.Tombstones;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.MemberSet;
+import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
 import dev.watchkeeper.controller.internal.reconcile.BackgroundWork;
 import dev.watchkeeper.controller.internal.reconcile.ControllerParts;
@@ -29,23 +30,24 @@ import dev.watchkeeper.controller.internal.source.Poller;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.runtime.internal.TokenBucket;
-import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -54,7 +56,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
-import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -72,6 +74,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private final Consumer<RunningController<?>> onClose;
     private final WorkQueue<Key, Trigger> queue;
     private final Echoes echoes = new Echoes();
+    private final CacheSet<T> caches;
     private final ControllerParts<T> parts;
     private final EventRouter<T> router;
     private final RetryPolicy retries;
@@ -84,63 +87,60 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private final ThrottledLog triggerLog;
     private final ControllerView<T> view;
 
+    /** {@code stillRunning} has the keys on which a closed controller of the same name is still at work. */
     public RunningController(
             ControllerSpec<T> spec,
             ControllerServices services,
             MemberSet members,
+            Predicate<Key> stillRunning,
             Consumer<RunningController<?>> onClose) {
         this.spec = spec;
         this.services = services;
         this.onClose = onClose;
-        LongSupplier nanos = services.clock()::nanos;
+        Clock clock = services.clock();
         ControllerSpec.RateLimit limit = spec.rateLimit;
         queue = new WorkQueue<>(
-                nanos, spec.backoff, limit == null ? null : new TokenBucket(limit.perSecond(), limit.burst(), nanos));
-        var caches = new CacheSet<>(spec, services.informers());
+                clock::nanos,
+                spec.backoff,
+                limit == null ? null : new TokenBucket(limit.perSecond(), limit.burst(), clock::nanos),
+                clock.newLock());
+        InformerHandle<T> primaries = new InformerHandle<>(services.informers(), spec.watch).filled();
+        caches = new CacheSet<>(spec, services.informers(), primaries);
+        var home = new Site<>(Claimant.HOME, spec, services, caches, new Fights(clock), services.clusterId(), members);
+        var troubles = new Troubles(services.qualified(spec.name), clock);
         parts = new ControllerParts<>(
-                spec,
-                services,
-                caches,
-                new ObjectStates(queue),
+                home,
+                new MemberLinks<>(home, queue),
+                new ObjectStates(queue, troubles),
+                troubles,
                 spec.onDeleted == null
-                        ? null
-                        : new PendingDeletes<>(spec.name, spec.onDeleted, caches.primaries(), services, queue),
+                        ? new PendingDeletes<>() {}
+                        : new Tombstones<>(spec.name, spec.onDeleted, primaries, services, queue),
                 spec.sweeps.stream()
-                        .map(sweep -> new Sweeper<>(spec.name, sweep, caches.primaries(), services, queue))
+                        .map(sweep -> new Sweeper<>(sweep, primaries, services, queue, troubles))
                         .toList(),
-                new DeletionPolicies(),
+                new DeletionPolicies(spec.name, troubles),
                 new BackgroundWork(spec.name, services.scheduler(), queue),
-                new Fights(services.clock()),
-                new MemberLinks<>(spec, members, caches, queue));
-        retries = new RetryPolicy(
-                spec,
-                services,
-                queue,
-                parts.states(),
-                record -> listeners.forEach(listener -> listener.accept(record)));
-        workers = new Workers(
-                spec.name,
-                queue,
-                services.scheduler(),
-                this::runIfOurs,
-                key -> services.claimOn(key) == null || parts.areReadyFor(key));
-        view = new ControllerView<>(parts, queue, workers, running, droppedTriggers);
-        triggerLog = new ThrottledLog(log, services.clock());
-        router = new EventRouter<>(spec, caches, queue, echoes, services.scheduler());
+                stillRunning);
+        retries = new RetryPolicy(parts, queue, record -> listeners.forEach(listener -> listener.accept(record)));
+        workers = new Workers(spec.name, queue, services.scheduler(), this::runIfOurs, key -> {
+            Refusal refusal = parts.refusal(key);
+            return refusal == null || !refusal.reason().isWait();
+        });
+        view = new ControllerView<>(parts, queue, running, droppedTriggers);
+        triggerLog = new ThrottledLog(log, clock);
+        router = new EventRouter<>(spec, caches, queue, echoes, troubles, services.scheduler());
         router.start(this::observe, this::observeDeletion);
-        if (spec.inMembers != null) {
+        if (!spec.inMembers.isEmpty()) {
             members.addListener(parts.members());
         }
     }
 
     /** Returns true for a change that no filter may stop: it may have mended an object that could not be decoded. */
     private boolean observe(Change.OfObject<T> change) {
-        if (parts.deletes() != null) {
-            parts.deletes().observe(change);
-        }
+        parts.deletes().observe(change);
         observeDeletion(change);
-        ObjectStates.State state = parts.states().find(change.object().key());
-        return state != null && state.undecodable;
+        return parts.states().isUndecodable(change.object().key());
     }
 
     private void observeDeletion(Change.OfObject<T> change) {
@@ -157,48 +157,31 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         Scheduler scheduler = services.scheduler();
         services.ownership().addListener(this);
         workers.start(spec.workers);
-        if (spec.inMembers != null) {
+        if (!spec.inMembers.isEmpty()) {
             helpers.add(scheduler.loop(name() + "-members", parts.members()));
         }
         parts.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
-        spec.polls.forEach(poll -> helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue))));
-        PendingDeletes<T> deletes = parts.deletes();
-        if (deletes != null) {
+        spec.polls.forEach(poll ->
+                helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue, parts.troubles()))));
+        if (spec.onDeleted != null) {
             helpers.add(scheduler.loop(name() + "-deletes", () -> {
-                deletes.expireOthers();
+                parts.deletes().expireOthers();
                 return EXPIRY_CHECK;
             }));
         }
     }
 
     /**
-     * For a test of a controller that has not been started: reconciles a key on the calling thread, with caches that
-     * are current, and throws what the reconcile threw.
+     * For a test of a controller that has not been started: takes a key's turn on the calling thread, with caches that
+     * are current.
      */
-    public Result runOnce(Key key, Deadline deadline) throws Exception {
-        Outcome outcome;
-        do {
-            while (!parts.areReadyFor(key)) {
-                if (deadline.hasPassed()) {
-                    throw new IllegalStateException("the controller " + name() + " cannot run: "
-                            + view.obstacle().orElse("its caches are behind"));
-                }
-                services.clock().sleep(Duration.ofMillis(1));
-            }
-            parts.caches().catchUp(key.namespace(), services.clock().nanos());
-            outcome = runIfOurs(new WorkQueue.Item<>(key, WorkQueue.Priority.URGENT, List.of(Triggers.EXTERNAL), 0));
-        } while (outcome instanceof Outcome.NotReady);
-        if (outcome instanceof Outcome.Failed failure) {
-            Optional<PostponedException> postponed = PostponedException.in(failure.cause());
-            if (postponed.isPresent()) {
-                return Result.waiting(postponed.get().reason(), Text.of(postponed.get()));
-            }
-            if (failure.cause() instanceof Error error) {
-                throw error;
-            }
-            throw (Exception) failure.cause();
+    public Outcome runOnce(Key key) throws InterruptedException {
+        Refusal refusal = parts.refusal(key);
+        if (refusal != null) {
+            return new Outcome.Refused(refusal);
         }
-        return outcome instanceof Outcome.Succeeded success ? success.result() : Result.done();
+        caches.catchUp(key.namespace(), services.clock().nanos());
+        return runIfOurs(new WorkQueue.Item<>(key, WorkQueue.Priority.URGENT, List.of(Triggers.EXTERNAL), 0));
     }
 
     private Outcome runIfOurs(WorkQueue.Item<Key, Trigger> item) {
@@ -221,7 +204,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                     : ReconcileSpan.around(observations, view.name(), attempt, () -> run(attempt));
             succeeded = outcome instanceof Outcome.Succeeded
                     || (outcome instanceof Outcome.Failed failure
-                            && PostponedException.in(failure.cause()).isPresent());
+                            && Refusal.waitIn(failure.cause()).isPresent());
             return outcome;
         } finally {
             List.of("controller", "object", "reconcileId").forEach(MDC::remove);
@@ -243,20 +226,26 @@ public final class RunningController<T extends HasMetadata> implements Controlle
             outcome = reconciliation.failed(new TimeoutException());
         }
         if (outcome instanceof Outcome.Failed failure) {
-            retries.failed(attempt, failure, late, reconciliation::report);
+            retries.failed(attempt, failure, late, reconciliation);
         } else if (outcome instanceof Outcome.Succeeded success) {
             retries.succeeded(attempt, success);
-        } else if (outcome instanceof Outcome.NotReady) {
+        } else if (outcome instanceof Outcome.Refused refused) {
+            Refusal refusal = refused.refusal();
+            // A cache's trouble is a finding of its own.
+            if (refusal.reason() == Refusal.Reason.STILL_RUNNING) {
+                parts.states()
+                        .report(attempt.key, Trouble.Sort.HELD_UP, refusal.reason().word, refusal.message(), null);
+            }
             workers.park(attempt.item);
+        } else {
+            parts.troubles().clear(attempt.key);
         }
         return outcome;
     }
 
     @Override
     public void acquired(ShardClaim claim) {
-        if (parts.deletes() != null) {
-            parts.deletes().open(claim);
-        }
+        parts.deletes().acquired(claim);
         // Without an election the claim comes first, and the informers announce every object themselves.
         if (claim.takenOverAt().isPresent()) {
             services.scheduler().execute(() -> enqueueShard(claim.shard()));
@@ -266,9 +255,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
 
     private void enqueueShard(int shard) {
         if (!closed.get()) {
-            Stream.concat(
-                            parts.caches().allKeys(),
-                            parts.deletes() == null ? Stream.empty() : parts.deletes().keys().stream())
+            Stream.concat(caches.allKeys(), parts.deletes().keys().stream())
                     .filter(key -> services.shardOf(key) == shard)
                     .forEach(key -> queue.add(key, Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
         }
@@ -278,9 +265,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     public CompletableFuture<?> lost(ShardClaim claim) {
         parts.states().forgetAll(key -> services.shardOf(key) == claim.shard());
         CompletableFuture<?> work = parts.background().cancelAll(key -> services.shardOf(key) == claim.shard());
-        return parts.deletes() == null
-                ? work
-                : CompletableFuture.allOf(work, parts.deletes().close(claim));
+        return CompletableFuture.allOf(work, parts.deletes().lost(claim));
     }
 
     @Override
@@ -291,7 +276,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     @Override
     public void trigger(Key key) {
         // A standby's triggers do no harm, as every replica is usually told; one among shards is easily a mistake.
-        if (!tryTrigger(key) && services.ownership().shards() > 1) {
+        if (!tryTrigger(key) && services.ownership().partitioning().shards() > 1) {
             triggerLog.warn(
                     view.name() + " was triggered for " + key
                             + ", which this replica does not hold. Tell every replica, or use tryTrigger",
@@ -302,9 +287,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     @Override
     public boolean tryTrigger(Key key) {
         queue.add(key, Triggers.EXTERNAL, WorkQueue.Priority.URGENT, Duration.ZERO);
-        ShardClaim claim = services.claimOn(key);
+        ShardOwnership ownership = services.ownership();
         boolean held = !closed.get()
-                && (claim != null ? claim.admits() : !services.ownership().isContested());
+                && (!ownership.partitioning().isContested() || ownership.refusal(key.namespace(), key.name()) == null);
         droppedTriggers.add(held ? 0 : 1);
         return held;
     }
@@ -319,20 +304,12 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         router.remove(source);
     }
 
-    public Kind<T> kind() {
-        return spec.kind();
-    }
-
     public ControllerSpec<T> spec() {
         return spec;
     }
 
     public ControllerView<T> view() {
         return view;
-    }
-
-    public List<ControllerSpec.Need> needs() {
-        return spec.needs;
     }
 
     @Override
@@ -377,9 +354,16 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         services.ownership().removeListener(this);
         onClose.accept(this);
         parts.members().close();
-        CompletableFuture<?> caches = parts.caches().close();
-        return parts.deletes() == null
-                ? caches
-                : CompletableFuture.allOf(caches, parts.deletes().closeAll());
+        return CompletableFuture.allOf(Stream.concat(
+                        Stream.of(caches.close()),
+                        services.ownership().held().stream().map(parts.deletes()::lost))
+                .toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** After it has been closed: the keys on which it, or one before it, is still at work. */
+    public Predicate<Key> stillRunning() {
+        return running.isEmpty() && parts.background().isIdle()
+                ? parts.stillRunning()
+                : parts.stillRunning().or(running::containsKey).or(parts.background()::isRunning);
     }
 }

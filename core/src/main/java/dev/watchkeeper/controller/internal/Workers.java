@@ -76,10 +76,6 @@ final class Workers {
         unparkSoon();
     }
 
-    boolean isParked(Key key) {
-        return parked.containsKey(key);
-    }
-
     private void unparkSoon() {
         if (!stopped && !parked.isEmpty() && unparking.compareAndSet(false, true)) {
             var unused =

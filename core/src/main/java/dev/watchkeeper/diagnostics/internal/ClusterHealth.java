@@ -44,9 +44,7 @@ final class ClusterHealth implements AutoCloseable {
     }
 
     List<InformerStatus> informers() {
-        List<InformerStatus> statuses = services.informers().statuses().stream()
-                .map(status -> status.named(services.qualified(status.name())))
-                .toList();
+        List<InformerStatus> statuses = services.informers().statuses(services.qualified(""));
         informerMeters.update(statuses);
         ready = statuses.stream().allMatch(InformerStatus::ready);
         return statuses;

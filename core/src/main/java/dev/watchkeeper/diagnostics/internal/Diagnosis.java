@@ -2,7 +2,6 @@ package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.internal.ControllerView;
-import dev.watchkeeper.controller.internal.reconcile.FailingObject;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Standing;
@@ -18,7 +17,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
@@ -115,21 +113,12 @@ final class Diagnosis {
                                         + entry.getValue().seconds() + " s without settling; triggered by "
                                         + entry.getValue().trigger(),
                                 "Look for a value that differs on every write (a timestamp), another controller undoing this one's work, or a very short againAfter."));
-        failingObjects(controller);
+        findings.addAll(TroubleFindings.of(controller.name(), controller.troubles(), patience, clock));
         fights(controller);
-        controller
-                .brakes()
-                .forEach(
-                        brake -> fail(
-                                "sweep-braked",
-                                controller.name(),
-                                brake,
-                                "Check that this is the right cluster and outside system; if they really are orphans, raise Sweep.brakeAbove."));
     }
 
     private void fights(ControllerView<?> controller) {
-        Map<String, List<Fights.Fight>> byObject = controller.fights(patience).stream()
-                .collect(Collectors.groupingBy(Fights.Fight::object, TreeMap::new, Collectors.toList()));
+        Map<String, List<Fights.Fight>> byObject = controller.fights(patience);
         String more = byObject.size() > MOST_OF_A_SORT ? "\n(one of " + byObject.size() + " such objects)" : "";
         byObject.entrySet().stream()
                 .limit(MOST_OF_A_SORT)
@@ -208,32 +197,6 @@ final class Diagnosis {
                         : "Raise ControllerBuilder.workers, or make the reconciler's own work shorter.");
     }
 
-    private void failingObjects(ControllerView<?> controller) {
-        List<FailingObject> lasting = controller.failingObjects().stream()
-                .filter(failing ->
-                        age(failing).compareTo(failing.failures() == 0 ? patience.multipliedBy(4) : patience) > 0)
-                .sorted(Comparator.comparingLong(FailingObject::since))
-                .toList();
-        String more = lasting.size() > MOST_OF_A_SORT ? " (one of " + lasting.size() + " such objects)" : "";
-        for (FailingObject failing : lasting.subList(0, Math.min(MOST_OF_A_SORT, lasting.size()))) {
-            String evidence = " for " + age(failing).toSeconds() + " s, with " + failing.failures()
-                    + (failing.failures() == 1 ? " failure: " : " failures: ") + failing.message() + more;
-            if (failing.cleanup()) {
-                fail(
-                        "stuck-finalizer",
-                        controller.name() + " " + failing.key(),
-                        "has been waiting to be deleted" + evidence,
-                        "Mend what the cleanup needs. Removing the finalizer by hand lets the object go, and leaks what it guards.");
-            } else {
-                fail(
-                        "failing-object",
-                        controller.name() + " " + failing.key(),
-                        "has been failing" + evidence,
-                        "The status page lists every failing object with its stack; watchkeeper explain tells one's story.");
-            }
-        }
-    }
-
     void informers(ClusterHealth cluster, boolean warmedUp) {
         List<InformerStatus> statuses = cluster.informers();
         findings.addAll(WatchFindings.of(statuses, cluster.services.member(), warmedUp));
@@ -241,6 +204,7 @@ final class Diagnosis {
     }
 
     private void informer(InformerStatus status) {
+        findings.addAll(TroubleFindings.of(status.name(), status.troubles(), patience, clock));
         for (InformerStatus.HandlerStatus handler : status.handlers()) {
             if (handler.lag().compareTo(patience) > 0) {
                 warn(
@@ -261,10 +225,6 @@ final class Diagnosis {
 
     void failedCheck(String name, String problem) {
         fail("failed-check", name, problem, "The process is not ready until this is mended.");
-    }
-
-    private Duration age(FailingObject failing) {
-        return clock.since(failing.since());
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // The annotation is not worth a dependency.

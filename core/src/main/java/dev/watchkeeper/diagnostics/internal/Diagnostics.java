@@ -106,7 +106,7 @@ public final class Diagnostics implements AutoCloseable {
                 name,
                 Math::max,
                 () -> ownership.holdsAny() ? 1 : 0);
-        if (watched.isSharded()) {
+        if (ownership.partitioning().shards() > 1) {
             meters.gauge(
                     "watchkeeper.shards",
                     "Shards that this process holds.",
@@ -165,7 +165,7 @@ public final class Diagnostics implements AutoCloseable {
     public List<String> problems() {
         List<String> problems = new ArrayList<>();
         Stream.ofNullable(clusters.get(""))
-                .flatMap(home -> home.services.informers().statuses().stream())
+                .flatMap(home -> home.services.informers().statuses("").stream())
                 .filter(status -> !status.ready())
                 .forEach(status -> problems.add(status.name() + ": " + status.problem()));
         failedChecks(String::isEmpty, (name, problem) -> problems.add(name + ": " + problem));

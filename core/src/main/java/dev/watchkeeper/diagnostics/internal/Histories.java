@@ -44,6 +44,7 @@ final class Histories {
         int sum = 1
                 + record.triggers().size()
                 + record.warnings().size()
+                + record.deletions().size()
                 + record.error().length() / 100;
         for (WriteRecord write : record.sent()) {
             sum += 1 + (write.fields() == null ? 0 : write.fields().size());

@@ -4,12 +4,12 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.WriteRecord;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
-import dev.watchkeeper.controller.internal.reconcile.FailingObject;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
@@ -32,7 +32,12 @@ final class StatusDocuments {
 
     private record Report(ControllerView<?> controller, ReconcileRecord record) {}
 
-    private record Failure(ControllerView<?> controller, FailingObject object) {}
+    private record Failure(ControllerView<?> controller, Trouble object) {
+        Key key() {
+            String[] parts = object.subject().split("/", 2);
+            return parts.length == 2 ? new Key(parts[0], parts[1]) : new Key("", parts[0]);
+        }
+    }
 
     private final Diagnostics diagnostics;
 
@@ -140,7 +145,7 @@ final class StatusDocuments {
                 : obstacle.map(what -> "waiting for " + what)
                         .or(() -> controller.cacheProblem().map(what -> "cannot see " + what));
         Optional<Standing> idle = standing.filter(it -> it.held().isEmpty());
-        int failing = controller.failingObjects().size();
+        int failing = failing(controller).size();
         String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + it.describe()))
                 .flatMap(Optional::stream)
                 .collect(Collectors.joining("; "));
@@ -176,14 +181,14 @@ final class StatusDocuments {
 
     private void failing(Predicate<Key> wanted, int page, ObjectNode out) {
         List<Failure> all = diagnostics.activities().stream()
-                .flatMap(activity -> activity.controller.failingObjects().stream()
-                        .map(object -> new Failure(activity.controller, object)))
+                .flatMap(activity ->
+                        failing(activity.controller).stream().map(object -> new Failure(activity.controller, object)))
                 .toList();
         List<Failure> found = all.stream()
-                .filter(failure -> wanted.test(failure.object().key()))
+                .filter(failure -> wanted.test(failure.key()))
                 .sorted(Comparator.comparing(
                                 (Failure failure) -> failure.controller().name())
-                        .thenComparing(failure -> failure.object().key()))
+                        .thenComparing(failure -> failure.key()))
                 .toList();
         int pages = Math.max(1, (found.size() + PAGE - 1) / PAGE);
         int shown = Math.max(1, Math.min(page, pages));
@@ -199,15 +204,12 @@ final class StatusDocuments {
                         failure.object(),
                         objects.addObject()
                                 .put("controller", failure.controller().name())
-                                .put("object", failure.object().key().toString())
-                                .put(
-                                        "next",
-                                        failure.controller()
-                                                .next(failure.object().key()))));
+                                .put("object", failure.key().toString())
+                                .put("next", failure.controller().next(failure.key()))));
     }
 
-    private void failure(FailingObject object, ObjectNode out) {
-        out.put("error", object.message())
+    private void failure(Trouble object, ObjectNode out) {
+        out.put("error", object.cause())
                 .put("stack", object.stack())
                 .put("failures", object.failures())
                 .put("lasting", Durations.text(diagnostics.clock.since(object.since())));
@@ -282,7 +284,10 @@ final class StatusDocuments {
                 .put("next", controller.next(key))
                 .put("childCount", children.size())
                 .putPOJO("children", children.stream().limit(MOST_CHILDREN).toList());
-        controller.failure(key).ifPresent(failure -> failure(failure, out.putObject("failure")));
+        controller
+                .trouble(key)
+                .filter(StatusDocuments::isFailing)
+                .ifPresent(failure -> failure(failure, out.putObject("failure")));
         ArrayNode reconciles = out.put("mostKept", Histories.PER_OBJECT).putArray("reconciles");
         for (ReconcileRecord record : activity.reports(key::equals)) {
             reconcile(
@@ -305,5 +310,15 @@ final class StatusDocuments {
 
     private static String text(long nanos) {
         return Durations.text(Duration.ofNanos(Math.max(0, nanos)));
+    }
+
+    private static List<Trouble> failing(ControllerView<?> controller) {
+        return controller.troubles().stream().filter(StatusDocuments::isFailing).toList();
+    }
+
+    private static boolean isFailing(Trouble trouble) {
+        return trouble.sort().isOfObject()
+                && trouble.sort() != Trouble.Sort.WAITING
+                && trouble.sort() != Trouble.Sort.PAUSED;
     }
 }

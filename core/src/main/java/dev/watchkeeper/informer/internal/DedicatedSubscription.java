@@ -102,9 +102,10 @@ final class DedicatedSubscription<T extends HasMetadata> implements Subscription
         return stopped;
     }
 
-    Optional<InformerStatus> status() {
+    Optional<InformerStatus> status(String suffix) {
         return Optional.ofNullable(informer)
-                .map(running -> running.status(spec + " for " + delivery.name(), spec.has(WatchSpec.Flag.OPTIONAL)));
+                .map(running ->
+                        running.status(spec + " for " + delivery.name() + suffix, spec.has(WatchSpec.Flag.OPTIONAL)));
     }
 
     @Override

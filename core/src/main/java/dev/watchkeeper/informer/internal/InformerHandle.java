@@ -20,6 +20,7 @@ import dev.watchkeeper.informer.internal.delivery.Backlog;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.informer.internal.delivery.Mailbox;
 import dev.watchkeeper.informer.internal.reflector.NamespaceWatch;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
@@ -29,7 +30,6 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -152,37 +152,15 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
     public Optional<String> problem() {
         Stream<InformerStatus> shared =
                 registration.needsSharedCache() ? Stream.of(informer().status("", false)) : Stream.empty();
-        return Stream.concat(shared, dedicated.stream().flatMap(subscription -> subscription.status().stream()))
+        return Stream.concat(shared, dedicated.stream().flatMap(subscription -> subscription.status("").stream()))
                 .map(InformerStatus::problem)
                 .filter(Objects::nonNull)
                 .findFirst();
     }
 
-    /** Whether objects of this namespace are watched at all. */
-    public boolean covers(String namespace) {
-        return informer().covers(namespace);
-    }
-
-    /** Whether a reconcile in this namespace can rely on the cache. */
-    public boolean isReadyFor(String namespace) {
-        Collection<NamespaceWatch<T>> watches = informer().watchesFor(namespace);
-        if (watches == null) {
-            return false;
-        }
-        for (NamespaceWatch<T> watch : watches) {
-            if (watch.health().isWaiting()
-                    ? !isOptional()
-                    : !watch.isSynced() || (informer().isDivided() && !watch.holds(namespace))) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    /** Whether a change at this key will reach the handlers, sooner or later. */
-    public boolean follows(Key key) {
-        NamespaceWatch<T> home = informer().home(key);
-        return home != null && home.isSynced() && !home.health().isWaiting() && home.holds(key.namespace());
+    /** For the empty name, the worst of the namespaces that this replica is to cache. */
+    public Coverage coverage(String namespace) {
+        return informer().coverage(namespace);
     }
 
     public boolean isDivided() {
@@ -194,31 +172,20 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
      * as well as before, since a shard may come or go meanwhile.
      */
     private void requireHeld(String namespace) {
-        if (informer().isDivided()
-                && (namespace.isEmpty()
-                        || watchesFor(namespace).stream()
-                                .anyMatch(watch -> watch.isSynced() && !watch.holds(namespace)))) {
+        if (isDivided() && (namespace.isEmpty() || coverage(namespace) == Coverage.NOT_HELD)) {
             throw new IllegalStateException("the cache of " + spec + " is divided, and this replica does not hold "
                     + (namespace.isEmpty() ? "every namespace" : "the namespace " + namespace)
                     + "; watch it with everywhere()");
         }
     }
 
-    /** For a namespace, or for the worst of them if that is empty. */
-    public Watch.Availability availability(String namespace) {
-        return watchesFor(namespace).stream()
-                .map(watch -> watch.health().availability())
-                .max(Comparator.naturalOrder())
-                .orElse(Watch.Availability.SERVED);
-    }
-
     /** Returns once the cache reflects a consistent read made after {@code since}, a {@link Clock#nanos()}. */
     public void catchUp(String namespace, long since) throws InterruptedException {
-        if (namespace.isEmpty() && availability(namespace) == Watch.Availability.SERVED) {
+        if (namespace.isEmpty() && !coverage("").isUnavailable()) {
             requireHeld(namespace);
         }
         for (NamespaceWatch<T> watch : watchesFor(namespace)) {
-            if (!watch.health().isWaiting()) {
+            if (!watch.coverage("").isUnavailable()) {
                 watch.catchUp(since, registry.options().stallTimeout());
             }
         }
@@ -240,10 +207,11 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
     @Override
     public Optional<Snapshot<T>> get(Key key) {
         NamespaceWatch<T> home = forReading().home(key);
-        if (home == null && covers(key.namespace())) {
+        if (home == null && coverage(key.namespace()) == Coverage.LOADING) {
             throw notSynced();
         }
-        if (home == null || !isReadable(home)) {
+        // No namespaced object lacks a namespace, so a divided cache knows that answer too.
+        if (home == null || !isReadable(home) || (key.namespace().isEmpty() && isDivided())) {
             return Optional.empty();
         }
         requireHeld(key.namespace());
@@ -255,7 +223,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
     @Override
     public List<Snapshot<T>> list(String namespace, Selector selector) {
         NamespaceChoice.requireNameOrAll(namespace);
-        return covers(namespace) || namespace.isEmpty()
+        return coverage(namespace) != Coverage.NOT_WATCHED
                 ? query(namespace, table -> table.select(namespace, selector))
                 : new ArrayList<>();
     }
@@ -324,18 +292,19 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         List<NamespaceWatch<T>> readable = new ArrayList<>(watches.size());
         for (NamespaceWatch<T> watch : watches) {
             // One forbidden namespace among several hurts only itself.
-            if (!(watches.size() > 1 && !watch.isSynced() && watch.health().isWaiting()) && isReadable(watch)) {
+            if (!(watches.size() > 1 && !watch.isSynced() && watch.coverage("").isUnavailable()) && isReadable(watch)) {
                 readable.add(watch);
             }
         }
         return readable;
     }
 
+    /** What an optional cache holds of a kind that it can no longer watch is out of date, and is not shown. */
     private boolean isReadable(NamespaceWatch<T> watch) {
         if (!watch.isSynced() && !isOptional()) {
             throw notSynced();
         }
-        return watch.isSynced();
+        return watch.isSynced() && !(isOptional() && watch.coverage("").isUnavailable());
     }
 
     public boolean isOptional() {

@@ -9,13 +9,11 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.time.Duration;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What all the informers of one cluster have in common.
  *
  * @param namespaces where a watch looks unless it says otherwise
- * @param logs null without a store
  * @param onRefusal hears that stored state cannot be used
  */
 public record InformerOptions(
@@ -24,6 +22,6 @@ public record InformerOptions(
         Scheduler scheduler,
         Duration stallTimeout,
         Namespaces namespaces,
-        ProgressLog.@Nullable Factory logs,
+        ProgressLog.Factory logs,
         Consumer<StateException> onRefusal,
         Division division) {}

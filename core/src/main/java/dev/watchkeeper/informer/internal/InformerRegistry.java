@@ -13,6 +13,7 @@ import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.delivery.Backlog;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -40,11 +42,12 @@ import org.jspecify.annotations.Nullable;
  * while this process leads.
  */
 public final class InformerRegistry implements ShardOwnership.Listener {
-    private record Shared<T extends HasMetadata>(String name, SharedInformer<T> informer, Set<Registration<T>> users) {}
+    private record Shared<T extends HasMetadata>(
+            String name, WatchSpec<T> contents, SharedInformer<T> informer, Set<Registration<T>> users) {}
 
     private final InformerOptions options;
-    private final Map<WatchSpec<?>, Shared<?>> shared = new ConcurrentHashMap<>();
-    private final Set<Registration<?>> registrations = ConcurrentHashMap.newKeySet();
+    private final List<Shared<?>> shared = new CopyOnWriteArrayList<>();
+    private final Set<Registration<?>> registrations = new CopyOnWriteArraySet<>();
     private final Set<DedicatedSubscription<?>> dedicated = new CopyOnWriteArraySet<>();
 
     /** Informers and subscribers whose last commit is under way. */
@@ -98,7 +101,10 @@ public final class InformerRegistry implements ShardOwnership.Listener {
 
     /** The watch with the default namespaces filled in. */
     public <T extends HasMetadata> WatchSpec<T> complete(Watch<T> watch) {
-        var spec = (WatchSpec<T>) watch;
+        // Where nothing is divided, the same contents must be one informer, as they are one checkpoint.
+        var spec = options.division().isDivided()
+                ? (WatchSpec<T>) watch
+                : ((WatchSpec<T>) watch).without(WatchSpec.Flag.EVERYWHERE);
         return spec.namespaces() == null ? spec.in(options.namespaces()) : spec;
     }
 
@@ -111,7 +117,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
     public synchronized void start() {
         registrations.stream().filter(Registration::needsSharedCache).toList().forEach(Registration::informer);
         started = true;
-        List.copyOf(shared.values()).forEach(each -> each.informer().start());
+        shared.forEach(each -> each.informer().start());
         dedicated.forEach(this::startIfDue);
     }
 
@@ -157,9 +163,10 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         if (entry == null) {
             entry = new Shared<>(
                     uniqueName(user.spec.toString()),
+                    user.spec.contents(),
                     new SharedInformer<>(options, user.spec, resolve(user.spec.namespaces()), DeliverySpec.COALESCED),
                     ConcurrentHashMap.newKeySet());
-            shared.put(user.spec.contents(), entry);
+            shared.add(entry);
             if (started) {
                 entry.informer().start();
             }
@@ -170,7 +177,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
     }
 
     private String uniqueName(String wanted) {
-        Set<String> taken = shared.values().stream().map(Shared::name).collect(Collectors.toSet());
+        Set<String> taken = shared.stream().map(Shared::name).collect(Collectors.toSet());
         String name = wanted;
         for (int number = 2; taken.contains(name); number++) {
             name = wanted + " #" + number;
@@ -185,13 +192,17 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         if (entry == null || !entry.users().remove(user) || !entry.users().isEmpty()) {
             return CompletableFuture.completedFuture(true);
         }
-        shared.remove(user.spec.contents());
+        shared.remove(entry);
         return track(entry.informer().stop());
     }
 
     @SuppressWarnings("unchecked") // The key holds the class.
     private <T extends HasMetadata> @Nullable Shared<T> sharedFor(WatchSpec<T> spec) {
-        return (Shared<T>) shared.get(spec.contents());
+        WatchSpec<T> contents = spec.contents();
+        return (Shared<T>) shared.stream()
+                .filter(each -> each.contents().equals(contents))
+                .findFirst()
+                .orElse(null);
     }
 
     synchronized <T extends HasMetadata> DedicatedSubscription<T> dedicate(
@@ -218,7 +229,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
 
     private void checkDurable(WatchSpec<?> spec, String name) {
         String subscriber = "the durable subscriber '" + name + "'";
-        if (options.logs() == null) {
+        if (!options.logs().hasStore()) {
             throw new IllegalStateException(subscriber + " needs a store: give the manager or informer one");
         }
         if (!(spec.namespaces() instanceof NamespaceChoice.Fixed)) {
@@ -282,7 +293,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         List<SharedInformer<?>> informers = informersOf(kind);
         return !informers.isEmpty()
                 && informers.stream()
-                        .noneMatch(informer -> informer.covers(object.key().namespace())
+                        .noneMatch(informer -> informer.coverage(object.key().namespace()) != Coverage.NOT_WATCHED
                                 && informer.spec().labels().matches(object.labels()));
     }
 
@@ -300,7 +311,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
 
     private List<SharedInformer<?>> informersOf(Kind<?> kind) {
         List<SharedInformer<?>> informers = new ArrayList<>(2);
-        for (Shared<?> each : shared.values()) {
+        for (Shared<?> each : shared) {
             if (each.informer().spec().isOf(kind)) {
                 informers.add(each.informer());
             }
@@ -308,15 +319,16 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         return informers;
     }
 
-    public List<InformerStatus> statuses() {
+    /** {@code suffix} is added to each name. */
+    public List<InformerStatus> statuses(String suffix) {
         return Stream.concat(
-                        shared.values().stream()
+                        shared.stream()
                                 .map(each -> each.informer()
                                         .status(
-                                                each.name(),
+                                                each.name() + suffix,
                                                 each.users().stream()
                                                         .allMatch(user -> user.spec.has(WatchSpec.Flag.OPTIONAL)))),
-                        dedicated.stream().flatMap(subscription -> subscription.status().stream()))
+                        dedicated.stream().flatMap(subscription -> subscription.status(suffix).stream()))
                 .sorted(Comparator.comparing(InformerStatus::name))
                 .toList();
     }
@@ -327,7 +339,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         dedicated.forEach(subscription -> {
             var unused = track(subscription.end());
         });
-        shared.values().forEach(each -> {
+        shared.forEach(each -> {
             var unused = track(each.informer().stop());
         });
         dedicated.clear();

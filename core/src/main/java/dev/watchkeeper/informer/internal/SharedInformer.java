@@ -1,6 +1,7 @@
 package dev.watchkeeper.informer.internal;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
@@ -9,7 +10,6 @@ import dev.watchkeeper.cache.internal.IndexedStore;
 import dev.watchkeeper.cache.internal.Indexes;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
-import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.delivery.Dispatcher;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.informer.internal.delivery.Mailbox;
@@ -19,6 +19,7 @@ import dev.watchkeeper.informer.internal.reflector.ListWatcher;
 import dev.watchkeeper.informer.internal.reflector.NamespaceWatch;
 import dev.watchkeeper.informer.internal.reflector.Reflector;
 import dev.watchkeeper.informer.internal.reflector.WatchHealth;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
@@ -60,7 +61,7 @@ final class SharedInformer<T extends HasMetadata> {
     private final NamespaceChoice.Mutable namespaces;
     private final Undecodables undecodables;
     private final Codec<T> codec;
-    private final @Nullable ProgressLog<T> progress;
+    private final ProgressLog<T> progress;
     private final boolean durable;
     private final Dispatcher<T> dispatcher;
     private final Indexes<T> indexes;
@@ -99,8 +100,8 @@ final class SharedInformer<T extends HasMetadata> {
                 undecodables::add);
         durable = delivery.mode() == DeliverySpec.Mode.DURABLE;
         ProgressLog.Factory logs = options.logs();
-        progress = logs == null || delivery.mode() == DeliverySpec.Mode.EVERY_CHANGE
-                ? null
+        progress = delivery.mode() == DeliverySpec.Mode.EVERY_CHANGE
+                ? ProgressLog.none()
                 : durable ? logs.subscriber(delivery.name(), spec, codec) : logs.warmStart(spec, codec);
         dispatcher = new Dispatcher<>(spec.toString(), scheduler, progress, durable, undecodables, options.onRefusal());
         indexes = new Indexes<>(
@@ -172,11 +173,9 @@ final class SharedInformer<T extends HasMetadata> {
         reflectors.values().forEach(Scheduler.Task::cancel);
         watches.clear();
         codec.close();
-        ProgressLog<T> open = progress;
-        if (open == null) {
-            return CompletableFuture.completedFuture(true);
-        }
-        return durable ? options.scheduler().within(LAST_CALL, idle).thenCompose(unused -> open.close()) : open.close();
+        return durable
+                ? options.scheduler().within(LAST_CALL, idle).thenCompose(unused -> progress.close())
+                : progress.close();
     }
 
     /** After {@link #stop()}: completes when no handler is in a call, however long that takes. */
@@ -253,8 +252,22 @@ final class SharedInformer<T extends HasMetadata> {
         return watches.values();
     }
 
-    boolean covers(String namespace) {
+    private boolean covers(String namespace) {
         return wanted().contains("") || wanted().contains(namespace);
+    }
+
+    /** For the empty name, the worst of the namespaces that this replica is to cache. */
+    Coverage coverage(String namespace) {
+        Collection<NamespaceWatch<T>> bearing = watchesFor(namespace);
+        if (!namespace.isEmpty() && !covers(namespace) && namespaces.isKnown()) {
+            return Coverage.NOT_WATCHED;
+        }
+        Coverage worst = bearing == null ? Coverage.LOADING : Coverage.CURRENT;
+        for (NamespaceWatch<T> watch : requireNonNullElse(bearing, List.<NamespaceWatch<T>>of())) {
+            Coverage own = watch.coverage(clusterScoped ? "" : namespace);
+            worst = own.compareTo(worst) > 0 ? own : worst;
+        }
+        return worst;
     }
 
     /** The watches that bear on a namespace: its own if it has one, otherwise all. Null if one is yet to be made. */
@@ -310,16 +323,17 @@ final class SharedInformer<T extends HasMetadata> {
                 undecodables.messages(key -> Optional.ofNullable(home(key))
                         .map(home -> home.store().watched(key))
                         .orElse(null)),
-                dispatcher.mailboxes().stream().map(Mailbox::status).toList());
+                dispatcher.mailboxes().stream().map(Mailbox::status).toList(),
+                indexes.troubles());
     }
 
     private InformerStatus.Cause cause(List<NamespaceWatch<T>> troubled) {
-        if (dispatcher.refusal() != null || (progress != null && progress.problem() != null)) {
+        if (dispatcher.refusal() != null || progress.problem() != null) {
             return InformerStatus.Cause.STORE;
         }
         if (!troubled.isEmpty()
-                && troubled.stream().allMatch(watch -> watch.health().isWaiting())) {
-            return troubled.get(0).health().availability() == Watch.Availability.FORBIDDEN
+                && troubled.stream().allMatch(watch -> watch.health().coverage().isUnavailable())) {
+            return troubled.get(0).health().coverage() == Coverage.FORBIDDEN
                     ? InformerStatus.Cause.FORBIDDEN
                     : InformerStatus.Cause.NOT_SERVED;
         }
@@ -338,7 +352,7 @@ final class SharedInformer<T extends HasMetadata> {
         }
         List<@Nullable String> problems = new ArrayList<>();
         dispatcher.mailboxes().forEach(mailbox -> problems.add(mailbox.failure()));
-        problems.add(progress == null ? null : progress.problem());
+        problems.add(progress.problem());
         problems.add(clusterScoped || namespaces.isKnown() ? null : "the namespaces are not known yet");
         for (NamespaceWatch<T> watch : troubled.subList(0, Math.min(PROBLEMS_SHOWN, troubled.size()))) {
             String problem = watch.problem();

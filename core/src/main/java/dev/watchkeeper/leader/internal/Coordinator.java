@@ -23,8 +23,6 @@ import org.slf4j.LoggerFactory;
 
 /** Runs an election or a sharding: one loop takes its turns, and another ends claims whose term has run out. */
 public final class Coordinator {
-    /** Part of the protocol between replicas, of any release. */
-    public static final int SHARDS = 64;
 
     private static final Logger log = LoggerFactory.getLogger(Coordinator.class);
     private static final Duration DEADLINE_CHECK = Duration.ofMillis(100);
@@ -39,17 +37,19 @@ public final class Coordinator {
     private volatile @Nullable String failure;
     private volatile boolean lost;
 
-    /** It elects a leader if {@code ownership} has one shard, and otherwise divides the shards. */
     public Coordinator(LeaseStore leases, ElectionSpec election, ShardOwnership ownership, Scheduler scheduler) {
         this.election = election;
         this.ownership = ownership;
-        ownership.contest();
+
         this.scheduler = scheduler;
         failureLog = new ThrottledLog(log, scheduler.clock());
         String identity = election.identity().isEmpty()
-                ? requireNonNullElse(System.getenv("HOSTNAME"), "watchkeeper") + "_" + UUID.randomUUID()
+                ? requireNonNullElse(System.getenv("HOSTNAME"), "watchkeeper") + "_"
+                        + new UUID(
+                                scheduler.random().nextLong(),
+                                scheduler.random().nextLong())
                 : election.identity();
-        protocol = isSharded()
+        protocol = ownership.partitioning().shards() > 1
                 ? new Sharder(leases, election, identity, ownership, scheduler)
                 : new Elector(leases, election, identity, ownership, scheduler.clock());
     }
@@ -97,17 +97,17 @@ public final class Coordinator {
 
     public Standing standing() {
         List<Integer> held = ownership.held().stream()
-                .filter(ShardClaim::admits)
+                .filter(claim -> claim.refusal() == null)
                 .map(ShardClaim::shard)
                 .sorted()
                 .toList();
         Map<Integer, String> others = protocol.others();
         return new Standing(
                 name(),
-                ownership.shards(),
+                ownership.partitioning().shards(),
                 held,
                 others,
-                IntStream.range(0, ownership.shards())
+                IntStream.range(0, ownership.partitioning().shards())
                         .boxed()
                         .filter(shard -> !held.contains(shard) && !others.containsKey(shard))
                         .toList(),
@@ -117,10 +117,6 @@ public final class Coordinator {
 
     public String name() {
         return election.name();
-    }
-
-    public boolean isSharded() {
-        return ownership.shards() > 1;
     }
 
     /**

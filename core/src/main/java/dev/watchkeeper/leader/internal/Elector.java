@@ -4,6 +4,8 @@ import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.ResourceVersions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +33,8 @@ final class Elector implements LeaseProtocol {
 
     /** Until we have written the Lease, our name in it is that of an earlier process, which may still be running. */
     private boolean written;
+
+    private boolean mayList = true;
 
     Elector(LeaseStore leases, ElectionSpec election, String identity, ShardOwnership ownership, Clock clock) {
         this.leases = leases;
@@ -62,7 +66,7 @@ final class Elector implements LeaseProtocol {
         }
         boolean taken = !expiry.hasExpired(lease) && !ours;
         others = taken && lease.exists() ? Map.of(0, lease.holder()) : Map.of();
-        if (taken) {
+        if (taken || (!ours && mayList && hasShardedRivals(lease))) {
             return;
         }
         written = true;
@@ -96,5 +100,23 @@ final class Elector implements LeaseProtocol {
         if (lease.holder().equals(identity)) {
             leases.put(lease, "");
         }
+    }
+
+    /** Sharded replicas of a release do not hold the election's Lease, so theirs are looked for before it is taken. */
+    private boolean hasShardedRivals(LeaseRecord lease) {
+        try {
+            leases.list().stream()
+                    .filter(other -> other.role() == LeaseRecord.Role.MEMBER
+                            && !ResourceVersions.before(other.version(), lease.version())
+                            && !expiry.hasExpired(other))
+                    .toList()
+                    .forEach(member -> others = Map.of(0, member.holder()));
+        } catch (ApiException e) {
+            if (e.code() != 403) {
+                throw e;
+            }
+            mayList = false; // Nothing can be sharded under this role.
+        }
+        return !others.isEmpty();
     }
 }

@@ -2,6 +2,7 @@ package dev.watchkeeper.leader.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -17,10 +18,12 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,6 +44,8 @@ final class Sharder implements LeaseProtocol {
     private final Scheduler scheduler;
     private final Clock clock;
     private final LeaseExpiry expiry;
+    private final Partitioning partitioning;
+    private final ModeLease mode;
     private final Map<Integer, ShardClaim> held = new HashMap<>();
 
     /** Hand-overs under way. They wait for workers and stores, and renewals must not. */
@@ -54,7 +59,7 @@ final class Sharder implements LeaseProtocol {
     private @Nullable Term term;
     private String member = "";
     private long joinedAt;
-    private boolean refusing;
+
     private volatile Map<Integer, String> others = Map.of();
 
     /** Where the next turn begins, so that a slow Lease cannot use up every turn before the later ones are reached. */
@@ -68,6 +73,9 @@ final class Sharder implements LeaseProtocol {
         this.scheduler = scheduler;
         clock = scheduler.clock();
         expiry = new LeaseExpiry(election.leaseDuration(), clock);
+        partitioning = ownership.partitioning();
+        mode = new ModeLease(
+                leases, election, election.name() + (partitioning.dividesCaches() ? "-divided" : "-sharded"), clock);
     }
 
     @Override
@@ -79,32 +87,37 @@ final class Sharder implements LeaseProtocol {
     public void turn() {
         // The next renewal comes first, however much is left to move.
         Deadline nextRenewal = Deadline.after(clock, period().multipliedBy(2));
-        if (refusing && liveMembers(leases.list()).stream().anyMatch(this::isOfOtherMode)) {
-            throw otherMode();
+        boolean joining = term == null || !term.isOpen();
+        if (joining
+                && standsBy(mode.rival()
+                        .or(() -> liveMembers(leases.list()).stream()
+                                .filter(this::isOfOtherMode)
+                                .findFirst()))) {
+            return;
         }
-        refusing = false;
         Term current = renew();
         Map<String, LeaseRecord> all = new LinkedHashMap<>();
         leases.list().forEach(lease -> all.put(lease.name(), lease));
         expiry.retain(all.keySet());
         assign(liveMembers(all.values()));
-        // Each writes its Lease before it lists, so of two that differ at least one sees the other while it holds
-        // nothing.
-        if (held.isEmpty() && members.stream().anyMatch(this::isOfOtherMode)) {
-            refusing = true;
+        // Replicas of commit c6d8c25 know no mode's Lease. Each writes its own before it lists, so of two that differ,
+        // at
+        // least one sees the other while it holds nothing.
+        if (held.isEmpty()
+                && standsBy(members.stream().filter(this::isOfOtherMode).findFirst())) {
             current.end();
             release();
-            throw otherMode();
+            return;
         }
         // Replicas that start together would otherwise each load everything, only to hand most of it on.
-        boolean early = ownership.isByNamespace() && clock.since(joinedAt).compareTo(period().multipliedBy(2)) < 0;
+        boolean early = partitioning.dividesCaches() && clock.since(joinedAt).compareTo(period().multipliedBy(2)) < 0;
         goneBy.keySet().retainAll(all.values().stream().map(LeaseRecord::holder).collect(Collectors.toSet()));
         others = heldByOthers(all);
         ApiException failure = null;
         List<Integer> won = new ArrayList<>();
-        for (int visited = 0; !early && visited < ownership.shards() && !nextRenewal.hasPassed(); visited++) {
+        for (int visited = 0; !early && visited < partitioning.shards() && !nextRenewal.hasPassed(); visited++) {
             int shard = nextShard;
-            nextShard = (shard + 1) % ownership.shards();
+            nextShard = (shard + 1) % partitioning.shards();
             try {
                 if (settle(shard, leaseOf(shard, all))) {
                     won.add(shard);
@@ -121,21 +134,21 @@ final class Sharder implements LeaseProtocol {
 
     /** A shard means other keys in each mode, and a member's name tells its mode. */
     private String memberPrefix() {
-        return election.name() + (ownership.isByNamespace() ? "-divided-" : "-member-");
+        return election.name() + (partitioning.dividesCaches() ? "-divided-" : "-member-");
     }
 
     private boolean isOfOtherMode(String name) {
         return !name.startsWith(memberPrefix());
     }
 
-    private ApiException otherMode() {
-        return new ApiException(
-                403,
-                "OtherMode",
-                "another replica of " + election.name()
-                        + (ownership.isByNamespace() ? " keeps whole caches" : " divides its caches")
-                        + ", so this one does nothing; stop every replica of one mode before those of the other can work",
-                Duration.ZERO);
+    /**
+     * While a replica of another mode works, this one is a standby. It stays ready, so that a rolling update goes on.
+     */
+    private boolean standsBy(Optional<String> rival) {
+        rival.ifPresent(holder -> others = IntStream.range(0, partitioning.shards())
+                .boxed()
+                .collect(Collectors.toMap(shard -> shard, shard -> holder)));
+        return rival.isPresent();
     }
 
     private LeaseRecord leaseOf(int shard, Map<String, LeaseRecord> all) {
@@ -145,7 +158,7 @@ final class Sharder implements LeaseProtocol {
 
     private Map<Integer, String> heldByOthers(Map<String, LeaseRecord> all) {
         Map<Integer, String> holders = new HashMap<>();
-        for (int shard = 0; shard < ownership.shards(); shard++) {
+        for (int shard = 0; shard < partitioning.shards(); shard++) {
             String holder = leaseOf(shard, all).holder();
             if (members.contains(holder) && !holder.equals(member)) {
                 holders.put(shard, requireNonNull(all.get(holder)).holder());
@@ -165,6 +178,7 @@ final class Sharder implements LeaseProtocol {
             LeaseRecord own = leases.get(member, LeaseRecord.Role.MEMBER);
             if (own.exists()) {
                 leases.put(own, identity);
+                mode.renew(true);
                 if (term.renewed(startedAt)) {
                     return term;
                 }
@@ -179,6 +193,7 @@ final class Sharder implements LeaseProtocol {
         joinedAt = startedAt;
         member = memberPrefix() + HexFormat.of().toHexDigits(scheduler.random().nextLong(), 12);
         leases.put(LeaseRecord.absent(member, LeaseRecord.Role.MEMBER), identity);
+        mode.renew(false);
         log.info("Joined {} as {}", election.name(), member);
         term = new Term(clock, election.renewDeadline(), startedAt);
         return term;
@@ -211,7 +226,7 @@ final class Sharder implements LeaseProtocol {
         if (!live.equals(members)) {
             members = live;
             assignment = Assignment.of(
-                    ownership.shards(),
+                    partitioning.shards(),
                     live.stream().filter(name -> !isOfOtherMode(name)).toList());
         }
     }
@@ -284,6 +299,11 @@ final class Sharder implements LeaseProtocol {
         if (own.exists()) {
             leases.delete(own);
         }
-        leases.list().stream().filter(lease -> lease.holder().equals(member)).forEach(lease -> leases.put(lease, ""));
+        mode.releaseIf(() -> {
+            List<LeaseRecord> all = leases.list();
+            all.stream().filter(lease -> lease.holder().equals(member)).forEach(lease -> leases.put(lease, ""));
+            return all.stream()
+                    .noneMatch(lease -> lease.role() == LeaseRecord.Role.MEMBER && !isOfOtherMode(lease.name()));
+        });
     }
 }

@@ -2,10 +2,12 @@ package dev.watchkeeper.ownership.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Fence;
-import java.util.HashSet;
+import dev.watchkeeper.runtime.internal.Refusal;
+import java.util.LinkedHashSet;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** The right to work on one shard of the keys, for one term. Once it has ended it never comes back. */
 public final class ShardClaim implements Fence {
@@ -15,7 +17,7 @@ public final class ShardClaim implements Fence {
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
 
     @GuardedBy("this")
-    private final Set<Thread> inside = new HashSet<>();
+    private final Set<Thread> inside = new LinkedHashSet<>();
 
     @GuardedBy("this")
     private boolean draining;
@@ -55,12 +57,16 @@ public final class ShardClaim implements Fence {
 
     @Override
     public synchronized boolean enter() {
-        return admits() && inside.add(Thread.currentThread());
+        return refusal() == null && inside.add(Thread.currentThread());
     }
 
-    /** Whether new work may start. */
-    public synchronized boolean admits() {
-        return !draining && isOpen();
+    /** Why no new work may start; null if it may. */
+    public synchronized @Nullable Refusal refusal() {
+        return hasLapsed()
+                ? Refusal.Reason.LAPSED.because("this process has lost its Lease")
+                : draining || ended
+                        ? Refusal.Reason.HANDING_OVER.because("this process is handing its Lease over")
+                        : null;
     }
 
     @Override

@@ -1,10 +1,9 @@
 package dev.watchkeeper.ownership.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Refusal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
@@ -14,7 +13,6 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** Which keys this process may work on. Without an election there is one shard, claimed for good. */
@@ -27,7 +25,7 @@ public final class ShardOwnership {
         CompletableFuture<?> lost(ShardClaim claim);
     }
 
-    private final int shards;
+    private final Partitioning partitioning;
     private final Clock clock;
     private final Map<Integer, ShardClaim> held = new ConcurrentHashMap<>();
 
@@ -38,57 +36,25 @@ public final class ShardOwnership {
     @GuardedBy("this")
     private final List<CompletableFuture<?>> revoked = new ArrayList<>();
 
-    private volatile boolean contested;
-
-    private final boolean byNamespace;
-
-    public ShardOwnership(int shards, Clock clock) {
-        this(shards, false, clock);
-    }
-
-    /** With {@code byNamespace}, a namespace's keys share one shard. */
-    public ShardOwnership(int shards, boolean byNamespace, Clock clock) {
-        this.byNamespace = byNamespace;
-        this.shards = shards;
+    public ShardOwnership(Partitioning partitioning, Clock clock) {
+        this.partitioning = partitioning;
         this.clock = clock;
     }
 
-    public boolean isByNamespace() {
-        return byNamespace;
-    }
-
-    public int shards() {
-        return shards;
-    }
-
-    /**
-     * Part of the protocol between replicas. The hash is FNV-1a, by which Kubernetes 1.36 can filter. Its top bits
-     * hardly depend on a name's last two characters, so they would put {@code team-01} to {@code team-99} in one or two
-     * shards. These bits are the lowest that the last character reaches at full strength.
-     */
-    public static int shardOfNamespace(String namespace) {
-        long hash = 0xcbf29ce484222325L;
-        for (int i = 0; i < namespace.length(); i++) {
-            hash = (hash ^ namespace.charAt(i)) * 0x100000001b3L;
-        }
-        return (int) (hash >>> 40) & 63;
-    }
-
-    /** Every replica, of every release, must compute the same. */
-    public int shardOf(String namespace, String name) {
-        if (shards == 1) {
-            return 0;
-        }
-        if (byNamespace && !namespace.isEmpty()) {
-            return shardOfNamespace(namespace);
-        }
-        var crc = new CRC32C();
-        crc.update((namespace + "/" + name).getBytes(UTF_8));
-        return (int) (((crc.getValue() * 0x9E3779B97F4A7C15L) >>> 33) % shards);
+    public Partitioning partitioning() {
+        return partitioning;
     }
 
     public @Nullable ShardClaim claimOn(String namespace, String name) {
-        return held.get(shardOf(namespace, name));
+        return held.get(partitioning.shardOf(namespace, name));
+    }
+
+    /** Why no work may start on a key; null if it may. */
+    public @Nullable Refusal refusal(String namespace, String name) {
+        ShardClaim claim = claimOn(namespace, name);
+        return claim == null
+                ? Refusal.Reason.NOT_HELD.because("this process does not hold its Lease")
+                : claim.refusal();
     }
 
     public Collection<ShardClaim> held() {
@@ -107,15 +73,6 @@ public final class ShardOwnership {
     /** For a process that runs without an election. */
     public void claimEverything(Fence life) {
         announce(new ShardClaim(0, life, OptionalLong.empty()));
-    }
-
-    /** Says that claims come from Leases. */
-    public void contest() {
-        contested = true;
-    }
-
-    public boolean isContested() {
-        return contested;
     }
 
     /**

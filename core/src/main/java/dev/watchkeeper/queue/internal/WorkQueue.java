@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.Lock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -70,8 +70,8 @@ public final class WorkQueue<K, R> {
         }
     }
 
-    private final ReentrantLock lock = new ReentrantLock();
-    private final Condition changed = lock.newCondition();
+    private final Lock lock;
+    private final Condition changed;
     private final Map<K, Entry> pending = new HashMap<>();
     private final NavigableSet<Entry> delayed = new TreeSet<>(
             Comparator.<Entry>comparingLong(entry -> entry.due).thenComparingLong(entry -> entry.sequence));
@@ -88,7 +88,9 @@ public final class WorkQueue<K, R> {
     private boolean closed;
 
     /** {@code bucket}, if any, limits how often work starts. */
-    public WorkQueue(LongSupplier nanoClock, Backoff backoff, @Nullable TokenBucket bucket) {
+    public WorkQueue(LongSupplier nanoClock, Backoff backoff, @Nullable TokenBucket bucket, Lock lock) {
+        this.lock = lock;
+        changed = lock.newCondition();
         long origin = nanoClock.getAsLong();
         this.clock = () -> nanoClock.getAsLong() - origin;
         this.backoff = backoff;

@@ -8,6 +8,8 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 
 /** The time, and the one way to wait for it. */
 public interface Clock {
@@ -48,5 +50,10 @@ public interface Clock {
     /** The time that has passed since an earlier {@link #nanos()}. */
     default Duration since(long nanos) {
         return Duration.ofNanos(nanos() - nanos);
+    }
+
+    /** A lock that may be held across a wait, which a simulation has to know of. */
+    default Lock newLock() {
+        return new ReentrantLock();
     }
 }

@@ -66,4 +66,7 @@ public interface Scheduler {
     default Duration jitter(Duration period) {
         return Duration.ofNanos((long) (period.toNanos() * random().nextDouble(0.9, 1.1)));
     }
+
+    /** Interrupts every thread, and waits this long for all of them together. */
+    default void close(Duration grace) {}
 }

@@ -194,7 +194,7 @@ public final class ThreadScheduler implements Scheduler, AutoCloseable {
         close(INTERRUPT_GRACE);
     }
 
-    /** Interrupts every thread, and waits this long for all of them together. */
+    @Override
     public void close(Duration grace) {
         closed = true;
         timer.shutdownNow();

@@ -16,9 +16,10 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.Lock;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,9 +33,12 @@ public final class Discovery {
     private final Function<Request, byte[]> server;
     private final RequestObserver observer;
     private final LongSupplier clock;
+    private final Supplier<Lock> locks;
     private final Map<String, GroupVersion> groupVersions = new ConcurrentHashMap<>();
 
-    Discovery(Function<Request, byte[]> server, RequestObserver observer, LongSupplier clock) {
+    public Discovery(
+            Function<Request, byte[]> server, RequestObserver observer, LongSupplier clock, Supplier<Lock> locks) {
+        this.locks = locks;
         this.server = server;
         this.observer = observer;
         this.clock = clock;
@@ -91,7 +95,7 @@ public final class Discovery {
 
     private final class GroupVersion {
         private final String apiVersion;
-        private final ReentrantLock asking = new ReentrantLock();
+        private final Lock asking = locks.get();
         private volatile Map<String, Resource> kinds = Map.of();
 
         @GuardedBy("asking")

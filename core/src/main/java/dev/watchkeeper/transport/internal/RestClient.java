@@ -35,7 +35,8 @@ public final class RestClient implements AutoCloseable {
     public RestClient(Transport transport, RequestObserver observer, Clock clock) {
         this.transport = transport;
         this.clock = clock;
-        discovery = new Discovery(request -> call(request, (code, body) -> body), observer, clock::nanos);
+        discovery =
+                new Discovery(request -> call(request, (code, body) -> body), observer, clock::nanos, clock::newLock);
     }
 
     /** A client that measures its requests, and keeps to the cluster's rate limit. */

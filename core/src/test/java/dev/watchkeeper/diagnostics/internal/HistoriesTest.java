@@ -24,6 +24,7 @@ class HistoriesTest {
                 0,
                 0,
                 List.of(),
+                List.of(),
                 List.of());
     }
 

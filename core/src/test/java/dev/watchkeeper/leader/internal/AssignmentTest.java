@@ -2,6 +2,7 @@ package dev.watchkeeper.leader.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.watchkeeper.ownership.internal.Partitioning;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -18,15 +19,15 @@ class AssignmentTest {
             String prefix = "t" + trial + "-";
             List<String> members =
                     IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
-            Map<Integer, String> before = Assignment.of(Coordinator.SHARDS, members.subList(1, count));
-            Map<Integer, String> after = Assignment.of(Coordinator.SHARDS, members);
-            assertThat(after).hasSize(Coordinator.SHARDS);
+            Map<Integer, String> before = Assignment.of(Partitioning.SHARDS, members.subList(1, count));
+            Map<Integer, String> after = Assignment.of(Partitioning.SHARDS, members);
+            assertThat(after).hasSize(Partitioning.SHARDS);
             members.forEach(member -> assertThat(Collections.frequency(after.values(), member))
-                    .isLessThanOrEqualTo((Coordinator.SHARDS + count - 1) / count));
+                    .isLessThanOrEqualTo((Partitioning.SHARDS + count - 1) / count));
             moved += (double) after.keySet().stream()
                             .filter(shard -> !after.get(shard).equals(before.get(shard)))
                             .count()
-                    / Coordinator.SHARDS
+                    / Partitioning.SHARDS
                     / 20;
         }
         assertThat(moved).isLessThan(1.0 / count + 0.12);

@@ -13,6 +13,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
@@ -26,14 +27,14 @@ class WorkQueueTest {
 
     // Starts just below the point where nanoTime wraps.
     private final AtomicLong clock = new AtomicLong(Long.MAX_VALUE - 100);
-    private final WorkQueue<Integer, String> queue = new WorkQueue<>(clock::get, BACKOFF, null);
+    private final WorkQueue<Integer, String> queue = new WorkQueue<>(clock::get, BACKOFF, null, new ReentrantLock());
 
     private record Pending(long due, boolean urgent) {}
 
     @Property(tries = 300, seed = "5")
     void behavesAsAMapOfEarliestTimes(@ForAll long seed) {
         var random = new Random(seed);
-        var real = new WorkQueue<Integer, String>(clock::get, BACKOFF, null);
+        var real = new WorkQueue<Integer, String>(clock::get, BACKOFF, null, new ReentrantLock());
         Map<Integer, Pending> pending = new HashMap<>();
         Set<Integer> running = new HashSet<>();
         long now = 0;
@@ -101,7 +102,8 @@ class WorkQueueTest {
 
     @Test
     void theBucketAllowsItsBurstAndThenItsRate() {
-        var limited = new WorkQueue<Integer, String>(clock::get, BACKOFF, new TokenBucket(10, 3, clock::get));
+        var limited = new WorkQueue<Integer, String>(
+                clock::get, BACKOFF, new TokenBucket(10, 3, clock::get), new ReentrantLock());
         IntStream.range(0, 20).forEach(key -> limited.add(key, "why", URGENT, Duration.ZERO));
         assertThat(Stream.generate(limited::poll).takeWhile(Objects::nonNull)).hasSize(3);
         clock.addAndGet(Duration.ofMillis(200).toNanos());

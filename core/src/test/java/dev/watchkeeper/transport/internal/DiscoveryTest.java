@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -34,7 +35,8 @@ class DiscoveryTest {
         var discovery = new Discovery(
                 request -> requests.incrementAndGet() <= 6 ? "{}".getBytes(UTF_8) : SERVED,
                 RequestObserver.NONE,
-                clock::get);
+                clock::get,
+                ReentrantLock::new);
         for (int i = 0; i < 600; i++, clock.addAndGet(100_000_000)) {
             assertThatThrownBy(() -> discovery.resolve(WIDGET)).isInstanceOf(KindNotServedException.class);
         }
@@ -54,7 +56,8 @@ class DiscoveryTest {
                     return request.path().contains("a.example") ? answer.join() : SERVED;
                 },
                 RequestObserver.NONE,
-                clock::get);
+                clock::get,
+                ReentrantLock::new);
         List<Thread> askers = Stream.generate(() -> new Thread(() -> discovery.resolve(WIDGET)))
                 .limit(5)
                 .toList();
@@ -88,7 +91,10 @@ class DiscoveryTest {
         String stored = "{\"name\":\"widgets\",\"kind\":\"Widget\",\"verbs\":[\"create\",\"list\"]}";
         for (String both : List.of(question + "," + stored, stored + "," + question)) {
             var discovery = new Discovery(
-                    request -> ("{\"resources\":[" + both + "]}").getBytes(UTF_8), RequestObserver.NONE, clock::get);
+                    request -> ("{\"resources\":[" + both + "]}").getBytes(UTF_8),
+                    RequestObserver.NONE,
+                    clock::get,
+                    ReentrantLock::new);
             assertThat(discovery.resolve(WIDGET).plural()).isEqualTo("widgets");
         }
     }

@@ -6,6 +6,7 @@ import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.leader.internal.LeaseStore;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -145,7 +146,8 @@ public record LeaseSimulation(UnaryOperator<LeaseStore> leases) implements Simul
 
             Replica(String name) {
                 this.name = name;
-                var ownership = new ShardOwnership(shards, process);
+                var ownership = new ShardOwnership(
+                        shards == 1 ? new Partitioning.Elected() : new Partitioning.ByKey(shards), process);
                 ownership.addListener(this);
                 coordinator = new Coordinator(
                         wrapper.apply(leases.connect(process, network)),

@@ -59,7 +59,11 @@ final class ModelLeases {
 
         @Override
         public List<LeaseRecord> list() {
-            return request(false, () -> List.copyOf(leases.values()));
+            return request(
+                    false,
+                    () -> leases.values().stream()
+                            .filter(lease -> lease.role() != LeaseRecord.Role.LEADER)
+                            .toList());
         }
 
         @Override

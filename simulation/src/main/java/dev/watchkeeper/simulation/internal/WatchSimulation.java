@@ -1,6 +1,7 @@
 package dev.watchkeeper.simulation.internal;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.checkpoint.internal.Provenance;
@@ -12,6 +13,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerOptions;
 import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.reflector.ListWatcher;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.ownership.internal.Division;
@@ -196,7 +198,7 @@ public record WatchSimulation(UnaryOperator<ListWatcher> server, UnaryOperator<S
                     started,
                     STALL_TIMEOUT,
                     Namespaces.all(),
-                    checkpoints,
+                    requireNonNullElse(checkpoints, ProgressLog.Factory.NONE),
                     refusal,
                     Division.NONE));
             informer = new InformerHandle<>(registry, Watch.of(ConfigMap.class));

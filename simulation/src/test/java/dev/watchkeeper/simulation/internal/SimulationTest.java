@@ -6,6 +6,7 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.internal.reflector.ListWatcher;
 import dev.watchkeeper.leader.internal.LeaseRecord;
 import dev.watchkeeper.leader.internal.LeaseStore;
+import dev.watchkeeper.simulation.internal.controllers.ControllerSimulation;
 import dev.watchkeeper.transport.internal.WatchStream;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -28,6 +29,13 @@ class SimulationTest {
     @Test
     void noShardHasTwoHoldersAndEachSoonHasOne() {
         assertThat(new LeaseSimulation().search(1, 600)).isEmpty();
+    }
+
+    @Test
+    void controllersDestroyOnlyWhatIsTheirsAndConverge() {
+        var simulation = new ControllerSimulation();
+        assertThat(simulation.search(1, 60)).isEmpty();
+        assertThat(simulation.coverage(1, 1000)).matches("(\\d+) of \\1 pairs.*");
     }
 
     @Test

@@ -1,68 +1,68 @@
 package dev.watchkeeper.controller.internal.deletion;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
-import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.OwnerCheck;
 import dev.watchkeeper.client.internal.OwnerMark;
-import dev.watchkeeper.client.internal.PostponedException;
-import dev.watchkeeper.client.internal.RequestLog;
+import dev.watchkeeper.client.internal.Ownership;
 import dev.watchkeeper.client.internal.Target;
+import dev.watchkeeper.client.internal.WriteScope;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.StatusCause;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ObjectNode;
 
-/** What one reconcile does to its object's children beyond applying them. It deletes only what is still its own. */
+/** What one reconcile does to its object's children in one cluster, beyond applying them. */
 public final class Children<T extends HasMetadata> {
     private static final int ATTEMPTS = 8;
 
     private final Snapshot<T> owner;
     private final CacheSet<T> caches;
+    private final WriteScope scope;
     private final Clients.Session clients;
     private final LiveClient client;
-    private final RequestLog written;
-    private final JsonCodec classes;
+    private final Deletions deletions;
 
-    public Children(
-            Snapshot<T> owner, CacheSet<T> caches, Clients.Session clients, RequestLog written, JsonCodec classes) {
+    public Children(Snapshot<T> owner, CacheSet<T> caches, Clients.Session clients, Deletions deletions) {
         this.owner = owner;
         this.caches = caches;
+        scope = clients.scope();
         this.clients = clients;
-        this.written = written;
-        this.classes = classes;
+        this.deletions = deletions;
         client = clients.owning();
     }
 
     public <R extends HasMetadata> R ensure(Kind<R> kind, String name, Supplier<R> first) {
         Target<R> target = client.target(kind, new Key("", name));
-        written.keep(target.id());
-        Observed found = caches.viewFor(owner).trusted(target, Map::of);
+        scope.log().keep(target.id());
+        Observed found = scope.caches().trusted(target, Map::of);
         if (found == null || !found.exists()) {
             found = clients.read(kind, target.key());
         }
@@ -75,18 +75,22 @@ public final class Children<T extends HasMetadata> {
         }
         // Another's child goes with its owner, even if that was our predecessor, and what we had built on it would
         // break.
-        for (Owner other : found.metadata().owners()) {
-            if (other.controller()
-                    && other.kind().equals(owner.kind().name())
-                    && !other.uid().equals(owner.uid())) {
-                throw new ApiException(
-                        409,
-                        "AlreadyOwned",
-                        target + " is controlled by another " + other.kind() + ", " + other.name(),
-                        Duration.ZERO);
-            }
+        Ownership whose = Ownership.of(scope.we(), kind, found);
+        Target.Id other = whose.owner();
+        if (other != null
+                && other.equals(Target.Id.of(owner.kind(), other.key()))
+                && (whose.verdict() == Ownership.Verdict.ANOTHERS
+                        || found.metadata().owners().stream()
+                                .anyMatch(
+                                        each -> each.controller() && !each.uid().equals(owner.uid())))) {
+            throw new ApiException(
+                    409,
+                    "AlreadyOwned",
+                    target + " is controlled by another " + other.kind() + ", "
+                            + other.key().name(),
+                    Duration.ZERO);
         }
-        return Codec.decode(classes, kind, target.key(), found.json());
+        return Codec.decode(client.classes(), kind, target.key(), found.json());
     }
 
     /** Runs an apply, and if the server refuses the change alone, deletes the child and runs it again. */
@@ -96,31 +100,37 @@ public final class Children<T extends HasMetadata> {
             return apply.get();
         } catch (ApiException refusal) {
             Target<R> target = client.target(desired);
-            Observed old =
-                    refusal.code() == 422 && !target.is(owner) ? clients.read(target.kind(), target.key()) : null;
+            Observed old = refusal.code() == 422 ? clients.read(target.kind(), target.key()) : null;
             // What is not ours yet may be someone's data, and an apply that was refused has adopted nothing.
-            if (old == null || !old.exists() || !OwnerMark.controls(owner, old.metadata())) {
+            if (old == null
+                    || !old.exists()
+                    || !Ownership.of(scope.we(), target.kind(), old).isOurs()) {
                 throw refusal;
             }
             if (old.metadata().deletionTime() == null) {
-                if (!couldBeCreated(desired, Json.tree(old.json()))
-                        || clients.ownerCheck().now() != OwnerCheck.State.ALIVE) {
-                    throw refusal;
-                }
-                String policy = propagation.name().charAt(0)
-                        + propagation.name().substring(1).toLowerCase(Locale.ROOT);
-                boolean gone = client.deleteUnchanged(target.kind(), old.metadata(), policy)
-                        .gone();
-                onDelete.accept(target + " is replaced, as "
-                        + refusal.causes().stream()
+                String reason = refusal.causes().stream()
                                 .map(StatusCause::getField)
                                 .distinct()
-                                .toList() + " cannot be changed");
-                if (gone) {
+                                .toList() + " cannot be changed";
+                OwnerCheck check = clients.ownerCheck();
+                if (!delete(
+                        target.kind(),
+                        old,
+                        propagation,
+                        "replaced",
+                        reason,
+                        () -> couldBeCreated(desired, Json.tree(old.json()))
+                                && check.now() == OwnerCheck.State.ALIVE
+                                && check.stillDecides())) {
+                    throw refusal;
+                }
+                onDelete.accept(target + " is replaced, as " + reason);
+                Observed left = clients.read(target.kind(), target.key());
+                if (left == null || !left.hasUid(old.metadata().uid())) {
                     return apply.get();
                 }
             }
-            throw new PostponedException("Replacing", target + " is being replaced");
+            throw new Refusal.Thrown(Refusal.Reason.REPLACING, target + " is being replaced");
         }
     }
 
@@ -133,7 +143,7 @@ public final class Children<T extends HasMetadata> {
             client.dryRun().create(desired);
             return true;
         } catch (ApiException e) {
-            JsonNode spec = classes.tree(desired).path("spec");
+            JsonNode spec = client.classes().tree(desired).path("spec");
             Predicate<String> freed =
                     field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
             boolean quota = e.code() == 403 && Text.of(e).contains("exceeded quota");
@@ -149,15 +159,24 @@ public final class Children<T extends HasMetadata> {
         }
     }
 
-    /** Deletes the children in a cache that the reconcile has not written. */
+    /** Deletes the children in a cache that the reconcile has not written, and that nobody else holds. */
     public void prune(InformerHandle<?> cache) {
-        for (Snapshot<?> child : controlled(cache)) {
-            if (child.deletionTime().isEmpty() && !written.keeps(Target.Id.of(child.kind(), child.key()))) {
-                OwnerCheck.State state = clients.ownerCheck().recently();
-                if (state == OwnerCheck.State.COLLECTING || state == OwnerCheck.State.GONE) {
-                    return; // What becomes of the children is up to the garbage collector now.
-                }
-                delete(child, "Background");
+        Kind<?> kind = cache.spec().kind();
+        String reason = owner.key() + " no longer wants it";
+        BooleanSupplier evidence = clients.ownerCheck()::stillDecides;
+        for (Snapshot<?> child : caches.childrenIn(cache, owner, scope.we())) {
+            if (child.deletionTime().isEmpty()
+                    && !scope.log().keeps(Target.Id.of(kind, child.key()))
+                    && !child.resourceVersion().equals(scope.memory().spared.get(child.uid()))) {
+                whileOurs(kind, Observed.cached(Packed.of(child)), (state, whose) -> {
+                    if (!whose.rival().isEmpty()) {
+                        scope.memory().spared.put(child.uid(), state.metadata().resourceVersion());
+                    } else if (whose.otherSites().isEmpty()) {
+                        delete(kind, state, Propagation.BACKGROUND, "pruned", reason, evidence);
+                    } else if (OwnerMark.names(state, scope.we().site())) {
+                        letGo(kind, state, whose.otherSites(), reason + " under this name of the cluster", evidence);
+                    }
+                });
             }
         }
     }
@@ -167,59 +186,108 @@ public final class Children<T extends HasMetadata> {
      */
     public boolean deleteAll(Kind<?> kind, boolean orphaning) {
         List<InformerHandle<?>> holders = new ArrayList<>(caches.all(kind));
-        holders.removeIf(cache -> orphaning && caches.isOfChildrenElsewhere(cache));
+        holders.removeAll(orphaning ? caches.elsewhere() : List.of());
         for (InformerHandle<?> cache : orphaning ? List.<InformerHandle<?>>of() : holders) {
-            controlled(cache).stream()
-                    .filter(child -> child.deletionTime().isEmpty())
-                    .forEach(child -> delete(child, "Foreground"));
+            deleteEach(
+                    kind,
+                    all(cache),
+                    Propagation.FOREGROUND,
+                    "its turn among the children of " + owner.key() + " has come");
         }
-        return holders.stream().allMatch(cache -> controlled(cache).isEmpty());
+        return holders.stream().allMatch(cache -> all(cache).isEmpty());
     }
 
-    /** Deletes the children in a cache of those elsewhere, or with {@code orphaning} takes our mark off them. */
-    public void release(InformerHandle<?> cache, boolean orphaning) {
-        for (Snapshot<?> child : controlled(cache)) {
+    /** Deletes the children elsewhere, or with {@code orphaning} takes our mark off them. */
+    public void release(boolean orphaning) {
+        String reason =
+                "its owner " + owner.key() + (orphaning ? " was deleted with --cascade=orphan" : " is being deleted");
+        for (InformerHandle<?> cache : caches.elsewhere()) {
+            Kind<?> kind = cache.spec().kind();
             if (orphaning) {
-                whileOurs(child, state -> {
-                    ObjectNode patch = OwnerMark.removal();
-                    patch.withObject("/metadata").put("resourceVersion", state.resourceVersion());
-                    client.patch(client.target(child.kind(), child.key()), state.uid(), patch);
-                });
-            } else if (child.deletionTime().isEmpty()) {
-                delete(child, "Background");
+                all(cache)
+                        .forEach(child -> whileOurs(
+                                kind, child, (state, whose) -> letGo(kind, state, Set.of(), reason, () -> true)));
+            } else {
+                deleteEach(kind, all(cache), Propagation.BACKGROUND, reason);
             }
         }
     }
 
-    private List<? extends Snapshot<?>> controlled(InformerHandle<?> cache) {
-        return caches.childrenIn(cache, owner).stream()
-                .filter(child -> !child.uid().equals(owner.uid())
-                        && OwnerMark.controls(owner, Packed.of(child).metadata()))
+    private void deleteEach(Kind<?> kind, List<Observed> children, Propagation propagation, String reason) {
+        children.stream()
+                .filter(child -> child.metadata().deletionTime() == null)
+                .forEach(child -> whileOurs(
+                        kind,
+                        child,
+                        (state, whose) -> delete(kind, state, propagation, "deleted", reason, () -> true)));
+    }
+
+    /** Every child that a cache is for. It waits unless none can be missing. */
+    private List<Observed> all(InformerHandle<?> cache) {
+        String namespace = caches.elsewhere().contains(cache) ? "" : owner.namespace();
+        Stream<Observed> found;
+        if (cache.coverage(namespace) == Coverage.NOT_WATCHED) {
+            found = clients.list(cache.spec().kind(), namespace).stream();
+        } else {
+            Deletions.requireCurrent(cache, namespace);
+            found = caches.childrenIn(cache, owner, scope.we()).stream()
+                    .map(child -> Observed.cached(Packed.of(child)));
+            Deletions.requireCurrent(cache, namespace);
+        }
+        return found.filter(child ->
+                        Ownership.of(scope.we(), cache.spec().kind(), child).mayBeOurs())
                 .toList();
     }
 
-    private void delete(Snapshot<?> child, String policy) {
-        whileOurs(child, state -> client.deleteUnchanged(child.kind(), state, policy));
+    private boolean delete(
+            Kind<?> kind,
+            Observed child,
+            Propagation propagation,
+            String verb,
+            String reason,
+            BooleanSupplier evidence) {
+        return deletions.pass(
+                verb + " " + kind.name() + " " + child.metadata().key(),
+                reason,
+                evidence,
+                () -> client.deleteUnchanged(kind, child.metadata(), propagation)
+                                .code()
+                        != 404);
+    }
+
+    private void letGo(Kind<?> kind, Observed child, Set<String> leftTo, String reason, BooleanSupplier evidence) {
+        Target<?> target = client.target(kind, child.metadata().key());
+        deletions.pass(
+                "let go of " + target,
+                reason,
+                evidence,
+                () -> !client.patch(target, child.metadata().uid(), OwnerMark.removal(child, leftTo))
+                        .gone());
     }
 
     /** The server holds the write to the state that was judged, so a child that has changed hands is spared. */
-    private void whileOurs(Snapshot<?> child, Consumer<Metadata> conditionalWrite) {
-        Metadata state = Packed.of(child).metadata();
-        for (int attempt = 1; OwnerMark.controls(owner, state); attempt++) {
+    private void whileOurs(Kind<?> kind, Observed child, BiConsumer<Observed, Ownership> conditionalWrite) {
+        Observed state = child;
+        for (int attempt = 1; state.hasUid(child.metadata().uid()); attempt++) {
+            Ownership whose = Ownership.of(scope.we(), kind, state);
             try {
-                conditionalWrite.accept(state);
-                return;
-            } catch (ApiException e) {
-                Observed live = (e.code() == 409 || Failures.isNotFound(e)) && attempt < ATTEMPTS
-                        ? clients.read(child.kind(), child.key())
-                        : null;
-                if (live == null) {
-                    throw e;
+                if (whose.isOurs()) {
+                    conditionalWrite.accept(state, whose);
                 }
-                if (!live.hasUid(child.uid())) {
+                if (whose.verdict() != Ownership.Verdict.UNKNOWN) {
                     return;
                 }
-                state = live.metadata();
+            } catch (ApiException e) {
+                if ((e.code() != 409 && !Failures.isNotFound(e)) || attempt == ATTEMPTS) {
+                    throw e;
+                }
+            }
+            state = clients.read(kind, child.metadata().key());
+            if (state == null) {
+                throw new Refusal.Thrown(
+                        Refusal.Reason.NOT_CURRENT,
+                        kind.name() + " " + child.metadata().key()
+                                + " may not be read, so it is not known whose it is");
             }
         }
     }

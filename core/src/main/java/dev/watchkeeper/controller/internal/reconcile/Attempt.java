@@ -8,12 +8,15 @@ import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import java.time.Instant;
 import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /** One worker's turn with one key: why it runs, what it has done, and whether it may still write. */
-public final class Attempt {
+public final class Attempt implements Permit {
     public final WorkQueue.Item<Key, Trigger> item;
     public final Key key;
     public final ShardClaim claim;
@@ -27,6 +30,7 @@ public final class Attempt {
     final Instant started;
     public final long startedAt;
     private volatile boolean over;
+    private volatile boolean reporting;
 
     @GuardedBy("this")
     private boolean interrupted;
@@ -41,14 +45,20 @@ public final class Attempt {
         startedAt = scheduler.clock().nanos();
     }
 
-    /** Users' code may swallow an interrupt, so this is checked before each write and each of the user's callbacks. */
-    void requireMandate() {
+    /** Users' code may swallow an interrupt, so this is asked before each write and each of the user's callbacks. */
+    @Override
+    public @Nullable Refusal refusal() {
         if (!claim.isOpen()) {
-            throw new IllegalStateException("write refused: this process no longer holds the lease for " + key);
+            return Refusal.Reason.LAPSED.because("this process no longer holds the lease for " + key);
         }
-        if (over) {
-            throw new IllegalStateException("write refused: the reconcile of " + key + " has ended or timed out");
-        }
+        return over && !(reporting && Thread.currentThread().equals(thread))
+                ? Refusal.Reason.ENDED.because("the reconcile of " + key + " has ended or timed out")
+                : null;
+    }
+
+    /** Once the reconciler has returned, its worker alone may write again, to report how it ended. */
+    void setReporting(boolean now) {
+        reporting = now;
     }
 
     /** Events are written later, and a clean hand-over need not drop them. */

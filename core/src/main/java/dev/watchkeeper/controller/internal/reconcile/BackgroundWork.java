@@ -183,4 +183,12 @@ public final class BackgroundWork {
         }
         return job.ended;
     }
+
+    public synchronized boolean isRunning(Key key) {
+        return jobs.getOrDefault(key, Map.of()).values().stream().anyMatch(job -> !job.ended.isDone());
+    }
+
+    public synchronized boolean isIdle() {
+        return running == 0;
+    }
 }

@@ -2,44 +2,60 @@ package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Sweeper;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
-import dev.watchkeeper.controller.internal.source.CacheSet;
-import dev.watchkeeper.controller.internal.source.ControllerServices;
-import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.controller.internal.member.Site;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** What all reconciliations of one controller share. */
+/**
+ * What all reconciliations of one controller share.
+ *
+ * @param stillRunning the keys on which a closed controller of the same name is still at work
+ */
 public record ControllerParts<T extends HasMetadata>(
-        ControllerSpec<T> spec,
-        ControllerServices services,
-        CacheSet<T> caches,
+        Site<T> home,
+        MemberLinks<T> members,
         ObjectStates states,
-        @Nullable PendingDeletes<T> deletes,
+        Troubles troubles,
+        PendingDeletes<T> deletes,
         List<Sweeper<T>> sweepers,
         DeletionPolicies policies,
         BackgroundWork background,
-        Fights fights,
-        MemberLinks<T> members) {
-    /** Whether a reconciliation of this key would get past its first step. */
-    public boolean areReadyFor(Key key) {
-        if (!members.areKnown()
-                || (deletes != null && !deletes.isReadyFor(key))
-                || (caches.primaries().covers(key.namespace()) && !caches.areReadyFor(key.namespace()))) {
-            return false;
+        Predicate<Key> stillRunning) {
+    /** May this key be reconciled now? Null if it may. */
+    public @Nullable Refusal refusal(Key key) {
+        Refusal unclaimed = home.services().ownership().refusal(key.namespace(), key.name());
+        if (unclaimed != null) {
+            return unclaimed;
         }
-        Snapshot<T> cached = deletes == null && !spec.hasChildrenElsewhere()
+        if (stillRunning.test(key)) {
+            return Refusal.Reason.STILL_RUNNING.because(
+                    "an earlier reconcile or its long work ignores its interrupt, and is still running");
+        }
+        if (!members.areKnown()) {
+            return Refusal.Reason.MEMBER_UNAVAILABLE.because("waiting for the Secrets of the member clusters");
+        }
+        InformerHandle<T> primaries = home.caches().primaries();
+        boolean cached = primaries.coverage(key.namespace()) == Coverage.NOT_WATCHED
+                || home.caches().areReadyFor(key.namespace());
+        return cached && isObserved(key, primaries.peek(key))
                 ? null
-                : caches.primaries().peek(key);
-        return cached == null || ((deletes == null || deletes.hasObserved(cached)) && knowsPolicyOf(cached));
+                : Refusal.Reason.NOT_CURRENT.because(
+                        "waiting for " + home.caches().obstacle().orElse("its caches"));
     }
 
-    boolean knowsPolicyOf(Snapshot<T> object) {
-        return !spec.hasChildrenElsewhere() || object.deletionTime().isEmpty() || policies.isKnown(object);
+    /** Whether the controller's mailbox has told of all that led to this state. */
+    boolean isObserved(Key key, @Nullable Snapshot<T> object) {
+        return deletes.areKnown(key, object)
+                && (object == null || object.deletionTime().isEmpty() || policies.isKnown(object));
     }
 }

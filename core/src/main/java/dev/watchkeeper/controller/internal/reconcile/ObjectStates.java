@@ -3,12 +3,13 @@ package dev.watchkeeper.controller.internal.reconcile;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.WriteMemory;
+import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
@@ -18,13 +19,17 @@ import org.jspecify.annotations.Nullable;
  * What a controller remembers of each object between reconciles. Only the worker that holds a key changes its state.
  */
 public final class ObjectStates {
+    /** The status of a terminal failure, which the server has yet to take. */
+    record OwedStatus(StatusDraft draft, TerminalException cause) {}
+
     /** One object's. */
-    public static final class State {
+    static final class State {
         final String uid;
         final WriteMemory writes = new WriteMemory();
         private @Nullable Map<String, WriteMemory> writesInMembers;
-        public volatile @Nullable FailingObject failure;
-        public volatile boolean undecodable;
+        volatile boolean undecodable;
+        volatile boolean witnessed;
+        volatile @Nullable OwedStatus owed;
 
         private State(String uid) {
             this.uid = uid;
@@ -39,28 +44,31 @@ public final class ObjectStates {
             }
             return writesInMembers.computeIfAbsent(member, unused -> new WriteMemory());
         }
-
-        int failures() {
-            FailingObject known = failure;
-            return known == null ? 0 : known.failures();
-        }
     }
 
     private final Map<Key, State> states = new ConcurrentHashMap<>();
     private final WorkQueue<Key, Trigger> queue;
+    private final Troubles troubles;
 
-    public ObjectStates(WorkQueue<Key, Trigger> queue) {
+    public ObjectStates(WorkQueue<Key, Trigger> queue, Troubles troubles) {
         this.queue = queue;
+        this.troubles = troubles;
     }
 
     @Nullable
-    public State find(Key key) {
+    State find(Key key) {
         return states.get(key);
     }
 
-    /** For a key that has failed, whether or not it has an object. */
-    State at(Key key) {
-        return states.computeIfAbsent(key, unused -> new State(""));
+    public boolean isUndecodable(Key key) {
+        State state = find(key);
+        return state != null && state.undecodable;
+    }
+
+    /** Notes a key's trouble, whether or not it has an object. */
+    public Trouble report(Key key, Trouble.Sort sort, String reason, String cause, @Nullable Throwable thrown) {
+        states.computeIfAbsent(key, unused -> new State(""));
+        return troubles.report(key, sort, key.toString(), reason, cause, thrown);
     }
 
     /** A new object under an old name starts afresh. */
@@ -76,17 +84,11 @@ public final class ObjectStates {
 
     public void forget(Key key) {
         states.remove(key);
+        troubles.clear(key);
         queue.forget(key);
     }
 
     public void forgetAll(Predicate<Key> keys) {
         states.keySet().stream().filter(keys).forEach(this::forget);
-    }
-
-    public List<FailingObject> failing() {
-        return states.values().stream()
-                .map(state -> state.failure)
-                .filter(Objects::nonNull)
-                .toList();
     }
 }

@@ -2,6 +2,8 @@ package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Trouble;
 import org.jspecify.annotations.Nullable;
 
 /** How a {@link Reconciliation} ended. */
@@ -9,11 +11,12 @@ public sealed interface Outcome {
     /** There was no object to reconcile. */
     record Nothing() implements Outcome {}
 
-    /** The caches cannot be relied on yet. */
-    record NotReady() implements Outcome {}
+    /** It could not begin. */
+    record Refused(Refusal refusal) implements Outcome {}
 
-    record Succeeded(Result result, boolean cleanup) implements Outcome {}
+    /** {@code rest} says what the object still waits for, if anything, and {@code cause} says it in words. */
+    record Succeeded(Result result, Trouble.@Nullable Sort rest, String cause) implements Outcome {}
 
-    /** The object is null if it failed before an object was reached, as in {@code onDeleted} */
+    /** The object is null if it failed before an object was reached, as in {@code onDeleted}. */
     record Failed(Throwable cause, @Nullable Snapshot<?> object, boolean cleanup) implements Outcome {}
 }

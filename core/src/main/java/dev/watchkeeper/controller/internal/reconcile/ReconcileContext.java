@@ -1,20 +1,13 @@
 package dev.watchkeeper.controller.internal.reconcile;
 
-import static java.util.Objects.requireNonNullElse;
-
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
-import dev.watchkeeper.client.internal.Clients;
-import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.Write;
-import dev.watchkeeper.client.internal.WriteScope;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Apply;
-import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Member;
@@ -22,26 +15,25 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.deletion.Children;
-import dev.watchkeeper.controller.internal.member.ForwardingClient;
 import dev.watchkeeper.controller.internal.member.MemberContext;
+import dev.watchkeeper.controller.internal.member.Site;
+import dev.watchkeeper.controller.internal.member.SiteContext;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ApplyOption;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +43,7 @@ import tools.jackson.databind.JsonNode;
  * The one implementation of {@link Context}. Reads go to the controller's caches, and writes to the reconcile's
  * clients.
  */
-final class ReconcileContext<T extends HasMetadata> extends ForwardingClient implements Context<T> {
+final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> implements Context<T> {
     private static final Duration WHILE_WORK_RUNS = Duration.ofMinutes(1);
     private static final Duration WHILE_CHILDREN_GO = Duration.ofSeconds(5);
 
@@ -59,64 +51,31 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     private final ControllerSpec<T> spec;
     private final ControllerServices services;
     private final CacheSet<T> caches;
-    private final ObjectStates.State state;
+
     private final Attempt attempt;
-    private final Snapshot<T> snapshot;
-    private final Set<InformerHandle<?>> toPrune = new CopyOnWriteArraySet<>();
+
     private final StatusDraft draft;
     private volatile @Nullable Duration postponement;
-    private volatile Runnable mandate;
+    private volatile String awaited = "the cleanup says not yet";
 
     /** The last status that this reconcile applied. */
     private volatile byte @Nullable [] appliedStatus;
 
-    @GuardedBy("this")
-    private Clients.@Nullable Session clients;
-
-    ReconcileContext(ControllerParts<T> parts, Attempt attempt, Snapshot<T> snapshot) {
+    ReconcileContext(ControllerParts<T> parts, Attempt attempt, Snapshot<T> snapshot, StatusDraft draft) {
+        super(
+                parts.home(),
+                snapshot,
+                attempt,
+                attempt.requests,
+                parts.states().of(snapshot).writes,
+                attempt.echoes,
+                null);
         this.parts = parts;
-        spec = parts.spec();
-        services = parts.services();
-        caches = parts.caches();
-        state = parts.states().of(snapshot);
-        draft = new StatusDraft(snapshot);
-        mandate = attempt::requireMandate;
         this.attempt = attempt;
-        this.snapshot = snapshot;
-    }
-
-    /** Made on first use, as many reconciles only read. */
-    synchronized Clients.Session clients() {
-        if (clients == null) {
-            clients = services.clients()
-                    .open(new WriteScope(
-                            spec.name,
-                            spec.formerManagers,
-                            snapshot,
-                            caches.viewFor(snapshot),
-                            () -> mandate.run(),
-                            state.writes,
-                            attempt.echoes,
-                            attempt.requests,
-                            parts.fights(),
-                            child -> spec.marks(snapshot, child),
-                            child -> warning(
-                                    "ChildNotWatched",
-                                    child
-                                            + " is outside the watched namespaces or labels, so it is neither repaired nor pruned"),
-                            null));
-        }
-        return clients;
-    }
-
-    @Override
-    protected LiveClient client() {
-        return clients().owning();
-    }
-
-    @Override
-    public Client unowned() {
-        return clients().unowned();
+        this.draft = draft;
+        spec = site.spec();
+        services = site.services();
+        caches = site.caches();
     }
 
     @Override
@@ -126,36 +85,39 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public void forEachMember(Action<Member> action) throws Exception {
-        inEachMember(action::run);
-    }
-
-    void inEachMember(Action<MemberContext<T>> action) throws Exception {
-        parts.members().forEach(name -> runIn(name, action));
+        parts.members().forEach(there(action::run));
     }
 
     @Override
     public void inMember(String name, Action<Member> action) throws Exception {
-        runIn(name, action::run);
+        parts.members().enter(name, there(action::run));
     }
 
-    private void runIn(String name, Action<MemberContext<T>> action) throws Exception {
-        parts.members()
-                .enter(
-                        name,
-                        link -> new MemberContext<>(
-                                        link,
-                                        spec,
-                                        snapshot,
-                                        attempt,
-                                        () -> mandate.run(),
-                                        state.writesIn(name, parts.members().names()),
-                                        clients().ownerCheck())
-                                .run(action));
+    private Action<Site<T>> there(Action<MemberContext<T>> action) {
+        return member -> new MemberContext<>(
+                        member,
+                        this,
+                        parts.states()
+                                .of(owner)
+                                .writesIn(member.name(), parts.members().names()))
+                .run(attempt.claim.takenOverAt(), action);
+    }
+
+    boolean isOrphaning() {
+        return parts.policies().orphans(owner, client(), spec.hasChildrenElsewhere());
+    }
+
+    /** Deletes the children elsewhere and in members, or lets go of them. */
+    void releaseElsewhere(boolean orphaning) throws Exception {
+        children().release(orphaning);
+        if (spec.inMembers.hasChildrenElsewhere()) {
+            parts.members().forEach(there(member -> member.children().release(orphaning)));
+        }
     }
 
     @Override
     public Snapshot<T> snapshot() {
-        return snapshot;
+        return owner;
     }
 
     @Override
@@ -175,36 +137,30 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public Watch.Availability availability(Kind<?> kind) {
-        return caches.all(kind).stream()
-                .map(cache -> cache.availability(snapshot.namespace()))
-                .max(Comparator.naturalOrder())
-                .orElseThrow();
+        List<Coverage> found = caches.all(kind).stream()
+                .map(cache -> cache.coverage(
+                        cache.coverage(owner.namespace()) == Coverage.NOT_WATCHED ? "" : owner.namespace()))
+                .toList();
+        return found.contains(Coverage.NOT_SERVED)
+                ? Watch.Availability.NOT_SERVED
+                : found.contains(Coverage.FORBIDDEN) ? Watch.Availability.FORBIDDEN : Watch.Availability.SERVED;
     }
 
     @Override
     public <S extends HasMetadata> Optional<S> get(Class<S> type, String name) {
         InformerHandle<S> cache = caches.widest(Kind.of(type));
-        return cache.get(cache.keyOf(snapshot.namespace(), name)).map(Snapshot::decode);
-    }
-
-    @Override
-    public <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type) {
-        return caches.sourcesOf(type).stream()
-                .flatMap(source -> caches.related(source, snapshot).stream())
-                .sorted(Comparator.comparing(Snapshot::key))
-                .toList();
+        return cache.get(cache.keyOf(owner.namespace(), name)).map(Snapshot::decode);
     }
 
     @Override
     public <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> source) {
-        return caches.related(source, snapshot).stream()
-                .sorted(Comparator.comparing(Snapshot::key))
-                .toList();
+        return caches.related(source, owner, site.claimant(owner));
     }
 
     @Override
     public int attempt() {
-        return state.failures() + 1;
+        Trouble trouble = parts.troubles().find(owner.key());
+        return trouble == null || trouble.sort().isCleanup() != spec.awaitsCleanup(owner) ? 1 : trouble.failures() + 1;
     }
 
     @Override
@@ -215,7 +171,7 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
         } else {
             write(
                     services.clients().classes().encode(status),
-                    () -> client().statusOf(snapshot.kind(), snapshot.json()),
+                    () -> client().statusOf(owner.kind(), owner.json()),
                     false);
         }
     }
@@ -223,8 +179,8 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     private void write(byte[] status, Supplier<JsonNode> asRead, boolean keepRest) {
         byte[] earlier = appliedStatus;
         client().applyStatus(
-                        client().target(snapshot.kind(), snapshot.key()),
-                        snapshot.uid(),
+                        client().target(owner.kind(), owner.key()),
+                        owner.uid(),
                         status,
                         earlier != null ? () -> Json.tree(earlier) : asRead,
                         keepRest);
@@ -255,34 +211,22 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     void writeDraft() {
         if (draft.isDirty()) {
             byte[] earlier = appliedStatus;
-            Observed live = earlier == null && Packed.of(snapshot).isPartial()
-                    ? clients().read(snapshot.kind(), snapshot.key())
-                    : null;
+            Observed live =
+                    earlier == null && Packed.of(owner).isPartial() ? clients().read(owner.kind(), owner.key()) : null;
             JsonNode current = earlier != null
                     ? Json.tree(earlier)
-                    : Json.tree(live != null ? live.json() : snapshot.json()).path("status");
+                    : Json.tree(live != null ? live.json() : owner.json()).path("status");
             StatusDraft.Update update = draft.take(current, spec.reportsReady);
-            write(
-                    Json.bytes(update.status()),
-                    () -> current.isMissingNode() ? Json.object() : current,
-                    update.partial());
-        }
-    }
-
-    /**
-     * After a timeout, when the reconciler has returned: the calling thread alone may write once more, to report it.
-     */
-    void reopen() {
-        Thread reporter = Thread.currentThread();
-        mandate = () -> {
-            if (!Thread.currentThread().equals(reporter) || !attempt.claim.isOpen()) {
-                attempt.requireMandate();
+            try {
+                write(
+                        Json.bytes(update.status()),
+                        () -> current.isMissingNode() ? Json.object() : current,
+                        update.partial());
+            } catch (RuntimeException e) {
+                draft.retry(false);
+                throw e;
             }
-        };
-    }
-
-    void shut() {
-        mandate = attempt::requireMandate;
+        }
     }
 
     @Override
@@ -310,15 +254,6 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
         return apply.get();
     }
 
-    Children<T> children() {
-        return new Children<>(
-                snapshot,
-                caches,
-                clients(),
-                attempt.requests,
-                services.clients().classes());
-    }
-
     @Override
     public <R extends HasMetadata> R ensure(Class<R> type, String name, Supplier<R> first) {
         return children().ensure(Kind.of(type), name, first);
@@ -331,10 +266,10 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public boolean deleteInOrder(List<Class<? extends HasMetadata>> types) {
-        boolean gone = types.stream()
-                .allMatch(type ->
-                        children().deleteAll(Kind.of(type), parts.policies().orphans(snapshot)));
-        if (!gone && spec.awaitsCleanup(snapshot)) {
+        boolean orphaning = isOrphaning();
+        boolean gone = types.stream().allMatch(type -> children().deleteAll(Kind.of(type), orphaning));
+        if (!gone && spec.awaitsCleanup(owner)) {
+            awaited = "the cleanup waits for its children to go";
             notYet(WHILE_CHILDREN_GO);
         }
         return gone;
@@ -342,49 +277,39 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
 
     @Override
     public <V> Optional<V> inBackground(String name, Callable<V> work) throws Exception {
-        attempt.requireMandate();
+        attempt.require();
         Optional<V> result =
-                parts.background().run(snapshot, name, work, this::isStillCurrent, () -> attempt.awaitsRetry = true);
-        if (result.isEmpty() && spec.awaitsCleanup(snapshot)) {
+                parts.background().run(owner, name, work, this::isStillCurrent, () -> attempt.awaitsRetry = true);
+        if (result.isEmpty() && spec.awaitsCleanup(owner)) {
+            awaited = "the cleanup waits for its work '" + name + "'";
             notYet(WHILE_WORK_RUNS);
         }
         return result;
     }
 
     private boolean isStillCurrent() {
-        Snapshot<T> now = requireNonNullElse(
-                        spec.awaitsCleanup(snapshot) ? caches.unselected() : null, caches.primaries())
-                .peek(snapshot.key());
+        Snapshot<T> now = spec.awaitsCleanup(owner)
+                ? caches.awaitingCleanup(owner.key())
+                : caches.primaries().peek(owner.key());
         return attempt.claim.isOpen()
                 && now != null
-                && now.uid().equals(snapshot.uid())
-                && now.deletionTime().isPresent() == snapshot.deletionTime().isPresent();
-    }
-
-    @Override
-    public void prune(Kind<?> kind) {
-        toPrune.addAll(caches.all(kind));
-    }
-
-    /** What follows a reconcile that is done. */
-    void pruneNow() {
-        toPrune.forEach(cache -> children().prune(cache));
-        state.writes.trim(attempt.requests);
+                && now.uid().equals(owner.uid())
+                && now.deletionTime().isPresent() == owner.deletionTime().isPresent();
     }
 
     @Override
     public void event(String reason, String message) {
-        services.events().record(attempt.eventFence(), snapshot, spec.name, "Normal", reason, message);
+        services.events().record(attempt.eventFence(), owner, spec.name, "Normal", reason, message);
     }
 
     @Override
     public void warning(String reason, String message) {
-        services.events().record(attempt.eventFence(), snapshot, spec.name, "Warning", reason, message);
+        services.events().record(attempt.eventFence(), owner, spec.name, "Warning", reason, message);
     }
 
     @Override
     public void notYet(Duration delay) {
-        if (!spec.awaitsCleanup(snapshot)) {
+        if (!spec.awaitsCleanup(owner)) {
             throw new IllegalStateException("notYet is for cleanups; a reconciler returns Result.againAfter");
         }
         postponement = delay;
@@ -393,5 +318,10 @@ final class ReconcileContext<T extends HasMetadata> extends ForwardingClient imp
     @Nullable
     Duration postponement() {
         return postponement;
+    }
+
+    /** What a postponed cleanup waits for. */
+    String awaited() {
+        return awaited;
     }
 }

@@ -12,6 +12,7 @@ import java.util.List;
  * @param waited nanoseconds in the queue; {@code took} and {@code inApi} are nanoseconds too
  * @param error empty on success
  * @param warnings what the server warned of
+ * @param deletions what was destroyed or let go of, and why
  */
 public record ReconcileRecord(
         Key key,
@@ -26,7 +27,8 @@ public record ReconcileRecord(
         long writes,
         long skippedWrites,
         List<String> warnings,
-        List<WriteRecord> sent) {
+        List<WriteRecord> sent,
+        List<String> deletions) {
     public enum Outcome {
         SUCCESS,
         AGAIN_AFTER,

@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller.internal.reconcile;
 
-import dev.watchkeeper.client.internal.PostponedException;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.runtime.internal.Refusal;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
 import java.util.List;
@@ -29,7 +29,7 @@ public final class ReconcileSpan {
         try (Observation.Scope ignored = span.openScope()) {
             Outcome outcome = work.get();
             if (outcome instanceof Outcome.Failed failure
-                    && PostponedException.in(failure.cause()).isEmpty()) {
+                    && Refusal.waitIn(failure.cause()).isEmpty()) {
                 span.lowCardinalityKeyValue("outcome", "error").error(failure.cause());
             } else if (outcome instanceof Outcome.Succeeded) {
                 span.lowCardinalityKeyValue("outcome", "success");

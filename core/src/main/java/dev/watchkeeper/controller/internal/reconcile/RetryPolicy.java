@@ -1,7 +1,6 @@
 package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.PostponedException;
 import dev.watchkeeper.client.internal.RequestLog;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
@@ -9,46 +8,49 @@ import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.slf4j.event.Level;
+import java.util.stream.Stream;
 
-/** What follows a reconcile: when its key runs again, and who is told how it went. */
+/** What follows a reconcile: when its key runs again, and what its trouble is. */
 public final class RetryPolicy {
-    private static final Logger log = LoggerFactory.getLogger(RetryPolicy.class);
     private static final int FAILURES_BEFORE_EVENT = 3;
 
-    /**
-     * The least wait while an owner, a child or a namespace is being deleted. The end of that usually triggers sooner.
-     */
-    private static final Duration WHILE_DELETING = Duration.ofSeconds(5);
+    /** The least wait for something to go or come back. The end of that usually triggers sooner. */
+    private static final Duration LEAST_WAIT = Duration.ofSeconds(5);
+
+    /** Tells the object itself of a failure. */
+    public interface StatusReporter {
+        String describe(Throwable cause);
+
+        /**
+         * Says false if the status is still owed. A {@code routine} failure will most likely pass at the next attempt.
+         */
+        boolean report(Outcome.Failed failure, String reason, String message, boolean terminal, boolean routine);
+    }
 
     private final ControllerSpec<?> spec;
     private final ControllerServices services;
     private final WorkQueue<Key, Trigger> queue;
     private final ObjectStates states;
+    private final Troubles troubles;
     private final Consumer<ReconcileRecord> records;
-    private final ThrottledLog namespaceLog;
 
-    public RetryPolicy(
-            ControllerSpec<?> spec,
-            ControllerServices services,
-            WorkQueue<Key, Trigger> queue,
-            ObjectStates states,
-            Consumer<ReconcileRecord> records) {
-        this.spec = spec;
-        this.services = services;
+    public RetryPolicy(ControllerParts<?> parts, WorkQueue<Key, Trigger> queue, Consumer<ReconcileRecord> records) {
+        spec = parts.home().spec();
+        services = parts.home().services();
+        states = parts.states();
+        troubles = parts.troubles();
         this.queue = queue;
-        this.states = states;
         this.records = records;
-        namespaceLog = ThrottledLog.perSubject(log, services.clock());
     }
 
     public void succeeded(Attempt attempt, Outcome.Succeeded outcome) {
@@ -56,70 +58,55 @@ public final class RetryPolicy {
         Optional<Duration> delay = outcome.result().delay();
         if (!attempt.awaitsRetry) {
             queue.forget(key);
-        }
-        ObjectStates.State state = states.find(key);
-        if (state != null && !attempt.awaitsRetry) {
-            FailingObject before = state.failure;
-            state.failure = outcome.cleanup() && delay.isPresent()
-                    ? new FailingObject(
-                            key,
-                            true,
-                            0,
-                            before != null && before.cleanup() ? before.since() : attempt.startedAt,
-                            "the cleanup says not yet",
-                            "")
-                    : null;
+            if (outcome.rest() == null) {
+                troubles.clear(key);
+            } else {
+                states.report(
+                        key,
+                        outcome.rest(),
+                        outcome.result().reason().orElse(""),
+                        Text.line(outcome.cause(), 1000),
+                        null);
+            }
         }
         delay.ifPresent(time -> queue.add(key, Triggers.SCHEDULED, WorkQueue.Priority.URGENT, time));
         record(attempt, delay.isPresent() ? ReconcileRecord.Outcome.AGAIN_AFTER : ReconcileRecord.Outcome.SUCCESS, "");
     }
 
-    /**
-     * Puts a failure into the object's status. {@code routine}: it will most likely pass by itself at the next attempt.
-     */
-    public interface StatusReporter {
-        void report(Outcome.Failed failure, String message, boolean terminal, boolean routine);
-    }
-
     /** {@code late}: it was interrupted by its timeout, or by the shutdown. */
     public void failed(Attempt attempt, Outcome.Failed outcome, boolean late, StatusReporter status) {
+        Key key = attempt.key;
         Throwable cause = outcome.cause();
-        if (!late && isPartOfDeletion(attempt, outcome)) {
-            status.report(outcome, Text.of(cause), false, false);
-            queue.retry(attempt.key, Triggers.RETRY, WHILE_DELETING);
-            record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "");
+        Optional<Refusal> wait = late ? Optional.empty() : waitIn(outcome);
+        if (wait.isPresent()) {
+            heldUp(attempt, outcome, wait.get(), status);
             return;
         }
         // Giving up on a cleanup would leave the object Terminating for good.
         boolean terminal =
                 cause instanceof TerminalException && outcome.object() != null && !outcome.cleanup() && !late;
-        ObjectStates.State state = states.at(attempt.key);
-        FailingObject before = state.failure;
-        var failure = new FailingObject(
-                attempt.key,
-                outcome.cleanup(),
-                state.failures() + 1,
-                before == null ? attempt.startedAt : before.since(),
-                late ? whyLate(attempt) : Text.of(cause),
-                FailingObject.stackOf(cause));
-        boolean routine =
-                cause instanceof ApiException api && api.code() == 409 && failure.failures() < FAILURES_BEFORE_EVENT;
-        if (!late || hasTimedOut(attempt)) {
-            // The time that it took would make each message another.
-            status.report(outcome, late ? "timed out" : failure.message(), terminal, routine);
-        }
-        state.failure = failure;
-        String next = "not retrying";
-        if (terminal) {
-            queue.forget(attempt.key);
+        Trouble before = troubles.find(key);
+        boolean routine = cause instanceof ApiException api
+                && api.code() == 409
+                && !api.reason().equals("AlreadyOwned")
+                && (before == null || before.failures() + 1 < FAILURES_BEFORE_EVENT);
+        String reason = outcome.cleanup() ? "CleanupFailed" : "ReconcileFailed";
+        String message = late ? whyLate(attempt) : status.describe(cause);
+        // The time that it took would make each message another.
+        boolean told = (late && !hasTimedOut(attempt))
+                || status.report(outcome, reason, late ? "timed out" : message, terminal, routine);
+        Trouble trouble = states.report(
+                key,
+                outcome.cleanup()
+                        ? Trouble.Sort.CLEANUP_FAILING
+                        : terminal ? Trouble.Sort.STALLED : Trouble.Sort.FAILING,
+                reason,
+                message,
+                cause);
+        if (terminal && told) {
+            queue.forget(key);
         } else {
-            next = "retrying in "
-                    + queue.retry(
-                                    attempt.key,
-                                    Triggers.RETRY,
-                                    cause instanceof ApiException api ? api.retryAfter() : Duration.ZERO)
-                            .toMillis()
-                    + " ms";
+            queue.retry(key, Triggers.RETRY, cause instanceof ApiException api ? api.retryAfter() : Duration.ZERO);
         }
         record(
                 attempt,
@@ -130,50 +117,60 @@ public final class RetryPolicy {
                                 : cause instanceof Error
                                         ? ReconcileRecord.Outcome.PANIC
                                         : ReconcileRecord.Outcome.ERROR,
-                failure.message());
-        if (!attempt.claim.isOpen()) {
-            return;
+                message);
+        if (attempt.claim.isOpen() && !routine) {
+            boolean news = before == null || !before.cause().equals(message);
+            troubles.log(
+                    key,
+                    trouble,
+                    news && !(cause instanceof ApiException || cause instanceof TerminalException) ? cause : null,
+                    news);
+            if (terminal || trouble.failures() >= FAILURES_BEFORE_EVENT) {
+                tell(attempt, outcome, trouble);
+            }
         }
-        boolean explained = cause instanceof ApiException
-                || cause instanceof TerminalException
-                || (before != null && before.message().equals(failure.message()));
-        log.atLevel(routine ? Level.DEBUG : Level.WARN)
-                .setCause(explained ? null : cause)
-                .log(
-                        "{} failed on {} (attempt {}): {}; {}",
-                        spec.name,
-                        attempt.key,
-                        failure.failures(),
-                        failure.message(),
-                        next);
-        if (outcome.object() != null && (terminal || failure.failures() >= FAILURES_BEFORE_EVENT)) {
+    }
+
+    /** A cleanup that a terminating namespace refuses is a real failure, since the namespace waits for it. */
+    private static Optional<Refusal> waitIn(Outcome.Failed outcome) {
+        return Refusal.waitIn(outcome.cause())
+                .or(() -> Stream.iterate(outcome.cause(), Objects::nonNull, Throwable::getCause)
+                        .limit(8)
+                        .filter(cause -> Failures.isNamespaceTerminating(cause) && !outcome.cleanup())
+                        .findFirst()
+                        .map(cause -> Refusal.Reason.DELETING.because(Text.of(cause))));
+    }
+
+    /** Most waits end within moments, and are worth no line and no Event. */
+    private void heldUp(Attempt attempt, Outcome.Failed outcome, Refusal wait, StatusReporter status) {
+        status.report(outcome, wait.reason().word, wait.message(), false, false);
+        Trouble trouble = states.report(
+                attempt.key,
+                outcome.cleanup() ? Trouble.Sort.CLEANUP_FAILING : Trouble.Sort.HELD_UP,
+                wait.reason().word,
+                wait.message(),
+                null);
+        queue.retry(attempt.key, Triggers.RETRY, LEAST_WAIT);
+        record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "");
+        if (services.clock().since(trouble.since()).compareTo(LEAST_WAIT) >= 0) {
+            troubles.log(attempt.key, trouble, null, false);
+            if (wait.reason() != Refusal.Reason.DELETING) {
+                tell(attempt, outcome, trouble);
+            }
+        }
+    }
+
+    private void tell(Attempt attempt, Outcome.Failed outcome, Trouble trouble) {
+        if (outcome.object() != null) {
             services.events()
                     .record(
                             attempt.eventFence(),
                             outcome.object(),
                             spec.name,
                             "Warning",
-                            outcome.cleanup() ? "CleanupFailed" : "ReconcileFailed",
-                            failure.message());
+                            trouble.reason(),
+                            trouble.cause());
         }
-    }
-
-    /** A cleanup that a terminating namespace refuses is a real failure, since the namespace waits for it. */
-    private boolean isPartOfDeletion(Attempt attempt, Outcome.Failed outcome) {
-        int depth = 0;
-        for (Throwable cause = outcome.cause(); cause != null && depth++ < 8; cause = cause.getCause()) {
-            if (cause instanceof PostponedException) {
-                log.debug("{}: {}", spec.name, cause.getMessage());
-                return true;
-            }
-            if (Failures.isNamespaceTerminating(cause) && !outcome.cleanup()) {
-                namespaceLog.info(
-                        attempt.key.namespace(),
-                        spec.name + " makes nothing more for " + attempt.key + " and its like: " + Text.of(cause));
-                return true;
-            }
-        }
-        return false;
     }
 
     private boolean hasTimedOut(Attempt attempt) {
@@ -200,6 +197,7 @@ public final class RetryPolicy {
                 requests.writes(),
                 requests.skipped(),
                 requests.warnings(),
-                requests.records()));
+                requests.records(),
+                requests.deletions()));
     }
 }

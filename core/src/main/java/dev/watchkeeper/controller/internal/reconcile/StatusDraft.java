@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -78,6 +79,19 @@ final class StatusDraft {
 
     /** What is to be applied. With {@code partial}, the other fields that we hold are to stay. */
     record Update(ObjectNode status, boolean partial) {}
+
+    /**
+     * After a write that failed. If the server found it invalid, the user's status goes first, and then the user's
+     * conditions.
+     */
+    synchronized boolean retry(boolean invalid) {
+        dirty = true;
+        if (invalid && status != null) {
+            status = null;
+            return !conditions.isEmpty();
+        }
+        return invalid && observed && conditions.keySet().retainAll(Set.of("Ready", "Stalled", "Paused"));
+    }
 
     synchronized boolean hasConditions() {
         return !conditions.isEmpty();

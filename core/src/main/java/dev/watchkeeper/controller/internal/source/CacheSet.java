@@ -1,14 +1,15 @@
 package dev.watchkeeper.controller.internal.source;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.CacheView;
+import dev.watchkeeper.client.internal.Claimant;
 import dev.watchkeeper.client.internal.Observed;
-import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.client.internal.Ownership;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
@@ -17,11 +18,13 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.delivery.Mailbox;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,38 +34,46 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A controller's caches: which it has, whether they can be relied on, and which one answers a question. */
+/**
+ * A controller's caches in one cluster: which it has, whether they can be relied on, and which one answers a question.
+ */
 public final class CacheSet<T extends HasMetadata> {
     /** {@code source} is null for the controller's own kind, and {@code mailbox} for a cache that triggers nothing. */
-    public record Member<T extends HasMetadata, S extends HasMetadata>(
+    record Entry<T extends HasMetadata, S extends HasMetadata>(
             InformerHandle<S> cache,
             @Nullable SourceSpec<T, S> source,
-            @Nullable Mailbox<S> mailbox) {}
+            @Nullable Mailbox<S> mailbox) {
+        boolean isElsewhere() {
+            return source != null && source.isOfChildrenElsewhere();
+        }
+
+        /** Children elsewhere may be in any namespace. So may what is watched only in namespaces other than this. */
+        String namespaceFor(String owners) {
+            return isElsewhere() || cache.coverage(owners) == Coverage.NOT_WATCHED ? "" : owners;
+        }
+
+        /** A namespace of children elsewhere that is forbidden holds up only the cleanups. */
+        boolean isReadyFor(String namespace) {
+            Coverage coverage = cache.coverage(namespaceFor(namespace));
+            return coverage.isFollowed()
+                    || (coverage.isUnavailable()
+                            && (cache.isOptional()
+                                    || (isElsewhere()
+                                            && cache.coverage(namespace).isFollowed())));
+        }
+    }
 
     private final ControllerSpec<T> spec;
     private final InformerRegistry informers;
-    private final List<Member<T, ?>> members = new CopyOnWriteArrayList<>();
+    private final List<Entry<T, ?>> entries = new CopyOnWriteArrayList<>();
     private final InformerHandle<T> primaries;
-    private final boolean remote;
-    private final @Nullable InformerHandle<T> unselected;
+    private @Nullable InformerHandle<T> unselected;
 
-    public CacheSet(ControllerSpec<T> spec, InformerRegistry informers) {
+    /** {@code primaries} are the controller's own objects, which are at home. */
+    public CacheSet(ControllerSpec<T> spec, InformerRegistry informers, InformerHandle<T> primaries) {
         this.spec = spec;
         this.informers = informers;
-        remote = false;
-        primaries = open(spec.watch);
-        unselected = spec.finalizer != null && primaries.spec().canBeLeft()
-                ? open(primaries.spec().unfilteredMetadata())
-                : null;
-    }
-
-    /** The caches in a member cluster, whose changes concern the objects at home. */
-    public CacheSet(ControllerSpec<T> spec, InformerRegistry informers, InformerHandle<T> atHome) {
-        this.spec = spec;
-        this.informers = informers;
-        primaries = atHome;
-        unselected = null;
-        remote = true;
+        this.primaries = primaries;
     }
 
     <S extends HasMetadata> InformerHandle<S> open(Watch<S> watch) {
@@ -73,29 +84,35 @@ public final class CacheSet<T extends HasMetadata> {
         return primaries;
     }
 
-    /**
-     * With a finalizer and a selector: all objects' metadata, so that one that left the selector can still be let go.
-     */
-    @Nullable
-    public InformerHandle<T> unselected() {
-        return unselected;
+    /** With a finalizer and a selector, all objects' metadata is cached, so that one that left can still be let go. */
+    Optional<InformerHandle<T>> openUnselected() {
+        unselected = spec.finalizer != null && primaries.spec().canBeLeft()
+                ? open(primaries.spec().unfilteredMetadata())
+                : null;
+        return Optional.ofNullable(unselected);
     }
 
-    void add(Member<T, ?> member) {
-        members.add(member);
+    /** The object at a key, if it waits for our cleanup: also one that has left the selector. */
+    public @Nullable Snapshot<T> awaitingCleanup(Key key) {
+        Snapshot<T> object = requireNonNullElse(unselected, primaries).peek(key);
+        return object != null && spec.awaitsCleanup(object) ? object : null;
     }
 
-    @SuppressWarnings("unchecked") // A member is filed with its own source.
-    public <S extends HasMetadata> Optional<Member<T, S>> find(Source<T, S> source) {
-        return members.stream()
-                .filter(member -> source.equals(member.source()))
+    void add(Entry<T, ?> entry) {
+        entries.add(entry);
+    }
+
+    @SuppressWarnings("unchecked") // An entry is filed with its own source.
+    <S extends HasMetadata> Optional<Entry<T, S>> find(Source<T, S> source) {
+        return entries.stream()
+                .filter(entry -> source.equals(entry.source()))
                 .findFirst()
-                .map(member -> (Member<T, S>) member);
+                .map(entry -> (Entry<T, S>) entry);
     }
 
-    void remove(Member<T, ?> member) {
-        members.remove(member);
-        var unused = member.cache().close();
+    void remove(Entry<T, ?> entry) {
+        entries.remove(entry);
+        var unused = entry.cache().close();
     }
 
     /** Every cached key that may need work. */
@@ -110,9 +127,9 @@ public final class CacheSet<T extends HasMetadata> {
 
     /** Whether every cache is usable for this namespace, and its first state has been turned into keys. */
     public boolean areReadyFor(String namespace) {
-        for (Member<T, ?> member : members) {
-            if (!member.cache().isReadyFor(namespace)
-                    || (member.mailbox() != null && member.mailbox().isStarting())) {
+        for (Entry<T, ?> entry : entries) {
+            if (!entry.isReadyFor(namespace)
+                    || (entry.mailbox() != null && entry.mailbox().isStarting())) {
                 return false;
             }
         }
@@ -121,44 +138,37 @@ public final class CacheSet<T extends HasMetadata> {
 
     /** What keeps the controller from running in some namespace, if anything. */
     public Optional<String> obstacle() {
-        return members.stream()
-                .map(Member::cache)
-                .filter(cache -> !cache.isReadyFor(""))
+        return entries.stream()
+                .filter(entry -> !entry.isReadyFor(""))
+                .map(Entry::cache)
                 .findFirst()
                 .map(cache -> cache.spec().kind() + ": " + cache.problem().orElse("not synced yet"));
     }
 
     public Optional<String> problem() {
-        return members.stream()
-                .map(Member::cache)
+        return entries.stream()
+                .map(Entry::cache)
                 .filter(cache -> cache.equals(primaries)
                         || !cache.isOptional()
-                        || cache.availability("") == Watch.Availability.SERVED)
+                        || !cache.coverage("").isUnavailable())
                 .flatMap(cache -> cache.problem().map(problem -> cache.spec().kind() + ": " + problem).stream())
                 .findFirst();
     }
 
-    public List<Snapshot<?>> allChildren(Snapshot<T> owner) {
-        return members.stream()
-                .filter(member -> member.source() != null && member.cache().isReadyFor(owner.namespace()))
-                .<Snapshot<?>>flatMap(member -> childrenIn(member.cache(), owner).stream())
-                .toList();
-    }
-
     /** Brings every cache up to a consistent read made after {@code since}. */
     public void catchUp(String namespace, long since) throws InterruptedException {
-        for (Member<T, ?> member : members) {
-            member.cache().catchUp(namespace, since);
+        for (Entry<T, ?> entry : entries) {
+            entry.cache().catchUp(entry.isElsewhere() ? "" : namespace, since);
         }
     }
 
     /** The caches on which a reconcile of this object may base its writes. */
-    public CacheView viewFor(Snapshot<T> reconciled) {
+    public CacheView viewFor(Snapshot<T> reconciled, boolean atHome) {
         return (target, labels) -> {
-            boolean self = !remote && target.is(reconciled);
+            boolean self = atHome && target.is(reconciled);
             Packed<?> found = self ? ownState(target) : null;
-            for (int i = 0; found == null && i < members.size(); i++) {
-                found = ifTriggering(members.get(i), target, reconciled);
+            for (int i = 0; found == null && i < entries.size(); i++) {
+                found = ifTriggering(entries.get(i), target, reconciled);
             }
             if (found != null) {
                 return Observed.cached(found);
@@ -173,16 +183,16 @@ public final class CacheSet<T extends HasMetadata> {
      */
     private @Nullable Packed<T> ownState(Target<?> target) {
         boolean overtaken = spec.filter != null
-                && members.stream()
-                        .anyMatch(member ->
-                                member.source() != null && member.cache().spec().isOf(target.kind()));
+                && entries.stream()
+                        .anyMatch(entry ->
+                                entry.source() != null && entry.cache().spec().isOf(target.kind()));
         return overtaken ? null : whole(primaries, target);
     }
 
     private <S extends HasMetadata> @Nullable Packed<S> ifTriggering(
-            Member<T, S> member, Target<?> target, Snapshot<T> reconciled) {
-        SourceSpec<T, S> source = member.source();
-        Packed<S> object = source == null || source.filter != null ? null : whole(member.cache(), target);
+            Entry<T, S> entry, Target<?> target, Snapshot<T> reconciled) {
+        SourceSpec<T, S> source = entry.source();
+        Packed<S> object = source == null || source.filter != null ? null : whole(entry.cache(), target);
         try {
             return object != null && requireNonNull(source).mapping.concerns(object, reconciled, primaries)
                     ? object
@@ -192,19 +202,22 @@ public final class CacheSet<T extends HasMetadata> {
         }
     }
 
+    private static boolean follows(InformerHandle<?> cache, Target<?> target) {
+        return cache.spec().isOf(target.kind())
+                && cache.coverage(target.key().namespace()).isFollowed();
+    }
+
     private static <S extends HasMetadata> @Nullable Packed<S> whole(InformerHandle<S> cache, Target<?> target) {
-        Packed<S> object =
-                cache.spec().isOf(target.kind()) && cache.follows(target.key()) ? cache.peek(target.key()) : null;
+        Packed<S> object = follows(cache, target) ? cache.peek(target.key()) : null;
         return object == null || object.isPartial() ? null : object;
     }
 
     /** This only saves a read: the server holds the apply to it. */
     private boolean isKnownAbsent(Target<?> target, Supplier<Map<String, String>> labels) {
         return informers.cached(target.kind(), target.key()).isEmpty()
-                && members.stream()
-                        .map(Member::cache)
-                        .anyMatch(cache -> cache.spec().isOf(target.kind())
-                                && cache.follows(target.key())
+                && entries.stream()
+                        .map(Entry::cache)
+                        .anyMatch(cache -> follows(cache, target)
                                 && cache.spec().fields().text().isEmpty()
                                 && cache.spec().labels().matches(labels.get()));
     }
@@ -213,9 +226,9 @@ public final class CacheSet<T extends HasMetadata> {
     @SuppressWarnings("unchecked") // Equal kinds have the same class.
     public <S extends HasMetadata> List<InformerHandle<S>> all(Kind<S> kind) {
         List<InformerHandle<S>> found = new ArrayList<>();
-        for (Member<T, ?> member : members) {
-            if (member.cache().spec().kind().equals(kind) && !member.cache().equals(unselected)) {
-                found.add((InformerHandle<S>) member.cache());
+        for (Entry<T, ?> entry : entries) {
+            if (entry.cache().spec().kind().equals(kind) && !entry.cache().equals(unselected)) {
+                found.add((InformerHandle<S>) entry.cache());
             }
         }
         if (found.isEmpty()) {
@@ -227,14 +240,11 @@ public final class CacheSet<T extends HasMetadata> {
 
     /** The cache of a kind that holds all that the others do. Any other would pass off a part as the whole. */
     public <S extends HasMetadata> InformerHandle<S> widest(Kind<S> kind) {
-        List<InformerHandle<S>> declared = all(kind);
+        List<InformerHandle<S>> found = all(kind);
         // Children elsewhere are found through related(), unless they are all that there is of the kind.
-        List<InformerHandle<S>> found =
-                declared.size() == 1 || declared.stream().allMatch(this::isOfChildrenElsewhere)
-                        ? declared
-                        : declared.stream()
-                                .filter(cache -> !isOfChildrenElsewhere(cache))
-                                .toList();
+        if (found.size() > 1 && !elsewhere().containsAll(found)) {
+            found.removeAll(elsewhere());
+        }
         return found.size() == 1
                 ? found.get(0)
                 : found.stream()
@@ -247,45 +257,6 @@ public final class CacheSet<T extends HasMetadata> {
                                 + ": name one with context.cache(watch)"));
     }
 
-    public boolean isOfChildrenElsewhere(InformerHandle<?> cache) {
-        return !spec.elsewhere.isEmpty()
-                && members.stream()
-                        .anyMatch(member -> member.cache().equals(cache) && spec.elsewhere.contains(member.source()));
-    }
-
-    /** What one cache has of an object's children. */
-    public List<? extends Snapshot<?>> childrenIn(InformerHandle<?> cache, Snapshot<T> owner) {
-        return isOfChildrenElsewhere(cache)
-                ? cache.list(Selector.of(OwnerMark.LABEL, owner.uid()))
-                : cache.ownedBy(owner.namespace(), owner.uid());
-    }
-
-    /** The sources of a class: its one ordinary source, and those of children elsewhere. */
-    @SuppressWarnings("unchecked") // Filtered by its class.
-    public <S extends HasMetadata> List<Source<T, S>> sourcesOf(Class<S> type) {
-        List<Source<T, S>> far = spec.elsewhere.stream()
-                .filter(source -> source.watch.kind().type().equals(type))
-                .map(source -> (Source<T, S>) source)
-                .toList();
-        List<Source<T, S>> found = new ArrayList<>();
-        for (Member<T, ?> member : members) {
-            if (member.source() != null
-                    && member.cache().spec().kind().type().equals(type)
-                    && !spec.elsewhere.contains(member.source())) {
-                found.add((Source<T, S>) member.source());
-            }
-        }
-        if (found.size() > 1 || found.size() + far.size() == 0) {
-            throw new IllegalArgumentException(
-                    "the controller " + spec.name + " has " + found.size() + " sources of " + type.getSimpleName()
-                            + (found.isEmpty()
-                                    ? ": add one with owns or watches, or make a live read with context.fetchAll(...)"
-                                    : ": name one with related(source)"));
-        }
-        found.addAll(far);
-        return found;
-    }
-
     public <S extends HasMetadata> InformerHandle<S> named(Watch<S> watch) {
         WatchSpec<S> wanted = informers.complete(watch);
         return all(watch.kind()).stream()
@@ -295,21 +266,75 @@ public final class CacheSet<T extends HasMetadata> {
                         "the controller " + spec.name + " does not cache " + wanted + ": declare it with reads(...)"));
     }
 
-    public <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> named, Snapshot<T> primary) {
+    /** The caches of children elsewhere. */
+    public List<InformerHandle<?>> elsewhere() {
+        return entries.stream()
+                .filter(Entry::isElsewhere)
+                .<InformerHandle<?>>map(Entry::cache)
+                .toList();
+    }
+
+    /** What one cache has of an object's children, as far as a cache can tell. */
+    public List<? extends Snapshot<?>> childrenIn(InformerHandle<?> cache, Snapshot<T> owner, Claimant we) {
+        return entries.stream()
+                .filter(entry -> entry.cache().equals(cache) && entry.isElsewhere())
+                .findFirst()
+                .<List<? extends Snapshot<?>>>map(entry -> related(requireNonNull(entry.source()), owner, we))
+                .orElseGet(() -> cache.ownedBy(owner.namespace(), owner.uid()));
+    }
+
+    public List<Snapshot<?>> allChildren(Snapshot<T> owner, Claimant we) {
+        return entries.stream()
+                .filter(entry -> entry.source() != null && entry.isReadyFor(owner.namespace()))
+                .<Snapshot<?>>flatMap(entry -> childrenIn(entry.cache(), owner, we).stream())
+                .filter(child -> Ownership.of(we, child.kind(), Observed.cached(Packed.of(child)))
+                        .mayBeOurs())
+                .toList();
+    }
+
+    /** What the sources of a class map to an object: its one ordinary source, and those of children elsewhere. */
+    @SuppressWarnings("unchecked") // Filtered by its class.
+    public <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type, Snapshot<T> primary, Claimant we) {
+        List<Entry<T, ?>> found = entries.stream()
+                .filter(entry -> entry.source() != null
+                        && entry.cache().spec().kind().type().equals(type))
+                .toList();
+        long ordinary = found.stream().filter(entry -> !entry.isElsewhere()).count();
+        if (ordinary > 1 || found.isEmpty()) {
+            throw new IllegalArgumentException(
+                    "the controller " + spec.name + " has " + ordinary + " sources of " + type.getSimpleName()
+                            + (found.isEmpty()
+                                    ? ": add one with owns or watches, or make a live read with context.fetchAll(...)"
+                                    : ": name one with related(source)"));
+        }
+        return found.stream()
+                .flatMap(entry -> related((Source<T, S>) requireNonNull(entry.source()), primary, we).stream())
+                .sorted(Comparator.comparing(Snapshot::key))
+                .toList();
+    }
+
+    public <S extends HasMetadata> List<Snapshot<S>> related(Source<T, S> named, Snapshot<T> primary, Claimant we) {
         var source = (SourceSpec<T, S>) named;
-        return source.mapping.related(
-                primary,
-                find(source)
-                        .orElseThrow(() -> new IllegalArgumentException("that source of " + source.watch.kind()
-                                + " has not been added to the controller " + spec.name))
-                        .cache());
+        InformerHandle<S> cache = find(source)
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "that source of " + source.watch.kind() + " has not been added to the controller " + spec.name))
+                .cache();
+        return source.mapping.related(primary, cache).stream()
+                .filter(object -> !source.isOfChildren()
+                        || object.owners().stream()
+                                .anyMatch(owner ->
+                                        !owner.controller() && owner.uid().equals(primary.uid()))
+                        || Ownership.of(we, object.kind(), Observed.cached(Packed.of(object)))
+                                .mayBeOurs())
+                .sorted(Comparator.comparing(Snapshot::key))
+                .toList();
     }
 
     /** Completes when the informers that nobody else uses have stopped. */
     public CompletableFuture<?> close() {
-        List<Member<T, ?>> lastFirst = new ArrayList<>(members);
+        List<Entry<T, ?>> lastFirst = new ArrayList<>(entries);
         Collections.reverse(lastFirst);
         return CompletableFuture.allOf(
-                lastFirst.stream().map(member -> member.cache().close()).toArray(CompletableFuture<?>[]::new));
+                lastFirst.stream().map(entry -> entry.cache().close()).toArray(CompletableFuture<?>[]::new));
     }
 }

@@ -11,13 +11,15 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a manager lends to its controllers.
+ * What a manager lends to its controllers in one cluster.
  *
  * @param checkpoints null without a store
  * @param member the cluster's name; empty for the manager's own
+ * @param clusterId tells the cluster from all others; it makes a request the first time
  */
 public record ControllerServices(
         InformerRegistry informers,
@@ -28,7 +30,8 @@ public record ControllerServices(
         Scheduler scheduler,
         Duration drainTimeout,
         @Nullable ObservationRegistry observations,
-        String member) {
+        String member,
+        Supplier<String> clusterId) {
     /** A name as diagnostics show it: with the member cluster's, if this is one. */
     public String qualified(String name) {
         return member.isEmpty() ? name : name + "@" + member;
@@ -38,12 +41,11 @@ public record ControllerServices(
         return scheduler.clock();
     }
 
-    @Nullable
-    public ShardClaim claimOn(Key key) {
+    public @Nullable ShardClaim claimOn(Key key) {
         return ownership.claimOn(key.namespace(), key.name());
     }
 
     public int shardOf(Key key) {
-        return ownership.shardOf(key.namespace(), key.name());
+        return ownership.partitioning().shardOf(key.namespace(), key.name());
     }
 }

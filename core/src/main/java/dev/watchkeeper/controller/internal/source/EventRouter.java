@@ -20,14 +20,18 @@ import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
-import java.util.HashSet;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,6 +51,7 @@ public final class EventRouter<T extends HasMetadata> {
     private final Scheduler scheduler;
     private final DeliverySpec delivery;
     private final ThrottledLog failureLog;
+    private final Troubles troubles;
     private final AtomicBoolean resyncDue = new AtomicBoolean();
 
     public EventRouter(
@@ -54,7 +59,9 @@ public final class EventRouter<T extends HasMetadata> {
             CacheSet<T> caches,
             WorkQueue<Key, Trigger> queue,
             Echoes echoes,
+            Troubles troubles,
             Scheduler scheduler) {
+        this.troubles = troubles;
         this.spec = spec;
         this.caches = caches;
         this.queue = queue;
@@ -75,17 +82,16 @@ public final class EventRouter<T extends HasMetadata> {
                 onPrimary(about, observer.test(about));
             }
         };
-        caches.add(new CacheSet.Member<>(
+        caches.add(new CacheSet.Entry<>(
                 primaries, null, primaries.listen(delivery.withResync(spec.resync), own, spec.onDeleted != null)));
-        InformerHandle<T> unselected = caches.unselected();
-        if (unselected != null) {
-            caches.add(new CacheSet.Member<>(
-                    unselected,
-                    null,
-                    unselected.listen(delivery, change -> onUnselected(change, unselectedObserver), false)));
+        if (primaries.isOptional()) {
+            primaries.onAvailabilityChange(this::resyncSoon);
         }
-        spec.sources.forEach(this::add);
-        spec.reads.forEach(watch -> caches.add(new CacheSet.Member<>(open(watch), null, null)));
+        caches.openUnselected()
+                .ifPresent(all -> caches.add(new CacheSet.Entry<>(
+                        all, null, all.listen(delivery, change -> onUnselected(change, unselectedObserver), false))));
+        spec.home.sources.forEach(this::add);
+        spec.home.reads.forEach(watch -> caches.add(new CacheSet.Entry<>(open(watch), null, null)));
     }
 
     private <S extends HasMetadata> InformerHandle<S> open(Watch<S> watch) {
@@ -107,12 +113,12 @@ public final class EventRouter<T extends HasMetadata> {
             primaries.retain(index);
         }
         InformerHandle<S> cache = open(source.watch);
-        caches.add(new CacheSet.Member<>(cache, source, cache.listen(delivery, new SourceHandler<>(source), false)));
+        caches.add(new CacheSet.Entry<>(cache, source, cache.listen(delivery, new SourceHandler<>(source), false)));
     }
 
     public synchronized <S extends HasMetadata> void remove(Source<T, S> removed) {
-        caches.find(removed).ifPresent(member -> {
-            caches.remove(member);
+        caches.find(removed).ifPresent(entry -> {
+            caches.remove(entry);
             Index<T> index = ((SourceSpec<T, S>) removed).mapping.primaryIndex();
             if (index != null) {
                 primaries.release(index);
@@ -123,6 +129,7 @@ public final class EventRouter<T extends HasMetadata> {
     private void onPrimary(Change.OfObject<T> change, boolean forced) {
         Key key = change.object().key();
         if (change instanceof Change.Deleted) {
+            forget(change.object(), spec.filter);
             queue.add(key, trigger(change), WorkQueue.Priority.URGENT, Duration.ZERO);
         } else if (forced
                 || movesLifecycle(change)
@@ -174,11 +181,11 @@ public final class EventRouter<T extends HasMetadata> {
                 resyncSoon();
             }
             if (change instanceof Change.OfObject<S> about && passes(source.filter, about) && !repeatsStart(about)) {
-                Set<Key> keys = new HashSet<>();
-                addKeys(about.object(), keys);
+                Set<Key> keys = new LinkedHashSet<>();
                 if (change instanceof Change.Updated<S> update) {
                     addKeys(update.previous(), keys);
                 }
+                addKeys(about.object(), keys);
                 warnIfDivided(about.object(), keys);
                 for (Key key : keys) {
                     // An object that is not cached yet will be reconciled when it is.
@@ -186,6 +193,9 @@ public final class EventRouter<T extends HasMetadata> {
                         enqueue(key, about, source.delay);
                     }
                 }
+            }
+            if (change instanceof Change.Deleted<S> gone) {
+                forget(gone.object(), source.mapping, source.filter);
             }
         }
 
@@ -216,14 +226,12 @@ public final class EventRouter<T extends HasMetadata> {
         }
 
         private void addKeys(Snapshot<S> object, Set<Key> keys) {
-            try {
-                keys.addAll(List.copyOf(source.mapping.keys(object, primaries)));
-            } catch (Throwable e) {
-                failureLog.warn(
-                        object.uid(),
-                        "A mapper of " + spec.name + " failed on " + object + ", so that state triggers nothing",
-                        e);
-            }
+            keys.addAll(ask(
+                    source.mapping,
+                    "mapper",
+                    object,
+                    () -> List.copyOf(source.mapping.keys(object, primaries)),
+                    List.of()));
         }
     }
 
@@ -253,14 +261,30 @@ public final class EventRouter<T extends HasMetadata> {
 
     /** A filter that fails lets the change pass: a needless reconcile is harmless, and a missed one is not. */
     private <S extends HasMetadata> boolean passes(@Nullable Predicate<Change<S>> filter, Change.OfObject<S> change) {
+        return filter == null || ask(filter, "filter", change.object(), () -> filter.test(change), true);
+    }
+
+    /**
+     * Runs one of the user's functions. Its failure on an object stands until it succeeds there, or the object goes.
+     */
+    private <V> V ask(Object function, String role, Snapshot<?> object, Supplier<V> call, V otherwise) {
         try {
-            return filter == null || filter.test(change);
+            V answer = call.get();
+            forget(object, function);
+            return answer;
         } catch (Throwable e) {
-            failureLog.warn(
-                    change.object().uid(),
-                    "A filter of " + spec.name + " failed on " + change.object() + ", which passes",
+            troubles.failed(
+                    Arrays.asList(function, object.key()),
+                    Trouble.Sort.MAPPER,
+                    "its " + role + " for " + object.kind().name() + " " + object.key(),
                     e);
-            return true;
+            return otherwise;
+        }
+    }
+
+    private void forget(Snapshot<?> object, @Nullable Object... functions) {
+        for (Object function : functions) {
+            troubles.clear(Arrays.asList(function, object.key()));
         }
     }
 

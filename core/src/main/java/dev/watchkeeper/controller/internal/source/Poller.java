@@ -5,30 +5,29 @@ import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One poll of outside state, while this process has any keys. */
 public final class Poller implements Scheduler.Step {
-    private static final Logger log = LoggerFactory.getLogger(Poller.class);
 
     private final ControllerSpec.Poll poll;
     private final ControllerServices services;
     private final WorkQueue<Key, Trigger> queue;
-    private final ThrottledLog failureLog;
+    private final Troubles troubles;
     private Map<Key, ?> last = Map.of();
 
-    public Poller(ControllerSpec.Poll poll, ControllerServices services, WorkQueue<Key, Trigger> queue) {
+    public Poller(
+            ControllerSpec.Poll poll, ControllerServices services, WorkQueue<Key, Trigger> queue, Troubles troubles) {
         this.poll = poll;
         this.services = services;
         this.queue = queue;
-        failureLog = new ThrottledLog(log, services.clock());
+        this.troubles = troubles;
     }
 
     @Override
@@ -37,6 +36,7 @@ public final class Poller implements Scheduler.Step {
             pollOnce();
         } else {
             last = Map.of();
+            troubles.clear(this);
         }
         return services.scheduler().jitter(poll.period());
     }
@@ -46,6 +46,7 @@ public final class Poller implements Scheduler.Step {
             Map<Key, ?> before = last;
             Map<Key, ?> now = new HashMap<>(poll.state().call());
             last = now;
+            troubles.clear(this);
             var trigger = new Trigger(Trigger.Type.EXTERNAL, poll.name(), "");
             Stream.concat(before.keySet().stream(), now.keySet().stream())
                     .filter(key -> !Objects.deepEquals(before.get(key), now.get(key)))
@@ -53,7 +54,7 @@ public final class Poller implements Scheduler.Step {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         } catch (Throwable e) {
-            failureLog.warn("The poll '" + poll.name() + "' failed", e);
+            troubles.failed(this, Trouble.Sort.POLL, "the poll '" + poll.name() + "'", e);
         }
     }
 }

@@ -21,6 +21,13 @@ public sealed interface ApplyOption extends Apply {
 
     record Replacing(Propagation propagation) implements ApplyOption {}
 
+    record Adopting() implements ApplyOption {
+        @Override
+        public Write shape(Write write) {
+            return write.adopting();
+        }
+    }
+
     record HandingOver(String pointer) implements ApplyOption {
         public HandingOver {
             if (!pointer.matches("(/(?!\\d+(/|$))[^/]+)+")) {

@@ -2,15 +2,11 @@ package dev.watchkeeper.controller.internal.spec;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Reconciler;
-import dev.watchkeeper.controller.Source;
-import dev.watchkeeper.controller.internal.deletion.Finalizer;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -28,59 +24,30 @@ import org.jspecify.annotations.Nullable;
 
 /** Everything that the user has said of a controller. Only its builder changes it, and not after it is built. */
 public final class ControllerSpec<T extends HasMetadata> {
-    /** Requests that the controller will make, beyond watching. */
-    public record Need(Kind<?> kind, String subresource, String name, List<String> verbs) {
-        /** For every object of the kind. */
-        public Need(Kind<?> kind, String subresource, List<String> verbs) {
-            this(kind, subresource, "", verbs);
-        }
-    }
-
     public record Poll(String name, Duration period, Callable<? extends Map<Key, ?>> state) {}
 
     public record RateLimit(double perSecond, int burst) {}
 
     public final Watch<T> watch;
-    public final List<Source<T, ?>> sources = new ArrayList<>();
-    public final List<Watch<?>> reads = new ArrayList<>();
-    public final List<Need> needs = new ArrayList<>();
+    public final SiteSpec<T> home = new SiteSpec<>();
+    public final SiteSpec<T> inMembers = new SiteSpec<>();
     public final List<Poll> polls = new ArrayList<>();
     public final List<SweepSpec> sweeps = new ArrayList<>();
     public final Set<String> formerManagers = new HashSet<>();
-    final Set<Kind<?>> owned = new HashSet<>();
-    public final List<SourceSpec<T, ?>> elsewhere = new ArrayList<>();
     public String name;
     public boolean reportsReady;
-    boolean onEveryMember;
 
-    /** The sources and needs that it has in each member cluster, if any. */
-    @Nullable
-    public ControllerSpec<T> inMembers;
+    /** If so, each member cluster is the home of a controller of its own. */
+    public boolean onEveryMember;
 
-    @Nullable
-    public String pausedBy;
-
-    @Nullable
-    public BiConsumer<Context<T>, Throwable> onFailure;
-
-    @Nullable
-    public Predicate<Change<T>> filter;
-
-    @Nullable
-    public Finalizer<T> finalizer;
-
-    @Nullable
-    public Action<Snapshot<T>> onDeleted;
-
-    @Nullable
-    public Reconciler<T> reconciler;
-
-    @Nullable
-    public Duration timeout;
-
-    @Nullable
-    public RateLimit rateLimit;
-
+    public @Nullable String pausedBy;
+    public @Nullable BiConsumer<Context<T>, Throwable> onFailure;
+    public @Nullable Predicate<Change<T>> filter;
+    public @Nullable Finalizer<T> finalizer;
+    public @Nullable Action<Snapshot<T>> onDeleted;
+    public @Nullable Reconciler<T> reconciler;
+    public @Nullable Duration timeout;
+    public @Nullable RateLimit rateLimit;
     public Backoff backoff = new Backoff(Duration.ofMillis(5), Duration.ofSeconds(1000));
     public Duration resync = Duration.ofHours(10);
     public int workers = 4;
@@ -88,10 +55,6 @@ public final class ControllerSpec<T extends HasMetadata> {
     ControllerSpec(Watch<T> watch) {
         this.watch = watch;
         name = watch.kind().name().toLowerCase(Locale.ROOT);
-    }
-
-    public String name() {
-        return name;
     }
 
     public Kind<T> kind() {
@@ -102,46 +65,8 @@ public final class ControllerSpec<T extends HasMetadata> {
         return pausedBy != null && "true".equalsIgnoreCase(object.annotations().get(pausedBy));
     }
 
-    /**
-     * Whether a child is owned by a mark. A kind that is owned in both ways gets a reference wherever that is possible.
-     */
-    public boolean marks(Snapshot<T> owner, Target<?> child) {
-        boolean referable = owner.namespace().isEmpty()
-                || owner.namespace().equals(child.key().namespace());
-        return !elsewhere.isEmpty()
-                && elsewhere.stream().anyMatch(source -> ((WatchSpec<?>) source.watch).isOf(child.kind()))
-                && !(referable
-                        && owned.stream()
-                                .anyMatch(
-                                        kind -> Target.Id.of(kind, child.key()).equals(child.id())));
-    }
-
-    public boolean isOnEveryMember() {
-        return onEveryMember;
-    }
-
     public boolean hasChildrenElsewhere() {
-        return !elsewhere.isEmpty() || (inMembers != null && !inMembers.elsewhere.isEmpty());
-    }
-
-    /** What it asks of each member cluster. */
-    public List<Need> needsInMembers() {
-        ControllerSpec<T> there = onEveryMember ? this : inMembers;
-        return there == null ? List.of() : there.needs;
-    }
-
-    public List<Watch<?>> watchesInMembers() {
-        ControllerSpec<T> there = onEveryMember ? this : inMembers;
-        List<Watch<?>> watches = new ArrayList<>(onEveryMember ? List.of(watch) : List.of());
-        if (there != null) {
-            watches.addAll(there.reads);
-            there.sources.forEach(source -> watches.add(((SourceSpec<T, ?>) source).watch));
-        }
-        return watches;
-    }
-
-    public boolean hasOnDeleted() {
-        return onDeleted != null;
+        return home.hasChildrenElsewhere() || inMembers.hasChildrenElsewhere();
     }
 
     public boolean awaitsCleanup(Snapshot<T> object) {

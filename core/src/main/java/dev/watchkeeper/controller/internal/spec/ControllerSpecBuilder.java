@@ -8,11 +8,9 @@ import dev.watchkeeper.controller.Cleanup;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Sweep;
-import dev.watchkeeper.controller.internal.deletion.Finalizer;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
@@ -23,6 +21,8 @@ import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link ControllerBuilder}. It refuses each mistake at the call that makes it. */
 public final class ControllerSpecBuilder<T extends HasMetadata> implements ControllerBuilder<T> {
-    private static final List<String> OWNER_VERBS = List.of("get", "create", "update", "patch", "delete");
+    private static final String[] OWNER_VERBS = {"get", "create", "update", "patch", "delete"};
 
     private final ControllerSpec<T> spec;
     private final Function<ControllerSpec<T>, Controller<T>> registry;
@@ -44,11 +44,11 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     public ControllerSpecBuilder(Watch<T> watch, Function<ControllerSpec<T>, Controller<T>> registry) {
         this.registry = registry;
         spec = new ControllerSpec<>(watch);
-        spec.needs.add(new ControllerSpec.Need(watch.kind(), "status", List.of("patch", "update")));
-        spec.needs.add(new ControllerSpec.Need(watch.kind(), "", List.of("get")));
+        spec.home.need(watch.kind(), "status", "patch", "update");
+        spec.home.need(watch.kind(), "", "get");
         // Setting blockOwnerDeletion takes this where the OwnerReferencesPermissionEnforcement plugin is on.
-        spec.needs.add(new ControllerSpec.Need(watch.kind(), "finalizers", List.of("update")));
-        spec.needs.add(new ControllerSpec.Need(Kind.of(Event.class), "", List.of("create", "patch")));
+        spec.home.need(watch.kind(), "finalizers", "update");
+        spec.home.need(Kind.of(Event.class), "", "create", "patch");
     }
 
     @Override
@@ -62,28 +62,21 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> owns(Watch<?> owned) {
-        return set(() -> spec.owned.add(owned.kind()))
-                .watches(Source.of(owned, Mapper.byOwner()))
-                .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new));
+        return watches(Source.of(owned, new Mapping.ByOwner<>(true))).needs(owned.kind(), OWNER_VERBS);
     }
 
     @Override
     public ControllerBuilder<T> ownsElsewhere(Watch<?> owned) {
-        SourceSpec<T, ?> source = marked(owned);
-        return set(() -> spec.elsewhere.add(source))
-                .watches(source)
-                .needs(owned.kind(), OWNER_VERBS.toArray(String[]::new))
-                .needs(spec.kind(), "patch");
+        return watches(marked(owned)).needs(owned.kind(), OWNER_VERBS).needs(spec.kind(), "patch");
     }
 
-    private SourceSpec<T, ?> marked(Watch<?> owned) {
+    private Source<T, ?> marked(Watch<?> owned) {
         var watch = (WatchSpec<?>) owned;
         String labels = watch.labels().toString();
         Watch<?> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
                 .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL)
                 .everywhere();
-        Source<T, ?> source = Source.of(marked, new Mapping.ByMark<>());
-        return (SourceSpec<T, ?>) source;
+        return Source.of(marked, new Mapping.ByMark<>());
     }
 
     @Override
@@ -93,35 +86,25 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> ownsInMembers(Watch<?> owned) {
-        SourceSpec<T, ?> source = marked(owned);
-        return set(() -> {
-                    inMembers().elsewhere.add(source);
-                    inMembers().sources.add(source);
-                })
-                .needsInMembers(owned.kind(), OWNER_VERBS.toArray(String[]::new))
-                .needs(spec.kind(), "patch");
+        return watchesInMembers(marked(owned))
+                .needsInMembers(owned.kind(), OWNER_VERBS)
+                .needs(spec.kind(), "patch")
+                .needsNamed(Namespace.class, "kube-system", "get"); // Its UID names home in the marks.
     }
 
     @Override
     public ControllerBuilder<T> watchesInMembers(Source<T, ?> source) {
-        return set(() -> inMembers().sources.add(((SourceSpec<T, ?>) source).everywhere()));
+        return set(() -> spec.inMembers.sources.add(((SourceSpec<T, ?>) source).everywhere()));
     }
 
     @Override
     public ControllerBuilder<T> needsInMembers(Kind<?> kind, String... verbs) {
-        return set(() -> inMembers().needs.add(new ControllerSpec.Need(kind, "", List.of(verbs))));
-    }
-
-    private ControllerSpec<T> inMembers() {
-        if (spec.inMembers == null) {
-            spec.inMembers = new ControllerSpec<>(spec.watch);
-        }
-        return spec.inMembers;
+        return set(() -> spec.inMembers.need(kind, "", verbs));
     }
 
     @Override
     public ControllerBuilder<T> needsSubresource(Kind<?> kind, String subresource, String... verbs) {
-        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, subresource, List.of(verbs))));
+        return set(() -> spec.home.need(kind, subresource, verbs));
     }
 
     @Override
@@ -129,7 +112,7 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
         if (name.isEmpty()) {
             throw new IllegalArgumentException("needsNamed takes an object's name; needs is for all of a kind");
         }
-        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "", name, List.of(verbs))));
+        return set(() -> spec.home.needs.add(new SiteSpec.Need(kind, "", name, List.of(verbs))));
     }
 
     @Override
@@ -153,23 +136,22 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> watches(Source<T, ?> source) {
-        return set(() -> spec.sources.add(source));
+        return set(() -> spec.home.sources.add((SourceSpec<T, ?>) source));
     }
 
     @Override
     public ControllerBuilder<T> reads(Watch<?> read) {
-        return set(() -> spec.reads.add(read));
+        return set(() -> spec.home.reads.add(read));
     }
 
     @Override
     public ControllerBuilder<T> needs(Kind<?> kind, String... verbs) {
-        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "", List.of(verbs))));
+        return needsSubresource(kind, "", verbs);
     }
 
     @Override
     public ControllerBuilder<T> writesStatusOf(Kind<?> kind) {
-        return set(() -> spec.needs.add(new ControllerSpec.Need(kind, "status", List.of("patch", "update"))))
-                .needs(kind, "get");
+        return needsSubresource(kind, "status", "patch", "update").needs(kind, "get");
     }
 
     @Override
@@ -251,15 +233,14 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     @Override
     public Controller<T> reconcile(Reconciler<T> given) {
         set(() -> spec.reconciler = given);
-        if (spec.onEveryMember && (spec.inMembers != null || !spec.sweeps.isEmpty() || !spec.polls.isEmpty())) {
+        if (spec.onEveryMember && (!spec.inMembers.isEmpty() || !spec.sweeps.isEmpty() || !spec.polls.isEmpty())) {
             throw new IllegalStateException(
                     "a controller on every member takes no sweep and no poll, whose keys name no cluster, and nothing in other members");
         }
-        if (spec.inMembers != null) {
-            spec.inMembers.name = spec.name;
-        }
+
         if (spec.hasChildrenElsewhere()) {
             spec.finalizer = coveringChildrenElsewhere(spec.finalizer);
+            spec.home.need(Kind.of(ControllerRevision.class), "", "get", "create", "patch", "delete");
         }
         return registry.apply(spec);
     }

@@ -7,9 +7,10 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.cache.internal.SelectorPaths;
 import dev.watchkeeper.cache.internal.UserIndex;
-import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.client.internal.Ownership;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.informer.internal.InformerHandle;
@@ -42,7 +43,8 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
         return keys(object, primaries).contains(primary.key());
     }
 
-    record ByOwner<P extends HasMetadata, S extends HasMetadata>() implements Mapping<P, S> {
+    /** With {@code owned}, the controller makes such objects itself. */
+    record ByOwner<P extends HasMetadata, S extends HasMetadata>(boolean owned) implements Mapping<P, S> {
         @Override
         public Collection<Key> keys(Snapshot<S> object, InformerHandle<P> primaries) {
             Kind<P> kind = primaries.spec().kind();
@@ -71,20 +73,29 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
         }
     }
 
-    /** Children elsewhere. */
-    record ByMark<P extends HasMetadata, S extends HasMetadata>() implements Mapping<P, S> {
+    /** Children elsewhere. They are found by their owner's name, which outlasts a restore. */
+    final class ByMark<P extends HasMetadata, S extends HasMetadata> implements Mapping<P, S> {
+        private final Index<S> byOwner =
+                child -> ownerOf(child).map(Target.Id::toString).toList();
+
+        private Stream<Target.Id> ownerOf(Snapshot<S> child) {
+            return Stream.ofNullable(
+                    Ownership.markedOwner(child.kind(), Packed.of(child).metadata(), child.annotations()));
+        }
+
         @Override
         public Collection<Key> keys(Snapshot<S> object, InformerHandle<P> primaries) {
-            return OwnerMark.owner(object.annotations())
+            return ownerOf(object)
                     .filter(id -> id.equals(Target.Id.of(primaries.spec().kind(), id.key())))
                     .map(Target.Id::key)
-                    .stream()
                     .toList();
         }
 
         @Override
         public List<Snapshot<S>> related(Snapshot<P> primary, InformerHandle<S> watched) {
-            return watched.list(Selector.of(OwnerMark.LABEL, primary.uid()));
+            watched.index(byOwner);
+            return watched.list(
+                    byOwner, Target.Id.of(primary.kind(), primary.key()).toString());
         }
     }
 

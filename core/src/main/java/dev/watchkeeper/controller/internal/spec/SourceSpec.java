@@ -28,6 +28,14 @@ public final class SourceSpec<P extends HasMetadata, S extends HasMetadata> impl
         return new SourceSpec<>(watch, (Mapping<P, S>) mapper, Duration.ZERO, null);
     }
 
+    public boolean isOfChildren() {
+        return isOfChildrenElsewhere() || (mapping instanceof Mapping.ByOwner<P, S> by && by.owned());
+    }
+
+    public boolean isOfChildrenElsewhere() {
+        return mapping instanceof Mapping.ByMark;
+    }
+
     SourceSpec<P, S> everywhere() {
         return new SourceSpec<>(watch.everywhere(), mapping, delay, filter);
     }

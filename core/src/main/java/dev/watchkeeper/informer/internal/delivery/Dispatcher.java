@@ -37,7 +37,7 @@ public final class Dispatcher<T extends HasMetadata> {
 
     private final String subject;
     private final Scheduler scheduler;
-    private final @Nullable ProgressLog<T> progress;
+    private final ProgressLog<T> progress;
 
     /** If so, the progress is what the one subscriber has acknowledged; if not, only a copy of the cache. */
     private final boolean durable;
@@ -62,7 +62,7 @@ public final class Dispatcher<T extends HasMetadata> {
     public Dispatcher(
             String subject,
             Scheduler scheduler,
-            @Nullable ProgressLog<T> progress,
+            ProgressLog<T> progress,
             boolean durable,
             Undecodables undecodables,
             Consumer<StateException> onRefusal) {
@@ -103,7 +103,7 @@ public final class Dispatcher<T extends HasMetadata> {
         }
 
         public ProgressLog.@Nullable Restored<T> restore() throws IOException {
-            return progress == null ? null : progress.restore(namespace);
+            return progress.restore(namespace);
         }
 
         /** Holds up the watch while a handler that wants every change is behind. */
@@ -163,7 +163,7 @@ public final class Dispatcher<T extends HasMetadata> {
         }
         boolean wasSynced = input.current;
         update.accept((change, position) -> {
-            if (progress != null && !durable) {
+            if (!durable) {
                 progress.record(change, input.namespace, position);
             }
             // What leads up to the first proven state concerns only a subscriber that knew the state before.
@@ -220,8 +220,7 @@ public final class Dispatcher<T extends HasMetadata> {
 
     public synchronized Mailbox<T> subscribe(
             DeliverySpec delivery, Handler<T> handler, Backlog.Merging merging, Fence fence) {
-        var mailbox = new Mailbox<>(
-                subject, delivery, handler, merging, durable ? progress : null, fence, scheduler, mailboxes::remove);
+        var mailbox = new Mailbox<>(subject, delivery, handler, merging, progress, fence, scheduler, mailboxes::remove);
         mailboxes.add(mailbox);
         inputs.stream().filter(Input::isSynced).forEach(input -> postInitial(input, mailbox));
         mailbox.postedInitial();

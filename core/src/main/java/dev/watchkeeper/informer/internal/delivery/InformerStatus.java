@@ -1,5 +1,6 @@
 package dev.watchkeeper.informer.internal.delivery;
 
+import dev.watchkeeper.runtime.internal.Trouble;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +26,8 @@ public record InformerStatus(
         long gaps,
         long inferredDeletes,
         List<String> undecodable,
-        List<HandlerStatus> handlers) {
+        List<HandlerStatus> handlers,
+        List<Trouble> troubles) {
     /** {@code lag} is the age of the oldest change that the handler has not finished. */
     public record HandlerStatus(String name, int backlog, Duration lag) {}
 
@@ -41,23 +43,6 @@ public record InformerStatus(
     /** Whether its kind is forbidden or not served. */
     public boolean waiting() {
         return cause == Cause.FORBIDDEN || cause == Cause.NOT_SERVED;
-    }
-
-    public InformerStatus named(String other) {
-        return new InformerStatus(
-                other,
-                objects,
-                bytes,
-                synced,
-                problem,
-                cause,
-                optional,
-                sinceContact,
-                relists,
-                gaps,
-                inferredDeletes,
-                undecodable,
-                handlers);
     }
 
     public boolean ready() {

@@ -48,7 +48,8 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     private final String subject;
     private final DeliverySpec delivery;
     private final Handler<T> handler;
-    private final @Nullable ProgressLog<T> progress;
+    private final ProgressLog<T> progress;
+    private final boolean durable;
     private final Fence fence;
     private final Scheduler scheduler;
     private final Clock clock;
@@ -97,14 +98,15 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
             DeliverySpec delivery,
             Handler<T> handler,
             Backlog.Merging merging,
-            @Nullable ProgressLog<T> progress,
+            ProgressLog<T> progress,
             Fence fence,
             Scheduler scheduler,
             Consumer<Mailbox<T>> onClose) {
         this.subject = subject;
         this.delivery = delivery;
         this.handler = handler;
-        this.progress = progress;
+        durable = delivery.mode() == DeliverySpec.Mode.DURABLE;
+        this.progress = durable ? progress : ProgressLog.none();
         this.fence = fence;
         this.scheduler = scheduler;
         this.onClose = onClose;
@@ -114,7 +116,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     }
 
     synchronized void post(@Nullable Change<T> change, String namespace, @Nullable String position) {
-        if (!closed && (change != null || progress != null)) {
+        if (!closed && (change != null || durable)) {
             enqueue(new Backlog.Item<>(change, namespace, position, clock.nanos()));
         }
     }
@@ -162,7 +164,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         try {
             for (Backlog.Item<T> item = next(); item != null && process(item); item = next()) {
                 boolean inBurst = finish(item);
-                CompletableFuture<?> congestion = progress == null ? null : progress.congestion();
+                CompletableFuture<?> congestion = progress.congestion();
                 if (congestion != null) {
                     resumeAfter(congestion);
                     return;
@@ -211,12 +213,12 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     /** Returns false if the item has to wait. Whatever it waits for resumes delivery, unless delivery is over. */
     private boolean process(Backlog.Item<T> item) {
         Change<T> change = item.change;
-        if (progress != null && change instanceof Change.Added<T> added && progress.needsOffer(added.object())) {
+        if (change instanceof Change.Added<T> added && progress.needsOffer(added.object())) {
             resumeAfter(progress.offer(withUpcomingAdds(added.object())));
             return false;
         }
         // A subscriber that has heard Synced relies on a restart to go on from here, so the position is stored first.
-        if (progress != null && change instanceof Change.Synced && !storedBeforeSynced) {
+        if (durable && change instanceof Change.Synced && !storedBeforeSynced) {
             storedBeforeSynced = true;
             resumeAfter(progress.offer(List.of()));
             return false;
@@ -224,9 +226,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         if (change != null && !deliver(change)) {
             return false;
         }
-        if (progress != null) {
-            progress.record(change, item.namespace, item.position);
-        }
+        progress.record(change, item.namespace, item.position);
         if (change instanceof Change.Synced) {
             synced.complete(true);
         }
@@ -268,7 +268,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
             return false;
         }
         failureLog.warn("The handler '" + delivery.name() + "' of " + subject + " failed on " + change, thrown);
-        if (progress == null) {
+        if (!durable) {
             return true;
         }
         failure = "the handler '" + delivery.name() + "' keeps failing: " + Text.of(thrown);

@@ -14,13 +14,28 @@ import org.jspecify.annotations.Nullable;
 
 /** Where an informer notes how far it has come, so that a later process can go on from there. */
 public interface ProgressLog<T extends HasMetadata> {
-    /** Opens the logs of one store. */
+    /** Opens the logs of one store. By default there is none. */
     interface Factory {
-        /** A copy of a shared cache, which only shortens the next start; null if that is not worth keeping. */
-        <T extends HasMetadata> @Nullable ProgressLog<T> warmStart(WatchSpec<T> spec, Codec<T> codec);
+        Factory NONE = new Factory() {};
+
+        default boolean hasStore() {
+            return false;
+        }
+
+        /** A copy of a shared cache, which only shortens the next start. */
+        default <T extends HasMetadata> ProgressLog<T> warmStart(WatchSpec<T> spec, Codec<T> codec) {
+            return none();
+        }
 
         /** What a durable subscriber has acknowledged. */
-        <T extends HasMetadata> ProgressLog<T> subscriber(String name, WatchSpec<T> spec, Codec<T> codec);
+        default <T extends HasMetadata> ProgressLog<T> subscriber(String name, WatchSpec<T> spec, Codec<T> codec) {
+            return none();
+        }
+    }
+
+    /** A log that keeps nothing, as each method does by default. */
+    static <T extends HasMetadata> ProgressLog<T> none() {
+        return new ProgressLog<>() {};
     }
 
     /**
@@ -33,11 +48,12 @@ public interface ProgressLog<T extends HasMetadata> {
             List<Packed<T>> objects, List<Packed<T>> offered, String version, Instant time) {}
 
     /** Hands over a namespace's stored state, once; null if it has none. It comes before any other call. */
-    @Nullable
-    Restored<T> restore(String namespace) throws IOException;
+    default @Nullable Restored<T> restore(String namespace) throws IOException {
+        return null;
+    }
 
     /** Notes a change, a position that is safe to resume from after it, or both. It does not block. */
-    void record(@Nullable Change<T> change, String namespace, @Nullable String position);
+    default void record(@Nullable Change<T> change, String namespace, @Nullable String position) {}
 
     /** Whether the subscriber must wait for {@link #offer} before it sees this object. */
     default boolean needsOffer(Snapshot<T> object) {
@@ -54,9 +70,12 @@ public interface ProgressLog<T extends HasMetadata> {
         return null;
     }
 
-    @Nullable
-    String problem();
+    default @Nullable String problem() {
+        return null;
+    }
 
     /** Stores what is left, if that is quick, and lets the store go. */
-    CompletableFuture<?> close();
+    default CompletableFuture<?> close() {
+        return CompletableFuture.completedFuture(true);
+    }
 }

@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Departed;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.lang.ref.WeakReference;
@@ -13,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.Lock;
 import java.util.function.Supplier;
 
 /**
@@ -25,12 +26,14 @@ final class DepartureLookup {
     private static final int LARGEST_BATCH = 10_000;
 
     private final ListWatcher server;
+    private final Clock clock;
 
     /** Weak, so that departures about which nobody can ask any more cost nothing. */
     @GuardedBy("this")
     private WeakReference<Batch> open = new WeakReference<>(null);
 
-    DepartureLookup(ListWatcher server) {
+    DepartureLookup(ListWatcher server, Clock clock) {
+        this.clock = clock;
         this.server = server;
     }
 
@@ -55,7 +58,7 @@ final class DepartureLookup {
         /** Grows under the lookup's lock, and not at all once the batch is sealed. */
         final List<String> uids = new ArrayList<>();
 
-        private final ReentrantLock asking = new ReentrantLock();
+        private final Lock asking = clock.newLock();
 
         @GuardedBy("asking")
         private final Map<String, Optional<Boolean>> answers = new HashMap<>();

@@ -12,6 +12,7 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.delivery.Dispatcher;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -31,7 +32,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.Lock;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +55,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
     private final Clock clock;
     private final DepartureLookup departures;
     private final MetadataReader reader = new MetadataReader();
-    private final ReentrantLock catchingUp = new ReentrantLock();
+    private final Lock catchingUp;
     private final LongAdder relists = new LongAdder();
 
     /** Objects that the subscriber may have seen before a crash, and that have not turned up since. By UID. */
@@ -88,7 +89,8 @@ public final class NamespaceWatch<T extends HasMetadata> {
         this.health = health;
         this.clock = clock;
         store = input.store();
-        departures = new DepartureLookup(server);
+        departures = new DepartureLookup(server, clock);
+        catchingUp = clock.newLock();
         currentAsOf = clock.nanos();
     }
 
@@ -112,8 +114,11 @@ public final class NamespaceWatch<T extends HasMetadata> {
         return input.isSynced();
     }
 
-    public boolean holds(String namespace) {
-        return Division.includes(readable, namespace);
+    public Coverage coverage(String namespace) {
+        Coverage seen = health.coverage();
+        return seen.isUnavailable()
+                ? seen
+                : !isSynced() ? Coverage.LOADING : Division.includes(readable, namespace) ? seen : Coverage.NOT_HELD;
     }
 
     public boolean keeps(String namespace) {

@@ -3,7 +3,7 @@ package dev.watchkeeper.informer.internal.reflector;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.informer.StateException;
-import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -349,8 +349,7 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
                         ? new KindNotServedException(cache.spec().kind().toString())
                         : failure);
         if (unavailable) {
-            health.unavailable(
-                    message, failure.code() == 403 ? Watch.Availability.FORBIDDEN : Watch.Availability.NOT_SERVED);
+            health.unavailable(message, failure.code() == 403 ? Coverage.FORBIDDEN : Coverage.NOT_SERVED);
         } else {
             health.failed(message, Failures.isStall(failure) || failure.code() == 401);
         }

@@ -2,7 +2,7 @@ package dev.watchkeeper.informer.internal.reflector;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -13,13 +13,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WatchHealth {
     /** {@code blindAt}: when this stops being a routine reconnect. */
-    private record Trouble(String message, boolean waiting, long blindAt) {}
+    private record Failure(String message, Coverage coverage, long blindAt) {}
 
     private final Duration stallTimeout;
     private final Clock clock;
     private final Runnable onAvailabilityChange;
-    private volatile @Nullable Trouble trouble;
-    private volatile Watch.@Nullable Availability availability;
+    private volatile @Nullable Failure trouble;
+    private volatile @Nullable Coverage availability;
     private volatile long provenAt;
 
     /** What is read after a wait for a slow handler may be as old as this. Null while the watch is keeping up. */
@@ -37,7 +37,7 @@ public final class WatchHealth {
     void proven() {
         provenAt = clock.nanos();
         trouble = null;
-        become(Watch.Availability.SERVED);
+        become(Coverage.CURRENT);
     }
 
     /** Runs a wait for room in the handlers' backlogs. */
@@ -67,25 +67,27 @@ public final class WatchHealth {
         behindSince = null;
         provenAt = clock.nanos();
         if (availability == null) {
-            become(Watch.Availability.SERVED);
+            become(Coverage.CURRENT);
         }
     }
 
     void failed(String message, boolean atOnce) {
-        Trouble earlier = trouble;
+        Failure earlier = trouble;
         long now = clock.nanos();
-        trouble = new Trouble(
-                message, false, atOnce ? now : earlier != null ? earlier.blindAt() : now + stallTimeout.toNanos() / 4);
+        trouble = new Failure(
+                message,
+                Coverage.STALE,
+                atOnce ? now : earlier != null ? earlier.blindAt() : now + stallTimeout.toNanos() / 4);
     }
 
     /** The kind is forbidden or not served, which only someone else can mend. */
-    void unavailable(String message, Watch.Availability why) {
+    void unavailable(String message, Coverage why) {
         become(why);
-        trouble = new Trouble(message, true, clock.nanos());
+        trouble = new Failure(message, why, clock.nanos());
     }
 
-    private void become(Watch.Availability now) {
-        Watch.Availability before = availability;
+    private void become(Coverage now) {
+        Coverage before = availability;
         if (before != now) {
             availability = now;
             if (before != null) {
@@ -94,17 +96,13 @@ public final class WatchHealth {
         }
     }
 
-    public Watch.Availability availability() {
-        return requireNonNullElse(availability, Watch.Availability.SERVED);
-    }
-
     public boolean isTroubled() {
         return trouble != null;
     }
 
-    public boolean isWaiting() {
-        Trouble current = trouble;
-        return current != null && current.waiting();
+    public Coverage coverage() {
+        Failure current = trouble;
+        return current == null || clock.nanos() - current.blindAt() < 0 ? Coverage.CURRENT : current.coverage();
     }
 
     public Duration sinceProof() {
@@ -113,7 +111,7 @@ public final class WatchHealth {
 
     @Nullable
     String problem(boolean synced) {
-        Trouble current = trouble;
+        Failure current = trouble;
         if (current != null && (!synced || clock.nanos() - current.blindAt() >= 0)) {
             return current.message();
         }

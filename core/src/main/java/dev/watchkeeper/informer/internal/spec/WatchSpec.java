@@ -117,7 +117,11 @@ public record WatchSpec<T extends HasMetadata>(
 
     /** Equal for watches that cache the same thing. */
     public WatchSpec<T> contents() {
-        return withFlags(flags.stream().filter(flag -> flag != Flag.OPTIONAL && flag != Flag.STREAMING));
+        return without(Flag.OPTIONAL).without(Flag.STREAMING);
+    }
+
+    public WatchSpec<T> without(Flag flag) {
+        return withFlags(flags.stream().filter(each -> each != flag));
     }
 
     private WatchSpec<T> with(Flag flag) {

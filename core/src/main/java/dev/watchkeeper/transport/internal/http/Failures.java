@@ -138,6 +138,14 @@ public final class Failures {
                 && api.causes().stream().anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason()));
     }
 
+    /** Whether the server has refused what was sent. An apply that does not fit the schema's types gets a 500. */
+    public static boolean isInvalid(ApiException failure) {
+        return failure.code() == 400
+                || failure.code() == 413
+                || failure.code() == 422
+                || Text.of(failure).contains("typed patch object");
+    }
+
     public static boolean isStall(ApiException failure) {
         return failure.reason().equals(STALLED);
     }

@@ -20,6 +20,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import org.jetbrains.lincheck.Lincheck;
 import org.junit.jupiter.api.Test;
@@ -63,7 +64,7 @@ class InterleavingsTest {
     void theQueueNeverRunsAKeyTwiceAtOnceAndLosesNoAdd() {
         Lincheck.runConcurrentTest(SCHEDULES, () -> {
             var queue = new WorkQueue<String, String>(
-                    () -> 0, new Backoff(Duration.ofMillis(1), Duration.ofSeconds(1)), null);
+                    () -> 0, new Backoff(Duration.ofMillis(1), Duration.ofSeconds(1)), null, new ReentrantLock());
             var running = new AtomicInteger();
             var overlapped = new AtomicBoolean();
             Queue<String> served = new ConcurrentLinkedQueue<>();
@@ -123,7 +124,7 @@ class InterleavingsTest {
         Lincheck.runConcurrentTest(SCHEDULES, () -> {
             var scheduler = new ManualScheduler();
             var dispatcher = new Dispatcher<ConfigMap>(
-                    "test", scheduler, null, false, new Undecodables(scheduler), refusal -> {});
+                    "test", scheduler, ProgressLog.none(), false, new Undecodables(scheduler), refusal -> {});
             var store = new IndexedStore<ConfigMap>(scheduler, key -> {});
             Dispatcher<ConfigMap>.Input input = dispatcher.add("", store);
             input.publish(true, out -> store.put(first));

@@ -1,24 +1,28 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.memory;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.internal.json.Json;
-import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The objects of a server in memory, and what each verb does to one. Not thread-safe. */
-final class MemoryObjects {
+public final class MemoryObjects {
     private static final List<String> SERVER_FIELDS = List.of(
             "uid",
             "resourceVersion",
@@ -27,31 +31,59 @@ final class MemoryObjects {
             "deletionTimestamp",
             "deletionGracePeriodSeconds");
 
+    /** The finalizer by which each policy asks for the garbage collector. */
+    private static final Map<String, String> POLICIES = Map.of("Orphan", "orphan", "Foreground", "foregroundDeletion");
+
     /** A state is null where the object does not exist. */
-    record Change(
+    public record Change(
             MemoryKinds.Served kind,
             @Nullable ObjectNode before,
             @Nullable ObjectNode after,
             long version) {}
 
-    record Address(MemoryKinds.Served kind, Key key, String subresource, String manager, boolean dryRun) {
+    public record Address(MemoryKinds.Served kind, Key key, String subresource, String manager, boolean dryRun) {
+        /** Of a stored object, for a write by someone other than the operator. */
+        public static Address of(MemoryKinds.Served kind, JsonNode object, String manager) {
+            return new Address(
+                    kind,
+                    new Key(
+                            object.at("/metadata/namespace").asString(""),
+                            object.at("/metadata/name").asString("")),
+                    "",
+                    manager,
+                    false);
+        }
+
         Address named(String name) {
             return new Address(kind, new Key(key.namespace(), name), subresource, manager, dryRun);
         }
     }
 
+    private final Clock clock;
+    private final RandomGenerator random;
+    private final Consumer<Change> listener;
+
+    MemoryObjects(Clock clock, RandomGenerator random, Consumer<Change> listener) {
+        this.clock = clock;
+        this.random = random;
+        this.listener = listener;
+    }
+
     /** Version 1 is kept for an apply that may only create. */
     private long version = 2;
 
-    private final Map<MemoryKinds.Served, Map<String, ObjectNode>> objects = new HashMap<>();
-    final List<Change> history = new ArrayList<>();
+    private final Map<MemoryKinds.Served, Map<String, ObjectNode>> objects = new LinkedHashMap<>();
 
     long version() {
         return version;
     }
 
-    Collection<ObjectNode> all(MemoryKinds.Served kind) {
+    public Collection<ObjectNode> all(MemoryKinds.Served kind) {
         return of(kind).values();
+    }
+
+    Set<MemoryKinds.Served> kinds() {
+        return objects.keySet();
     }
 
     private Map<String, ObjectNode> of(MemoryKinds.Served kind) {
@@ -59,7 +91,7 @@ final class MemoryObjects {
     }
 
     @Nullable
-    ObjectNode find(Address at) {
+    public ObjectNode find(Address at) {
         return of(at.kind).get(at.key.toString());
     }
 
@@ -72,28 +104,28 @@ final class MemoryObjects {
     }
 
     /** Stores an object as a test describes it, with its status. */
-    ObjectNode give(Address at, ObjectNode body) {
+    public ObjectNode give(Address at, ObjectNode body) {
         ObjectNode live = find(at);
         if (live == null && !body.path("metadata").has("uid")) {
-            body.withObject("/metadata").put("uid", UUID.randomUUID().toString());
+            body.withObject("/metadata").put("uid", newUid());
         }
         body.withObject("/metadata").remove("resourceVersion");
         ObjectNode stored = store(at, live, body, "Update", new FieldOwners(live == null ? body : live), true);
         return body.path("metadata").has("deletionTimestamp") ? delete(at, Json.object()) : stored;
     }
 
-    ObjectNode create(Address collection, ObjectNode body) {
+    public ObjectNode create(Address collection, ObjectNode body) {
         JsonNode metadata = body.path("metadata");
         Address at = collection.named(
                 metadata.path("name").asString(metadata.path("generateName").asString("") + "%05d".formatted(version)));
         if (find(at) != null) {
             throw new MemoryRefusal(409, "AlreadyExists", at, "already exists");
         }
-        body.withObject("/metadata").put("uid", UUID.randomUUID().toString());
+        body.withObject("/metadata").put("uid", newUid());
         return store(at, null, body, "Update", new FieldOwners(Json.object()), false);
     }
 
-    ObjectNode update(Address at, ObjectNode body) {
+    public ObjectNode update(Address at, ObjectNode body) {
         ObjectNode live = get(at);
         requireSame(at, live, body.path("metadata"));
         return store(
@@ -109,10 +141,7 @@ final class MemoryObjects {
         ObjectNode live = at.subresource.isEmpty() && !body.path("metadata").has("uid") ? find(at) : get(at);
         JsonNode start = live != null
                 ? live
-                : Json.object()
-                        .set(
-                                "metadata",
-                                Json.object().put("uid", UUID.randomUUID().toString()));
+                : Json.object().set("metadata", Json.object().put("uid", newUid()));
         if (live != null) {
             requireSame(at, live, body.path("metadata"));
         }
@@ -132,21 +161,26 @@ final class MemoryObjects {
     }
 
     /** Returns the last state. */
-    ObjectNode delete(Address at, JsonNode options) {
+    public ObjectNode delete(Address at, JsonNode options) {
         ObjectNode live = get(at);
         requireSame(at, live, options.path("preconditions"));
-        if (live.at("/metadata/finalizers").isEmpty()) {
+        ObjectNode next = live.deepCopy();
+        ObjectNode metadata = next.withObject("/metadata");
+        String policy = options.path("propagationPolicy").asString("");
+        if (!policy.isEmpty()) {
+            ArrayNode finalizers = metadata.withArray("/finalizers");
+            finalizers.removeIf(each -> POLICIES.containsValue(each.asString()));
+            Optional.ofNullable(POLICIES.get(policy)).ifPresent(finalizers::add);
+        }
+        if (metadata.path("finalizers").isEmpty()) {
             return commit(at, live, live.deepCopy(), true);
         }
-        ObjectNode next = live.deepCopy();
-        if (live.path("metadata").has("deletionTimestamp")) {
-            return next;
+        if (!metadata.has("deletionTimestamp")) {
+            metadata.put("deletionTimestamp", now())
+                    .put("deletionGracePeriodSeconds", 0)
+                    .put("generation", live.at("/metadata/generation").asLong() + 1);
         }
-        next.withObject("/metadata")
-                .put("deletionTimestamp", now())
-                .put("deletionGracePeriodSeconds", 0)
-                .put("generation", live.at("/metadata/generation").asLong() + 1);
-        return commit(at, live, next, false);
+        return next.equals(live) ? live : commit(at, live, next, false);
     }
 
     private static void requireSame(Address at, JsonNode live, JsonNode expected) {
@@ -211,7 +245,7 @@ final class MemoryObjects {
         if (!at.dryRun) {
             next.withObject("/metadata").put("resourceVersion", Long.toString(++version));
             of(at.kind).compute(at.key.toString(), (key, old) -> gone ? null : next);
-            history.add(new Change(at.kind, live, gone ? null : next, version));
+            listener.accept(new Change(at.kind, live, gone ? null : next, version));
         }
         return next;
     }
@@ -224,7 +258,11 @@ final class MemoryObjects {
         }
     }
 
-    private static String now() {
-        return Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
+    private String newUid() {
+        return new UUID(random.nextLong(), random.nextLong()).toString();
+    }
+
+    private String now() {
+        return clock.now().truncatedTo(ChronoUnit.SECONDS).toString();
     }
 }

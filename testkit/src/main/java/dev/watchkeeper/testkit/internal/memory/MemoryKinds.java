@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.memory;
 
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -15,30 +15,43 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The kinds that a server in memory serves: fabric8's own, and those that a test has declared or given. */
-final class MemoryKinds {
+public final class MemoryKinds {
     private static final List<Kind<?>> BUILT_IN = builtIn();
 
     private final Supplier<Stream<Kind<?>>> declared;
+    private final List<Served> fixed;
     private final Map<Kind<?>, Boolean> given = new ConcurrentHashMap<>();
 
-    record Served(String apiVersion, String kind, String plural, boolean namespaced, boolean hasStatus) {}
+    public record Served(String apiVersion, String kind, String plural, boolean namespaced, boolean hasStatus) {}
 
-    MemoryKinds(Supplier<Stream<Kind<?>>> declared) {
+    /** Only these kinds are served. */
+    public static MemoryKinds of(List<Served> served) {
+        return new MemoryKinds(Stream::empty, served);
+    }
+
+    public MemoryKinds(Supplier<Stream<Kind<?>>> declared) {
+        this(declared, List.of());
+    }
+
+    private MemoryKinds(Supplier<Stream<Kind<?>>> declared, List<Served> fixed) {
+        this.fixed = fixed;
         this.declared = declared;
     }
 
-    void add(Kind<?> kind, boolean namespaced) {
+    public void add(Kind<?> kind, boolean namespaced) {
         given.put(kind, namespaced);
     }
 
-    Stream<Served> in(String apiVersion) {
-        return Stream.of(BUILT_IN.stream(), given.keySet().stream(), declared.get())
-                .flatMap(kinds -> kinds)
-                .filter(kind -> kind.apiVersion().equals(apiVersion))
-                .map(this::served)
-                .collect(Collectors.toMap(Served::kind, each -> each, (first, second) -> first))
-                .values()
-                .stream();
+    public Stream<Served> in(String apiVersion) {
+        return !fixed.isEmpty()
+                ? fixed.stream().filter(kind -> kind.apiVersion().equals(apiVersion))
+                : Stream.of(BUILT_IN.stream(), given.keySet().stream(), declared.get())
+                        .flatMap(kinds -> kinds)
+                        .filter(kind -> kind.apiVersion().equals(apiVersion))
+                        .map(this::served)
+                        .collect(Collectors.toMap(Served::kind, each -> each, (first, second) -> first))
+                        .values()
+                        .stream();
     }
 
     private Served served(Kind<?> kind) {

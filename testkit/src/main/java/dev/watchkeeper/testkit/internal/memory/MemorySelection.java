@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.memory;
 
 import static java.util.Objects.requireNonNull;
 
@@ -34,20 +34,21 @@ final class MemorySelection {
         return list;
     }
 
-    String eventsAfter(long version, MemoryObjects objects) {
-        var lines = new StringBuilder();
-        for (MemoryObjects.Change change : objects.history) {
-            if (change.version() > version
-                    && change.kind().equals(collection.kind())
-                    && (covers(change.before()) || covers(change.after()))) {
-                ObjectNode object = requireNonNull(covers(change.after()) ? change.after() : change.before())
-                        .deepCopy();
-                object.withObject("/metadata").put("resourceVersion", Long.toString(change.version()));
-                lines.append(event(
-                        !covers(change.after()) ? "DELETED" : covers(change.before()) ? "MODIFIED" : "ADDED", object));
-            }
+    /** Empty if the change does not concern this watch. */
+    byte[] event(MemoryObjects.Change change) {
+        boolean before = covers(change.before());
+        boolean after = covers(change.after());
+        if (!before && !after) {
+            return new byte[0];
         }
-        return lines + event("BOOKMARK", header(objects));
+        ObjectNode object = requireNonNull(after ? change.after() : change.before());
+        if (!after) {
+            object = object.deepCopy();
+            object.withObject("/metadata").put("resourceVersion", Long.toString(change.version()));
+        }
+        return Json.bytes(Json.object()
+                .put("type", !after ? "DELETED" : before ? "MODIFIED" : "ADDED")
+                .set("object", object));
     }
 
     private ObjectNode header(MemoryObjects objects) {
@@ -55,10 +56,6 @@ final class MemorySelection {
                 .put("apiVersion", collection.kind().apiVersion())
                 .put("kind", collection.kind().kind())
                 .set("metadata", Json.object().put("resourceVersion", Long.toString(objects.version())));
-    }
-
-    private static String event(String type, JsonNode object) {
-        return Json.object().put("type", type).set("object", object) + "\n";
     }
 
     private boolean covers(@Nullable JsonNode object) {

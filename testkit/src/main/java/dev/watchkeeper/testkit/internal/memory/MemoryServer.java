@@ -1,10 +1,11 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.memory;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Call;
@@ -15,14 +16,14 @@ import dev.watchkeeper.transport.internal.json.JsonPatches;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.net.URI;
 import java.net.URLDecoder;
 import java.time.Duration;
 import java.util.Map;
-import java.util.function.Consumer;
+import java.util.concurrent.locks.Lock;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.random.RandomGenerator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -32,24 +33,64 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Answers a manager's requests from memory, in the API server's protocol. */
-final class MemoryServer implements Transport {
+public final class MemoryServer implements Transport {
     private static final Pattern PATH = Pattern.compile(
             "/(?:api|apis(?=/[^/]+/))/(?<version>v1(?=/|$)|[^/]+/[^/]+)(?:(?:/namespaces/(?<namespace>[^/]+)(?=/(?!status$)))?/(?<plural>[^/]+)(?:/(?<name>[^/]+)(?:/(?<subresource>.+))?)?)?");
 
     private final MemoryKinds kinds;
-    private final MemoryObjects objects = new MemoryObjects();
-    private final Consumer<InMemoryCluster.Write> listener;
-    private boolean closed;
 
-    MemoryServer(MemoryKinds kinds, Consumer<InMemoryCluster.Write> listener) {
+    private final Lock lock;
+    private final MemoryWatches watches;
+    private final MemoryObjects objects;
+    private final GarbageCollector collector = new GarbageCollector();
+    private final Listener listener;
+
+    /** It runs under the server's lock. */
+    public interface Listener {
+        /** A request's write was accepted, whether or not it changed anything. */
+        default void wrote(String verb, MemoryObjects.Address at) {}
+
+        default void changed(MemoryObjects.Change change) {}
+
+        /** By default, the garbage collector does all its work before a write is answered. */
+        default void garbageIsDue(MemoryServer server) {
+            while (server.collectOnce()) {}
+        }
+    }
+
+    public MemoryServer(MemoryKinds kinds, Clock clock, RandomGenerator random, Listener listener) {
         this.kinds = kinds;
         this.listener = listener;
+        lock = clock.newLock();
+        watches = new MemoryWatches(lock, clock);
+        objects = new MemoryObjects(clock, random, change -> {
+            watches.observe(change);
+            collector.observe(change);
+            listener.changed(change);
+        });
     }
 
     /** Lets a test at the objects, between requests. */
-    synchronized <V> V with(Function<MemoryObjects, V> action) {
-        notifyAll();
-        return action.apply(objects);
+    public <V> V with(Function<MemoryObjects, V> action) {
+        V result = locked(() -> action.apply(objects));
+        if (locked(collector::isDue)) {
+            listener.garbageIsDue(this);
+        }
+        return result;
+    }
+
+    /** Lets the garbage collector make one write, and says whether it had one to make. */
+    public boolean collectOnce() {
+        return locked(() -> collector.step(objects));
+    }
+
+    private <V> V locked(Supplier<V> action) {
+        lock.lock();
+        try {
+            return action.get();
+        } finally {
+            lock.unlock();
+        }
     }
 
     private record Answer(int status, Supplier<InputStream> body) implements Call {
@@ -121,7 +162,12 @@ final class MemoryServer implements Transport {
         }
         if (query.containsKey("watch")) {
             long from = Long.parseLong(query.getOrDefault("resourceVersion", "0"));
-            return new Answer(200, () -> new Events(selection, from));
+            InputStream events = watches.open(
+                    at.kind(),
+                    selection,
+                    from,
+                    Duration.ofSeconds(Long.parseLong(query.getOrDefault("timeoutSeconds", "1800"))));
+            return new Answer(200, () -> events);
         }
         return Answer.of(200, selection.list(objects));
     }
@@ -157,12 +203,16 @@ final class MemoryServer implements Transport {
             case "eviction" -> objects.delete(at, body.path("deleteOptions"));
             default -> throw notModelled(request);
         };
-        if (!at.dryRun() && !at.kind().kind().equals("Event")) {
-            listener.accept(new InMemoryCluster.Write(
-                    verb,
-                    at.kind().kind(),
-                    new Key(at.key().namespace(), result.at("/metadata/name").asString()),
-                    at.subresource()));
+        if (!at.dryRun()) {
+            listener.wrote(verb, at.named(result.at("/metadata/name").asString()));
+        }
+        if (verb.equals("delete") && collector.isDue()) {
+            listener.garbageIsDue(this);
+            // The caller need not wait for a watch to learn of what has happened already.
+            if (objects.find(at) == null) {
+                result = result.deepCopy();
+                result.withObject("/metadata").remove("finalizers");
+            }
         }
         return Answer.of(creates ? 201 : 200, result);
     }
@@ -190,51 +240,11 @@ final class MemoryServer implements Transport {
                 405, "MethodNotAllowed", "", request + " is not modelled in memory; test it on a control plane");
     }
 
-    /** A watch. After each write of any kind it sends a bookmark, by which a cache knows that it is current. */
-    private final class Events extends InputStream {
-        private final MemorySelection selection;
-        private long sent;
-        private InputStream pending = InputStream.nullInputStream();
-
-        Events(MemorySelection selection, long from) {
-            this.selection = selection;
-            sent = from;
-        }
-
-        @Override
-        public int read() throws IOException {
-            return fill() ? pending.read() : -1;
-        }
-
-        @Override
-        public int read(byte[] into, int offset, int length) throws IOException {
-            return fill() ? pending.read(into, offset, length) : -1;
-        }
-
-        private boolean fill() throws IOException {
-            synchronized (MemoryServer.this) {
-                while (pending.available() == 0 && !closed) {
-                    if (sent < objects.version()) {
-                        pending = new ByteArrayInputStream(
-                                selection.eventsAfter(sent, objects).getBytes(UTF_8));
-                        sent = objects.version();
-                    } else {
-                        try {
-                            MemoryServer.this.wait();
-                        } catch (InterruptedException e) {
-                            Thread.currentThread().interrupt();
-                            throw new InterruptedIOException("the watch was stopped");
-                        }
-                    }
-                }
-                return !closed;
-            }
-        }
-    }
-
     @Override
-    public synchronized void close() {
-        closed = true;
-        notifyAll();
+    public void close() {
+        locked(() -> {
+            watches.close();
+            return true;
+        });
     }
 }

@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.memory;
 
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;

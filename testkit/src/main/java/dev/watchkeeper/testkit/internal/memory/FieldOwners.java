@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.memory;
 
 import static java.util.Objects.requireNonNullElse;
 

@@ -1,0 +1,68 @@
+package dev.watchkeeper.controller.internal.deletion;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.client.internal.LiveClient;
+import dev.watchkeeper.client.internal.Observed;
+import dev.watchkeeper.controller.internal.spec.Finalizer;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.util.function.BooleanSupplier;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Adds and removes our finalizer on one object. The whole list is sent, so the resourceVersion guards others' entries.
+ */
+public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients.Session clients) {
+    private static final int ATTEMPTS = 8;
+
+    public void add() {
+        edit(true);
+    }
+
+    /** {@code evidence} is that nothing which the finalizer guards is left. */
+    public void remove(Deletions deletions, BooleanSupplier evidence) {
+        deletions.pass(
+                "removed the finalizer " + finalizer.name() + " from "
+                        + object.kind().name() + " " + object.key(),
+                "its cleanup has succeeded",
+                evidence,
+                () -> edit(false));
+    }
+
+    /** Says whether there was anything to do. */
+    private boolean edit(boolean adding) {
+        LiveClient client = clients.owning();
+        Metadata state = Packed.of(object).metadata();
+        for (int attempt = 1; adding ? state.deletionTime() == null : finalizer.isOn(state.finalizers()); attempt++) {
+            ObjectNode patch = Json.object();
+            ArrayNode wanted = patch.putObject("metadata")
+                    .put("resourceVersion", state.resourceVersion())
+                    .putArray("finalizers");
+            state.finalizers().stream().filter(each -> !finalizer.isOurs(each)).forEach(wanted::add);
+            if (adding) {
+                wanted.add(finalizer.name());
+            }
+            try {
+                client.patch(client.target(object.kind(), object.key()), object.uid(), patch);
+                return true;
+            } catch (ApiException e) {
+                boolean stale = Failures.isNotFound(e) || (e.code() == 409 && attempt < ATTEMPTS);
+                Observed live = stale ? clients.read(object.kind(), object.key()) : null;
+                if (live == null) {
+                    throw e;
+                }
+                if (!live.hasUid(object.uid())) {
+                    break;
+                }
+                state = live.metadata();
+            }
+        }
+        return false;
+    }
+}

@@ -1,0 +1,197 @@
+package dev.watchkeeper.controller.internal.deletion;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Departed;
+import dev.watchkeeper.checkpoint.internal.DeleteLedger;
+import dev.watchkeeper.controller.Action;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.controller.internal.source.Triggers;
+import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.transport.ApiException;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The deletes that are owed to {@code onDeleted}. With a store they survive a crash, a hand-over and a change of mode.
+ */
+public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T> {
+
+    /** A standby keeps recent deletes, since the leader may be dead without anyone knowing yet. */
+    private static final Duration STANDBY_MEMORY = Duration.ofMinutes(2);
+
+    /** How sure it is that an object is gone. The server is asked about all but the first. */
+    private enum Evidence {
+        DELETED,
+        LEFT_CACHE,
+        IN_LEDGER
+    }
+
+    private record Tombstone<T extends HasMetadata>(Snapshot<T> object, Evidence evidence, long madeAt) {}
+
+    private final Action<Snapshot<T>> callback;
+    private final InformerHandle<T> primaries;
+    private final ControllerServices services;
+
+    private final Map<Key, List<Tombstone<T>>> pending = new ConcurrentHashMap<>();
+    private final Ledgers<T> ledgers;
+
+    /** The UID at each key, as far as the controller's mailbox has come. */
+    private final Map<Key, String> observed = new ConcurrentHashMap<>();
+
+    public Tombstones(
+            String controller,
+            Action<Snapshot<T>> callback,
+            InformerHandle<T> primaries,
+            ControllerServices services,
+            WorkQueue<Key, Trigger> queue) {
+
+        this.callback = callback;
+        this.primaries = primaries;
+        this.services = services;
+        ledgers = new Ledgers<>(controller, primaries, services, object -> {
+            add(object, Evidence.IN_LEDGER);
+            queue.add(object.key(), Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
+        });
+    }
+
+    @Override
+    public void observe(Change.OfObject<T> change) {
+        Snapshot<T> object = change.object();
+        Optional<DeleteLedger<T>> ledger = ledgers.of(object.key());
+        if (!(change instanceof Change.Deleted<T> deleted)) {
+            observed.put(object.key(), object.uid());
+            if (!(change instanceof Change.Resynced)) {
+                ledger.ifPresent(open -> open.update(object));
+            }
+            return;
+        }
+        observed.remove(object.key(), object.uid());
+        // A worker finds out why an object left, so that the mailbox never waits for the server. That goes for a
+        // dropped namespace too: it may have been dropped because it was deleted, before its objects' watch said so.
+        boolean certain = !(object instanceof Departed) && deleted.cause() == Change.Cause.DELETED;
+        ledger.ifPresent(open -> open.put(object));
+        add(object, certain ? Evidence.DELETED : Evidence.LEFT_CACHE);
+    }
+
+    @Override
+    public boolean areKnown(Key key, @Nullable Snapshot<T> object) {
+        return ledgers.areReadyFor(key) && (object == null || object.uid().equals(observed.get(key)));
+    }
+
+    private void add(Snapshot<T> object, Evidence evidence) {
+        pending.compute(object.key(), (key, old) -> {
+            List<Tombstone<T>> list = new ArrayList<>(requireNonNullElse(old, List.of()));
+            list.removeIf(other -> other.object().uid().equals(object.uid())
+                    && other.evidence().compareTo(evidence) >= 0);
+            if (list.stream().noneMatch(other -> other.object().uid().equals(object.uid()))) {
+                list.add(
+                        evidence == Evidence.IN_LEDGER ? 0 : list.size(),
+                        new Tombstone<>(object, evidence, services.clock().nanos()));
+            }
+            return list;
+        });
+    }
+
+    @Override
+    public Set<Key> keys() {
+        return pending.keySet();
+    }
+
+    @Override
+    public void handle(Key key, boolean synced, Permit permit) throws Exception {
+        for (Tombstone<T> tombstone : pending.getOrDefault(key, List.of())) {
+            boolean certain = tombstone.evidence() == Evidence.DELETED;
+            if (!ledgers.areReadyFor(key) || (!certain && !synced)) {
+                return;
+            }
+            Snapshot<T> object = tombstone.object();
+            Snapshot<T> cached = primaries.peek(key);
+            if (certain || cached == null || !cached.uid().equals(object.uid())) {
+                if (certain || !stillExists(object)) {
+                    permit.require();
+                    callback.run(object);
+                }
+                ledgers.of(key).ifPresent(ledger -> ledger.remove(object.uid()));
+            }
+            pending.computeIfPresent(key, (unused, list) -> without(list, tombstone::equals));
+        }
+    }
+
+    private boolean stillExists(Snapshot<T> object) {
+        Optional<Boolean> shared = object instanceof Departed<T> departed ? departed.stillExists() : Optional.empty();
+        try {
+            return shared.orElseGet(() -> primaries.existsLive(object.key(), object.uid()));
+        } catch (ApiException e) {
+            // The permission for a namespace may go with the duty to watch it.
+            if (e.code() == 403 && primaries.coverage(object.namespace()) == Coverage.NOT_WATCHED) {
+                return true;
+            }
+            throw e;
+        }
+    }
+
+    private @Nullable List<Tombstone<T>> without(List<Tombstone<T>> list, Predicate<Tombstone<T>> unwanted) {
+        List<Tombstone<T>> rest = list.stream().filter(unwanted.negate()).toList();
+        return rest.isEmpty() ? null : rest;
+    }
+
+    @Override
+    public void remember(Snapshot<T> object) throws IOException, InterruptedException {
+        if (services.checkpoints() != null) {
+            ledgers.of(object.key())
+                    .orElseThrow(() -> new IOException("the ledger has been handed over"))
+                    .enter(List.of(object));
+        }
+    }
+
+    @Override
+    public void acquired(ShardClaim claim) {
+        ledgers.open(claim);
+    }
+
+    @Override
+    public CompletableFuture<?> lost(ShardClaim claim) {
+        return ledgers.close(claim);
+    }
+
+    @Override
+    public void expireOthers() {
+        // A divided cache lets another replica's objects go without a word.
+        if (primaries.isDivided()) {
+            observed.keySet()
+                    .forEach(key ->
+                            observed.computeIfPresent(key, (unused, uid) -> primaries.peek(key) == null ? null : uid));
+        }
+        pending.keySet().stream()
+                .filter(key -> services.claimOn(key) == null)
+                .forEach(key -> pending.computeIfPresent(
+                        key,
+                        (unused, list) -> without(
+                                list,
+                                old -> services.clock().since(old.madeAt()).compareTo(STANDBY_MEMORY) > 0)));
+    }
+
+    @Override
+    public Optional<String> storeProblem() {
+        return ledgers.problem();
+    }
+}

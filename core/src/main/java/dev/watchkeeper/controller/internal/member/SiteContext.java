@@ -1,0 +1,126 @@
+package dev.watchkeeper.controller.internal.member;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.Claimant;
+import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.client.internal.Echoes;
+import dev.watchkeeper.client.internal.LiveClient;
+import dev.watchkeeper.client.internal.OwnerCheck;
+import dev.watchkeeper.client.internal.RequestLog;
+import dev.watchkeeper.client.internal.WriteMemory;
+import dev.watchkeeper.client.internal.WriteScope;
+import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controller.internal.deletion.Children;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
+import org.jspecify.annotations.Nullable;
+
+/** What one reconcile can do at one {@link Site}, at home and in a member alike. */
+public abstract class SiteContext<T extends HasMetadata> extends ForwardingClient {
+    protected final Site<T> site;
+    protected final Snapshot<T> owner;
+    protected final Permit permit;
+    protected final RequestLog requests;
+    protected final WriteMemory memory;
+    private final Echoes.Run echoes;
+    private final @Nullable OwnerCheck atHome;
+    private final Set<InformerHandle<?>> toPrune = new CopyOnWriteArraySet<>();
+
+    @GuardedBy("this")
+    private Clients.@Nullable Session clients;
+
+    protected SiteContext(
+            Site<T> site,
+            Snapshot<T> owner,
+            Permit permit,
+            RequestLog requests,
+            WriteMemory memory,
+            Echoes.Run echoes,
+            @Nullable OwnerCheck atHome) {
+        this.site = site;
+        this.owner = owner;
+        this.permit = permit;
+        this.requests = requests;
+        this.memory = memory;
+        this.echoes = echoes;
+        this.atHome = atHome;
+    }
+
+    /** Records an Event on the owner. */
+    public abstract void warning(String reason, String message);
+
+    /** Made on first use, as many reconciles only read. */
+    public synchronized Clients.Session clients() {
+        if (clients == null) {
+            Claimant we = site.claimant(owner);
+            clients = site.services()
+                    .clients()
+                    .open(new WriteScope(
+                            we,
+                            site.caches().viewFor(owner, we.isAtHome()),
+                            permit,
+                            memory,
+                            echoes,
+                            requests,
+                            site.fights(),
+                            child -> site.isElsewhere(owner, child),
+                            child -> warning(
+                                    "ChildNotWatched",
+                                    child + site.suffix()
+                                            + " is outside the watched namespaces or labels, so it is neither repaired nor pruned"),
+                            atHome));
+        }
+        return clients;
+    }
+
+    @Override
+    public LiveClient client() {
+        return clients().owning();
+    }
+
+    public Client unowned() {
+        return clients().unowned();
+    }
+
+    public Deletions deletions() {
+        return new Deletions(site.services().qualified(site.spec().name), permit, requests::deleted);
+    }
+
+    public Children<T> children() {
+        return new Children<>(owner, site.caches(), clients(), deletions());
+    }
+
+    public <S extends HasMetadata> Cache<S> cache(Class<S> type) {
+        return site.caches().widest(Kind.of(type));
+    }
+
+    public <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type) {
+        return site.caches().related(type, owner, site.claimant(owner));
+    }
+
+    /** In a member, a reference to the owner was set at home, under another name of the same cluster. */
+    public void prune(Kind<?> kind) {
+        site.caches().all(kind).stream()
+                .filter(cache -> atHome == null || site.caches().elsewhere().contains(cache))
+                .forEach(toPrune::add);
+    }
+
+    /** What follows a reconcile, or a turn in a member, that is done. */
+    public void pruneNow() {
+        toPrune.forEach(cache -> children().prune(cache));
+        memory.trim(requests);
+    }
+
+    /** Whether a child was spared because the owner has changed since this reconcile began. */
+    public synchronized boolean wasOutdated() {
+        return clients != null && clients.ownerCheck().wasOutdated();
+    }
+}

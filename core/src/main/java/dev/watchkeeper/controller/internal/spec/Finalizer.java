@@ -1,0 +1,33 @@
+package dev.watchkeeper.controller.internal.spec;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.controller.Cleanup;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.List;
+
+/** One finalizer's names and cleanup. */
+public record Finalizer<T extends HasMetadata>(String name, Cleanup<T> cleanup, List<String> formerNames) {
+
+    public Finalizer {
+        if (!name.matches("[a-z0-9]([a-z0-9.-]*[a-z0-9])?/[A-Za-z0-9]([\\w.-]{0,61}[A-Za-z0-9])?")) {
+            throw new IllegalArgumentException(
+                    "a finalizer needs a qualified name, such as example.com/dns, not '" + name + "'");
+        }
+        if (formerNames.contains(name)) {
+            throw new IllegalArgumentException("the finalizer " + name + " cannot be its own former name");
+        }
+    }
+
+    public boolean isOn(List<String> finalizers) {
+        return finalizers.stream().anyMatch(this::isOurs);
+    }
+
+    public boolean isCurrent(Snapshot<T> object) {
+        return object.finalizers().contains(name)
+                && object.finalizers().stream().noneMatch(formerNames::contains);
+    }
+
+    public boolean isOurs(String finalizer) {
+        return finalizer.equals(name) || formerNames.contains(finalizer);
+    }
+}

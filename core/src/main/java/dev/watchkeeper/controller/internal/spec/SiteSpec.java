@@ -1,0 +1,48 @@
+package dev.watchkeeper.controller.internal.spec;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.Target;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a controller watches and asks for at home, or in each member cluster. */
+public final class SiteSpec<T extends HasMetadata> {
+    public final List<SourceSpec<T, ?>> sources = new ArrayList<>();
+    public final List<Watch<?>> reads = new ArrayList<>();
+    public final List<Need> needs = new ArrayList<>();
+
+    /** Requests beyond watching. {@code name} is empty for every object of the kind. */
+    public record Need(Kind<?> kind, String subresource, String name, List<String> verbs) {}
+
+    void need(Kind<?> kind, String subresource, String... verbs) {
+        needs.add(new Need(kind, subresource, "", List.of(verbs)));
+    }
+
+    public boolean isEmpty() {
+        return sources.isEmpty() && needs.isEmpty();
+    }
+
+    public boolean hasChildrenElsewhere() {
+        return sources.stream().anyMatch(SourceSpec::isOfChildrenElsewhere);
+    }
+
+    /** Whether a child is owned by a label. A kind that is owned in both ways gets a reference wherever it can. */
+    public boolean isElsewhere(Snapshot<T> owner, Target<?> child) {
+        boolean referable = owner.namespace().isEmpty()
+                || owner.namespace().equals(child.key().namespace());
+        boolean elsewhere = false;
+        for (SourceSpec<T, ?> source : sources) {
+            if (source.isOfChildren()
+                    && Target.Id.of(source.watch.kind(), child.key()).equals(child.id())) {
+                if (referable && !source.isOfChildrenElsewhere()) {
+                    return false;
+                }
+                elsewhere |= source.isOfChildrenElsewhere();
+            }
+        }
+        return elsewhere;
+    }
+}

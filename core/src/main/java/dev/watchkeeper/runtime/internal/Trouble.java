@@ -1,0 +1,76 @@
+package dev.watchkeeper.runtime.internal;
+
+/**
+ * Something that keeps failing or waiting. The log, Events, conditions, findings, metrics and the page all draw on it.
+ *
+ * @param reason one word, for a condition or an Event
+ * @param stack classes and frames, without messages; empty for a wait
+ * @param failures how many there have been in a row
+ * @param since a {@link Clock#nanos()}
+ */
+public record Trouble(Sort sort, String subject, String reason, String cause, String stack, int failures, long since) {
+    public enum Sort {
+        FAILING("failing-object", 1, "failing", Remedies.OBJECT),
+        /** It has failed, and is not tried again until something changes. */
+        STALLED("failing-object", 1, "failing", Remedies.OBJECT),
+        /** The runtime has put the reconcile off. */
+        HELD_UP("waiting-object", 2, "waiting", "Mend what the message names; the object then goes on by itself."),
+        /** The reconciler says that it waits. */
+        WAITING("waiting-object", 10, "waiting", "Look at what it waits for; watchkeeper explain lists its children."),
+        PAUSED("", 0, "paused", ""),
+        CLEANUP_FAILING("stuck-finalizer", 1, "waiting to be deleted", Remedies.CLEANUP),
+        CLEANUP_WAITING("stuck-finalizer", 4, "waiting to be deleted", Remedies.CLEANUP),
+        SWEEP("failing-sweep", 1, "failing", "Mend the sweep or its outside system. Until then orphans stay there."),
+        SWEEP_BRAKED(
+                "sweep-braked",
+                0,
+                "braked",
+                "Check that this is the right cluster and outside system; if they really are orphans, raise Sweep.brakeAbove."),
+        POLL(
+                "failing-poll",
+                1,
+                "failing",
+                "Mend the poll or its outside system. Until then its changes trigger nothing."),
+        NO_WITNESS(
+                "missing-permission",
+                0,
+                "refused",
+                "Apply the role that the manager derives. Until then, an owner whose deletion it does not see begin has to wait."),
+        MAPPER(
+                "failing-mapper",
+                1,
+                "failing",
+                "Mend the function or the object. Until then the object triggers nothing, and no index has it.");
+
+        /** Of the finding; empty if it never becomes one. */
+        public final String code;
+
+        /** It is a finding once it has lasted this many times the manager's patience. */
+        public final int patience;
+
+        public final String doing;
+        public final String remedy;
+
+        Sort(String code, int patience, String doing, String remedy) {
+            this.code = code;
+            this.patience = patience;
+            this.doing = doing;
+            this.remedy = remedy;
+        }
+
+        public boolean isCleanup() {
+            return this == CLEANUP_FAILING || this == CLEANUP_WAITING;
+        }
+
+        public boolean isOfObject() {
+            return compareTo(CLEANUP_WAITING) <= 0;
+        }
+    }
+
+    private static final class Remedies {
+        static final String OBJECT =
+                "The status page lists every failing object with its stack; watchkeeper explain tells one's story.";
+        static final String CLEANUP =
+                "Mend what the cleanup needs. Removing the finalizer by hand lets the object go, and leaks what it guards.";
+    }
+}

@@ -1,0 +1,111 @@
+package dev.watchkeeper.runtime.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The troubles of one controller or index, each under an id, from its first report until it is cleared. Whatever fails
+ * or waits is reported here, and only here is it logged. Thread-safe, given one reporter for each id at a time.
+ */
+public final class Troubles {
+    private static final Logger log = LoggerFactory.getLogger(Troubles.class);
+    private static final int FRAMES = 20;
+    private static final int CAUSES = 4;
+
+    /** The frames from here on are the same for every failure. */
+    private static final String CALLER = "dev.watchkeeper.controller.internal.reconcile.Reconciliation";
+
+    /** Its many frames would push out the user's. */
+    private static final Pattern WRITE_PATH = Pattern.compile("dev\\.watchkeeper\\.(client|transport)\\.internal\\.");
+
+    private final String owner;
+    private final Clock clock;
+    private final ThrottledLog repeats;
+    private final Map<Object, Trouble> open = new ConcurrentHashMap<>();
+
+    public Troubles(String owner, Clock clock) {
+        this.owner = owner;
+        this.clock = clock;
+        repeats = ThrottledLog.perSubject(log, clock);
+    }
+
+    /** A failure of something other than an object. */
+    public void failed(Object id, Trouble.Sort sort, String subject, Throwable thrown) {
+        log(id, report(id, sort, subject, "", Text.of(thrown), thrown), thrown, false);
+    }
+
+    /** {@code thrown} is null for a wait. A wait that the runtime imposes leaves the count of failures as it is. */
+    public Trouble report(
+            Object id, Trouble.Sort sort, String subject, String reason, String cause, @Nullable Throwable thrown) {
+        Trouble before = open.get(id);
+        boolean continues = before != null && before.sort().isCleanup() == sort.isCleanup();
+        int failures =
+                continues && (thrown != null || sort == Trouble.Sort.HELD_UP || sort == Trouble.Sort.CLEANUP_FAILING)
+                        ? requireNonNull(before).failures()
+                        : 0;
+        var trouble = new Trouble(
+                sort,
+                subject,
+                reason,
+                cause,
+                thrown == null ? "" : stackOf(thrown),
+                failures + (thrown == null ? 0 : 1),
+                before != null && before.sort().code.equals(sort.code) ? before.since() : clock.nanos());
+        open.put(id, trouble);
+        return trouble;
+    }
+
+    /** Unless it is {@code news}, each subject is logged twice a minute at most. */
+    public void log(Object id, Trouble trouble, @Nullable Throwable withStack, boolean news) {
+        String line = owner
+                + (trouble.stack().isEmpty()
+                        ? ": " + trouble.subject() + " is " + trouble.sort().doing
+                        : " failed on " + trouble.subject() + " (attempt " + trouble.failures() + ")")
+                + ": " + trouble.cause();
+        if (news) {
+            log.warn(line, withStack);
+        } else {
+            repeats.warn(id, line, withStack);
+        }
+    }
+
+    public @Nullable Trouble find(Object id) {
+        return open.get(id);
+    }
+
+    public void clear(Object id) {
+        open.remove(id);
+    }
+
+    public List<Trouble> all() {
+        return List.copyOf(open.values());
+    }
+
+    /** Interned, as a hundred thousand objects may fail in the same place. */
+    private static String stackOf(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .limit(CAUSES)
+                .map(cause -> cause.getClass().getName()
+                        + Arrays.stream(cause.getStackTrace())
+                                .takeWhile(frame -> !frame.getClassName().equals(CALLER))
+                                .filter(frame -> !WRITE_PATH
+                                        .matcher(frame.getClassName())
+                                        .lookingAt())
+                                .limit(FRAMES)
+                                .map(frame -> "\n  at " + frame)
+                                .collect(Collectors.joining()))
+                .collect(Collectors.joining("\ncaused by "))
+                .intern();
+    }
+}

@@ -1,0 +1,214 @@
+package dev.watchkeeper.simulation.internal.controllers;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.testkit.internal.memory.MemoryObjects;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Judges each effect as it happens. It knows whose a child is from the child's data, which the runtime never reads, and
+ * from who sent each request.
+ */
+final class Referee {
+    /** A read is overtaken by a change that comes this shortly before the effect, and no client can prevent that. */
+    private static final long RACE = Duration.ofSeconds(2).toNanos();
+
+    /** A reconcile or long work that is under way. */
+    interface Turn extends AutoCloseable {
+        @Override
+        void close();
+    }
+
+    private record Work(Hub hub, String what) {}
+
+    private final Clock clock;
+    private final List<Hub> hubs;
+    private final Map<Work, Replica> running = new HashMap<>();
+
+    /** The UIDs of what users have made themselves. */
+    private final Set<String> foreign = new HashSet<>();
+
+    /** When each owner was deleted with the orphan policy, by its UID. */
+    private final Map<String, Long> orphaning = new HashMap<>();
+
+    private final Map<String, Long> madeAt = new HashMap<>();
+    private final Set<String> unselected = new HashSet<>();
+    private final Set<String> cleaned = new HashSet<>();
+
+    /** When each owner's spec, labels, annotations or lifecycle last changed, by its hub and key. */
+    private final Map<String, Long> changedAt = new HashMap<>();
+
+    private @Nullable String violation;
+
+    Referee(Clock clock, List<Hub> hubs) {
+        this.clock = clock;
+        this.hubs = hubs;
+    }
+
+    /** Noted and not thrown, since the code under test survives whatever is thrown at it. */
+    void violated(String invariant) {
+        violation = violation != null ? violation : "at " + clock.nanos() / 1_000_000 / 1000.0 + " s " + invariant;
+    }
+
+    Optional<String> violation() {
+        return Optional.ofNullable(violation);
+    }
+
+    Turn enter(Replica replica, String what) {
+        var work = new Work(replica.hub, what);
+        Replica other = replica.isDead() ? null : running.put(work, replica);
+        if (other != null) {
+            violated(what + " runs on " + replica.name + " while it runs on " + other.name);
+        }
+        return () -> running.remove(work, replica);
+    }
+
+    void died(Replica replica) {
+        running.values().removeIf(replica::equals);
+    }
+
+    void madeByUser(JsonNode object) {
+        foreign.add(Server.uid(object));
+    }
+
+    boolean isForeign(JsonNode object) {
+        return foreign.contains(Server.uid(object));
+    }
+
+    void orphaning(JsonNode owner) {
+        orphaning.put(Server.uid(owner), clock.nanos());
+    }
+
+    boolean isOrphaning(JsonNode owner) {
+        return orphaning.containsKey(Server.uid(owner));
+    }
+
+    /** Whether a child is meant to outlive its owner. */
+    boolean isOrphan(JsonNode child) {
+        return ownerUid(child).isEmpty() || orphaning.containsKey(ownerUid(child));
+    }
+
+    void leftSelector(JsonNode owner) {
+        unselected.add(Server.uid(owner));
+    }
+
+    /** No {@code onDeleted} is owed for such an owner. */
+    boolean hasLeftSelector(String uid) {
+        return unselected.contains(uid);
+    }
+
+    void userChanged(Hub hub, Key owner) {
+        changedAt.put(hub.home + " " + owner, clock.nanos());
+    }
+
+    private boolean isSettled(Hub hub, Key owner) {
+        return clock.nanos() - changedAt.getOrDefault(hub.home + " " + owner, 0L) > RACE;
+    }
+
+    void cleanedUp(String uid) {
+        cleaned.add(uid);
+    }
+
+    void swept(Hub hub, Sweep.Entry entry) {
+        if (hub.home
+                        .find(Server.APPS, entry.owner())
+                        .filter(owner -> Server.uid(owner).equals(entry.ownerUid()))
+                        .isPresent()
+                && isSettled(hub, entry.owner())) {
+            violated("the sweep removed " + entry.id() + " of the living " + entry.owner());
+        }
+    }
+
+    void changed(Server server, MemoryObjects.Change change) {
+        Hub hub = server.requester;
+        JsonNode before = change.before();
+        if (before == null) {
+            madeAt.put(Server.uid(requireNonNull(change.after())), clock.nanos());
+        }
+        if (hub == null || before == null) {
+            return;
+        }
+        if (change.kind().equals(Server.MAPS)) {
+            judgeChild(hub, server, before, change.after());
+        } else if (change.kind().equals(Server.APPS)
+                && Server.isDeleting(before)
+                && holdsOutside(before)
+                && !holdsOutside(change.after())
+                && !cleaned.contains(Server.uid(before))) {
+            violated("the finalizer of " + Server.key(before) + " was removed without its cleanup");
+        }
+    }
+
+    /** A child that is made while its owner is being deleted is no orphan. */
+    private boolean wasOrphanedLongAgo(JsonNode child) {
+        long at = orphaning.getOrDefault(ownerUid(child), Long.MAX_VALUE);
+        return clock.nanos() - at > RACE && madeAt.getOrDefault(Server.uid(child), 0L) <= at;
+    }
+
+    private static boolean holdsOutside(@Nullable JsonNode owner) {
+        return owner != null
+                && owner.at("/metadata/finalizers")
+                        .valueStream()
+                        .anyMatch(each -> each.asString().endsWith("/outside"));
+    }
+
+    private void judgeChild(Hub hub, Server server, JsonNode before, @Nullable JsonNode after) {
+        String what = hub.home + (after == null ? " deleted " : " wrote ") + Server.key(before) + " in " + server;
+        String maker = before.at("/data/maker").asString("");
+        if (isForeign(before)) {
+            violated(what + ", which a user made");
+        } else if (after == null && (ownerUid(before).isEmpty() || wasOrphanedLongAgo(before))) {
+            violated(what + ", which was to be orphaned");
+        } else if (after == null
+                ? !maker.startsWith(hub.home + " ")
+                : !maker.equals(after.at("/data/maker").asString(""))
+                        && !ownerUid(before).isEmpty()) {
+            violated(what + ", which is of " + maker);
+        } else if (after == null) {
+            ownerOf(before).filter(owner -> isSettled(hub, Server.key(owner))).ifPresent(owner -> {
+                if (hub.isPaused(owner) && !Server.isDeleting(owner)) {
+                    violated(what + " while its owner is paused");
+                } else if (!Server.isDeleting(owner)
+                        && hub.wanted(maker.split(" ", -1)[1], owner).stream()
+                                .anyMatch(child -> child.server().equals(server)
+                                        && child.key().equals(Server.key(before)))) {
+                    violated(what + ", which is wanted");
+                }
+            });
+        }
+    }
+
+    /** The UID that a child's label or reference names; empty if it has neither. */
+    static String ownerUid(JsonNode child) {
+        return child.at("/metadata/labels")
+                .path(OwnerMark.LABEL)
+                .asString(child.at("/metadata/ownerReferences/0/uid").asString(""));
+    }
+
+    Hub hubOf(JsonNode child) {
+        return hubs.stream()
+                .filter(hub -> child.at("/data/maker").asString("").startsWith(hub.home + " "))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** The object that now has the name of a child's owner. */
+    Optional<ObjectNode> ownerOf(JsonNode child) {
+        String[] key =
+                child.at("/data/maker").asString("").replaceFirst(".* ", "").split("/", 2);
+        return hubOf(child).home.find(Server.APPS, new Key(key[0], key[1]));
+    }
+}

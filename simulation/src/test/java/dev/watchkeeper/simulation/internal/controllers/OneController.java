@@ -1,0 +1,141 @@
+package dev.watchkeeper.simulation.internal.controllers;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.http.Transport;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+import io.fabric8.kubernetes.client.Config;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A test of one controller of one App, on a server in memory and in simulated time. */
+abstract class OneController {
+    static final Key KEY = new Key("a", "x");
+
+    interface Script {
+        void run() throws Exception;
+    }
+
+    private final Turns turns = new Turns();
+    final TurnScheduler time = new TurnScheduler(turns, new SplittableRandom(1));
+    final Server server = new Server("hub", time, (unused, change) -> {});
+    final List<String> calls = new ArrayList<>();
+    Function<Request, ApiException> failure = request -> null;
+    Manager manager;
+
+    /** The script runs a second after the start, with the App in place. */
+    void play(Consumer<ControllerBuilder<App>> operator, Script script) {
+        List<Throwable> failures = new ArrayList<>();
+        turns.run(
+                () -> {
+                    Config config = Config.empty();
+                    config.setMasterUrl("https://hub.invalid/");
+                    var process = new TurnScheduler(turns, new SplittableRandom(2));
+                    new Embedding() {
+                        @Override
+                        public Transport transport(Cluster cluster, Scheduler scheduler) {
+                            return request -> {
+                                Optional.ofNullable(failure.apply(request)).ifPresent(refusal -> {
+                                    throw refusal;
+                                });
+                                return server.memory.send(request);
+                            };
+                        }
+
+                        @Override
+                        public Scheduler scheduler() {
+                            return process;
+                        }
+                    }.addTo(config);
+                    ObjectNode app = Server.object(KEY);
+                    app.putObject("spec").put("slots", 1).put("host", "h").put("member", "");
+                    server.create(Server.APPS, app);
+                    try (Manager started =
+                            Manager.builder().cluster(Cluster.of(config)).build()) {
+                        manager = started;
+                        operator.accept(manager.controller(App.class));
+                        manager.start();
+                        pass(1);
+                        script.run();
+                    } catch (Exception e) {
+                        throw new AssertionError(e);
+                    }
+                },
+                failures::add);
+        failures.stream().findFirst().ifPresent(first -> {
+            throw new AssertionError(first);
+        });
+    }
+
+    void pass(int seconds) {
+        time.sleepDeaf(Duration.ofSeconds(seconds));
+    }
+
+    ObjectNode app() {
+        return server.find(Server.APPS, KEY).orElseThrow();
+    }
+
+    void edit(Consumer<ObjectNode> change) {
+        server.edit(Server.APPS, app(), change);
+        pass(1);
+    }
+
+    void delete(String policy) {
+        server.delete(Server.APPS, app(), policy);
+        pass(2);
+    }
+
+    List<String> conditions() {
+        return app().at("/status/conditions")
+                .valueStream()
+                .map(each ->
+                        each.path("type").asString() + "=" + each.path("status").asString() + " "
+                                + each.path("reason").asString())
+                .toList();
+    }
+
+    List<String> events() {
+        return server.all(Server.EVENTS).stream()
+                .map(event -> event.path("reason").asString() + " x"
+                        + event.path("count").asInt())
+                .toList();
+    }
+
+    List<String> findings() {
+        return manager.findings().stream()
+                .map(finding -> finding.code() + ": " + finding.evidence())
+                .toList();
+    }
+
+    List<String> maps() {
+        return server.all(Server.MAPS).stream()
+                .map(map -> Server.key(map).toString())
+                .toList();
+    }
+
+    static ConfigMap map(String namespace, String name) {
+        return new ConfigMapBuilder()
+                .withNewMetadata()
+                .withNamespace(namespace)
+                .withName(name)
+                .endMetadata()
+                .build();
+    }
+
+    static ApiException refusal(int code) {
+        return new ApiException(code, "", "refused with " + code, Duration.ZERO);
+    }
+}

@@ -1,0 +1,171 @@
+package dev.watchkeeper.simulation.internal.controllers;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.watchkeeper.controller.Controller;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.TerminalException;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.node.ObjectNode;
+
+class ReconciliationTest extends OneController {
+    private static final String PAUSED = "example.com/paused";
+
+    private Result note(String call) {
+        calls.add(call);
+        return Result.done();
+    }
+
+    @Test
+    void theFinalizerIsOnBeforeTheFirstReconcileAndStaysUntilItsCleanupSucceeds() {
+        play(
+                builder -> builder.finalizer("example.com/f", (app, context) -> {
+                            note("cleanup " + context.attempt());
+                            Objects.checkIndex(3 - context.attempt(), 1);
+                        })
+                        .reconcile((app, context) -> note("reconcile " + app.getFinalizers())),
+                () -> {
+                    delete("Background");
+                    assertThat(calls)
+                            .containsExactly("reconcile [example.com/f]", "cleanup 1", "cleanup 2", "cleanup 3");
+                    assertThat(server.all(Server.APPS)).isEmpty();
+                });
+    }
+
+    @Test
+    void aPredecessorsDeleteIsHandledBeforeItsSuccessorIsReconciled() {
+        play(
+                builder -> builder.onDeleted(last ->
+                                note("deleted " + last.decode().getSpec().host()))
+                        .reconcile((app, context) -> note(app.getSpec().host())),
+                () -> {
+                    ObjectNode successor = Server.object(KEY);
+                    successor.putObject("spec").put("host", "new");
+                    server.delete(Server.APPS, app(), "Background");
+                    server.create(Server.APPS, successor);
+                    pass(2);
+                    assertThat(calls).containsExactly("h", "deleted h", "new");
+                });
+    }
+
+    @Test
+    void nothingIsDoneToAPausedObjectOrItsChildrenThoughItIsDeleted() {
+        play(
+                builder -> builder.pausedBy(PAUSED)
+                        .reportsReady()
+                        .ownsElsewhere(ConfigMap.class)
+                        .finalizer("example.com/f", (app, context) -> note("cleanup"))
+                        .reconcile((app, context) -> {
+                            context.apply(map("far", "child"));
+                            return Result.done();
+                        }),
+                () -> {
+                    edit(app -> app.withObject("/metadata/annotations").put(PAUSED, "true"));
+                    delete("Background");
+                    pass(130);
+                    assertThat(calls).isEmpty();
+                    assertThat(maps()).containsExactly("far/child");
+                    assertThat(conditions()).contains("Paused=True Annotated");
+                    assertThat(events()).singleElement().asString().startsWith("CleanupPaused");
+                    assertThat(findings())
+                            .singleElement()
+                            .asString()
+                            .startsWith("stuck-finalizer")
+                            .contains(PAUSED);
+
+                    edit(app -> app.withObject("/metadata").remove("annotations"));
+                    assertThat(calls).containsExactly("cleanup");
+                    assertThat(maps()).isEmpty();
+                });
+    }
+
+    @Test
+    void aReconcileThatWaitsOrThrowsPrunesNothing() {
+        play(
+                builder -> builder.owns(ConfigMap.class).reconcile((app, context) -> {
+                    context.prune(ConfigMap.class);
+                    context.apply(map("a", "child-" + app.getSpec().slots()));
+                    if (app.getSpec().slots() == 3) {
+                        throw new TerminalException("no");
+                    }
+                    return app.getSpec().slots() == 2 ? Result.waiting("Later", "") : Result.done();
+                }),
+                () -> {
+                    edit(app -> app.withObject("/spec").put("slots", 2));
+                    edit(app -> app.withObject("/spec").put("slots", 3));
+                    assertThat(maps()).containsExactly("a/child-1", "a/child-2", "a/child-3");
+                    edit(app -> app.withObject("/spec").put("slots", 4));
+                    assertThat(maps()).containsExactly("a/child-4");
+                });
+    }
+
+    @Test
+    void aSpecThatHasChangedSinceTheReconcileBeganPrunesNothing() {
+        play(
+                builder -> builder.owns(ConfigMap.class).reconcile((app, context) -> {
+                    if (app.getSpec().slots() == 1) {
+                        note(context.apply(map("a", "child")).getMetadata().getUid());
+                    } else {
+                        time.sleep(Duration.ofSeconds(5));
+                    }
+                    context.prune(ConfigMap.class);
+                    return Result.done();
+                }),
+                () -> {
+                    edit(app -> app.withObject("/spec").put("slots", 0));
+                    edit(app -> app.withObject("/spec").put("slots", 1));
+                    pass(10);
+                    assertThat(calls).hasSize(2).containsOnly(calls.get(0));
+                });
+    }
+
+    @Test
+    void aStatusThatTheServerRefusesLeavesTheConditionsToSaySo() {
+        failure = request -> request.body() != null && new String(request.body().bytes(), UTF_8).contains("nonsense")
+                ? refusal(422)
+                : null;
+        play(
+                builder -> builder.reportsReady().reconcile((app, context) -> {
+                    context.setStatus(Map.of("phase", "nonsense"));
+                    context.setCondition("Licensed", true, "Checked", "");
+                    return Result.done();
+                }),
+                () -> assertThat(conditions()).containsExactly("Licensed=True Checked", "Ready=False ReconcileFailed"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"Orphan,1", "Background,0", "Foreground,0"})
+    void theWitnessTellsOfADeletionThatTheControllerDidNotSee(String policy, int left) {
+        Function<ControllerBuilder<App>, Controller<App>> operator =
+                builder -> builder.ownsElsewhere(ConfigMap.class).reconcile((app, context) -> {
+                    context.apply(map("far", "child"));
+                    return Result.done();
+                });
+        List<Controller<App>> first = new ArrayList<>();
+        play(builder -> first.add(operator.apply(builder)), () -> {
+            first.get(0).close();
+            delete(policy);
+            failure = request -> request.path().contains("/controllerrevisions") ? refusal(403) : null;
+            operator.apply(manager.controller(App.class));
+            pass(40);
+            assertThat(maps()).hasSize(1);
+            assertThat(findings()).singleElement().asString().contains("stuck-finalizer", "--cascade=orphan");
+
+            failure = request -> null;
+            pass(60);
+            assertThat(server.all(Server.APPS)).isEmpty();
+            assertThat(maps()).hasSize(left);
+        });
+    }
+}

@@ -1,0 +1,8 @@
+/**
+ * An API server in memory, behind the runtime's transport. A request is answered on its caller's thread, under one
+ * lock.
+ */
+@NullMarked
+package dev.watchkeeper.testkit.internal.memory;
+
+import org.jspecify.annotations.NullMarked;
