@@ -1,11 +1,10 @@
-# A fleet in one namespace: the CRDs, two monitors, and a Role to bind to agents. See docs/fleet.md.
+# A fleet in one namespace: the CRDs and two monitors. See docs/fleet.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: watchkeeper-fleet
 resources:
 - hosts-crd.yaml
 - workloads-crd.yaml
-- agent-role.yaml
 - monitor-role.yaml
 - monitor.yaml
 images:

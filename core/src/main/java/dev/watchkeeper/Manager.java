@@ -317,6 +317,14 @@ public final class Manager implements AutoCloseable {
         running.diagnostics().check(name, problem);
     }
 
+    /**
+     * Adds a check for what only a restart can mend. It is called each second, and must be quick. Once it returns a
+     * problem, {@code /healthz} fails and {@link #run()} throws.
+     */
+    public void livenessCheck(String name, Supplier<Optional<String>> problem) {
+        running.livenessCheck(name, problem);
+    }
+
     /** Adds findings of your own to {@link #findings()}. The source is called on any thread, and must be quick. */
     public void diagnose(Supplier<List<Finding>> source) {
         running.diagnostics().report(source);

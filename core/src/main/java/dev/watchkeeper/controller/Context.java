@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
  * What one reconcile can do; valid until it returns, also on threads that it starts. Beyond a {@link Client}:
  *
  * <ul>
- *   <li>{@code apply} and {@code create} make the reconciled object the owner. An apply adopts an existing object of
- *       that name; if something else controls it, that is a 409 with the reason {@code AlreadyOwned};
+ *   <li>{@code apply} and {@code create} make the reconciled object the owner. An apply takes an existing object of
+ *       that name only if this controller made it. Any other is refused with a 409 and the reason {@code AlreadyOwned},
+ *       but see {@link Apply#adopting()};
  *   <li>an object that is being deleted adopts nothing. While the garbage collector is orphaning its children or
  *       deleting them in the foreground, making one throws, and the reconcile runs again afterwards;
  *   <li>an apply that would change nothing is not sent;
@@ -66,6 +67,21 @@ public interface Context<T extends HasMetadata> extends Client {
     /** A private copy of a cached object in this object's namespace, or of a cluster-scoped one. */
     <S extends HasMetadata> Optional<S> get(Class<S> type, String name);
 
+    /**
+     * Reads an object that the spec names, such as a Secret, and reconciles this object when it changes, appears or
+     * goes. The object is watched by its name alone, for as long as reconciles keep asking for it. That takes the
+     * rights to {@code get} and {@code watch} it. Without the right to watch, or past a manager's 1,000 such watches,
+     * it is read every 10 s instead.
+     *
+     * @param key without a namespace, it is in this object's
+     */
+    <S extends HasMetadata> Optional<S> reference(Kind<S> kind, Key key);
+
+    /** The same for a model class. */
+    default <S extends HasMetadata> Optional<S> reference(Class<S> type, Key key) {
+        return reference(Kind.of(type), key);
+    }
+
     /** The objects that the one source of this class maps to this object, sorted by key. */
     <S extends HasMetadata> List<Snapshot<S>> related(Class<S> type);
 
@@ -108,7 +124,8 @@ public interface Context<T extends HasMetadata> extends Client {
 
     /**
      * Returns the child of this name, and creates it only if there is none: for what is made once and then kept, such
-     * as a password. It is never changed, and not pruned. One that someone else has provided is used, and not adopted.
+     * as a password. It is never changed, and not pruned. One that someone else has provided is used and not adopted,
+     * and is followed as a {@link #reference}.
      *
      * @param first makes the object, which must have this name
      */

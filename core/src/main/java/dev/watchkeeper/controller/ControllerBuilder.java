@@ -106,8 +106,9 @@ public interface ControllerBuilder<T extends HasMetadata> {
     ControllerBuilder<T> needsInMembers(Kind<?> kind, String... verbs);
 
     /**
-     * Does not reconcile an object while this annotation is {@code "true"}. Its cleanup still runs. With
-     * {@link #reportsReady()} it has a {@code Paused} condition meanwhile.
+     * Does not reconcile an object while this annotation is {@code "true"}. If it is deleted meanwhile, its cleanup and
+     * its finalizer wait until the pause ends. With {@link #reportsReady()} it has a {@code Paused} condition
+     * meanwhile.
      */
     ControllerBuilder<T> pausedBy(String annotation);
 

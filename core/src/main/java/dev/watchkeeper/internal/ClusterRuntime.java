@@ -32,6 +32,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +60,7 @@ public final class ClusterRuntime {
     private final JsonCodec classes;
     private final @Nullable Checkpoints checkpoints;
     private final InformerRegistry informers;
+    private final InformerRegistry references;
     private volatile @Nullable String id;
 
     @GuardedBy("this")
@@ -90,6 +92,16 @@ public final class ClusterRuntime {
                 requireNonNullElse(checkpoints, ProgressLog.Factory.NONE),
                 options.onRefusal(),
                 options.division()));
+        references = new InformerRegistry(new InformerOptions(
+                HttpListWatcher.factory(server),
+                classes,
+                scheduler,
+                cluster.stallTimeout(),
+                Namespaces.all(),
+                ProgressLog.Factory.NONE,
+                options.onRefusal(),
+                Division.NONE));
+        references.start();
         if (!options.elected()) {
             informers.lead(Fence.OPEN);
         }
@@ -131,6 +143,7 @@ public final class ClusterRuntime {
             String member) {
         return new ControllerServices(
                 informers,
+                references,
                 new Clients(server, informers, classes, scheduler, cluster.namespace()),
                 new EventRecorder(server, scheduler),
                 checkpoints,
@@ -147,9 +160,14 @@ public final class ClusterRuntime {
         return known != null ? known : (id = Provenance.of(server, cluster).clusterId());
     }
 
+    /** Completes when their progress has been stored. */
+    CompletableFuture<?> stopInformers() {
+        return CompletableFuture.allOf(informers.close(), references.close());
+    }
+
     /** Stops the informers, gives their last commits a few seconds, and closes every connection. */
     public void close() {
-        Deadline.after(scheduler.clock(), LAST_COMMITS).await(informers.close());
+        Deadline.after(scheduler.clock(), LAST_COMMITS).await(stopInformers());
         server.close();
         synchronized (this) {
             closed = true;

@@ -227,9 +227,8 @@ public final class MemberRuntimes implements Members {
         synchronized (this) {
             closed = true;
         }
-        deadline.await(CompletableFuture.allOf(runtimes.values().stream()
-                .map(runtime -> runtime.informers().close())
-                .toArray(CompletableFuture<?>[]::new)));
+        deadline.await(CompletableFuture.allOf(
+                runtimes.values().stream().map(ClusterRuntime::stopInformers).toArray(CompletableFuture<?>[]::new)));
         runtimes.values().forEach(runtime -> {
             runtime.server().close();
             InlineKubeconfig.discard(runtime.cluster().config());

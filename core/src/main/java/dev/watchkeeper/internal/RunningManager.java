@@ -120,6 +120,7 @@ public final class RunningManager {
             diagnostics.close();
             throw e;
         }
+        livenessCheck("the manager's server", servers::problem);
     }
 
     private Optional<String> lifecycleProblem() {
@@ -177,6 +178,10 @@ public final class RunningManager {
         if (started) {
             companions.start();
         }
+    }
+
+    public void livenessCheck(String name, Supplier<Optional<String>> problem) {
+        diagnostics.checkLiveness(name, () -> closed ? Optional.empty() : problem.get(), this::fail);
     }
 
     public void needs(Supplier<List<PolicyRule>> rules) {

@@ -7,6 +7,7 @@ import dev.watchkeeper.diagnostics.internal.SecureMetricsServer;
 import dev.watchkeeper.diagnostics.internal.StatusServer;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.RestClient;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The listeners that a manager's options ask for. */
@@ -31,6 +32,12 @@ record Servers(@Nullable StatusServer status, @Nullable SecureMetricsServer metr
             new Servers(null, metrics).close();
             throw e;
         }
+    }
+
+    Optional<String> problem() {
+        return Optional.ofNullable(status)
+                .flatMap(StatusServer::problem)
+                .or(() -> Optional.ofNullable(metrics).flatMap(SecureMetricsServer::problem));
     }
 
     void close() {

@@ -171,8 +171,11 @@ public final class Fleet {
                     name,
                     new Known(
                             host,
-                            client.create(new LeaseBuilder()
+                            // RBAC can confine an apply to one name, and not a POST. No stored object has this version,
+                            // so it only creates.
+                            client.apply(new LeaseBuilder()
                                     .withNewMetadata()
+                                    .withResourceVersion("1")
                                     .withNamespace(namespace)
                                     .withName(name)
                                     .withOwnerReferences(owner)

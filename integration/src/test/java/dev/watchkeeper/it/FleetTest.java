@@ -1,5 +1,6 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -8,6 +9,7 @@ import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.internal.Main;
+import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.fleet.Fleet;
 import dev.watchkeeper.fleet.FleetAgent;
 import dev.watchkeeper.fleet.FleetMonitor;
@@ -17,10 +19,13 @@ import dev.watchkeeper.fleet.Workload;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.auth.InlineKubeconfig;
 import dev.watchkeeper.transport.internal.json.Fabric8;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import io.fabric8.kubernetes.api.model.rbac.Role;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
@@ -30,7 +35,9 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -42,9 +49,10 @@ import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Agents and monitors run under the roles in deploy/fleet, and no more. */
+/** Monitors run under the role in deploy/fleet, and agents under the credentials that the command gives. */
 class FleetTest extends ClusterTest {
     private static final Duration TTL = Duration.ofSeconds(5);
+    private final Map<String, Cluster> credentials = new HashMap<>();
     private Fleet fleet;
 
     @BeforeEach
@@ -80,8 +88,57 @@ class FleetTest extends ClusterTest {
         return manager.start();
     }
 
+    private Cluster credentials(String host) {
+        return credentials.computeIfAbsent(
+                host,
+                unused -> Cluster.of(InlineKubeconfig.load(
+                        spawn(
+                                        Main.class,
+                                        "fleet",
+                                        "credentials",
+                                        host,
+                                        "-n",
+                                        cluster.namespace(),
+                                        "--kubeconfig",
+                                        kubeconfig())
+                                .output()
+                                .getBytes(UTF_8),
+                        false)));
+    }
+
+    @Test
+    void anAgentCanWriteNothingButItsOwnHeartbeatAndItsOwnWorkloadsStatus() {
+        List.of("a", "ba", "silent").forEach(fleet::add);
+        fleet.bind("ba", TTL, "mine");
+        Workload own = workload("own", "a", null);
+        Client agent = manager(options -> options.cluster(credentials("a"))).client();
+        var status = new Workload.Status(true, true, "NoProbe", "a", 0L);
+        Lease others = admin.fetch(Lease.class, key("ba")).orElseThrow();
+        Lease forged = new LeaseBuilder()
+                .withNewMetadata()
+                .withName("silent")
+                .endMetadata()
+                .build();
+
+        assertThat(new Fleet(agent, cluster.namespace()).bind("a", TTL, "")).isEqualTo(Fleet.Binding.CREATED);
+        assertThat(agent.applyStatus(own, status).getStatus()).isEqualTo(status);
+        for (Runnable forbidden : List.<Runnable>of(
+                () -> agent.patch(others, Map.of("spec", Map.of("leaseDurationSeconds", 1))),
+                () -> agent.delete(others),
+                () -> agent.create(forged),
+                () -> agent.apply(forged),
+                () -> agent.applyStatus(workload("others", "ba", null), status),
+                () -> agent.applyStatus(workload("unplaced", null, null), status),
+                () -> agent.patch(own, Map.of("spec", Map.of("host", "ba"))),
+                () -> new Fleet(agent, cluster.namespace()).bypass("a", true))) {
+            assertThatThrownBy(forbidden::run)
+                    .isInstanceOfSatisfying(
+                            ApiException.class, e -> assertThat(e.code()).isEqualTo(403));
+        }
+    }
+
     private Manager agent(String host) {
-        Manager manager = manager(options -> options.cluster(Cluster.of(as("agent"))));
+        Manager manager = manager(options -> options.cluster(credentials(host)));
         FleetAgent.install(manager, key(host), TTL);
         return manager.start();
     }

@@ -10,6 +10,7 @@ import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventBuilder;
@@ -23,7 +24,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.ResultSet;
 import java.sql.Statement;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -259,13 +259,21 @@ class RecorderTest extends ClusterTest {
     }
 
     @Test
-    void aShortRetentionWithoutAUnitIsWarnedOfAndRemovesNothingAtFirst() {
-        create("m");
-        Spawned recorder = record("cm", "--retention-age", "1");
-        records(recorder, 1);
-        assertThat(recorder.err()).contains("as it has no unit");
-        await().during(Duration.ofSeconds(3))
-                .until(() -> history("-o", "jsonl").out().contains("ADDED"));
+    void aRetentionWithoutAUnitIsRefused() {
+        Spawned recorder = spawn(Main.class, "record", "--state", directory, "--retention-age", "30");
+        assertThat(recorder.exit()).isEqualTo(2);
+        assertThat(recorder.err()).contains("needs a unit, such as 30d");
+    }
+
+    @Test
+    void valuesOfTheEnvironmentAreKeptOnlyOnPurpose() {
+        admin.create(untyped(
+                Kind.of(Widget.class), "w", Map.of("env", List.of(Map.of("name", "PASSWORD", "value", "plum")))));
+        try (Spawned recorder = record("widgets.test.watchkeeper.dev")) {
+            recorder.awaitOutput("PASSWORD");
+            assertThat(recorder.out() + history("-o", "jsonl").out()).doesNotContain("plum");
+        }
+        record("widgets.test.watchkeeper.dev", "--keep-env", "--reset-state").awaitOutput("plum");
     }
 
     @ParameterizedTest

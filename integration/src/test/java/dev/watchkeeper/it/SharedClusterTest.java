@@ -23,9 +23,11 @@ import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -237,5 +239,57 @@ class SharedClusterTest extends ClusterTest {
                 });
         manager.start();
         assertThat(related).succeedsWithin(MINUTE).isEqualTo(1);
+    }
+
+    @Test
+    void aChildElsewhereThatNoCacheWouldFindAgainIsNotMade() {
+        String unwatched = cluster.newNamespace();
+        create("o");
+        var failure = new CompletableFuture<Throwable>();
+        Manager manager = manager();
+        manager.controller(ConfigMap.class)
+                .ownsElsewhere(Watch.of(Secret.class).in(cluster.newNamespace()))
+                .onFailure((context, cause) -> failure.complete(cause))
+                .reconcile((owner, context) -> {
+                    context.apply(OwnershipTest.secret("lost")
+                            .edit()
+                            .editMetadata()
+                            .withNamespace(unwatched)
+                            .endMetadata()
+                            .build());
+                    return Result.done();
+                });
+        manager.start();
+        assertThat(failure.orTimeout(1, TimeUnit.MINUTES).join())
+                .hasMessageContaining("could not be deleted with its owner");
+        assertThat(admin.fetchAll(Secret.class, unwatched, Selector.everything()))
+                .isEmpty();
+    }
+
+    @Test
+    void aRepeatOfAnEventIsCountedByAProcessThatNeverSawTheFirst() {
+        create("o");
+        for (int round = 1; round <= 2; round++) {
+            try (Manager manager = manager()) {
+                manager.controller(ConfigMap.class).reconcile((owner, context) -> {
+                    context.event("Seen", "the same again");
+                    return Result.done();
+                });
+                manager.start();
+                int count = round;
+                await().untilAsserted(() -> assertThat(
+                                cluster.client().v1().events().list().getItems())
+                        .extracting(event -> event.getCount())
+                        .containsExactly(count));
+            }
+        }
+    }
+
+    @Test
+    void aFailedLivenessCheckFailsTheProbeAndEndsTheRun() throws Exception {
+        Manager manager = manager(builder -> builder.listen("127.0.0.1", 0));
+        manager.livenessCheck("pump", () -> Optional.of("its thread has died"));
+        assertThatThrownBy(manager.start()::await).hasMessage("pump: its thread has died");
+        assertThat(get(manager, "/healthz")).startsWith("503 pump");
     }
 }

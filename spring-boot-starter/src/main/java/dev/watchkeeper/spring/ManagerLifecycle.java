@@ -2,6 +2,7 @@ package dev.watchkeeper.spring;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Controller;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -37,12 +38,13 @@ final class ManagerLifecycle implements SmartLifecycle, ExitCodeGenerator {
         manager.start();
         running = true;
         // The manager's own threads are daemons, so this one keeps an application without a web server alive.
-        var keeper = new Thread(this::awaitEnd, "watchkeeper-await");
+        Thread starter = Thread.currentThread();
+        var keeper = new Thread(() -> awaitEnd(starter), "watchkeeper-await");
         keeper.setDaemon(false);
         keeper.start();
     }
 
-    private void awaitEnd() {
+    private void awaitEnd(Thread starter) {
         try {
             manager.await();
         } catch (InterruptedException e) {
@@ -52,6 +54,19 @@ final class ManagerLifecycle implements SmartLifecycle, ExitCodeGenerator {
             log.error("The manager cannot go on, so the application stops", e);
             AvailabilityChangeEvent.publish(context, LivenessState.BROKEN);
             context.close();
+            exitAfter(starter);
+        }
+    }
+
+    /** Once main has returned, nobody is left to ask for the exit code, and the JVM would end with 0. */
+    private void exitAfter(Thread starter) {
+        if (Set.of("main", "restartedMain").contains(starter.getName())) {
+            try {
+                starter.join();
+                System.exit(getExitCode());
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
         }
     }
 

@@ -63,13 +63,13 @@ public final class WatchkeeperAutoConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnProperty(name = "watchkeeper.enabled", matchIfMissing = true)
     @ConditionalOnClass(name = "org.springframework.boot.health.contributor.HealthIndicator")
     static class Boot4Health {
         @Bean
-        org.springframework.boot.health.contributor.HealthIndicator watchkeeperHealthIndicator(Manager manager) {
+        org.springframework.boot.health.contributor.HealthIndicator watchkeeperHealthIndicator(
+                Manager manager, Environment environment) {
             return () -> {
-                List<String> problems = manager.problems();
+                List<String> problems = problems(manager, environment);
                 return org.springframework.boot.health.contributor.Health.status(status(problems))
                         .withDetail("problems", problems)
                         .build();
@@ -78,18 +78,25 @@ public final class WatchkeeperAutoConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnProperty(name = "watchkeeper.enabled", matchIfMissing = true)
     @ConditionalOnClass(name = "org.springframework.boot.actuate.health.HealthIndicator")
     static class Boot3Health {
         @Bean
-        org.springframework.boot.actuate.health.HealthIndicator watchkeeperHealthIndicator(Manager manager) {
+        org.springframework.boot.actuate.health.HealthIndicator watchkeeperHealthIndicator(
+                Manager manager, Environment environment) {
             return () -> {
-                List<String> problems = manager.problems();
+                List<String> problems = problems(manager, environment);
                 return org.springframework.boot.actuate.health.Health.status(status(problems))
                         .withDetail("problems", problems)
                         .build();
             };
         }
+    }
+
+    /** The indicator exists also when the manager is not started, since a health group may name it. */
+    private static List<String> problems(Manager manager, Environment environment) {
+        return "false".equalsIgnoreCase(environment.getProperty("watchkeeper.enabled"))
+                ? List.of()
+                : manager.problems();
     }
 
     private static String status(List<String> problems) {

@@ -2,8 +2,10 @@ package dev.watchkeeper.cli.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.cli.config.internal.Kuberc;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.auth.Kubeconfig;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -28,6 +30,13 @@ final class ClusterOptions {
     @Nullable
     String namespace;
 
+    @Option(
+            names = "--kuberc",
+            paramLabel = "FILE",
+            description = "Says which credential plugins may run. Default: KUBERC, or ~/.kube/kuberc.")
+    @Nullable
+    Path kuberc;
+
     private @Nullable Cluster cluster;
 
     Cluster cluster() {
@@ -35,7 +44,8 @@ final class ClusterOptions {
             UsageException.checking(() -> Namespaces.of(requireNonNull(namespace)));
         }
         if (cluster == null) {
-            cluster = Cluster.fromKubeconfig(kubeconfig, context);
+            cluster = Cluster.of(Kubeconfig.load(
+                    kubeconfig, context, command -> Kuberc.requireAllowed(command, kuberc, System::getenv)));
         }
         return cluster;
     }

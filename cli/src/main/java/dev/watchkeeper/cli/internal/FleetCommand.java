@@ -6,11 +6,14 @@ import dev.watchkeeper.cli.io.internal.Crds;
 import dev.watchkeeper.fleet.Fleet;
 import dev.watchkeeper.fleet.FleetAgent;
 import dev.watchkeeper.fleet.FleetMonitor;
+import dev.watchkeeper.fleet.Host;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.json.Fabric8;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequest;
 import io.fabric8.kubernetes.client.VersionInfo;
 import java.io.IOException;
 import java.time.Duration;
@@ -103,9 +106,45 @@ final class FleetCommand {
     @Command(description = "Add a Host.")
     void add(@Parameters(paramLabel = HOST) String host, @Mixin ClusterOptions options) {
         change(options, host, fleet -> {
-            fleet.add(host);
+            try {
+                fleet.add(host);
+            } catch (ApiException e) {
+                throw e.code() == 409
+                        ? new IllegalStateException(
+                                "there is already a Host " + host + " in the namespace " + options.namespace(), e)
+                        : e;
+            }
             return "added";
         });
+    }
+
+    @Command(description = "Print a kubeconfig with which one Host's agent can write only what is its own.")
+    void credentials(
+            @Parameters(paramLabel = HOST) String host,
+            @Mixin ClusterOptions options,
+            @Option(
+                            names = "--duration",
+                            defaultValue = "365d",
+                            paramLabel = "TIME",
+                            description = "How long the token is valid; the server may shorten it. Default: 365d.")
+                    Duration duration)
+            throws InterruptedException {
+        try (Manager manager = Manager.builder().cluster(options.cluster()).build()) {
+            var credentials = new AgentCredentials(
+                    options.cluster(),
+                    manager.client(),
+                    manager.client()
+                            .fetch(Host.class, new Key(options.namespace(), host))
+                            .orElseThrow(
+                                    () -> new IllegalArgumentException("there is no Host " + host + " in the namespace "
+                                            + options.namespace() + "; run `watchkeeper fleet add` first")));
+            TokenRequest token = credentials.issue(duration);
+            System.out.print(credentials.kubeconfig(token));
+            System.err.println(host + ": the token expires at "
+                    + token.getStatus().getExpirationTimestamp() + ", or when the Host is removed");
+        } catch (KindNotServedException e) {
+            throw notInstalled(e);
+        }
     }
 
     @Command(description = "Remove a Host that has no workloads.")

@@ -27,9 +27,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -104,8 +106,14 @@ final class RecordCommand implements Callable<Integer> {
 
     @Option(
             names = "--redact-env",
-            description = "Replace the values of environment variables by digests, in every kind.")
+            description =
+                    "Replace the values of environment variables by digests. This is the default, and wins over keepEnv in the file.")
     boolean redactEnv;
+
+    @Option(
+            names = "--keep-env",
+            description = "Store and send the values of environment variables, passwords included.")
+    boolean keepEnv;
 
     @Option(names = "--resend-set-aside", description = "First send each sink again what it had refused.")
     boolean resend;
@@ -129,7 +137,16 @@ final class RecordCommand implements Callable<Integer> {
         var config = RecordConfig.read(file);
         Settings fromFile = config.settings();
         Settings settings = UsageException.checking(() -> new RecordFlags(
-                        resources, selector, enrich, redact, redactEnv, ignore, maxAge, maxSize, sinks, headers)
+                        resources,
+                        selector,
+                        enrich,
+                        redact,
+                        redactEnv || keepEnv ? redactEnv : null,
+                        ignore,
+                        maxAge,
+                        maxSize,
+                        sinks,
+                        headers)
                 .over(fromFile));
         boolean all = allNamespaces || (config.allNamespaces() && options.namespace == null);
         String location = config.text(state, "state");
@@ -195,12 +212,14 @@ final class RecordCommand implements Callable<Integer> {
         out.row(
                 widths,
                 "redact",
-                settings.redact().stream().map(FieldPath::steps).toList()
-                        + (settings.redactEnv() ? " and environment values" : ""));
+                Stream.concat(
+                                settings.redact().stream().map(FieldPath::toString),
+                                Stream.of("environment values").filter(unused -> settings.redactEnv()))
+                        .collect(Collectors.joining(", ")));
         out.row(
                 widths,
                 "ignore",
-                settings.ignore().stream().map(FieldPath::steps).toList().toString());
+                settings.ignore().stream().map(FieldPath::toString).collect(Collectors.joining(", ")));
         out.row(
                 widths,
                 "retention",
@@ -211,13 +230,17 @@ final class RecordCommand implements Callable<Integer> {
                     widths,
                     "sink",
                     sink.name(),
-                    "kinds " + new TreeSet<>(sink.route().kinds()),
-                    "namespaces " + new TreeSet<>(sink.route().namespaces()),
-                    "types " + new TreeSet<>(sink.route().types()),
+                    listed("kinds", sink.route().kinds()),
+                    listed("namespaces", sink.route().namespaces()),
+                    listed("types", sink.route().types()),
                     sink.payload().format().name().toLowerCase(Locale.ROOT),
                     sink.route().match().size() + " match and "
                             + sink.route().drop().size() + " drop rules");
         }
         return 0;
+    }
+
+    private static String listed(String what, Set<String> names) {
+        return names.isEmpty() ? "all " + what : what + " " + String.join(",", new TreeSet<>(names));
     }
 }

@@ -9,7 +9,6 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Bytes;
-import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.RawObject;
@@ -17,7 +16,6 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Turns one informer's JSON into snapshots, and snapshots into objects. Thread-safe. */
@@ -50,7 +48,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
             boolean metadataOnly,
             @Nullable UnaryOperator<T> transform,
             BiConsumer<Snapshot<T>, String> undecodable) {
-        ForeignAnnotations.in(kind.type()).ifPresent(LoggerFactory.getLogger(Codec.class)::warn);
+
         this.classes = classes;
         this.kind = kind;
         this.head = ("{\"apiVersion\":\"" + kind.apiVersion() + "\",\"kind\":\"" + kind.name() + "\"").getBytes(UTF_8);

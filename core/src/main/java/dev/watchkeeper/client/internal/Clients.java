@@ -10,6 +10,7 @@ import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -155,12 +156,32 @@ public final class Clients {
                     () -> client(setsOwner, true));
         }
 
+        /** Only our caches find a child elsewhere again, so nothing would ever delete one that they overlook. */
+        private void refuseIfItWouldLeak(Write write) {
+            Observed before = write.observed();
+            boolean creates = write.verb() == Write.Verb.CREATE || (before != null && !before.exists());
+            if (creates && write.yieldsObject() && !scope.we().isOwner(write.target())) {
+                Map<String, String> labels = write.labels();
+                if (labels.containsKey(OwnerMark.LABEL)
+                        && informers.overlook(
+                                write.target().kind(), write.target().key().namespace(), labels)) {
+                    throw new IllegalArgumentException(
+                            write.target()
+                                    + " is outside the watched namespaces or labels, so it could not be deleted with its owner; widen the watch, or write it through unowned()");
+                }
+            }
+        }
+
         private Writer noticingUnwatched(Writer next) {
             return write -> {
+                refuseIfItWouldLeak(write);
                 Written result = next.write(write);
                 if (!result.gone()
                         && write.yieldsObject()
-                        && informers.overlook(write.target().kind(), result.metadata())
+                        && informers.overlook(
+                                write.target().kind(),
+                                result.metadata().key().namespace(),
+                                result.metadata().labels())
                         && Ownership.of(
                                         scope.we(),
                                         write.target().kind(),

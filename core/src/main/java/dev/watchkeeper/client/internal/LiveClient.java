@@ -22,6 +22,7 @@ import dev.watchkeeper.transport.internal.Resource;
 import dev.watchkeeper.transport.internal.ResourceNames;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.DeleteOptions;
@@ -314,12 +315,29 @@ public final class LiveClient implements Client {
             return true;
         } catch (ApiException e) {
             if (e.causes().stream().anyMatch(cause -> "DisruptionBudget".equals(cause.getReason()))) {
-                return false;
+                // The server asks the budget before it compares the UID, so the refusal may be about a successor.
+                return isGone(pod);
             }
             if (Failures.isNotFound(e) || Failures.isOtherUid(e)) {
                 return true;
             }
             throw e;
+        }
+    }
+
+    /** A role that may evict need not be allowed to get, and then the caches are asked. */
+    private boolean isGone(Pod pod) {
+        Target<Pod> target = target(pod);
+        String uid = pod.getMetadata().getUid();
+        try {
+            return uid != null && !requests.get(target).hasUid(uid);
+        } catch (ApiException e) {
+            if (e.code() != 403) {
+                throw e;
+            }
+            List<Packed<?>> cached = informers.cached(target.kind(), target.key());
+            return !cached.isEmpty()
+                    && cached.stream().noneMatch(each -> each.uid().equals(uid));
         }
     }
 
@@ -392,6 +410,7 @@ public final class LiveClient implements Client {
     }
 
     private <R extends HasMetadata> Target<R> target(Kind<R> kind, Resource resource, Key key) {
+        ForeignAnnotations.refuse(kind.type());
         return new Target<>(
                 kind,
                 resource,

@@ -43,6 +43,7 @@ public final class OwnerCheck {
     private volatile @Nullable Answer last;
     private volatile String writtenAs = "";
     private volatile boolean outdated;
+    private volatile @Nullable Deadline unreplacedUntil;
 
     OwnerCheck(Snapshot<?> owner, Supplier<@Nullable Observed> reader, Clock clock) {
         this.owner = owner;
@@ -96,5 +97,18 @@ public final class OwnerCheck {
     public State recently() {
         Answer known = last;
         return known != null && !known.until().hasPassed() ? known.state() : now();
+    }
+
+    /** Whether a cleanup may take the owner's children: no successor, as after a restore, has inherited them. */
+    public boolean hasNoSuccessor() {
+        Deadline known = unreplacedUntil;
+        if (known == null || known.hasPassed()) {
+            Observed live = reader.get();
+            if (live != null && live.exists() && !live.hasUid(owner.uid())) {
+                return false;
+            }
+            unreplacedUntil = Deadline.after(clock, REUSE);
+        }
+        return true;
     }
 }

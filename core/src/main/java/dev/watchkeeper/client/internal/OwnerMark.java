@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +54,13 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
         body.withObject("/metadata/labels").put(LABEL, owner.uid());
         body.withObject("/metadata/annotations")
                 .put(OWNER, Target.Id.of(owner.kind(), owner.key()).toString());
+    }
+
+    /** Whether a controller made the object, as far as its mark tells. */
+    public static boolean isBy(Map<String, String> annotations, String controller, Supplier<String> homeId) {
+        OwnerMark mark = among(annotations);
+        return mark == null
+                || (mark.controller.equals(controller) && (mark.home.isEmpty() || mark.home.equals(homeId.get())));
     }
 
     public static boolean names(Observed child, String site) {

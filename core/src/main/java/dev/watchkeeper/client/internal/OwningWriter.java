@@ -116,7 +116,14 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
             throw going(write);
         }
         if (state != OwnerCheck.State.ALIVE) {
-            return next.write(write.editing("-owner", body -> removeReference(body, owner().uid())));
+            // The mark stays, or an orphan with no other field of ours could not be told from a stranger's object.
+            String mark = child.annotations().get(OwnerMark.MARK);
+            return next.write(write.editing("-owner", body -> {
+                removeReference(body, owner().uid());
+                if (mark != null && whose.verdict() == Ownership.Verdict.ORPHANED) {
+                    body.withObject("/metadata/annotations").put(OwnerMark.MARK, mark);
+                }
+            }));
         }
         Owner predecessor = Ownership.controllerOf(child.metadata());
         if (predecessor != null && whose.verdict() != Ownership.Verdict.ANOTHERS) {

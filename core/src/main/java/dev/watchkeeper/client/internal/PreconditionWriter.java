@@ -2,8 +2,6 @@ package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.transport.ApiException;
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.function.Predicate;
 
 /**
@@ -23,7 +21,7 @@ record PreconditionWriter(CacheView caches, LiveReader reader, Predicate<Write> 
         if (!(write.verb() == Write.Verb.APPLY || statusPatch) || !guarded.test(write)) {
             return next.write(write);
         }
-        Observed state = caches.trusted(write.target(), () -> labels(write));
+        Observed state = caches.trusted(write.target(), write::labels);
         for (int attempt = 1; ; attempt++) {
             if (state == null || !fits(state, write)) {
                 boolean overtaken = state != null || attempt > 1;
@@ -74,11 +72,5 @@ record PreconditionWriter(CacheView caches, LiveReader reader, Predicate<Write> 
                         write.isStatus() ? "NotFound" : "Conflict",
                         write.target() + " has been deleted",
                         Duration.ZERO);
-    }
-
-    private static Map<String, String> labels(Write write) {
-        Map<String, String> labels = new HashMap<>();
-        write.body().at("/metadata/labels").forEachEntry((name, value) -> labels.put(name, value.asString("")));
-        return labels;
     }
 }

@@ -3,7 +3,9 @@ package dev.watchkeeper.client.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.http.Request;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -76,6 +78,12 @@ public final class Write {
 
     JsonNode body() {
         return body.get();
+    }
+
+    Map<String, String> labels() {
+        Map<String, String> labels = new HashMap<>();
+        body().at("/metadata/labels").forEachEntry((name, value) -> labels.put(name, value.asString("")));
+        return labels;
     }
 
     /** Changes the body. {@code mark} tells this change from others in the {@link #fingerprint()}. */

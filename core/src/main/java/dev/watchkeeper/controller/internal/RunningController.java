@@ -8,6 +8,7 @@ import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
+import dev.watchkeeper.controller.internal.deletion.Leftovers;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Sweeper;
 import dev.watchkeeper.controller.internal.deletion.Tombstones;
@@ -27,6 +28,7 @@ import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.source.EventRouter;
 import dev.watchkeeper.controller.internal.source.Poller;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Change;
@@ -108,10 +110,11 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         caches = new CacheSet<>(spec, services.informers(), primaries);
         var home = new Site<>(Claimant.HOME, spec, services, caches, new Fights(clock), services.clusterId(), members);
         var troubles = new Troubles(services.qualified(spec.name), clock);
+        var references = new References(spec.name, caches, services, queue, troubles);
         parts = new ControllerParts<>(
                 home,
                 new MemberLinks<>(home, queue),
-                new ObjectStates(queue, troubles),
+                new ObjectStates(queue, troubles, references),
                 troubles,
                 spec.onDeleted == null
                         ? new PendingDeletes<>() {}
@@ -121,6 +124,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         .toList(),
                 new DeletionPolicies(spec.name, troubles),
                 new BackgroundWork(spec.name, services.scheduler(), queue),
+                references,
                 stillRunning);
         retries = new RetryPolicy(parts, queue, record -> listeners.forEach(listener -> listener.accept(record)));
         workers = new Workers(spec.name, queue, services.scheduler(), this::runIfOurs, key -> {
@@ -159,6 +163,10 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         workers.start(spec.workers);
         if (!spec.inMembers.isEmpty()) {
             helpers.add(scheduler.loop(name() + "-members", parts.members()));
+        }
+        if (spec.hasChildrenElsewhere()) {
+            helpers.add(scheduler.loop(
+                    name() + "-leftovers", new Leftovers<>(parts.home(), parts.members()::sites, parts.troubles())));
         }
         parts.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
         spec.polls.forEach(poll ->
@@ -354,6 +362,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         services.ownership().removeListener(this);
         onClose.accept(this);
         parts.members().close();
+        parts.references().close();
         return CompletableFuture.allOf(Stream.concat(
                         Stream.of(caches.close()),
                         services.ownership().held().stream().map(parts.deletes()::lost))

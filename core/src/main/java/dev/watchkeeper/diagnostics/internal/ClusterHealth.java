@@ -29,6 +29,11 @@ final class ClusterHealth implements AutoCloseable {
         this.requests = requests;
         informerMeters = new InformerMeters(registry);
         meters = new Meters(registry);
+        meters.gauge(
+                "watchkeeper.reference.watches",
+                "Watches of single objects that others refer to.",
+                Tags.empty(),
+                services.references()::size);
         if (isMember()) {
             meters.gauge(
                     "watchkeeper.member.ready",

@@ -26,6 +26,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -53,6 +54,8 @@ public final class Diagnostics implements AutoCloseable {
 
     private volatile @Nullable Coordinator coordinator;
     private volatile @Nullable Long sampledAt;
+    private volatile @Nullable String dead;
+    private final List<Runnable> livenessChecks = new CopyOnWriteArrayList<>();
 
     public Diagnostics(MeterRegistry registry, Duration patience, Clock clock) {
         this.registry = registry;
@@ -132,6 +135,18 @@ public final class Diagnostics implements AutoCloseable {
         }
     }
 
+    /** {@code onDead} hears of the problem within a second. */
+    public void checkLiveness(String name, Supplier<Optional<String>> problem, Consumer<RuntimeException> onDead) {
+        livenessChecks.add(() -> problem.get().ifPresent(what -> {
+            dead = name + ": " + what;
+            onDead.accept(new IllegalStateException(name + ": " + what));
+        }));
+    }
+
+    Optional<String> death() {
+        return Optional.ofNullable(dead);
+    }
+
     public void report(Supplier<List<Finding>> source) {
         sources.add(source);
     }
@@ -141,6 +156,7 @@ public final class Diagnostics implements AutoCloseable {
         sampledAt = clock.nanos();
         var unused = scheduler.executeAfter(SAMPLE_PERIOD, () -> {
             start(scheduler);
+            livenessChecks.forEach(Runnable::run);
             activities.values().forEach(Activity::sample);
             clusters.values().forEach(cluster -> cluster.sample(patience));
             standing().ifPresent(standing -> {

@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -43,6 +44,7 @@ public final class SecureMetricsServer implements AutoCloseable {
     private record Verdict(@Nullable Reply refusal, Deadline until) {}
 
     private final HttpsServer https;
+    private final RequestExecutor executor;
     private final Diagnostics diagnostics;
     private final RestClient server;
     private final Clock clock;
@@ -66,10 +68,14 @@ public final class SecureMetricsServer implements AutoCloseable {
             throw Reply.cannotListen(address, e);
         }
         https.setHttpsConfigurator(new HttpsConfigurator(tls));
-        var executor = new RequestExecutor(THREADS, Duration.ofSeconds(2), scheduler);
+        executor = new RequestExecutor(THREADS, Duration.ofSeconds(2), scheduler);
         https.setExecutor(executor);
         https.createContext("/", exchange -> Reply.serve(exchange, executor, () -> reply(exchange)));
         https.start();
+    }
+
+    public Optional<String> problem() {
+        return executor.problem();
     }
 
     public InetSocketAddress address() {

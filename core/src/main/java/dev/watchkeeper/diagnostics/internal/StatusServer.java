@@ -15,6 +15,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -73,6 +74,10 @@ public final class StatusServer implements AutoCloseable {
         http.start();
     }
 
+    public Optional<String> problem() {
+        return executor.problem();
+    }
+
     public InetSocketAddress address() {
         return http.getAddress();
     }
@@ -81,7 +86,7 @@ public final class StatusServer implements AutoCloseable {
         String path = exchange.getRequestURI().getPath();
         // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
         if (path.equals("/healthz")) {
-            return Reply.text(200, "ok");
+            return diagnostics.death().map(cause -> Reply.text(503, cause)).orElse(Reply.text(200, "ok"));
         }
         Semaphore room = path.equals("/readyz") ? readinessChecks : pages;
         try {

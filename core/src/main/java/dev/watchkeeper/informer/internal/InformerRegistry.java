@@ -21,6 +21,7 @@ import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import java.util.ArrayList;
@@ -94,6 +95,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
     }
 
     <T extends HasMetadata> Registration<T> register(Watch<T> watch) {
+        ForeignAnnotations.refuse(watch.kind().type());
         var registration = new Registration<>(complete(watch));
         registrations.add(registration);
         return registration;
@@ -112,6 +114,11 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         return registrations.stream()
                 .<WatchSpec<?>>map(registration -> registration.spec)
                 .toList();
+    }
+
+    /** How many shared informers there are. */
+    public int size() {
+        return shared.size();
     }
 
     public synchronized void start() {
@@ -289,12 +296,12 @@ public final class InformerRegistry implements ShardOwnership.Listener {
     }
 
     /** Whether the kind is watched, and yet no watch takes in this object's namespace and labels. */
-    public boolean overlook(Kind<?> kind, Metadata object) {
+    public boolean overlook(Kind<?> kind, String namespace, Map<String, String> labels) {
         List<SharedInformer<?>> informers = informersOf(kind);
         return !informers.isEmpty()
                 && informers.stream()
-                        .noneMatch(informer -> informer.coverage(object.key().namespace()) != Coverage.NOT_WATCHED
-                                && informer.spec().labels().matches(object.labels()));
+                        .noneMatch(informer -> informer.coverage(namespace) != Coverage.NOT_WATCHED
+                                && informer.spec().labels().matches(labels));
     }
 
     /** What each cache of a kind has at a key. Any of it may be stale. */

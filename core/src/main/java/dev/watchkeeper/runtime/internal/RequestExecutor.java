@@ -6,6 +6,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
@@ -39,6 +40,7 @@ public final class RequestExecutor implements Executor {
     private final Duration patienceWhenBusy;
     private final Scheduler scheduler;
     private final Clock clock;
+    private volatile @Nullable Thread dispatcher;
 
     @GuardedBy("this")
     private final Deque<Runnable> waiting = new ArrayDeque<>();
@@ -62,6 +64,7 @@ public final class RequestExecutor implements Executor {
     /** The server closes the connection of a request that is rejected. */
     @Override
     public synchronized void execute(Runnable request) {
+        dispatcher = Thread.currentThread();
         if (waiting.size() >= MOST_WAITING) {
             throw new RejectedExecutionException("too many requests are waiting");
         }
@@ -71,6 +74,15 @@ public final class RequestExecutor implements Executor {
             scheduler.execute(this::serve);
         }
         checkSoon();
+    }
+
+    /**
+     * The JDK's server has one thread that accepts connections, which an Error ends. Its port cannot be bound again.
+     */
+    public Optional<String> problem() {
+        return Optional.ofNullable(dispatcher)
+                .filter(thread -> !thread.isAlive())
+                .map(thread -> "the thread that accepts its connections has died");
     }
 
     private void serve() {

@@ -36,6 +36,16 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 0,
                 "refused",
                 "Apply the role that the manager derives. Until then, an owner whose deletion it does not see begin has to wait."),
+        OUT_OF_SIGHT(
+                "missing-permission",
+                0,
+                "out of sight",
+                "Let the controller list and watch its kind in all namespaces, or select the namespace again."),
+        LEFTOVER(
+                "leftover-child",
+                4,
+                "without its owner",
+                "Its owner lost its finalizer before the cleanup ran. Delete the object, or restore the owner."),
         MAPPER(
                 "failing-mapper",
                 1,

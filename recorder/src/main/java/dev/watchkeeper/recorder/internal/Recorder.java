@@ -32,7 +32,6 @@ import org.slf4j.LoggerFactory;
 /** Wires the journal, its intake, its sinks and its retention into a manager. */
 public final class Recorder {
     private static final Logger log = LoggerFactory.getLogger(Recorder.class);
-    private static final Duration SECOND_THOUGHTS = Duration.ofMinutes(1);
 
     /** Work that says whether there is more to do at once. */
     private interface Chore {
@@ -109,11 +108,7 @@ public final class Recorder {
                 secret.isEmpty() ? head.redactionKey() : secret.getBytes(UTF_8),
                 onSynced);
         intake.prepare();
-        if (settings.retention().doubtful()) {
-            log.warn(
-                    "The retention age is {} seconds, as it has no unit. Nothing is removed for a minute: stop now if you meant days (d) or hours (h)",
-                    settings.retention().age().toSeconds());
-        }
+
         FunctionCounter.builder("watchkeeper.recorder.records", appended, LongAdder::sum)
                 .description("Records appended to the journal.")
                 .register(manager.metrics());
@@ -135,14 +130,13 @@ public final class Recorder {
 
     private AutoCloseable lead(Manager manager, Intake intake) {
         Settings.Retention retention = settings.retention();
-        Instant removeFrom = Instant.now().plus(retention.doubtful() ? SECOND_THOUGHTS : Duration.ZERO);
+
         List<Runnable> work = new ArrayList<>(List.of(
                 repeating(
                         "Retention",
                         Duration.ofSeconds(1),
-                        () -> !Instant.now().isBefore(removeFrom)
-                                && store.transaction(sql ->
-                                        Journal.prune(sql, Instant.now().minus(retention.age()), retention.bytes()))),
+                        () -> store.transaction(
+                                sql -> Journal.prune(sql, Instant.now().minus(retention.age()), retention.bytes()))),
                 repeating("Indexing", Duration.ofSeconds(1), () -> JournalIndex.advance(store)),
                 repeating("The index's sweep", Duration.ofHours(1), () -> store.transaction(JournalIndex::sweep) < 0),
                 repeating("The account of coverage", Duration.ofSeconds(1), () -> {

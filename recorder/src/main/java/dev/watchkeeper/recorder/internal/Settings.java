@@ -36,16 +36,12 @@ public record Settings(
         }
     }
 
-    /**
-     * How much is kept.
-     *
-     * @param doubtful whether the age is under a minute and was given without a unit, which is more likely a slip
-     */
-    public record Retention(Duration age, boolean doubtful, long bytes) {
-        public static final Retention DEFAULT = new Retention(Duration.ofDays(7), false, 1L << 30);
+    /** How much is kept. */
+    public record Retention(Duration age, long bytes) {
+        public static final Retention DEFAULT = new Retention(Duration.ofDays(7), 1L << 30);
 
         public Retention withBytes(long most) {
-            return new Retention(age, doubtful, most);
+            return new Retention(age, most);
         }
     }
 

@@ -3,12 +3,12 @@ package dev.watchkeeper.cli.config.internal;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
+import dev.watchkeeper.recorder.internal.sink.Patterns;
 import dev.watchkeeper.recorder.internal.sink.SinkSettings;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -37,6 +37,7 @@ public final class RecordConfig {
                 "enrich",
                 "redact",
                 "redactEnv",
+                "keepEnv",
                 "ignore",
                 "retention");
     }
@@ -59,8 +60,10 @@ public final class RecordConfig {
 
     public Settings settings() {
         Function<String, YamlFile> retention = root.apply("retention").members("age", "size");
-        List<SinkSettings> sinks =
-                root.apply("sinks").items().stream().map(SinkConfig::read).toList();
+        var patterns = new Patterns();
+        List<SinkSettings> sinks = root.apply("sinks").items().stream()
+                .map(sink -> SinkConfig.read(sink, patterns))
+                .toList();
         return root.apply("sinks")
                 .checking(() -> new Settings(
                         root.apply("resources").items().stream()
@@ -69,7 +72,7 @@ public final class RecordConfig {
                         root.apply("selector").as(Selector::parse, Selector.everything()),
                         root.apply("enrich").list(text -> text),
                         root.apply("redact").list(FieldPath::parse),
-                        root.apply("redactEnv").flag(),
+                        !root.apply("keepEnv").flag() || root.apply("redactEnv").flag(),
                         root.apply("ignore").list(FieldPath::parse),
                         retention
                                 .apply("age")
@@ -81,8 +84,11 @@ public final class RecordConfig {
     }
 
     static Settings.Retention withAge(Settings.Retention base, String typed) {
-        Duration age = Backoff.positive("the retention age", Durations.parse(typed));
-        return new Settings.Retention(age, typed.strip().matches("[\\d.]+") && age.toMinutes() < 1, base.bytes());
+        if (typed.strip().matches("[\\d.]+")) {
+            throw new IllegalArgumentException("the retention age needs a unit, such as " + typed.strip()
+                    + "d for days or " + typed.strip() + "h for hours");
+        }
+        return new Settings.Retention(Backoff.positive("the retention age", Durations.parse(typed)), base.bytes());
     }
 
     private static Settings.Resource resource(YamlFile place) {

@@ -1,5 +1,7 @@
 package dev.watchkeeper.cli.config.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
@@ -18,7 +20,7 @@ public record RecordFlags(
         @Nullable String selector,
         List<String> enrich,
         List<String> redact,
-        boolean redactEnv,
+        @Nullable Boolean redactEnv,
         List<String> ignore,
         @Nullable String maxAge,
         @Nullable String maxSize,
@@ -37,7 +39,7 @@ public record RecordFlags(
                 selector == null ? base.selector() : Selector.parse(selector),
                 both(base.enrich(), enrich, text -> text),
                 both(base.redact(), redact, FieldPath::parse),
-                redactEnv || base.redactEnv(),
+                requireNonNullElse(redactEnv, base.redactEnv()),
                 both(base.ignore(), ignore, FieldPath::parse),
                 (maxAge == null ? base.retention() : RecordConfig.withAge(base.retention(), maxAge))
                         .withBytes(maxSize == null ? base.retention().bytes() : RecordConfig.size(maxSize)),

@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
+import dev.watchkeeper.recorder.internal.sink.Patterns;
 import dev.watchkeeper.recorder.internal.sink.Payload;
 import dev.watchkeeper.recorder.internal.sink.Route;
 import dev.watchkeeper.recorder.internal.sink.Rule;
@@ -27,7 +28,7 @@ import javax.net.ssl.SSLContext;
 final class SinkConfig {
     private SinkConfig() {}
 
-    static SinkSettings read(YamlFile place) {
+    static SinkSettings read(YamlFile place, Patterns patterns) {
         if (place.isText()) {
             return place.checking(() -> SinkSettings.of(place.text(""), Map.of()));
         }
@@ -64,7 +65,7 @@ final class SinkConfig {
                             .as(RecordConfig::variable, sink.apply("to").text("")),
                     // The variable's name keeps the cursor when a secret URL is replaced.
                     sink.apply("name").text(sink.apply("toFromEnv").text("")),
-                    route(sink),
+                    route(sink, patterns),
                     new Payload(
                             sink.apply("format")
                                     .as(
@@ -83,13 +84,17 @@ final class SinkConfig {
         });
     }
 
-    private static Route route(Function<String, YamlFile> sink) {
+    private static Route route(Function<String, YamlFile> sink, Patterns patterns) {
         return new Route(
                 Set.copyOf(sink.apply("kinds").list(text -> text)),
                 Set.copyOf(sink.apply("namespaces").list(text -> text)),
                 Set.copyOf(sink.apply("types").list(RecordConfig::type)),
-                sink.apply("match").items().stream().map(SinkConfig::rule).toList(),
-                sink.apply("drop").items().stream().map(SinkConfig::rule).toList(),
+                sink.apply("match").items().stream()
+                        .map(each -> rule(each, patterns))
+                        .toList(),
+                sink.apply("drop").items().stream()
+                        .map(each -> rule(each, patterns))
+                        .toList(),
                 sink.apply("throttle")
                         .as(text -> Backoff.positive("the throttle", Durations.parse(text)), Duration.ZERO),
                 sink.apply("start")
@@ -102,7 +107,7 @@ final class SinkConfig {
                                 false));
     }
 
-    private static Rule rule(YamlFile place) {
+    private static Rule rule(YamlFile place, Patterns patterns) {
         Function<String, YamlFile> rule =
                 place.members(Stream.concat(Rule.FIELDS.stream(), Stream.of("labels", "minCount"))
                         .toArray(String[]::new));
@@ -115,7 +120,7 @@ final class SinkConfig {
                         field,
                         value.as(
                                 text -> {
-                                    var pattern = Rule.pattern(
+                                    var pattern = patterns.compile(
                                             field.equals("type") || field.equals("kind") ? "(?i)" + text : text);
                                     if (field.equals("type")
                                             && Stream.of("Normal", "Warning", "")
@@ -125,12 +130,12 @@ final class SinkConfig {
                                     }
                                     return pattern;
                                 },
-                                Rule.pattern("")));
+                                patterns.compile("")));
             }
         }
         Map<String, com.google.re2j.Pattern> labels = new HashMap<>();
         rule.apply("labels").map((name, text) -> {
-            labels.put(name, Rule.pattern(text));
+            labels.put(name, patterns.compile(text));
             return text;
         });
         return new Rule(fields, labels, rule.apply("minCount").as(text -> count(text, 999_999_999), 0L));

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -22,7 +23,6 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
-import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
@@ -42,6 +42,7 @@ import tools.jackson.databind.node.StringNode;
 /** A place in a YAML file, which may be absent. Every error names the file and the line. */
 record YamlFile(Path file, @Nullable Node node) {
     private static final int MAX_BYTES = 1 << 20;
+    private static final YamlLimits LIMITS = new YamlLimits(50_000, 4 << 20);
 
     public static YamlFile read(Path file) throws IOException {
         if (Files.isDirectory(file)) {
@@ -52,19 +53,21 @@ record YamlFile(Path file, @Nullable Node node) {
             if (bytes.length > MAX_BYTES) {
                 throw new IOException(file + " is larger than the limit of 1 MiB");
             }
+            String text = TextFiles.decode(bytes);
+            LIMITS.check(text.getBytes(UTF_8), file.toString());
             return new YamlFile(
                     file,
-                    new Compose(LoadSettings.builder()
+                    new Compose(YamlLimits.settings()
                                     .setSchema(new CoreSchema())
                                     .build())
-                            .composeString(TextFiles.decode(bytes))
+                            .composeString(text)
                             .orElse(null));
         } catch (MarkedYamlEngineException e) {
             // Its full message quotes the line, which may hold a password.
             throw new IOException(file + ":"
                     + e.getProblemMark().map(mark -> mark.getLine() + 1).orElse(1) + ": " + e.getProblem());
-        } catch (YamlEngineException | StackOverflowError e) {
-            throw new IOException(file + " is not YAML, or is nested too deeply");
+        } catch (YamlEngineException e) {
+            throw new IOException(file + "  is not YAML");
         }
     }
 
@@ -86,13 +89,25 @@ record YamlFile(Path file, @Nullable Node node) {
                     .min(Comparator.comparingInt(candidate -> distance(typed, plain(candidate))))
                     .orElseThrow();
             if (!plain(nearest).equals(typed)) {
-                throw key.error("unknown key '" + key.text("") + "'; the nearest is '" + nearest + "'");
+                throw key.error("unknown key '" + Text.line(key.text(""), 100) + "'; the nearest is '" + nearest + "'");
             }
             if (found.put(nearest, new YamlFile(file, member.getValueNode())) != null) {
                 throw key.error("'" + nearest + "' is given twice");
             }
         }
         return key -> found.getOrDefault(key, new YamlFile(file, null));
+    }
+
+    /** One member of a mapping that may have any others. */
+    YamlFile member(String key) {
+        return new YamlFile(
+                file,
+                tuples().stream()
+                        .filter(each ->
+                                new YamlFile(file, each.getKeyNode()).text("").equals(key))
+                        .findFirst()
+                        .map(NodeTuple::getValueNode)
+                        .orElse(null));
     }
 
     /** A mapping whose keys are the user's. */
@@ -120,7 +135,6 @@ record YamlFile(Path file, @Nullable Node node) {
         return isAbsent() ? MissingNode.getInstance() : json(0, new AtomicInteger());
     }
 
-    /** An alias can make a small file endless, so both its depth and its size are counted. */
     private JsonNode json(int depth, AtomicInteger values) {
         if (depth > 32 || values.incrementAndGet() > 10_000) {
             throw error("a template has at most 32 levels and 10,000 values");
@@ -205,6 +219,6 @@ record YamlFile(Path file, @Nullable Node node) {
     }
 
     private static int distance(String a, String b) {
-        return LevenshteinDistance.getDefaultInstance().apply(a, b);
+        return LevenshteinDistance.getDefaultInstance().apply(Text.shorten(a, 100), b);
     }
 }

@@ -3,6 +3,7 @@ package dev.watchkeeper.controller.internal.deletion;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.Deletions;
@@ -59,7 +60,9 @@ public final class Children<T extends HasMetadata> {
         client = clients.owning();
     }
 
-    public <R extends HasMetadata> R ensure(Kind<R> kind, String name, Supplier<R> first) {
+    /** {@code onBorrowed} hears of an object that is used, and whose changes would not reconcile the owner. */
+    public <R extends HasMetadata> R ensure(
+            Kind<R> kind, String name, Supplier<R> first, Consumer<Metadata> onBorrowed) {
         Target<R> target = client.target(kind, new Key("", name));
         scope.log().keep(target.id());
         Observed found = scope.caches().trusted(target, Map::of);
@@ -89,6 +92,9 @@ public final class Children<T extends HasMetadata> {
                     target + " is controlled by another " + other.kind() + ", "
                             + other.key().name(),
                     Duration.ZERO);
+        }
+        if (found.metadata().owners().stream().noneMatch(each -> each.uid().equals(owner.uid()))) {
+            onBorrowed.accept(found.metadata());
         }
         return Codec.decode(client.classes(), kind, target.key(), found.json());
     }
@@ -206,7 +212,10 @@ public final class Children<T extends HasMetadata> {
             if (orphaning) {
                 all(cache)
                         .forEach(child -> whileOurs(
-                                kind, child, (state, whose) -> letGo(kind, state, Set.of(), reason, () -> true)));
+                                kind,
+                                child,
+                                (state, whose) ->
+                                        letGo(kind, state, Set.of(), reason, clients.ownerCheck()::hasNoSuccessor)));
             } else {
                 deleteEach(kind, all(cache), Propagation.BACKGROUND, reason);
             }
@@ -219,7 +228,8 @@ public final class Children<T extends HasMetadata> {
                 .forEach(child -> whileOurs(
                         kind,
                         child,
-                        (state, whose) -> delete(kind, state, propagation, "deleted", reason, () -> true)));
+                        (state, whose) -> delete(
+                                kind, state, propagation, "deleted", reason, clients.ownerCheck()::hasNoSuccessor)));
     }
 
     /** Every child that a cache is for. It waits unless none can be missing. */

@@ -11,6 +11,7 @@ import dev.watchkeeper.controller.internal.spec.Finalizer;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -21,8 +22,9 @@ import tools.jackson.databind.node.ObjectNode;
 public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients.Session clients) {
     private static final int ATTEMPTS = 8;
 
-    public void add() {
-        edit(true);
+    /** The annotations go on in the same write. */
+    public void add(Map<String, String> annotations) {
+        edit(true, annotations);
     }
 
     /** {@code evidence} is that nothing which the finalizer guards is left. */
@@ -32,11 +34,11 @@ public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients
                         + object.kind().name() + " " + object.key(),
                 "its cleanup has succeeded",
                 evidence,
-                () -> edit(false));
+                () -> edit(false, Map.of()));
     }
 
     /** Says whether there was anything to do. */
-    private boolean edit(boolean adding) {
+    private boolean edit(boolean adding, Map<String, String> annotations) {
         LiveClient client = clients.owning();
         Metadata state = Packed.of(object).metadata();
         for (int attempt = 1; adding ? state.deletionTime() == null : finalizer.isOn(state.finalizers()); attempt++) {
@@ -48,6 +50,8 @@ public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients
             if (adding) {
                 wanted.add(finalizer.name());
             }
+            annotations.forEach(
+                    (name, value) -> patch.withObject("/metadata/annotations").put(name, value));
             try {
                 client.patch(client.target(object.kind(), object.key()), object.uid(), patch);
                 return true;

@@ -7,6 +7,7 @@ import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Sweeper;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.Site;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Refusal;
@@ -30,6 +31,7 @@ public record ControllerParts<T extends HasMetadata>(
         List<Sweeper<T>> sweepers,
         DeletionPolicies policies,
         BackgroundWork background,
+        References references,
         Predicate<Key> stillRunning) {
     /** May this key be reconciled now? Null if it may. */
     public @Nullable Refusal refusal(Key key) {

@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.WriteMemory;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
@@ -49,8 +50,10 @@ public final class ObjectStates {
     private final Map<Key, State> states = new ConcurrentHashMap<>();
     private final WorkQueue<Key, Trigger> queue;
     private final Troubles troubles;
+    private final References references;
 
-    public ObjectStates(WorkQueue<Key, Trigger> queue, Troubles troubles) {
+    public ObjectStates(WorkQueue<Key, Trigger> queue, Troubles troubles, References references) {
+        this.references = references;
         this.queue = queue;
         this.troubles = troubles;
     }
@@ -85,6 +88,7 @@ public final class ObjectStates {
     public void forget(Key key) {
         states.remove(key);
         troubles.clear(key);
+        references.forget(key);
         queue.forget(key);
     }
 

@@ -3,6 +3,7 @@ package dev.watchkeeper.controller.internal.reconcile;
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.Write;
@@ -20,12 +21,14 @@ import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.member.SiteContext;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.controller.internal.spec.ApplyOption;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -55,6 +58,7 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     private final Attempt attempt;
 
     private final StatusDraft draft;
+    private final References.Use references;
     private volatile @Nullable Duration postponement;
     private volatile String awaited = "the cleanup says not yet";
 
@@ -76,6 +80,7 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
         spec = site.spec();
         services = site.services();
         caches = site.caches();
+        references = parts.references().useBy(snapshot.key());
     }
 
     @Override
@@ -256,7 +261,31 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
 
     @Override
     public <R extends HasMetadata> R ensure(Class<R> type, String name, Supplier<R> first) {
-        return children().ensure(Kind.of(type), name, first);
+        Kind<R> kind = Kind.of(type);
+        return children().ensure(kind, name, first, used -> references.saw(kind, used.key(), used.resourceVersion()));
+    }
+
+    @Override
+    public <S extends HasMetadata> Optional<S> reference(Kind<S> kind, Key given) {
+        Key key = client().target(kind, given).key();
+        Observed known = parts.references().cached(kind, key);
+        Observed found = known != null ? known : clients().read(kind, key);
+        if (found == null) {
+            throw new ApiException(
+                    403,
+                    "Forbidden",
+                    "the controller " + spec.name + " may not get " + kind.name() + " " + key
+                            + "; grant it get and watch on that name, or declare needs(...)",
+                    Duration.ZERO);
+        }
+        references.saw(kind, key, found.exists() ? found.metadata().resourceVersion() : null);
+        return found.exists()
+                ? Optional.of(Codec.decode(services.clients().classes(), kind, key, found.json()))
+                : Optional.empty();
+    }
+
+    References.Use references() {
+        return references;
     }
 
     @Override

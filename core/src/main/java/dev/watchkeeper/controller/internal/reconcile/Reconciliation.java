@@ -16,6 +16,7 @@ import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.deletion.FinalizerPatch;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Sweeper;
+import dev.watchkeeper.controller.internal.source.NamespaceScope;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.Finalizer;
@@ -29,6 +30,7 @@ import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -43,6 +45,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
     private final ControllerParts<T> parts;
     private final ControllerSpec<T> spec;
     private final InformerHandle<T> primaries;
+    private final NamespaceScope scope;
     private final Attempt attempt;
     private final Key key;
     private @Nullable ReconcileContext<T> latest;
@@ -58,6 +61,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         this.attempt = attempt;
         spec = parts.home().spec();
         primaries = parts.home().caches().primaries();
+        scope = parts.home().caches().scope();
         key = attempt.key;
     }
 
@@ -97,7 +101,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         if (cached == null) {
             Snapshot<T> unselected = before == null ? parts.home().caches().awaitingCleanup(key) : null;
             if (unselected != null) {
-                return cleanUp(unselected, true);
+                return cleanUpOutside(unselected);
             }
             parts.states().forget(key);
             return new Outcome.Nothing();
@@ -134,14 +138,16 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         }
         // Before the finalizer goes on: an object that cannot be reconciled has nothing to clean up.
         T copy = decode(context, null);
-        if (finalizer != null && !finalizer.isCurrent(cached)) {
-            new FinalizerPatch(finalizer, cached, context.clients()).add();
+        if (finalizer != null && !(finalizer.isCurrent(cached) && scope.isStamped(cached))) {
+            new FinalizerPatch(finalizer, cached, context.clients())
+                    .add(cached.namespace().isEmpty() ? Map.of() : scope.stamp());
             Snapshot<T> now = primaries.peek(key);
             // Unless it is ours to see with the finalizer on, someone has changed it, and that change triggers again.
             return now == null
                             || !now.uid().equals(cached.uid())
                             || now.deletionTime().isPresent()
                             || !finalizer.isCurrent(now)
+                            || !scope.isStamped(now)
                     ? new Outcome.Nothing()
                     : handle(now);
         }
@@ -154,6 +160,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         Result result = requireNonNull(
                 requireNonNull(spec.reconciler).reconcile(copy, context),
                 "the reconciler returned null; return Result.done()");
+        context.references().dropOthers();
         boolean done = result.reason().isEmpty();
         if (done) {
             context.pruneNow();
@@ -174,6 +181,15 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         }
         writeStatus(context);
         return new Outcome.Succeeded(Result.done(), sort, message);
+    }
+
+    private Outcome cleanUpOutside(Snapshot<T> deleting) throws Exception {
+        return parts.home().caches().hasBeenOurs(deleting)
+                ? cleanUp(deleting, true)
+                : new Outcome.Succeeded(
+                        Result.done(),
+                        Trouble.Sort.CLEANUP_WAITING,
+                        "its namespace is not selected, and its finalizer may be that of another install; select the namespace to have it cleaned up");
     }
 
     private Outcome cleanUp(Snapshot<T> deleting, boolean metadataOnly) throws Exception {

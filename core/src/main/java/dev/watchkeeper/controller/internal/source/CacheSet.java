@@ -1,7 +1,6 @@
 package dev.watchkeeper.controller.internal.source;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
@@ -14,11 +13,13 @@ import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.SourceSpec;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.delivery.Mailbox;
 import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -67,13 +68,17 @@ public final class CacheSet<T extends HasMetadata> {
     private final InformerRegistry informers;
     private final List<Entry<T, ?>> entries = new CopyOnWriteArrayList<>();
     private final InformerHandle<T> primaries;
-    private @Nullable InformerHandle<T> unselected;
+    private final NamespaceScope scope;
+
+    /** The caches of metadata in which an object that has left the selection is still found, the narrowest first. */
+    private final List<InformerHandle<T>> wider = new CopyOnWriteArrayList<>();
 
     /** {@code primaries} are the controller's own objects, which are at home. */
     public CacheSet(ControllerSpec<T> spec, InformerRegistry informers, InformerHandle<T> primaries) {
         this.spec = spec;
         this.informers = informers;
         this.primaries = primaries;
+        scope = new NamespaceScope(primaries.spec().namespaces());
     }
 
     <S extends HasMetadata> InformerHandle<S> open(Watch<S> watch) {
@@ -84,17 +89,52 @@ public final class CacheSet<T extends HasMetadata> {
         return primaries;
     }
 
-    /** With a finalizer and a selector, all objects' metadata is cached, so that one that left can still be let go. */
-    Optional<InformerHandle<T>> openUnselected() {
-        unselected = spec.finalizer != null && primaries.spec().canBeLeft()
-                ? open(primaries.spec().unfilteredMetadata())
-                : null;
-        return Optional.ofNullable(unselected);
+    public NamespaceScope scope() {
+        return scope;
     }
 
-    /** The object at a key, if it waits for our cleanup: also one that has left the selector. */
+    /** With a finalizer, what can leave the labels or the namespaces must stay in sight, or it could not be let go. */
+    List<InformerHandle<T>> openWider() {
+        WatchSpec<T> own = primaries.spec();
+        if (spec.finalizer != null && own.canBeLeft()) {
+            wider.add(open(own.unfilteredMetadata()));
+        }
+        if (spec.finalizer != null && !(own.namespaces() instanceof NamespaceChoice.Fixed)) {
+            wider.add(open(own.unfilteredMetadata().in(Namespaces.all()).optional()));
+        }
+        return wider;
+    }
+
+    /** The object at a key, in whichever cache of the controller's own kind takes in its namespace. */
+    public @Nullable Snapshot<T> anyAt(Key key) {
+        return widestFor(key.namespace()).peek(key);
+    }
+
+    public InformerHandle<T> widestFor(String namespace) {
+        if (primaries.coverage(namespace) == Coverage.NOT_WATCHED && !wider.isEmpty()) {
+            return wider.get(wider.size() - 1);
+        }
+        return primaries.spec().canBeLeft() && !wider.isEmpty() ? wider.get(0) : primaries;
+    }
+
+    public boolean hasBeenOurs(Snapshot<T> object) {
+        return primaries.coverage(object.namespace()) != Coverage.NOT_WATCHED || scope.wasInside(object);
+    }
+
+    /** A cache that has every object of a kind in a namespace, whole, for as long as the controller runs. */
+    Optional<InformerHandle<?>> holdingAll(Kind<?> kind, String namespace) {
+        return entries.stream()
+                .filter(entry -> entry.source() == null || spec.home.sources.contains(entry.source()))
+                .<InformerHandle<?>>map(Entry::cache)
+                .filter(cache -> cache.spec().kind().equals(kind)
+                        && cache.spec().isWhole()
+                        && cache.coverage(namespace).isFollowed())
+                .findFirst();
+    }
+
+    /** The object at a key, if it waits for our cleanup: also one that has left the selection. */
     public @Nullable Snapshot<T> awaitingCleanup(Key key) {
-        Snapshot<T> object = requireNonNullElse(unselected, primaries).peek(key);
+        Snapshot<T> object = anyAt(key);
         return object != null && spec.awaitsCleanup(object) ? object : null;
     }
 
@@ -119,7 +159,7 @@ public final class CacheSet<T extends HasMetadata> {
     public Stream<Key> allKeys() {
         return Stream.concat(
                         primaries.peekAll().stream(),
-                        Stream.ofNullable(unselected)
+                        wider.stream()
                                 .flatMap(cache -> cache.peekAll().stream())
                                 .filter(spec::awaitsCleanup))
                 .map(Snapshot::key);
@@ -227,7 +267,7 @@ public final class CacheSet<T extends HasMetadata> {
     public <S extends HasMetadata> List<InformerHandle<S>> all(Kind<S> kind) {
         List<InformerHandle<S>> found = new ArrayList<>();
         for (Entry<T, ?> entry : entries) {
-            if (entry.cache().spec().kind().equals(kind) && !entry.cache().equals(unselected)) {
+            if (entry.cache().spec().kind().equals(kind) && !wider.contains(entry.cache())) {
                 found.add((InformerHandle<S>) entry.cache());
             }
         }

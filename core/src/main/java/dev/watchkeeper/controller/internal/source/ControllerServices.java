@@ -17,12 +17,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a manager lends to its controllers in one cluster.
  *
+ * @param references the watches of single objects, which are kept out of roles, stores and health
  * @param checkpoints null without a store
  * @param member the cluster's name; empty for the manager's own
  * @param clusterId tells the cluster from all others; it makes a request the first time
  */
 public record ControllerServices(
         InformerRegistry informers,
+        InformerRegistry references,
         Clients clients,
         EventRecorder events,
         @Nullable Checkpoints checkpoints,

@@ -15,6 +15,7 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
@@ -87,9 +88,12 @@ public final class EventRouter<T extends HasMetadata> {
         if (primaries.isOptional()) {
             primaries.onAvailabilityChange(this::resyncSoon);
         }
-        caches.openUnselected()
-                .ifPresent(all -> caches.add(new CacheSet.Entry<>(
-                        all, null, all.listen(delivery, change -> onUnselected(change, unselectedObserver), false))));
+        for (InformerHandle<T> all : caches.openWider()) {
+            caches.add(new CacheSet.Entry<>(
+                    all, null, all.listen(delivery, change -> onUnselected(change, unselectedObserver), false)));
+            all.onAvailabilityChange(
+                    () -> scheduler.execute(() -> caches.scope().left().forEach(this::reportIfOutOfSight)));
+        }
         spec.home.sources.forEach(this::add);
         spec.home.reads.forEach(watch -> caches.add(new CacheSet.Entry<>(open(watch), null, null)));
     }
@@ -128,6 +132,7 @@ public final class EventRouter<T extends HasMetadata> {
 
     private void onPrimary(Change.OfObject<T> change, boolean forced) {
         Key key = change.object().key();
+        followNamespace(change);
         if (change instanceof Change.Deleted) {
             forget(change.object(), spec.filter);
             queue.add(key, trigger(change), WorkQueue.Priority.URGENT, Duration.ZERO);
@@ -137,6 +142,39 @@ public final class EventRouter<T extends HasMetadata> {
                 || (change instanceof Change.Updated<T> update
                         && spec.isPaused(update.previous()) != spec.isPaused(update.object()))) {
             enqueue(key, change, Duration.ZERO);
+        }
+    }
+
+    private void followNamespace(Change.OfObject<T> change) {
+        String namespace = change.object().namespace();
+        if (change instanceof Change.Added && caches.scope().left().remove(namespace)) {
+            troubles.clear(List.of(caches, namespace));
+        } else if (change instanceof Change.Deleted
+                && spec.finalizer != null
+                && spec.finalizer.isOn(change.object().finalizers())
+                && primaries.coverage(namespace) == Coverage.NOT_WATCHED
+                && caches.scope().left().add(namespace)) {
+            reportIfOutOfSight(namespace);
+        }
+    }
+
+    private void reportIfOutOfSight(String namespace) {
+        List<Object> id = List.of(caches, namespace);
+        if (caches.widestFor(namespace).coverage(namespace) != Coverage.FORBIDDEN) {
+            troubles.clear(id);
+        } else {
+            troubles.log(
+                    id,
+                    troubles.report(
+                            id,
+                            Trouble.Sort.OUT_OF_SIGHT,
+                            "the namespace " + namespace,
+                            "",
+                            "it has left the selection, and its objects of the kind "
+                                    + spec.kind().name() + " keep a finalizer that nothing will remove",
+                            null),
+                    null,
+                    true);
         }
     }
 

@@ -4,6 +4,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +19,7 @@ public final class SiteSpec<T extends HasMetadata> {
     public record Need(Kind<?> kind, String subresource, String name, List<String> verbs) {}
 
     void need(Kind<?> kind, String subresource, String... verbs) {
+        ForeignAnnotations.refuse(kind.type());
         needs.add(new Need(kind, subresource, "", List.of(verbs)));
     }
 

@@ -92,14 +92,19 @@ public record WatchSpec<T extends HasMetadata>(
         return !labels.equals(Selector.everything()) || fields.canBeLeft();
     }
 
+    /** Whether it has every object of its namespaces, and every field. */
+    public boolean isWhole() {
+        return labels.equals(Selector.everything())
+                && fields.text().isEmpty()
+                && transform == null
+                && !has(Flag.METADATA_ONLY);
+    }
+
     /** Whether this watch is sure to cache every object and field that another of its kind does. */
     public boolean includes(WatchSpec<?> other) {
         return contents().equals(other.contents())
-                || (labels.equals(Selector.everything())
-                        && fields.text().isEmpty()
-                        && transform == null
+                || (isWhole()
                         && (has(Flag.EVERYWHERE) || !other.has(Flag.EVERYWHERE))
-                        && !has(Flag.METADATA_ONLY)
                         && (has(Flag.MANAGED_FIELDS) || !other.has(Flag.MANAGED_FIELDS))
                         && (Namespaces.all().equals(namespaces) || Objects.equals(namespaces, other.namespaces)));
     }

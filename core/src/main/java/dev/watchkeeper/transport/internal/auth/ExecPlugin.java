@@ -125,6 +125,14 @@ final class ExecPlugin implements OAuthTokenProvider {
         }
     }
 
+    /** A path, or a name to look for in PATH. */
+    String command() {
+        String command = requireNonNullElse(exec.getCommand(), "");
+        return command.contains("/") || command.contains(File.separator)
+                ? directory.resolve(command).toString()
+                : command;
+    }
+
     private byte[] run() throws IOException {
         String command = requireNonNullElse(exec.getCommand(), "");
         boolean interactive = !"Never".equals(exec.getInteractiveMode()) && hasTerminal();
@@ -134,10 +142,7 @@ final class ExecPlugin implements OAuthTokenProvider {
         if ("Always".equals(exec.getInteractiveMode()) && !interactive) {
             throw failed("has interactiveMode Always, and standard input is not a terminal");
         }
-        List<String> words = new ArrayList<>(List.of(
-                command.contains("/") || command.contains(File.separator)
-                        ? directory.resolve(command).toString()
-                        : command));
+        List<String> words = new ArrayList<>(List.of(command()));
         words.addAll(exec.getArgs());
         var builder = new ProcessBuilder(words);
         exec.getEnv().forEach(variable -> builder.environment().put(variable.getName(), variable.getValue()));

@@ -5,7 +5,6 @@ import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.client.Config;
-import java.io.ByteArrayInputStream;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -19,7 +18,7 @@ public final class InlineKubeconfig {
     private InlineKubeconfig() {}
 
     public static Config load(byte[] text, boolean trusted) {
-        var parsed = KubeconfigFile.read(new ByteArrayInputStream(text), Path.of("the Secret's kubeconfig"));
+        var parsed = KubeconfigFile.read(text, Path.of("the Secret's kubeconfig"));
         var context = parsed.getContexts().stream()
                 .filter(each ->
                         parsed.getContexts().size() == 1 || Objects.equals(each.getName(), parsed.getCurrentContext()))

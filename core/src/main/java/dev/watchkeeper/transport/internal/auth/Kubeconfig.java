@@ -24,6 +24,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -37,6 +38,11 @@ public final class Kubeconfig {
     private Kubeconfig() {}
 
     public static Config load(@Nullable Path file, @Nullable String context) {
+        return load(file, context, command -> {});
+    }
+
+    /** {@code pluginPolicy} is given a credential plugin's command before it runs, and throws to forbid it. */
+    public static Config load(@Nullable Path file, @Nullable String context, Consumer<String> pluginPolicy) {
         List<Path> candidates = file != null
                 ? List.of(file)
                 : Config.getKubeconfigFilenames().stream().map(Path::of).toList();
@@ -84,8 +90,9 @@ public final class Kubeconfig {
         Fabric8.keepTlsServerName(config, cluster.getTlsServerName());
         chooseProxy(config, cluster.getProxyUrl());
         user(config).ifPresent(user -> impersonate(config, user));
-        config.setAdditionalProperty(Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen));
-        usePlugin(config);
+        config.setAdditionalProperty(
+                Kubeconfig.class.getName(), (Supplier<Config>) () -> load(file, chosen, pluginPolicy));
+        usePlugin(config, pluginPolicy);
         return config;
     }
 
@@ -101,11 +108,12 @@ public final class Kubeconfig {
     }
 
     /** Runs the plugin now, so that a login comes first, and a fabric8 client made from this configuration works. */
-    private static void usePlugin(Config config) {
+    private static void usePlugin(Config config, Consumer<String> policy) {
         ExecPlugin plugin = plugin(config);
         if (plugin == null) {
             return;
         }
+        policy.accept(plugin.command());
         config.setOauthTokenProvider(plugin);
         try {
             ExecPlugin.Credential first = plugin.get();
@@ -144,8 +152,8 @@ public final class Kubeconfig {
                 .orElse(null);
     }
 
-    /** What a plugin is told of the cluster, if it asks. */
-    private static JsonNode clusterInfo(Config config) {
+    /** Where the server is and how it is trusted, as a kubeconfig says it. */
+    public static ObjectNode server(Config config) {
         ObjectNode info = Json.object()
                 .put("server", config.getMasterUrl().replaceFirst("/$", ""))
                 .put("tls-server-name", Fabric8.tlsServerName(config).isEmpty() ? null : Fabric8.tlsServerName(config));
@@ -161,6 +169,12 @@ public final class Kubeconfig {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+        return info.removeNulls();
+    }
+
+    /** What a plugin is told of the cluster, if it asks. */
+    private static JsonNode clusterInfo(Config config) {
+        ObjectNode info = server(config);
         String name = config.getCurrentContext().getContext().getCluster();
         KubeconfigFile.read(config.getFileWithCluster().toPath()).getClusters().stream()
                 .filter(each -> Objects.equals(name, each.getName()))

@@ -2,6 +2,7 @@ package dev.watchkeeper.transport.internal.auth;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.transport.internal.json.YamlLimits;
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.AuthProviderConfig;
 import io.fabric8.kubernetes.api.model.Cluster;
@@ -12,6 +13,7 @@ import io.fabric8.kubernetes.api.model.ExecEnvVar;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.api.model.NamedCluster;
 import io.fabric8.kubernetes.api.model.NamedContext;
+import java.io.ByteArrayInputStream;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,7 +26,6 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.Load;
-import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 
@@ -36,7 +37,7 @@ final class KubeconfigFile {
     /** A cluster's extension of this name is handed to credential plugins. It is kept as an additional property. */
     static final String EXEC_EXTENSION = "client.authentication.k8s.io/exec";
 
-    private static final int MAX_CHARACTERS = 32 << 20;
+    private static final YamlLimits LIMITS = new YamlLimits(200_000, 32 << 20);
 
     /** A mapping in the file; absent ones are empty. */
     private record Node(Map<?, ?> members) {
@@ -75,22 +76,26 @@ final class KubeconfigFile {
 
     static Config read(Path file) {
         try (InputStream in = Files.newInputStream(file)) {
-            return read(in, file);
+            return read(in.readNBytes(LIMITS.characters() + 1), file);
         } catch (IOException e) {
             throw new IllegalArgumentException(
                     "cannot read " + file + ": " + e.getClass().getSimpleName(), e);
         }
     }
 
-    static Config read(InputStream in, Path file) {
+    static Config read(byte[] yaml, Path file) {
+        if (yaml.length > LIMITS.characters()) {
+            throw new IllegalArgumentException(file + " is larger than the limit of 32 MiB");
+        }
         try {
+            LIMITS.check(yaml, file.toString());
             return new KubeconfigFile(file.toFile())
-                    .config(Node.of(new Load(LoadSettings.builder()
-                                    .setCodePointLimit(MAX_CHARACTERS)
+                    .config(Node.of(new Load(YamlLimits.settings()
+                                    .setUseMarks(false)
                                     .setAllowDuplicateKeys(true)
                                     .build())
-                            .loadFromInputStream(in)));
-        } catch (YamlEngineException | ClassCastException | StackOverflowError e) {
+                            .loadFromInputStream(new ByteArrayInputStream(yaml))));
+        } catch (YamlEngineException | ClassCastException e) {
             throw new IllegalArgumentException(file + " is not a valid kubeconfig"
                     + (e instanceof MarkedYamlEngineException marked
                             ? marked.getProblemMark()

@@ -149,7 +149,8 @@ final class Connections implements AutoCloseable {
                 ? config.getProxyUsername() + ":" + config.getProxyPassword()
                 : proxy.getUserInfo();
         if (user != null) {
-            connect.setHeader("Proxy-Authorization", HttpClientUtils.basicCredentials(user));
+            connect.setHeader(
+                    "Proxy-Authorization", HttpClientUtils.basicCredentials(user.contains(":") ? user : user + ":"));
         }
         var http = new DefaultBHttpClientConnection(LIMITS);
         http.bind(socket);

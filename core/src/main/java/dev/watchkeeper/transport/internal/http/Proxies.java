@@ -40,7 +40,9 @@ final class Proxies {
         try {
             String[] parts =
                     (proxy.contains("://") ? proxy : "http://" + proxy).strip().split("://", 2);
-            URI uri = new URI(parts[0].toLowerCase(Locale.ROOT) + "://" + parts[1]).parseServerAuthority();
+            // The user's part ends at the last @.
+            URI uri = new URI(parts[0].toLowerCase(Locale.ROOT) + "://" + parts[1].replaceAll("@(?=[^/]*@)", "%40"))
+                    .parseServerAuthority();
             if (!PORTS.containsKey(uri.getScheme()) || uri.getHost() == null) {
                 throw new IOException("the proxy must be an http://, https:// or socks5:// URL");
             }

@@ -13,9 +13,23 @@ import java.util.stream.Stream;
 
 /** Finds model classes that were compiled for the other Jackson, whose databind annotations are then ignored. */
 public final class ForeignAnnotations {
+    private static final ClassValue<Optional<String>> FOUND = new ClassValue<>() {
+        @Override
+        protected Optional<String> computeValue(Class<?> type) {
+            return in(type);
+        }
+    };
+
     private ForeignAnnotations() {}
 
-    /** A warning about the first such class that a model class reaches, if there is one. */
+    /** Refuses a model class that would be stored as the wrong JSON. */
+    public static void refuse(Class<?> model) {
+        FOUND.get(model).ifPresent(problem -> {
+            throw new IllegalArgumentException(problem);
+        });
+    }
+
+    /** What is wrong with the first such class that a model class reaches, if there is one. */
     public static Optional<String> in(Class<?> model) {
         boolean jackson2 = Fabric8.usesJackson2();
         String foreign = (jackson2 ? "Ltools" : "Lcom/fasterxml") + "/jackson/databind/annotation/";
@@ -35,7 +49,8 @@ public final class ForeignAnnotations {
                 if (Fabric8.resource(type.getClassLoader(), type.getName().replace('.', '/') + ".class")
                         .contains(foreign)) {
                     return Optional.of(type.getName() + " has annotations of Jackson " + (jackson2 ? 3 : 2)
-                            + "'s databind, which are ignored because this fabric8 uses Jackson " + (jackson2 ? 2 : 3)
+                            + "'s databind, which would be ignored because this fabric8 uses Jackson "
+                            + (jackson2 ? 2 : 3)
                             + ". Use fabric8 " + (jackson2 ? 8 : 7) + ", or model classes made for fabric8 "
                             + (jackson2 ? 7 : 8));
                 }

@@ -1,5 +1,6 @@
 package dev.watchkeeper.examples.spring;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -7,12 +8,14 @@ import static org.awaitility.Awaitility.await;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.testkit.ControlPlaneExtension;
 import dev.watchkeeper.testkit.TestCluster;
+import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -130,5 +133,44 @@ class StamperApplicationTest {
     void aMalformedPropertyIsNamed(TestCluster cluster) {
         assertThatThrownBy(() -> run(cluster, map -> "yes", "watchkeeper.shutdownTimeout=soon"))
                 .hasMessageContaining("watchkeeper.shutdown-timeout");
+    }
+
+    @Test
+    void withoutItsManagerTheApplicationStartsAndIsHealthy(TestCluster cluster) throws Exception {
+        assertThat(run(cluster, map -> "yes", "watchkeeper.enabled=false")
+                        .getBean(Manager.class)
+                        .problems())
+                .isNotEmpty();
+        assertThat(health()).contains("UP").doesNotContain("OUT_OF_SERVICE");
+    }
+
+    static final class Doomed {
+        private Doomed() {}
+
+        public static void main(String[] args) {
+            new SpringApplicationBuilder(StamperApplication.class)
+                    .initializers((GenericApplicationContext context) ->
+                            context.registerBean(Cluster.class, () -> Cluster.fromKubeconfig(Path.of(args[0]), null)))
+                    .run("--watchkeeper.namespaces=" + args[1])
+                    .getBean(Manager.class)
+                    .livenessCheck("test", () -> Optional.of("fatal"));
+        }
+    }
+
+    @Test
+    void aFatalErrorEndsTheProcessWithAFailure(TestCluster cluster) throws Exception {
+        Process process = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-XX:TieredStopAtLevel=1",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Doomed.class.getName(),
+                        cluster.controlPlane().kubeconfig(cluster.config()).toString(),
+                        cluster.namespace())
+                .redirectErrorStream(true)
+                .start();
+        cluster.closing(process::destroyForcibly);
+        assertThat(new String(process.getInputStream().readAllBytes(), UTF_8)).contains("The manager cannot go on");
+        assertThat(process.waitFor()).isEqualTo(1);
     }
 }

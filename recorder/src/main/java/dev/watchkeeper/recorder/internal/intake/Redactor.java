@@ -11,6 +11,7 @@ import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -18,6 +19,7 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
 
 /**
@@ -33,7 +35,17 @@ final class Redactor {
     private static final FieldPath LAST_APPLIED =
             FieldPath.parse("metadata.annotations[kubectl.kubernetes.io/last-applied-configuration]");
 
-    private static final FieldPath ENV_VALUES = FieldPath.parse("env[*].value");
+    /** Such as env, extraEnv, envVars and environment; not envFrom, which only names where the values are. */
+    private static final Pattern ENVIRONMENT = Pattern.compile(
+            "(?:env|ENV|\\w*(?:[a-z]Env|_env))(?:s|_?[vV]ars?|_?[vV]ariables|ironment(?:_?[vV]ariables|_?[vV]ars)?)?");
+
+    /** A manifest inside a text, in JSON or YAML, as kubectl and other tools keep in annotations. */
+    private static final Pattern COPIED_ENVIRONMENT =
+            Pattern.compile("[eE]nv\\w{0,20}(?:\\\\?\": ?[\\[{]|:\\s{1,200}- )");
+
+    /** Maps whose keys are people's own, where env is most often the name of a stage. */
+    private static final Set<String> LABELS =
+            Set.of("labels", "matchLabels", "selector", "nodeSelector", "managedFields");
 
     private final List<FieldPath> redact = new ArrayList<>();
     private final List<FieldPath> ignore = new ArrayList<>();
@@ -45,7 +57,7 @@ final class Redactor {
     /** {@code matched} collects the paths that have matched anything. */
     Redactor(Kind<?> kind, Settings settings, byte[] key, Set<FieldPath> matched) {
         this.matched = matched;
-        environment = settings.redactEnv();
+        environment = settings.redactEnv() && !KindNames.isEvent(kind.apiVersion(), kind.name());
         this.key = new SecretKeySpec(key, "HmacSHA256");
         redact.addAll(settings.redact());
         ignore.addAll(settings.ignore());
@@ -61,7 +73,7 @@ final class Redactor {
     }
 
     boolean isNeeded() {
-        return !redact.isEmpty() || !ignore.isEmpty();
+        return !redact.isEmpty() || !ignore.isEmpty() || environment;
     }
 
     GenericKubernetesResource transform(GenericKubernetesResource object) {
@@ -86,10 +98,40 @@ final class Redactor {
 
     /** At any depth, as a custom resource may keep a Pod template anywhere. */
     private void maskEnvironment(String uid, JsonNode node) {
-        if (node.path("env").isArray()) {
-            ENV_VALUES.edit(node, value -> mask(uid, value));
+        if (!(node instanceof ObjectNode object)) {
+            node.forEach(child -> maskEnvironment(uid, child));
+            return;
         }
-        node.forEach(child -> maskEnvironment(uid, child));
+        for (Map.Entry<String, JsonNode> member : object.properties()) {
+            JsonNode value = member.getValue();
+            if (value.isContainer() && ENVIRONMENT.matcher(member.getKey()).matches()) {
+                FieldPath.MEMBERS.edit(value, variable -> maskVariable(uid, variable, value.isArray()));
+            } else if (value.isString()
+                    && COPIED_ENVIRONMENT.matcher(value.asString()).find()) {
+                member.setValue(mask(uid, value));
+            } else if (!LABELS.contains(member.getKey())) {
+                maskEnvironment(uid, value);
+            }
+        }
+    }
+
+    /** A variable is an object with a value, a text such as NAME=value in a list, or a member of a map. */
+    private JsonNode maskVariable(String uid, JsonNode variable, boolean inList) {
+        if (variable instanceof ObjectNode object) {
+            object.properties().stream()
+                    .filter(member -> member.getValue().isValueNode()
+                            && !Set.of("name", "key").contains(member.getKey()))
+                    .forEach(member -> member.setValue(mask(uid, member.getValue())));
+            maskEnvironment(uid, object);
+            return object;
+        }
+        String[] parts = variable.asString("").split("=", 2);
+        return !inList
+                ? mask(uid, variable)
+                : parts.length < 2
+                        ? variable
+                        : StringNode.valueOf(parts[0] + "="
+                                + mask(uid, StringNode.valueOf(parts[1])).asString());
     }
 
     /**

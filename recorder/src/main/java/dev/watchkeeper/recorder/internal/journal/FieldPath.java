@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -25,6 +26,9 @@ public record FieldPath(String text, List<String> steps) {
     public static final FieldPath MEMBERS = new FieldPath("*", List.of("*"));
 
     public static FieldPath parse(String text) {
+        if (text.length() > 1000) {
+            throw new IllegalArgumentException("a field's path has at most 1,000 characters");
+        }
         List<String> steps = text.startsWith("/")
                 ? Arrays.stream(text.substring(1).split("/", -1))
                         .map(step -> step.replace("~1", "/").replace("~0", "~"))
@@ -85,5 +89,14 @@ public record FieldPath(String text, List<String> steps) {
             array.removeIf(JsonNode::isMissingNode);
         }
         return node;
+    }
+
+    /** As it was understood. */
+    @Override
+    public String toString() {
+        return steps.stream()
+                .map(step -> step.matches("[\\w-]+") ? "." + step : "[" + step + "]")
+                .collect(Collectors.joining())
+                .replaceFirst("^\\.", "");
     }
 }

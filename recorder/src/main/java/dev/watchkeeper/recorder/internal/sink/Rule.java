@@ -1,7 +1,6 @@
 package dev.watchkeeper.recorder.internal.sink;
 
 import com.google.re2j.Pattern;
-import com.google.re2j.PatternSyntaxException;
 import dev.watchkeeper.recorder.internal.journal.Changes;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
@@ -16,20 +15,6 @@ public record Rule(Map<String, Pattern> fields, Map<String, Pattern> labels, lon
     /** The kind, the API version and the name are those of the object that a record is about. */
     public static final List<String> FIELDS =
             List.of("type", "reason", "message", "component", "apiVersion", "kind", "namespace", "name", "changed");
-
-    private static final int LONGEST_PATTERN = 1000;
-
-    public static Pattern pattern(String text) {
-        try {
-            if (text.length() > LONGEST_PATTERN) {
-                throw new IllegalArgumentException("a pattern has at most " + LONGEST_PATTERN + " characters");
-            }
-            return Pattern.compile(text, Pattern.DOTALL);
-        } catch (PatternSyntaxException e) {
-            throw new IllegalArgumentException(
-                    "'" + text + "' is not a pattern in RE2's syntax (" + e.getDescription() + "); any text is .*", e);
-        }
-    }
 
     boolean matches(Entry entry, Facts facts) {
         Map<String, String> own = facts.labels() != null

@@ -1,0 +1,78 @@
+package dev.watchkeeper.controller.internal.deletion;
+
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.client.internal.Ownership;
+import dev.watchkeeper.client.internal.Target;
+import dev.watchkeeper.controller.internal.member.Site;
+import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
+import dev.watchkeeper.transport.ApiException;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Finds the children elsewhere whose owner has gone without its cleanup, as when someone removed its finalizer. They
+ * are reported and never deleted, since a restore from a backup may bring the owner next.
+ */
+public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
+    private static final Duration PERIOD = Duration.ofSeconds(30);
+
+    private final Site<T> home;
+    private final Supplier<Stream<Site<T>>> members;
+    private final Troubles troubles;
+    private Set<String> reported = Set.of();
+
+    public Leftovers(Site<T> home, Supplier<Stream<Site<T>>> members, Troubles troubles) {
+        this.home = home;
+        this.members = members;
+        this.troubles = troubles;
+    }
+
+    @Override
+    public Duration run() {
+        Set<String> found = new HashSet<>();
+        try {
+            Set<String> living = home.caches().primaries().peekAll().stream()
+                    .map(Snapshot::uid)
+                    .collect(Collectors.toSet());
+            Stream.concat(Stream.of(home), members.get())
+                    .forEach(site -> site.caches().elsewhere().stream()
+                            .flatMap(cache -> cache.peekAll().stream())
+                            .filter(child -> child.deletionTime().isEmpty()
+                                    && !living.contains(child.labels().get(OwnerMark.LABEL)))
+                            .forEach(child -> check(site, child, found)));
+        } catch (IllegalStateException | ApiException notKnownNow) {
+            found.addAll(reported);
+        }
+        reported.stream().filter(subject -> !found.contains(subject)).forEach(troubles::clear);
+        reported = found;
+        return PERIOD;
+    }
+
+    private void check(Site<T> site, Snapshot<?> child, Set<String> found) {
+        Target.Id owner = Ownership.markedOwner(child.kind(), Packed.of(child).metadata(), child.annotations());
+        if (owner != null
+                && owner.equals(Target.Id.of(home.spec().kind(), owner.key()))
+                && OwnerMark.isBy(child.annotations(), home.spec().name, home.homeId())
+                && home.services().claimOn(owner.key()) != null
+                && home.caches()
+                                .widestFor(owner.key().namespace())
+                                .coverage(owner.key().namespace())
+                        == Coverage.CURRENT
+                && home.caches().anyAt(owner.key()) == null) {
+            String subject = child.kind().name() + " " + child.key() + site.suffix();
+            found.add(subject);
+            troubles.report(
+                    subject, Trouble.Sort.LEFTOVER, subject, "", "its owner " + owner.key() + " has gone", null);
+        }
+    }
+}

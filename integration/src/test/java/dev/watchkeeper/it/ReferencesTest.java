@@ -1,0 +1,99 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.transport.Cluster;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Secret;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Objects that an owner uses and does not own. */
+class ReferencesTest extends ClusterTest {
+    private final Map<String, String> seen = new ConcurrentHashMap<>();
+    private final AtomicInteger runs = new AtomicInteger();
+
+    private Manager operate(Cluster credentials) {
+        Manager manager = manager(builder -> builder.cluster(credentials));
+        manager.controller(ConfigMap.class).reconcile((map, context) -> {
+            runs.incrementAndGet();
+            seen.put(
+                    map.getMetadata().getName(),
+                    context.reference(Secret.class, new Key("", map.getData().get("value")))
+                            .map(secret -> secret.getMetadata().getLabels().getOrDefault("v", "present"))
+                            .orElse("absent"));
+            return Result.done();
+        });
+        return manager.start();
+    }
+
+    private Cluster allowedOn(String name, String... verbs) {
+        return Cluster.of(proxy.route(cluster.configWith(List.of(
+                rule("", "configmaps", "get", "list", "watch"),
+                rule("", "secrets", verbs).edit().withResourceNames(name).build()))));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"get list watch", "get watch", "get"})
+    void anOwnerIsReconciledWhenWhatItNamesAppearsChangesAndGoes(String verbs) {
+        admin.create(map("a", "login"));
+        Manager manager = operate(allowedOn("login", verbs.split(" ")));
+        await().until(() -> "absent".equals(seen.get("a")));
+        Secret secret = admin.create(OwnershipTest.secret("login"));
+        await().until(() -> "present".equals(seen.get("a")));
+        label(secret, "v", "2");
+        await().until(() -> "2".equals(seen.get("a")));
+        admin.delete(secret);
+        await().until(() -> "absent".equals(seen.get("a")));
+        assertThat(runs).hasValue(4);
+        assertThat(manager.problems()).isEmpty();
+    }
+
+    @Test
+    void aWatchIsSharedAndEndsWithItsLastReferrer() {
+        List<ConfigMap> owners = List.of(admin.create(map("a", "login")), admin.create(map("b", "login")));
+        Manager manager = operate(proxied());
+        Supplier<Double> watches = () ->
+                manager.metrics().get("watchkeeper.reference.watches").gauge().value();
+        await().until(() -> seen.size() == 2);
+        assertThat(watches.get()).isEqualTo(1);
+        admin.patch(owners.get(0), Map.of("data", Map.of("value", "other")));
+        await().until(() -> watches.get() == 2);
+        admin.delete(owners.get(1));
+        await().until(() -> watches.get() == 1);
+        admin.delete(owners.get(0));
+        await().until(() -> watches.get() == 0);
+        assertThat(proxy.requests())
+                .filteredOn(request -> request.isFor("secrets"))
+                .allMatch(request -> request.uri().matches(".*(login|other).*"));
+    }
+
+    @Test
+    void aProvidedSecretThatEnsureUsedIsMadeWhenItIsDeleted() {
+        Secret provided = admin.create(OwnershipTest.secret("password"));
+        create("a");
+        Manager manager = manager();
+        manager.controller(ConfigMap.class).owns(Secret.class).reconcile((map, context) -> {
+            context.ensure(Secret.class, "password", () -> OwnershipTest.secret("password"));
+            runs.incrementAndGet();
+            return Result.done();
+        });
+        cluster.awaitQuiescence(manager.start());
+        admin.delete(provided);
+        cluster.await(
+                Secret.class,
+                "password",
+                secret -> !secret.getMetadata().getOwnerReferences().isEmpty());
+        assertThat(proxy.requests()).noneMatch(request -> request.uri().contains("fieldSelector"));
+    }
+}
