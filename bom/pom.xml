@@ -22,6 +22,11 @@
       </dependency>
       <dependency>
         <groupId>dev.watchkeeper</groupId>
+        <artifactId>watchkeeper-packaging</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.watchkeeper</groupId>
         <artifactId>watchkeeper-store</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -21,6 +21,11 @@
     </dependency>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-packaging</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-store</artifactId>
       <version>${project.version}</version>
     </dependency>

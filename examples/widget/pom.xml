@@ -20,6 +20,11 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-packaging</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>generator-annotations</artifactId>
       <version>${fabric8.version}</version>

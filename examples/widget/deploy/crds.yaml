@@ -1,24 +1,27 @@
 # Written by the build. Change the Java code instead.
----
-apiVersion: "apiextensions.k8s.io/v1"
-kind: "CustomResourceDefinition"
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
 metadata:
-  name: "widgets.example.com"
+  name: widgets.example.com
 spec:
-  group: "example.com"
+  group: example.com
   names:
-    kind: "Widget"
-    plural: "widgets"
-    singular: "widget"
-  scope: "Namespaced"
+    kind: Widget
+    plural: widgets
+    singular: widget
+  scope: Namespaced
   versions:
   - additionalPrinterColumns:
     - description: "The text to publish."
       jsonPath: ".spec.message"
-      name: "MESSAGE"
+      name: MESSAGE
       priority: 0
-      type: "string"
-    name: "v1"
+      type: string
+    - jsonPath: ".status.conditions[?(@.type=='Ready')].status"
+      name: READY
+      priority: 0
+      type: string
+    name: v1
     schema:
       openAPIV3Schema:
         properties:
@@ -26,32 +29,36 @@ spec:
             properties:
               message:
                 description: "The text to publish."
-                type: "string"
-            required:
-            - "message"
-            type: "object"
+                type: string
+            required: [message]
+            type: object
           status:
             properties:
               conditions:
                 items:
                   properties:
                     lastTransitionTime:
-                      type: "string"
+                      type: string
                     message:
-                      type: "string"
+                      type: string
                     observedGeneration:
-                      format: "int64"
-                      type: "integer"
+                      format: int64
+                      type: integer
                     reason:
-                      type: "string"
+                      type: string
                     status:
-                      type: "string"
+                      type: string
                     type:
-                      type: "string"
-                  type: "object"
-                type: "array"
-            type: "object"
-        type: "object"
+                      type: string
+                  type: object
+                type: array
+              configMap:
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+            type: object
+        type: object
     served: true
     storage: true
     subresources:

@@ -1,27 +1,8 @@
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: widget-system
-  labels:
-    pod-security.kubernetes.io/enforce: restricted
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: widget-operator
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: widget-operator
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: widget-operator}
-subjects:
-- {kind: ServiceAccount, name: widget-operator}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: widget-operator
+  namespace: widget-system
 spec:
   replicas: 2
   selector:
@@ -33,6 +14,7 @@ spec:
         app.kubernetes.io/name: widget-operator
     spec:
       serviceAccountName: widget-operator
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}

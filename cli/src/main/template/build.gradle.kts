@@ -12,6 +12,7 @@ val crdGenerator by configurations.creating
 dependencies {
     implementation(platform("dev.watchkeeper:watchkeeper-bom:@project.version@"))
     implementation("dev.watchkeeper:watchkeeper-core")
+    implementation("dev.watchkeeper:watchkeeper-packaging")
     compileOnly("io.fabric8:generator-annotations:@fabric8.version@")
     crdGenerator("io.fabric8:crd-generator-cli:@fabric8.version@")
 #if plain
@@ -51,7 +52,7 @@ val manifests by tasks.registering(JavaExec::class) {
     dependsOn(crds)
     classpath = sourceSets.main.get().runtimeClasspath
     mainClass = "com.example.widget.Manifests"
-    args(crdDirectory, file("deploy"))
+    args(crdDirectory, file("deploy"), version)
 }
 
 tasks.test {

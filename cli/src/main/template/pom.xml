@@ -67,6 +67,10 @@
       <artifactId>watchkeeper-core</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-packaging</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>generator-annotations</artifactId>
       <version>${fabric8.version}</version>
@@ -178,6 +182,7 @@
                 <argument>com.example.widget.Manifests</argument>
                 <argument>${project.build.outputDirectory}/META-INF/fabric8</argument>
                 <argument>${project.basedir}/deploy</argument>
+                <argument>${project.version}</argument>
               </arguments>
             </configuration>
           </execution>

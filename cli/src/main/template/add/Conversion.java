@@ -1,27 +1,17 @@
 package com.example.widget;
 
+import dev.watchkeeper.webhook.FieldMapping;
 import dev.watchkeeper.webhook.Webhooks;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 
-/**
- * Converts between two versions, field by field of the same name. Map by hand whatever you rename: a round trip must
- * lose nothing.
- */
+/** Each field goes to the field of the same name. What only one version has survives a round trip by itself. */
 final class ADDEDConversion {
-    private static final KubernetesSerialization JSON = new KubernetesSerialization();
+    private static final FieldMapping<CLASS, ADDED> FIELDS = FieldMapping.between(CLASS.class, ADDED.class)
+            // .rename("spec.message", "spec.text")
+            ;
 
     private ADDEDConversion() {}
 
     static void install(Webhooks.Builder webhooks) {
-        webhooks.convert(CLASS.class, ADDED.class, ADDEDConversion::up)
-                .convert(ADDED.class, CLASS.class, ADDEDConversion::down);
-    }
-
-    private static ADDED up(CLASS from) {
-        return JSON.convertValue(from, ADDED.class);
-    }
-
-    private static CLASS down(ADDED from) {
-        return JSON.convertValue(from, CLASS.class);
+        webhooks.convert(CLASS.class, ADDED.class, FIELDS::up).convert(ADDED.class, CLASS.class, FIELDS::down);
     }
 }

@@ -16,7 +16,7 @@ final class KINDWebhook {
         resource.getMetadata().getLabels().putIfAbsent("app.kubernetes.io/managed-by", "PROJECT");
     }
 
-    /** Throw to refuse. An object from before a rule must stay changeable, or it could not lose a finalizer. */
+    /** Throw to refuse. An object from before a rule should stay changeable. */
     private static void validate(CLASS resource, Admission<CLASS> request) {
         if (resource.getSpec() == null && request.previous().isEmpty()) {
             throw new IllegalArgumentException("spec is required");

@@ -3,9 +3,7 @@ package com.example.widget;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.testkit.TestCluster;
-import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
-import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.io.InputStream;
@@ -14,22 +12,25 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 
-/** The webhooks under the derived role. They apply to a whole cluster, so they get a control plane of their own. */
+/** Webhooks apply to a whole cluster, so they get a control plane of their own. */
 final class WebhookCluster implements AutoCloseable {
     private final ControlPlane plane = ControlPlane.start();
     private final TestCluster cluster = new TestCluster(plane);
 
     WebhookCluster() throws IOException {
         try (InputStream crds = Files.newInputStream(Path.of("deploy/crds.yaml"))) {
-            client().load(crds).items().forEach(crd -> plane.installCrd((CustomResourceDefinition) crd));
+            client().load(crds).items().stream()
+                    .filter(CustomResourceDefinition.class::isInstance)
+                    .forEach(crd -> plane.installCrd((CustomResourceDefinition) crd));
         }
-        ClusterRole role = read("deploy/role.yaml", ClusterRole.class);
         System.setProperty("webhooks.host", "127.0.0.1");
-        Manager manager = cluster.closing(cluster.builder()
-                .cluster(Cluster.of(cluster.configWith(role.getRules())))
-                .build());
+        Manager manager = cluster.manager();
         OperatorWebhooks.install(manager);
         manager.start();
+    }
+
+    TestCluster cluster() {
+        return cluster;
     }
 
     KubernetesClient client() {

@@ -37,8 +37,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs controllers and informers over one cluster, sharing their caches. Thread-safe: controllers and informers can be
- * added and closed while it runs. It keeps no global state, never exits the JVM, and leaves no thread after
- * {@link #close()}.
+ * added and closed while it runs. It keeps no global state, exits the JVM only when asked for a {@linkplain #plan()
+ * plan}, and leaves no thread after {@link #close()}.
  *
  * <pre>{@code
  * try (var manager = Manager.builder().leaderElection("widgets").build()) {
@@ -220,6 +220,8 @@ public final class Manager implements AutoCloseable {
             }
             ManagerOptions chosen = options.copy();
             chosen.partitioning = divided ? new Partitioning.ByNamespace(Partitioning.SHARDS) : options.partitioning;
+            // Whatever the code says: an operator that ignored this would really run.
+            new ManagerSettings(ManagerSettings::fromEnvironment).applyPlanTo(chosen);
             settings.forEach(properties -> new ManagerSettings(properties).applyTo(chosen));
             return new Manager(chosen);
         }
@@ -256,7 +258,7 @@ public final class Manager implements AutoCloseable {
      * is made on first use, and closed with the manager.
      */
     public KubernetesClient unfencedClient() {
-        return running.home().fabric8();
+        return running.unfencedClient();
     }
 
     /** The other clusters that it works in; none at first. */
@@ -346,6 +348,18 @@ public final class Manager implements AutoCloseable {
      */
     public List<PolicyRule> rbacRules() {
         return running.rbacRules();
+    }
+
+    /**
+     * Reconciles every object of each {@linkplain ControllerBuilder#plannable() plannable} controller once, and changes
+     * nothing. Every write is a dry run on the server, and later reads see its result. It takes no Lease, and runs no
+     * cleanup, sweep or long work. It has caches of its own, so the manager may be running or not.
+     *
+     * <p>With {@code WATCHKEEPER_PLAN=true} or {@code json} in the environment, {@link #start()} and {@link #run()}
+     * print the plan instead, and end the process: with 0 if it is empty, 3 if something would change, and otherwise 1.
+     */
+    public Plan plan() {
+        return new Plan(running.plan());
     }
 
     /** Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing. */

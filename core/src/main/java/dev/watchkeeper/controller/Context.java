@@ -33,6 +33,12 @@ public interface Context<T extends HasMetadata> extends Client {
     /** The reconciled object as it was when the reconcile began. */
     Snapshot<T> snapshot();
 
+    /**
+     * Whether this reconcile is part of a plan. Its writes to the cluster are then dry runs, and it must change nothing
+     * outside.
+     */
+    boolean isDryRun();
+
     /** Why this reconcile runs: the first 16 different reasons. */
     List<Trigger> triggers();
 

@@ -91,6 +91,12 @@ public interface ControllerBuilder<T extends HasMetadata> {
     ControllerBuilder<T> reportsReady();
 
     /**
+     * Lets {@code Manager.plan()} run the reconciler. It promises that the reconciler writes to the cluster only
+     * through its context, and asks {@link Context#isDryRun()} before it changes anything else.
+     */
+    ControllerBuilder<T> plannable();
+
+    /**
      * Runs in each member cluster instead of at home, with caches, a queue and workers of its own in each. The context
      * is bound to the object's cluster.
      */

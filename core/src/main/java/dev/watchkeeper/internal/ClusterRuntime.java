@@ -6,6 +6,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.checkpoint.internal.Provenance;
 import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.DryRun;
 import dev.watchkeeper.client.internal.EventRecorder;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.Namespaces;
@@ -25,6 +26,8 @@ import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.http.Call;
+import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.RequestObserver;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
@@ -32,6 +35,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -52,12 +56,14 @@ public final class ClusterRuntime {
             boolean elected,
             RequestObserver observer,
             Consumer<StateException> onRefusal,
-            Division division) {}
+            Division division,
+            boolean planning) {}
 
     private final Cluster cluster;
     private final Scheduler scheduler;
     private final RestClient server;
     private final JsonCodec classes;
+    private final @Nullable DryRun plan;
     private final @Nullable Checkpoints checkpoints;
     private final InformerRegistry informers;
     private final InformerRegistry references;
@@ -73,7 +79,9 @@ public final class ClusterRuntime {
         this.cluster = cluster;
         classes = JsonCodec.of(cluster.serialization());
         this.scheduler = scheduler;
-        server = RestClient.over(wire, cluster, options.observer(), scheduler.clock());
+        plan = options.planning() ? new DryRun() : null;
+        server = RestClient.over(
+                options.planning() ? readOnly(wire) : wire, cluster, options.observer(), scheduler.clock());
         StateStore store = options.store();
         checkpoints = store == null
                 ? null
@@ -105,6 +113,28 @@ public final class ClusterRuntime {
         if (!options.elected()) {
             informers.lead(Fence.OPEN);
         }
+    }
+
+    /** The last line of defence of a plan. */
+    private static Transport readOnly(Transport wire) {
+        return new Transport() {
+            @Override
+            public Call send(Request request) {
+                if (!request.method().equals("GET") && !request.path().contains("dryRun=All")) {
+                    throw new IllegalStateException("a plan may not " + request);
+                }
+                return wire.send(request);
+            }
+
+            @Override
+            public void close() {
+                wire.close();
+            }
+        };
+    }
+
+    List<DryRun.Effect> planned() {
+        return plan == null ? List.of() : plan.effects();
     }
 
     public Cluster cluster() {
@@ -144,8 +174,8 @@ public final class ClusterRuntime {
         return new ControllerServices(
                 informers,
                 references,
-                new Clients(server, informers, classes, scheduler, cluster.namespace()),
-                new EventRecorder(server, scheduler),
+                new Clients(server, informers, classes, scheduler, cluster.namespace(), plan),
+                new EventRecorder(server, scheduler, plan == null),
                 checkpoints,
                 ownership,
                 scheduler,
@@ -157,7 +187,11 @@ public final class ClusterRuntime {
 
     private String id() {
         String known = id;
-        return known != null ? known : (id = Provenance.of(server, cluster).clusterId());
+        if (known == null) {
+            known = Provenance.of(server, cluster).clusterId();
+            id = known;
+        }
+        return known;
     }
 
     /** Completes when their progress has been stored. */

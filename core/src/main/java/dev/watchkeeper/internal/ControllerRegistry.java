@@ -81,7 +81,7 @@ public final class ControllerRegistry {
                             + spec.name
                             + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
         }
-        if (spec.onEveryMember && spec.onDeleted != null && checkpoints == null) {
+        if (spec.onEveryMember && spec.onDeleted != null && checkpoints == null && !services.isDryRun()) {
             throw new IllegalStateException(
                     "on every member, the onDeleted of " + spec.name
                             + " could be lost when a member gets new credentials: give the manager a store, or use a finalizer");

@@ -1,6 +1,5 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -11,6 +10,7 @@ import dev.watchkeeper.transport.internal.http.Transport;
 import io.fabric8.kubernetes.client.Config;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /** Lets the test kit put a manager on a server in memory, run its controllers by hand, and crash it. */
 public interface Embedding {
@@ -40,7 +40,15 @@ public interface Embedding {
         return Fence.OPEN;
     }
 
-    default void built(ControllerRegistry controllers, ControllerServices services) {}
+    /**
+     * Offers a change to the operator's manifests, and says whether they are being written. Whoever makes one brings
+     * its own role along.
+     */
+    default boolean deploys(Consumer<Manifests> edit) {
+        return false;
+    }
+
+    default void built(RunningManager manager) {}
 
     default Config addTo(Config config) {
         config.setAdditionalProperties(new HashMap<>(Map.of(Embedding.class.getName(), this)));

@@ -52,7 +52,7 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
                 new HttpTransport(cluster, scheduler),
                 scheduler,
                 new ClusterRuntime.Options(
-                        Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE));
+                        Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE, false));
         runtime.informers().start();
         return new ManagedInformer<>(runtime.informers(), watch, scheduler.clock(), () -> {
             runtime.close();

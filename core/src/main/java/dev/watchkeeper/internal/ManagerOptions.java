@@ -29,6 +29,12 @@ public final class ManagerOptions implements Cloneable {
     public Duration patience = Duration.ofSeconds(30);
     public int workers = 4;
 
+    /** In which the manager prints its plan instead of starting; null if it is to run. */
+    public @Nullable String planFormat;
+
+    /** Whether this is the manager that makes another's plan. */
+    boolean planning;
+
     /** A copy, so that a builder can go on being used. */
     public ManagerOptions copy() {
         try {

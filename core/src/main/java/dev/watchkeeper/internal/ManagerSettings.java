@@ -53,6 +53,14 @@ public record ManagerSettings(Function<String, @Nullable String> properties) {
         }
         election(options);
         rateLimit(options);
+        applyPlanTo(options);
+    }
+
+    public void applyPlanTo(ManagerOptions options) {
+        read(
+                "plan",
+                text -> options.planFormat =
+                        text.equalsIgnoreCase("false") ? null : choice(text, "true", "text", "json", "false"));
     }
 
     private void election(ManagerOptions options) {

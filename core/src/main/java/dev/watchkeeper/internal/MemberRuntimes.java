@@ -27,7 +27,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.Lock;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -71,6 +73,7 @@ public final class MemberRuntimes implements Members {
     /** Changes of one member take turns, and wait for no other's. */
     private final Map<String, Lock> turns = new ConcurrentHashMap<>();
 
+    private final List<Consumer<Members>> secretSources = new CopyOnWriteArrayList<>();
     private volatile boolean started;
     private volatile boolean closed;
 
@@ -125,7 +128,8 @@ public final class MemberRuntimes implements Members {
                         requests,
                         refusal -> log.error(
                                 "The stored state of the member {} cannot be used: {}", name, Text.of(refusal)),
-                        division));
+                        division,
+                        options.planning));
         ControllerServices services = runtime.services(home.ownership(), DRAIN, options.observations, name);
         runtimes.put(name, runtime);
         diagnostics.joined(services, cluster, requests);
@@ -157,7 +161,7 @@ public final class MemberRuntimes implements Members {
             members.remove(name);
             diagnostics.left(name);
             runtime.close();
-            InlineKubeconfig.discard(runtime.cluster().config());
+            discardCredentials(runtime);
         }
     }
 
@@ -166,6 +170,24 @@ public final class MemberRuntimes implements Members {
         if (!runtimes.containsKey(name)) {
             members.absent().put(name, problem);
         }
+    }
+
+    /** Gives another manager the same members, from the same sources. */
+    void copyTo(Members other) {
+        runtimes.forEach((name, runtime) -> other.join(name, runtime.cluster()));
+        // Those of a manager that runs have joined already.
+        if (!started) {
+            secretSources.forEach(source -> source.accept(other));
+        }
+    }
+
+    /** Whether every member that can join has. */
+    boolean haveJoined() {
+        return members.unread().get() == 0 && !members.absent().containsValue("it is joining");
+    }
+
+    Map<String, ClusterRuntime> runtimes() {
+        return runtimes;
     }
 
     @Override
@@ -187,6 +209,10 @@ public final class MemberRuntimes implements Members {
         if (selector.equals(Selector.everything())) {
             throw new IllegalArgumentException("the Secrets of member clusters need a label selector");
         }
+        secretSources.add(
+                trusted
+                        ? other -> other.joinFromTrustedSecrets(namespace, selector)
+                        : other -> other.joinFromSecrets(namespace, selector));
         var secrets = new MemberSecrets(this, this::cannotJoin, trusted, members.unread(), home.scheduler());
         new InformerHandle<>(
                         home.informers(),
@@ -209,7 +235,7 @@ public final class MemberRuntimes implements Members {
                             there.sources.stream().map(source -> source.watch))
                     .<Watch<?>>flatMap(watches -> watches)
                     .forEach(watch -> roles.allow(home.informers().complete(watch)));
-            there.needs.forEach(roles::allow);
+            there.needs.forEach(need -> roles.allow(need, options.namespaces));
         }
         if (options.store != null) {
             roles.allowClusterIdentity();
@@ -231,7 +257,14 @@ public final class MemberRuntimes implements Members {
                 runtimes.values().stream().map(ClusterRuntime::stopInformers).toArray(CompletableFuture<?>[]::new)));
         runtimes.values().forEach(runtime -> {
             runtime.server().close();
-            InlineKubeconfig.discard(runtime.cluster().config());
+            discardCredentials(runtime);
         });
+    }
+
+    /** A plan may have borrowed them from a manager that goes on running. */
+    private void discardCredentials(ClusterRuntime runtime) {
+        if (!options.planning || !secretSources.isEmpty()) {
+            InlineKubeconfig.discard(runtime.cluster().config());
+        }
     }
 }

@@ -1,11 +1,18 @@
 package dev.watchkeeper.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.internal.member.ForwardingClient;
 import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.ControllerSpecBuilder;
+import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.diagnostics.internal.RequestMeters;
 import dev.watchkeeper.diagnostics.internal.SecureMetricsServer;
@@ -27,6 +34,7 @@ import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.TracingTransport;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
@@ -54,7 +62,7 @@ public final class RunningManager {
 
     private final Scheduler scheduler;
     private final Clock clock;
-    private final int workers;
+    private final ManagerOptions options;
     private final ClusterRuntime home;
     private final ControllerServices services;
     private final ControllerRegistry controllers;
@@ -63,6 +71,10 @@ public final class RunningManager {
     private final LeaderTasks leaderTasks;
     private final Companions companions;
     private final Client client;
+
+    @SuppressWarnings("ThreadLocalUsage") // Each manager has its own plans.
+    private final ThreadLocal<Client> clientOfPlan = new ThreadLocal<>();
+
     private final @Nullable Coordinator coordinator;
     private final Servers servers;
     private final List<Supplier<List<PolicyRule>>> needs = new CopyOnWriteArrayList<>();
@@ -84,7 +96,7 @@ public final class RunningManager {
         clock = scheduler.clock();
         leaderTasks = new LeaderTasks(scheduler, this::fail);
         companions = new Companions(clock);
-        workers = options.workers;
+        this.options = options;
         MeterRegistry registry =
                 options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var requests = new RequestMeters(registry, cluster);
@@ -96,9 +108,23 @@ public final class RunningManager {
                 TracingTransport.around(embedding.transport(cluster, scheduler), options.observations),
                 scheduler,
                 new ClusterRuntime.Options(
-                        options.namespaces, options.store, election != null, requests, this::fail, division));
+                        options.namespaces,
+                        options.store,
+                        election != null,
+                        requests,
+                        this::fail,
+                        division,
+                        options.planning));
         services = home.services(ownership, options.shutdownTimeout, options.observations, "");
-        client = services.clients().plain();
+        LiveClient plain = options.planFormat == null
+                ? services.clients().plain()
+                : services.clients().plain().dryRun();
+        client = new ForwardingClient() {
+            @Override
+            protected Client client() {
+                return requireNonNullElse(clientOfPlan.get(), plain);
+            }
+        };
         diagnostics = new Diagnostics(registry, options.patience, clock);
         diagnostics.joined(services, cluster, requests);
         diagnostics.check("manager", this::lifecycleProblem);
@@ -111,9 +137,11 @@ public final class RunningManager {
             ownership.addListener(home.informers());
         }
         ownership.addListener(leaderTasks);
-        embedding.built(controllers, services);
+
         try {
-            servers = Servers.open(options, diagnostics, home.server(), scheduler);
+            servers = options.planning || options.planFormat != null
+                    ? new Servers(null, null)
+                    : Servers.open(options, diagnostics, home.server(), scheduler);
         } catch (RuntimeException e) {
             home.close();
             scheduler.close(ThreadScheduler.INTERRUPT_GRACE);
@@ -121,6 +149,9 @@ public final class RunningManager {
             throw e;
         }
         livenessCheck("the manager's server", servers::problem);
+        if (!options.planning) {
+            embedding.built(this);
+        }
     }
 
     private Optional<String> lifecycleProblem() {
@@ -129,7 +160,7 @@ public final class RunningManager {
     }
 
     public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
-        return new ControllerSpecBuilder<>(watch, controllers::add).workers(workers);
+        return new ControllerSpecBuilder<>(watch, controllers::add).workers(options.workers);
     }
 
     @SuppressWarnings("unchecked") // Each is filed under its own watch.
@@ -138,6 +169,47 @@ public final class RunningManager {
         informers.values().removeIf(ManagedInformer::isClosed);
         return (Informer<T>) informers.computeIfAbsent(
                 watch, unused -> new ManagedInformer<>(home.informers(), watch, clock, () -> {}));
+    }
+
+    public List<ControllerSpec<?>> specs() {
+        return controllers.specs();
+    }
+
+    public ControllerRegistry controllers() {
+        return controllers;
+    }
+
+    public ControllerServices services() {
+        return services;
+    }
+
+    Scheduler scheduler() {
+        return scheduler;
+    }
+
+    public KubernetesClient unfencedClient() {
+        if (options.planFormat != null || clientOfPlan.get() != null) {
+            throw new IllegalStateException("the unfenced client would really write, so a plan cannot use it");
+        }
+        return home.fabric8();
+    }
+
+    public PlanReport plan() {
+        requireOpen();
+        try (var planner = new Planner(options, clientOfPlan)) {
+            return planner.plan(controllers.specs(), members);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException("the plan was interrupted", e);
+        }
+    }
+
+    /** A halt, as an exit would wait for a framework's shutdown hook, which waits for this start. */
+    private void printPlanAndExit(String format) {
+        PlanReport plan = plan();
+        System.out.writeBytes(((format.equals("json") ? plan.json() : plan.text()) + "\n").getBytes(UTF_8));
+        System.out.flush();
+        Runtime.getRuntime().halt(plan.exitStatus());
     }
 
     public ClusterRuntime home() {
@@ -190,12 +262,24 @@ public final class RunningManager {
 
     public List<PolicyRule> rbacRules() {
         var roles = new Roles();
+        addRulesTo(roles);
+        return roles.rules();
+    }
+
+    public void allow(Roles roles, SiteSpec.Need need) {
+        roles.allow(need, options.namespaces);
+    }
+
+    public void addRulesTo(Roles roles) {
         services.informers().watches().forEach(roles::allow);
         controllers.specs().stream()
                 .filter(spec -> !spec.onEveryMember)
-                .forEach(spec -> spec.home.needs.forEach(roles::allow));
-        if (coordinator != null) {
-            roles.allowLeases(coordinator.name(), services.ownership().partitioning());
+                .forEach(spec -> spec.home.needs.forEach(need -> allow(roles, need)));
+        if (options.election != null) {
+            roles.allowLeases(
+                    options.election.namespace().isEmpty() ? home.cluster().namespace() : options.election.namespace(),
+                    options.election.name(),
+                    services.ownership().partitioning());
         }
         if (services.checkpoints() != null) {
             roles.allowClusterIdentity();
@@ -203,13 +287,15 @@ public final class RunningManager {
         if (servers.metrics() != null) {
             roles.allowReviews();
         }
-        needs.forEach(rules -> rules.get().forEach(roles::allow));
-        return roles.rules();
+        needs.forEach(rules -> rules.get().forEach(rule -> roles.allow("", rule)));
     }
 
     /** Users' tasks start under no lock, so that one that hangs cannot keep {@link #close()} from interrupting it. */
     public void start() {
         requireOpen();
+        if (options.planFormat != null) {
+            printPlanAndExit(options.planFormat);
+        }
         if (!started) {
             companions.start();
             startOwnParts();

@@ -194,7 +194,18 @@ class ManifestsTest extends ClusterTest {
                         "--kind",
                         "No")
                 .output();
-        apply("integration/target/" + volume.getFileName() + "/deploy");
+        Path deploy = Path.of("target", volume.getFileName().toString(), "deploy");
+        new Spawned(List.of(
+                        required(cluster.controlPlane().kubectl(), "kubectl"),
+                        "--kubeconfig",
+                        kubeconfig(),
+                        "apply",
+                        "-f",
+                        deploy.resolve("namespace.yaml"),
+                        "-f",
+                        deploy.resolve("crds.yaml")))
+                .output();
+        apply("integration/" + deploy);
         admit("no-system", deployment("no-system", "no-operator"));
     }
 }

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.testkit.TestCluster;
@@ -20,6 +21,7 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
@@ -319,5 +321,63 @@ class WebhooksTest extends ClusterTest {
         }
         await().ignoreExceptions().until(post, code -> code == 200);
         assertThat(server.toString()).doesNotContain("OutOfMemoryError");
+    }
+
+    @Test
+    void noHookKeepsAFinalizerFromBeingRemovedWhetherOrNotItRuns() {
+        Widget held = Widget.of("held", 1);
+        held.getMetadata().setFinalizers(List.of("example.com/a", "example.com/b"));
+        Widget stored = admin.create(held);
+        Webhooks webhooks = serve(Webhooks.builder(manager()).validate(Widget.class, (widget, request) -> {
+            throw new IllegalStateException("never");
+        }));
+        Map<String, Object> onlyB = Map.of("finalizers", List.of("example.com/b"));
+        await().untilAsserted(() -> assertThatThrownBy(() ->
+                        admin.dryRun().patch(stored, Map.of("metadata", onlyB, "spec", Map.of("size", 2))))
+                .hasMessageContaining("never"));
+        admin.patch(stored, Map.of("metadata", onlyB));
+        webhooks.close();
+        assertThatThrownBy(() -> admin.patch(
+                        stored, Map.of("metadata", Map.of("finalizers", List.of(), "labels", Map.of("a", "b")))))
+                .hasMessageContaining("failed calling webhook");
+        assertThat(admin.patch(stored, Map.of("metadata", Map.of("finalizers", List.of())))
+                        .getMetadata()
+                        .getFinalizers())
+                .isEmpty();
+    }
+
+    @Test
+    void theBundleIsMendedAnotherInstallIsRefusedAndAServerThatCannotCallIsAFinding() {
+        Manager manager = manager();
+        serve(Webhooks.builder(manager).validate(Widget.class, (widget, request) -> {}));
+        var configuration = plane.client()
+                .admissionRegistration()
+                .v1()
+                .validatingWebhookConfigurations()
+                .withName("test");
+        Supplier<WebhookClientConfig> first =
+                () -> configuration.require().getWebhooks().get(0).getClientConfig();
+        WebhookClientConfig registered = first.get();
+        admin.jsonPatch(
+                configuration.require(), List.of(Map.of("op", "remove", "path", "/webhooks/0/clientConfig/caBundle")));
+        await().until(first::get, registered::equals);
+
+        TestCluster other = cluster.closing(new TestCluster(plane));
+        assertThatThrownBy(
+                        () -> serve(Webhooks.builder(other.manager()).validate(Widget.class, (widget, request) -> {})))
+                .hasMessageContaining("belongs to another install");
+        assertThat(first.get()).isEqualTo(registered);
+
+        admin.jsonPatch(
+                configuration.require(),
+                List.of(Map.of(
+                        "op",
+                        "replace",
+                        "path",
+                        "/webhooks/1/clientConfig/url",
+                        "value",
+                        registered.getUrl() + "-nowhere")));
+        await().untilAsserted(() ->
+                assertThat(manager.findings()).extracting(Finding::code).contains("unreachable-webhook"));
     }
 }

@@ -10,6 +10,7 @@ import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.internal.ControllerRegistry;
 import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
@@ -99,10 +100,10 @@ public final class InMemoryCluster implements AutoCloseable {
             }
 
             @Override
-            public void built(ControllerRegistry registry, ControllerServices lent) {
-                registry.neverStart();
-                controllers.complete(registry);
-                services.complete(lent);
+            public void built(RunningManager built) {
+                built.controllers().neverStart();
+                controllers.complete(built.controllers());
+                services.complete(built.services());
             }
         }.addTo(config);
         manager = Manager.builder().cluster(options.apply(Cluster.of(config))).build();

@@ -8,20 +8,28 @@ import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.PodBehavior;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.ServiceAccountBuilder;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBuilder;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.api.model.rbac.Role;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.NamespacedKubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
@@ -33,6 +41,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One test's view of a control plane: a namespace of its own, and things that are closed when the test ends. */
@@ -123,6 +132,19 @@ public final class TestCluster implements AutoCloseable {
         return config;
     }
 
+    /** The same for the rules of every Role and ClusterRole in a manifest. */
+    public Config configWith(Path manifest) {
+        try (InputStream in = Files.newInputStream(manifest)) {
+            return configWith(client.load(in).items().stream()
+                    .flatMap(object -> object instanceof ClusterRole role
+                            ? role.getRules().stream()
+                            : object instanceof Role role ? role.getRules().stream() : Stream.empty())
+                    .toList());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
     /** A manager's builder, confined to this test's namespace until you give it other {@code namespaces}. */
     public Manager.Builder builder() {
         return Manager.builder().cluster(Cluster.of(config())).namespaces(Namespaces.of(namespace));
@@ -193,6 +215,15 @@ public final class TestCluster implements AutoCloseable {
      */
     public void simulate(Predicate<Pod> pods, PodBehavior behavior) {
         closing(plane.simulate(pod -> namespace.equals(pod.getMetadata().getNamespace()) && pods.test(pod), behavior));
+    }
+
+    /**
+     * Generates objects from the schema of each of two versions, and takes them through the other. Each must be valid
+     * there, and come back unchanged. The conversion webhook must be running.
+     */
+    public void assertRoundTrips(Class<? extends HasMetadata> older, Class<? extends HasMetadata> newer) {
+        new RoundTrips(client, Kind.of(older), Kind.of(newer)).check();
+        new RoundTrips(client, Kind.of(newer), Kind.of(older)).check();
     }
 
     /** Waits up to a minute for an object in this namespace to be gone. */

@@ -1,5 +1,10 @@
 package dev.watchkeeper.webhook;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.client.internal.Trees;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
@@ -10,6 +15,14 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.databind.JsonNode;
@@ -43,11 +56,27 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
     }
 
     @Override
-    public ObjectNode answer(JsonNode request) {
-        var admission = new Admission<>(request, kind, classes);
+    public byte[] answer(RawJson raw, Capacity.Room room) {
+        Function<String, RawJson> request = raw.members("object", "oldObject", "dryRun", "userInfo");
+        RawJson old = request.apply("oldObject");
+        RawJson object = request.apply("object").isObject() ? request.apply("object") : old;
+        room.reserve(object.cost() + request.apply("userInfo").cost());
+        if (purpose != Purpose.VALIDATE_DELETE && old.isObject() && onlyRemovesFinalizers(old, object, room)) {
+            return PROBE.answer(raw, room);
+        }
+        var reserved = new AtomicBoolean();
+        var admission = new Admission<>(
+                () -> Optional.of(old).filter(RawJson::isObject).map(stored -> {
+                    room.reserve(reserved.getAndSet(true) ? 0 : stored.cost());
+                    return decode(stored);
+                }),
+                request.apply("dryRun").isSameAs(new RawJson("true".getBytes(UTF_8))),
+                request.apply("userInfo").tree());
         ObjectNode response;
         try {
-            response = admit(request.path(request.hasNonNull("object") ? "object" : "oldObject"), admission);
+            response = admit(object, admission, room);
+        } catch (Capacity.Exceeded e) {
+            throw e;
         } catch (Exception | Error e) {
             // These are bugs and not verdicts, so their stacks are wanted.
             if (e instanceof Error || e instanceof NullPointerException || e.getMessage() == null) {
@@ -55,31 +84,102 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
             }
             response = refusal(403, Text.of(e));
         }
-        return admission.warnings.isEmpty() ? response : response.putPOJO("warnings", List.copyOf(admission.warnings));
+        return Json.bytes(
+                admission.warnings.isEmpty()
+                        ? response
+                        : response.putPOJO("warnings", List.copyOf(admission.warnings)));
     }
 
-    private ObjectNode admit(JsonNode original, Admission<T> admission) throws Exception {
-        if (!original.path("apiVersion").asString("").equals(kind.apiVersion())
-                || !original.path("kind").asString("").equals(kind.name())) {
+    /** No hook may keep an object from going. {@link Configurations} says the same to the API server. */
+    private static boolean onlyRemovesFinalizers(RawJson old, RawJson object, Capacity.Room room) {
+        Function<RawJson, RawJson> metadata = each -> each.members("metadata").apply("metadata");
+        Function<RawJson, Set<JsonNode>> finalizers = each -> {
+            RawJson list = metadata.apply(each).members("finalizers").apply("finalizers");
+            room.reserve(2 * list.cost());
+            return list.tree().valueStream().collect(Collectors.toSet());
+        };
+        Set<JsonNode> before = finalizers.apply(old);
+        Set<JsonNode> after = finalizers.apply(object);
+        return after.size() < before.size()
+                && before.containsAll(after)
+                && areSame(old, object, Set.of("metadata"))
+                && areSame(
+                        metadata.apply(old),
+                        metadata.apply(object),
+                        Set.of("finalizers", "managedFields", "resourceVersion"));
+    }
+
+    private static boolean areSame(RawJson old, RawJson object, Set<String> apartFrom) {
+        Map<String, RawJson> unmatched = object.allMembers();
+        var same = new AtomicBoolean(true);
+        old.forEach((name, value) -> same.compareAndSet(
+                true,
+                apartFrom.contains(name)
+                        || value.isSameAs(requireNonNullElse(unmatched.remove(name), RawJson.MISSING))));
+        return same.get() && apartFrom.containsAll(unmatched.keySet());
+    }
+
+    private T decode(RawJson object) {
+        Function<String, RawJson> top = object.members("apiVersion", "kind", "metadata");
+        if (!top.apply("apiVersion").text().equals(kind.apiVersion())
+                || !top.apply("kind").text().equals(kind.name())) {
             throw new IllegalArgumentException(path() + " is for " + kind + " alone; check the webhook's rules");
         }
-        T object = Admission.decode(classes, kind, original);
-        JsonNode seen = purpose == Purpose.MUTATE ? classes.tree(object) : original;
-        admitter.admit(object, admission);
+        Function<String, RawJson> metadata = top.apply("metadata").members("namespace", "name");
+        return Codec.decode(
+                classes,
+                kind,
+                new Key(
+                        metadata.apply("namespace").text(),
+                        metadata.apply("name").text()),
+                object.bytes());
+    }
+
+    private ObjectNode admit(RawJson original, Admission<T> admission, Capacity.Room room) throws Exception {
+        T object = decode(original);
         ObjectNode response = Json.object().put("allowed", true);
-        JsonNode mutated = purpose == Purpose.MUTATE ? Trees.graft(original, seen, classes.tree(object)) : original;
-        return mutated.equals(original)
+        if (purpose != Purpose.MUTATE) {
+            admitter.admit(object, admission);
+            return response;
+        }
+        room.reserve(5L * original.length());
+        var seen = new RawJson(classes.encode(object));
+        admitter.admit(object, admission);
+        List<JsonNode> parts = changedParts(List.of(original, seen, new RawJson(classes.encode(object))), room);
+        JsonNode mutated = Trees.graft(parts.get(0), parts.get(1), parts.get(2));
+        return mutated.equals(parts.get(0))
                 ? response
                 : response.put("patchType", "JSONPatch")
                         .put(
                                 "patch",
-                                Base64.getEncoder().encodeToString(Json.bytes(JsonPatches.diff(original, mutated))));
+                                Base64.getEncoder()
+                                        .encodeToString(Json.bytes(JsonPatches.diff(parts.get(0), mutated))));
     }
 
-    @Override
-    public ObjectNode refusal(int code, String message) {
-        ObjectNode response = Json.object().put("allowed", false);
-        response.putObject("status").put("code", code).put("message", message);
-        return response;
+    /** The server's, the class's and the edited state as trees, without the members that the edit has left alone. */
+    private static List<JsonNode> changedParts(List<RawJson> states, Capacity.Room room) {
+        if (!states.stream().allMatch(RawJson::isObject)) {
+            room.reserve(states.stream()
+                    .mapToLong(state -> state.cost() + 2L * state.length())
+                    .sum());
+            return states.stream().map(RawJson::tree).toList();
+        }
+        List<Map<String, RawJson>> members =
+                states.stream().map(RawJson::allMembers).toList();
+        List<ObjectNode> parts = List.of(Json.object(), Json.object(), Json.object());
+        Stream.concat(members.get(1).keySet().stream(), members.get(2).keySet().stream())
+                .distinct()
+                .forEach(name -> {
+                    List<RawJson> values = members.stream()
+                            .map(each -> each.getOrDefault(name, RawJson.MISSING))
+                            .toList();
+                    if (!values.get(1).isSameAs(values.get(2))) {
+                        List<JsonNode> inner = changedParts(values, room);
+                        IntStream.range(0, parts.size())
+                                .filter(i -> !inner.get(i).isMissingNode())
+                                .forEach(i -> parts.get(i).set(name, inner.get(i)));
+                    }
+                });
+        return List.copyOf(parts);
     }
 }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -16,25 +17,24 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One hook's HTTP side: its limits, its deadline and its metrics. */
 final class Endpoint implements HttpHandler {
-    /** An admission holds two objects of at most 3 MiB; a conversion may hold a list. */
-    static final int MAX_BODY_BYTES = 32 << 20;
-
-    private static final Reply TOO_LARGE = Reply.text(413, "a review is at most 32 MiB");
-    private static final Reply BUSY = Reply.text(
-            429, "the webhook has no room for this review now; if that lasts, give it more heap or replicas");
+    private static final int MOST_DISCARDED = 64 << 20;
+    private static final Reply MALFORMED =
+            Reply.text(400, "expected a review with request.uid, as JSON nested at most 500 deep");
 
     /** controller-runtime's powers of ten from 10 ns, and between them the finer ones that it had before. */
     private static final Duration[] BUCKETS = Stream.concat(
@@ -114,68 +114,65 @@ final class Endpoint implements HttpHandler {
 
     private Reply receive(HttpExchange exchange) throws IOException {
         try (Capacity.Body body = capacity.newBody()) {
-            body.receive(exchange.getRequestBody(), MAX_BODY_BYTES, executor::progressed);
-            return body.length() > MAX_BODY_BYTES ? TOO_LARGE : executor.work(() -> judge(body));
+            body.receive(exchange.getRequestBody(), executor::progressed);
+            return executor.work(() -> judge(body));
         } catch (Capacity.Exceeded e) {
             // A client that is still sending would see a reset instead of the answer.
-            long rest = 0;
             var scratch = new byte[Capacity.PIECE];
-            while (rest <= MAX_BODY_BYTES
-                    && exchange.getRequestBody().readNBytes(scratch, 0, scratch.length) == scratch.length) {
-                rest += scratch.length;
+            for (long rest = 0;
+                    rest <= MOST_DISCARDED
+                            && exchange.getRequestBody().readNBytes(scratch, 0, scratch.length) == scratch.length;
+                    rest += scratch.length) {
                 executor.progressed();
             }
             String announced = requireNonNullElse(exchange.getRequestHeaders().getFirst("Content-Length"), "");
-            return announced.matches("\\d{1,18}") && Long.parseLong(announced) > MAX_BODY_BYTES ? TOO_LARGE : BUSY;
+            Capacity.Exceeded cause = announced.matches("\\d{1,18}") && capacity.isTooLong(Long.parseLong(announced))
+                    ? capacity.tooLong()
+                    : e;
+            return Reply.text(cause.code, Text.of(cause));
         }
     }
 
     private Reply judge(Capacity.Body body) {
-        Runnable endTurn;
-        try {
-            endTurn = body.awaitTurn();
-        } catch (Capacity.Exceeded | InterruptedException e) {
-            return BUSY;
-        }
+        Capacity.Room room = body.awaitTurn();
         // The turn ends when both the hook and this thread are done with the review.
         var holders = new AtomicInteger(1);
         Runnable release = () -> {
             if (holders.decrementAndGet() == 0) {
-                endTurn.run();
+                room.close();
             }
         };
         try {
-            JsonNode review = parse(body);
-            JsonNode request = review.path("request");
-            if (!request.path("uid").isString()) {
-                return Reply.text(
-                        400,
-                        "expected a review with request.uid, as JSON nested at most " + Json.MAX_DECODED_DEPTH
-                                + " deep");
+            Function<String, RawJson> review = body.take().members("apiVersion", "kind", "request");
+            RawJson request = review.apply("request");
+            String uid = request.members("uid").apply("uid").text();
+            if (uid.isEmpty()) {
+                return MALFORMED;
             }
             holders.incrementAndGet();
-            ObjectNode response = inTime(request, release).set("uid", request.get("uid"));
+            byte[] response = inTime(() -> hook.answer(request, room), release);
+            ObjectNode envelope = Json.object()
+                    .put("apiVersion", review.apply("apiVersion").text())
+                    .put("kind", review.apply("kind").text());
+            byte[] head = Json.bytes(envelope.set("response", Json.object().put("uid", uid)));
+            // The response's members join the UID, before the envelope's two closing braces.
             return new Reply(
                     200,
-                    Json.bytes(Json.object()
-                            .put("apiVersion", review.path("apiVersion").asString(""))
-                            .put("kind", review.path("kind").asString(""))
-                            .set("response", response)));
+                    ByteBuffer.allocate(head.length + response.length - 1)
+                            .put(head, 0, head.length - 2)
+                            .put((byte) ',')
+                            .put(response, 1, response.length - 1)
+                            .put((byte) '}')
+                            .array());
+        } catch (JacksonException e) {
+            return MALFORMED;
         } finally {
             release.run();
         }
     }
 
-    private static JsonNode parse(Capacity.Body body) {
-        try (body) {
-            return Json.tree(body.content());
-        } catch (JacksonException e) {
-            return Json.object();
-        }
-    }
-
-    private ObjectNode inTime(JsonNode request, Runnable afterHook) {
-        var task = new FutureTask<>(() -> hook.answer(request));
+    private byte[] inTime(Callable<byte[]> answer, Runnable afterHook) {
+        var task = new FutureTask<>(answer);
         threads.execute(() -> {
             task.run();
             afterHook.run();
@@ -183,11 +180,12 @@ final class Endpoint implements HttpHandler {
         try {
             return task.get(deadline.toNanos(), NANOSECONDS);
         } catch (TimeoutException e) {
-            return hook.refusal(504, "the webhook did not decide within " + deadline.toMillis() + " ms");
+            return Json.bytes(hook.refusal(504, "the webhook did not decide within " + deadline.toMillis() + " ms"));
         } catch (ExecutionException e) {
-            return hook.refusal(500, Text.of(e));
+            Throwable cause = requireNonNull(e.getCause());
+            return Json.bytes(hook.refusal(cause instanceof Capacity.Exceeded full ? full.code : 500, Text.of(cause)));
         } catch (InterruptedException e) {
-            return hook.refusal(503, "the webhook is shutting down");
+            return Json.bytes(hook.refusal(503, "the webhook is shutting down"));
         } finally {
             task.cancel(true);
         }

@@ -1,226 +1,391 @@
 package dev.watchkeeper.webhook;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.controller.Client;
-import dev.watchkeeper.pki.internal.Authority;
-import dev.watchkeeper.pki.internal.Identity;
+import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.internal.Manifests;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
+import dev.watchkeeper.transport.internal.auth.RotatingKeys;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import dev.watchkeeper.transport.internal.json.JsonPatches;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
-import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ManagedFieldsEntry;
 import io.fabric8.kubernetes.api.model.Secret;
-import io.fabric8.kubernetes.api.model.SecretBuilder;
-import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
-import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
-import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
+import io.fabric8.kubernetes.api.model.Service;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Base64;
-import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.function.BiFunction;
-import java.util.function.Function;
-import java.util.function.UnaryOperator;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Issues a certificate, and tells the API server of the hooks. The certificate is kept in a Secret, so that every
- * replica presents the same one.
- *
- * @param clientConfig how the API server reaches a path, given the port that is listened on
+ * Keeps the API server able to call self-issued hooks, and says when it is not. Of what the manifests hold it changes
+ * only the CA bundle. Without manifests it registers the hooks itself. It never touches another install's
+ * configuration.
  */
-record Registration(
-        Client client, Key secret, String host, BiFunction<Integer, String, Map<String, Object>> clientConfig) {
-    private static final String HOST = "watchkeeper.dev/issued-for";
-    private static final String ADMISSION = "admissionregistration.k8s.io/v1";
+final class Registration implements Scheduler.Step {
+    private static final Logger log = LoggerFactory.getLogger(Registration.class);
+    private static final Kind<GenericKubernetesResource> CRD =
+            Kind.of("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+    private static final Duration PERIOD = Duration.ofSeconds(3);
 
-    /** {@code authority} is in base64, as a CA bundle is. */
-    record Issued(Identity identity, String authority) {}
+    /** The API server takes a moment to learn of a change, and a Service of a Pod. */
+    private static final Duration PATIENCE = Duration.ofSeconds(15);
 
-    Issued certificate() {
+    /** Names the Secret of the install that has registered an object. */
+    private static final String OWNER = "watchkeeper.dev/registered-by";
+
+    /** Names hooks that some replica lacks. A replica that serves them removes it; if none does, they are removed. */
+    private static final String UNSERVED = "watchkeeper.dev/unserved";
+
+    private final Client client;
+    private final Address address;
+    private final Certificates certificates;
+    private final Clock clock;
+    private final Deletions deletions = new Deletions("The webhooks", () -> null, line -> {});
+    private final Map<Kind<?>, Long> unservedSince = new ConcurrentHashMap<>();
+    private volatile Secret secret;
+    private volatile @Nullable Configurations wanted;
+    private volatile @Nullable String problem;
+    private volatile long workedAt;
+    private boolean reported;
+
+    Registration(Client client, Address address, Clock clock) {
+        this.client = client;
+        this.address = address;
+        this.clock = clock;
+        certificates = new Certificates(client, address.secret(), address.hosts());
+        secret = certificates.current(clock.now());
+        workedAt = clock.nanos();
+    }
+
+    RotatingKeys.Pem identity() {
+        Secret now = secret;
+        return new RotatingKeys.Pem(Certificates.file(now, "tls.crt"), Certificates.file(now, "tls.key"));
+    }
+
+    private String bundle() {
+        return secret.getData().getOrDefault("ca.crt", "");
+    }
+
+    /** Refuses before it has changed anything, if a name is another install's. */
+    void start(Configurations configurations) {
+        wanted = configurations;
+        for (Kind<GenericKubernetesResource> kind : Configurations.KINDS) {
+            if (!configurations.entries(kind).isEmpty()) {
+                read(kind, configurations.name()).ifPresent(this::requireOurs);
+            }
+        }
+        configurations
+                .converted()
+                .keySet()
+                .forEach(
+                        name -> read(CRD, name).filter(crd -> !isUnclaimed(crd)).ifPresent(this::requireOurs));
         for (int attempt = 1; ; attempt++) {
-            Secret stored = client.fetch(Secret.class, secret).orElse(null);
-            String issuedFor = stored == null
-                    ? null
-                    : stored.getMetadata().getAnnotations().get(HOST);
-            if (stored != null && issuedFor == null) {
-                throw new IllegalStateException(
-                        "the Secret " + secret + " was not made for these webhooks; choose another name");
-            }
-            if (stored != null && host.equals(issuedFor)) {
-                UnaryOperator<String> text = name ->
-                        new String(Base64.getDecoder().decode(stored.getData().getOrDefault(name, "")), UTF_8);
-                return new Issued(
-                        new Identity(text.apply("tls.crt"), text.apply("tls.key")),
-                        stored.getData().getOrDefault("ca.crt", ""));
-            }
-            var authority = new Authority();
-            Identity identity = authority.issue("CN=webhooks", List.of(host));
-            Secret fresh = (stored == null ? new SecretBuilder() : stored.edit())
-                    .editOrNewMetadata()
-                    .withNamespace(secret.namespace())
-                    .withName(secret.name())
-                    .addToAnnotations(HOST, host)
-                    .endMetadata()
-                    .withType("kubernetes.io/tls")
-                    .withStringData(Map.of(
-                            "tls.crt",
-                            identity.certificate(),
-                            "tls.key",
-                            identity.key(),
-                            "ca.crt",
-                            authority.certificate()))
-                    .build();
             try {
-                if (stored == null) {
-                    client.create(fresh);
-                } else {
-                    client.update(fresh);
-                }
-            } catch (ApiException anotherReplicaWasFirst) {
-                if (anotherReplicaWasFirst.code() != 409 || attempt > 3) {
-                    throw anotherReplicaWasFirst;
+                keep(true);
+                return;
+            } catch (ApiException e) {
+                if (e.code() != 409 || attempt == 5) {
+                    throw e;
                 }
             }
         }
     }
 
-    void register(Collection<Hook> hooks, int port, String authority, Duration deadline) {
-        Function<String, Map<String, Object>> reach = path -> {
-            Map<String, Object> config = new HashMap<>(clientConfig.apply(port, path));
-            config.put("caBundle", authority);
-            return config;
-        };
-        for (boolean mutating : List.of(true, false)) {
-            List<Map<String, Object>> entries = hooks.stream()
-                    .flatMap(hook -> hook instanceof AdmissionHook<?> admission
-                                    && (admission.purpose() == AdmissionHook.Purpose.MUTATE) == mutating
-                            ? Stream.of(entry(admission, reach.apply(admission.path()), deadline))
-                            : Stream.empty())
-                    .toList();
-            if (entries.isEmpty()) {
-                remove(mutating);
-            } else {
-                client.apply(new GenericKubernetesResourceBuilder()
-                        .withApiVersion(ADMISSION)
-                        .withKind(configuration(mutating).name())
-                        .withNewMetadata()
-                        .withName(secret.name())
-                        .endMetadata()
-                        .addToAdditionalProperties("webhooks", entries)
-                        .build());
+    @Override
+    public Duration run() {
+        try {
+            secret = certificates.current(clock.now());
+            keep(false);
+            client.dryRun()
+                    .update(secret.edit()
+                            .editMetadata()
+                            .addToLabels(Configurations.PROBE_LABEL, wanted().probeLabel())
+                            .endMetadata()
+                            .build());
+            problem = null;
+            workedAt = clock.nanos();
+            reported = false;
+        } catch (RuntimeException e) {
+            problem = Text.of(e);
+            if (!reported && !findings().isEmpty()) {
+                reported = true;
+                log.warn("The API server cannot call the webhooks {}: {}", wanted().name(), problem);
             }
         }
-        convertedCrds(hooks)
-                .forEach(name -> client.patch(
-                        client.fetch(CustomResourceDefinition.class, new Key("", name))
-                                .orElseThrow(() -> new KindNotServedException(name)),
-                        Map.of(
-                                "spec",
-                                Map.of(
-                                        "conversion",
-                                        Map.of(
-                                                "strategy",
-                                                "Webhook",
-                                                "webhook",
-                                                Map.of(
-                                                        "conversionReviewVersions",
-                                                        List.of("v1"),
-                                                        "clientConfig",
-                                                        reach.apply(ConversionHook.PATH)))))));
+        return PERIOD;
     }
 
-    private static List<String> convertedCrds(Collection<Hook> hooks) {
-        return hooks.stream()
-                .flatMap(hook ->
-                        hook instanceof ConversionHook conversion ? conversion.steps().stream() : Stream.empty())
-                .map(step -> HasMetadata.getFullResourceName(step.from().type()))
-                .distinct()
+    List<Finding> findings() {
+        String cause = problem;
+        return cause == null || clock.since(workedAt).compareTo(PATIENCE) < 0
+                ? List.of()
+                : List.of(
+                        new Finding(
+                                "unreachable-webhook",
+                                Finding.Severity.CRITICAL,
+                                wanted().name(),
+                                true,
+                                cause,
+                                "Apply the manifests again, and check the Service, its endpoints, and that the control plane may reach the Pods' port."));
+    }
+
+    private Configurations wanted() {
+        return requireNonNull(wanted);
+    }
+
+    private void keep(boolean starting) {
+        wanted().converted().keySet().forEach(name -> keepConversion(name, starting));
+        Configurations.KINDS.forEach(kind -> keepAdmission(kind, starting));
+    }
+
+    private Optional<ObjectNode> read(Kind<GenericKubernetesResource> kind, String name) {
+        return client.fetch(kind, new Key("", name)).map(object -> (ObjectNode) Json.treeOf(object));
+    }
+
+    private static List<JsonNode> clientConfigs(JsonNode object) {
+        return Stream.concat(object.path("webhooks").valueStream(), Stream.of(object.at("/spec/conversion/webhook")))
+                .map(holder -> holder.path("clientConfig"))
+                .filter(JsonNode::isObject)
                 .toList();
     }
 
-    /** RBAC cannot confine a POST to one name. It can confine an apply that creates. */
-    List<PolicyRule> rules(Collection<Hook> hooks) {
-        List<PolicyRule> rules = new ArrayList<>();
-        rules.add(rule("", "secrets", List.of(), "create"));
-        rules.add(rule("", "secrets", List.of(secret.name()), "get", "update"));
-        for (boolean mutating : List.of(true, false)) {
-            Kind<?> kind = configuration(mutating);
-            rules.add(rule(kind.group(), kind.plural(), List.of(secret.name()), "get", "create", "patch", "delete"));
+    private static boolean isDeployed(JsonNode object) {
+        return object.at("/metadata/annotations").has(Configurations.DEPLOYED);
+    }
+
+    private boolean isOurs(JsonNode object) {
+        return object.at("/metadata/annotations")
+                        .path(OWNER)
+                        .asString("")
+                        .equals(Key.of(secret).toString())
+                || clientConfigs(object).stream()
+                        .allMatch(config -> address.isReachedBy(config)
+                                || config.path("caBundle").asString("").equals(bundle()));
+    }
+
+    /** A developer has applied the CRD's manifest, and runs the operator outside the cluster. */
+    private boolean isUnclaimed(JsonNode crd) {
+        return address.service() == null
+                && isDeployed(crd)
+                && clientConfigs(crd).stream().noneMatch(config -> config.has("caBundle"));
+    }
+
+    private void requireOurs(JsonNode object) {
+        if (!isOurs(object)) {
+            JsonNode other = clientConfigs(object).get(0);
+            throw new IllegalStateException("the " + object.path("kind").asString() + " "
+                    + object.at("/metadata/name").asString()
+                    + " belongs to another install, at " + other.path("url").asString(Json.text(other.path("service")))
+                    + "; uninstall that, or give these webhooks another name");
         }
-        List<String> crds = convertedCrds(hooks);
-        if (!crds.isEmpty()) {
-            rules.add(rule("apiextensions.k8s.io", "customresourcedefinitions", crds, "get", "patch"));
+    }
+
+    private void keepConversion(String name, boolean starting) {
+        ObjectNode live = read(CRD, name).orElseThrow(() -> new KindNotServedException(name));
+        ObjectNode next = live.deepCopy();
+        if (isUnclaimed(live)) {
+            next.withObject("/metadata/annotations").remove(Configurations.DEPLOYED);
+        } else {
+            requireOurs(live);
         }
-        return rules;
+        // A CRD of one version is from before the upgrade, or after a rollback. Its manifest will say when to convert.
+        if (!isDeployed(next)
+                && live.at("/spec/versions").size() > 1
+                && (starting || isUnclaimed(live) || clientConfigs(live).isEmpty())) {
+            next.withObject("/spec").set("conversion", wanted().conversion());
+            next.withObject("/metadata/annotations").put(OWNER, Key.of(secret).toString());
+        }
+        write(live, next);
     }
 
-    private static PolicyRule rule(String group, String resource, List<String> names, String... verbs) {
-        return new PolicyRuleBuilder()
-                .withApiGroups(group)
-                .withResources(resource)
-                .withResourceNames(names)
-                .withVerbs(verbs)
-                .build();
+    private void keepAdmission(Kind<GenericKubernetesResource> kind, boolean starting) {
+        List<ObjectNode> entries = wanted().entries(kind);
+        ObjectNode live = read(kind, wanted().name()).orElse(null);
+        if (entries.isEmpty() && (live == null || !isOurs(live))) {
+            return;
+        }
+        if (live == null) {
+            create(kind, entries, starting);
+            return;
+        }
+        requireOurs(live);
+        ObjectNode next = live.deepCopy();
+        if (!isDeployed(live)) {
+            ArrayNode hooks = next.withArray("/webhooks");
+            for (ObjectNode entry : entries) {
+                if (starting
+                        || hooks.valueStream().noneMatch(hook -> nameOf(hook).equals(nameOf(entry)))) {
+                    hooks.removeIf(hook -> nameOf(hook).equals(nameOf(entry))).add(entry);
+                }
+            }
+            next.withObject("/metadata/annotations").put(OWNER, Key.of(secret).toString());
+            dropUnserved(kind, next, entries.stream().map(Registration::nameOf).collect(Collectors.toSet()));
+        }
+        write(live, next);
     }
 
-    void remove(boolean mutating) {
-        client.fetch(configuration(mutating), new Key("", secret.name()))
-                .ifPresent(found -> new Deletions("The webhooks", () -> null, line -> {})
-                        .pass(
-                                "deleted " + found.getKind() + " " + secret.name(),
-                                "they have no such hook",
-                                () -> true,
-                                () -> client.delete(found)));
+    /** Only at the start: one that goes later has been uninstalled, and must stay away. */
+    private void create(Kind<?> kind, List<ObjectNode> entries, boolean starting) {
+        if (!starting) {
+            throw new IllegalStateException(
+                    "there is no " + kind.name() + " " + wanted().name() + ", so its hooks are not called");
+        }
+        ObjectNode fresh = Manifests.object(kind.apiVersion(), kind.name(), "", wanted().name());
+        // No stored object has this version, so the apply can only create.
+        fresh.withObject("/metadata")
+                .put("resourceVersion", "1")
+                .putObject("annotations")
+                .put(OWNER, Key.of(secret).toString());
+        fresh.putArray("webhooks").addAll(entries);
+        clientConfigs(fresh).forEach(config -> ((ObjectNode) config).put("caBundle", bundle()));
+        try {
+            client.apply(untyped(fresh));
+        } catch (ApiException e) {
+            // Under the manifests' role, whose configuration is applied a moment after the Deployment.
+            if (e.code() != 403) {
+                throw e;
+            }
+        }
     }
 
-    private static Kind<GenericKubernetesResource> configuration(boolean mutating) {
-        return Kind.of(ADMISSION, (mutating ? "Mutating" : "Validating") + "WebhookConfiguration");
+    private static String nameOf(JsonNode hook) {
+        return hook.path("name").asString("");
     }
 
-    private static Map<String, Object> entry(
-            AdmissionHook<?> hook, Map<String, Object> clientConfig, Duration deadline) {
-        Map<String, Object> rule = Map.of(
-                "apiGroups",
-                List.of(hook.kind().group()),
-                "apiVersions",
-                List.of(hook.version()),
-                "resources",
-                List.of(HasMetadata.getPlural(hook.kind().type())),
-                "operations",
-                hook.purpose() == AdmissionHook.Purpose.VALIDATE_DELETE
-                        ? List.of("DELETE")
-                        : List.of("CREATE", "UPDATE"));
-        return Map.of(
-                "name",
-                String.join(
-                                ".",
-                                hook.purpose().name().replace('_', '-'),
-                                hook.kind().name(),
-                                hook.version(),
-                                hook.kind().group().isEmpty()
-                                        ? "core"
-                                        : hook.kind().group())
-                        .toLowerCase(Locale.ROOT),
-                "rules",
-                List.of(rule),
-                "clientConfig",
-                clientConfig,
-                "admissionReviewVersions",
-                List.of("v1"),
-                "sideEffects",
-                "NoneOnDryRun",
-                "failurePolicy",
-                "Fail",
-                "timeoutSeconds",
-                deadline.toSeconds() + 2);
+    private void dropUnserved(Kind<?> kind, ObjectNode configuration, Set<String> served) {
+        ObjectNode annotations = configuration.withObject("/metadata/annotations");
+        ArrayNode hooks = configuration.withArray("/webhooks");
+        List<String> doubted = List.of(annotations.path(UNSERVED).asString("").split(",", -1));
+        List<String> unknown = hooks.valueStream()
+                .map(Registration::nameOf)
+                .filter(name -> !served.contains(name))
+                .toList();
+        if (unknown.isEmpty() || doubted.stream().anyMatch(served::contains)) {
+            annotations.remove(UNSERVED);
+            unservedSince.remove(kind);
+        } else if (!doubted.equals(unknown)) {
+            annotations.put(UNSERVED, String.join(",", unknown));
+            unservedSince.put(kind, clock.nanos());
+        } else {
+            deletions.pass(
+                    "removed " + String.join(", ", unknown) + " from " + kind.name() + " " + wanted().name(),
+                    "no replica serves them",
+                    () -> clock.since(unservedSince.computeIfAbsent(kind, unused -> clock.nanos()))
+                                    .compareTo(PATIENCE)
+                            > 0,
+                    () -> {
+                        hooks.removeIf(hook -> unknown.contains(nameOf(hook)));
+                        return annotations.remove(UNSERVED) != null;
+                    });
+        }
+    }
+
+    /** Sends what has changed, with the CA bundle, on condition that nobody else has written since the read. */
+    private void write(ObjectNode live, ObjectNode next) {
+        clientConfigs(next).forEach(config -> ((ObjectNode) config).put("caBundle", bundle()));
+        if (!next.equals(live)) {
+            List<JsonNode> operations =
+                    new ArrayList<>(JsonPatches.diff(live, next).valueStream().toList());
+            operations.add(Json.object()
+                    .put("op", "replace")
+                    .put("path", "/metadata/resourceVersion")
+                    .set("value", live.at("/metadata/resourceVersion")));
+            GenericKubernetesResource written = client.jsonPatch(untyped(live), operations);
+            if (isDeployed(next)) {
+                disown(written);
+            }
+        }
+    }
+
+    /** A bundle that we held would outlive its hook in a server-side apply, and make a rollback invalid. */
+    private void disown(GenericKubernetesResource object) {
+        List<ManagedFieldsEntry> others = object.getMetadata().getManagedFields().stream()
+                .filter(entry -> !entry.getManager().equals("watchkeeper"))
+                .toList();
+        client.patch(
+                object,
+                Map.of(
+                        "metadata",
+                        Map.of("resourceVersion", object.getMetadata().getResourceVersion(), "managedFields", others)));
+    }
+
+    private static GenericKubernetesResource untyped(JsonNode object) {
+        return Codec.decodeWhatFits(
+                JsonCodec.standard(),
+                Kind.of(
+                        object.path("apiVersion").asString(),
+                        object.path("kind").asString()),
+                Json.bytes(object));
+    }
+
+    /**
+     * A conversion that nobody serves stops the garbage collector and the deletion of namespaces. So when its Service
+     * has gone, only the stored version stays served, which needs none.
+     */
+    void stopConvertingIfUninstalled() {
+        for (String name : wanted().converted().keySet()) {
+            ObjectNode live = read(CRD, name)
+                    .filter(crd -> isDeployed(crd) && !clientConfigs(crd).isEmpty() && isOurs(crd))
+                    .orElse(null);
+            if (live == null
+                    || client.fetch(Service.class, new Key(address.secret().namespace(), address.conversionService()))
+                            .isPresent()) {
+                continue;
+            }
+            if (live.at("/status/storedVersions").size() > 1) {
+                log.error(
+                        "{} has objects stored in several versions, and cannot be read without its conversion. Install the operator again, and run `watchkeeper migrate {}` before you uninstall it",
+                        name,
+                        name);
+                continue;
+            }
+            ObjectNode next = live.deepCopy();
+            next.at("/spec/versions")
+                    .forEach(version -> ((ObjectNode) version)
+                            .put("served", version.path("storage").asBoolean(false)));
+            next.withObject("/spec").putObject("conversion").put("strategy", "None");
+            deletions.pass(
+                    "stopped serving all but the stored version of " + name,
+                    "their conversion has been uninstalled",
+                    () -> true,
+                    () -> {
+                        write(live, next);
+                        return true;
+                    });
+        }
+    }
+
+    /** Deletes the admission configurations, if this install has registered them itself. */
+    void remove() {
+        for (Kind<GenericKubernetesResource> kind : Configurations.KINDS) {
+            read(kind, wanted().name())
+                    .ifPresent(found -> deletions.pass(
+                            "deleted " + kind.name() + " " + wanted().name(),
+                            "they were unregistered",
+                            () -> isOurs(found) && !isDeployed(found),
+                            () -> client.delete(untyped(found))));
+        }
     }
 }

@@ -2,13 +2,21 @@ package dev.watchkeeper.webhook;
 
 import static java.util.Objects.requireNonNull;
 
+import com.sun.net.httpserver.Filter;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.diagnostics.internal.Reply;
+import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.internal.Manifests;
 import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.auth.RotatingKeys;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
@@ -19,19 +27,25 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * A running webhook server. It serves from {@link Builder#start()} until it is closed, whether or not its manager
  * leads.
  */
 public final class Webhooks implements AutoCloseable {
+    static final String READY = "/readyz";
     private static final int BACKLOG = 1024;
+    private static final Duration DRAIN = Duration.ofSeconds(5);
 
     /** Long enough for a handshake on a busy machine. */
     private static final Duration PATIENCE_WHEN_BUSY = Duration.ofSeconds(2);
@@ -39,35 +53,71 @@ public final class Webhooks implements AutoCloseable {
     private final HttpsServer server;
     private final ThreadScheduler threads = new ThreadScheduler();
     private final @Nullable Registration registration;
+    private final boolean behindService;
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private Scheduler.@Nullable Task keeper;
+    private volatile boolean wasReady;
 
     private Webhooks(Builder options) throws IOException {
-        registration = options.registration;
-        Registration.Issued issued = registration == null ? null : registration.certificate();
+        Manager manager = options.manager;
+        Address address = options.selfIssued;
+        Registration issued = address == null ? null : new Registration(manager.client(), address, threads.clock());
         Path directory = options.certificates;
+        registration = issued;
+        behindService = address == null ? System.getenv("KUBERNETES_SERVICE_HOST") != null : address.service() != null;
         SSLContext tls = RotatingKeys.context(
-                () -> issued == null
-                        ? RotatingKeys.Pem.in(requireNonNull(directory))
-                        : new RotatingKeys.Pem(
-                                issued.identity().certificate(),
-                                issued.identity().key()),
+                () -> issued == null ? RotatingKeys.Pem.in(requireNonNull(directory)) : issued.identity(),
                 threads.clock());
         server = HttpsServer.create(options.address, BACKLOG);
         server.setHttpsConfigurator(new HttpsConfigurator(tls));
         var capacity = new Capacity(Runtime.getRuntime().maxMemory());
         var executor = new RequestExecutor(capacity.threads(), PATIENCE_WHEN_BUSY, threads);
         server.setExecutor(executor);
-        options.hooks.forEach((path, hook) -> server.createContext(
-                path,
-                new Endpoint(path, hook, options.deadline, threads, executor, capacity, options.manager.metrics())));
-        server.start();
-        try {
-            if (registration != null && issued != null) {
-                registration.register(options.hooks.values(), port(), issued.authority(), options.deadline);
+        Map<String, Hook> hooks = new HashMap<>(options.hooks);
+        hooks.putAll(Map.of(Configurations.PROBE, Hook.PROBE, Configurations.CONVERSION_PROBE, Hook.PROBE));
+        Filter lastOnItsConnection = Filter.beforeHandler("", exchange -> {
+            if (closed.get()) {
+                exchange.getResponseHeaders().set("Connection", "close");
             }
-        } catch (RuntimeException e) {
-            close();
-            throw e;
+        });
+        hooks.forEach((path, hook) -> server.createContext(
+                        path,
+                        new Endpoint(path, hook, options.deadline, threads, executor, capacity, manager.metrics()))
+                .getFilters()
+                .add(lastOnItsConnection));
+        List<Kind<?>> converted =
+                options.hooks.get(ConversionHook.PATH) instanceof ConversionHook hook ? hook.kinds() : List.of();
+        server.createContext(READY, exchange -> Reply.serve(exchange, executor, () -> readiness(manager, converted)));
+        server.start();
+        manager.livenessCheck("the webhook server", () -> closed.get() ? Optional.empty() : executor.problem());
+        if (issued != null) {
+            try {
+                issued.start(options.configurations(port(), false));
+            } catch (RuntimeException e) {
+                closed.set(true);
+                stop();
+                throw e;
+            }
+            keeper = threads.loop("webhook-registration", issued);
+            manager.diagnose(() -> closed.get() ? List.of() : issued.findings());
         }
+    }
+
+    /**
+     * The manager's readiness would deadlock here, as its lists may need this very conversion. And once it has been
+     * ready, a watch that fails is no reason to refuse everybody's writes.
+     */
+    private Reply readiness(Manager manager, List<Kind<?>> converted) {
+        List<String> problems = wasReady
+                ? List.of()
+                : manager.problems().stream()
+                        .filter(problem -> converted.stream().noneMatch(kind -> problem.startsWith(kind.toString()))
+                                || problem.contains("does not serve"))
+                        .toList();
+        wasReady = problems.isEmpty();
+        return wasReady && !closed.get()
+                ? Reply.text(200, "ok")
+                : Reply.text(503, "not ready\n" + String.join("\n", problems));
     }
 
     /** The manager lends its client and its metrics. What self-issued hooks need joins its {@code rbacRules()}. */
@@ -84,12 +134,42 @@ public final class Webhooks implements AutoCloseable {
         private InetSocketAddress address = new InetSocketAddress(9443);
         private Duration deadline = Duration.ofSeconds(8);
         private @Nullable Path certificates;
-        private @Nullable Registration registration;
+        private @Nullable Address selfIssued;
+        private final ConversionFailures failures;
 
         private Builder(Manager manager) {
             this.manager = manager;
             classes = JsonCodec.of(manager.cluster().serialization());
-            manager.needs(() -> registration == null ? List.of() : registration.rules(hooks.values()));
+            failures = new ConversionFailures(manager.metrics());
+            manager.diagnose(failures::findings);
+            if (!Embedding.of(manager.cluster()).deploys(this::addTo)) {
+                manager.needs(
+                        () -> deployables().map(Deployables::rulesToRegister).orElse(List.of()));
+            }
+        }
+
+        private void addTo(Manifests manifests) {
+            if (selfIssued == null) {
+                // Whoever brings the certificate registers the hooks, and says how the CRDs are converted.
+                conversions.forEach(step -> manifests
+                        .crd(step.from().plural() + "." + step.from().group())
+                        .ifPresent(crd -> crd.withObject("/spec/conversion").put("strategy", "Webhook")));
+            }
+            deployables().ifPresent(parts -> parts.addTo(manifests));
+        }
+
+        private Optional<Deployables> deployables() {
+            return Optional.ofNullable(selfIssued)
+                    .map(where -> new Deployables(where, configurations(address.getPort(), true), address.getPort()));
+        }
+
+        private Configurations configurations(int port, boolean deployed) {
+            Address where = requireNonNull(selfIssued);
+            return new Configurations(
+                    where.secret().name(),
+                    List.copyOf(hooks.values()),
+                    deadline,
+                    path -> where.clientConfig(port, path, deployed));
         }
 
         /** Judges creates and updates, at {@code /validate-GROUP-VERSION-KIND}. */
@@ -111,13 +191,13 @@ public final class Webhooks implements AutoCloseable {
 
         /**
          * Converts between two versions of a custom resource, at {@code /convert}. Conversions are chained, so each
-         * version needs one to and from only one other. Metadata is carried over; fields that either class lacks are
-         * lost.
+         * version needs one to and from only one other. Metadata is carried over. What one version cannot hold waits in
+         * an annotation, and comes back with the object. {@link FieldMapping} writes the usual functions.
          */
         public <A extends HasMetadata, B extends HasMetadata> Builder convert(
                 Class<A> from, Class<B> to, Function<A, B> conversion) {
             conversions.add(new ConversionHook.Step<>(Kind.of(from), Kind.of(to), conversion, classes));
-            hooks.put(ConversionHook.PATH, new ConversionHook(List.copyOf(conversions)));
+            hooks.put(ConversionHook.PATH, new ConversionHook(List.copyOf(conversions), failures));
             return this;
         }
 
@@ -155,17 +235,13 @@ public final class Webhooks implements AutoCloseable {
         }
 
         /**
-         * Issues a certificate, and registers the hooks as reached through port 443 of a Service. It names a Secret
-         * beside that, too.
+         * Issues and renews a certificate for port 443 of a Service, and keeps the API server trusting it. The name is
+         * that of a Secret beside the Service, and of the webhook configurations. If the manifests have not brought
+         * those, they are registered at the start.
          */
         public Builder selfIssued(String name, Key service) {
             requireNoCertificate();
-            registration = new Registration(
-                    manager.client(),
-                    new Key(service.namespace(), name),
-                    service.name() + "." + service.namespace() + ".svc",
-                    (port, path) -> Map.of(
-                            "service", Map.of("namespace", service.namespace(), "name", service.name(), "path", path)));
+            selfIssued = Address.behind(name, service);
             return this;
         }
 
@@ -175,24 +251,19 @@ public final class Webhooks implements AutoCloseable {
          */
         public Builder selfIssuedAt(String name, String host) {
             requireNoCertificate();
-            registration = new Registration(
-                    manager.client(),
-                    new Key("", name),
-                    host,
-                    (port, path) -> Map.of(
-                            "url", "https://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port + path));
+            selfIssued = new Address(new Key("", name), null, host);
             return this;
         }
 
         private void requireNoCertificate() {
-            if (certificates != null || registration != null) {
+            if (certificates != null || selfIssued != null) {
                 throw new IllegalStateException("the webhooks already have a source of certificates");
             }
         }
 
         /** Serves, and then registers the hooks if the certificate is self-issued. */
         public Webhooks start() {
-            if (certificates == null && registration == null) {
+            if (certificates == null && selfIssued == null) {
                 throw new IllegalStateException(
                         "webhooks need certificates(...), selfIssued(...) or selfIssuedAt(...)");
             }
@@ -215,14 +286,44 @@ public final class Webhooks implements AutoCloseable {
      */
     public void unregister() {
         if (registration != null) {
-            registration.remove(true);
-            registration.remove(false);
+            stopKeeping();
+            registration.remove();
         }
     }
 
-    /** Lets requests under way finish for a second. The registration stays, as other replicas may still serve it. */
+    private void stopKeeping() {
+        if (keeper != null) {
+            keeper.cancel();
+            keeper.await(Deadline.after(threads.clock(), Duration.ofSeconds(1)));
+        }
+    }
+
+    /**
+     * Behind a Service, it serves on for 5 s, until the Service has stopped sending requests here. The registration
+     * stays, as other replicas may still serve it.
+     */
     @Override
     public void close() {
+        if (closed.getAndSet(true)) {
+            return;
+        }
+        try {
+            stopKeeping();
+            if (behindService) {
+                threads.clock().sleep(DRAIN);
+                Optional.ofNullable(registration).ifPresent(Registration::stopConvertingIfUninstalled);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (ApiException e) {
+            LoggerFactory.getLogger(Webhooks.class)
+                    .info("Cannot tell whether the conversion is still needed: {}", Text.of(e));
+        } finally {
+            stop();
+        }
+    }
+
+    private void stop() {
         server.stop(1);
         threads.close();
     }

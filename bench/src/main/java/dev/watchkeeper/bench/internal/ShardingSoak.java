@@ -9,7 +9,7 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.leader.internal.Coordinator;
+import dev.watchkeeper.ownership.internal.Partitioning;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.testkit.TestCluster;
@@ -159,9 +159,9 @@ public final class ShardingSoak {
                     .filter(names::contains)
                     .collect(Collectors.groupingBy(holder -> holder, Collectors.counting()));
             return names.size() == members
-                    && shares.values().stream().mapToLong(share -> share).sum() == Coordinator.SHARDS
+                    && shares.values().stream().mapToLong(share -> share).sum() == Partitioning.SHARDS
                     && shares.values().stream()
-                            .allMatch(share -> share <= (Coordinator.SHARDS + members - 1) / members);
+                            .allMatch(share -> share <= (Partitioning.SHARDS + members - 1) / members);
         });
         return (System.nanoTime() - start) / 1e9;
     }

@@ -6,6 +6,7 @@ import dev.watchkeeper.controlplane.internal.Postgres;
 import dev.watchkeeper.simulation.internal.LeaseSimulation;
 import dev.watchkeeper.simulation.internal.Simulation;
 import dev.watchkeeper.simulation.internal.WatchSimulation;
+import dev.watchkeeper.simulation.internal.controllers.ControllerSimulation;
 import dev.watchkeeper.testkit.TestCluster;
 import java.io.Closeable;
 import java.nio.file.Files;

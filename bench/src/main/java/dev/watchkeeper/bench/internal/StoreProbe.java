@@ -47,7 +47,7 @@ public final class StoreProbe {
                     new HttpTransport(cluster, scheduler),
                     scheduler,
                     new ClusterRuntime.Options(
-                            Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE));
+                            Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE, false));
             InformerRegistry informers = runtime.informers();
             InformerHandle<Pod> informer = new InformerHandle<>(informers, Watch.of(Pod.class));
             informers.start();

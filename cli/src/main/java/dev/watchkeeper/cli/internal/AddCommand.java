@@ -48,6 +48,11 @@ final class AddCommand {
         return add(project -> project.addVersion(kind, version));
     }
 
+    @Command(name = "chart", description = "Add a Helm chart, which the build keeps in step with deploy/.")
+    int chart() throws IOException {
+        return add(Project::addChart);
+    }
+
     private int add(Addition addition) throws IOException {
         Edits edits;
         try {
@@ -56,8 +61,7 @@ final class AddCommand {
             throw new UsageException(String.valueOf(e.getMessage()));
         }
         edits.write().forEach(System.err::println);
-        System.err.println(
-                "The next build derives deploy/crds.yaml and deploy/role.yaml again; apply them before you restart the operator.");
+        System.err.println("The next build derives the manifests again.");
         return 0;
     }
 }

@@ -6,6 +6,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.fleet.Host;
+import dev.watchkeeper.packaging.internal.Yaml;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
@@ -26,11 +27,6 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import org.snakeyaml.engine.v2.api.Dump;
-import org.snakeyaml.engine.v2.api.DumpSettings;
-import org.snakeyaml.engine.v2.api.Load;
-import org.snakeyaml.engine.v2.api.LoadSettings;
-import org.snakeyaml.engine.v2.common.FlowStyle;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -189,10 +185,6 @@ record AgentCredentials(Cluster cluster, Client client, Host host) {
                 .put("cluster", "fleet")
                 .put("user", "agent")
                 .put("namespace", host.getMetadata().getNamespace());
-        return new Dump(DumpSettings.builder()
-                        .setDefaultFlowStyle(FlowStyle.BLOCK)
-                        .setSplitLines(false)
-                        .build())
-                .dumpToString(new Load(LoadSettings.builder().build()).loadFromString(Json.text(root)));
+        return Yaml.write(List.of(root));
     }
 }

@@ -22,6 +22,7 @@ import picocli.CommandLine.Command;
             DemoCommand.class,
             NewCommand.class,
             AddCommand.class,
+            CheckCrdsCommand.class,
             MigrateCommand.class,
             DevCommand.class,
             WatchCommand.class,

@@ -11,14 +11,10 @@ import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.intake.Served;
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
 import dev.watchkeeper.recorder.internal.sink.SinkSettings;
-import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.ResourceNames;
-import dev.watchkeeper.transport.internal.RestClient;
-import dev.watchkeeper.transport.internal.http.HttpTransport;
-import dev.watchkeeper.transport.internal.http.RequestObserver;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -185,13 +181,10 @@ final class RecordCommand implements Callable<Integer> {
     }
 
     private static List<Served> served(Cluster cluster) {
-        var threads = new ThreadScheduler();
-        try (var server = new RestClient(new HttpTransport(cluster, threads), RequestObserver.NONE, threads.clock())) {
-            return ResourceNames.all(server).stream()
+        try (var connection = new Connection(cluster)) {
+            return ResourceNames.all(connection.server()).stream()
                     .map(each -> new Served(each.kind(), each.names(), each::answersTo))
                     .toList();
-        } finally {
-            threads.close();
         }
     }
 

@@ -27,13 +27,16 @@ public final class Clients {
     private final Scheduler scheduler;
     private final String defaultNamespace;
     private final LiveReader.Refusals refusals;
+    private final @Nullable DryRun plan;
 
     public Clients(
             RestClient server,
             InformerRegistry informers,
             JsonCodec classes,
             Scheduler scheduler,
-            String defaultNamespace) {
+            String defaultNamespace,
+            @Nullable DryRun plan) {
+        this.plan = plan;
         this.server = server;
         this.informers = informers;
         this.classes = classes;
@@ -52,14 +55,14 @@ public final class Clients {
     }
 
     private LiveClient plain(boolean dryRun) {
-        var requests = new ObjectRequests(server, scheduler.clock(), new RequestLog());
+        var requests = requests(new RequestLog());
         CacheView anyCache = (target, labels) -> informers.cached(target.kind(), target.key()).stream()
                 .filter(cached -> !cached.isPartial())
                 .findFirst()
                 .map(Observed::cached)
                 .orElse(null);
         var reader = new LiveReader(requests, informers, refusals);
-        Writer http = new HttpWriter(requests, PLAIN_FIELD_MANAGER, dryRun);
+        Writer http = last(requests, PLAIN_FIELD_MANAGER, dryRun, "The manager's client");
         Writer writer = new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, http));
         writer = new ConditionsWriter(PLAIN_FIELD_MANAGER, writer);
         writer = dryRun ? writer : new TakeOverWriter(Set.of(), PLAIN_FIELD_MANAGER, target -> false, writer);
@@ -71,6 +74,20 @@ public final class Clients {
                         : write.target().kind().name().equals("Secret"),
                 writer);
         return new LiveClient(requests, informers, classes, defaultNamespace, writer, () -> plain(true));
+    }
+
+    private ObjectRequests requests(RequestLog log) {
+        return new ObjectRequests(server, scheduler.clock(), log, plan);
+    }
+
+    private Writer last(ObjectRequests requests, String fieldManager, boolean dryRun, String name) {
+        Writer http = new HttpWriter(requests, fieldManager, dryRun || plan != null);
+        return plan == null || dryRun ? http : plan.writer(http, requests, name);
+    }
+
+    /** Null unless every write is part of a plan. */
+    public @Nullable DryRun plan() {
+        return plan;
     }
 
     public Session open(WriteScope scope) {
@@ -87,7 +104,7 @@ public final class Clients {
 
         private Session(WriteScope scope) {
             this.scope = scope;
-            requests = new ObjectRequests(server, scheduler.clock(), scope.log());
+            requests = requests(scope.log());
             reader = new LiveReader(requests, informers, refusals);
             Snapshot<?> owner = scope.we().owner();
             ownerCheck = scope.atHome() != null
@@ -120,14 +137,19 @@ public final class Clients {
         /** Asks the server for the objects of a namespace that no cache covers. */
         public List<Observed> list(Kind<?> kind, String namespace) {
             return requests.list(
-                    kind, Request.get(server.discovery().resolve(kind).path(namespace)), true, Observed::live);
+                    kind,
+                    Request.get(server.discovery().resolve(kind).path(namespace)),
+                    object ->
+                            namespace.isEmpty() || namespace.equals(object.key().namespace()),
+                    true,
+                    Observed::live);
         }
 
         private LiveClient client(boolean setsOwner, boolean dryRun) {
             String manager = scope.we().controller();
             Snapshot<?> object = scope.we().owner();
             // From the last writer to the first. A dry run leaves out those that remember or change something.
-            Writer writer = new HttpWriter(requests, manager, dryRun);
+            Writer writer = last(requests, manager, dryRun, plan == null ? "" : manager + " " + object.key());
             if (!dryRun) {
                 writer = new FencingWriter(scope.permit(), scope.memory(), writer);
                 writer = new RecordingWriter(informers, requests, scope, writer);
@@ -142,6 +164,7 @@ public final class Clients {
                     ? writer
                     : new TakeOverWriter(scope.we().formerManagers(), manager, scope.we()::isOwner, writer);
             writer = new OwningWriter(scope, setsOwner, ownerCheck, server.discovery(), writer);
+            writer = dryRun ? writer : new RetiredVersionWriter(reader, writer);
             writer = new PreconditionWriter(scope.caches(), reader, write -> true, writer);
             Writer first = new IdentityWriter(scope, dryRun ? new RequestLog() : scope.log(), scheduler, writer);
             return new LiveClient(
@@ -202,8 +225,7 @@ public final class Clients {
         for (Target<?> target : List.copyOf(memory.unsure.values())) {
             try {
                 if (informers.isWatched(target.kind())) {
-                    new LiveReader(new ObjectRequests(server, scheduler.clock(), log), informers, refusals)
-                            .read(target);
+                    new LiveReader(requests(log), informers, refusals).read(target);
                 }
             } catch (KindNotServedException gone) {
                 // So is the object.

@@ -82,6 +82,7 @@ public final class EventRecorder {
     private final RestClient server;
     private final Scheduler scheduler;
     private final Clock clock;
+    private final boolean enabled;
     private final ThrottledLog failureLog;
 
     @GuardedBy("this")
@@ -93,7 +94,8 @@ public final class EventRecorder {
     @GuardedBy("this")
     private final Map<String, TokenBucket> budgets = new BoundedMap<>(REMEMBERED);
 
-    public EventRecorder(RestClient server, Scheduler scheduler) {
+    public EventRecorder(RestClient server, Scheduler scheduler, boolean enabled) {
+        this.enabled = enabled;
         this.server = server;
         this.scheduler = scheduler;
         clock = scheduler.clock();
@@ -110,7 +112,7 @@ public final class EventRecorder {
                 Text.line(message, 1000),
                 clock.now().truncatedTo(ChronoUnit.SECONDS),
                 fence);
-        if (!enqueue(event.id(), event)) {
+        if (enabled && !enqueue(event.id(), event)) {
             failureLog.warn("Dropped an Event of " + component + ": 20,000 are waiting to be written", null);
         }
     }

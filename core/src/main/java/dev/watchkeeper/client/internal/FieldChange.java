@@ -15,11 +15,11 @@ import tools.jackson.databind.JsonNode;
  * @param steps names and indexes
  * @param hash of the new value, which is not kept
  */
-record FieldChange(List<Object> steps, int hash) {
+public record FieldChange(List<Object> steps, int hash) {
     private static final Pattern PLAIN = Pattern.compile("[\\w-]+");
 
     /** The first {@code most} of them. A list whose length has changed counts as one field. */
-    static List<FieldChange> between(JsonNode before, JsonNode after, int most) {
+    public static List<FieldChange> between(JsonNode before, JsonNode after, int most) {
         List<FieldChange> found = new ArrayList<>();
         collect(Trees.comparable(before), Trees.comparable(after), new ArrayList<>(), found, most);
         return found;
@@ -53,13 +53,21 @@ record FieldChange(List<Object> steps, int hash) {
     }
 
     /** Such as {@code spec.containers[0].image} or {@code metadata.labels["app.kubernetes.io/name"]}. */
-    String path() {
+    public String path() {
         String path = steps.stream()
                 .map(step -> step instanceof Integer
                         ? "[" + step + "]"
                         : PLAIN.matcher((String) step).matches() ? "." + step : "[\"" + step + "\"]")
                 .collect(Collectors.joining());
         return Text.line(path.startsWith(".") ? path.substring(1) : path, 300);
+    }
+
+    public JsonNode valueIn(JsonNode object) {
+        JsonNode value = object;
+        for (Object step : steps) {
+            value = child(value, step);
+        }
+        return value;
     }
 
     /** Whether a set of managed fields holds this one. A list's elements are not told apart. */

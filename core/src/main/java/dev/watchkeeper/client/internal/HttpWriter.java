@@ -74,6 +74,7 @@ record HttpWriter(ObjectRequests requests, String fieldManager, boolean dryRun) 
             Written answer = requests.send(
                     write.target(),
                     Request.write("DELETE", write.target().path(), Request.JSON, options)
+                            .with("dryRun", dryRun ? "All" : "")
                             .guardedBy(write.guard()),
                     false);
             return new Written(

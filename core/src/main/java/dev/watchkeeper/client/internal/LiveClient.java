@@ -83,6 +83,8 @@ public final class LiveClient implements Client {
         return requests.list(
                 kind,
                 Request.get(discovery.resolve(kind).path(namespace)).with("labelSelector", selector),
+                object -> (namespace.isEmpty() || namespace.equals(object.key().namespace()))
+                        && selector.matches(object.labels()),
                 false,
                 (json, metadata) -> Codec.decode(classes, kind, metadata.key(), json));
     }

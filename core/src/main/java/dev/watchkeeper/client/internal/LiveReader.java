@@ -89,6 +89,7 @@ final class LiveReader {
                         target.resource()
                                 .listOfOne(
                                         target.key().namespace(), target.key().name()),
+                        object -> object.key().equals(target.key()),
                         true,
                         Observed::live)
                 .stream()

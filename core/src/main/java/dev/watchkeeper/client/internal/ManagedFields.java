@@ -137,7 +137,7 @@ record ManagedFields(JsonNode entries) {
     }
 
     /** An empty set stands for the field itself, which beside children is spelled as a dot. */
-    private static void union(ObjectNode into, String field, JsonNode more) {
+    static void union(ObjectNode into, String field, JsonNode more) {
         if (!(into.get(field) instanceof ObjectNode existing)) {
             into.set(field, more);
             return;

@@ -16,7 +16,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Single requests about objects: timed, and with a missing object told from a missing kind. */
@@ -24,8 +27,10 @@ final class ObjectRequests {
     private final RestClient server;
     private final Clock clock;
     private final RequestLog log;
+    private final @Nullable DryRun plan;
 
-    ObjectRequests(RestClient server, Clock clock, RequestLog log) {
+    ObjectRequests(RestClient server, Clock clock, RequestLog log, @Nullable DryRun plan) {
+        this.plan = plan;
         this.server = server;
         this.clock = clock;
         this.log = log;
@@ -50,6 +55,10 @@ final class ObjectRequests {
     }
 
     Observed get(Target<?> target) {
+        Observed planned = plan == null ? null : plan.find(target.id());
+        if (planned != null) {
+            return planned;
+        }
         try {
             Written answer = send(target, Request.get(target.path()), true);
             return Observed.live(answer.json().get(), answer.metadata());
@@ -61,18 +70,34 @@ final class ObjectRequests {
         }
     }
 
-    /** Each object's JSON, with its {@code apiVersion} and {@code kind}, turned into a result as it arrives. */
+    /**
+     * Each object's JSON, with its {@code apiVersion} and {@code kind}, turned into a result as it arrives.
+     * {@code selected} is what the request selects.
+     */
     <V> List<V> list(
-            Kind<?> kind, Request request, boolean keepManagedFields, BiFunction<byte[], Metadata, V> convert) {
+            Kind<?> kind,
+            Request request,
+            Predicate<Metadata> selected,
+            boolean keepManagedFields,
+            BiFunction<byte[], Metadata, V> convert) {
         List<V> objects = new ArrayList<>();
         Pager.Items items = Pager.Items.of(
-                raw -> objects.add(convert.apply(
-                        Json.bytes(((ObjectNode) raw.tree())
-                                .put("apiVersion", kind.apiVersion())
-                                .put("kind", kind.name())),
-                        MetadataReader.of(raw))),
+                raw -> {
+                    Metadata metadata = MetadataReader.of(raw);
+                    if (plan == null || plan.find(Target.Id.of(kind, metadata.key())) == null) {
+                        objects.add(convert.apply(
+                                Json.bytes(((ObjectNode) raw.tree())
+                                        .put("apiVersion", kind.apiVersion())
+                                        .put("kind", kind.name())),
+                                metadata));
+                    }
+                },
                 objects::clear);
         requesting(kind, () -> Pager.list(server, request.warning(log::warned), keepManagedFields, items));
+        Stream.ofNullable(plan)
+                .flatMap(planned -> planned.all(kind))
+                .filter(object -> selected.test(object.metadata()))
+                .forEach(object -> objects.add(convert.apply(object.json(), object.metadata())));
         return objects;
     }
 

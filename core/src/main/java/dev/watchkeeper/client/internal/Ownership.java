@@ -106,7 +106,7 @@ public record Ownership(Verdict verdict, Target.@Nullable Id owner, String rival
     /** Unless a mark names a home, the owner was in the child's own cluster, or that is not known. */
     private static boolean isPredecessor(Claimant we, Target.Id owner, @Nullable OwnerMark mark) {
         return owner.equals(Target.Id.of(we.owner().kind(), we.owner().key()))
-                && (mark == null || mark.home().isEmpty()
+                && ((mark == null || mark.home().isEmpty())
                         ? we.isAtHome()
                         : mark.home().equals(we.homeId().get()));
     }

@@ -124,7 +124,7 @@ public final class Trees {
     }
 
     /** An object without what the server changes on every write. */
-    static ObjectNode comparable(JsonNode object) {
+    public static ObjectNode comparable(JsonNode object) {
         ObjectNode copy = Json.object().setAll((ObjectNode) object);
         copy.set(
                 "metadata",
@@ -145,5 +145,15 @@ public final class Trees {
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException(e);
         }
+    }
+
+    /** A JSON merge patch, applied in place. */
+    public static JsonNode merged(JsonNode target, JsonNode patch) {
+        if (!patch.isObject()) {
+            return patch;
+        }
+        ObjectNode result = target instanceof ObjectNode object ? object : Json.object();
+        patch.forEachEntry((name, value) -> result.set(name, merged(result.path(name), value)));
+        return result.removeNulls();
     }
 }

@@ -116,7 +116,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 new MemberLinks<>(home, queue),
                 new ObjectStates(queue, troubles, references),
                 troubles,
-                spec.onDeleted == null
+                spec.onDeleted == null || services.isDryRun()
                         ? new PendingDeletes<>() {}
                         : new Tombstones<>(spec.name, spec.onDeleted, primaries, services, queue),
                 spec.sweeps.stream()
@@ -190,6 +190,24 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         }
         caches.catchUp(key.namespace(), services.clock().nanos());
         return runIfOurs(new WorkQueue.Item<>(key, WorkQueue.Priority.URGENT, List.of(Triggers.EXTERNAL), 0));
+    }
+
+    /** For a plan, of a controller that has not been started. */
+    public Outcome runWhenReady(Key key, Deadline deadline) {
+        var item = new WorkQueue.Item<Key, Trigger>(key, WorkQueue.Priority.URGENT, List.of(Triggers.START), 0);
+        deadline.awaitUntil(() -> parts.refusal(key) == null);
+        Refusal refusal = parts.refusal(key);
+        return refusal != null ? new Outcome.Refused(refusal) : runIfOurs(item);
+    }
+
+    public void awaitMembers(Deadline deadline) {
+        deadline.awaitUntil(() -> {
+            parts.members().run();
+            return parts.members()
+                    .sites()
+                    .allMatch(site -> site.caches().obstacle().isEmpty());
+        });
+        parts.members().run();
     }
 
     private Outcome runIfOurs(WorkQueue.Item<Key, Trigger> item) {

@@ -171,7 +171,7 @@ public final class Diagnostics implements AutoCloseable {
         return Optional.ofNullable(sampledAt).map(clock::since);
     }
 
-    List<InformerStatus> informers() {
+    public List<InformerStatus> informers() {
         return clusters.values().stream()
                 .flatMap(cluster -> cluster.informers().stream())
                 .toList();

@@ -2,6 +2,7 @@ package dev.watchkeeper.runtime.internal;
 
 import java.time.Duration;
 import java.util.concurrent.Future;
+import java.util.function.BooleanSupplier;
 
 /** A moment that several waits share, so that together they end on time. */
 public final class Deadline {
@@ -43,5 +44,16 @@ public final class Deadline {
             Thread.currentThread().interrupt();
         }
         return future.isDone();
+    }
+
+    /** Polls a condition until it holds, the time is up, or the thread is interrupted. */
+    public void awaitUntil(BooleanSupplier condition) {
+        try {
+            while (!condition.getAsBoolean() && !hasPassed()) {
+                clock.sleep(Duration.ofMillis(5));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 }

@@ -1,6 +1,7 @@
 package com.example.widget;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.crd.generator.annotation.AdditionalPrinterColumn;
 import io.fabric8.crd.generator.annotation.PrinterColumn;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 @Version("v1")
 @Plural("widgets")
 @Kind("Widget")
+@AdditionalPrinterColumn(name = "READY", jsonPath = ".status.conditions[?(@.type=='Ready')].status")
 public final class Widget extends CustomResource<Widget.Spec, Widget.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
 
@@ -26,10 +28,9 @@ public final class Widget extends CustomResource<Widget.Spec, Widget.Status> imp
             @Required @PrinterColumn(name = "MESSAGE") @JsonPropertyDescription("The text to publish.")
             String message) {}
 
-    /** What the operator has seen. */
-    public record Status(@Nullable List<Condition> conditions) {}
-
-    public @Nullable List<Condition> conditions() {
-        return getStatus() == null ? null : getStatus().conditions();
-    }
+    /** What the operator has seen. The runtime keeps the generation and the conditions. */
+    public record Status(
+            @Nullable String configMap,
+            @Nullable Long observedGeneration,
+            @Nullable List<Condition> conditions) {}
 }

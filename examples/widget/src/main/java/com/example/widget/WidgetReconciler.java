@@ -1,7 +1,6 @@
 package com.example.widget;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Result;
@@ -13,7 +12,11 @@ import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 public final class WidgetReconciler implements Reconciler<Widget> {
     /** What is declared here is watched, and ends up in the role. */
     public static void install(Manager manager) {
-        manager.controller(Widget.class).owns(ConfigMap.class).reconcile(new WidgetReconciler());
+        manager.controller(Widget.class)
+                .owns(ConfigMap.class)
+                .reportsReady()
+                .plannable()
+                .reconcile(new WidgetReconciler());
     }
 
     @Override
@@ -21,14 +24,13 @@ public final class WidgetReconciler implements Reconciler<Widget> {
         if (resource.getSpec() == null) {
             throw new TerminalException("spec.message is required");
         }
-        context.apply(new ConfigMapBuilder()
+        ConfigMap published = context.apply(new ConfigMapBuilder()
                 .withNewMetadata()
                 .withName(resource.getMetadata().getName() + "-widget")
                 .endMetadata()
                 .addToData("message", resource.getSpec().message())
                 .build());
-        context.applyStatus(new Widget.Status(Conditions.set(
-                resource, resource.conditions(), "Ready", true, "Published", "The message is published.")));
+        context.setStatus(new Widget.Status(published.getMetadata().getName(), null, null));
         return Result.done();
     }
 }

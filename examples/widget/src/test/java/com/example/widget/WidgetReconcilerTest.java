@@ -9,8 +9,7 @@ import dev.watchkeeper.testkit.CrashTest;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
-import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
-import java.io.File;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -19,18 +18,20 @@ import org.junit.jupiter.api.extension.ExtendWith;
 class WidgetReconcilerTest {
     @Test
     void publishesTheMessageAndKeepsItPublished(TestCluster cluster) {
-        ClusterRole role = cluster.client()
-                .rbac()
-                .clusterRoles()
-                .load(new File("deploy/role.yaml"))
-                .item();
-        Cluster confined = Cluster.of(cluster.configWith(role.getRules()));
+        // It runs with no more rights than the build has derived.
+        Cluster confined = Cluster.of(cluster.configWith(Path.of("deploy/role.yaml")));
         Manager manager = cluster.closing(cluster.builder().cluster(confined).build());
         WidgetReconciler.install(manager);
         manager.start();
 
         cluster.client().resource(saying("sample", "Hello")).create();
-        cluster.await(Widget.class, "sample", found -> Conditions.isTrue(found, found.conditions(), "Ready"));
+        cluster.await(
+                Widget.class,
+                "sample",
+                found -> Conditions.isTrue(
+                        found,
+                        found.getStatus() == null ? null : found.getStatus().conditions(),
+                        "Ready"));
         ConfigMap published =
                 cluster.client().configMaps().withName("sample-widget").require();
         assertEquals("Hello", published.getData().get("message"));

@@ -36,8 +36,15 @@ public final class Authority {
     private final KeyPair keys = newKeys();
     private final X500Name name = new X500Name("CN=watchkeeper-ca-" + UUID.randomUUID());
     private final String certificate;
+    private final Instant now;
 
     public Authority() {
+        this(Instant.now());
+    }
+
+    /** One whose certificates are valid from another time. */
+    public Authority(Instant now) {
+        this.now = now;
         try {
             certificate = sign(draft(name, keys)
                     .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
@@ -74,7 +81,6 @@ public final class Authority {
     }
 
     private X509v3CertificateBuilder draft(X500Name subject, KeyPair owner) {
-        Instant now = Instant.now();
         return new JcaX509v3CertificateBuilder(
                 name,
                 new BigInteger(120, random),

@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.scaffold.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.packaging.internal.Chart;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -34,6 +35,10 @@ public final class Project {
     private final String test;
     private final String operator;
     private final String name;
+
+    /** Empty if its Manifests.java does not use DeployFiles. */
+    private final String namespace;
+
     private final List<Model> models = new ArrayList<>();
     private final Edits edits;
 
@@ -50,10 +55,12 @@ public final class Project {
         javaPackage = sources.relativize(directory).toString().replace(File.separatorChar, '.');
         main = "src/main/java/" + javaPackage.replace('.', '/') + "/";
         test = "src/test/java/" + javaPackage.replace('.', '/') + "/";
-        operator = first(Pattern.compile("(\\w+)\\s*\\.configure\\("), text(manifests))
+        operator = first(Pattern.compile("(\\w+)\\s*(?:\\.|::)configure\\b"), text(manifests))
                 .orElse("Operator");
-        name = first(Pattern.compile("\\.withName\\(\"([a-z0-9-]+)\"\\)"), text(manifests))
+        name = first(Pattern.compile("(?:\\.withName|DeployFiles\\s*\\.of)\\(\\s*\"([a-z0-9-]+)\""), text(manifests))
                 .orElse("operator");
+        namespace = first(Pattern.compile("DeployFiles\\s*\\.of\\([^,]*,\\s*\"([a-z0-9-]+)\""), text(manifests))
+                .orElse("");
         for (Path file : filesUnder(directory, 1)) {
             String source = text(file);
             String className = file.getFileName().toString().replaceFirst("\\.java$", "");
@@ -107,6 +114,21 @@ public final class Project {
         return edits;
     }
 
+    public Edits addChart() throws IOException {
+        requireDeployFiles("a chart");
+        var chart = new Chart(root.resolve("deploy"));
+        chart.startingFiles().forEach((file, text) -> edits.create("chart/" + file, text));
+        chart.templates().forEach((file, text) -> edits.create("chart/" + file, text));
+        return edits;
+    }
+
+    private void requireDeployFiles(String what) {
+        if (namespace.isEmpty()) {
+            throw new IllegalArgumentException(what + " needs the manifests that DeployFiles derives, and " + main
+                    + "Manifests.java does not use it; Watchkeeper's CHANGELOG.md has the steps");
+        }
+    }
+
     public Edits addWebhook(String kind) throws IOException {
         Model model = stored(kind);
         return addHook(model, model.kind() + "Webhook", "Webhook", "");
@@ -114,6 +136,7 @@ public final class Project {
 
     /** The new class is a copy of the stored version's, which stays the stored one. */
     public Edits addVersion(String kind, String typed) throws IOException {
+        requireDeployFiles("a version that loses no field in a rollout");
         Model model = stored(kind);
         String version = typed.strip().toLowerCase(Locale.ROOT);
         if (!version.matches("v[1-9]\\d{0,3}((alpha|beta)[1-9]\\d{0,3})?")) {
@@ -152,6 +175,8 @@ public final class Project {
                 javaPackage,
                 "PROJECT",
                 name,
+                "NAMESPACE",
+                namespace.isEmpty() ? "default" : namespace,
                 "KIND",
                 model.kind(),
                 "CLASS",
@@ -160,9 +185,10 @@ public final class Project {
                 added,
                 "SAMPLE",
                 Files.exists(root.resolve(own)) ? own : "sample.yaml");
-        UnaryOperator<String> filled = file -> Pattern.compile("com\\.example\\.widget|PROJECT|KIND|CLASS|ADDED|SAMPLE")
-                .matcher(Templates.read("add/" + file))
-                .replaceAll(found -> Matcher.quoteReplacement(values.get(found.group())));
+        UnaryOperator<String> filled =
+                file -> Pattern.compile("com\\.example\\.widget|PROJECT|NAMESPACE|KIND|CLASS|ADDED|SAMPLE")
+                        .matcher(Templates.read("add/" + file))
+                        .replaceAll(found -> Matcher.quoteReplacement(values.get(found.group())));
         if (!Files.exists(root.resolve(main + HOOKS))) {
             edits.create(main + HOOKS, filled.apply(HOOKS));
             edits.create(test + "WebhookCluster.java", filled.apply("WebhookCluster.java"));

@@ -67,8 +67,7 @@ final class Templates {
     static String clusterScoped(String text) {
         return text.replace(" implements Namespaced", "")
                 .replace("import io.fabric8.kubernetes.api.model.Namespaced;\n", "")
-                .replace("scope: \"Namespaced\"", "scope: \"Cluster\"")
-                .replace("message in a ConfigMap.", "message in a ConfigMap, in the operator's own namespace.")
-                .replace("saying(\"sample\", \"Hello\")))", "saying(run.namespace(), \"Hello\")))");
+                .replace("scope: Namespaced", "scope: Cluster")
+                .replace("message in a ConfigMap.", "message in a ConfigMap, in the operator's own namespace.");
     }
 }

@@ -136,7 +136,7 @@ final class Ledgers<T extends HasMetadata> {
             List<Shard> heirs = shards.values().stream()
                     .filter(shard -> shard.opened && !shard.loaded)
                     .toList();
-            for (String other : others) {
+            for (String other : List.copyOf(others)) {
                 // Opening a ledger takes it from its writer, which a replica without a Lease must not do.
                 if (heirs.stream().noneMatch(heir -> heir.claim.isOpen())) {
                     return;

@@ -121,6 +121,11 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     }
 
     @Override
+    public boolean isDryRun() {
+        return services.isDryRun();
+    }
+
+    @Override
     public Snapshot<T> snapshot() {
         return owner;
     }
@@ -262,7 +267,7 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     @Override
     public <R extends HasMetadata> R ensure(Class<R> type, String name, Supplier<R> first) {
         Kind<R> kind = Kind.of(type);
-        return children().ensure(kind, name, first, used -> references.saw(kind, used.key(), used.resourceVersion()));
+        return children().ensure(kind, name, first, used -> saw(kind, used.key(), used.resourceVersion()));
     }
 
     @Override
@@ -278,10 +283,16 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
                             + "; grant it get and watch on that name, or declare needs(...)",
                     Duration.ZERO);
         }
-        references.saw(kind, key, found.exists() ? found.metadata().resourceVersion() : null);
+        saw(kind, key, found.exists() ? found.metadata().resourceVersion() : null);
         return found.exists()
                 ? Optional.of(Codec.decode(services.clients().classes(), kind, key, found.json()))
                 : Optional.empty();
+    }
+
+    private void saw(Kind<?> kind, Key key, @Nullable String version) {
+        if (!isDryRun()) {
+            references.saw(kind, key, version);
+        }
     }
 
     References.Use references() {
@@ -307,6 +318,9 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     @Override
     public <V> Optional<V> inBackground(String name, Callable<V> work) throws Exception {
         attempt.require();
+        if (isDryRun()) {
+            return Optional.empty();
+        }
         Optional<V> result =
                 parts.background().run(owner, name, work, this::isStillCurrent, () -> attempt.awaitsRetry = true);
         if (result.isEmpty() && spec.awaitsCleanup(owner)) {

@@ -193,6 +193,10 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
     }
 
     private Outcome cleanUp(Snapshot<T> deleting, boolean metadataOnly) throws Exception {
+        if (parts.home().services().isDryRun()) {
+            return new Outcome.Succeeded(
+                    Result.done(), Trouble.Sort.CLEANUP_WAITING, "it is being deleted, and a plan runs no cleanup");
+        }
         Finalizer<T> finalizer = requireNonNull(spec.finalizer);
         ReconcileContext<T> context = context(deleting);
         Observed live = metadataOnly ? context.clients().read(deleting.kind(), key) : null;

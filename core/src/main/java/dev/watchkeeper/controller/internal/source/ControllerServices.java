@@ -39,6 +39,10 @@ public record ControllerServices(
         return member.isEmpty() ? name : name + "@" + member;
     }
 
+    public boolean isDryRun() {
+        return clients.plan() != null;
+    }
+
     public Clock clock() {
         return scheduler.clock();
     }

@@ -36,6 +36,7 @@ public final class ControllerSpec<T extends HasMetadata> {
     public final Set<String> formerManagers = new HashSet<>();
     public String name;
     public boolean reportsReady;
+    public boolean plannable;
 
     /** If so, each member cluster is the home of a controller of its own. */
     public boolean onEveryMember;

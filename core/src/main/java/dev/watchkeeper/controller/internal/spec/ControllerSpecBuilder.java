@@ -44,11 +44,11 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     public ControllerSpecBuilder(Watch<T> watch, Function<ControllerSpec<T>, Controller<T>> registry) {
         this.registry = registry;
         spec = new ControllerSpec<>(watch);
-        spec.home.need(watch.kind(), "status", "patch", "update");
-        spec.home.need(watch.kind(), "", "get");
+        spec.home.need(watch, watch.kind(), "status", "patch", "update");
+        spec.home.need(watch, watch.kind(), "", "get");
         // Setting blockOwnerDeletion takes this where the OwnerReferencesPermissionEnforcement plugin is on.
-        spec.home.need(watch.kind(), "finalizers", "update");
-        spec.home.need(Kind.of(Event.class), "", "create", "patch");
+        spec.home.need(watch, watch.kind(), "finalizers", "update");
+        spec.home.need(watch, Kind.of(Event.class), "", "create", "patch");
     }
 
     @Override
@@ -62,21 +62,29 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> owns(Watch<?> owned) {
-        return watches(Source.of(owned, new Mapping.ByOwner<>(true))).needs(owned.kind(), OWNER_VERBS);
+        watches(Source.of(owned, new Mapping.ByOwner<>(true)));
+        return needsBeside(owned, OWNER_VERBS);
     }
 
     @Override
     public ControllerBuilder<T> ownsElsewhere(Watch<?> owned) {
-        return watches(marked(owned)).needs(owned.kind(), OWNER_VERBS).needs(spec.kind(), "patch");
+        SourceSpec<T, ?> source = marked(owned);
+        watches(source);
+        needsBeside(source.watch, OWNER_VERBS);
+        return needsBeside(spec.watch, "patch");
     }
 
-    private Source<T, ?> marked(Watch<?> owned) {
-        var watch = (WatchSpec<?>) owned;
+    private ControllerBuilder<T> needsBeside(Watch<?> watch, String... verbs) {
+        return set(() -> spec.home.need(watch, watch.kind(), "", verbs));
+    }
+
+    private <S extends HasMetadata> SourceSpec<T, ?> marked(Watch<S> owned) {
+        var watch = (WatchSpec<S>) owned;
         String labels = watch.labels().toString();
-        Watch<?> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
+        Watch<S> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
                 .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL)
                 .everywhere();
-        return Source.of(marked, new Mapping.ByMark<>());
+        return (SourceSpec<T, ?>) Source.<T, S>of(marked, new Mapping.ByMark<>());
     }
 
     @Override
@@ -86,9 +94,9 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> ownsInMembers(Watch<?> owned) {
-        return watchesInMembers(marked(owned))
+        return needsBeside(spec.watch, "patch")
+                .watchesInMembers(marked(owned))
                 .needsInMembers(owned.kind(), OWNER_VERBS)
-                .needs(spec.kind(), "patch")
                 .needsNamed(Namespace.class, "kube-system", "get"); // Its UID names home in the marks.
     }
 
@@ -99,12 +107,12 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> needsInMembers(Kind<?> kind, String... verbs) {
-        return set(() -> spec.inMembers.need(kind, "", verbs));
+        return set(() -> spec.inMembers.need(null, kind, "", verbs));
     }
 
     @Override
     public ControllerBuilder<T> needsSubresource(Kind<?> kind, String subresource, String... verbs) {
-        return set(() -> spec.home.need(kind, subresource, verbs));
+        return set(() -> spec.home.need(null, kind, subresource, verbs));
     }
 
     @Override
@@ -112,7 +120,12 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
         if (name.isEmpty()) {
             throw new IllegalArgumentException("needsNamed takes an object's name; needs is for all of a kind");
         }
-        return set(() -> spec.home.needs.add(new SiteSpec.Need(kind, "", name, List.of(verbs))));
+        return set(() -> spec.home.needs.add(new SiteSpec.Need(kind, "", name, List.of(verbs), null)));
+    }
+
+    @Override
+    public ControllerBuilder<T> plannable() {
+        return set(() -> spec.plannable = true);
     }
 
     @Override
@@ -161,7 +174,8 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
                     "name the former managers as kubectl get --show-managed-fields shows them");
         }
         // The status's managedFields can be changed only through the object.
-        return set(() -> spec.formerManagers.addAll(List.of(names))).needs(spec.watch.kind(), "patch");
+        set(() -> spec.formerManagers.addAll(List.of(names)));
+        return needsBeside(spec.watch, "patch");
     }
 
     @Override
@@ -180,8 +194,8 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
         if (spec.finalizer != null) {
             throw new IllegalStateException("the controller already has the finalizer " + spec.finalizer.name());
         }
-        return set(() -> spec.finalizer = new Finalizer<>(qualifiedName, cleanup, List.of(formerNames)))
-                .needs(spec.watch.kind(), "get", "patch");
+        set(() -> spec.finalizer = new Finalizer<>(qualifiedName, cleanup, List.of(formerNames)));
+        return needsBeside(spec.watch, "get", "patch");
     }
 
     @Override
@@ -240,7 +254,7 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
         if (spec.hasChildrenElsewhere()) {
             spec.finalizer = coveringChildrenElsewhere(spec.finalizer);
-            spec.home.need(Kind.of(ControllerRevision.class), "", "get", "create", "patch", "delete");
+            spec.home.need(spec.watch, Kind.of(ControllerRevision.class), "", "get", "create", "patch", "delete");
         }
         return registry.apply(spec);
     }

@@ -3,11 +3,13 @@ package dev.watchkeeper.controller.internal.spec;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What a controller watches and asks for at home, or in each member cluster. */
 public final class SiteSpec<T extends HasMetadata> {
@@ -15,12 +17,22 @@ public final class SiteSpec<T extends HasMetadata> {
     public final List<Watch<?>> reads = new ArrayList<>();
     public final List<Need> needs = new ArrayList<>();
 
-    /** Requests beyond watching. {@code name} is empty for every object of the kind. */
-    public record Need(Kind<?> kind, String subresource, String name, List<String> verbs) {}
+    /**
+     * Requests beyond watching.
+     *
+     * @param name empty for every object of the kind
+     * @param beside the watch in whose namespaces they are made; null if the user has only declared them
+     */
+    public record Need(
+            Kind<?> kind,
+            String subresource,
+            String name,
+            List<String> verbs,
+            @Nullable WatchSpec<?> beside) {}
 
-    void need(Kind<?> kind, String subresource, String... verbs) {
+    void need(@Nullable Watch<?> beside, Kind<?> kind, String subresource, String... verbs) {
         ForeignAnnotations.refuse(kind.type());
-        needs.add(new Need(kind, subresource, "", List.of(verbs)));
+        needs.add(new Need(kind, subresource, "", List.of(verbs), (WatchSpec<?>) beside));
     }
 
     public boolean isEmpty() {

@@ -33,6 +33,15 @@ public record FieldSelector(String text) {
                 .collect(Collectors.joining(","));
     }
 
+    /** The one name that it selects; empty if it selects any. */
+    public String onlyName() {
+        return terms().filter(term ->
+                        term.group(1).equals("metadata.name") && !term.group(2).equals("!="))
+                .map(term -> term.group(3).replaceAll("\\\\(.)", "$1"))
+                .findFirst()
+                .orElse("");
+    }
+
     public boolean matches(Supplier<JsonNode> object) {
         if (text.isEmpty()) {
             return true;

@@ -115,7 +115,7 @@ public record WatchSpec<T extends HasMetadata>(
                 kind,
                 namespaces,
                 Selector.everything(),
-                new FieldSelector(""),
+                new FieldSelector(fields.onName()),
                 null,
                 has(Flag.OPTIONAL) ? Set.of(Flag.METADATA_ONLY, Flag.OPTIONAL) : Set.of(Flag.METADATA_ONLY));
     }

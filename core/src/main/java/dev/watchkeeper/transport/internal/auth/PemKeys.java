@@ -82,7 +82,7 @@ public final class PemKeys {
     }
 
     /** At least one. Other blocks and text between them are passed over, as one file may hold the key too. */
-    static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
+    public static X509Certificate[] certificates(String pem) throws GeneralSecurityException {
         List<X509Certificate> found = new ArrayList<>();
         for (Matcher block = CERTIFICATE.matcher(pem); block.find(); ) {
             found.add((X509Certificate) CertificateFactory.getInstance("X.509")

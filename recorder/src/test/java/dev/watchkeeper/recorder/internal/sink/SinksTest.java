@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.watchkeeper.recorder.internal.intake.Records;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -24,6 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.MissingNode;
 
 class SinksTest {
@@ -130,7 +130,9 @@ class SinksTest {
                 await().pollInSameThread().atMost(Duration.ofMinutes(1)).until(() -> {
                     consumer.poll(Duration.ofMillis(100))
                             .forEach(record -> read.add(record.key() + " "
-                                    + Records.JSON.readTree(record.value()).get("id")));
+                                    + JsonMapper.shared()
+                                            .readTree(record.value())
+                                            .get("id")));
                     return read.size() >= 4;
                 });
                 assertThat(read).containsExactly("uid-1 1", "uid-0 2", "uid-1 3", "uid-0 4");

@@ -17,6 +17,8 @@ public final class App extends CustomResource<App.Spec, App.Status> implements N
     private static final long serialVersionUID = 1L;
 
     /**
+     * What its user asks for.
+     *
      * @param slots a bit for each child that is wanted at each site
      * @param host the id of its entry in the outside system; the latest owner to name it has it
      * @param member one more member to visit; empty for none

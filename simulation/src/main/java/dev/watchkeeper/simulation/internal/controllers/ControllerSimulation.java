@@ -54,9 +54,10 @@ public final class ControllerSimulation implements Simulation<Action> {
         var met = new BitSet();
         for (long seed = firstSeed; seed < firstSeed + count; seed++) {
             int[] present = IntStream.concat(
-                            Feature.draw(seed).stream().mapToInt(Feature::ordinal),
+                            Feature.draw(seed).stream().mapToInt(List.of(Feature.values())::indexOf),
                             history(seed).stream()
-                                    .mapToInt(step -> features + step.action().ordinal())
+                                    .mapToInt(step ->
+                                            features + List.of(Action.values()).indexOf(step.action()))
                                     .distinct()
                                     .sorted())
                     .toArray();

@@ -60,7 +60,7 @@ final class Referee {
 
     /** Noted and not thrown, since the code under test survives whatever is thrown at it. */
     void violated(String invariant) {
-        violation = violation != null ? violation : "at " + clock.nanos() / 1_000_000 / 1000.0 + " s " + invariant;
+        violation = violation != null ? violation : "at " + Math.round(clock.nanos() / 1e6) / 1e3 + " s " + invariant;
     }
 
     Optional<String> violation() {

@@ -92,6 +92,7 @@ final class TurnLock implements Lock {
             }
 
             @Override
+            @SuppressWarnings("WaitNotInLoop") // Its caller loops.
             public void await() throws InterruptedException {
                 awaitNanos(Long.MAX_VALUE / 4);
             }

@@ -157,7 +157,7 @@ class ReconciliationTest extends OneController {
             first.get(0).close();
             delete(policy);
             failure = request -> request.path().contains("/controllerrevisions") ? refusal(403) : null;
-            operator.apply(manager.controller(App.class));
+            var unused = operator.apply(manager.controller(App.class));
             pass(40);
             assertThat(maps()).hasSize(1);
             assertThat(findings()).singleElement().asString().contains("stuck-finalizer", "--cascade=orphan");

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.Trees;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
@@ -220,19 +221,10 @@ public final class MemoryServer implements Transport {
     private ObjectNode patched(MemoryObjects.Address at, JsonNode patch) {
         ObjectNode live = objects.get(at).deepCopy();
         try {
-            return (ObjectNode) (patch.isArray() ? JsonPatches.apply(patch, live) : merged(live, patch));
+            return (ObjectNode) (patch.isArray() ? JsonPatches.apply(patch, live) : Trees.merged(live, patch));
         } catch (IllegalArgumentException e) {
             throw new MemoryRefusal(422, "Invalid", at, "cannot be patched: " + e.getMessage());
         }
-    }
-
-    private static JsonNode merged(JsonNode target, JsonNode patch) {
-        if (!patch.isObject()) {
-            return patch;
-        }
-        ObjectNode result = target instanceof ObjectNode object ? object : Json.object();
-        patch.forEachEntry((name, value) -> result.set(name, merged(result.path(name), value)));
-        return result.removeNulls();
     }
 
     private static MemoryRefusal notModelled(Request request) {

@@ -49,6 +49,7 @@ final class MemoryWatches {
     }
 
     /** The body of a watch, which blocks its reader. */
+    @SuppressWarnings("JdkObsolete") // SequenceInputStream takes nothing else.
     InputStream open(MemoryKinds.Served kind, MemorySelection selection, long from, Duration timeout) {
         Log log = of(kind);
         Deadline end = Deadline.after(clock, timeout);

@@ -1,0 +1,135 @@
+package dev.watchkeeper.bench.upgrade;
+
+import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.http.HttpTransport;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.http.RequestObserver;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Ten writes a second, through the newest version that is served, as kubectl chooses. Every other write is a label
+ * alone. Each answer must hold the fields that earlier writes were told had been stored.
+ */
+final class BusyUser implements AutoCloseable {
+    static final int OBJECTS = 10;
+
+    private final RestClient server;
+    private final ThreadScheduler threads = new ThreadScheduler();
+    private final Map<String, String> texts = new ConcurrentHashMap<>();
+    private final Set<String> coloured = ConcurrentHashMap.newKeySet();
+    private final Queue<String> refusals = new ConcurrentLinkedQueue<>();
+    private final Queue<String> losses = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger writes = new AtomicInteger();
+    private final Scheduler.Task loop;
+    private int count;
+
+    BusyUser(Cluster cluster) {
+        server = new RestClient(new HttpTransport(cluster, threads), RequestObserver.NONE, threads.clock());
+        loop = threads.loop("writer", () -> {
+            Deadline next = Deadline.after(threads.clock(), Duration.ofMillis(100));
+            writes.incrementAndGet();
+            try {
+                write(count++);
+            } catch (ApiException e) {
+                refusals.add(Text.of(e).replaceAll("w\\d+|\\d{3,}", "N"));
+            }
+            return next.remaining();
+        });
+    }
+
+    private String version() {
+        return server.tree(Request.get("/apis/example.com"))
+                .at("/preferredVersion/version")
+                .asString();
+    }
+
+    private static String path(String version, String name) {
+        return "/apis/example.com/" + version + "/namespaces/default/widgets/" + name;
+    }
+
+    private void write(int number) {
+        String name = "w" + number % OBJECTS;
+        String version = version();
+        String field = version.equals("v1") ? "message" : "text";
+        JsonNode answer;
+        if (!texts.containsKey(name) || number / OBJECTS % 2 == 0) {
+            ObjectNode object =
+                    Json.object().put("apiVersion", "example.com/" + version).put("kind", "Widget");
+            object.putObject("metadata").put("name", name);
+            object.putObject("spec").put(field, "text " + number);
+            answer = server.tree(Request.write("PATCH", path(version, name), Request.APPLY_PATCH, object)
+                    .with("fieldManager", "gitops")
+                    .with("force", true));
+            texts.put(name, "text " + number);
+        } else {
+            ObjectNode patch = Json.object();
+            patch.withObject("/metadata/labels").put("write", "n" + number);
+            if (version.equals("v2") && !coloured.contains(name)) {
+                patch.putObject("spec").put("colour", "red");
+            }
+            answer = server.tree(Request.write("PATCH", path(version, name), Request.MERGE_PATCH, patch)
+                    .with("fieldManager", "person"));
+            if (patch.has("spec")) {
+                coloured.add(name);
+            }
+        }
+        if (!answer.path("spec").path(field).asString("").equals(texts.get(name))
+                || (version.equals("v2")
+                        && coloured.contains(name)
+                        && !answer.at("/spec/colour").asString("").equals("red"))) {
+            losses.add(name + " has " + Json.text(answer.path("spec")));
+        }
+    }
+
+    /** Whether the operator has lately reported every object as ready. */
+    boolean isReconciled() {
+        try {
+            return IntStream.range(0, OBJECTS)
+                    .mapToObj(i -> server.tree(Request.get(path(version(), "w" + i))))
+                    .allMatch(object -> object.at("/status/conditions/0/status")
+                                    .asString("")
+                                    .equals("True")
+                            && object.at("/status/observedGeneration").asLong(0)
+                                    >= object.at("/metadata/generation").asLong() - 1);
+        } catch (ApiException e) {
+            return false;
+        }
+    }
+
+    /** What has happened since the last call, as a table's cells. It throws if a field was lost. */
+    String report() {
+        if (!losses.isEmpty()) {
+            throw new IllegalStateException("a field was lost: " + losses);
+        }
+        List<String> causes =
+                Stream.generate(refusals::poll).takeWhile(Objects::nonNull).toList();
+        causes.stream().distinct().forEach(cause -> System.err.println("    " + Text.line(cause, 300)));
+        return writes.getAndSet(0) + " | " + causes.size();
+    }
+
+    @Override
+    public void close() {
+        loop.cancel();
+        threads.close();
+        server.close();
+    }
+}

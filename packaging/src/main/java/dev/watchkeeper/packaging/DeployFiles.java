@@ -1,0 +1,188 @@
+package dev.watchkeeper.packaging;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.internal.spec.SiteSpec;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
+import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.internal.Manifests;
+import dev.watchkeeper.internal.Roles;
+import dev.watchkeeper.internal.RunningManager;
+import dev.watchkeeper.packaging.internal.Chart;
+import dev.watchkeeper.packaging.internal.CrdComparison;
+import dev.watchkeeper.packaging.internal.ShippedCrds;
+import dev.watchkeeper.packaging.internal.Yaml;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
+import io.fabric8.kubernetes.client.Config;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Derives an operator's manifests from what its code declares. The manager is never started, so no cluster is needed.
+ *
+ * <pre>{@code
+ * DeployFiles.of("widget-operator", "widget-system", WidgetOperator::configure).write(args);
+ * }</pre>
+ *
+ * It writes {@code crds.yaml}, {@code role.yaml}, {@code admission.yaml} and {@code pod-patch.yaml}. If there is a
+ * {@code chart} beside their directory, it writes that chart's templates too.
+ */
+public final class DeployFiles {
+    private static final String HEADER = "# Written by the build. Change the Java code instead.\n";
+    private static final String RBAC = "rbac.authorization.k8s.io";
+
+    private final String name;
+    private final String namespace;
+    private final Function<Manager.Builder, Manager> operator;
+
+    private DeployFiles(String name, String namespace, Function<Manager.Builder, Manager> operator) {
+        this.name = name;
+        this.namespace = namespace;
+        this.operator = operator;
+    }
+
+    /**
+     * The manifests of one operator.
+     *
+     * @param name that of its Deployment and its service account
+     * @param namespace the one that it runs in
+     * @param operator builds the manager, and adds the controllers and webhooks
+     */
+    public static DeployFiles of(String name, String namespace, Function<Manager.Builder, Manager> operator) {
+        return new DeployFiles(name, namespace, operator);
+    }
+
+    /**
+     * Writes the files.
+     *
+     * @param arguments the directory of the CRD generator's output; the directory to write to; and the project's
+     *     version, if its CRDs are to be checked against those of the version before
+     * @throws IllegalStateException before anything is written, if a CRD has changed unsafely
+     */
+    public void write(String... arguments) throws IOException {
+        if (arguments.length < 2) {
+            throw new IllegalArgumentException("give the directory of the generated CRDs, and that of the manifests");
+        }
+        Path deploy = Path.of(arguments[1]);
+        List<ObjectNode> crds = new ArrayList<>();
+        try (Stream<Path> files = Files.list(Path.of(arguments[0]))) {
+            for (Path file : files.sorted().toList()) {
+                crds.addAll(Yaml.read(file));
+            }
+        }
+        Manifests manifests = derive(crds);
+        crds.forEach(DeployFiles::requireConversion);
+        if (arguments.length > 2) {
+            System.out.println(new ShippedCrds(deploy.resolve("shipped")).check(arguments[2], crds));
+        }
+        Map<String, List<ObjectNode>> files = Map.of(
+                "crds.yaml",
+                        Stream.concat(crds.stream(), roles(name + "-crds", manifests.rolesWithCrds()).stream())
+                                .toList(),
+                "role.yaml", roles(name, manifests.roles()),
+                "admission.yaml", manifests.forAdmission(),
+                "pod-patch.yaml", List.of(podPatch(manifests)));
+        for (Map.Entry<String, List<ObjectNode>> file : files.entrySet()) {
+            Files.writeString(deploy.resolve(file.getKey()), HEADER + Yaml.write(file.getValue()));
+        }
+        Path chart = deploy.toAbsolutePath().resolveSibling("chart");
+        if (Files.isDirectory(chart.resolve("templates"))) {
+            for (Map.Entry<String, String> template :
+                    new Chart(deploy).templates().entrySet()) {
+                Files.writeString(chart.resolve(template.getKey()), template.getValue());
+            }
+        }
+    }
+
+    private Manifests derive(List<ObjectNode> crds) {
+        var manifests = new Manifests(name, crds);
+        // Also without webhooks, so that applying this release again removes a later release's hooks.
+        Stream.of("Mutating", "Validating")
+                .forEach(sort -> manifests.admission(
+                        Kind.of("admissionregistration.k8s.io/v1", sort + "WebhookConfiguration"), name + "-webhooks"));
+        List<Runnable> parts = new ArrayList<>();
+        Config config = Config.empty();
+        config.setNamespace(namespace);
+        new Embedding() {
+            @Override
+            public boolean deploys(Consumer<Manifests> edit) {
+                return parts.add(() -> edit.accept(manifests));
+            }
+
+            @Override
+            public void built(RunningManager manager) {
+                parts.add(() -> {
+                    manager.addRulesTo(manifests.roles());
+                    // With this, it mends the managedFields that a rollback leaves behind.
+                    manager.specs().stream()
+                            .filter(spec -> manifests
+                                    .crd(spec.kind().plural() + "."
+                                            + spec.kind().group())
+                                    .isPresent())
+                            .forEach(spec -> manager.allow(
+                                    manifests.roles(),
+                                    new SiteSpec.Need(
+                                            spec.kind(), "", "", List.of("patch"), (WatchSpec<?>) spec.watch)));
+                });
+            }
+        }.addTo(config);
+        Manager manager = operator.apply(Manager.builder().cluster(Cluster.of(config)));
+        try (manager) {
+            if (parts.isEmpty()) {
+                throw new IllegalArgumentException(
+                        "the operator must keep the cluster of the builder that it is given");
+            }
+            parts.forEach(Runnable::run);
+        }
+        return manifests;
+    }
+
+    /** Served without one, versions that differ prune each other's fields. */
+    private static void requireConversion(ObjectNode crd) {
+        ObjectNode converting = crd.deepCopy();
+        converting.withObject("/spec/conversion").put("strategy", "Webhook");
+        CrdComparison.unsafe(converting, crd).stream().findFirst().ifPresent(change -> {
+            throw new IllegalStateException(change + "; give the webhooks one with convert(...) and selfIssued(...)");
+        });
+    }
+
+    private List<ObjectNode> roles(String roleName, Roles roles) {
+        List<ObjectNode> objects = new ArrayList<>();
+        roles.byNamespace().forEach((where, rules) -> {
+            String kind = where.isEmpty() ? "ClusterRole" : "Role";
+            objects.add(Manifests.object(RBAC + "/v1", kind, where, roleName).set("rules", Json.treeOf(rules)));
+            ObjectNode binding = Manifests.object(RBAC + "/v1", kind + "Binding", where, roleName);
+            binding.putObject("roleRef").put("apiGroup", RBAC).put("kind", kind).put("name", roleName);
+            binding.putArray("subjects")
+                    .addObject()
+                    .put("kind", "ServiceAccount")
+                    .put("name", name)
+                    .put("namespace", namespace);
+            objects.add(binding);
+        });
+        return objects;
+    }
+
+    private ObjectNode podPatch(Manifests manifests) {
+        ObjectNode patch = Manifests.object("apps/v1", "Deployment", namespace, name);
+        if (!manifests.podLabels().isEmpty()) {
+            patch.withObject("/spec/template/metadata").set("labels", manifests.podLabels());
+        }
+        if (!manifests.container().isEmpty()) {
+            patch.withArray("/spec/template/spec/containers")
+                    .addObject()
+                    .put("name", "operator")
+                    .setAll(manifests.container());
+        }
+        return patch;
+    }
+}

@@ -1,0 +1,115 @@
+package dev.watchkeeper.packaging.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.YamlLimits;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.snakeyaml.engine.v2.api.DumpSettings;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.lowlevel.Present;
+import org.snakeyaml.engine.v2.api.lowlevel.Serialize;
+import org.snakeyaml.engine.v2.common.FlowStyle;
+import org.snakeyaml.engine.v2.common.ScalarStyle;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import org.snakeyaml.engine.v2.nodes.Tag;
+import org.snakeyaml.engine.v2.schema.CoreSchema;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Manifests as text. */
+public final class Yaml {
+    public static final int MOST_BYTES = 16 << 20;
+    private static final YamlLimits LIMITS = new YamlLimits(1_000_000, MOST_BYTES);
+
+    /** What every version of YAML reads as the same string without quotes. */
+    private static final Pattern PLAIN =
+            Pattern.compile("(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z/][\\w./-]*");
+
+    private Yaml() {}
+
+    public static List<ObjectNode> read(Path file) throws IOException {
+        return read(Files.readString(file), file.toString());
+    }
+
+    /** The objects in some documents, and in their lists. */
+    public static List<ObjectNode> read(String text, String name) {
+        List<ObjectNode> objects = new ArrayList<>();
+        try {
+            LIMITS.check(text.getBytes(UTF_8), name);
+            for (Object document : new Load(YamlLimits.settings()
+                            .setSchema(new CoreSchema())
+                            .setUseMarks(false)
+                            .setAllowDuplicateKeys(true)
+                            .build())
+                    .loadAllFromString(text)) {
+                if (document instanceof Map<?, ?> && Json.treeOf(document) instanceof ObjectNode object) {
+                    (object.has("items") ? object.get("items").valueStream() : Stream.of(object))
+                            .filter(JsonNode::isObject)
+                            .forEach(each -> objects.add((ObjectNode) each));
+                }
+            }
+        } catch (YamlEngineException e) {
+            throw new IllegalArgumentException(name + " is not YAML"
+                    + (e instanceof MarkedYamlEngineException marked
+                            ? marked.getProblemMark()
+                                            .map(mark -> " at line " + (mark.getLine() + 1))
+                                            .orElse("") + ": " + marked.getProblem()
+                            : ""));
+        }
+        return objects;
+    }
+
+    public static String write(List<? extends JsonNode> documents) {
+        DumpSettings settings = DumpSettings.builder().setSplitLines(false).build();
+        return documents.stream()
+                .map(document -> new Present(settings)
+                        .emitToString(new Serialize(settings)
+                                .serializeOne(node(document))
+                                .iterator()))
+                .collect(Collectors.joining("---\n"));
+    }
+
+    private static Node node(JsonNode value) {
+        if (value.isObject()) {
+            return new MappingNode(
+                    Tag.MAP,
+                    value.propertyStream()
+                            .map(member -> new NodeTuple(text(member.getKey()), node(member.getValue())))
+                            .toList(),
+                    FlowStyle.BLOCK);
+        }
+        if (value.isArray()) {
+            boolean words = value.size() < 9 && value.valueStream().allMatch(JsonNode::isString);
+            return new SequenceNode(
+                    Tag.SEQ, value.valueStream().map(Yaml::node).toList(), words ? FlowStyle.FLOW : FlowStyle.BLOCK);
+        }
+        return value.isString()
+                ? text(value.asString())
+                : new ScalarNode(
+                        value.isNull()
+                                ? Tag.NULL
+                                : value.isBoolean() ? Tag.BOOL : value.isIntegralNumber() ? Tag.INT : Tag.FLOAT,
+                        Json.text(value),
+                        ScalarStyle.PLAIN);
+    }
+
+    private static Node text(String text) {
+        return new ScalarNode(
+                Tag.STR, text, PLAIN.matcher(text).matches() ? ScalarStyle.PLAIN : ScalarStyle.DOUBLE_QUOTED);
+    }
+}

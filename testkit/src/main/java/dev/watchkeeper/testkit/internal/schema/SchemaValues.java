@@ -1,0 +1,223 @@
+package dev.watchkeeper.testkit.internal.schema;
+
+import dev.watchkeeper.transport.internal.json.Json;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.random.RandomGenerator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.BooleanNode;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
+
+/** Values that a CRD's schema allows, as far as that can be told without the server, which has the last word. */
+public final class SchemaValues {
+    private static final int DEEPEST = 6;
+
+    /** For a string with a pattern or a format, the first few of these that fit. */
+    private static final List<String> TEXTS = List.of(
+            "alpha",
+            "beta",
+            "gamma-3",
+            "a1",
+            "b2",
+            "ALPHA",
+            "BETA",
+            "a_b",
+            "1",
+            "2",
+            "2Gi",
+            "3Gi",
+            "5m",
+            "10m",
+            "1.2.3",
+            "1.2.4",
+            "v1.2.3",
+            "a.example.com",
+            "b.example.com",
+            "a@example.com",
+            "b@example.com",
+            "https://a.example.com",
+            "https://b.example.com",
+            "example.com/app:1",
+            "/data",
+            "/other",
+            "192.0.2.1",
+            "192.0.2.2",
+            "192.0.2.0/24",
+            "0 1 * * *",
+            "0 2 * * *");
+
+    private static final Map<String, List<String>> BY_FORMAT = Map.of(
+            "date-time", List.of("2030-01-01T00:00:00Z", "2030-01-02T00:00:00Z"),
+            "date", List.of("2030-01-01", "2030-01-02"),
+            "duration", List.of("5m", "10m"),
+            "byte", List.of("YWxwaGE=", "YmV0YQ=="),
+            "uri", List.of("https://a.example.com", "https://b.example.com"),
+            "email", List.of("a@example.com", "b@example.com"),
+            "ipv4", List.of("192.0.2.1", "192.0.2.2"),
+            "cidr", List.of("192.0.2.0/24", "198.51.100.0/24"),
+            "uuid", List.of("00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"));
+
+    /** A field whose name says what it holds gets such a value first. */
+    private static final Map<String, List<String>> BY_NAME = new TreeMap<>(Map.of(
+            "(?i).*image", List.of("example.com/app:1", "example.com/app:2"),
+            "(?i).*(storage|size|memory|capacity|quota)", List.of("2Gi", "3Gi"),
+            "(?i).*cpu", List.of("200m", "300m"),
+            "(?i).*(interval|period|timeout|ttl|duration)", List.of("5m", "10m"),
+            "(?i).*(schedule|cron)", List.of("0 1 * * *", "0 2 * * *"),
+            "(?i).*(url|endpoint)", List.of("https://a.example.invalid", "https://b.example.invalid")));
+
+    private SchemaValues() {}
+
+    /** Two or three values for a field, the plainest first; none if no known value fits. */
+    public static List<JsonNode> of(String name, JsonNode schema, JsonNode like) {
+        if (schema.has("enum")) {
+            return schema.get("enum")
+                    .valueStream()
+                    .filter(value -> !value.isNull())
+                    .toList();
+        }
+        return switch (schema.path("type")
+                .asString(schema.has("x-kubernetes-int-or-string") ? (like.isNumber() ? "integer" : "string") : "")) {
+            case "boolean" -> List.of(BooleanNode.TRUE, BooleanNode.FALSE);
+            case "integer", "number" -> numbers(name, schema, like);
+            case "string" -> texts(name, schema, like);
+            case "array" -> lists(name, schema, like);
+            default -> objects(name, schema, like);
+        };
+    }
+
+    private static List<JsonNode> numbers(String name, JsonNode schema, JsonNode like) {
+        long step = Math.max(1, schema.path("multipleOf").asLong(1));
+        double least = schema.path("minimum").asDouble(0)
+                + (schema.path("exclusiveMinimum").asBoolean(false) ? 1 : 0);
+        double most = schema.path("maximum").asDouble(Integer.MAX_VALUE)
+                - (schema.path("exclusiveMaximum").asBoolean(false) ? 1 : 0);
+        long base = like.isNumber()
+                ? like.asLong(0)
+                : Math.max((long) Math.ceil(least), name.matches("(?i).*port") ? 8080 : 1);
+        return LongStream.of(base + step, base + 2 * step, base, base - step, (long) most, (long) Math.ceil(least))
+                .map(value -> value / step * step)
+                .filter(value -> value >= least && value <= most && !(like.isNumber() && value == like.asLong(0)))
+                .distinct()
+                .limit(2)
+                .mapToObj(Json::treeOf)
+                .toList();
+    }
+
+    private static List<JsonNode> texts(String name, JsonNode schema, JsonNode like) {
+        String sample = like.isString() ? like.asString() : "";
+        Matcher digit = Pattern.compile("[0-7](?=\\D*$)").matcher(sample);
+        Stream<String> similar = digit.find()
+                ? IntStream.of(1, 2)
+                        .mapToObj(more ->
+                                digit.replaceFirst(found -> Integer.toString(Integer.parseInt(found.group()) + more)))
+                : Stream.of(sample + "a", sample + "b").filter(text -> !sample.isEmpty());
+        Stream<String> named = BY_NAME.entrySet().stream()
+                .filter(each -> name.matches(each.getKey()))
+                .flatMap(each -> each.getValue().stream());
+        List<String> formatted = BY_FORMAT.get(schema.path("format").asString(""));
+        int shortest = schema.path("minLength").asInt(0);
+        return (formatted != null
+                        ? formatted.stream()
+                        : Stream.of(similar, named, TEXTS.stream()).flatMap(texts -> texts))
+                .map(text -> text + "a".repeat(Math.max(0, shortest - text.length())))
+                .filter(text -> !text.equals(sample)
+                        && text.length() <= schema.path("maxLength").asInt(Integer.MAX_VALUE)
+                        && matches(schema, text))
+                .distinct()
+                .limit(2)
+                .<JsonNode>map(StringNode::valueOf)
+                .toList();
+    }
+
+    public static boolean matches(JsonNode schema, String text) {
+        try {
+            return Pattern.compile(schema.path("pattern").asString(""))
+                    .matcher(text)
+                    .find();
+        } catch (PatternSyntaxException onlyInGo) {
+            return true;
+        }
+    }
+
+    private static List<JsonNode> lists(String name, JsonNode schema, JsonNode like) {
+        List<JsonNode> elements = of(name.replaceFirst("s$", ""), schema.path("items"), like.path(0));
+        int least = Math.max(1, schema.path("minItems").asInt(0));
+        return elements.isEmpty()
+                ? List.of()
+                : IntStream.range(0, elements.size())
+                        .<JsonNode>mapToObj(first -> Json.object()
+                                .arrayNode()
+                                .addAll(IntStream.range(0, least)
+                                        .mapToObj(i -> elements.get((first + i) % elements.size()))
+                                        .toList()))
+                        .toList();
+    }
+
+    /** With the required fields, those of the sample, and those that tell one element of a list from another. */
+    private static List<JsonNode> objects(String name, JsonNode schema, JsonNode like) {
+        Set<String> needed = new LinkedHashSet<>(like.propertyNames());
+        Stream.of("required", "x-kubernetes-list-map-keys")
+                .forEach(keyword -> schema.path(keyword).forEach(each -> needed.add(each.asString())));
+        Stream.of("name", "key").filter(schema.path("properties")::has).forEach(needed::add);
+        return IntStream.of(0, 1)
+                .<JsonNode>mapToObj(variant -> {
+                    ObjectNode object = Json.object();
+                    if (!schema.has("properties")) {
+                        JsonNode values = schema.path("additionalProperties").isObject()
+                                ? schema.get("additionalProperties")
+                                : Json.object().put("type", "string");
+                        of(name, values, MissingNode.getInstance()).stream()
+                                .findFirst()
+                                .ifPresent(value -> object.set(TEXTS.get(variant), value));
+                        return object;
+                    }
+                    for (String field : needed) {
+                        List<JsonNode> values =
+                                of(field, schema.path("properties").path(field), like.path(field));
+                        if (!values.isEmpty() || like.has(field)) {
+                            object.set(field, values.isEmpty() ? like.get(field) : values.get(variant % values.size()));
+                        }
+                    }
+                    return object;
+                })
+                .distinct()
+                .toList();
+    }
+
+    /** A value in which each optional field is there or not by chance; the missing node if none can be found. */
+    public static JsonNode random(String name, JsonNode schema, RandomGenerator random, int depth) {
+        if (schema.has("properties")) {
+            ObjectNode object = Json.object();
+            schema.get("properties").forEachEntry((field, inner) -> {
+                boolean required = schema.path("required")
+                        .valueStream()
+                        .anyMatch(each -> each.asString().equals(field));
+                if (required || (depth < DEEPEST && random.nextInt(4) > 0)) {
+                    object.set(field, random(field, inner, random, depth + 1));
+                }
+            });
+            return object.removeIf(JsonNode::isMissingNode);
+        }
+        if (schema.path("items").has("properties")) {
+            return Json.object()
+                    .arrayNode()
+                    .addAll(Stream.generate(() -> random(name, schema.get("items"), random, depth + 1))
+                            .limit(Math.max(schema.path("minItems").asInt(0), 1 + random.nextInt(2)))
+                            .toList());
+        }
+        List<JsonNode> values = of(name, schema, MissingNode.getInstance());
+        return values.isEmpty() ? MissingNode.getInstance() : values.get(random.nextInt(values.size()));
+    }
+}
