@@ -1,46 +1,96 @@
 package dev.watchkeeper.testkit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Client;
-import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.testkit.internal.run.Setup;
+import dev.watchkeeper.testkit.internal.run.State;
+import dev.watchkeeper.testkit.internal.run.Step;
+import dev.watchkeeper.testkit.internal.search.Replay;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out whether a controller reaches the same end when it is disturbed. The scenario runs once undisturbed, and
- * then once for each fault, in a new namespace each time:
+ * Finds out whether an operator reaches the same end when it is disturbed. The steps run undisturbed, and then once for
+ * each fault, in a new namespace each time: a crash before and after each write, a write that fails or whose answer is
+ * lost, a watch that lags, and states that are never seen. Workloads become Ready by themselves.
  *
- * <ol>
- *   <li>a crash after each write in turn, before the controller learns that it succeeded;
- *   <li>each watched kind's changes held back during each step, while the others arrive;
- *   <li>the changes of each run of steps missed altogether, and then a relist.
- * </ol>
- *
- * Objects outside the namespace, such as cluster-scoped owners, are compared too if their name or namespace contains
- * that of the run. Faults are tried from the smallest, and the first whose end state differs is reported, with the
- * difference.
+ * <p>An {@link Exploration} makes up the steps too.
  */
 public final class CrashTest {
     /**
-     * One run of the scenario.
+     * One run. In the JSON that its methods take, {@code <namespace>} stands for the run's.
      *
      * @param client goes straight to the server, in this run's namespace
      * @param directory for whatever stands for the outside world; its files are part of the end state
      */
-    public record Run(String namespace, Client client, Path directory) {}
+    public record Run(String namespace, Client client, Path directory) {
+        /** Creates an object, or gives the one that is there this spec or data. */
+        public void apply(String json) {
+            GenericKubernetesResource wanted = parse(json);
+            GenericKubernetesResource live = find(wanted).orElse(null);
+            if (live == null) {
+                client.create(wanted);
+            } else {
+                client.jsonPatch(
+                        live,
+                        wanted.getAdditionalProperties().entrySet().stream()
+                                .map(field ->
+                                        Map.of("op", "add", "path", "/" + field.getKey(), "value", field.getValue()))
+                                .toList());
+            }
+        }
 
-    private final ControlPlane plane;
-    private final BiConsumer<Manager, Run> operator;
-    private final List<Action<Run>> steps = new ArrayList<>();
-    private final List<String> ignored = new ArrayList<>();
+        /** Changes one field of the object that some JSON names. */
+        public void replace(String json, String pointer, Object value) {
+            client.jsonPatch(
+                    find(parse(json)).orElseThrow(), List.of(Map.of("op", "replace", "path", pointer, "value", value)));
+        }
 
-    private CrashTest(ControlPlane plane, BiConsumer<Manager, Run> operator) {
-        this.plane = plane;
-        this.operator = operator;
+        /** Deletes the object that some JSON names, if it is there. */
+        public void delete(String json) {
+            find(parse(json)).ifPresent(client::delete);
+        }
+
+        private GenericKubernetesResource parse(String json) {
+            return Codec.decodeWhatFits(
+                    JsonCodec.standard(),
+                    Kind.of("v1", "Object"),
+                    json.replace(State.NAMESPACE, namespace).getBytes(UTF_8));
+        }
+
+        private Optional<GenericKubernetesResource> find(GenericKubernetesResource named) {
+            return client.fetch(Kind.of(named.getApiVersion(), named.getKind()), Key.of(named));
+        }
+    }
+
+    /** Reads an outside system. */
+    @FunctionalInterface
+    public interface Observer {
+        /** What this run has made there: a map, a collection or a text, whose entries are compared by name. */
+        Object observe(Run run) throws Exception;
+    }
+
+    private final Setup setup;
+    private final List<Step> steps = new ArrayList<>();
+    private @Nullable Step like;
+    private @Nullable Step unlike;
+
+    private CrashTest(Setup setup) {
+        this.setup = setup;
+        setup.namesItsRun = true;
     }
 
     /**
@@ -48,74 +98,68 @@ public final class CrashTest {
      * memory between calls.
      */
     public static CrashTest of(TestCluster cluster, BiConsumer<Manager, Run> operator) {
-        return new CrashTest(cluster.controlPlane(), operator);
+        return new CrashTest(new Setup(cluster.controlPlane(), operator));
     }
 
-    /** Adds a step. The controller comes to rest after each, unless a fault keeps it from seeing. */
+    /** Adds a step. The operator comes to rest after each, unless a fault keeps it from seeing. */
     public CrashTest step(Action<Run> step) {
-        steps.add(step);
+        steps.add(new Step("your step " + (steps.size() + 1), "", false, step));
         return this;
     }
 
     /**
-     * Leaves a field out of the comparison, as {@code /status/attempts}. UIDs, times, versions and generated names
-     * always are.
+     * Adds a step after which the workloads that it changes never become Ready, as with an image that does not exist.
      */
-    public CrashTest ignoring(String jsonPointer) {
-        ignored.add(jsonPointer);
+    public CrashTest unhealthyStep(Action<Run> step) {
+        steps.add(new Step("your step " + (steps.size() + 1), "", false, step).withBrokenWorkloads());
+        return this;
+    }
+
+    /** The steps must end as this one alone does. */
+    public CrashTest endingLike(Action<Run> step) {
+        like = new Step("", "", false, step);
+        return this;
+    }
+
+    /** The steps must end otherwise than this one alone does, in more than the spec. */
+    public CrashTest endingUnlike(Action<Run> step) {
+        unlike = new Step("", "", false, step);
+        return this;
+    }
+
+    /** As {@link Exploration#ignoring}. */
+    public CrashTest ignoring(String what) {
+        setup.ignored.add(what);
+        return this;
+    }
+
+    /** As {@link Exploration#observing}. */
+    public CrashTest observing(Observer state) {
+        setup.observers.add(state);
+        return this;
+    }
+
+    /** As {@link Exploration#cleaningUp}. */
+    public CrashTest cleaningUp(Action<Run> cleanup) {
+        setup.cleanups.add(cleanup);
+        return this;
+    }
+
+    /** As {@link Exploration#invariant}. */
+    public CrashTest invariant(String name, Action<Run> assertion) {
+        setup.invariants.put(name, assertion);
         return this;
     }
 
     /**
      * Runs everything, and returns how many faults were tried.
      *
-     * @throws AssertionError naming the smallest fault that changes the end state, or a write to an object that is not
-     *     the run's
+     * @throws AssertionError with each distinct failure, or if no reconcile succeeds without a fault
      */
     public int run() {
         if (steps.isEmpty()) {
             throw new IllegalStateException("a crash test needs at least one step");
         }
-        try {
-            List<String> expected;
-            List<FaultProxy.Request> requests;
-            try (var trial = new Trial(plane, operator, ignored, new Trial.Undisturbed())) {
-                trial.play(steps);
-                trial.requireWritesOfThisRun();
-                requests = trial.requests();
-                expected = trial.endState(requests);
-            }
-            List<Trial.Disturbance> faults = faults(requests);
-            for (Trial.Disturbance fault : faults) {
-                try (var trial = new Trial(plane, operator, ignored, fault)) {
-                    trial.play(steps);
-                    trial.requireWritesOfThisRun();
-                    trial.requireEndState(expected, requests);
-                }
-            }
-            return faults.size();
-        } catch (Exception e) {
-            throw new AssertionError("the scenario failed: " + e, e);
-        }
-    }
-
-    private List<Trial.Disturbance> faults(List<FaultProxy.Request> requests) {
-        List<Trial.Disturbance> faults = new ArrayList<>();
-        IntStream.rangeClosed(1, (int) requests.stream().filter(Trial.WRITES).count())
-                .forEach(write -> faults.add(new Trial.Crash(write)));
-        List<String> watched = requests.stream()
-                .filter(FaultProxy.Request::isWatch)
-                .map(request -> request.path().replaceFirst(".*/", ""))
-                .distinct()
-                .sorted()
-                .toList();
-        IntStream.rangeClosed(1, steps.size())
-                .forEach(step -> watched.forEach(plural -> faults.add(new Trial.Delay(plural, step))));
-        for (int length = 1; length <= steps.size(); length++) {
-            for (int first = 1; first + length - 1 <= steps.size(); first++) {
-                faults.add(new Trial.Miss(first, first + length - 1));
-            }
-        }
-        return faults;
+        return Replay.run(setup, steps, like, unlike);
     }
 }

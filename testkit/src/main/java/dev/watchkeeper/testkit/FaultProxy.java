@@ -146,14 +146,6 @@ public final class FaultProxy implements AutoCloseable {
         return (int) requests.stream().filter(matching).count();
     }
 
-    void healBodies() {
-        rules.removeIf(rule -> rule.fault.isOfBody());
-    }
-
-    boolean isCarrying(Predicate<Request> matching) {
-        return relays.stream().anyMatch(relay -> relay.carries(matching));
-    }
-
     void note(Request request) {
         requests.add(request);
     }

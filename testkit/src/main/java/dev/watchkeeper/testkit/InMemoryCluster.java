@@ -18,6 +18,7 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.testkit.internal.memory.MemoryKinds;
 import dev.watchkeeper.testkit.internal.memory.MemoryObjects;
 import dev.watchkeeper.testkit.internal.memory.MemoryServer;
+import dev.watchkeeper.testkit.internal.schema.ReadyStatus;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Transport;
@@ -156,7 +157,10 @@ public final class InMemoryCluster implements AutoCloseable {
     public <T extends HasMetadata> void markReady(Class<T> type, String name) {
         T workload = get(type, name)
                 .orElseThrow(() -> new AssertionError("there is no " + type.getSimpleName() + " " + name));
-        give(decode(((ObjectNode) classes().tree(workload)).set("status", ReadyStatus.of(workload)), type));
+        give(decode(
+                ((ObjectNode) classes().tree(workload))
+                        .set("status", ReadyStatus.of(classes().tree(workload))),
+                type));
     }
 
     /** A stored object in {@code default}, or a cluster-scoped one. */

@@ -7,6 +7,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.PodBehavior;
 import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.testkit.internal.schema.ReadyStatus;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -202,7 +203,7 @@ public final class TestCluster implements AutoCloseable {
      * without {@link WithWorkloads}.
      */
     public <T extends HasMetadata> void markReady(Class<T> type, String name) {
-        ObjectNode patch = Json.object().set("status", ReadyStatus.of(await(type, name, any -> true)));
+        ObjectNode patch = Json.object().set("status", ReadyStatus.of(Json.treeOf(await(type, name, any -> true))));
         client.resources(type)
                 .withName(name)
                 .subresource("status")
@@ -235,10 +236,7 @@ public final class TestCluster implements AutoCloseable {
 
     /** Waits up to a minute for a manager to be ready, with nothing due or running and no reconcile for 300 ms. */
     public void awaitQuiescence(Manager manager) {
-        awaitQuiescence(manager, () -> false);
-    }
 
-    void awaitQuiescence(Manager manager, BooleanSupplier giveUp) {
         var quietSince = new AtomicLong(System.nanoTime());
         var lastCount = new AtomicLong(-1);
         await(
@@ -249,7 +247,7 @@ public final class TestCluster implements AutoCloseable {
                     if (lastCount.getAndSet(count) != count || busy) {
                         quietSince.set(System.nanoTime());
                     }
-                    return giveUp.getAsBoolean() || System.nanoTime() - quietSince.get() > MILLISECONDS.toNanos(300);
+                    return System.nanoTime() - quietSince.get() > MILLISECONDS.toNanos(300);
                 },
                 () -> "the manager did not come to rest: " + manager.problems() + manager.findings());
     }

@@ -78,7 +78,7 @@ public final class UserIndex<T extends HasMetadata> {
         this.function = function;
         this.cache = cache;
         this.scheduler = scheduler;
-        troubles = new Troubles("An index", scheduler.clock());
+        troubles = new Troubles("An index", scheduler);
     }
 
     synchronized void invalidate(Key key) {

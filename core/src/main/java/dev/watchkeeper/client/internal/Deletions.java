@@ -16,8 +16,10 @@ import org.slf4j.LoggerFactory;
  *
  * @param story hears each line that is logged
  */
-public record Deletions(String actor, Permit permit, Consumer<String> story) {
-    private static final Logger log = LoggerFactory.getLogger(Deletions.class);
+public record Deletions(String actor, Permit permit, Consumer<String> story, Logger log) {
+    public Deletions(String actor, Permit permit, Consumer<String> story) {
+        this(actor, permit, story, LoggerFactory.getLogger(Deletions.class));
+    }
 
     /** The deed itself. It says false if it found nothing left to do. */
     public interface Effect<E extends Exception> {

@@ -109,7 +109,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         InformerHandle<T> primaries = new InformerHandle<>(services.informers(), spec.watch).filled();
         caches = new CacheSet<>(spec, services.informers(), primaries);
         var home = new Site<>(Claimant.HOME, spec, services, caches, new Fights(clock), services.clusterId(), members);
-        var troubles = new Troubles(services.qualified(spec.name), clock);
+        var troubles = new Troubles(services.qualified(spec.name), services.scheduler());
         var references = new References(spec.name, caches, services, queue, troubles);
         parts = new ControllerParts<>(
                 home,
@@ -328,6 +328,19 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     @Override
     public void unwatch(Source<T, ?> source) {
         router.remove(source);
+    }
+
+    /** Whether nothing is due or running. */
+    public boolean isIdle() {
+        WorkQueue.Stats stats = queue.stats();
+        return stats.urgent() + stats.background() + stats.running() == 0
+                && parts.background().isIdle();
+    }
+
+    /** For a test: as if enough time had passed for every retry, delay and sweep. */
+    public void hurry() {
+        queue.hurry(key -> true);
+        parts.sweepers().forEach(Sweeper::sweepSoon);
     }
 
     public ControllerSpec<T> spec() {

@@ -18,6 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -143,6 +144,16 @@ public final class WorkQueue<K, R> {
         Duration delay = Backoff.longer(atLeast, backoff.after(failures.merge(key, 1, Integer::sum)));
         add(key, reason, Priority.URGENT, delay);
         return delay;
+    }
+
+    /** Makes the waiting keys due now, if they are among those given. Returns how many there were. */
+    public int hurry(Predicate<K> keys) {
+        return locked(() -> {
+            List<Entry> waiting =
+                    delayed.stream().filter(entry -> keys.test(entry.key)).toList();
+            waiting.forEach(entry -> merge(entry, clock.getAsLong(), entry.priority));
+            return waiting.size();
+        });
     }
 
     /** Starts the key's backoff afresh. */

@@ -5,6 +5,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs everything that does not run on a caller's thread. Once it is closed, it drops what it is given. */
 public interface Scheduler {
@@ -25,6 +27,11 @@ public interface Scheduler {
     }
 
     Clock clock();
+
+    /** A test that causes failures on purpose silences what would report them. */
+    default Logger logOf(Class<?> source) {
+        return LoggerFactory.getLogger(source);
+    }
 
     /** For the calling thread only. */
     RandomGenerator random();

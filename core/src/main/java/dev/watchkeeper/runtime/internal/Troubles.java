@@ -12,14 +12,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The troubles of one controller or index, each under an id, from its first report until it is cleared. Whatever fails
  * or waits is reported here, and only here is it logged. Thread-safe, given one reporter for each id at a time.
  */
 public final class Troubles {
-    private static final Logger log = LoggerFactory.getLogger(Troubles.class);
+
     private static final int FRAMES = 20;
     private static final int CAUSES = 4;
 
@@ -30,13 +29,15 @@ public final class Troubles {
     private static final Pattern WRITE_PATH = Pattern.compile("dev\\.watchkeeper\\.(client|transport)\\.internal\\.");
 
     private final String owner;
+    private final Logger log;
     private final Clock clock;
     private final ThrottledLog repeats;
     private final Map<Object, Trouble> open = new ConcurrentHashMap<>();
 
-    public Troubles(String owner, Clock clock) {
+    public Troubles(String owner, Scheduler scheduler) {
         this.owner = owner;
-        this.clock = clock;
+        log = scheduler.logOf(Troubles.class);
+        clock = scheduler.clock();
         repeats = ThrottledLog.perSubject(log, clock);
     }
 

@@ -5,18 +5,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.io.IOException;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.snakeyaml.engine.v2.api.Dump;
 import org.snakeyaml.engine.v2.api.DumpSettings;
 import org.snakeyaml.engine.v2.api.Load;
-import org.snakeyaml.engine.v2.api.lowlevel.Present;
-import org.snakeyaml.engine.v2.api.lowlevel.Serialize;
+import org.snakeyaml.engine.v2.api.StreamDataWriter;
 import org.snakeyaml.engine.v2.common.FlowStyle;
 import org.snakeyaml.engine.v2.common.ScalarStyle;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
@@ -75,14 +75,15 @@ public final class Yaml {
     }
 
     public static String write(List<? extends JsonNode> documents) {
-        DumpSettings settings = DumpSettings.builder().setSplitLines(false).build();
-        return documents.stream()
-                .map(document -> new Present(settings)
-                        .emitToString(new Serialize(settings)
-                                .serializeOne(node(document))
-                                .iterator()))
-                .collect(Collectors.joining("---\n"));
+        var text = new Output();
+        for (JsonNode document : documents) {
+            text.write(text.getBuffer().isEmpty() ? "" : "---\n");
+            new Dump(DumpSettings.builder().setSplitLines(false).build()).dumpNode(node(document), text);
+        }
+        return text.toString();
     }
+
+    private static final class Output extends StringWriter implements StreamDataWriter {}
 
     private static Node node(JsonNode value) {
         if (value.isObject()) {

@@ -107,7 +107,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     @Override
     public void joined(ControllerServices member) {
         var caches = new CacheSet<>(spec, member.informers(), home.caches().primaries());
-        var troubles = new Troubles(member.qualified(spec.name), member.clock());
+        var troubles = new Troubles(member.qualified(spec.name), member.scheduler());
         spec.inMembers.sources.forEach(
                 new EventRouter<>(spec, caches, queue, new Echoes(), troubles, member.scheduler())::add);
         links.put(

@@ -2,12 +2,15 @@ package dev.watchkeeper.controller.internal.member;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Claimant;
+import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.client.internal.Fights;
+import dev.watchkeeper.client.internal.RequestLog;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.runtime.internal.Permit;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.function.Supplier;
 
@@ -32,6 +35,14 @@ public record Site<T extends HasMetadata>(
                 name,
                 homeId,
                 member -> members.names().contains(member));
+    }
+
+    public Deletions deletions(Permit permit, RequestLog requests) {
+        return new Deletions(
+                services.qualified(spec.name),
+                permit,
+                requests::deleted,
+                services.scheduler().logOf(Deletions.class));
     }
 
     /** No reference can cross clusters, so in a member every child is elsewhere. */

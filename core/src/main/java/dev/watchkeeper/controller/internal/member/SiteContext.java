@@ -91,7 +91,7 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
     }
 
     public Deletions deletions() {
-        return new Deletions(site.services().qualified(site.spec().name), permit, requests::deleted);
+        return site.deletions(permit, requests);
     }
 
     public Children<T> children() {

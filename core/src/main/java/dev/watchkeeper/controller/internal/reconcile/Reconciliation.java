@@ -7,7 +7,6 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
-import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
@@ -34,11 +33,10 @@ import java.util.Map;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Handles one key once: deletes first, then orphans, then the object itself. It schedules nothing. */
 public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.StatusReporter {
-    private static final Logger log = LoggerFactory.getLogger(Reconciliation.class);
+
     private static final Outcome OVERTAKEN =
             new Outcome.Refused(Refusal.Reason.NOT_CURRENT.because("waiting for its caches"));
 
@@ -95,7 +93,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         }
         deletes.handle(key, true, attempt);
         for (Sweeper<T> sweeper : parts.sweepers()) {
-            sweeper.removeOrphans(key, attempt.claim, new Deletions(spec.name, attempt, attempt.requests::deleted));
+            sweeper.removeOrphans(key, attempt.claim, parts.home().deletions(attempt, attempt.requests));
         }
         Snapshot<T> cached = primaries.coverage(key.namespace()).isUnavailable() ? null : primaries.peek(key);
         if (cached == null) {
@@ -293,7 +291,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
             writeWhatIsValid(context);
             return true;
         } catch (RuntimeException e) {
-            log.warn("{} cannot write the status of {}: {}", spec.name, key, Text.of(e));
+            log().warn("{} cannot write the status of {}: {}", spec.name, key, Text.of(e));
             if (terminal) {
                 parts.states().of(context.snapshot()).owed =
                         new ObjectStates.OwedStatus(context.draft(), (TerminalException) failure.cause());
@@ -304,11 +302,15 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         }
     }
 
+    private Logger log() {
+        return parts.home().services().scheduler().logOf(Reconciliation.class);
+    }
+
     private void callHook(BiConsumer<Context<T>, Throwable> hook, ReconcileContext<T> context, Throwable cause) {
         try {
             hook.accept(context, cause);
         } catch (Throwable e) {
-            log.warn("The failure hook of {} failed on {}", spec.name, key, e);
+            log().warn("The failure hook of {} failed on {}", spec.name, key, e);
         }
     }
 

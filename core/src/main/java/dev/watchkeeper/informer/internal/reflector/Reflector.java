@@ -23,7 +23,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Keeps one {@link NamespaceWatch} equal to the server, a step at a time.
@@ -45,7 +44,7 @@ import org.slf4j.LoggerFactory;
  * quiet the kind is. A step that fails is tried again after a backoff.
  */
 public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
-    private static final Logger log = LoggerFactory.getLogger(Reflector.class);
+
     private static final String BACK_IN_TIME = "the server has gone back in time";
     private static final String EXPIRED = "the server no longer has the history (410)";
     private static final int MOST_FAILURES_IN_STREAM = 3;
@@ -82,6 +81,7 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
     private final Clock clock;
     private final Duration stallTimeout;
     private final Backoff backoff;
+    private final Logger log;
     private final ThrottledLog failureLog;
     private State state = new Starting();
     private int failures;
@@ -112,6 +112,7 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
         clock = scheduler.clock();
         backoff = new Backoff(
                 stallTimeout.dividedBy(50), stallTimeout.multipliedBy(3).dividedBy(4));
+        log = scheduler.logOf(Reflector.class);
         failureLog = new ThrottledLog(log, clock);
     }
 

@@ -8,12 +8,14 @@ import java.util.Map;
 import java.util.Optional;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.LoadSettingsBuilder;
-import org.snakeyaml.engine.v2.api.lowlevel.Parse;
+import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 import org.snakeyaml.engine.v2.common.Anchor;
 import org.snakeyaml.engine.v2.events.AliasEvent;
 import org.snakeyaml.engine.v2.events.CollectionEndEvent;
 import org.snakeyaml.engine.v2.events.CollectionStartEvent;
 import org.snakeyaml.engine.v2.events.ScalarEvent;
+import org.snakeyaml.engine.v2.parser.ParserImpl;
+import org.snakeyaml.engine.v2.scanner.StreamReader;
 
 /**
  * What a YAML document may cost once it is loaded. An alias counts as all that it stands for, since a few nested ones
@@ -45,7 +47,11 @@ public record YamlLimits(int values, int characters) {
         Map<Anchor, Size> anchors = new HashMap<>();
         Deque<Open> open = new ArrayDeque<>();
         var total = new Size(0, 0);
-        for (var event : new Parse(settings().build()).parseInputStream(new ByteArrayInputStream(yaml))) {
+        LoadSettings settings = settings().build();
+        for (var events = new ParserImpl(
+                        settings, new StreamReader(settings, new YamlUnicodeReader(new ByteArrayInputStream(yaml))));
+                events.hasNext(); ) {
+            var event = events.next();
             Size added = new Size(0, 0);
             if (event instanceof AliasEvent alias) {
 

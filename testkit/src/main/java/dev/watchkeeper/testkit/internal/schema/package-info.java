@@ -1,4 +1,4 @@
-/** Makes values and edits from a CRD's schema. All of it is pure. */
+/** Makes up what a test needs: values and edits from a CRD's schema, and workloads' statuses. All of it is pure. */
 @NullMarked
 package dev.watchkeeper.testkit.internal.schema;
 

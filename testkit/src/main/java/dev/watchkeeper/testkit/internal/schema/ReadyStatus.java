@@ -1,22 +1,26 @@
-package dev.watchkeeper.testkit;
+package dev.watchkeeper.testkit.internal.schema;
 
 import dev.watchkeeper.transport.internal.json.Json;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The status that a workload's controller would report once it has rolled out. */
-final class ReadyStatus {
+public final class ReadyStatus {
     private ReadyStatus() {}
 
-    static ObjectNode of(HasMetadata object) {
-        JsonNode tree = Json.treeOf(object);
+    public static final Set<String> KINDS =
+            Set.of("Deployment", "StatefulSet", "ReplicaSet", "DaemonSet", "Job", "Pod", "PersistentVolumeClaim");
+
+    public static ObjectNode of(JsonNode tree) {
+        String kind = tree.path("kind").asString("");
         int replicas = tree.at("/spec/replicas").asInt(1);
         String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
         ObjectNode status = Json.object();
@@ -29,7 +33,7 @@ final class ReadyStatus {
                 .put("type", type)
                 .put("status", "True")
                 .put("lastTransitionTime", now);
-        switch (object.getKind()) {
+        switch (kind) {
             case "Deployment" -> {
                 counts.accept(replicas, "replicas updatedReplicas readyReplicas availableReplicas");
                 holds.accept("Available");
@@ -61,8 +65,21 @@ final class ReadyStatus {
             default ->
                 throw new IllegalArgumentException(
                         "markReady knows Deployment, StatefulSet, ReplicaSet, DaemonSet, Job, Pod and PersistentVolumeClaim, not "
-                                + object.getKind() + ": write its status instead");
+                                + kind + ": write its status instead");
         }
+        return status;
+    }
+
+    /** The status of one whose new Pods never become Ready; empty if it has none to report. */
+    public static ObjectNode ofBroken(JsonNode tree) {
+        ObjectNode status = of(tree);
+        if (tree.path("kind").asString().matches("Job|PersistentVolumeClaim")) {
+            return Json.object();
+        }
+        Stream.of("readyReplicas", "availableReplicas", "numberReady", "numberAvailable")
+                .filter(status::has)
+                .forEach(field -> status.put(field, 0));
+        status.path("conditions").forEach(condition -> ((ObjectNode) condition).put("status", "False"));
         return status;
     }
 }

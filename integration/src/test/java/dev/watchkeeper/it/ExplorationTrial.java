@@ -1,0 +1,42 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.watchkeeper.testkit.Exploration;
+import java.time.Duration;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Every specimen and its twin. It takes too long for each build; {@code scripts/check-exploration} runs it. */
+class ExplorationTrial extends ClusterTest {
+    static Stream<Specimen> specimens() {
+        return Specimens.all().stream().filter(specimen -> specimen.bug().matches(System.getProperty("bug", ".*")));
+    }
+
+    @ParameterizedTest
+    @MethodSource("specimens")
+    void findsTheBugAndPassesItsTwin(Specimen specimen) {
+        long start = System.nanoTime();
+        Throwable report = catchThrowable(specimen.exploration(cluster, true)::run);
+        long between = System.nanoTime();
+        System.out.println(specimen + ": " + report);
+        Exploration.Coverage coverage = specimen.exploration(cluster, false).run();
+        System.out.printf(
+                "| %s | %s | %d s | %d s, %d runs |%n",
+                specimen,
+                Pattern.compile("found after ([\\w.]+)")
+                        .matcher(String.valueOf(report))
+                        .results()
+                        .map(each -> each.group(1))
+                        .findFirst()
+                        .orElse("missed"),
+                Duration.ofNanos(between - start).toSeconds(),
+                Duration.ofNanos(System.nanoTime() - between).toSeconds(),
+                coverage.runs());
+        assertThat(report).isInstanceOf(AssertionError.class).message().containsPattern(specimen.symptom());
+        assertThat(coverage.gaps()).isEmpty();
+    }
+}

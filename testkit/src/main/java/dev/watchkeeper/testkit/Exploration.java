@@ -1,0 +1,146 @@
+package dev.watchkeeper.testkit;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.Action;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.testkit.internal.run.Setup;
+import dev.watchkeeper.testkit.internal.search.Explorer;
+import dev.watchkeeper.testkit.internal.search.Goals;
+import dev.watchkeeper.transport.internal.json.Json;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.BiConsumer;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Finds an operator's bugs from one sample object.
+ *
+ * <pre>{@code
+ * Exploration.of(cluster, (manager, run) -> DbOperator.install(manager)).from(sample).run();
+ * }</pre>
+ *
+ * It reads the CRD's schema, and makes its own scenarios: each field set, changed and removed, each child deleted and
+ * edited, and the owner deleted and made again. It runs them on the real API server, undisturbed and then under the
+ * faults of a {@link CrashTest}. Fields are named like {@code spec.replicas} or {@code spec.ports[*].name}.
+ */
+public final class Exploration {
+    /**
+     * What an exploration has tried.
+     *
+     * @param fields those that took at least one other value
+     * @param gaps what it has not tried, and why; empty if it has finished
+     */
+    public record Coverage(List<String> fields, int faults, int runs, List<String> gaps) {
+        @Override
+        public String toString() {
+            return "Covered " + fields.size() + " fields and " + faults + " faults in " + runs + " runs."
+                    + (gaps.isEmpty() ? "" : " Not covered: " + String.join("; ", gaps) + ".");
+        }
+    }
+
+    private final Setup setup;
+    private final Goals goals = new Goals();
+
+    private Exploration(Setup setup) {
+        this.setup = setup;
+    }
+
+    /**
+     * {@code operator} adds the controllers to a new manager. It is called for each run and after each crash, and must
+     * share no memory between calls.
+     */
+    public static Exploration of(TestCluster cluster, BiConsumer<Manager, CrashTest.Run> operator) {
+        return new Exploration(new Setup(cluster.controlPlane(), operator));
+    }
+
+    /**
+     * Adds objects, typed or not, which each run makes in its own namespace. Those that no controller reconciles are
+     * only provided, such as a Secret that the spec names.
+     */
+    public Exploration from(HasMetadata... samples) {
+        for (HasMetadata sample : samples) {
+            var object = (ObjectNode) Json.treeOf(sample);
+            if (!object.at("/metadata/name").isString()) {
+                throw new IllegalArgumentException("the sample " + sample.getKind() + " has no name");
+            }
+            object.withObject("/metadata").retain("name", "labels", "annotations");
+            goals.samples.add(object.without("status"));
+        }
+        return this;
+    }
+
+    /** Says that a field is meant to be set only at creation, so it is not edited. */
+    public Exploration fixed(String field) {
+        goals.fixed.add(field);
+        return this;
+    }
+
+    /** Says that a field is meant to change nothing that a test can see. */
+    public Exploration withoutEffect(String field) {
+        goals.withoutEffect.add(field);
+        return this;
+    }
+
+    /** The values to try for a field, in place of generated ones. */
+    public Exploration values(String field, Object... values) {
+        goals.values.put(field, Arrays.stream(values).map(Json::treeOf).toList());
+        return this;
+    }
+
+    /**
+     * Leaves something out of every comparison: a field, as {@code /status/attempts}; a kind, as
+     * {@code PersistentVolumeClaim}; or one object, as {@code Secret login}. Whatever differs between two undisturbed
+     * runs is left out by itself.
+     */
+    public Exploration ignoring(String what) {
+        setup.ignored.add(what);
+        return this;
+    }
+
+    /** Brings an outside system into every comparison. It is read often, so it should be quick. */
+    public Exploration observing(CrashTest.Observer state) {
+        setup.observers.add(state);
+        return this;
+    }
+
+    /** Runs after each run, once the operator has stopped, to remove what the run has left outside. */
+    public Exploration cleaningUp(Action<CrashTest.Run> cleanup) {
+        setup.cleanups.add(cleanup);
+        return this;
+    }
+
+    /** Adds an assertion that must hold whenever the operator is at rest. */
+    public Exploration invariant(String name, Action<CrashTest.Run> assertion) {
+        setup.invariants.put(name, assertion);
+        return this;
+    }
+
+    /** After this time no further scenario is begun: two minutes by default. */
+    public Exploration within(Duration budget) {
+        goals.budget = Backoff.positive("the budget", budget);
+        return this;
+    }
+
+    /** Orders the scenarios that are equally likely to find a bug: 0 by default. */
+    public Exploration seed(long seed) {
+        goals.seed = seed;
+        return this;
+    }
+
+    /**
+     * Explores, and logs its progress and what it has covered.
+     *
+     * @throws AssertionError with each distinct failure, or if the samples are never reconciled to the end
+     */
+    public Coverage run() {
+        if (goals.samples.isEmpty()) {
+            throw new IllegalStateException("an exploration needs a sample: call from(...)");
+        }
+        Coverage coverage = Explorer.run(setup, goals);
+        LoggerFactory.getLogger(Exploration.class).info("No failure. {}", coverage);
+        return coverage;
+    }
+}

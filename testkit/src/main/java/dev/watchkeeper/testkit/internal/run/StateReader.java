@@ -1,0 +1,192 @@
+package dev.watchkeeper.testkit.internal.run;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.testkit.CrashTest;
+import dev.watchkeeper.testkit.internal.schema.ReadyStatus;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
+
+/** Turns what one run has made into a {@link State}. */
+final class StateReader {
+    private static final Pattern MADE_UP = Pattern.compile(
+            "/metadata/(uid|resourceVersion|creationTimestamp|managedFields|annotations/(deployment|pv|volume[.\\w]*)\\.kubernetes\\.io)|.*/nodePort|(?i:.*generation)|/spec/(nodeName|volumeName)");
+    private static final Pattern TIME = Pattern.compile("\\d{4}-\\d\\d-\\d\\dT[\\d:.]+(Z|[+-][\\d:]+)?");
+    private static final Pattern UID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+    private static final Pattern CLUSTER_IP = Pattern.compile("\\b10\\.96\\.\\d+\\.\\d+");
+
+    private final Setup setup;
+    private final CrashTest.Run run;
+
+    StateReader(Setup setup, CrashTest.Run run) {
+        this.setup = setup;
+        this.run = run;
+    }
+
+    /** With its times as they are, to tell whether anything has been written. */
+    Map<String, String> exact(List<Mirror.Change> objects) throws Exception {
+        Map<String, String> lines = new TreeMap<>();
+        things(objects, text -> text)
+                .forEach(thing ->
+                        thing.fields().forEach((path, value) -> lines.put(thing.title() + " " + path, value)));
+        objects.stream()
+                .map(Mirror.Change::last)
+                .filter(object -> !isIgnored(object.path("kind").asString()))
+                .forEach(object -> lines.put(Step.titleOf(object) + " /metadata/uid", ApiPath.uidOf(object)));
+        return lines;
+    }
+
+    State read(List<Mirror.Change> objects, List<Mirror.Change> changes, List<Trouble> troubles) throws Exception {
+        Map<String, String> uids = new HashMap<>();
+        Map<String, String> generated = new HashMap<>();
+        for (Mirror.Change change : changes) {
+            uids.put(
+                    ApiPath.uidOf(change.last()),
+                    "<uid of a former " + change.last().path("kind").asString() + ">");
+            if (change.last().path("metadata").has("generateName")) {
+                generated.put(
+                        ApiPath.keyOf(change.last()).name(),
+                        change.last().at("/metadata/generateName").asString() + "*");
+            }
+        }
+        objects.forEach(object -> uids.put(ApiPath.uidOf(object.last()), "<uid>"));
+        UnaryOperator<String> plain = text -> {
+            String result = UID.matcher(text).replaceAll(found -> uids.getOrDefault(found.group(), found.group()));
+            for (Map.Entry<String, String> name : generated.entrySet()) {
+                result = result.replace(name.getKey(), name.getValue());
+            }
+            result = result.replace(run.directory().toString(), "<directory>")
+                    .replace(run.namespace(), State.NAMESPACE)
+                    .replace(run.namespace().replace('-', '_'), "<name_space>");
+            return CLUSTER_IP.matcher(TIME.matcher(result).replaceAll("<time>")).replaceAll("<cluster ip>");
+        };
+        return new State(things(objects, plain), troubles, histories(changes, plain));
+    }
+
+    private List<State.Thing> things(List<Mirror.Change> objects, UnaryOperator<String> plain) throws Exception {
+        List<State.Thing> things = new ArrayList<>();
+        objects.forEach(object -> things.add(thing(object.last(), plain)));
+        BiConsumer<String, Map.Entry<String, JsonNode>> outside = (kind, entry) -> {
+            Map<String, String> fields = new TreeMap<>();
+            flatten("", entry.getValue(), plain, fields);
+            things.add(new State.Thing(kind, plain.apply(entry.getKey()), fields, MissingNode.getInstance()));
+        };
+        try (Stream<Path> files = Files.walk(run.directory())) {
+            for (Path file : files.filter(Files::isRegularFile).sorted().toList()) {
+                outside.accept(
+                        "file",
+                        Map.entry(
+                                run.directory().relativize(file).toString(),
+                                StringNode.valueOf(
+                                        Files.readString(file, ISO_8859_1).strip())));
+            }
+        }
+        for (CrashTest.Observer observer : setup.observers) {
+            JsonNode state = Json.treeOf(requireNonNull(observer.observe(run), "the observed state is null"));
+            state.properties().forEach(entry -> outside.accept("outside", entry));
+            if (!state.isObject()) {
+                (state.isArray() ? state.valueStream() : Stream.of(state))
+                        .forEach(each -> outside.accept(
+                                "outside",
+                                Map.entry(
+                                        each.isString() ? each.asString() : Json.text(each),
+                                        StringNode.valueOf("present"))));
+            }
+        }
+        things.removeIf(thing -> isIgnored(thing.kind()) || isIgnored(thing.title()));
+        return things;
+    }
+
+    private boolean isIgnored(String what) {
+        return setup.ignored.contains(what);
+    }
+
+    private State.Thing thing(JsonNode object, UnaryOperator<String> plain) {
+        Key key = ApiPath.keyOf(object);
+        String kind = object.path("kind").asString();
+        ObjectNode content = ((ObjectNode) object).deepCopy().without(List.of("apiVersion", "kind"));
+        if (ReadyStatus.KINDS.contains(kind)
+                && !object.path("apiVersion").asString().contains(".")) {
+            content.remove("status");
+        }
+        if (kind.equals("Secret") && content.get("data") instanceof ObjectNode data) {
+            data.properties()
+                    .forEach(each -> each.setValue(StringNode.valueOf(new String(
+                            Base64.getDecoder().decode(each.getValue().asString("")), ISO_8859_1))));
+        }
+        Map<String, String> fields = new TreeMap<>();
+        flatten("", content, plain, fields);
+        return new State.Thing(
+                kind,
+                plain.apply(key.namespace().equals(run.namespace()) ? key.name() : key.toString()),
+                fields,
+                object);
+    }
+
+    private void flatten(String path, JsonNode node, UnaryOperator<String> plain, Map<String, String> fields) {
+        if (isIgnored(path) || MADE_UP.matcher(path).matches()) {
+            return;
+        }
+        if (node.isObject()) {
+            node.forEachEntry((name, value) -> flatten(path + "/" + plain.apply(name), value, plain, fields));
+        } else if (node.isArray()) {
+            // The order of these says only which came first.
+            for (int i = 0; i < node.size(); i++) {
+                String name = path.endsWith("/conditions")
+                        ? node.get(i).path("type").asString("")
+                        : path.endsWith("/finalizers") ? node.get(i).asString("") : "";
+                if (!isIgnored(path + "/" + i)) {
+                    flatten(path + "/" + (name.isEmpty() ? i : name), node.get(i), plain, fields);
+                }
+            }
+        } else {
+            fields.put(path, plain.apply(node.asString("")));
+        }
+    }
+
+    private Map<String, State.History> histories(List<Mirror.Change> changes, UnaryOperator<String> plain) {
+        Map<String, State.History> histories = new TreeMap<>();
+        for (Mirror.Change change : changes) {
+            State.Thing thing = thing(change.last(), plain);
+            State.History old = histories.getOrDefault(thing.title(), new State.History(0, 0, 0, new HashMap<>()));
+            boolean rolled = change.before() != null
+                    && change.after() != null
+                    && !change.before()
+                            .at("/spec/template")
+                            .equals(change.after().at("/spec/template"));
+            thing.fields()
+                    .forEach((path, value) -> old.values()
+                            .computeIfAbsent(path, unused -> new LinkedHashSet<>())
+                            .add(value));
+            if (!isIgnored(thing.kind()) && !isIgnored(thing.title())) {
+                histories.put(
+                        thing.title(),
+                        new State.History(
+                                old.made() + (change.before() == null ? 1 : 0),
+                                old.deleted() + (change.after() == null ? 1 : 0),
+                                old.rolls() + (rolled ? 1 : 0),
+                                old.values()));
+            }
+        }
+        return histories;
+    }
+}

@@ -1,0 +1,172 @@
+package dev.watchkeeper.testkit.internal.search;
+
+import dev.watchkeeper.testkit.internal.run.Disturbance;
+import dev.watchkeeper.testkit.internal.run.State;
+import dev.watchkeeper.testkit.internal.run.Step;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * Plays a scenario again under a fault, which must change neither its end nor what happens to the children on the way.
+ */
+final class FaultSearch {
+    private final Judge judge;
+    private final Set<String> shrunk = new HashSet<>();
+
+    FaultSearch(Judge judge) {
+        this.judge = judge;
+    }
+
+    /** Every fault that can strike one step of an undisturbed run. */
+    static List<Disturbance> faultsOf(Judge.Moment run, int step) {
+        List<Disturbance> faults = new ArrayList<>();
+        for (Disturbance.Sort sort : Disturbance.Sort.values()) {
+            IntStream numbers = switch (sort) {
+                case NONE -> IntStream.empty();
+                case MISS -> IntStream.range(step, run.steps().size());
+                case DOWN, DELAY, SKIP -> IntStream.of(0);
+                case OVERTAKE, CRASH_AND_OVERTAKE ->
+                    IntStream.rangeClosed(
+                            1,
+                            step + 1 < run.steps().size()
+                                    ? run.result().writes.get(step).size()
+                                    : 0);
+                default ->
+                    IntStream.rangeClosed(1, run.result().writes.get(step).size());
+            };
+            Collection<String> plurals =
+                    sort == Disturbance.Sort.DELAY || sort == Disturbance.Sort.SKIP ? changing(run, step) : List.of("");
+            numbers.forEach(
+                    number -> plurals.forEach(plural -> faults.add(new Disturbance(sort, step, number, plural))));
+        }
+        return faults;
+    }
+
+    /** The watched kinds of which a step changes any object. */
+    private static List<String> changing(Judge.Moment run, int step) {
+        return run.result().watched.stream()
+                .filter(run.result().changed.get(step)::contains)
+                .toList();
+    }
+
+    void check(Judge.Moment undisturbed, Disturbance fault) {
+        Judge.Moment disturbed = judge.play(undisturbed.steps(), fault);
+        List<Difference> differences =
+                judge.confirmed("fault", undisturbed, disturbed, (expected, found) -> compare(expected, found, fault));
+        if (!differences.isEmpty()) {
+            String signature = Judge.signature("fault", differences);
+            Judge.Moment smallest = shrunk.add(signature) ? shrink(disturbed, signature) : disturbed;
+            judge.report(
+                    signature,
+                    new Failure(
+                            "The end state differs after " + smallest.fault().describe(smallest.result().struck)
+                                    + " (- undisturbed, + disturbed).",
+                            smallest.steps(),
+                            Difference.describe(differences) + Judge.troublesOf(disturbed.state()),
+                            cause(fault, differences, disturbed.state()),
+                            ""));
+        }
+    }
+
+    /** Drops each step that the failure does not need. */
+    private Judge.Moment shrink(Judge.Moment failing, String signature) {
+        Judge.Moment smallest = failing;
+        for (int drop = failing.steps().size() - 1; drop >= 0; drop--) {
+            Disturbance fault = smallest.fault();
+            if (drop < fault.step() || drop > fault.lastStep()) {
+                List<Step> fewer = new ArrayList<>(smallest.steps());
+                fewer.remove(drop);
+                Judge.Moment undisturbed = judge.playQuietly(fewer, Disturbance.NONE);
+                Judge.Moment disturbed = judge.playQuietly(fewer, drop < fault.step() ? fault.oneStepEarlier() : fault);
+                if (undisturbed.isReached()
+                        && disturbed.isReached()
+                        && Judge.signature("fault", compare(undisturbed.state(), disturbed.state(), fault))
+                                .equals(signature)) {
+                    smallest = disturbed;
+                }
+            }
+        }
+        return smallest;
+    }
+
+    private List<Difference> compare(State expected, State found, Disturbance fault) {
+        List<Difference> differences = new ArrayList<>(judge.endStates(expected, found));
+        Set<String> differing = differences.stream().map(Difference::thing).collect(Collectors.toSet());
+        Map<String, int[]> counts = new TreeMap<>();
+        for (int side = 0; side < 2; side++) {
+            for (Map.Entry<String, State.History> each :
+                    (side == 0 ? expected : found).histories().entrySet()) {
+                int[] count = counts.computeIfAbsent(judge.noise.plain(each.getKey()), unused -> new int[6]);
+                count[side] += each.getValue().made();
+                count[2 + side] += each.getValue().deleted();
+                count[4 + side] += Math.min(1, each.getValue().rolls());
+            }
+        }
+        counts.keySet().removeAll(differing);
+        // An operator that misses a state rightly does less. One that is overtaken may do anything on the way.
+        if (!fault.isOvertaken()) {
+            counts.forEach((title, count) -> {
+                for (int i = 0; i < 3; i++) {
+                    boolean more = count[2 * i + 1] > count[2 * i];
+                    if (more ? i < 2 : fault.hidesNothing() && count[2 * i + 1] < count[2 * i]) {
+                        differences.add(new Difference(
+                                title + " was "
+                                        + List.of("made", "deleted", "rolled").get(i),
+                                count[2 * i] + " times",
+                                count[2 * i + 1] + " times"));
+                    }
+                }
+            });
+            found.histories()
+                    .forEach((title, history) -> history.values().forEach((path, values) -> {
+                        State.History usual = expected.histories().get(title);
+                        int usualCount = usual == null
+                                ? Integer.MAX_VALUE
+                                : usual.values().getOrDefault(path, values).size();
+                        if (judge.noise.isGenerated(title, path) && values.size() > usualCount) {
+                            differences.add(new Difference(
+                                    title + " was given a new " + path,
+                                    usualCount + " times",
+                                    values.size() + " times"));
+                        }
+                    }));
+        }
+        return differences;
+    }
+
+    private static String cause(Disturbance fault, List<Difference> differences, State end) {
+        if (fault.hidesNothing()
+                && end.troubles().stream().anyMatch(trouble -> !trouble.stack().isEmpty())) {
+            return "a step that is repeated fails, as it finds its own work done. Treat that as success.";
+        }
+        if (differences.stream()
+                .anyMatch(each -> each.key().contains("given a new")
+                        || String.valueOf(each.expected()).startsWith("<the same"))) {
+            return "a random value is made anew until some later write has succeeded. Store it first, with ensure, and use what is stored.";
+        }
+        if (differences.stream()
+                        .anyMatch(each -> each.expected() == null && each.key().endsWith(" "))
+                && fault.hidesNothing()) {
+            return "something is made, and recorded only afterwards. Derive its name from the owner, or look for it before you make it.";
+        }
+        return switch (fault.sort()) {
+            case CRASH_AFTER, CRASH_BEFORE, FAIL, LOSE_ANSWER ->
+                "one check guards two writes, or progress is kept in memory. Let each write depend on its own effect being absent.";
+            case DELAY ->
+                "a decision rests on one cache being as current as another. Let the kind trigger, and decide again each time.";
+            case CRASH_AND_OVERTAKE ->
+                "something is undone only if the status records it, and the crash came before that record. Decide from the children, not from the status.";
+            case OVERTAKE ->
+                "a reconcile acts on an object that has since changed or gone, and no later one undoes that.";
+            default ->
+                "the operator relies on seeing a state that passes, or acts on a name that now belongs to a successor. Decide from the present state, and use a finalizer.";
+        };
+    }
+}
