@@ -77,7 +77,12 @@
       <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-testkit</artifactId>
       <version>${project.version}</version>
-      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.junit.jupiter</groupId>
+          <artifactId>junit-jupiter-api</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>io.fabric8</groupId>

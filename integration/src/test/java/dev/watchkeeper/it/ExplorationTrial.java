@@ -3,10 +3,18 @@ package dev.watchkeeper.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.watchkeeper.examples.middleware.Engine;
+import dev.watchkeeper.examples.middleware.MiddlewareOperator;
+import dev.watchkeeper.examples.zservice.DnsRegistry;
+import dev.watchkeeper.examples.zservice.ZService;
+import dev.watchkeeper.examples.zservice.ZServiceOperator;
 import dev.watchkeeper.testkit.Exploration;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import java.time.Duration;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -38,5 +46,29 @@ class ExplorationTrial extends ClusterTest {
                 coverage.runs());
         assertThat(report).isInstanceOf(AssertionError.class).message().containsPattern(specimen.symptom());
         assertThat(coverage.gaps()).isEmpty();
+    }
+
+    @Test
+    void passesTheZServiceOperator() {
+        assertThat(Exploration.of(
+                                cluster,
+                                (manager, run) -> ZServiceOperator.install(manager, new DnsRegistry(run.directory())))
+                        .from(ZService.of("", "web", new ZService.Spec("app:1", 1, 80)))
+                        .run()
+                        .gaps())
+                .isEmpty();
+    }
+
+    @Test
+    void passesTheMiddlewareOperator() {
+        CustomResourceDefinition crd =
+                Widget.crd(Engine.MYSQL.kind().group(), Engine.MYSQL.kind().name());
+        crd.getSpec().getVersions().get(0).setName("v1alpha1");
+        cluster.controlPlane().installCrd(crd);
+        assertThat(Exploration.of(cluster, (manager, run) -> MiddlewareOperator.install(manager))
+                        .from(untyped(Engine.MYSQL.kind(), "db", Map.of("replicas", 3)))
+                        .run()
+                        .gaps())
+                .isEmpty();
     }
 }

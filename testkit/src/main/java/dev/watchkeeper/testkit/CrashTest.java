@@ -14,6 +14,7 @@ import dev.watchkeeper.testkit.internal.search.Replay;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -124,6 +125,12 @@ public final class CrashTest {
     /** The steps must end otherwise than this one alone does, in more than the spec. */
     public CrashTest endingUnlike(Action<Run> step) {
         unlike = new Step("", "", false, step);
+        return this;
+    }
+
+    /** As {@link Exploration#withSerialization}. */
+    public CrashTest withSerialization(KubernetesSerialization serialization) {
+        setup.options = cluster -> cluster.withSerialization(serialization);
         return this;
     }
 

@@ -1,5 +1,7 @@
 package dev.watchkeeper.testkit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.runtime.internal.Backoff;
@@ -8,7 +10,9 @@ import dev.watchkeeper.testkit.internal.search.Explorer;
 import dev.watchkeeper.testkit.internal.search.Goals;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -43,6 +47,8 @@ public final class Exploration {
 
     private final Setup setup;
     private final Goals goals = new Goals();
+    private final List<HasMetadata> samples = new ArrayList<>();
+    private KubernetesSerialization serialization = new KubernetesSerialization();
 
     private Exploration(Setup setup) {
         this.setup = setup;
@@ -61,14 +67,14 @@ public final class Exploration {
      * only provided, such as a Secret that the spec names.
      */
     public Exploration from(HasMetadata... samples) {
-        for (HasMetadata sample : samples) {
-            var object = (ObjectNode) Json.treeOf(sample);
-            if (!object.at("/metadata/name").isString()) {
-                throw new IllegalArgumentException("the sample " + sample.getKind() + " has no name");
-            }
-            object.withObject("/metadata").retain("name", "labels", "annotations");
-            goals.samples.add(object.without("status"));
-        }
+        this.samples.addAll(List.of(samples));
+        return this;
+    }
+
+    /** For classes that need a serialisation of their own, as Kotlin's do. */
+    public Exploration withSerialization(KubernetesSerialization serialization) {
+        this.serialization = serialization;
+        setup.options = cluster -> cluster.withSerialization(serialization);
         return this;
     }
 
@@ -136,8 +142,17 @@ public final class Exploration {
      * @throws AssertionError with each distinct failure, or if the samples are never reconciled to the end
      */
     public Coverage run() {
-        if (goals.samples.isEmpty()) {
+        if (samples.isEmpty()) {
             throw new IllegalStateException("an exploration needs a sample: call from(...)");
+        }
+        goals.samples.clear();
+        for (HasMetadata sample : samples) {
+            var object = (ObjectNode) Json.tree(serialization.asJson(sample).getBytes(UTF_8));
+            if (!object.at("/metadata/name").isString()) {
+                throw new IllegalArgumentException("the sample " + sample.getKind() + " has no name");
+            }
+            object.withObject("/metadata").retain("name", "labels", "annotations");
+            goals.samples.add(object.without("status"));
         }
         Coverage coverage = Explorer.run(setup, goals);
         LoggerFactory.getLogger(Exploration.class).info("No failure. {}", coverage);

@@ -23,7 +23,7 @@ import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.Role;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.NamespacedKubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.io.IOException;
@@ -58,7 +58,7 @@ public final class TestCluster implements AutoCloseable {
     public TestCluster(ControlPlane plane) {
         this.plane = plane;
         namespace = newNamespace();
-        client = plane.client().adapt(NamespacedKubernetesClient.class).inNamespace(namespace);
+        client = closing(new KubernetesClientBuilder().withConfig(config()).build());
     }
 
     /** The control plane, which other tests may be using as well. */
@@ -71,7 +71,7 @@ public final class TestCluster implements AutoCloseable {
         return namespace;
     }
 
-    /** An administrator's fabric8 client, in this test's namespace. */
+    /** An administrator's fabric8 client. An object that names no namespace goes into this test's. */
     public KubernetesClient client() {
         return client;
     }

@@ -99,7 +99,7 @@ final class DemoCommand implements Callable<Integer> {
                     stage.install(CRDS);
                 }
                 if (plane != null || !keep) {
-                    stage.play(records, plane != null, keep ? Manager.Builder::build : listen::build);
+                    stage.play(records, plane, keep ? Manager.Builder::build : listen::build);
                 }
             }
             if (keep) {

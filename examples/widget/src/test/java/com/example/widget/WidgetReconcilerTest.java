@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.testkit.ControlPlaneExtension;
-import dev.watchkeeper.testkit.CrashTest;
+import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -44,9 +44,9 @@ class WidgetReconcilerTest {
     }
 
     @Test
-    void reachesTheSameEndAfterACrashAtAnyWrite(TestCluster cluster) {
-        CrashTest.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
-                .step(run -> run.client().create(saying("sample", "Hello")))
+    void hasNoBugThatAnExplorationFinds(TestCluster cluster) {
+        Exploration.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
+                .from(saying("sample", "Hello"))
                 .run();
     }
 

@@ -4,6 +4,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.io.internal.Crds;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -51,8 +52,9 @@ public final class Stage implements AutoCloseable {
         Crds.install(client, crds);
     }
 
-    /** Only on its {@code own} control plane may the demo install other projects' CRDs. */
-    public void play(Path records, boolean own, Function<Manager.Builder, Manager> builder) throws Exception {
+    /** Only on its {@code own} control plane may the demo install other projects' CRDs, or make many namespaces. */
+    public void play(Path records, @Nullable ControlPlane own, Function<Manager.Builder, Manager> builder)
+            throws Exception {
         Namespace created = client.create(new NamespaceBuilder()
                 .withNewMetadata()
                 .withName(namespace)
@@ -64,7 +66,10 @@ public final class Stage implements AutoCloseable {
             }
             new CrashScene(this).play();
             new FleetScene(this).play();
-            new SlowScene(this).play(own);
+            new SlowScene(this).play(own != null);
+            if (own != null) {
+                new BugScene(this, own).play();
+            }
             heading("All checks passed.");
         } finally {
             client.delete(created);

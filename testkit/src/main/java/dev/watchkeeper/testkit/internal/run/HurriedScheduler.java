@@ -32,6 +32,7 @@ final class HurriedScheduler implements Scheduler {
     private final Mirror lock;
     private final Map<Thread, BooleanSupplier> waiting = new HashMap<>();
     private final Set<Thread> reflectors = ConcurrentHashMap.newKeySet();
+    private final Set<Thread> leftOut = ConcurrentHashMap.newKeySet();
     private final Queue<Runnable> timers = new ConcurrentLinkedQueue<>();
     private int running;
     private long started;
@@ -67,7 +68,7 @@ final class HurriedScheduler implements Scheduler {
         Thread self = Thread.currentThread();
         synchronized (lock) {
             waiting.put(self, over);
-            running--;
+            running -= leftOut.contains(self) ? 0 : 1;
         }
         while (true) {
             synchronized (lock) {
@@ -86,7 +87,7 @@ final class HurriedScheduler implements Scheduler {
 
     private void count(int more) {
         synchronized (lock) {
-            running += more;
+            running += leftOut.contains(Thread.currentThread()) ? 0 : more;
             started++;
         }
     }
@@ -103,13 +104,29 @@ final class HurriedScheduler implements Scheduler {
         signal();
     }
 
+    /** For a thread that is about to wait for another cluster, of which nothing is known here. It no longer counts. */
+    void leaveOut() {
+        if (leftOut.add(Thread.currentThread())) {
+            synchronized (lock) {
+                running--;
+            }
+        }
+    }
+
+    boolean hasLeftOutAny() {
+        return !leftOut.isEmpty();
+    }
+
     boolean isReflector() {
         return reflectors.contains(Thread.currentThread());
     }
 
     @Override
     public void execute(Runnable action) {
-        count(1);
+        synchronized (lock) {
+            running++;
+            started++;
+        }
         threads.execute(() -> {
             try {
                 action.run();

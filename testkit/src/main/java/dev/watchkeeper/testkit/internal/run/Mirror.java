@@ -25,11 +25,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -61,6 +64,8 @@ public final class Mirror implements AutoCloseable {
         }
     }
 
+    private static final Logger log = LoggerFactory.getLogger(Mirror.class);
+
     private final ThreadScheduler threads = new ThreadScheduler();
     private final Transport wire;
     private final RestClient server;
@@ -73,6 +78,7 @@ public final class Mirror implements AutoCloseable {
 
     private Runnable onChange = () -> {};
     private long changes;
+    private CompletableFuture<Void> tidied = CompletableFuture.allOf();
 
     public Mirror(Cluster cluster) {
         wire = new HttpTransport(cluster, threads);
@@ -84,11 +90,20 @@ public final class Mirror implements AutoCloseable {
     }
 
     /** The namespace's objects are hidden from every later run. */
-    synchronized void retire(String namespace) {
+    synchronized void retire(String namespace, List<Request> removals) {
+        tidied = tidied.thenRunAsync(() -> removals.forEach(this::tidy), threads::execute);
         retired.add(namespace);
         for (Feed feed : feeds.values()) {
             feed.objects.keySet().removeIf(key -> key.namespace().equals(namespace));
             feed.changes.clear();
+        }
+    }
+
+    private void tidy(Request removal) {
+        try {
+            server.tree(removal);
+        } catch (ApiException e) {
+            log.debug("A run's leftover stays", e);
         }
     }
 
@@ -328,6 +343,7 @@ public final class Mirror implements AutoCloseable {
 
     @Override
     public void close() {
+        tidied.join();
         wire.close();
         threads.close();
     }

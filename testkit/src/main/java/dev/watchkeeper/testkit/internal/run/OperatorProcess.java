@@ -58,7 +58,7 @@ final class OperatorProcess implements Transport {
     private volatile Predicate<String> held = plural -> false;
     private volatile boolean dead;
 
-    OperatorProcess(Mirror mirror, Config config, Function<Request, Call> writes) {
+    OperatorProcess(Setup setup, Mirror mirror, Config config, Function<Request, Call> writes) {
         this.mirror = mirror;
         this.writes = writes;
         threads = new HurriedScheduler(mirror);
@@ -67,7 +67,7 @@ final class OperatorProcess implements Transport {
             public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return Embedding.of(cluster).equals(this)
                         ? OperatorProcess.this
-                        : Embedding.super.transport(cluster, scheduler);
+                        : toMember(Embedding.super.transport(cluster, scheduler));
             }
 
             @Override
@@ -86,12 +86,36 @@ final class OperatorProcess implements Transport {
             }
         }.addTo(config);
         manager = Manager.builder()
-                .cluster(Cluster.of(config).withStallTimeout(Duration.ofHours(1)))
+                .cluster(setup.options.apply(Cluster.of(config)).withStallTimeout(Duration.ofHours(1)))
                 .namespaces(Namespaces.of(config.getNamespace()))
                 .metrics(new CompositeMeterRegistry())
                 .workers(1)
                 .shutdownTimeout(Duration.ofMillis(1))
                 .build();
+    }
+
+    private Transport toMember(Transport wire) {
+        return new Transport() {
+            @Override
+            public Call send(Request request) {
+                if (threads.isReflector()) {
+                    threads.leaveOut();
+                } else if (dead) {
+                    throw new Crashed();
+                }
+                return wire.send(request);
+            }
+
+            @Override
+            public void close() {
+                wire.close();
+            }
+        };
+    }
+
+    /** Whether it may be about to hear from another cluster. */
+    boolean watchesMembers() {
+        return threads.hasLeftOutAny();
     }
 
     void start(Consumer<Manager> operator) {

@@ -5,11 +5,13 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -129,32 +131,48 @@ final class RunObjects {
                 .collect(Collectors.toSet());
     }
 
-    /** Removes what a later run could meet: objects elsewhere, and Services, which hold ports. */
-    void retire(boolean withNamespace) {
+    /** Removes the run's objects: at once those that the next run could meet, and the others meanwhile. */
+    void retire(boolean hasWorkloads) {
+        List<Request> later = new ArrayList<>();
         for (Mirror.Change each : all()) {
             String path = each.feed().path.object(ApiPath.keyOf(each.last()));
-            if (elsewhere.contains(path) || each.last().at("/spec/ports/0").has("nodePort") || withNamespace) {
-                if (each.last().path("metadata").has("finalizers")) {
-                    unlessGone(Request.write(
-                            "PATCH",
-                            path,
-                            Request.MERGE_PATCH,
-                            Json.treeOf(Map.of("metadata", Map.of("finalizers", List.of())))));
-                }
-                unlessGone(Request.write(
-                        "DELETE",
+            Consumer<Request> send =
+                    elsewhere.contains(path) || each.last().at("/spec/ports/0").has("nodePort") || hasWorkloads
+                            ? this::unlessGone
+                            : later::add;
+            if (each.last().path("metadata").has("finalizers")) {
+                send.accept(Request.write(
+                        "PATCH",
                         path,
-                        Request.JSON,
-                        Json.object().put("propagationPolicy", "Background").put("gracePeriodSeconds", 0)));
+                        Request.MERGE_PATCH,
+                        Json.treeOf(Map.of("metadata", Map.of("finalizers", List.of())))));
             }
+            send.accept(Request.write(
+                    "DELETE",
+                    path,
+                    Request.JSON,
+                    Json.object().put("propagationPolicy", "Background").put("gracePeriodSeconds", 0)));
         }
-        var surroundings = new Surroundings(mirror, withNamespace);
+        var surroundings = new Surroundings(mirror, hasWorkloads);
         while (surroundings.step(
                 all().stream()
-                        .filter(each -> each.last().path("metadata").has("deletionTimestamp"))
+                        .filter(each -> each.last().path("metadata").has("deletionTimestamp")
+                                && (hasWorkloads
+                                        || !ApiPath.keyOf(each.last())
+                                                .namespace()
+                                                .equals(namespace)))
                         .toList(),
                 Set.of())) {}
-        mirror.retire(namespace);
+        later.add(Request.write("DELETE", "/api/v1/namespaces/" + namespace, Request.JSON, Json.object()));
+        if (!hasWorkloads) {
+            // It is empty, which its controller would take a hundred requests to find out.
+            later.add(Request.write(
+                    "PUT",
+                    "/api/v1/namespaces/" + namespace + "/finalize",
+                    Request.JSON,
+                    Json.treeOf(Map.of("metadata", Map.of("name", namespace)))));
+        }
+        mirror.retire(namespace, later);
     }
 
     private void unlessGone(Request request) {

@@ -126,17 +126,17 @@ public final class Trial {
         objects = new RunObjects(mirror, setup.namesItsRun);
         user = Manager.builder()
                 .metrics(new CompositeMeterRegistry())
-                .cluster(Cluster.of(
+                .cluster(setup.options.apply(Cluster.of(
                         new Embedding() {
                             @Override
                             public Transport transport(Cluster cluster, Scheduler scheduler) {
                                 return request -> Mirror.call(() -> objects.send(request, false));
                             }
-                        }.addTo(config())))
+                        }.addTo(config()))))
                 .build();
         run = new CrashTest.Run(objects.namespace(), user.client(), Files.createTempDirectory("watchkeeper-run-"));
         reader = new StateReader(setup, run);
-        operator = new OperatorProcess(mirror, config(), this::write);
+        operator = new OperatorProcess(setup, mirror, config(), this::write);
     }
 
     private Config config() {
@@ -317,7 +317,7 @@ public final class Trial {
             before = now;
             if (quiet < QUIET_ROUNDS) {
                 operator.hurry();
-            } else if ((care != Care.QUICK || hasWorkloads) && actsLate(now)) {
+            } else if ((care != Care.QUICK || hasWorkloads || operator.watchesMembers()) && actsLate(now)) {
                 quiet = 0;
             }
         }
@@ -367,7 +367,7 @@ public final class Trial {
     private void restart() {
         note();
         operator.stop();
-        operator = new OperatorProcess(mirror, config(), this::write);
+        operator = new OperatorProcess(setup, mirror, config(), this::write);
         operator.start(manager -> setup.operator.accept(manager, run));
     }
 
