@@ -137,7 +137,7 @@ final class RecordCommand implements Callable<Integer> {
                         selector,
                         enrich,
                         redact,
-                        redactEnv || keepEnv ? redactEnv : null,
+                        (redactEnv || keepEnv) ? redactEnv : null,
                         ignore,
                         maxAge,
                         maxSize,

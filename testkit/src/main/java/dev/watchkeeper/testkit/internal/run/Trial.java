@@ -149,9 +149,10 @@ public final class Trial {
         try {
             operator.start(manager -> setup.operator.accept(manager, run));
             comeToRest();
-            for (step = 0;
-                    step < steps.size() && result.refusal == null && result.restless.isEmpty() && result.broken == null;
-                    step++) {
+            for (int next = 0;
+                    next < steps.size() && result.refusal == null && result.restless.isEmpty() && result.broken == null;
+                    next++) {
+                step = next;
                 take();
             }
             if (fault.sort() == Disturbance.Sort.NONE

@@ -47,8 +47,8 @@ public final class Explorer {
         faults = new FaultSearch(judge);
         create = goals.create(goals.samples.get(0), goals.samples.get(0), "");
         base = judge.first(List.of(create));
-        if (!base.result().restless.isEmpty()) {
-            judge.throwIfFailed("Nothing else was tried, as nothing can be compared until it settles.");
+        if (!base.result().restless.isEmpty() || base.result().broken != null) {
+            judge.throwIfFailed("Nothing else was tried, as the sample itself fails.");
         }
         if (!base.state().isDone()) {
             throw new AssertionError(
@@ -135,6 +135,9 @@ public final class Explorer {
 
     /** The faults that let the next step catch up with this one. */
     void addFaultsAcross(Judge.Moment run, int step, int rank) {
+        if (!run.isReached()) {
+            return;
+        }
         boolean fresh = disturbed.add(Stream.concat(run.result().writes.get(step).stream(), Stream.of("across " + step))
                 .toList());
         FaultSearch.faultsOf(run, step).stream()
@@ -148,7 +151,7 @@ public final class Explorer {
 
     private void deleteOwners() {
         Judge.Moment deleted = judge.play(List.of(create, delete), Disturbance.NONE);
-        if (!leaks(deleted)) {
+        if (deleted.isReached() && !leaks(deleted)) {
             addFaults(deleted, 1, FAULTS_OF_SAMPLE);
             addFaultsAcross(deleted, 0, FAULTS_OF_SAMPLE + 2);
             Step again = Step.all(owners.stream()
@@ -172,10 +175,11 @@ public final class Explorer {
                         replaced,
                         "An owner that is replaced at once does not end as the first did (- the first, + its successor).",
                         "the predecessor's deletion is acted on by name. Compare UIDs, or use a finalizer.");
-                FaultSearch.faultsOf(recreated, 1).stream()
-                        .filter(fault ->
-                                fault.sort() == Disturbance.Sort.MISS || fault.sort() == Disturbance.Sort.DELAY)
-                        .forEach(fault -> addFault(recreated, fault, FAULTS_OF_SAMPLE));
+                (recreated.isReached() ? FaultSearch.faultsOf(recreated, 1) : List.<Disturbance>of())
+                        .stream()
+                                .filter(fault ->
+                                        fault.sort() == Disturbance.Sort.MISS || fault.sort() == Disturbance.Sort.DELAY)
+                                .forEach(fault -> addFault(recreated, fault, FAULTS_OF_SAMPLE));
             }
         }
     }
