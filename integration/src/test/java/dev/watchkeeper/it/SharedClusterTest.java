@@ -15,7 +15,6 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
-import dev.watchkeeper.testkit.FaultProxy;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -28,14 +27,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Controllers, hubs and people who share a cluster, on the real server. */
 class SharedClusterTest extends ClusterTest {
-    private static final Predicate<FaultProxy.Request> DELETE =
-            request -> request.method().equals("DELETE");
 
     private static Secret secret(String namespace, String name) {
         return new SecretBuilder()
@@ -74,7 +70,7 @@ class SharedClusterTest extends ClusterTest {
         cluster.awaitQuiescence(manager.start());
         label(owner, "again", "yes");
         cluster.awaitQuiescence(manager);
-        assertThat(proxy.count(DELETE)).isZero();
+        assertThat(proxy.count(request -> request.method().equals("DELETE"))).isZero();
         assertThat(related)
                 .containsEntry("tls", List.of("tls", "tls-once"))
                 .containsEntry("password", List.of("password", "password-once"));
@@ -154,7 +150,7 @@ class SharedClusterTest extends ClusterTest {
         label(owner, "one", "off");
         await().until(() -> secretsIn(far).equals(List.of("shared", "two")));
         cluster.awaitQuiescence(manager);
-        assertThat(proxy.count(DELETE)).isEqualTo(1);
+        assertThat(proxy.count(request -> request.method().equals("DELETE"))).isEqualTo(1);
         label(owner, "two", "off");
         await().until(() -> secretsIn(far).isEmpty());
     }

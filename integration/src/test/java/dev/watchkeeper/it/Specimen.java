@@ -44,7 +44,7 @@ record Specimen(String bug, String fields, String sample, String symptom, Consum
                 .results()
                 .map(each -> each.group(1))
                 .toList();
-        cluster.controlPlane().installCrd(of(CustomResourceDefinition.class, "apps." + kind.group(), """
+        cluster.controlPlane().installCrd(parse(CustomResourceDefinition.class, "apps." + kind.group(), """
                 spec: {group: %s, scope: Namespaced, names: {kind: App, plural: apps}, versions: [{name: v1, served: true, storage: true,
                   subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, required: [spec], properties: {
                     spec: {type: object, required: %s, properties: {%s}},
@@ -53,13 +53,13 @@ record Specimen(String bug, String fields, String sample, String symptom, Consum
                         kind.group(), required, fields.replace("!", ""))));
         return Exploration.of(
                         cluster, (manager, run) -> install.accept(new Operator(buggy, manager, kind, run.directory())))
-                .from(of(
+                .from(parse(
                         GenericKubernetesResource.class,
                         "shop",
                         "apiVersion: %s\nkind: App\nspec: {%s}".formatted(kind.apiVersion(), sample)));
     }
 
-    static <T> T of(Class<T> type, String name, String rest) {
+    static <T> T parse(Class<T> type, String name, String rest) {
         return YAML.unmarshal("metadata: {name: '" + name + "'}\n" + rest, type);
     }
 

@@ -1,6 +1,6 @@
 package dev.watchkeeper.it;
 
-import static dev.watchkeeper.it.Specimen.of;
+import static dev.watchkeeper.it.Specimen.parse;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
@@ -235,7 +235,7 @@ final class Specimens {
                                 Optional<Pod> pod = context.get(Pod.class, "shop-" + i);
                                 if (i < replicas(app)) {
                                     context.apply(
-                                            of(
+                                            parse(
                                                     PersistentVolumeClaim.class,
                                                     "shop-" + i,
                                                     "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"));
@@ -367,7 +367,7 @@ final class Specimens {
                                 return Result.done();
                             }
                             try {
-                                context.apply(of(
+                                context.apply(parse(
                                         Service.class,
                                         "shop",
                                         "spec: {ports: [{port: %s}]}".formatted(app.<Object>get("spec", "port"))));
@@ -506,19 +506,19 @@ final class Specimens {
     }
 
     private static Secret password() {
-        return of(Secret.class, "login", "stringData: {password: p" + UUID.randomUUID() + "}");
+        return parse(Secret.class, "login", "stringData: {password: p" + UUID.randomUUID() + "}");
     }
 
     private static Service service() {
-        return of(Service.class, "shop", "spec: {selector: {app: shop}, ports: [{port: 80}]}");
+        return parse(Service.class, "shop", "spec: {selector: {app: shop}, ports: [{port: 80}]}");
     }
 
     private static Pod pod(String name) {
-        return of(Pod.class, name, "spec: {containers: [{name: app, image: shop}]}");
+        return parse(Pod.class, name, "spec: {containers: [{name: app, image: shop}]}");
     }
 
     private static Deployment deployment(GenericKubernetesResource app) {
-        return of(
+        return parse(
                 Deployment.class,
                 "shop",
                 "spec: {selector: {matchLabels: {app: shop}}, template: {metadata: {labels: {app: shop}}, spec: {containers: [{name: app, image: '%s'}]}}}"

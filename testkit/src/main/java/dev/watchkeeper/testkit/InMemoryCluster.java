@@ -50,9 +50,9 @@ import tools.jackson.databind.node.ObjectNode;
  * }</pre>
  *
  * The caches and the write path are the real ones; only the server is a model. It has versions, preconditions,
- * finalizers, selectors, the status subresource, field ownership and garbage collection. It has no defaulting,
- * validation, immutable fields, admission or RBAC. An apply or a strategic patch replaces a list whole, except that an
- * apply merges conditions and owner references. Nothing triggers a reconcile but {@link #reconcile}.
+ * finalizers, selectors, patches, the status, scale and eviction subresources, field ownership and garbage collection.
+ * It has no defaulting, validation, immutable fields, admission or RBAC. Any other call that it does not model fails,
+ * and says so. Nothing triggers a reconcile but {@link #reconcile}.
  */
 public final class InMemoryCluster implements AutoCloseable {
     private static final String NAMESPACE = "default";
@@ -148,9 +148,12 @@ public final class InMemoryCluster implements AutoCloseable {
         return decode(server.with(objects -> objects.give(address(object), body).deepCopy()), typeOf(object));
     }
 
-    /** Deletes an object as a user would: one with finalizers stays until they are removed. */
+    /**
+     * Deletes an object as a user would, and a Pod without a grace period. One with finalizers stays until they are
+     * removed.
+     */
     public void delete(HasMetadata object) {
-        server.with(objects -> objects.delete(address(object), Json.object()));
+        server.with(objects -> objects.delete(address(object), Json.object().put("gracePeriodSeconds", 0)));
     }
 
     /** Gives a workload in {@code default} the status of one that has rolled out. */

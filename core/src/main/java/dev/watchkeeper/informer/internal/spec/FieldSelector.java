@@ -42,6 +42,10 @@ public record FieldSelector(String text) {
                 .orElse("");
     }
 
+    public Stream<String> fields() {
+        return terms().map(term -> term.group(1));
+    }
+
     public boolean matches(Supplier<JsonNode> object) {
         if (text.isEmpty()) {
             return true;

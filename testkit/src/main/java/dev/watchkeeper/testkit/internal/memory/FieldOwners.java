@@ -3,6 +3,8 @@ package dev.watchkeeper.testkit.internal.memory;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -13,14 +15,15 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Server-side apply without a schema. An object is seen as a map from the path of each field, spelled as in
- * {@code fieldsV1}, to its value. A list is one field, except for conditions and owner references.
+ * {@code fieldsV1}, to its value. A list is one field, unless {@link KindRules} knows its key.
  */
 final class FieldOwners {
-    private static final Map<String, String> LIST_KEYS = Map.of("f:conditions", "type", "f:ownerReferences", "uid");
+
     private static final Set<String> OWNED_METADATA =
             Set.of("f:labels", "f:annotations", "f:finalizers", "f:ownerReferences");
 
@@ -28,7 +31,10 @@ final class FieldOwners {
 
     private final Map<Owner, Set<List<String>>> owners = new LinkedHashMap<>();
 
-    FieldOwners(JsonNode object) {
+    private final MemoryKinds.Served kind;
+
+    FieldOwners(MemoryKinds.Served kind, JsonNode object) {
+        this.kind = kind;
         for (JsonNode entry : object.at("/metadata/managedFields")) {
             Set<List<String>> paths = new LinkedHashSet<>();
             parse(entry.path("fieldsV1"), List.of(), paths);
@@ -54,11 +60,13 @@ final class FieldOwners {
         fields.putAll(wanted);
         ObjectNode tree = Json.object();
         fields.forEach((path, value) -> put(tree, path, value));
-        return (ObjectNode) restore(tree);
+        JsonNode result = restore(tree);
+        order("", result, live, applied);
+        return (ObjectNode) result;
     }
 
-    /** Gives the fields that a write has changed to its owner, and notes all owners in the object. */
-    void record(Owner owner, JsonNode before, ObjectNode after) {
+    /** Gives the fields that a write has changed to its owner, and returns the entries of all owners. */
+    ArrayNode record(Owner owner, JsonNode before, ObjectNode after) {
         Map<List<String>, JsonNode> old = fields(before);
         Map<List<String>, JsonNode> now = fields(after);
         Predicate<List<String>> changed = path -> !Objects.equals(old.get(path), now.get(path));
@@ -67,10 +75,9 @@ final class FieldOwners {
                     .filter(changed.and(FieldOwners::isOwnable))
                     .forEach(owners.computeIfAbsent(owner, unused -> new LinkedHashSet<>())::add);
         }
-        ArrayNode entries = after.withObject("/metadata").putArray("managedFields");
+        ArrayNode entries = after.arrayNode();
         owners.forEach((each, paths) -> {
-            paths.removeIf(path ->
-                    old.containsKey(path) && changed.test(path) && !(each.equals(owner) && now.containsKey(path)));
+            paths.removeIf(path -> changed.test(path) && !(each.equals(owner) && now.containsKey(path)));
             if (!paths.isEmpty()) {
                 ObjectNode entry = entries.addObject()
                         .put("manager", each.manager)
@@ -84,6 +91,7 @@ final class FieldOwners {
                 paths.forEach(path -> put(held, path, Json.object()));
             }
         });
+        return entries;
     }
 
     private static boolean isOwnable(List<String> path) {
@@ -92,21 +100,67 @@ final class FieldOwners {
                 : !List.of("f:apiVersion", "f:kind").contains(path.get(0));
     }
 
-    private static Map<List<String>, JsonNode> fields(JsonNode object) {
+    private Map<List<String>, JsonNode> fields(JsonNode object) {
         Map<List<String>, JsonNode> fields = new LinkedHashMap<>();
-        object.forEachEntry((name, value) -> collect(value, List.of("f:" + name), fields));
+        object.forEachEntry((name, value) -> collect(value, "/" + name, List.of("f:" + name), fields));
         return fields;
     }
 
-    private static void collect(JsonNode node, List<String> path, Map<List<String>, JsonNode> fields) {
-        String key = LIST_KEYS.get(path.get(path.size() - 1));
-        if (node.isObject() && !node.isEmpty()) {
-            node.forEachEntry((name, value) -> collect(value, child(path, "f:" + name), fields));
-        } else if (key != null && node.isArray() && node.valueStream().allMatch(each -> each.has(key))) {
-            node.forEach(each -> collect(each, child(path, "k:" + Json.object().set(key, each.get(key))), fields));
+    private void collect(JsonNode node, String plainPath, List<String> path, Map<List<String>, JsonNode> fields) {
+        String key = node.isArray() ? KindRules.mergeKey(kind, plainPath) : "";
+        if (node.isObject() && !node.isEmpty() && !KindRules.isAtomic(kind, plainPath)) {
+            node.forEachEntry(
+                    (name, value) -> collect(value, plainPath + "/" + name, child(path, "f:" + name), fields));
+        } else if (!key.isEmpty() && node.valueStream().allMatch(each -> each.has(key))) {
+            node.forEach(each ->
+                    collect(each, plainPath, child(path, "k:" + Json.object().set(key, each.get(key))), fields));
+        } else if (plainPath.equals("/metadata/finalizers")) {
+            node.forEach(each -> fields.put(child(path, "v:" + each), each));
         } else if (!node.isNull()) {
             fields.put(path, node);
         }
+    }
+
+    /**
+     * The elements that are applied take the order in which they are. Others stay behind the element that they
+     * followed.
+     */
+    private void order(String path, JsonNode node, JsonNode live, JsonNode applied) {
+        String key = node.isArray() ? KindRules.mergeKey(kind, path) : "";
+        node.forEachEntry((name, value) -> order(path + "/" + name, value, live.path(name), applied.path(name)));
+        if (key.isEmpty() || !(node instanceof ArrayNode list)) {
+            return;
+        }
+        Map<JsonNode, JsonNode> left = new LinkedHashMap<>();
+        list.forEach(each -> left.put(each.path(key), each));
+        List<JsonNode> wanted =
+                applied.valueStream().map(each -> each.path(key)).toList();
+        if (left.size() < list.size()) {
+            return;
+        }
+        Map<JsonNode, JsonNode> was = new LinkedHashMap<>();
+        live.forEach(each -> was.put(each.path(key), each));
+        Deque<JsonNode> old = new ArrayDeque<>(was.keySet());
+        old.retainAll(left.keySet());
+        list.removeAll();
+        for (JsonNode each : applied) {
+            JsonNode id = each.path(key);
+            while (!old.isEmpty()
+                    && !old.element().equals(id)
+                    && (!wanted.contains(old.element()) || old.contains(id))) {
+                JsonNode passed = old.remove();
+                if (!wanted.contains(passed)) {
+                    list.add(left.get(passed));
+                }
+            }
+            old.remove(id);
+            JsonNode merged = left.remove(id);
+            if (merged != null) {
+                order(path, merged, was.getOrDefault(id, MissingNode.getInstance()), each);
+                list.add(merged);
+            }
+        }
+        old.stream().filter(id -> !wanted.contains(id)).forEach(id -> list.add(left.get(id)));
     }
 
     private static void parse(JsonNode set, List<String> path, Set<List<String>> paths) {
@@ -128,10 +182,12 @@ final class FieldOwners {
     }
 
     private static JsonNode restore(JsonNode node) {
-        if (!node.isObject() || node.isEmpty()) {
+        if (!node.isObject()
+                || node.isEmpty()
+                || !node.propertyNames().iterator().next().matches("[fkv]:.*")) {
             return node;
         }
-        if (node.propertyNames().iterator().next().startsWith("k:")) {
+        if (node.propertyNames().iterator().next().matches("[kv]:.*")) {
             return Json.object()
                     .arrayNode()
                     .addAll(node.valueStream().map(FieldOwners::restore).toList());

@@ -1,7 +1,5 @@
 package dev.watchkeeper.testkit.internal.memory;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -110,19 +108,20 @@ public final class MemoryObjects {
             body.withObject("/metadata").put("uid", newUid());
         }
         body.withObject("/metadata").remove("resourceVersion");
-        ObjectNode stored = store(at, live, body, "Update", new FieldOwners(live == null ? body : live), true);
+        ObjectNode stored = store(at, live, body, "Update", new FieldOwners(at.kind, live == null ? body : live), true);
         return body.path("metadata").has("deletionTimestamp") ? delete(at, Json.object()) : stored;
     }
 
     public ObjectNode create(Address collection, ObjectNode body) {
         JsonNode metadata = body.path("metadata");
-        Address at = collection.named(
-                metadata.path("name").asString(metadata.path("generateName").asString("") + "%05d".formatted(version)));
+        String prefix = metadata.path("generateName").asString("");
+        Address at = collection.named(metadata.path("name")
+                .asString(prefix.substring(0, Math.min(58, prefix.length())) + "%05d".formatted(version % 100_000)));
         if (find(at) != null) {
             throw new MemoryRefusal(409, "AlreadyExists", at, "already exists");
         }
         body.withObject("/metadata").put("uid", newUid());
-        return store(at, null, body, "Update", new FieldOwners(Json.object()), false);
+        return store(at, null, body, "Update", new FieldOwners(at.kind, Json.object()), false);
     }
 
     public ObjectNode update(Address at, ObjectNode body) {
@@ -133,24 +132,54 @@ public final class MemoryObjects {
                 live,
                 body,
                 "Update",
-                new FieldOwners(body.path("metadata").has("managedFields") ? body : live),
+                new FieldOwners(at.kind, body.path("metadata").has("managedFields") ? body : live),
                 false);
     }
 
+    /** {@code patched} is the whole result. */
+    ObjectNode patch(Address at, ObjectNode patched) {
+        requireUnchangedUid(at, get(at), patched);
+        patched.withObject("/metadata").remove("uid");
+        return update(at, patched);
+    }
+
+    /** In a patch, a UID is no precondition but a field that cannot change. */
+    private static void requireUnchangedUid(Address at, JsonNode live, JsonNode patch) {
+        requireSame(at, live, ((ObjectNode) patch.path("metadata")).deepCopy().retain("resourceVersion"));
+        boolean ignoresMetadata = at.subresource.equals("status") && !KindRules.isBuiltIn(at.kind);
+        if (!ignoresMetadata
+                && patch.path("metadata").has("uid")
+                && !patch.at("/metadata/uid").equals(live.at("/metadata/uid"))) {
+            throw new MemoryRefusal(
+                    422,
+                    "Invalid",
+                    at,
+                    "is invalid: metadata.uid: Invalid value: " + patch.at("/metadata/uid") + ": field is immutable");
+        }
+    }
+
     ObjectNode apply(Address at, ObjectNode body) {
-        ObjectNode live = at.subresource.isEmpty() && !body.path("metadata").has("uid") ? find(at) : get(at);
+        if (body.path("metadata").has("uid")
+                && find(at) == null
+                && (at.subresource.isEmpty() || KindRules.is(at.kind, "Service"))) {
+            throw new MemoryRefusal(409, "Conflict", at, "has a uid mismatch, as no existing object was found");
+        }
+        if (!at.subresource.isEmpty() && KindRules.is(at.kind, "Service") && find(at) == null) {
+            throw new MemoryRefusal(422, "Invalid", at, "cannot be created from its status");
+        }
+        ObjectNode live = at.subresource.isEmpty() ? find(at) : get(at);
         JsonNode start = live != null
                 ? live
                 : Json.object().set("metadata", Json.object().put("uid", newUid()));
         if (live != null) {
-            requireSame(at, live, body.path("metadata"));
+            requireUnchangedUid(at, live, body);
         }
         if (at.kind.hasStatus()) {
             body.retain(body.propertyNames().stream()
                     .filter(name -> name.equals("status") == at.subresource.equals("status"))
                     .toList());
         }
-        var owners = new FieldOwners(start);
+        var owners = new FieldOwners(at.kind, start);
         return store(
                 at,
                 live,
@@ -172,14 +201,31 @@ public final class MemoryObjects {
             finalizers.removeIf(each -> POLICIES.containsValue(each.asString()));
             Optional.ofNullable(POLICIES.get(policy)).ifPresent(finalizers::add);
         }
-        if (metadata.path("finalizers").isEmpty()) {
+        if (KindRules.is(at.kind, "Namespace")
+                && objects.values().stream()
+                        .flatMap(each -> each.values().stream())
+                        .anyMatch(object ->
+                                object.at("/metadata/namespace").asString("").equals(at.key.name()))) {
+            throw MemoryRefusal.notModelled("deleting a namespace that has objects");
+        }
+        long grace = Math.min(
+                KindRules.gracePeriod(at.kind, live, options),
+                metadata.path("deletionGracePeriodSeconds").asLong(Long.MAX_VALUE));
+        if (metadata.path("finalizers").isEmpty() && grace == 0) {
             return commit(at, live, live.deepCopy(), true);
         }
         if (!metadata.has("deletionTimestamp")) {
-            metadata.put("deletionTimestamp", now())
-                    .put("deletionGracePeriodSeconds", 0)
-                    .put("generation", live.at("/metadata/generation").asLong() + 1);
+            metadata.put(
+                    "deletionTimestamp",
+                    clock.now()
+                            .plusSeconds(grace)
+                            .truncatedTo(ChronoUnit.SECONDS)
+                            .toString());
+            if (metadata.has("generation")) {
+                metadata.put("generation", metadata.path("generation").asInt() + 1);
+            }
         }
+        metadata.put("deletionGracePeriodSeconds", (int) grace).removeIf(value -> value.isArray() && value.isEmpty());
         return next.equals(live) ? live : commit(at, live, next, false);
     }
 
@@ -213,11 +259,9 @@ public final class MemoryObjects {
             copy("status", status ? wanted : before, next);
         }
         next.put("apiVersion", at.kind.apiVersion()).put("kind", at.kind.kind());
-        if (at.kind.kind().equals("Secret") && next.remove("stringData") instanceof ObjectNode plain) {
-            plain.forEachEntry((name, text) ->
-                    next.withObject("/data").put(name, text.asString().getBytes(UTF_8)));
-            next.set("data", Json.tree(Json.bytes(next.path("data"))));
-        }
+        // What an apply takes from other owners is decided by what it says, not by what is made of that.
+        ObjectNode said = next.deepCopy();
+        CanonicalForm.impose(at.kind, next);
         ObjectNode metadata = next.withObject("/metadata").put("name", at.key.name());
         if (at.kind.namespaced()) {
             metadata.put("namespace", at.key.namespace());
@@ -229,16 +273,34 @@ public final class MemoryObjects {
             metadata.put("creationTimestamp", metadata.path("creationTimestamp").asString(now()))
                     .remove("deletionTimestamp");
         }
-        List<String> notSpec = List.of("metadata", "status");
-        if (!next.deepCopy().remove(notSpec).equals(before.deepCopy().remove(notSpec))) {
+        if (before.path("metadata").has("deletionTimestamp")
+                && !whole
+                && !before.at("/metadata/finalizers")
+                        .valueStream()
+                        .toList()
+                        .containsAll(metadata.path("finalizers").valueStream().toList())) {
+            throw new MemoryRefusal(422, "Invalid", at, "is being deleted, and takes no new finalizer");
+        }
+        if (KindRules.isNewGeneration(at.kind, before, next)) {
             metadata.put("generation", before.at("/metadata/generation").asLong(0) + 1);
         }
-        owners.record(new FieldOwners.Owner(at.manager, operation, at.subresource), before, next);
+        metadata.set(
+                "managedFields",
+                owners.record(
+                        new FieldOwners.Owner(at.manager, operation, at.subresource),
+                        before,
+                        operation.equals("Apply") ? said : next));
         // Through text, so that numbers compare by value.
         var result = (ObjectNode) Json.tree(Json.bytes(next));
         return live != null && result.equals(Json.tree(Json.bytes(live)))
                 ? live
-                : commit(at, live, result, metadata.has("deletionTimestamp") && !metadata.has("finalizers"));
+                : commit(
+                        at,
+                        live,
+                        result,
+                        metadata.has("deletionTimestamp")
+                                && !metadata.has("finalizers")
+                                && metadata.path("deletionGracePeriodSeconds").asLong(0) == 0);
     }
 
     private ObjectNode commit(Address at, @Nullable ObjectNode live, ObjectNode next, boolean gone) {

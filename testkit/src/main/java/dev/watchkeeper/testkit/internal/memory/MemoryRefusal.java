@@ -13,6 +13,7 @@ final class MemoryRefusal extends RuntimeException {
     final int code;
     private final String reason;
     private final String name;
+    private String cause = "";
 
     MemoryRefusal(int code, String reason, MemoryObjects.Address at, String problem) {
         this(
@@ -29,6 +30,16 @@ final class MemoryRefusal extends RuntimeException {
         this.name = name;
     }
 
+    static MemoryRefusal notModelled(String what) {
+        return new MemoryRefusal(
+                405, "MethodNotAllowed", "", what + " is not modelled in memory; test it on a control plane");
+    }
+
+    MemoryRefusal causedBy(String detail) {
+        cause = detail;
+        return this;
+    }
+
     ApiException answer(Request request) {
         ObjectNode status = Json.object()
                 .put("kind", "Status")
@@ -37,6 +48,9 @@ final class MemoryRefusal extends RuntimeException {
                 .put("message", getMessage());
         if (!name.isEmpty()) {
             status.putObject("details").put("name", name);
+        }
+        if (!cause.isEmpty()) {
+            status.withArray("/details/causes").addObject().put("reason", cause);
         }
         return Failures.answered(request, code, Json.bytes(status), 0);
     }

@@ -3,26 +3,31 @@ package dev.watchkeeper.testkit.internal.memory;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.informer.internal.spec.FieldSelector;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** What one list or watch of the server in memory covers. */
 final class MemorySelection {
-    private static final Pattern FIELD = Pattern.compile("([\\w.]+)(==|!=|=)((?:\\\\.|[^,])*)");
 
     private final MemoryObjects.Address collection;
     private final Selector labels;
-    private final String fields;
+    private final FieldSelector fields;
 
     MemorySelection(MemoryObjects.Address collection, Map<String, String> query) {
         this.collection = collection;
         labels = Selector.parse(query.getOrDefault("labelSelector", ""));
-        fields = query.getOrDefault("fieldSelector", "");
+        fields = new FieldSelector(query.getOrDefault("fieldSelector", ""));
+        fields.fields()
+                .filter(field -> !KindRules.isSelectable(collection.kind(), field))
+                .findFirst()
+                .ifPresent(field -> {
+                    throw new MemoryRefusal(400, "BadRequest", "", "field label not supported: " + field);
+                });
     }
 
     JsonNode list(MemoryObjects objects) {
@@ -68,11 +73,6 @@ final class MemorySelection {
         return (namespace.isEmpty()
                         || namespace.equals(object.at("/metadata/namespace").asString("")))
                 && labels.matches(has)
-                && FIELD.matcher(fields)
-                        .results()
-                        .allMatch(term -> object.at("/" + term.group(1).replace('.', '/'))
-                                        .asString("")
-                                        .equals(term.group(3).replaceAll("\\\\(.)", "$1"))
-                                != term.group(2).equals("!="));
+                && fields.matches(() -> KindRules.asSelected(collection.kind(), object));
     }
 }

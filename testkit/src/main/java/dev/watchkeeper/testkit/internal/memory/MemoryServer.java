@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.Trees;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
@@ -13,7 +12,6 @@ import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.JsonPatches;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -151,7 +149,10 @@ public final class MemoryServer implements Transport {
         if (!request.method().equals("GET")) {
             return write(request, at, body);
         }
-        if (!at.subresource().isEmpty()) {
+        if (at.subresource().equals("scale")) {
+            return Answer.of(200, new MemorySubresources(objects).scaleOf(at));
+        }
+        if (!at.subresource().matches("|status")) {
             throw notModelled(request);
         }
         if (!at.key().name().isEmpty()) {
@@ -187,10 +188,19 @@ public final class MemoryServer implements Transport {
     }
 
     private Answer write(Request request, MemoryObjects.Address at, JsonNode body) {
-        boolean apply = requireNonNull(request.body()).contentType().equals(Request.APPLY_PATCH);
+        String type = requireNonNull(request.body()).contentType();
+        boolean apply = type.equals(Request.APPLY_PATCH);
+        if (type.contains("strategic") && !KindRules.isBuiltIn(at.kind())) {
+            throw new MemoryRefusal(
+                    415, "UnsupportedMediaType", at, "is a custom resource, and takes no strategic patch");
+        }
+        var subresources = new MemorySubresources(objects);
+        if (at.subresource().equals("status") && !at.kind().hasStatus()) {
+            throw new MemoryRefusal(404, "NotFound", "", "the server could not find the requested resource");
+        }
         String verb = Map.of("POST", "create", "PUT", "update", "DELETE", "delete")
                 .getOrDefault(request.method(), apply ? "apply" : "patch");
-        boolean creates = at.key().name().isEmpty() || (apply && objects.find(at) == null);
+        boolean creates = request.method().equals("POST") || (apply && objects.find(at) == null);
         JsonNode result = switch (at.subresource()) {
             case "", "status" ->
                 switch (verb) {
@@ -198,10 +208,13 @@ public final class MemoryServer implements Transport {
                     case "update" -> objects.update(at, (ObjectNode) body.deepCopy());
                     case "apply" -> objects.apply(at, (ObjectNode) body.deepCopy());
                     case "delete" -> objects.delete(at, body);
-                    default -> objects.update(at, patched(at, body));
+                    default -> objects.patch(at, MemoryPatches.apply(at, type, objects.get(at), body));
                 };
-            case "scale" -> objects.update(at, patched(at, Json.object().set("spec", body.path("spec"))));
-            case "eviction" -> objects.delete(at, body.path("deleteOptions"));
+            case "scale" ->
+                subresources.scale(
+                        at,
+                        verb.equals("patch") ? MemoryPatches.apply(at, type, subresources.scaleOf(at), body) : body);
+            case "eviction" -> subresources.evict(at, body.path("deleteOptions"));
             default -> throw notModelled(request);
         };
         if (!at.dryRun()) {
@@ -218,18 +231,8 @@ public final class MemoryServer implements Transport {
         return Answer.of(creates ? 201 : 200, result);
     }
 
-    private ObjectNode patched(MemoryObjects.Address at, JsonNode patch) {
-        ObjectNode live = objects.get(at).deepCopy();
-        try {
-            return (ObjectNode) (patch.isArray() ? JsonPatches.apply(patch, live) : Trees.merged(live, patch));
-        } catch (IllegalArgumentException e) {
-            throw new MemoryRefusal(422, "Invalid", at, "cannot be patched: " + e.getMessage());
-        }
-    }
-
     private static MemoryRefusal notModelled(Request request) {
-        return new MemoryRefusal(
-                405, "MethodNotAllowed", "", request + " is not modelled in memory; test it on a control plane");
+        return MemoryRefusal.notModelled(request.toString());
     }
 
     @Override

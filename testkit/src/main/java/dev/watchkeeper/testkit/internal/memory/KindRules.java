@@ -1,0 +1,175 @@
+package dev.watchkeeper.testkit.internal.memory;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.transport.internal.json.Json;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URL;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.commons.io.IOUtils;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** How the real server treats each of its own kinds differently. A custom resource has none of these rules. */
+final class KindRules {
+    private static final Set<String> WITH_GENERATION = Set.of(
+            "CronJob",
+            "CustomResourceDefinition",
+            "DaemonSet",
+            "Deployment",
+            "EndpointSlice",
+            "Ingress",
+            "IngressClass",
+            "Job",
+            "NetworkPolicy",
+            "Pod",
+            "PodDisruptionBudget",
+            "PodTemplate",
+            "PriorityClass",
+            "ReplicaSet",
+            "ReplicationController",
+            "StatefulSet",
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration");
+
+    private static final Map<String, String> SELECTABLE = Map.of(
+            "Pod",
+            "spec.(nodeName|restartPolicy|schedulerName|serviceAccountName|hostNetwork)|status.(phase|podIP|nominatedNodeName)",
+            "Event",
+            "(involvedObject|regarding).(kind|namespace|name|uid|apiVersion|resourceVersion|fieldPath)|reason|reportingComponent|reportingController|source|type",
+            "Secret",
+            "type",
+            "Service",
+            "spec.(clusterIP|type)",
+            "Namespace",
+            "status.phase",
+            "Node",
+            "spec.unschedulable",
+            "ReplicaSet",
+            "status.replicas",
+            "ReplicationController",
+            "status.replicas",
+            "CertificateSigningRequest",
+            "spec.signerName");
+
+    /** The defaults that a field selector can see. */
+    private static final Map<String, String> DEFAULTS = Map.of(
+            "Pod",
+            "{\"spec\": {\"restartPolicy\": \"Always\", \"schedulerName\": \"default-scheduler\"}, \"status\": {\"phase\": \"Pending\"}}",
+            "Secret",
+            "{\"type\": \"Opaque\"}",
+            "Service",
+            "{\"spec\": {\"type\": \"ClusterIP\"}}",
+            "Namespace",
+            "{\"status\": {\"phase\": \"Active\"}}");
+
+    /** By a list's name, the field that tells its elements apart. */
+    private static final Map<String, String> MERGE_KEYS = Map.of(
+            "containers",
+            "name",
+            "initContainers",
+            "name",
+            "env",
+            "name",
+            "volumes",
+            "name",
+            "imagePullSecrets",
+            "name",
+            "volumeMounts",
+            "mountPath",
+            "hostAliases",
+            "ip");
+
+    private KindRules() {}
+
+    static boolean isBuiltIn(MemoryKinds.Served kind) {
+        return kind.apiVersion()
+                .matches(
+                        "v1|(apps|batch|policy|autoscaling|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|networking|node|rbac\\.authorization|resource|scheduling|storage)\\.k8s\\.io)/.*");
+    }
+
+    static boolean is(MemoryKinds.Served kind, String names) {
+        return isBuiltIn(kind) && kind.kind().matches(names);
+    }
+
+    /** Whether a write counts as a new generation. {@code before} is empty at creation. */
+    static boolean isNewGeneration(MemoryKinds.Served kind, ObjectNode before, ObjectNode after) {
+        List<String> notSpec = kind.hasStatus() ? List.of("metadata", "status") : List.of("metadata");
+        return (!isBuiltIn(kind) || WITH_GENERATION.contains(kind.kind()))
+                && (!after.deepCopy().remove(notSpec).equals(before.deepCopy().remove(notSpec))
+                        || (is(kind, "Deployment")
+                                && !before.at("/metadata/annotations").equals(after.at("/metadata/annotations"))));
+    }
+
+    /** A custom resource's are in the CRD that the build has generated. */
+    static boolean isSelectable(MemoryKinds.Served kind, String field) {
+        if (field.matches("metadata\\.name(space)?")) {
+            return true;
+        }
+        if (isBuiltIn(kind)) {
+            return field.matches(SELECTABLE.getOrDefault(kind.kind(), ""));
+        }
+        URL crd = Thread.currentThread()
+                .getContextClassLoader()
+                .getResource("META-INF/fabric8/" + kind.plural() + "."
+                        + kind.apiVersion().replaceFirst("/.*", "") + "-v1.yml");
+        try {
+            return crd != null
+                    && new KubernetesSerialization()
+                                    .unmarshal(IOUtils.toString(crd, UTF_8), CustomResourceDefinition.class)
+                                    .getSpec()
+                                    .getVersions()
+                                    .stream()
+                                    .flatMap(version -> version.getSelectableFields().stream())
+                                    .anyMatch(each -> each.getJsonPath().equals("." + field));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    static JsonNode asSelected(MemoryKinds.Served kind, JsonNode object) {
+        return isBuiltIn(kind) && DEFAULTS.containsKey(kind.kind())
+                ? Trees.merged(Json.tree(DEFAULTS.get(kind.kind()).getBytes(UTF_8)), object)
+                : object;
+    }
+
+    /**
+     * By which field a list is merged; empty for one that is replaced whole. The path is like {@code /spec/ports},
+     * without indexes.
+     */
+    static String mergeKey(MemoryKinds.Served kind, String path) {
+        String name = path.substring(path.lastIndexOf('/') + 1);
+        if (path.equals("/status/conditions") || path.equals("/metadata/ownerReferences")) {
+            return name.equals("conditions") ? "type" : "uid";
+        }
+        if (!isBuiltIn(kind) || !path.startsWith("/spec")) {
+            return "";
+        }
+        return path.endsWith("ontainers/ports")
+                ? "containerPort"
+                : is(kind, "Service") && name.equals("ports") ? "port" : MERGE_KEYS.getOrDefault(name, "");
+    }
+
+    /** Whether an apply replaces a map whole. */
+    static boolean isAtomic(MemoryKinds.Served kind, String path) {
+        return path.matches(".*/(selector|nodeSelector|podSelector|labelSelector|roleRef)")
+                && !path.matches(".*/(labels|annotations|data)/.*")
+                && isBuiltIn(kind);
+    }
+
+    /** For how many seconds a deleted Pod stays, waiting for its kubelet. */
+    static long gracePeriod(MemoryKinds.Served kind, JsonNode object, JsonNode options) {
+        return !is(kind, "Pod")
+                        || !object.path("spec").has("nodeName")
+                        || object.at("/status/phase").asString("").matches("Succeeded|Failed")
+                ? 0
+                : options.path("gracePeriodSeconds")
+                        .asLong(object.at("/spec/terminationGracePeriodSeconds").asLong(30));
+    }
+}
