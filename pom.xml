@@ -37,6 +37,7 @@
     <module>examples/kotlin</module>
     <module>examples/switching</module>
     <module>examples/mirror</module>
+    <module>examples/postgres</module>
     <module>cli</module>
     <module>integration</module>
     <module>bench/probe</module>
@@ -61,6 +62,7 @@
     <slf4j.version>2.0.20</slf4j.version>
     <!-- JUnit 5 and not 6: jqwik's engine is built for platform 1. -->
     <junit.version>5.14.5</junit.version>
+    <postgresql.version>42.7.15</postgresql.version>
     <strict>true</strict>
     <!-- The libraries turn this off, and so get Javadoc and a comparison of their API. -->
     <no.api>true</no.api>

@@ -19,6 +19,10 @@ tests:
   - {series: 'workqueue_depth{controller="healthy",name="healthy",priority="0"}', values: 7x20}
   - {series: 'controller_runtime_active_workers{controller="healthy"}', values: 1x20}
   - {series: 'controller_runtime_max_concurrent_reconciles{controller="healthy"}', values: 4x20}
+  - {series: 'workqueue_depth{job="go",controller="a",name="a",priority="0"}', values: 7x20}
+  - {series: 'controller_runtime_active_workers{job="go",controller="a"}', values: 4x20}
+  - {series: 'controller_runtime_max_concurrent_reconciles{job="go",controller="a"}', values: 4x20}
+  - {series: 'watchkeeper_discovery_requests_total', values: 1x20}
   alert_rule_test:
   - eval_time: 20m
     alertname: WatchkeeperWorkersSaturated
@@ -29,6 +33,8 @@ tests:
   input_series:
   - {series: 'workqueue_longest_running_processor_seconds{controller="a"}', values: 0+60x20}
   - {series: 'workqueue_longest_running_processor_seconds{controller="healthy"}', values: 2x20}
+  - {series: 'workqueue_longest_running_processor_seconds{job="go",controller="a"}', values: 0+60x20}
+  - {series: 'watchkeeper_discovery_requests_total', values: 1x20}
   alert_rule_test:
   - eval_time: 20m
     alertname: WatchkeeperReconcileStuck
@@ -41,6 +47,9 @@ tests:
   - {series: 'controller_runtime_reconcile_total{controller="a",result="error"}', values: 0+9x20}
   - {series: 'controller_runtime_reconcile_errors_total{controller="healthy"}', values: 0+1x20}
   - {series: 'controller_runtime_reconcile_total{controller="healthy",result="success"}', values: 0+9x20}
+  - {series: 'controller_runtime_reconcile_errors_total{job="go",controller="a"}', values: 0+9x20}
+  - {series: 'controller_runtime_reconcile_total{job="go",controller="a",result="error"}', values: 0+9x20}
+  - {series: 'watchkeeper_discovery_requests_total', values: 1x20}
   alert_rule_test:
   - eval_time: 20m
     alertname: WatchkeeperReconcilesFailing
@@ -51,6 +60,8 @@ tests:
   input_series:
   - {series: 'rest_client_rate_limiter_duration_seconds_sum{host="a",verb="GET"}', values: 0+120x20}
   - {series: 'rest_client_rate_limiter_duration_seconds_sum{host="healthy",verb="GET"}', values: 0+1x20}
+  - {series: 'rest_client_rate_limiter_duration_seconds_sum{job="go",host="a",verb="GET"}', values: 0+120x20}
+  - {series: 'watchkeeper_discovery_requests_total', values: 1x20}
   alert_rule_test:
   - eval_time: 20m
     alertname: WatchkeeperClientThrottled
@@ -72,6 +83,9 @@ tests:
   - {series: 'leader_election_master_status{name="a",instance="1"}', values: 0x20}
   - {series: 'leader_election_master_status{name="healthy",instance="1"}', values: 0x20}
   - {series: 'leader_election_master_status{name="healthy",instance="2"}', values: 1x20}
+  - {series: 'leader_election_master_status{job="go",name="a",instance="1"}', values: 0x20}
+  - {series: 'watchkeeper_discovery_requests_total{instance="1"}', values: 1x20}
+  - {series: 'watchkeeper_discovery_requests_total{instance="2"}', values: 1x20}
   alert_rule_test:
   - eval_time: 20m
     alertname: WatchkeeperNoLeader
@@ -118,3 +132,33 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, job: a}
       exp_annotations: {summary: "A sink takes no records, and retention will remove them. Run watchkeeper doctor."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_findings{code="stuck-finalizer",job="a"}', values: 1x20}
+  - {series: 'watchkeeper_findings{code="stuck-finalizer",job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperStuckFinalizer
+    exp_alerts:
+    - exp_labels: {severity: critical, job: a, code: stuck-finalizer}
+      exp_annotations: {summary: "An object cannot be deleted. watchkeeper doctor names it and the cause."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_objects{state="stalled",job="a"}', values: 1x20}
+  - {series: 'watchkeeper_objects{state="stalled",job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperObjectsFailing
+    exp_alerts:
+    - exp_labels: {severity: warning, job: a, state: stalled}
+      exp_annotations: {summary: "Objects keep failing. The status page lists them."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_findings{code="sweep-braked",job="a"}', values: 1x20}
+  - {series: 'watchkeeper_findings{code="sweep-braked",job="healthy"}', values: 0x20}
+  alert_rule_test:
+  - eval_time: 20m
+    alertname: WatchkeeperFinding
+    exp_alerts:
+    - exp_labels: {severity: warning, job: a, code: sweep-braked}
+      exp_annotations: {summary: "There is a finding that no other alert covers. Run watchkeeper doctor."}

@@ -1,28 +1,44 @@
+# Go controllers export the series without the prefix watchkeeper_ too, so those rules ask for one of ours beside them.
 groups:
 - name: watchkeeper
   rules:
+  - alert: WatchkeeperStuckFinalizer
+    expr: watchkeeper_findings{code="stuck-finalizer"} > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations: {summary: "An object cannot be deleted. watchkeeper doctor names it and the cause."}
+  - alert: WatchkeeperObjectsFailing
+    expr: watchkeeper_objects{state=~"failing|stalled"} > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations: {summary: "Objects keep failing. The status page lists them."}
+  - alert: WatchkeeperFinding
+    expr: watchkeeper_findings{code!~"stuck-finalizer|failing-object|stale-watch|forbidden-watch|missing-kind|workers-saturated|stuck-reconcile|client-throttling|undecodable-object|no-leader|unheld-shards"} > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "There is a finding that no other alert covers. Run watchkeeper doctor."}
   - alert: WatchkeeperInformerBlind
     expr: watchkeeper_informer_ready == 0
     for: 5m
     labels: {severity: critical}
     annotations: {summary: "An informer cannot see. /readyz gives the reason."}
   - alert: WatchkeeperWorkersSaturated
-    expr: sum without (name, priority) (workqueue_depth) > 0 and controller_runtime_active_workers >= controller_runtime_max_concurrent_reconciles
+    expr: sum without (name, priority) (workqueue_depth) > 0 and controller_runtime_active_workers >= controller_runtime_max_concurrent_reconciles and on (job, instance) watchkeeper_discovery_requests_total
     for: 10m
     labels: {severity: warning}
     annotations: {summary: "Keys wait while every worker is busy. Run watchkeeper doctor."}
   - alert: WatchkeeperReconcileStuck
-    expr: workqueue_longest_running_processor_seconds > 300
+    expr: workqueue_longest_running_processor_seconds > 300 and on (job, instance) watchkeeper_discovery_requests_total
     for: 1m
     labels: {severity: critical}
     annotations: {summary: "One reconcile has run for five minutes. The status page shows its stack."}
   - alert: WatchkeeperReconcilesFailing
-    expr: rate(controller_runtime_reconcile_errors_total[5m]) / sum without (result) (rate(controller_runtime_reconcile_total[5m])) > 0.5
+    expr: rate(controller_runtime_reconcile_errors_total[5m]) / sum without (result) (rate(controller_runtime_reconcile_total[5m])) > 0.5 and on (job, instance) watchkeeper_discovery_requests_total
     for: 10m
     labels: {severity: warning}
     annotations: {summary: "Most reconciles fail."}
   - alert: WatchkeeperClientThrottled
-    expr: sum without (verb) (rate(rest_client_rate_limiter_duration_seconds_sum[5m])) > 0.5
+    expr: sum without (verb) (rate(rest_client_rate_limiter_duration_seconds_sum[5m])) > 0.5 and on (job, instance) watchkeeper_discovery_requests_total
     for: 10m
     labels: {severity: warning}
     annotations: {summary: "Requests wait for the client's own rate limit."}
@@ -32,7 +48,7 @@ groups:
     labels: {severity: warning}
     annotations: {summary: "Objects do not fit their class. /readyz names them."}
   - alert: WatchkeeperNoLeader
-    expr: max by (job, name) (leader_election_master_status) == 0
+    expr: max by (job, name) (leader_election_master_status and on (job, instance) watchkeeper_discovery_requests_total) == 0
     for: 2m
     labels: {severity: critical}
     annotations: {summary: "No replica holds the Lease."}

@@ -183,14 +183,18 @@ public final class Manager implements AutoCloseable {
 
         /**
          * Serves {@code /metrics} over TLS, and only to a bearer token that the API server vouches for and that may
-         * {@code get} that path. {@link #listen} then serves them to this machine alone.
-         *
-         * @param certificates holds {@code tls.crt} and {@code tls.key}, whose rotation is followed
+         * {@code get} that path. {@link #listen} then serves them to this machine alone. The certificate is
+         * self-signed, and made at each start.
          */
-        public Builder secureMetrics(String host, int port, Path certificates) {
+        public Builder secureMetrics(String host, int port) {
             options.metricsListen = new InetSocketAddress(host, port);
-            options.metricsCertificates = certificates;
             return this;
+        }
+
+        /** The same with {@code tls.crt} and {@code tls.key} from a directory, whose rotation is followed. */
+        public Builder secureMetrics(String host, int port, Path certificates) {
+            options.metricsCertificates = certificates;
+            return secureMetrics(host, port);
         }
 
         /**

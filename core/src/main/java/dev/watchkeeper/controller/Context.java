@@ -187,10 +187,16 @@ public interface Context<T extends HasMetadata> extends Client {
     Optional<String> memberName();
 
     /**
-     * Runs an action for each member cluster in turn. One that fails, cannot see, or already has its share of the
-     * workers does not keep the others from theirs. The first failure is thrown afterwards, so the object is retried.
+     * Runs an action for each member cluster in turn, by name. One that fails, cannot see or does not answer within a
+     * second does not keep the others from theirs. The first failure is thrown afterwards, so the object is retried.
      */
     void forEachMember(Action<Member> action) throws Exception;
+
+    /**
+     * The same for up to 128 members at once, each on a thread of its own. Whatever the turns share must be
+     * thread-safe.
+     */
+    void forEachMemberInParallel(Action<Member> action) throws Exception;
 
     /** The same for one member. It fails if there is none of that name. */
     void inMember(String name, Action<Member> action) throws Exception;

@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** Describes a controller; {@link #reconcile} completes it. Not thread-safe, and not for users to implement. */
@@ -153,6 +154,12 @@ public interface ControllerBuilder<T extends HasMetadata> {
     ControllerBuilder<T> polls(String name, Duration period, Callable<? extends Map<Key, ?>> state);
 
     /**
+     * Polls outside state for each object, and reconciles one whose value has changed. Polls run beside reconciles, on
+     * as many threads as there are workers. Their context can read, and refuses to write.
+     */
+    ControllerBuilder<T> polls(String name, Duration period, Probe<T, ?> state);
+
+    /**
      * Puts a finalizer on each object before its first reconcile, and removes it when {@code cleanup} has succeeded.
      *
      * @param name qualified, such as {@code example.com/dns}
@@ -168,6 +175,12 @@ public interface ControllerBuilder<T extends HasMetadata> {
 
     /** Looks for what deleted objects have left in an outside system. */
     ControllerBuilder<T> sweep(Sweep sweep);
+
+    /**
+     * Sweeps each outside system that some object names. {@code system} is asked after each reconcile that is done, and
+     * gives, say, an address with its credential. Equal ones share a sweep.
+     */
+    <S> ControllerBuilder<T> sweep(Probe<T, S> system, Function<S, Sweep> sweep);
 
     /** How many objects are reconciled at once: 4 by default, at most 10,000. */
     ControllerBuilder<T> workers(int count);

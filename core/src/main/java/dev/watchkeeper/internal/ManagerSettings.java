@@ -47,9 +47,8 @@ public record ManagerSettings(Function<String, @Nullable String> properties) {
                 text -> options.exposeStatusPage = choice(text, "true", "false").equals("true"));
         read("metrics.listen", text -> options.metricsListen = Addresses.parse(text));
         read("metrics.certificates", text -> options.metricsCertificates = Path.of(text));
-        if ((options.metricsListen == null) != (options.metricsCertificates == null)) {
-            throw new IllegalArgumentException(
-                    named("metrics.listen") + " and " + named("metrics.certificates") + " need each other");
+        if (options.metricsListen == null && options.metricsCertificates != null) {
+            throw new IllegalArgumentException(named("metrics.certificates") + " needs " + named("metrics.listen"));
         }
         election(options);
         rateLimit(options);

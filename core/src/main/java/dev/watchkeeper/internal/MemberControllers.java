@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.controller.internal.member.MemberConnection;
 import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
@@ -41,7 +42,7 @@ final class MemberControllers<T extends HasMetadata> implements Controller<T>, M
     }
 
     @Override
-    public synchronized void joined(ControllerServices member) {
+    public synchronized void joined(ControllerServices member, MemberConnection connection) {
         RunningController<T> controller = factory.apply(member);
         added.forEach(source -> controller.watch(source));
         running.put(member.member(), controller);

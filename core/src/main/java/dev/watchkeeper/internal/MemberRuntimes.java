@@ -2,6 +2,7 @@ package dev.watchkeeper.internal;
 
 import dev.watchkeeper.Members;
 import dev.watchkeeper.cache.Selector;
+import dev.watchkeeper.controller.internal.member.MemberConnection;
 import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
@@ -117,9 +118,10 @@ public final class MemberRuntimes implements Members {
                 .map(given::withSerialization)
                 .orElse(given);
         var requests = new RequestMeters(diagnostics.registry(), cluster);
+        var connection = new MemberConnection(transport, home.scheduler());
         var runtime = new ClusterRuntime(
                 cluster,
-                TracingTransport.around(transport, options.observations),
+                TracingTransport.around(connection, options.observations),
                 home.scheduler(),
                 new ClusterRuntime.Options(
                         options.namespaces,
@@ -133,7 +135,7 @@ public final class MemberRuntimes implements Members {
         ControllerServices services = runtime.services(home.ownership(), DRAIN, options.observations, name);
         runtimes.put(name, runtime);
         diagnostics.joined(services, cluster, requests);
-        members.add(services);
+        members.add(services, connection);
         if (started) {
             runtime.informers().start();
         }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.Manager;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
@@ -50,6 +51,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -86,6 +88,7 @@ public final class RunningManager {
 
     private volatile @Nullable RuntimeException failure;
     private volatile boolean started;
+    private volatile boolean announced;
     private volatile boolean closed;
 
     public RunningManager(ManagerOptions options) {
@@ -319,6 +322,30 @@ public final class RunningManager {
             coordinator.start();
         }
         diagnostics.start(scheduler);
+        announced = !controllers.specs().isEmpty();
+        if (announced) {
+            scheduler
+                    .logOf(Manager.class)
+                    .info(
+                            "Started Watchkeeper {} with {}; {}; {}",
+                            requireNonNullElse(
+                                    RunningManager.class.getPackage().getImplementationVersion(), "(unreleased)"),
+                            controllers.specs().stream()
+                                    .map(spec -> spec.name)
+                                    .collect(Collectors.joining(
+                                            ", ",
+                                            controllers.specs().size() == 1 ? "the controller " : "the controllers ",
+                                            "")),
+                            address()
+                                    .map(at -> "status on " + at.getHostString() + ":" + at.getPort())
+                                    .orElse("no status page"),
+                            diagnostics
+                                    .standing()
+                                    .map(it -> it.identity()
+                                            + (it.shards() > 1 ? " joins the shards of " : " stands for the Lease ")
+                                            + it.election())
+                                    .orElse("no election, so it acts alone"));
+        }
     }
 
     public void run() {
@@ -408,6 +435,11 @@ public final class RunningManager {
         // Code that has ignored one interrupt has had its time.
         scheduler.close(drained ? ThreadScheduler.INTERRUPT_GRACE : MOMENT);
         diagnostics.close();
+        if (announced && failure == null) {
+            scheduler
+                    .logOf(Manager.class)
+                    .info(drained ? "Stopped cleanly" : "Stopped, but some work has ignored its interrupt");
+        }
     }
 
     private void requireOpen() {

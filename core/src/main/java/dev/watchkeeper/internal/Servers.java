@@ -1,7 +1,5 @@
 package dev.watchkeeper.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.diagnostics.internal.SecureMetricsServer;
 import dev.watchkeeper.diagnostics.internal.StatusServer;
@@ -16,11 +14,7 @@ record Servers(@Nullable StatusServer status, @Nullable SecureMetricsServer metr
         SecureMetricsServer metrics = options.metricsListen == null
                 ? null
                 : new SecureMetricsServer(
-                        options.metricsListen,
-                        requireNonNull(options.metricsCertificates),
-                        diagnostics,
-                        server,
-                        scheduler);
+                        options.metricsListen, options.metricsCertificates, diagnostics, server, scheduler);
         try {
             return new Servers(
                     options.listen == null

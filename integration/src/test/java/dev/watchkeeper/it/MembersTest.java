@@ -4,13 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.client.Config;
@@ -21,6 +24,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -70,7 +77,7 @@ class MembersTest extends ClusterTest {
     }
 
     @Test
-    void aMemberThatHangsGetsOneWorkerAndTheOthersAreServedAndPruned() {
+    void aMemberThatHangsGetsOneRequestAndTheOthersAreServedAndPruned() {
         String healthy = cluster.newNamespace();
         String slow = cluster.newNamespace();
         proxy.inject(WRITE.and(request -> request.path().contains(slow)), Fault.stall());
@@ -106,8 +113,8 @@ class MembersTest extends ClusterTest {
                 .forEach(widget -> admin.patch(widget, Map.of("spec", Map.of("size", 2))));
 
         await().until(() ->
-                children.get().stream().filter(name -> name.endsWith("-2")).count() == 7
-                        && children.get().size() <= 8);
+                children.get().stream().filter(name -> name.endsWith("-2")).count() == 8
+                        && children.get().size() == 8);
         assertThat(proxy.count(WRITE.and(request -> request.path().contains(slow))))
                 .isOne();
     }
@@ -146,5 +153,69 @@ class MembersTest extends ClusterTest {
                         .getMetadata()
                         .getLabels())
                 .containsOnlyKeys("side");
+    }
+
+    @Test
+    void aMemberThatHangsDelaysNoOtherEvenWithOneWorker() {
+        String far = cluster.newNamespace();
+        Widget widget = admin.create(Widget.of("w", 1));
+        Manager manager =
+                manager(options -> options.cluster(Cluster.of(cluster.config()).withStallTimeout(Duration.ofHours(1))));
+        manager.members().join("a-hung", proxied().withStallTimeout(Duration.ofHours(1)));
+        manager.members().join("b-healthy", Cluster.of(cluster.config()));
+        manager.controller(Widget.class)
+                .workers(1)
+                .needsInMembers(Kind.of(ConfigMap.class), "patch")
+                .reconcile((owner, context) -> {
+                    context.forEachMember(member -> {
+                        ConfigMap copy =
+                                map(member.name(), "size " + owner.getSpec().size());
+                        copy.getMetadata().setNamespace(far);
+                        member.unowned().apply(copy);
+                    });
+                    return Result.done();
+                });
+        Function<String, String> copy = name -> admin.fetch(ConfigMap.class, new Key(far, name))
+                .map(map -> map.getData().get("value"))
+                .orElse("");
+        manager.start();
+        await().until(() ->
+                copy.apply("a-hung").equals("size 1") && copy.apply("b-healthy").equals("size 1"));
+        FaultProxy.Rule hang = proxy.inject(WRITE, Fault.stall());
+        for (int size = 2; size < 5; size++) {
+            String wanted = "size " + size;
+            admin.patch(widget, Map.of("spec", Map.of("size", size)));
+            await().until(() -> copy.apply("b-healthy").equals(wanted));
+        }
+        assertThat(hang.hits()).isEqualTo(1);
+        hang.close();
+        proxy.cut(WRITE);
+        await().until(() -> copy.apply("a-hung").equals("size 4"));
+    }
+
+    @Test
+    void membersCanBeVisitedAllAtOnce() {
+        create("a");
+        Manager manager = manager();
+        IntStream.range(0, 5).forEach(i -> manager.members().join("m" + i, Cluster.of(cluster.config())));
+        var all = new CyclicBarrier(5);
+        var failure = new AtomicReference<Exception>();
+        manager.controller(ConfigMap.class)
+                .needsInMembers(Kind.of(ConfigMap.class), "get")
+                .reconcile((map, context) -> {
+                    try {
+                        context.forEachMemberInParallel(member -> {
+                            all.await(3, TimeUnit.SECONDS);
+                            throw new IOException("in " + member.name());
+                        });
+                    } catch (IOException e) {
+                        failure.set(e);
+                    } finally {
+                        all.reset();
+                    }
+                    return Result.againAfter(Duration.ofMillis(100));
+                });
+        manager.start();
+        await().untilAsserted(() -> assertThat(failure.get()).hasMessage("in m0"));
     }
 }

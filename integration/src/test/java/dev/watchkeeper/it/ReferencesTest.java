@@ -1,6 +1,7 @@
 package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
@@ -9,9 +10,11 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
@@ -95,5 +98,34 @@ class ReferencesTest extends ClusterTest {
                 "password",
                 secret -> !secret.getMetadata().getOwnerReferences().isEmpty());
         assertThat(proxy.requests()).noneMatch(request -> request.uri().contains("fieldSelector"));
+    }
+
+    @Test
+    void anObjectIsReconciledOnlyWhenTheOutsideStateThatItReadsHasChanged() {
+        Map<String, String> outside = new ConcurrentHashMap<>();
+        Map<String, Integer> polls = new ConcurrentHashMap<>();
+        List<String> reconciled = new CopyOnWriteArrayList<>();
+        create("a");
+        create("b");
+        Manager manager = manager();
+        manager.controller(ConfigMap.class)
+                .polls("outside", Duration.ofMillis(20), (map, context) -> {
+                    assertThatThrownBy(() -> context.patch(map, Map.of("data", Map.of("x", "y"))))
+                            .hasMessageContaining("a poll may only read");
+                    polls.merge(map.getMetadata().getName(), 1, Integer::sum);
+                    return outside.get(map.getMetadata().getName());
+                })
+                .reconcile((map, context) -> {
+                    reconciled.add(map.getMetadata().getName());
+                    outside.put(map.getMetadata().getName(), "there");
+                    return Result.done();
+                });
+        manager.start();
+        await().until(() -> reconciled.size() == 4 && polls.get("a") > 10);
+        reconciled.clear();
+        outside.remove("a");
+        int seen = polls.get("b");
+        await().until(() -> outside.containsKey("a") && polls.get("b") > seen + 10);
+        assertThat(reconciled).containsOnly("a");
     }
 }

@@ -86,7 +86,7 @@ class SettingsTest extends ClusterTest {
         "burst, 5, WATCHKEEPER_QPS",
         "election.mode, both, 'leader, sharded, none'",
         "qps, NaN, a number",
-        "metrics.listen, :8443, need each other"
+        "metrics.certificates, /tls, needs watchkeeper.metrics.listen"
     })
     void aMalformedSettingIsNamed(String name, String value, String cause) {
         assertThatThrownBy(() -> with(Map.of(name, value))).hasMessageContainingAll("watchkeeper." + name, cause);

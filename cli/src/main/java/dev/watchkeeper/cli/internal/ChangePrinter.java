@@ -8,6 +8,7 @@ import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.recorder.internal.journal.Changes;
 import dev.watchkeeper.recorder.internal.journal.Summary;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
@@ -31,7 +32,8 @@ final class ChangePrinter {
         WIDE,
         JSONL,
         JSON,
-        YAML
+        YAML,
+        NAME
     }
 
     private final Output out;
@@ -63,6 +65,14 @@ final class ChangePrinter {
                                 ? line
                                 : line.substring(0, line.length() - 1) + ",\"object\":"
                                         + new String(object.json(), UTF_8) + "}");
+            }
+            case NAME -> {
+                if (object != null) {
+                    out.line(Text.line(
+                            (kind.name().toLowerCase(Locale.ROOT) + "." + kind.group()).replaceFirst("\\.$", "") + "/"
+                                    + object.name(),
+                            1000));
+                }
             }
             case JSON -> out.line((object == null ? fields : fields.set("object", tree(object))).toPrettyString());
             case YAML -> out.yaml(object == null ? fields : fields.set("object", tree(object)));

@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "doctor",
         description =
-                "Say why an operator is slow: a Watchkeeper one, or any built on Go's controller-runtime. Exits 0 for no findings, and 3 for some.")
+                "Say why an operator is slow: a Watchkeeper one, or any built on Go's controller-runtime. Exits 0 for no findings, 3 for some, and 4 if another replica has to be asked.")
 final class DoctorCommand implements Callable<Integer> {
     enum Format {
         TEXT,
@@ -90,6 +90,6 @@ final class DoctorCommand implements Callable<Integer> {
                 out.line(line);
             }
         }
-        return verdict.findings().isEmpty() ? 0 : 3;
+        return !verdict.findings().isEmpty() ? 3 : verdict.elsewhere().isEmpty() ? 0 : 4;
     }
 }

@@ -1,14 +1,11 @@
 package dev.watchkeeper.cli.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.cli.doctor.internal.Fetcher;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.net.URI;
-import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -48,17 +45,11 @@ final class ExplainCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        String object = Subjects.of(words);
-        String[] parts = object.split("/", 2);
-        if (parts.length < 2 || parts[0].isEmpty() || parts[1].isEmpty()) {
-            throw new UsageException("name the object as KIND/NAME, such as widget/web, not '" + object + "'");
-        }
         URI story = UsageException.checking(() -> Fetcher.address(address))
-                .resolve("/story.json?kind=" + URLEncoder.encode(parts[0], UTF_8) + "&name="
-                        + URLEncoder.encode((namespace == null ? "" : namespace + "/") + parts[1], UTF_8));
+                .resolve("/story.json" + Subjects.query(words, namespace));
         JsonNode answer = new Fetcher(null, null).json(story);
         String note = answer.path("note").asString("");
-        if (answer.path("stories").isEmpty()) {
+        if (answer.path("stories").isEmpty() && answer.path("elsewhere").isEmpty()) {
             throw new IllegalStateException(note.isEmpty() ? address + " is not a Watchkeeper operator" : note);
         }
         var out = new Output();
@@ -75,35 +66,47 @@ final class ExplainCommand implements Callable<Integer> {
         if (!note.isEmpty()) {
             System.err.println(Text.line(note, 1000));
         }
-        return 0;
+        return elsewhere(answer);
+    }
+
+    /** Names the replicas for which the one that was asked cannot answer, and returns the exit status. */
+    static int elsewhere(JsonNode answer) {
+        answer.path("elsewhere").forEach(line -> System.err.println(Text.line(line.asString(""), 1000)));
+        return answer.path("elsewhere").isEmpty() ? 0 : 4;
     }
 
     private static List<String> describe(JsonNode story) {
         List<String> lines = new ArrayList<>();
         lines.add(text(story, "kind") + " " + text(story, "object") + ", reconciled by " + text(story, "controller"));
         lines.add("Next: " + text(story, "next"));
-        JsonNode failure = story.path("failure");
-        if (failure.isObject()) {
-            lines.add("Failing for " + text(failure, "lasting") + ", "
-                    + (failure.path("failures").asInt(0) == 1 ? "once" : text(failure, "failures") + " times") + ": "
-                    + text(failure, "error"));
-            text(failure, "stack").lines().forEach(line -> lines.add("  " + line));
+        JsonNode trouble = story.path("trouble");
+        if (trouble.isObject()) {
+            lines.add(text(trouble, "summary") + ": " + text(trouble, "cause"));
+            text(trouble, "stack").lines().forEach(line -> lines.add("  " + line));
         }
         int hidden = story.path("childCount").asInt(0) - story.path("children").size();
         lines.add("Children: " + (story.path("children").isEmpty() ? "none" : joined(story, "children"))
                 + (hidden > 0 ? ", and " + hidden + " more" : ""));
+        if (!story.path("references").isEmpty()) {
+            lines.add("Refers to: " + joined(story, "references"));
+        }
         lines.add(
                 story.path("reconciles").isEmpty()
                         ? "No reconcile is remembered."
                         : "Reconciles, newest first; the last " + text(story, "mostKept") + " are kept:");
         for (JsonNode run : story.path("reconciles")) {
             lines.add("  " + text(run, "started") + "  "
-                    + (text(run, "error").isEmpty()
-                            ? text(run, "outcome").toLowerCase(Locale.ROOT).replace('_', ' ')
-                            : "failed: " + text(run, "error")));
+                    + (!text(run, "waitsFor").isEmpty()
+                            ? "waits: " + text(run, "waitsFor")
+                            : text(run, "error").isEmpty()
+                                    ? text(run, "outcome")
+                                            .toLowerCase(Locale.ROOT)
+                                            .replace('_', ' ')
+                                    : "failed: " + text(run, "error")));
             lines.add("    triggered by " + joined(run, "triggers"));
             lines.add("    " + text(run, "time"));
             run.path("sent").forEach(write -> lines.add("    " + write.asString("")));
+            run.path("deletions").forEach(deletion -> lines.add("    " + deletion.asString("")));
             if (run.path("skippedWrites").asInt(0) > 0) {
                 lines.add("    applies that needed no request: " + text(run, "skippedWrites"));
             }

@@ -170,10 +170,6 @@ final class HistoryCommand implements Callable<Integer> {
             } else {
                 answer(store, query, filter);
             }
-        } catch (IOException e) {
-            if (!Text.of(e).contains("Broken pipe")) {
-                throw e;
-            }
         }
         return 0;
     }

@@ -1,7 +1,9 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
+import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.time.Duration;
@@ -10,7 +12,8 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
 /**
- * Data goes to standard output, and everything else to standard error. Exits 0, 1 for a failure, or 2 for wrong usage.
+ * Data goes to standard output, and everything else to standard error. Exits 0, 1 for a failure, 2 for wrong usage, 3
+ * for findings, or 4 if another replica has to be asked.
  */
 @Command(
         name = "watchkeeper",
@@ -28,6 +31,7 @@ import picocli.CommandLine.Command;
             WatchCommand.class,
             DoctorCommand.class,
             ExplainCommand.class,
+            RetryCommand.class,
             RecordCommand.class,
             HistoryCommand.class,
             FleetCommand.class,
@@ -46,6 +50,9 @@ public final class Main {
                                 + e.getCommandLine().getCommandSpec().qualifiedName() + " --help)",
                         2))
                 .setExecutionExceptionHandler((e, command, parsed) -> {
+                    if (e instanceof IOException && Output.isReaderGone(Text.of(e))) {
+                        return 0;
+                    }
                     LoggerFactory.getLogger(Main.class).debug("The command failed", e);
                     return complain(
                             e instanceof NoSuchFileException missing

@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.internal;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cli.io.internal.Output;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
@@ -50,7 +51,7 @@ final class Session {
             try {
                 while (!over.await(REFUSAL_GRACE.toMillis(), MILLISECONDS)) {
                     manager.findings().stream()
-                            .filter(finding -> impatient && finding.code().equals("forbidden-watch"))
+                            .filter(finding -> impatient && finding.code().matches("forbidden-watch|missing-kind"))
                             .findFirst()
                             .ifPresent(finding -> {
                                 failure = finding.evidence();
@@ -65,7 +66,7 @@ final class Session {
         closer.setDaemon(true);
         closer.start();
         manager.run();
-        if (failure != null && !failure.contains("Broken pipe")) {
+        if (failure != null && !Output.isReaderGone(failure)) {
             throw new IllegalStateException(failure);
         }
         return 0;

@@ -30,11 +30,24 @@ import picocli.CommandLine.Parameters;
 
 @Command(name = "watch", description = "Print every change to a resource, skipping none.")
 final class WatchCommand implements Callable<Integer> {
+    /** The built-in kinds in kubectl's category of that name. */
+    private static final List<String> ALL = List.of(
+            "pods",
+            "replicationcontrollers",
+            "services",
+            "daemonsets.apps",
+            "deployments.apps",
+            "replicasets.apps",
+            "statefulsets.apps",
+            "horizontalpodautoscalers.autoscaling",
+            "cronjobs.batch",
+            "jobs.batch");
+
     @Parameters(
             arity = "1..2",
             hideParamSyntax = true,
             paramLabel = "RESOURCE",
-            description = "Such as pods, po, widgets.example.com, pods,deploy or deploy/web.")
+            description = "Such as pods, po, widgets.example.com, pods,deploy, deploy/web or all.")
     List<String> words;
 
     @Mixin
@@ -64,13 +77,18 @@ final class WatchCommand implements Callable<Integer> {
     @Option(names = "--field-selector", paramLabel = "SELECTOR", description = "Such as spec.nodeName=node-1.")
     String fields = "";
 
+    @Option(
+            names = {"-w", "--watch"},
+            hidden = true)
+    boolean asForKubectl;
+
     @Option(names = "--diff", description = "Show which fields each update has changed.")
     boolean diff;
 
     @Option(
             names = {"-o", "--output"},
             paramLabel = "FORMAT",
-            description = "table (the default), wide, jsonl, json or yaml.")
+            description = "table (the default), wide, jsonl, json, yaml or name.")
     ChangePrinter.Format format = ChangePrinter.Format.TABLE;
 
     @Option(
@@ -100,6 +118,7 @@ final class WatchCommand implements Callable<Integer> {
         try (SqlStore store = state == null ? null : UsageException.checking(() -> Stores.open(requireNonNull(state)));
                 Manager manager = listen.build(store == null ? builder : builder.store(store))) {
             List<Kind<GenericKubernetesResource>> kinds = Arrays.stream(parts[0].split(",", -1))
+                    .flatMap(name -> name.equalsIgnoreCase("all") ? ALL.stream() : Stream.of(name))
                     .map(manager.client()::resolve)
                     .distinct()
                     .toList();

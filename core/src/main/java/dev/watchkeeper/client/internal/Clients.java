@@ -9,6 +9,7 @@ import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -88,6 +89,19 @@ public final class Clients {
     /** Null unless every write is part of a plan. */
     public @Nullable DryRun plan() {
         return plan;
+    }
+
+    /** Asks the server which objects have a name; in any namespace if that is empty. */
+    public List<Key> keysNamed(Kind<?> kind, String namespace, String name) {
+        return server.tree(server.discovery()
+                        .resolve(kind)
+                        .listOfOne(namespace, name)
+                        .accepting(Request.METADATA_LIST)
+                        .unlimited(Duration.ofSeconds(3)))
+                .path("items")
+                .valueStream()
+                .map(item -> new Key(item.at("/metadata/namespace").asString(""), name))
+                .toList();
     }
 
     public Session open(WriteScope scope) {

@@ -15,6 +15,9 @@ import tools.jackson.databind.node.ObjectNode;
 record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog log, Writer next) implements Writer {
     @Override
     public Written write(Write write) {
+        if (write.verb() == Write.Verb.DELETE) {
+            memory.applied.remove(new WriteMemory.Place(write.target().id(), ""));
+        }
         if (write.verb() != Write.Verb.APPLY) {
             return next.write(write);
         }

@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.runtime.internal.BoundedMap;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -67,6 +68,14 @@ public final class WriteMemory {
         boolean repeat = changed[slot] == entry;
         changed[slot] = entry;
         return repeat;
+    }
+
+    /** As {@code KIND NAMESPACE/NAME}. */
+    public List<String> children() {
+        return applied.keySet().stream()
+                .filter(place -> place.subresource().isEmpty())
+                .map(place -> place.id().kind() + " " + place.id().key())
+                .toList();
     }
 
     boolean hasApplied(Target<?> target) {

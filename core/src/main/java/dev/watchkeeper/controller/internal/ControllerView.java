@@ -1,12 +1,16 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
 import dev.watchkeeper.controller.internal.reconcile.ControllerParts;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Refusal;
@@ -18,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
@@ -129,6 +134,68 @@ public final class ControllerView<T extends HasMetadata> {
                         .sorted()
                         .toList(),
                 List.of());
+    }
+
+    /** What its reconciles have applied, and no cache holds as its child. */
+    public List<String> uncachedChildren(Key key) {
+        Set<String> cached = Set.copyOf(children(key));
+        return parts.states().applied(key).stream()
+                .filter(child -> !cached.contains(child) && !child.equals(kind().name() + " " + key))
+                .sorted()
+                .toList();
+    }
+
+    public List<String> references(Key key) {
+        return parts.references().of(key);
+    }
+
+    /** The finalizers that hold an object which is being deleted; empty if it is not. */
+    public Optional<List<String>> deletion(Key key) {
+        return ifOpen(
+                () -> Optional.<Snapshot<T>>ofNullable(
+                                parts.home().caches().primaries().peek(key))
+                        .filter(object -> object.deletionTime().isPresent())
+                        .map(Snapshot::finalizers),
+                Optional.empty());
+    }
+
+    public long count(String state) {
+        return parts.troubles().count(state);
+    }
+
+    public List<MemberLinks.Absence> absences() {
+        return parts.members().absences();
+    }
+
+    public int shardOf(Key key) {
+        return services.shardOf(key);
+    }
+
+    /** Whether its own kind is optional, and not there. */
+    public boolean isDormant() {
+        InformerHandle<T> primaries = parts.home().caches().primaries();
+        return ifOpen(() -> primaries.isOptional() && primaries.coverage("").isUnavailable(), false);
+    }
+
+    /** With divided caches, only the server knows whether another replica has an object. The namespace may be empty. */
+    public List<Key> keysElsewhere(String namespace, String name) {
+        if (!services.ownership().partitioning().dividesCaches()) {
+            return List.of();
+        }
+        Set<String> namespaces = !namespace.isEmpty()
+                ? Set.of(namespace)
+                : parts.home().caches().primaries().spec().namespaces() instanceof NamespaceChoice.Fixed fixed
+                                && !fixed.names().isEmpty()
+                        ? fixed.names()
+                        : parts.home().caches().primaries().spec().namespaces()
+                                        instanceof NamespaceChoice.Mutable chosen
+                                ? chosen.names()
+                                : Set.of("");
+        return namespaces.stream()
+                .limit(20)
+                .flatMap(each -> services.clients().keysNamed(kind(), each, name).stream())
+                .filter(key -> services.claimOn(key) == null)
+                .toList();
     }
 
     /** When a key runs again, in words. */

@@ -11,6 +11,7 @@ import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
 import dev.watchkeeper.controller.internal.deletion.Leftovers;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Sweeper;
+import dev.watchkeeper.controller.internal.deletion.Sweepers;
 import dev.watchkeeper.controller.internal.deletion.Tombstones;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.MemberSet;
@@ -18,6 +19,7 @@ import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
 import dev.watchkeeper.controller.internal.reconcile.BackgroundWork;
 import dev.watchkeeper.controller.internal.reconcile.ControllerParts;
+import dev.watchkeeper.controller.internal.reconcile.ObjectPoller;
 import dev.watchkeeper.controller.internal.reconcile.ObjectStates;
 import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
@@ -80,6 +82,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     private final ControllerParts<T> parts;
     private final EventRouter<T> router;
     private final RetryPolicy retries;
+    private final List<ObjectPoller<T>> pollers;
     private final Workers workers;
     private final Map<Key, Attempt> running = new ConcurrentHashMap<>();
     private final List<Scheduler.Task> helpers = new CopyOnWriteArrayList<>();
@@ -111,21 +114,28 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         var home = new Site<>(Claimant.HOME, spec, services, caches, new Fights(clock), services.clusterId(), members);
         var troubles = new Troubles(services.qualified(spec.name), services.scheduler());
         var references = new References(spec.name, caches, services, queue, troubles);
+        var states = new ObjectStates(queue, troubles, references);
         parts = new ControllerParts<>(
                 home,
                 new MemberLinks<>(home, queue),
-                new ObjectStates(queue, troubles, references),
+                states,
                 troubles,
                 spec.onDeleted == null || services.isDryRun()
                         ? new PendingDeletes<>() {}
                         : new Tombstones<>(spec.name, spec.onDeleted, primaries, services, queue),
-                spec.sweeps.stream()
-                        .map(sweep -> new Sweeper<>(sweep, primaries, services, queue, troubles))
-                        .toList(),
+                new Sweepers<>(
+                        spec,
+                        sweep -> new Sweeper<>(sweep, primaries, services, queue, troubles),
+                        states::systems,
+                        services.scheduler(),
+                        troubles),
                 new DeletionPolicies(spec.name, troubles),
                 new BackgroundWork(spec.name, services.scheduler(), queue),
                 references,
                 stillRunning);
+        pollers = spec.objectPolls.stream()
+                .map(poll -> new ObjectPoller<>(poll, parts, queue))
+                .toList();
         retries = new RetryPolicy(parts, queue, record -> listeners.forEach(listener -> listener.accept(record)));
         workers = new Workers(spec.name, queue, services.scheduler(), this::runIfOurs, key -> {
             Refusal refusal = parts.refusal(key);
@@ -168,7 +178,11 @@ public final class RunningController<T extends HasMetadata> implements Controlle
             helpers.add(scheduler.loop(
                     name() + "-leftovers", new Leftovers<>(parts.home(), parts.members()::sites, parts.troubles())));
         }
-        parts.sweepers().forEach(sweeper -> helpers.add(scheduler.loop(name() + "-sweep", sweeper)));
+        parts.sweepers().start();
+        if (!spec.systems.isEmpty()) {
+            helpers.add(scheduler.loop(name() + "-systems", parts.sweepers()));
+        }
+        pollers.forEach(ObjectPoller::start);
         spec.polls.forEach(poll ->
                 helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue, parts.troubles()))));
         if (spec.onDeleted != null) {
@@ -266,6 +280,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         } else {
             parts.troubles().clear(attempt.key);
         }
+        pollers.forEach(poller -> poller.reconciled(attempt.key));
         return outcome;
     }
 
@@ -276,7 +291,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         if (claim.takenOverAt().isPresent()) {
             services.scheduler().execute(() -> enqueueShard(claim.shard()));
         }
-        parts.sweepers().forEach(Sweeper::sweepSoon);
+        parts.sweepers().all().forEach(Sweeper::sweepSoon);
     }
 
     private void enqueueShard(int shard) {
@@ -334,13 +349,21 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     public boolean isIdle() {
         WorkQueue.Stats stats = queue.stats();
         return stats.urgent() + stats.background() + stats.running() == 0
-                && parts.background().isIdle();
+                && parts.background().isIdle()
+                && pollers.stream().allMatch(ObjectPoller::isIdle);
     }
 
     /** For a test: as if enough time had passed for every retry, delay and sweep. */
     public void hurry() {
         queue.hurry(key -> true);
-        parts.sweepers().forEach(Sweeper::sweepSoon);
+        pollers.forEach(ObjectPoller::hurry);
+        parts.sweepers().all().forEach(Sweeper::sweepSoon);
+    }
+
+    /** Ends a key's backoff. */
+    public void retry(Key key) {
+        queue.forget(key);
+        queue.add(key, new Trigger(Trigger.Type.EXTERNAL, "retry", ""), WorkQueue.Priority.URGENT, Duration.ZERO);
     }
 
     public ControllerSpec<T> spec() {
@@ -366,6 +389,8 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 .toList();
         for (RunningController<?> each : open) {
             each.workers.stop();
+            each.parts.sweepers().stop();
+            each.pollers.forEach(ObjectPoller::stop);
             each.helpers.forEach(Scheduler.Task::cancel);
         }
         boolean ended = allEnded(controllers, drain);

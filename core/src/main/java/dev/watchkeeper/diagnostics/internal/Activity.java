@@ -10,6 +10,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** One controller's recent past, bounded: a sample each second, the last reconciles, and keys that never rest. */
@@ -25,6 +26,7 @@ final class Activity {
     record Streak(int seconds, int reconciles, Trigger trigger) {}
 
     final ControllerView<?> controller;
+    final Consumer<Key> retry;
     private final Deque<Sample> samples = new ArrayDeque<>();
     private final Histories histories = new Histories();
     private final Map<Key, Streak> thisSecond = new HashMap<>();
@@ -35,7 +37,8 @@ final class Activity {
 
     private long longestNanos;
 
-    Activity(ControllerView<?> controller) {
+    Activity(ControllerView<?> controller, Consumer<Key> retry) {
+        this.retry = retry;
         this.controller = controller;
     }
 

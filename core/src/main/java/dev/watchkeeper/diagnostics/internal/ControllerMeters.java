@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -82,6 +83,9 @@ final class ControllerMeters implements AutoCloseable {
     }
 
     void watch(ControllerView<?> running) {
+        Trouble.STATES.forEach(state -> meters.gauge(
+                "watchkeeper.objects", "Objects that are not done, by state.", controller.and("state", state), () ->
+                        (double) running.count(state)));
         meters.counter(
                 "watchkeeper.dropped.triggers", "Triggers for keys that this process did not hold.", controller, () ->
                         (double) running.droppedTriggers());

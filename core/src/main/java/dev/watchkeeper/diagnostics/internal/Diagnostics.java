@@ -40,6 +40,7 @@ public final class Diagnostics implements AutoCloseable {
     private final MeterRegistry registry;
     private final Duration patience;
     private final Meters meters;
+    private final FindingMeters findingMeters;
 
     /** By the member's name, which is empty for the manager's own cluster. */
     private final Map<String, ClusterHealth> clusters = new ConcurrentSkipListMap<>();
@@ -62,6 +63,7 @@ public final class Diagnostics implements AutoCloseable {
         this.patience = patience;
         this.clock = clock;
         meters = new Meters(registry);
+        findingMeters = new FindingMeters(meters, this::findings, clock);
     }
 
     public MeterRegistry registry() {
@@ -78,7 +80,7 @@ public final class Diagnostics implements AutoCloseable {
 
     public void added(RunningController<?> controller) {
         ControllerView<?> view = controller.view();
-        var activity = new Activity(view);
+        var activity = new Activity(view, controller::retry);
         var series = new ControllerMeters(registry, view.name());
         series.watch(view);
         controller.onRecord(series::record);
@@ -125,7 +127,14 @@ public final class Diagnostics implements AutoCloseable {
         check("election " + watched.name(), watched::problem);
     }
 
-    Optional<Standing> standing() {
+    /** Adds the series of informers and findings that are new. */
+    void beforeScrape() {
+        informers();
+        findingMeters.count();
+        findingMeters.registerNewCodes();
+    }
+
+    public Optional<Standing> standing() {
         return Optional.ofNullable(coordinator).map(Coordinator::standing);
     }
 
@@ -157,6 +166,7 @@ public final class Diagnostics implements AutoCloseable {
         var unused = scheduler.executeAfter(SAMPLE_PERIOD, () -> {
             start(scheduler);
             livenessChecks.forEach(Runnable::run);
+            findingMeters.registerNewCodes();
             activities.values().forEach(Activity::sample);
             clusters.values().forEach(cluster -> cluster.sample(patience));
             standing().ifPresent(standing -> {

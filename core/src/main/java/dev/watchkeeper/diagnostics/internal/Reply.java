@@ -27,7 +27,7 @@ public record Reply(int code, String type, byte[] body) {
     }
 
     static Reply metrics(Diagnostics diagnostics) {
-        diagnostics.informers();
+        diagnostics.beforeScrape();
         MeterRegistry registry = diagnostics.registry();
         Stream<MeterRegistry> registries = registry instanceof CompositeMeterRegistry composite
                 ? composite.getRegistries().stream()
@@ -46,10 +46,16 @@ public record Reply(int code, String type, byte[] body) {
     /** Answers a GET or a HEAD, and refuses the rest. */
     public static void serve(HttpExchange exchange, RequestExecutor executor, Supplier<Reply> answer)
             throws IOException {
+        serve(exchange, "GET|HEAD", executor, answer);
+    }
+
+    static void serve(HttpExchange exchange, String methods, RequestExecutor executor, Supplier<Reply> answer)
+            throws IOException {
         try (exchange) {
             boolean head = exchange.getRequestMethod().equals("HEAD");
-            Reply reply =
-                    head || exchange.getRequestMethod().equals("GET") ? executor.work(answer) : text(405, "read-only");
+            Reply reply = exchange.getRequestMethod().matches(methods)
+                    ? executor.work(answer)
+                    : text(405, methods.contains("GET") ? "read-only" : "use " + methods);
             Headers headers = exchange.getResponseHeaders();
             headers.set("Content-Type", reply.type());
             headers.set("Cache-Control", "no-store");

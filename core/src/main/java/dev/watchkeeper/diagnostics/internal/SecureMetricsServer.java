@@ -1,5 +1,6 @@
 package dev.watchkeeper.diagnostics.internal;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.sun.net.httpserver.HttpExchange;
@@ -15,6 +16,7 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.auth.RotatingKeys;
+import dev.watchkeeper.transport.internal.auth.SelfSigned;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
@@ -54,14 +56,16 @@ public final class SecureMetricsServer implements AutoCloseable {
 
     public SecureMetricsServer(
             InetSocketAddress address,
-            Path certificates,
+            @Nullable Path certificates,
             Diagnostics diagnostics,
             RestClient server,
             Scheduler scheduler) {
         this.diagnostics = diagnostics;
         this.server = server;
         clock = scheduler.clock();
-        SSLContext tls = RotatingKeys.context(() -> RotatingKeys.Pem.in(certificates), clock);
+        RotatingKeys.Pem own = certificates == null ? SelfSigned.issue(clock.now()) : null;
+        SSLContext tls = RotatingKeys.context(
+                () -> own != null ? own : RotatingKeys.Pem.in(requireNonNull(certificates)), clock);
         try {
             https = HttpsServer.create(address, 0);
         } catch (IOException e) {

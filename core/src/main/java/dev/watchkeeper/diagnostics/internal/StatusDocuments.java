@@ -1,21 +1,22 @@
 package dev.watchkeeper.diagnostics.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.WriteRecord;
-import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
+import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Durations;
-import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
-import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,69 +24,57 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** The JSON that the status page and {@code watchkeeper explain} show. It holds names and paths, and never values. */
+/** The JSON of the status page's overview. It holds names and paths, and never values. */
 final class StatusDocuments {
     private static final int SECONDS_PLOTTED = 120;
     private static final int PAGE = 50;
-    private static final int MOST_STORIES = 20;
-    private static final int MOST_CHILDREN = 200;
+    private static final int EXAMPLES = 3;
 
     private record Report(ControllerView<?> controller, ReconcileRecord record) {}
 
-    private record Failure(ControllerView<?> controller, Trouble object) {
-        Key key() {
-            String[] parts = object.subject().split("/", 2);
-            return parts.length == 2 ? new Key(parts[0], parts[1]) : new Key("", parts[0]);
-        }
-    }
+    private record Unfinished(ControllerView<?> controller, Trouble trouble, Key key) {}
 
     private final Diagnostics diagnostics;
+    private final Replicas replicas;
 
-    StatusDocuments(Diagnostics diagnostics) {
+    StatusDocuments(Diagnostics diagnostics, Replicas replicas) {
         this.diagnostics = diagnostics;
+        this.replicas = replicas;
     }
 
-    /**
-     * {@code object} narrows the lists of failing objects and reconciles, and {@code page} counts the former from 1.
-     */
+    /** {@code object} narrows the lists of objects and reconciles, and {@code page} counts the former from 1. */
     JsonNode status(String object, int page) {
-        ObjectNode status =
-                Json.object().putPOJO("findings", diagnostics.findings()).putPOJO("problems", diagnostics.problems());
-        Optional<Standing> standing = diagnostics.standing();
-        status.put(
+        ObjectNode status = Json.object()
+                .putPOJO("findings", diagnostics.findings())
+                .putPOJO("problems", diagnostics.problems())
+                .put(
                         "sampledSecondsAgo",
                         diagnostics.sinceSample().orElse(Duration.ZERO).toSeconds())
-                .put(
-                        "election",
-                        standing.map(it -> "In " + it.election() + ", this process " + it.describe() + ".")
-                                .orElse(""));
+                .put("election", replicas.self())
+                .putPOJO("elsewhere", replicas.others());
+        Optional<Standing> standing = diagnostics.standing();
         ArrayNode controllers = status.putArray("controllers");
         diagnostics.activities().forEach(activity -> controller(activity, standing, controllers.addObject()));
         ArrayNode informers = status.putArray("informers");
         ArrayNode members = status.putArray("members");
+        Map<String, List<MemberLinks.Absence>> absences = diagnostics.activities().stream()
+                .flatMap(activity -> activity.controller.absences().stream())
+                .collect(Collectors.groupingBy(MemberLinks.Absence::member, TreeMap::new, Collectors.toList()));
         for (ClusterHealth cluster : diagnostics.clusters()) {
             List<InformerStatus> statuses = cluster.informers();
             statuses.forEach(informer -> informer(informer, informers.addObject()));
             if (cluster.isMember()) {
-                members.addObject()
-                        .put("name", cluster.services.member())
-                        .put(
-                                "objects",
-                                statuses.stream()
-                                        .mapToInt(InformerStatus::objects)
-                                        .sum())
-                        .put(
-                                "problem",
-                                statuses.stream()
-                                        .filter(each -> !each.ready())
-                                        .map(InformerStatus::problem)
-                                        .findFirst()
-                                        .orElse(""));
+                members.add(member(
+                        cluster.services.member(),
+                        statuses,
+                        requireNonNullElse(absences.remove(cluster.services.member()), List.of())));
             }
         }
-        Predicate<Key> wanted = search(object);
-        failing(wanted, page, status.putObject("failing"));
-        List<Report> reports = diagnostics.activities().stream()
+        absences.forEach((name, unusable) -> members.add(member(name, List.of(), unusable)));
+        var search = new ObjectSearch(diagnostics.activities(), "", object);
+        Predicate<Key> wanted = search.filter();
+        unfinished(search, wanted, page, status.putObject("unfinished"));
+        List<Report> reports = search.activities().stream()
                 .flatMap(activity ->
                         activity.reports(wanted).stream().map(record -> new Report(activity.controller, record)))
                 .sorted(Comparator.comparing((Report report) -> report.record().started())
@@ -94,73 +83,75 @@ final class StatusDocuments {
         ArrayNode reconciles = status.put("reconcilesKept", reports.size()).putArray("reconciles");
         reports.stream()
                 .limit(PAGE)
-                .forEach(report -> reconcile(
-                        report.record(),
-                        reconciles
-                                .addObject()
-                                .put("controller", report.controller().name())));
+                .forEach(report -> reconciles.add(ObjectDocuments.reconcile(report.record())
+                        .put("controller", report.controller().name())));
         ArrayNode named = status.putArray("named");
-        if (!object.isEmpty()) {
-            diagnostics
-                    .activities()
-                    .forEach(activity -> keys(activity, key -> isNamed(key, object))
-                            .limit(MOST_STORIES)
-                            .forEach(key -> named.addObject()
-                                    .put("controller", activity.controller.name())
-                                    .put("object", key.toString())));
-        }
+        search.named().stream()
+                .limit(ObjectDocuments.MOST_STORIES)
+                .forEach(match -> named.addObject()
+                        .put("controller", match.activity().controller.name())
+                        .put("object", match.key().toString())
+                        .put("elsewhere", replicas.holderOf(match.activity().controller, match.key())));
         return status;
     }
 
-    /** A whole name finds that object alone. Anything else is a part of a key. */
-    private Predicate<Key> search(String text) {
-        Predicate<Key> exact = key -> isNamed(key, text);
-        return !text.isEmpty()
-                        && diagnostics.activities().stream()
-                                .anyMatch(activity ->
-                                        keys(activity, exact).findAny().isPresent())
-                ? exact
-                : key -> key.toString().contains(text);
-    }
-
-    private static boolean isNamed(Key key, String text) {
-        return text.endsWith(key.name())
-                && (key.name().equals(text) || key.toString().equals(text));
-    }
-
-    /** Those that exist, and those that are gone and remembered. */
-    private static Stream<Key> keys(Activity activity, Predicate<Key> wanted) {
-        return Stream.concat(
-                        activity.controller.keys(wanted).stream(),
-                        activity.reports(wanted).stream().map(ReconcileRecord::key))
+    private static ObjectNode member(String name, List<InformerStatus> informers, List<MemberLinks.Absence> absences) {
+        Optional<InformerStatus> blind =
+                informers.stream().filter(each -> !each.ready()).findFirst();
+        List<Key> waiting = absences.stream()
+                .flatMap(absence -> absence.waiting().stream())
                 .distinct()
-                .sorted();
+                .toList();
+        Duration lasting = Stream.concat(
+                        absences.stream().map(MemberLinks.Absence::lasting),
+                        blind.stream().map(InformerStatus::sinceContact))
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
+        return Json.object()
+                .put("name", name)
+                .put(
+                        "objects",
+                        informers.stream().mapToInt(InformerStatus::objects).sum())
+                .put("watched", !informers.isEmpty())
+                .put(
+                        "problem",
+                        absences.stream()
+                                .map(MemberLinks.Absence::cause)
+                                .findFirst()
+                                .or(() -> blind.map(InformerStatus::problem))
+                                .orElse(""))
+                .put("lasting", Durations.text(lasting))
+                .put("waitingCount", waiting.size())
+                .putPOJO(
+                        "waiting",
+                        waiting.stream().limit(EXAMPLES).map(Key::toString).toList());
     }
 
     private void controller(Activity activity, Optional<Standing> standing, ObjectNode out) {
         ControllerView<?> controller = activity.controller;
         Optional<String> obstacle = controller.obstacle();
+        boolean dormant = controller.isDormant();
         Optional<String> trouble = diagnostics.sinceSample().isEmpty()
                 ? Optional.of("not started")
-                : obstacle.map(what -> "waiting for " + what)
-                        .or(() -> controller.cacheProblem().map(what -> "cannot see " + what));
+                : dormant
+                        ? Optional.of("waiting for the optional kind "
+                                + controller.kind().name())
+                        : obstacle.map(what -> "waiting for " + what)
+                                .or(() -> controller.cacheProblem().map(what -> "cannot see " + what));
         Optional<Standing> idle = standing.filter(it -> it.held().isEmpty());
-        int failing = failing(controller).size();
+        long failing = controller.count("failing") + controller.count("stalled");
         String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + it.describe()))
                 .flatMap(Optional::stream)
                 .collect(Collectors.joining("; "));
+        boolean bad = (trouble.isPresent() && !dormant)
+                || idle.filter(it -> it.lost() || it.others().isEmpty()).isPresent();
         out.put("name", controller.name())
                 .put("workers", controller.workerCount())
                 .put("waiting", obstacle.orElse(""))
                 .put("state", !state.isEmpty() ? state : failing > 0 ? "running; " + failing + " failing" : "running")
                 .put(
                         "level",
-                        trouble.isPresent()
-                                        || idle.filter(it ->
-                                                        it.lost() || it.others().isEmpty())
-                                                .isPresent()
-                                ? "bad"
-                                : idle.isPresent() ? "idle" : failing > 0 ? "warn" : "good")
+                        bad ? "bad" : idle.isPresent() ? "idle" : dormant ? "soft" : failing > 0 ? "warn" : "good")
                 .putPOJO("samples", activity.last(SECONDS_PLOTTED));
     }
 
@@ -179,146 +170,39 @@ final class StatusDocuments {
                                 .sum());
     }
 
-    private void failing(Predicate<Key> wanted, int page, ObjectNode out) {
-        List<Failure> all = diagnostics.activities().stream()
-                .flatMap(activity ->
-                        failing(activity.controller).stream().map(object -> new Failure(activity.controller, object)))
-                .toList();
-        List<Failure> found = all.stream()
-                .filter(failure -> wanted.test(failure.key()))
-                .sorted(Comparator.comparing(
-                                (Failure failure) -> failure.controller().name())
-                        .thenComparing(failure -> failure.key()))
+    private void unfinished(ObjectSearch search, Predicate<Key> wanted, int page, ObjectNode out) {
+        ObjectNode states = out.putObject("states");
+        Trouble.STATES.forEach(state -> states.put(
+                state,
+                diagnostics.activities().stream()
+                        .mapToLong(activity -> activity.controller.count(state))
+                        .sum()));
+        List<Unfinished> found = search.activities().stream()
+                .flatMap(activity -> activity.controller.troubles().stream()
+                        .filter(trouble -> trouble.sort().isOfObject())
+                        .map(trouble -> new Unfinished(activity.controller, trouble, ObjectDocuments.keyOf(trouble))))
+                .filter(each -> wanted.test(each.key))
+                .sorted(Comparator.comparingInt((Unfinished each) ->
+                                Trouble.STATES.indexOf(each.trouble.sort().state()))
+                        .thenComparing(each -> each.controller.name())
+                        .thenComparing(Unfinished::key))
                 .toList();
         int pages = Math.max(1, (found.size() + PAGE - 1) / PAGE);
         int shown = Math.max(1, Math.min(page, pages));
-        ArrayNode objects = out.put("total", all.size())
+        ArrayNode objects = out.put(
+                        "total",
+                        states.valueStream().mapToLong(JsonNode::asLong).sum())
                 .put("found", found.size())
                 .put("page", shown)
                 .put("pages", pages)
                 .putArray("objects");
+        var accounts = new ObjectDocuments(diagnostics, replicas);
         found.stream()
                 .skip((shown - 1L) * PAGE)
                 .limit(PAGE)
-                .forEach(failure -> failure(
-                        failure.object(),
-                        objects.addObject()
-                                .put("controller", failure.controller().name())
-                                .put("object", failure.key().toString())
-                                .put("next", failure.controller().next(failure.key()))));
-    }
-
-    private void failure(Trouble object, ObjectNode out) {
-        out.put("error", object.cause())
-                .put("stack", object.stack())
-                .put("failures", object.failures())
-                .put("lasting", Durations.text(diagnostics.clock.since(object.since())));
-    }
-
-    private static void reconcile(ReconcileRecord record, ObjectNode out) {
-        out.put("object", record.key().toString())
-                .put("id", record.id())
-                .put("started", record.started().toString())
-                .put("outcome", record.outcome().name())
-                .put("error", record.error())
-                .put("millis", record.took() / 1e6)
-                .put("writes", record.writes())
-                .putPOJO("warnings", record.warnings())
-                .putPOJO(
-                        "triggers",
-                        record.triggers().stream().map(Trigger::toString).toList());
-    }
-
-    /**
-     * Each story that fits.
-     *
-     * @param kind a kind, its plural or a controller's name
-     * @param name with or without its namespace
-     */
-    JsonNode stories(String kind, String name) {
-        ObjectNode answer = Json.object();
-        ArrayNode stories = answer.putArray("stories");
-        List<Activity> controllers = diagnostics.activities().stream()
-                .filter(activity -> handles(activity.controller, kind))
-                .toList();
-        int found = 0;
-        for (Activity activity : controllers) {
-            for (Key key : keys(activity, each -> isNamed(each, name)).toList()) {
-                if (found++ < MOST_STORIES) {
-                    story(activity, key, stories.addObject());
-                }
-            }
-        }
-        return answer.put(
-                "note",
-                controllers.isEmpty()
-                        ? "No controller here reconciles " + Text.line(kind, 100) + ". The kinds are: "
-                                + diagnostics.activities().stream()
-                                        .map(activity ->
-                                                activity.controller.kind().name())
-                                        .distinct()
-                                        .collect(Collectors.joining(", "))
-                                + "."
-                        : found == 0
-                                ? "This process neither caches nor remembers " + Text.line(kind + " " + name, 400) + "."
-                                : found > MOST_STORIES
-                                        ? "These are " + MOST_STORIES + " of " + found
-                                                + " with that name; give the namespace."
-                                        : "");
-    }
-
-    private static boolean handles(ControllerView<?> controller, String typed) {
-        Kind<?> kind = controller.kind();
-        return controller.name().equals(typed)
-                || Stream.of(kind.name(), kind.plural())
-                        .anyMatch(name ->
-                                name.equalsIgnoreCase(typed) || (name + "." + kind.group()).equalsIgnoreCase(typed));
-    }
-
-    private void story(Activity activity, Key key, ObjectNode out) {
-        ControllerView<?> controller = activity.controller;
-        List<String> children = controller.children(key);
-        out.put("controller", controller.name())
-                .put("kind", controller.kind().name())
-                .put("object", key.toString())
-                .put("next", controller.next(key))
-                .put("childCount", children.size())
-                .putPOJO("children", children.stream().limit(MOST_CHILDREN).toList());
-        controller
-                .trouble(key)
-                .filter(StatusDocuments::isFailing)
-                .ifPresent(failure -> failure(failure, out.putObject("failure")));
-        ArrayNode reconciles = out.put("mostKept", Histories.PER_OBJECT).putArray("reconciles");
-        for (ReconcileRecord record : activity.reports(key::equals)) {
-            reconcile(
-                    record,
-                    reconciles
-                            .addObject()
-                            .put(
-                                    "time",
-                                    "waited " + text(record.waited()) + " in the queue; ran " + text(record.took())
-                                            + ": " + text(record.inApi()) + " in requests, "
-                                            + text(record.took() - record.inApi()) + " in its own code")
-                            .put("skippedWrites", record.skippedWrites())
-                            .putPOJO(
-                                    "sent",
-                                    record.sent().stream()
-                                            .map(WriteRecord::toString)
-                                            .toList()));
-        }
-    }
-
-    private static String text(long nanos) {
-        return Durations.text(Duration.ofNanos(Math.max(0, nanos)));
-    }
-
-    private static List<Trouble> failing(ControllerView<?> controller) {
-        return controller.troubles().stream().filter(StatusDocuments::isFailing).toList();
-    }
-
-    private static boolean isFailing(Trouble trouble) {
-        return trouble.sort().isOfObject()
-                && trouble.sort() != Trouble.Sort.WAITING
-                && trouble.sort() != Trouble.Sort.PAUSED;
+                .forEach(each -> objects.add(accounts.state(each.controller, each.trouble)
+                        .put("controller", each.controller.name())
+                        .put("object", each.key.toString())
+                        .put("next", each.controller.next(each.key))));
     }
 }

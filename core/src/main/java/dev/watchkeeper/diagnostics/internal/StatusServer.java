@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StatusServer implements AutoCloseable {
 
+    public static final String COMMAND_HEADER = "Watchkeeper-Command";
+
     private static final Map<String, String> ASSETS = Map.of(
             "/",
             "text/html; charset=utf-8",
@@ -70,7 +72,13 @@ public final class StatusServer implements AutoCloseable {
         }
         executor = new RequestExecutor(THREADS, PATIENCE_WHEN_BUSY, scheduler);
         http.setExecutor(executor);
-        http.createContext("/", exchange -> Reply.serve(exchange, executor, () -> replyIfRoom(exchange)));
+        http.createContext(
+                "/",
+                exchange -> Reply.serve(
+                        exchange,
+                        exchange.getRequestURI().getPath().equals("/retry") ? "POST" : "GET|HEAD",
+                        executor,
+                        () -> replyIfRoom(exchange)));
         http.start();
     }
 
@@ -116,6 +124,12 @@ public final class StatusServer implements AutoCloseable {
                         ? Reply.metrics(diagnostics)
                         : Reply.text(403, "metrics are served over TLS, on another port");
             case "/readyz" -> readiness();
+            case "/retry" ->
+                local && isFromCommand(exchange)
+                        ? retry(Query.of(exchange.getRequestURI().getRawQuery()))
+                        : Reply.text(
+                                403,
+                                "only watchkeeper retry can do that, and only on loopback; use kubectl port-forward");
             default ->
                 open || local
                         ? page(path, Query.of(exchange.getRequestURI().getRawQuery()))
@@ -135,6 +149,23 @@ public final class StatusServer implements AutoCloseable {
                         && LOCAL_HOST.matcher(host).matches());
     }
 
+    /**
+     * A browser sends a header of a page's choice to another site only with that site's leave, and names the origin of
+     * every POST.
+     */
+    private static boolean isFromCommand(HttpExchange exchange) {
+        return exchange.getRequestHeaders().containsKey(COMMAND_HEADER)
+                && !exchange.getRequestHeaders().containsKey("Origin");
+    }
+
+    private Reply retry(Query query) {
+        return Reply.json(new ObjectDocuments(diagnostics, replicas()).retry(query.text("kind"), query.text("name")));
+    }
+
+    private Replicas replicas() {
+        return new Replicas(diagnostics, address().getPort());
+    }
+
     private Reply readiness() {
         List<String> problems = diagnostics.problems();
         return Reply.text(
@@ -146,14 +177,16 @@ public final class StatusServer implements AutoCloseable {
 
     private Reply page(String path, Query query) throws IOException {
         if (path.equals("/findings")) {
-            return Reply.json(Map.of("findings", diagnostics.findings()));
+            return Reply.json(Map.of(
+                    "findings", diagnostics.findings(), "elsewhere", replicas().others()));
         }
         if (path.equals("/status.json")) {
-            return Reply.json(new StatusDocuments(diagnostics)
+            return Reply.json(new StatusDocuments(diagnostics, replicas())
                     .status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
         }
         if (path.equals("/story.json")) {
-            return Reply.json(new StatusDocuments(diagnostics).stories(query.text("kind"), query.text("name")));
+            return Reply.json(
+                    new ObjectDocuments(diagnostics, replicas()).stories(query.text("kind"), query.text("name")));
         }
         String type = ASSETS.get(path);
         if (type == null) {

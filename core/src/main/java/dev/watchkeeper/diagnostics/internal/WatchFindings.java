@@ -59,8 +59,7 @@ final class WatchFindings {
             case FORBIDDEN -> finding.apply("forbidden-watch", "Grant list and watch; it then starts by itself.");
             case NOT_SERVED ->
                 finding.apply(
-                        "forbidden-watch",
-                        "Install the CRD, or use a version that is served; it then starts by itself.");
+                        "missing-kind", "Install the CRD, or use a version that is served; it then starts by itself.");
             case STORE ->
                 finding.apply(
                         "stale-watch",

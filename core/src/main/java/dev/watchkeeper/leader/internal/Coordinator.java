@@ -28,6 +28,7 @@ public final class Coordinator {
     private static final Duration DEADLINE_CHECK = Duration.ofMillis(100);
 
     private final ElectionSpec election;
+    private final String identity;
     private final LeaseProtocol protocol;
     private final ShardOwnership ownership;
     private final Scheduler scheduler;
@@ -43,7 +44,7 @@ public final class Coordinator {
 
         this.scheduler = scheduler;
         failureLog = new ThrottledLog(log, scheduler.clock());
-        String identity = election.identity().isEmpty()
+        identity = election.identity().isEmpty()
                 ? requireNonNullElse(System.getenv("HOSTNAME"), "watchkeeper") + "_"
                         + new UUID(
                                 scheduler.random().nextLong(),
@@ -104,6 +105,7 @@ public final class Coordinator {
         Map<Integer, String> others = protocol.others();
         return new Standing(
                 name(),
+                identity,
                 ownership.partitioning().shards(),
                 held,
                 others,

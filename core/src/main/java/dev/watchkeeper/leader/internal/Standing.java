@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Standing(
         String election,
+        String identity,
         int shards,
         List<Integer> held,
         Map<Integer, String> others,

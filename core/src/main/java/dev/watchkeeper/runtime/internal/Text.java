@@ -1,10 +1,14 @@
 package dev.watchkeeper.runtime.internal;
 
+import java.util.Arrays;
 import java.util.regex.Pattern;
 
 /** Makes other people's text safe to put in a log line, a header or a terminal. */
 public final class Text {
     private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]+");
+
+    private static final Pattern LIBRARY = Pattern.compile(
+            "(javax?|jdk|sun|kotlin|io\\.fabric8|tools\\.jackson|dev\\.watchkeeper(\\.\\w+)*\\.internal)\\.");
 
     private Text() {}
 
@@ -27,8 +31,20 @@ public final class Text {
         return index > 0 && index < text.length() && Character.isLowSurrogate(text.charAt(index)) ? index - 1 : index;
     }
 
+    /** Without a message, its class and its place in the user's code. */
     public static String of(Throwable failure) {
         String message = failure.getMessage();
-        return line(message == null ? failure.toString() : message, 1000);
+        return line(
+                message != null && !message.isBlank()
+                        ? message
+                        : failure.getClass().getName()
+                                + Arrays.stream(failure.getStackTrace())
+                                        .filter(frame -> !LIBRARY.matcher(frame.getClassName())
+                                                .lookingAt())
+                                        .findFirst()
+                                        .map(frame -> " at " + frame.getClassName() + "." + frame.getMethodName() + "("
+                                                + frame.getFileName() + ":" + frame.getLineNumber() + ")")
+                                        .orElse(""),
+                1000);
     }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.runtime.internal;
 
+import java.util.List;
+
 /**
  * Something that keeps failing or waiting. The log, Events, conditions, findings, metrics and the page all draw on it.
  *
@@ -9,6 +11,9 @@ package dev.watchkeeper.runtime.internal;
  * @param since a {@link Clock#nanos()}
  */
 public record Trouble(Sort sort, String subject, String reason, String cause, String stack, int failures, long since) {
+    /** What an object that is not done can be, worst first. */
+    public static final List<String> STATES = List.of("failing", "stalled", "deleting", "waiting", "paused");
+
     public enum Sort {
         FAILING("failing-object", 1, "failing", Remedies.OBJECT),
         /** It has failed, and is not tried again until something changes. */
@@ -70,6 +75,18 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
 
         public boolean isCleanup() {
             return this == CLEANUP_FAILING || this == CLEANUP_WAITING;
+        }
+
+        /** One of {@link #STATES}; empty unless it is of an object. */
+        public String state() {
+            return switch (this) {
+                case FAILING -> "failing";
+                case STALLED -> "stalled";
+                case HELD_UP, WAITING -> "waiting";
+                case PAUSED -> "paused";
+                case CLEANUP_FAILING, CLEANUP_WAITING -> "deleting";
+                default -> "";
+            };
         }
 
         public boolean isOfObject() {

@@ -89,6 +89,12 @@ public final class Troubles {
         open.remove(id);
     }
 
+    public long count(String state) {
+        return open.values().stream()
+                .filter(trouble -> trouble.sort().state().equals(state))
+                .count();
+    }
+
     public List<Trouble> all() {
         return List.copyOf(open.values());
     }

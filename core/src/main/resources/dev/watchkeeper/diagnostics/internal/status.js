@@ -8,7 +8,7 @@ const view = () => new URLSearchParams(location.search);
 function element(tag, attributes, ...children) {
   const node = ['svg', 'polyline'].includes(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
   Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
-  node.append(...children.flat(2).filter(child => child !== '' && child != null && child !== false));
+  node.append(...children.flat(3).filter(child => child !== '' && child != null && child !== false));
   return node;
 }
 
@@ -21,7 +21,10 @@ const millis = value => value >= 1000 ? `${(value / 1000).toFixed(1)} s` : `${va
 const clock = time => new Date(time).toLocaleTimeString();
 const link = (parameters, text) => element('a', {href: `?${new URLSearchParams(parameters)}`}, text);
 const storyLink = item => link({kind: item.controller, name: item.object}, item.object);
-const outcome = run => span(run.error ? 'bad' : 'good', run.error || run.outcome.toLowerCase().replace('_', ' '));
+const outcome = run => span(run.error ? 'bad' : run.waitsFor ? 'warn' : 'good',
+    run.error || run.waitsFor && `waits: ${run.waitsFor}` || run.outcome.toLowerCase().replace('_', ' '));
+const cause = trouble => [span(trouble.stack ? 'bad' : 'warn', trouble.cause), stack(trouble)];
+const lines = (key, texts) => texts.map((text, i) => keyed('p', `${key} ${i}`, text));
 const stack = failure => failure.stack && element('details', {}, element('summary', {}, 'Stack'), element('pre', {}, failure.stack));
 
 // Each row is a key and then its cells.
@@ -48,64 +51,69 @@ function controllerRow(c) {
     sum('reconciles'), span(c.level, c.state)];
 }
 
+function memberRow(m) {
+  const more = m.waitingCount - m.waiting.length;
+  return [m.name, m.name, m.watched ? m.objects : 'none is watched', m.waitingCount ? m.waiting.join(', ') + (more > 0 ? `, and ${more} more` : '') : 'nobody',
+    m.problem ? span('bad', `unavailable for ${m.lasting}: ${m.problem}`) : span('good', m.watched ? 'watching' : 'only written to; no request has failed')];
+}
+
 function overview(status) {
   return [
-    status.election && keyed('p', 'election', status.election),
     section('Findings', status.findings.length === 0 && note('None.'), status.findings.map(f =>
       element('article', {class: f.severity, 'data-key': `${f.code} ${f.subject}`}, element('strong', {}, `${f.code}: ${f.subject}`),
           element('pre', {}, f.evidence), element('div', {class: 'soft'}, f.remedy)))),
     section('Controllers', table(['Name', 'Busy workers', 'Queue depth, 2 min', 'Reconcile time, 2 min', 'Reconciles, 2 min', 'State'],
         status.controllers.map(controllerRow)) || note('None.')),
-    status.members.length > 0 && section('Member clusters', table(['Name', 'Objects', 'State'],
-        status.members.map(m => [m.name, m.name, m.objects, span(m.problem ? 'bad' : 'good', m.problem || 'watching')]))),
+    status.members.length > 0 && section('Member clusters', table(['Name', 'Objects', 'Waiting for it', 'State'], status.members.map(memberRow))),
     section('Informers', table(['Name', 'Objects', 'Stored', 'Last contact', 'Gaps', 'Backlog', 'State'], status.informers.map(i =>
       [i.name, i.name, i.objects, `${(i.bytes / 1024).toFixed(1)} KiB`, `${i.contact} s ago`, i.gaps, i.backlog,
         i.ready && i.problem ? span('idle', 'optional, absent') : span(i.ready ? 'good' : 'bad', i.problem ?? 'watching')])) || note('None.')),
   ];
 }
 
-// Lists that grow at the top stand still until the reader asks for more.
+// A list that grows at the top stands still while the reader points at it or has selected a part.
 const held = new Map();
 
 function steady(name, runs) {
-  if (!held.get(name)?.length) held.set(name, runs);
-  const shown = held.get(name);
-  const behind = runs.length > 0 && runs[0].id !== shown[0].id;
-  return [shown, keyed('p', 'newer', element('button', {type: 'button', 'data-list': name, ...(behind ? {} : {disabled: ''})}, behind ? 'Show newer reconciles' : 'Up to date'))];
+  const list = document.querySelector(`[data-key="${CSS.escape(`runs ${name}`)}"]`);
+  const reading = list && (list.matches(':hover') && !touched || !getSelection().isCollapsed && getSelection().containsNode(list, true));
+  if (!reading || !held.get(name)?.length) held.set(name, runs);
+  return held.get(name);
 }
 
 function objects(status) {
   const text = view().get('object') ?? '';
-  const {total, found, page, pages} = status.failing;
-  const [runs, newer] = steady(`recent ${text}`, status.reconciles);
+  const {total, found, page, pages} = status.unfinished;
+  const runs = steady(`recent ${text}`, status.reconciles);
   return [
-    status.named.length > 0 && keyed('p', 'named', 'Its story: ', status.named.map(item => [storyLink(item), ` (${item.controller}) `])),
-    section('Failing objects',
-        note(found === 0 ? (total ? `None of the ${total} matches.` : 'None.') : `${count(found, 'object')}${found < total ? ` of ${total}` : ''}, page ${page} of ${pages}.`),
-        table(['Object', 'Controller', 'Failing for', 'Next', 'Error'], status.failing.objects.map(f =>
-          [`${f.controller} ${f.object}`, storyLink(f), f.controller, `${f.lasting}, ${count(f.failures, 'time')}`, f.next, [span('bad', f.error), stack(f)]])),
+    status.named.map(item => keyed('p', `named ${item.controller} ${item.object}`, item.elsewhere || ['Its story: ', storyLink(item), ` (${item.controller})`])),
+    section('Objects that are not done',
+        note(found === 0 ? (total ? `None of the ${total} matches.` : status.elsewhere.length ? 'None in this replica.' : 'None.')
+          : `${count(found, 'object')}${found < total ? ` of ${total}` : ''}, page ${page} of ${pages}.`),
+        table(['Object', 'Controller', 'State', 'Next', 'Cause'], status.unfinished.objects.map(f =>
+          [`${f.controller} ${f.object}`, storyLink(f), f.controller, f.summary, f.next, cause(f)])),
         keyed('p', 'pages', page > 1 && link({object: text, page: page - 1}, 'Previous page'), ' ', page < pages && link({object: text, page: page + 1}, 'Next page'))),
     section('Recent reconciles',
         note(runs.length === 0 ? (text ? 'No reconcile that is remembered matches.' : 'None yet.')
           : status.reconcilesKept > runs.length ? `${runs.length} of the ${status.reconcilesKept} that are remembered. Search for an object to see its own.` : 'All that are remembered.'),
-        newer, table(['Started', 'Controller', 'Object', 'Why', 'Took', 'Accepted writes', 'Outcome'],
-            runs.map(r => [r.id, clock(r.started), r.controller, storyLink(r), r.triggers.join(', '), millis(r.millis), r.writes, outcome(r)]))),
+        keyed('div', `runs recent ${text}`, table(['Started', 'Controller', 'Object', 'Why', 'Took', 'Accepted writes', 'Outcome'],
+            runs.map(r => [r.id, clock(r.started), r.controller, storyLink(r), r.triggers.join(', '), millis(r.millis), r.writes, outcome(r)])))),
   ];
 }
 
 function story(s) {
-  const [runs, newer] = steady(`${s.controller} ${s.object}`, s.reconciles);
+  const runs = steady(`${s.controller} ${s.object}`, s.reconciles);
   const hidden = s.childCount - s.children.length;
   return section(`${s.kind} ${s.object}, reconciled by ${s.controller}`,
       keyed('p', 'next', `Next: ${s.next}`),
-      s.failure && element('article', {class: 'CRITICAL', 'data-key': 'failure'},
-          `Failing for ${s.failure.lasting}, ${count(s.failure.failures, 'time')}: `, span('bad', s.failure.error), stack(s.failure)),
+      s.trouble && element('article', {class: s.trouble.stack ? 'CRITICAL' : 'WARNING', 'data-key': 'trouble'}, `${s.trouble.summary}: `, cause(s.trouble)),
       keyed('p', 'children', `Children: ${s.children.join(', ') || 'none'}${hidden > 0 ? `, and ${hidden} more` : ''}`),
-      note(runs.length ? `Reconciles, newest first; the last ${s.mostKept} are kept.` : 'No reconcile is remembered.'), newer,
-      runs.map(r => keyed('article', r.id, element('strong', {}, clock(r.started), ' '), outcome(r),
-          [`triggered by ${r.triggers.join(', ')}`, r.time, ...r.sent, r.skippedWrites > 0 && `applies that needed no request: ${r.skippedWrites}`]
+      s.references.length > 0 && keyed('p', 'references', `Refers to: ${s.references.join(', ')}`),
+      note(runs.length ? `Reconciles, newest first; the last ${s.mostKept} are kept.` : 'No reconcile is remembered.'),
+      keyed('div', `runs ${s.controller} ${s.object}`, runs.map(r => keyed('article', r.id, element('strong', {}, clock(r.started), ' '), outcome(r),
+          [`triggered by ${r.triggers.join(', ')}`, r.time, ...r.sent, ...r.deletions, r.skippedWrites > 0 && `applies that needed no request: ${r.skippedWrites}`]
               .filter(Boolean).map(line => element('div', {}, line)),
-          r.warnings.map(warning => element('div', {class: 'warn'}, `the server warns: ${warning}`)))));
+          r.warnings.map(warning => element('div', {class: 'warn'}, `the server warns: ${warning}`))))));
 }
 
 // Changes the page in place. Whatever is selected stays as it is, and so do open details and the focus.
@@ -151,6 +159,8 @@ const show = (id, ...nodes) => patch(byId(id), [...element('div', {}, ...nodes).
 let latest = null;
 let freshAt = Date.now();
 let trouble = '';
+// A finger that has gone leaves its place hovered.
+let touched = false;
 
 function header() {
   const stale = Date.now() - freshAt > STALE_MILLIS || trouble !== '';
@@ -159,13 +169,15 @@ function header() {
   if (stale) {
     text = `${latest ? `Stale since ${clock(freshAt)}` : 'No data'}: ${trouble || 'the process does not answer'}`;
   } else if (latest) {
-    const {problems, findings, failing, controllers, members} = latest;
+    const {problems, findings, unfinished: {states}, controllers, members} = latest;
+    const failing = states.failing + states.stalled;
     const blocked = [...controllers.filter(c => c.level === 'bad'), ...members.filter(m => m.problem)].length;
     const standby = controllers.length > 0 && controllers.every(c => c.level === 'idle');
-    const parts = [findings.length > 0 && count(findings.length, 'finding'), failing.total > 0 && count(failing.total, 'failing object'),
-      blocked > 0 && `${blocked} not working`].filter(Boolean);
-    level = problems.length || blocked || failing.total || findings.some(f => f.severity === 'CRITICAL') ? 'bad' : parts.length ? 'warn' : standby ? 'idle' : 'good';
-    text = [problems.length ? 'not ready' : standby ? 'standby' : parts.length === 0 && 'ready', ...parts].filter(Boolean).join(', ');
+    const parts = [findings.length > 0 && count(findings.length, 'finding'), failing > 0 && count(failing, 'failing object'),
+      blocked > 0 && `${blocked} not working`, states.deleting > 0 && `${states.deleting} being deleted`].filter(Boolean);
+    const calm = ['waiting', 'paused'].filter(state => states[state] > 0).map(state => `${states[state]} ${state}`);
+    level = problems.length || blocked || failing || findings.some(f => f.severity === 'CRITICAL') ? 'bad' : parts.length ? 'warn' : standby ? 'idle' : 'good';
+    text = [problems.length ? 'not ready' : standby ? 'standby' : parts.length === 0 && 'ready', ...parts, ...calm].filter(Boolean).join(', ');
   }
   show('state', span(level, text));
   document.title = `${text} · Watchkeeper`;
@@ -184,8 +196,8 @@ async function refresh() {
     const [status, stories] = await Promise.all([get(`status.json${address}`), view().has('kind') && get(`story.json${address}`)]);
     if (address !== location.search) return;
     keepingPlace(() => {
-      show('overview', stories ? [] : overview(status));
-      show('objects', stories ? [stories.note && note(stories.note), ...stories.stories.map(story)] : objects(status));
+      show('overview', lines('replica', [status.election, ...stories ? [] : status.elsewhere].filter(Boolean)), stories || view().has('object') ? [] : overview(status));
+      show('objects', stories ? [stories.note && note(stories.note), lines('elsewhere', stories.elsewhere), stories.stories.map(story)] : objects(status));
       byId('search').hidden = Boolean(stories);
     });
     [latest, freshAt, trouble] = [status, askedAt - status.sampledSecondsAgo * 1000, ''];
@@ -203,7 +215,7 @@ byId('object').addEventListener('input', event => {
   held.clear();
   refresh();
 });
-document.addEventListener('click', event => held.delete(event.target.dataset.list) && refresh());
+document.addEventListener('pointerover', event => touched = event.pointerType === 'touch');
 document.addEventListener('visibilitychange', header);
 setInterval(header, 500);
 (async function loop() {

@@ -18,6 +18,7 @@ class HistoriesTest {
                 List.of(),
                 ReconcileRecord.Outcome.SUCCESS,
                 "",
+                "",
                 0,
                 0,
                 0,

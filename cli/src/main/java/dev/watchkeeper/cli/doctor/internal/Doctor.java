@@ -11,8 +11,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Gathers the evidence about an operator, from its address or from files, and has it judged. */
@@ -30,13 +32,14 @@ public final class Doctor {
         long firstAt = System.nanoTime();
         if (first.named("watchkeeper_discovery_requests_total").findAny().isPresent()) {
             try {
+                JsonNode own = fetcher.json(metrics.resolve("findings"));
                 return new Verdict(
-                        List.of(JsonMapper.shared()
-                                .treeToValue(
-                                        fetcher.json(metrics.resolve("findings"))
-                                                .required("findings"),
-                                        Finding[].class)),
-                        failingObjects(fetcher, metrics));
+                        List.of(JsonMapper.shared().treeToValue(own.required("findings"), Finding[].class)),
+                        failingObjects(first),
+                        own.path("elsewhere")
+                                .valueStream()
+                                .map(JsonNode::asString)
+                                .toList());
             } catch (IOException | JacksonException e) {
                 System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");
             }
@@ -48,10 +51,11 @@ public final class Doctor {
     }
 
     /** A failure is a finding only once it has lasted, and until then "No findings" must not stand alone. */
-    private static List<String> failingObjects(Fetcher fetcher, URI metrics) throws IOException {
-        int failing = fetcher.json(metrics.resolve("status.json"))
-                .at("/failing/total")
-                .asInt(0);
+    private static List<String> failingObjects(Scrape scrape) {
+        long failing = Math.round(Stream.of("failing", "stalled", "deleting")
+                .mapToDouble(state ->
+                        scrape.sum("watchkeeper_objects", "state", state).orElse(0))
+                .sum());
         return failing == 0
                 ? List.of()
                 : List.of(
@@ -66,7 +70,7 @@ public final class Doctor {
 
     private static Verdict judge(@Nullable Scrape first, Scrape second, Duration distance) {
         var diagnosis = new MetricsDiagnosis(first, second, distance);
-        return new Verdict(diagnosis.findings(), diagnosis.advice());
+        return new Verdict(diagnosis.findings(), diagnosis.advice(), diagnosis.elsewhere());
     }
 
     private static Scrape read(String file) throws IOException {

@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
+import dev.watchkeeper.diagnostics.internal.StatusServer;
 import dev.watchkeeper.transport.internal.auth.PemKeys;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
-/** GETs from an operator. It follows no redirect, so a token goes only where the user sent it. */
+/** Asks an operator. It follows no redirect, so a token goes only where the user sent it. */
 public final class Fetcher {
     private static final Duration PATIENCE = Duration.ofSeconds(40);
 
@@ -55,8 +56,20 @@ public final class Fetcher {
     }
 
     public JsonNode json(URI uri) throws IOException {
+        return json(uri, HttpRequest.newBuilder(uri));
+    }
+
+    public JsonNode post(URI uri) throws IOException {
+        return json(
+                uri,
+                HttpRequest.newBuilder(uri)
+                        .header(StatusServer.COMMAND_HEADER, "true")
+                        .POST(HttpRequest.BodyPublishers.noBody()));
+    }
+
+    private JsonNode json(URI uri, HttpRequest.Builder request) throws IOException {
         try {
-            return Json.tree(get(uri));
+            return Json.tree(send(uri, request));
         } catch (JacksonException e) {
             throw new IOException(shown(uri) + " did not answer with JSON", e);
         }
@@ -64,8 +77,11 @@ public final class Fetcher {
 
     /** Reads one byte more than a scrape may have, so that the caller can tell. */
     byte[] get(URI uri) throws IOException {
-        HttpRequest.Builder request =
-                HttpRequest.newBuilder(uri).header("Accept", "text/plain").timeout(PATIENCE);
+        return send(uri, HttpRequest.newBuilder(uri));
+    }
+
+    private byte[] send(URI uri, HttpRequest.Builder request) throws IOException {
+        request.header("Accept", "text/plain").timeout(PATIENCE);
         if (token != null) {
             if (!uri.getScheme().equalsIgnoreCase("https")
                     && !uri.getHost().matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]")) {

@@ -53,7 +53,27 @@ final class MetricsDiagnosis {
                         true,
                         "the informer is blind, forbidden or not synced",
                         "/readyz gives the reason."));
+        now.named("watchkeeper_findings")
+                .filter(sample -> sample.value() > 0
+                        && findings.stream().noneMatch(finding -> finding.code().equals(sample.label("code"))))
+                .toList()
+                .forEach(sample -> add(
+                        sample.label("code"),
+                        true,
+                        "the operator",
+                        true,
+                        "it counts " + number(sample.value()) + " with this code",
+                        "Run watchkeeper doctor through kubectl port-forward, which names each."));
         return findings.stream().sorted(Comparator.comparing(Finding::severity)).toList();
+    }
+
+    /** A standby's metrics are those of an idle process, however its leader fares. */
+    List<String> elsewhere() {
+        return now.named("leader_election_master_status")
+                .filter(sample -> sample.value() == 0)
+                .map(sample -> "This replica is a standby. To find the leader: kubectl get lease "
+                        + sample.label("name").replaceAll("[^a-z0-9.-]", ""))
+                .toList();
     }
 
     /** What to scrape next, for whatever this input could not settle. */

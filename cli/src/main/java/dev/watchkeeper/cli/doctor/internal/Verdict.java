@@ -5,16 +5,26 @@ import dev.watchkeeper.runtime.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What is wrong with an operator, and what to look at {@code next}. */
-public record Verdict(List<Finding> findings, List<String> next) {
+/**
+ * What is wrong with an operator, and what to look at {@code next}. {@code elsewhere} names the replicas for which this
+ * one cannot answer.
+ */
+public record Verdict(List<Finding> findings, List<String> next, List<String> elsewhere) {
     public List<String> describe() {
-        List<String> lines = new ArrayList<>(findings.isEmpty() ? List.of("No findings.") : List.of());
+        List<String> lines = new ArrayList<>(
+                findings.isEmpty()
+                        ? List.of(
+                                elsewhere.isEmpty()
+                                        ? "No findings."
+                                        : "This replica has no findings of its own, and cannot answer for the others.")
+                        : List.of());
         for (Finding finding : findings) {
             lines.add(finding.severity() + " " + finding.code() + ": " + finding.subject()
                     + (finding.certain() ? " (certain)" : " (likely)"));
             finding.evidence().lines().forEach(line -> lines.add("  " + line));
             lines.add("  Remedy: " + finding.remedy());
         }
+        lines.addAll(elsewhere);
         next.forEach(step -> lines.add("Next: " + step));
         return lines.stream().map(line -> Text.line(line, 4000)).toList();
     }

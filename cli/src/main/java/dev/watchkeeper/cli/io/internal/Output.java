@@ -21,6 +21,11 @@ public final class Output {
 
     private final OutputStream out = new FileOutputStream(FileDescriptor.out);
 
+    /** Whether a write has failed only because its reader, such as {@code head}, has had enough. */
+    public static boolean isReaderGone(String failure) {
+        return failure.contains("Broken pipe");
+    }
+
     /** One write, so that a process killed in between leaves no half line. */
     public synchronized void line(byte[] text) throws IOException {
         byte[] line = Arrays.copyOf(text, text.length + 1);

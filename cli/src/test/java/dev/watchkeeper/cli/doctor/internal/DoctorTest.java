@@ -38,7 +38,8 @@ class DoctorTest {
     @Test
     void oneScrapeShowsTheBacklogTheDoubledNameAndWhatToScrapeNext() {
         var diagnosis = new MetricsDiagnosis(null, Scrape.parse(SCRAPE), Duration.ofSeconds(1));
-        assertThat(String.join("\n", new Verdict(diagnosis.findings(), diagnosis.advice()).describe()))
+        assertThat(String.join(
+                        "\n", new Verdict(diagnosis.findings(), diagnosis.advice(), diagnosis.elsewhere()).describe()))
                 .containsSubsequence(
                         "mysqlcluster (likely)",
                         "backlog of 7 with its workers all busy",

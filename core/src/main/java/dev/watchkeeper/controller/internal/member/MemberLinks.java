@@ -15,21 +15,30 @@ import dev.watchkeeper.controller.internal.source.EventRouter;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Failures;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.micrometer.observation.Observation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.MDC;
 
 /** A controller's sites in member clusters, and the limits that keep one member from holding up the rest. */
 public final class MemberLinks<T extends HasMetadata> implements MemberSet.Listener, Scheduler.Step {
@@ -38,16 +47,28 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     /** A worker waits for its turn in a member only while those before it have been there for less than this. */
     private static final Duration SLOW = Duration.ofSeconds(1);
 
+    private static final int MOST_AT_ONCE = 128;
+
+    /**
+     * A member that objects cannot use.
+     *
+     * @param waiting the objects whose last turn there failed
+     */
+    public record Absence(String member, String cause, Duration lasting, List<Key> waiting) {}
+
     private static final class Link<T extends HasMetadata> {
         final Site<T> site;
         final Troubles troubles;
+        final MemberConnection connection;
+        volatile boolean reachable = true;
         volatile @Nullable String problem = "its caches are not synced yet";
 
         /** When each worker came in. */
         @GuardedBy("this")
         private final List<Long> inside = new ArrayList<>();
 
-        Link(Site<T> site, Troubles troubles) {
+        Link(Site<T> site, Troubles troubles, MemberConnection connection) {
+            this.connection = connection;
             this.site = site;
             this.troubles = troubles;
         }
@@ -79,6 +100,10 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     private final MemberSet members;
     private final WorkQueue<Key, Trigger> queue;
     private final Map<String, Link<T>> links = new ConcurrentSkipListMap<>();
+
+    /** By member, since when each object has been unable to use it. */
+    private final Map<String, Map<Key, Long>> waiting = new ConcurrentHashMap<>();
+
     private Set<String> known = Set.of();
 
     public MemberLinks(Site<T> home, WorkQueue<Key, Trigger> queue) {
@@ -105,7 +130,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     }
 
     @Override
-    public void joined(ControllerServices member) {
+    public void joined(ControllerServices member, MemberConnection connection) {
         var caches = new CacheSet<>(spec, member.informers(), home.caches().primaries());
         var troubles = new Troubles(member.qualified(spec.name), member.scheduler());
         spec.inMembers.sources.forEach(
@@ -121,7 +146,8 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
                                 new Fights(member.clock()),
                                 home.homeId(),
                                 members),
-                        troubles));
+                        troubles,
+                        connection));
     }
 
     @Override
@@ -138,6 +164,10 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
         Set<String> before = known;
         known = members.names();
         boolean news = !known.containsAll(before);
+        waiting.keySet().retainAll(known);
+        waiting.values()
+                .forEach(keys ->
+                        keys.keySet().removeIf(key -> home.caches().primaries().peek(key) == null));
         for (Link<T> link : links.values()) {
             try {
                 String problem = link.site
@@ -145,7 +175,9 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
                         .obstacle()
                         .or(link.site.caches()::problem)
                         .orElse(null);
-                news |= problem == null && link.problem != null;
+                boolean reachable = link.connection.outage().isEmpty();
+                news |= problem == null && reachable && (link.problem != null || !link.reachable);
+                link.reachable = reachable;
                 link.problem = problem;
             } catch (IllegalStateException hasLeft) {
                 // The next turn finds it gone.
@@ -160,64 +192,146 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
         return CHECK;
     }
 
+    public List<Absence> absences() {
+        Clock clock = home.services().clock();
+        List<Absence> absences = new ArrayList<>();
+        for (String name : spec.inMembers.isEmpty() ? Set.<String>of() : members.names()) {
+            Optional<MemberConnection.Outage> outage =
+                    Optional.ofNullable(links.get(name)).flatMap(link -> link.connection.outage());
+            Map<Key, Long> keys = Map.copyOf(waiting.getOrDefault(name, Map.of()));
+            long since = Stream.concat(outage.stream().map(MemberConnection.Outage::since), keys.values().stream())
+                    .min(Long::compare)
+                    .orElse(clock.nanos());
+            outage.map(MemberConnection.Outage::cause)
+                    .or(() -> Optional.ofNullable(problemOf(name, links.get(name))))
+                    .ifPresent(cause -> absences.add(new Absence(
+                            name,
+                            cause,
+                            clock.since(since),
+                            keys.keySet().stream().sorted().toList())));
+        }
+        return absences;
+    }
+
     /** A real failure is thrown in preference to a wait. */
-    public void forEach(Action<Site<T>> action) throws Exception {
+    public void forEach(Key key, boolean atOnce, Action<Site<T>> action) throws Exception {
         requireDeclared();
-        Exception first = null;
-        for (String name : members.names()) {
-            try {
-                visit(name, action);
-            } catch (InterruptedException e) {
-                throw e;
-            } catch (Exception e) {
-                first = first == null || rank(e) > rank(first) ? e : first;
+        Queue<String> names = new ConcurrentLinkedQueue<>(members.names());
+        Map<String, Throwable> failures = new ConcurrentSkipListMap<>();
+        Runnable lane = () -> {
+            for (String name = names.poll(); name != null; name = names.poll()) {
+                try {
+                    visit(key, name, action);
+                } catch (Throwable e) {
+                    failures.put(name, e);
+                    if (e instanceof InterruptedException || e instanceof Error) {
+                        names.clear();
+                    }
+                }
+            }
+        };
+        if (atOnce) {
+            runLanes(Math.min(names.size(), MOST_AT_ONCE), lane, names::clear);
+        } else {
+            lane.run();
+        }
+        Throwable worst = failures.values().stream()
+                .reduce((first, next) -> rank(next) > rank(first) ? next : first)
+                .orElse(null);
+        if (worst instanceof Error error) {
+            throw error;
+        } else if (worst != null) {
+            throw (Exception) worst;
+        }
+    }
+
+    /** They log and trace as the reconcile's own thread does, and have all ended when this does. */
+    private void runLanes(int count, Runnable lane, Runnable stop) throws InterruptedException {
+        ControllerServices services = home.services();
+        Map<String, String> logged = requireNonNullElse(MDC.getCopyOfContextMap(), Map.of());
+        Observation span =
+                services.observations() == null ? null : services.observations().getCurrentObservation();
+        List<Scheduler.Task> lanes = IntStream.range(0, count)
+                .mapToObj(i -> services.scheduler().startWorker(spec.name + "-member", () -> {
+                    logged.forEach(MDC::put);
+                    Observation.tryScoped(span, lane);
+                }))
+                .toList();
+        boolean interrupted = false;
+        for (Scheduler.Task each : lanes) {
+            while (!each.await(Deadline.after(services.clock(), CHECK))) {
+                if (Thread.interrupted()) {
+                    interrupted = true;
+                    stop.run();
+                    lanes.forEach(Scheduler.Task::cancel);
+                }
             }
         }
-        if (first != null) {
-            throw first;
+        if (interrupted) {
+            throw new InterruptedException();
         }
     }
 
     /** One member's terminal failure must not end the retries that another needs. */
-    private static int rank(Exception failure) {
-        return failure instanceof TerminalException
-                ? 0
-                : Refusal.waitIn(failure).isPresent() ? 1 : 2;
+    private static int rank(Throwable failure) {
+        return failure instanceof InterruptedException || failure instanceof Error
+                ? 3
+                : failure instanceof TerminalException
+                        ? 0
+                        : Refusal.waitIn(failure).isPresent() ? 1 : 2;
     }
 
-    public void enter(String name, Action<Site<T>> action) throws Exception {
+    public void enter(Key key, String name, Action<Site<T>> action) throws Exception {
         requireDeclared();
         if (!members.names().contains(name)) {
             throw new IllegalArgumentException("there is no member named '" + Text.line(name, 300)
                     + "'; the members are " + Text.line(members.names().toString(), 300));
         }
-        visit(name, action);
+        visit(key, name, action);
     }
 
-    private void visit(String name, Action<Site<T>> action) throws Exception {
+    /** Null if the member is worth trying. */
+    private @Nullable String problemOf(String name, @Nullable Link<T> link) {
+        return link == null
+                ? members.absent().getOrDefault(name, "it is leaving")
+                : link.connection
+                                .outage()
+                                .filter(MemberConnection.Outage::stalled)
+                                .isPresent()
+                        ? "it does not answer"
+                        : link.problem;
+    }
+
+    private void visit(Key key, String name, Action<Site<T>> action) throws Exception {
         Link<T> link = links.get(name);
-        String problem = link == null ? members.absent().getOrDefault(name, "it is leaving") : link.problem;
+        Map<Key, Long> waiters = waiting.computeIfAbsent(name, unused -> new ConcurrentHashMap<>());
+        waiters.putIfAbsent(key, home.services().clock().nanos());
+        String problem = problemOf(name, link);
         Long since =
                 link == null || problem != null ? null : link.admit(Math.max(1, spec.workers / (links.size() + 1)));
         if (link == null || since == null) {
-            throw new Refusal.Thrown(
-                    Refusal.Reason.MEMBER_UNAVAILABLE,
-                    "the member " + name + " is unavailable: "
-                            + requireNonNullElse(problem, "it is slow, and has its share of the workers"));
+            throw unavailable(name, requireNonNullElse(problem, "it is slow, and has its share of the workers"));
         }
         try {
-            action.run(link.site);
+            link.connection.visit(action, link.site);
+            waiters.remove(key);
         } catch (ApiException e) {
-            throw (ApiException) new ApiException(
-                            e.code(),
-                            e.reason(),
-                            "in the member " + name + ": " + e.getMessage(),
-                            e.retryAfter(),
-                            e.causes())
-                    .initCause(e);
+            throw Failures.isStall(e)
+                    ? unavailable(name, "it does not answer")
+                    : (ApiException) new ApiException(
+                                    e.code(),
+                                    e.reason(),
+                                    "in the member " + name + ": " + e.getMessage(),
+                                    e.retryAfter(),
+                                    e.causes())
+                            .initCause(e);
         } finally {
             link.leave(since);
         }
+    }
+
+    private static RuntimeException unavailable(String name, String why) {
+        return new Refusal.Thrown(Refusal.Reason.MEMBER_UNAVAILABLE, "the member " + name + " is unavailable: " + why);
     }
 
     private void requireDeclared() {

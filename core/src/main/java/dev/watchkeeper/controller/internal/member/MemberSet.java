@@ -10,28 +10,30 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 
 /** A manager's member clusters, as its controllers know them. Thread-safe. */
 public final class MemberSet {
     /** For one member the calls alternate. */
     public interface Listener {
         /** It must not block. */
-        void joined(ControllerServices member);
+        void joined(ControllerServices member, MemberConnection connection);
 
         /** Returns when its work there has stopped. */
         void left(String member);
     }
 
-    private final Map<String, ControllerServices> joined = new ConcurrentSkipListMap<>();
+    private final Map<String, Consumer<Listener>> joined = new ConcurrentSkipListMap<>();
     private final Map<String, String> absent = new ConcurrentSkipListMap<>();
     private final AtomicInteger unread = new AtomicInteger();
 
     @GuardedBy("this")
     private final Set<Listener> listeners = new LinkedHashSet<>();
 
-    public synchronized void add(ControllerServices member) {
-        joined.put(member.member(), member);
-        listeners.forEach(listener -> listener.joined(member));
+    public synchronized void add(ControllerServices member, MemberConnection connection) {
+        Consumer<Listener> tell = listener -> listener.joined(member, connection);
+        joined.put(member.member(), tell);
+        listeners.forEach(tell);
     }
 
     public void remove(String member) {
@@ -62,7 +64,7 @@ public final class MemberSet {
 
     public synchronized void addListener(Listener listener) {
         listeners.add(listener);
-        joined.values().forEach(listener::joined);
+        joined.values().forEach(tell -> tell.accept(listener));
     }
 
     public synchronized void removeListener(Listener listener) {

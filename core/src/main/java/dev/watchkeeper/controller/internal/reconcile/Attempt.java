@@ -31,6 +31,7 @@ public final class Attempt implements Permit {
     public final long startedAt;
     private volatile boolean over;
     private volatile boolean reporting;
+    private volatile boolean readOnly;
 
     @GuardedBy("this")
     private boolean interrupted;
@@ -48,6 +49,9 @@ public final class Attempt implements Permit {
     /** Users' code may swallow an interrupt, so this is asked before each write and each of the user's callbacks. */
     @Override
     public @Nullable Refusal refusal() {
+        if (readOnly) {
+            return Refusal.Reason.ENDED.because("a poll may only read");
+        }
         if (!claim.isOpen()) {
             return Refusal.Reason.LAPSED.because("this process no longer holds the lease for " + key);
         }
@@ -72,6 +76,15 @@ public final class Attempt implements Permit {
             over = true;
             thread.interrupt();
         }
+    }
+
+    /** For a poll. */
+    void onlyRead() {
+        readOnly = true;
+    }
+
+    boolean isReadOnly() {
+        return readOnly;
     }
 
     /** After this no interrupt is sent. Says whether one was. */

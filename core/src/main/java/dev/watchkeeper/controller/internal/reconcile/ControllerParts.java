@@ -4,7 +4,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
-import dev.watchkeeper.controller.internal.deletion.Sweeper;
+import dev.watchkeeper.controller.internal.deletion.Sweepers;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.source.References;
@@ -13,7 +13,6 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +27,7 @@ public record ControllerParts<T extends HasMetadata>(
         ObjectStates states,
         Troubles troubles,
         PendingDeletes<T> deletes,
-        List<Sweeper<T>> sweepers,
+        Sweepers<T> sweepers,
         DeletionPolicies policies,
         BackgroundWork background,
         References references,

@@ -6,14 +6,17 @@ import dev.watchkeeper.client.internal.WriteMemory;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.References;
+import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +33,7 @@ public final class ObjectStates {
         private @Nullable Map<String, WriteMemory> writesInMembers;
         volatile boolean undecodable;
         volatile boolean witnessed;
+        volatile List<ControllerSpec.OutsideSystem> systems = List.of();
         volatile @Nullable OwedStatus owed;
 
         private State(String uid) {
@@ -61,6 +65,16 @@ public final class ObjectStates {
     @Nullable
     State find(Key key) {
         return states.get(key);
+    }
+
+    public Set<ControllerSpec.OutsideSystem> systems() {
+        return states.values().stream().flatMap(state -> state.systems.stream()).collect(Collectors.toSet());
+    }
+
+    /** What the object's reconciles have applied at home, as {@code KIND NAMESPACE/NAME}. */
+    public List<String> applied(Key key) {
+        State state = find(key);
+        return state == null ? List.of() : state.writes.children();
     }
 
     public boolean isUndecodable(Key key) {

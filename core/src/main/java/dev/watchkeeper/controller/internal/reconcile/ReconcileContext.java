@@ -65,15 +65,13 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     /** The last status that this reconcile applied. */
     private volatile byte @Nullable [] appliedStatus;
 
-    ReconcileContext(ControllerParts<T> parts, Attempt attempt, Snapshot<T> snapshot, StatusDraft draft) {
-        super(
-                parts.home(),
-                snapshot,
-                attempt,
-                attempt.requests,
-                parts.states().of(snapshot).writes,
-                attempt.echoes,
-                null);
+    ReconcileContext(
+            ControllerParts<T> parts,
+            Attempt attempt,
+            Snapshot<T> snapshot,
+            ObjectStates.State state,
+            StatusDraft draft) {
+        super(parts.home(), snapshot, attempt, attempt.requests, state.writes, attempt.echoes, null);
         this.parts = parts;
         this.attempt = attempt;
         this.draft = draft;
@@ -90,12 +88,17 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
 
     @Override
     public void forEachMember(Action<Member> action) throws Exception {
-        parts.members().forEach(there(action::run));
+        parts.members().forEach(owner.key(), false, there(action::run));
+    }
+
+    @Override
+    public void forEachMemberInParallel(Action<Member> action) throws Exception {
+        parts.members().forEach(owner.key(), true, there(action::run));
     }
 
     @Override
     public void inMember(String name, Action<Member> action) throws Exception {
-        parts.members().enter(name, there(action::run));
+        parts.members().enter(owner.key(), name, there(action::run));
     }
 
     private Action<Site<T>> there(Action<MemberContext<T>> action) {
@@ -116,7 +119,9 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     void releaseElsewhere(boolean orphaning) throws Exception {
         children().release(orphaning);
         if (spec.inMembers.hasChildrenElsewhere()) {
-            parts.members().forEach(there(member -> member.children().release(orphaning)));
+            parts.members()
+                    .forEach(
+                            owner.key(), true, there(member -> member.children().release(orphaning)));
         }
     }
 
@@ -290,7 +295,7 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     }
 
     private void saw(Kind<?> kind, Key key, @Nullable String version) {
-        if (!isDryRun()) {
+        if (!isDryRun() && !attempt.isReadOnly()) {
             references.saw(kind, key, version);
         }
     }

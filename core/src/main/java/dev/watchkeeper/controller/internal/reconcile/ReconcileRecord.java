@@ -11,6 +11,7 @@ import java.util.List;
  *
  * @param waited nanoseconds in the queue; {@code took} and {@code inApi} are nanoseconds too
  * @param error empty on success
+ * @param waitsFor empty unless it has ended by waiting
  * @param warnings what the server warned of
  * @param deletions what was destroyed or let go of, and why
  */
@@ -21,6 +22,7 @@ public record ReconcileRecord(
         List<Trigger> triggers,
         Outcome outcome,
         String error,
+        String waitsFor,
         long waited,
         long took,
         long inApi,

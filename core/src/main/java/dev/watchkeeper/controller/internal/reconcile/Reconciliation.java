@@ -10,6 +10,7 @@ import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Probe;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.deletion.FinalizerPatch;
@@ -28,8 +29,10 @@ import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -92,7 +95,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
             return OVERTAKEN;
         }
         deletes.handle(key, true, attempt);
-        for (Sweeper<T> sweeper : parts.sweepers()) {
+        for (Sweeper<T> sweeper : parts.sweepers().all()) {
             sweeper.removeOrphans(key, attempt.claim, parts.home().deletions(attempt, attempt.requests));
         }
         Snapshot<T> cached = primaries.coverage(key.namespace()).isUnavailable() ? null : primaries.peek(key);
@@ -158,8 +161,11 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         Result result = requireNonNull(
                 requireNonNull(spec.reconciler).reconcile(copy, context),
                 "the reconciler returned null; return Result.done()");
-        context.references().dropOthers();
         boolean done = result.reason().isEmpty();
+        if (done && !spec.systems.isEmpty()) {
+            state.systems = systemsOf(cached.decode(), context);
+        }
+        context.references().dropOthers();
         if (done) {
             context.pruneNow();
         }
@@ -171,6 +177,14 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
                 done && context.wasOutdated() ? Result.againAfter(Duration.ZERO) : result,
                 done ? null : Trouble.Sort.WAITING,
                 done ? "" : result.reason().get() + ": " + result.message());
+    }
+
+    private List<ControllerSpec.OutsideSystem> systemsOf(T object, Context<T> context) throws Exception {
+        List<ControllerSpec.OutsideSystem> systems = new ArrayList<>();
+        for (Probe<T, ControllerSpec.OutsideSystem> probe : spec.systems) {
+            Optional.ofNullable(probe.read(object, context)).ifPresent(systems::add);
+        }
+        return systems;
     }
 
     private Outcome paused(ReconcileContext<T> context, Trouble.Sort sort, String message) {
@@ -235,7 +249,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         state.owed = null;
         repaying = owed != null && attempt.item.reasons().equals(List.of(Triggers.RETRY));
         latest = new ReconcileContext<>(
-                parts, attempt, snapshot, repaying ? requireNonNull(owed).draft() : new StatusDraft(snapshot));
+                parts, attempt, snapshot, state, repaying ? requireNonNull(owed).draft() : new StatusDraft(snapshot));
         if (repaying) {
             throw requireNonNull(owed).cause();
         }

@@ -70,7 +70,11 @@ public final class RetryPolicy {
             }
         }
         delay.ifPresent(time -> queue.add(key, Triggers.SCHEDULED, WorkQueue.Priority.URGENT, time));
-        record(attempt, delay.isPresent() ? ReconcileRecord.Outcome.AGAIN_AFTER : ReconcileRecord.Outcome.SUCCESS, "");
+        record(
+                attempt,
+                delay.isPresent() ? ReconcileRecord.Outcome.AGAIN_AFTER : ReconcileRecord.Outcome.SUCCESS,
+                "",
+                Text.line(outcome.cause(), 1000));
     }
 
     /** {@code late}: it was interrupted by its timeout, or by the shutdown. */
@@ -117,7 +121,8 @@ public final class RetryPolicy {
                                 : cause instanceof Error
                                         ? ReconcileRecord.Outcome.PANIC
                                         : ReconcileRecord.Outcome.ERROR,
-                message);
+                message,
+                "");
         if (attempt.claim.isOpen() && !routine) {
             boolean news = before == null || !before.cause().equals(message);
             troubles.log(
@@ -151,7 +156,7 @@ public final class RetryPolicy {
                 wait.message(),
                 null);
         queue.retry(attempt.key, Triggers.RETRY, LEAST_WAIT);
-        record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "");
+        record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "", wait.message());
         if (services.clock().since(trouble.since()).compareTo(LEAST_WAIT) >= 0) {
             troubles.log(attempt.key, trouble, null, false);
             if (wait.reason() != Refusal.Reason.DELETING) {
@@ -182,7 +187,7 @@ public final class RetryPolicy {
                 + services.clock().since(attempt.startedAt).toMillis() + " ms";
     }
 
-    private void record(Attempt attempt, ReconcileRecord.Outcome outcome, String error) {
+    private void record(Attempt attempt, ReconcileRecord.Outcome outcome, String error, String waitsFor) {
         RequestLog requests = attempt.requests;
         records.accept(new ReconcileRecord(
                 attempt.key,
@@ -191,6 +196,7 @@ public final class RetryPolicy {
                 attempt.item.reasons(),
                 outcome,
                 error,
+                waitsFor,
                 attempt.item.waited(),
                 services.clock().nanos() - attempt.startedAt,
                 requests.apiNanos(),

@@ -4,7 +4,9 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Probe;
 import dev.watchkeeper.controller.Reconciler;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.runtime.internal.Backoff;
@@ -19,6 +21,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -26,12 +29,29 @@ import org.jspecify.annotations.Nullable;
 public final class ControllerSpec<T extends HasMetadata> {
     public record Poll(String name, Duration period, Callable<? extends Map<Key, ?>> state) {}
 
+    public record ObjectPoll<T extends HasMetadata>(String name, Duration period, Probe<T, ?> state) {}
+
+    /** An outside system that an object has named, and how it is swept. */
+    public record OutsideSystem(Function<?, Sweep> declaration, Object address) {
+        @SuppressWarnings("unchecked") // The builder has paired the two.
+        public SweepSpec sweep() {
+            return (SweepSpec) ((Function<Object, Sweep>) declaration).apply(address);
+        }
+
+        @Override
+        public String toString() {
+            return "an outside system";
+        }
+    }
+
     public record RateLimit(double perSecond, int burst) {}
 
     public final Watch<T> watch;
     public final SiteSpec<T> home = new SiteSpec<>();
     public final SiteSpec<T> inMembers = new SiteSpec<>();
     public final List<Poll> polls = new ArrayList<>();
+    public final List<ObjectPoll<T>> objectPolls = new ArrayList<>();
+    public final List<Probe<T, OutsideSystem>> systems = new ArrayList<>();
     public final List<SweepSpec> sweeps = new ArrayList<>();
     public final Set<String> formerManagers = new HashSet<>();
     public String name;

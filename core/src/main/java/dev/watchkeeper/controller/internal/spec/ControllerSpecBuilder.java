@@ -8,6 +8,7 @@ import dev.watchkeeper.controller.Cleanup;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Probe;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Sweep;
@@ -212,6 +213,20 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     }
 
     @Override
+    public <S> ControllerBuilder<T> sweep(Probe<T, S> system, Function<S, Sweep> sweep) {
+        return set(() -> spec.systems.add((object, context) -> {
+            S address = system.read(object, context);
+            return address == null ? null : new ControllerSpec.OutsideSystem(sweep, address);
+        }));
+    }
+
+    @Override
+    public ControllerBuilder<T> polls(String source, Duration period, Probe<T, ?> state) {
+        return set(() -> spec.objectPolls.add(
+                new ControllerSpec.ObjectPoll<>(source, Backoff.positive("a poll's period", period), state)));
+    }
+
+    @Override
     public ControllerBuilder<T> workers(int count) {
         return set(() -> spec.workers = checkedWorkers(count));
     }
@@ -247,7 +262,11 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     @Override
     public Controller<T> reconcile(Reconciler<T> given) {
         set(() -> spec.reconciler = given);
-        if (spec.onEveryMember && (!spec.inMembers.isEmpty() || !spec.sweeps.isEmpty() || !spec.polls.isEmpty())) {
+        if (spec.onEveryMember
+                && (!spec.inMembers.isEmpty()
+                        || !spec.sweeps.isEmpty()
+                        || !spec.systems.isEmpty()
+                        || !spec.polls.isEmpty())) {
             throw new IllegalStateException(
                     "a controller on every member takes no sweep and no poll, whose keys name no cluster, and nothing in other members");
         }

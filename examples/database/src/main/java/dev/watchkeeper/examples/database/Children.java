@@ -80,7 +80,7 @@ record Children(DbCluster db) {
     }
 
     Service service(String suffix, boolean headless) {
-        // Asking for no address would keep the "None" of a Service that was headless.
+
         return new ServiceBuilder()
                 .withMetadata(named(suffix))
                 .withNewSpec()

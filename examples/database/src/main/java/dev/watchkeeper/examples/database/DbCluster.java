@@ -1,6 +1,7 @@
 package dev.watchkeeper.examples.database;
 
 import io.fabric8.generator.annotation.Min;
+import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Namespaced;
@@ -26,7 +27,7 @@ public final class DbCluster extends CustomResource<DbCluster.Spec, DbCluster.St
     public record Spec(
             @Required String version,
             @Min(1) int replicas,
-            @Required String storage,
+            @Required @Pattern("^[1-9][0-9]*[MGT]i$") String storage,
             @Nullable String userSecret,
             @Nullable String host,
             boolean headless,

@@ -64,6 +64,10 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         }
         ConfigMap config = context.apply(children.config());
         context.apply(children.service("-peers", true));
+        // An apply that asks for no address would keep the "None" of a Service that was headless.
+        context.get(Service.class, children.name())
+                .filter(old -> !spec.headless() && "None".equals(old.getSpec().getClusterIP()))
+                .ifPresent(context::delete);
         context.apply(children.service("", spec.headless()), Apply.replacing(Propagation.BACKGROUND));
         context.apply(children.binding());
         context.apply(children.dashboard(dashboards));
@@ -86,7 +90,9 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         if (!pods.isDone()) {
             return Result.waiting("WaitingForPods", pods.why());
         }
-        if (!spec.version().equals(db.schemaVersion())) {
+        // A Job for another version may have run without being recorded.
+        if (!spec.version().equals(db.schemaVersion())
+                || context.get(Job.class, children.name() + "-migrate").isPresent()) {
             Rollout migration =
                     Rollout.of(context.apply(children.migration(), Apply.replacing(Propagation.BACKGROUND)));
             if (migration.isFailed()) {

@@ -30,7 +30,7 @@ public final class Mirror {
                 .named("mirror")
                 .ownsInMembers(Watch.of(ConfigMap.class))
                 .reconcile((source, context) -> {
-                    context.forEachMember(member -> member.apply(copyOf(source)));
+                    context.forEachMemberInParallel(member -> member.apply(copyOf(source)));
                     return Result.done();
                 });
     }

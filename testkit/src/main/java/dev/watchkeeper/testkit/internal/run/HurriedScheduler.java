@@ -85,6 +85,14 @@ final class HurriedScheduler implements Scheduler {
         }
     }
 
+    /** For work that another thread will do. */
+    private void countNew() {
+        synchronized (lock) {
+            running++;
+            started++;
+        }
+    }
+
     private void count(int more) {
         synchronized (lock) {
             running += leftOut.contains(Thread.currentThread()) ? 0 : more;
@@ -123,10 +131,7 @@ final class HurriedScheduler implements Scheduler {
 
     @Override
     public void execute(Runnable action) {
-        synchronized (lock) {
-            running++;
-            started++;
-        }
+        countNew();
         threads.execute(() -> {
             try {
                 action.run();
@@ -156,7 +161,7 @@ final class HurriedScheduler implements Scheduler {
         var ended = new AtomicBoolean();
         var begun = new AtomicBoolean();
         Runnable end = () -> count(ended.getAndSet(true) ? 0 : -1);
-        count(1);
+        countNew();
         Task task = threads.startWorker(name, () -> {
             try {
                 if (name.startsWith("watch ")) {

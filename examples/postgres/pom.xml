@@ -1,0 +1,50 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.watchkeeper</groupId>
+    <artifactId>watchkeeper-parent</artifactId>
+    <version>0.1.0</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+  <artifactId>watchkeeper-example-postgres</artifactId>
+  <description>An example operator for roles and databases on a PostgreSQL server.</description>
+
+  <properties>
+    <module.name>dev.watchkeeper.examples.postgres</module.name>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-core</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <version>${postgresql.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>generator-annotations</artifactId>
+      <version>${fabric8.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>io.fabric8</groupId>
+        <artifactId>crd-generator-maven-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
+</project>

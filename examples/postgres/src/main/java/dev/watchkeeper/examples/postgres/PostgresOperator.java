@@ -1,0 +1,73 @@
+package dev.watchkeeper.examples.postgres;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Sweep;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.UUID;
+
+/** Keeps a role and a database on a server for each {@link Database}, and the password in a Secret. */
+public final class PostgresOperator {
+    private PostgresOperator() {}
+
+    public static void install(Manager manager) {
+        manager.controller(Database.class)
+                .needs(Secret.class, "get", "watch", "create")
+                .reportsReady()
+                .plannable()
+                .polls(
+                        "postgres",
+                        Duration.ofSeconds(30),
+                        (db, context) -> server(db, context).read(name(db)))
+                .sweep(PostgresOperator::server, server -> Sweep.of(server::entries, entry -> server.drop(entry.id())))
+                .finalizer(
+                        "postgres.example.com/drop",
+                        (db, context) -> server(db, context).drop(name(db)))
+                .reconcile(PostgresOperator::reconcile);
+    }
+
+    private static Result reconcile(Database db, Context<Database> context) throws SQLException {
+        Server server = server(db, context);
+        String secret = db.getMetadata().getName() + "-login";
+        Secret login = context.ensure(
+                Secret.class,
+                secret,
+                () -> new SecretBuilder()
+                        .withNewMetadata()
+                        .withName(secret)
+                        .endMetadata()
+                        .addToStringData("password", UUID.randomUUID().toString())
+                        .build());
+        if (!context.isDryRun()) {
+            server.put(
+                    name(db), Key.of(db), text(login, "password"), db.getSpec().connections());
+        }
+        context.setStatus(new Database.Status(name(db), null));
+        return Result.done();
+    }
+
+    /** By the UID, so that a successor never gets its predecessor's data. */
+    private static String name(Database db) {
+        return "db_" + db.getMetadata().getUid();
+    }
+
+    private static Server server(Database db, Context<Database> context) {
+        Key key = new Key(db.getMetadata().getNamespace(), db.getSpec().server());
+        return new Server(text(
+                context.reference(Secret.class, key)
+                        .orElseThrow(() -> new IllegalStateException("there is no Secret " + key)),
+                "url"));
+    }
+
+    private static String text(Secret secret, String key) {
+        return new String(Base64.getDecoder().decode(secret.getData().getOrDefault(key, "")), UTF_8);
+    }
+}
