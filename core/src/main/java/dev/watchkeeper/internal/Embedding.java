@@ -26,6 +26,11 @@ public interface Embedding {
         return new HttpTransport(cluster, scheduler);
     }
 
+    /** What the manager's way to each member cluster is wrapped in. */
+    default Transport toMember(Transport wire) {
+        return wire;
+    }
+
     default Scheduler scheduler() {
         return new ThreadScheduler();
     }

@@ -118,7 +118,7 @@ public final class MemberRuntimes implements Members {
                 .map(given::withSerialization)
                 .orElse(given);
         var requests = new RequestMeters(diagnostics.registry(), cluster);
-        var connection = new MemberConnection(transport, home.scheduler());
+        var connection = new MemberConnection(Embedding.of(options.cluster()).toMember(transport), home.scheduler());
         var runtime = new ClusterRuntime(
                 cluster,
                 TracingTransport.around(connection, options.observations),

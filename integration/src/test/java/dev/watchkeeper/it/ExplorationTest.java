@@ -10,6 +10,7 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.testkit.CrashTest;
 import dev.watchkeeper.testkit.Exploration;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import io.fabric8.kubernetes.api.model.ServiceAccountBuilder;
 import java.io.IOException;
@@ -42,7 +43,11 @@ class ExplorationTest extends ClusterTest {
                     }
                     return Result.done();
                 });
-        String report = catchThrowable(Exploration.of(cluster, operator).from(map("a", "red"))::run)
+        String report = catchThrowable(
+                        Exploration.of(cluster, operator)
+                                .from(
+                                        map("a", "red"),
+                                        Specimen.parse(Secret.class, "login", "stringData: {password: hunter2}"))::run)
                 .getMessage();
         assertThat(report)
                 .contains(
@@ -50,16 +55,20 @@ class ExplorationTest extends ClusterTest {
                         "Deleting the owner leaves something behind",
                         "An edit of data.value does not end as that spec made fresh does",
                         "Likely cause",
-                        "+ file colour / = red");
+                        "+ file colour / = red")
+                .doesNotContain("hunter2");
 
         CrashTest replay = CrashTest.of(cluster, operator);
-        Pattern.compile("\\.(step|endingLike)\\(run -> run.apply\\(\"(.*)\"\\)\\)")
-                .matcher(report.substring(report.indexOf("An edit of")))
-                .results()
-                .forEach(call -> {
-                    Action<CrashTest.Run> step = run -> run.apply(call.group(2).replace("\\\"", "\""));
-                    var unused = call.group(1).equals("step") ? replay.step(step) : replay.endingLike(step);
-                });
+        for (String line : report.substring(report.indexOf("An edit of"))
+                .lines()
+                .filter(each -> each.contains("run.apply"))
+                .toList()) {
+            Action<CrashTest.Run> step = run -> Pattern.compile("run.apply\\(\"(.*?)\"\\)")
+                    .matcher(line)
+                    .results()
+                    .forEach(call -> run.apply(call.group(1).replace("\\\"", "\"")));
+            var unused = line.contains(".step(") ? replay.step(step) : replay.endingLike(step);
+        }
         assertThatThrownBy(replay::run).hasMessageContaining("do not end like the one given");
     }
 

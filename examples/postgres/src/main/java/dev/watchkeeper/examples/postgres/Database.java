@@ -22,5 +22,8 @@ public final class Database extends CustomResource<Database.Spec, Database.Statu
     public record Spec(
             @Required String server, @Required @Min(1) int connections) {}
 
-    public record Status(@Nullable String name, @Nullable List<Condition> conditions) {}
+    public record Status(
+            @Nullable String name,
+            @Nullable Long observedGeneration,
+            @Nullable List<Condition> conditions) {}
 }

@@ -46,11 +46,12 @@ public final class PostgresOperator {
                         .endMetadata()
                         .addToStringData("password", UUID.randomUUID().toString())
                         .build());
+        context.reference(Secret.class, Key.of(login)); // Followed, so that it is made again if it goes.
         if (!context.isDryRun()) {
             server.put(
                     name(db), Key.of(db), text(login, "password"), db.getSpec().connections());
         }
-        context.setStatus(new Database.Status(name(db), null));
+        context.setStatus(new Database.Status(name(db), null, null));
         return Result.done();
     }
 

@@ -65,9 +65,12 @@ final class OperatorProcess implements Transport {
         new Embedding() {
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
-                return Embedding.of(cluster).equals(this)
-                        ? OperatorProcess.this
-                        : toMember(Embedding.super.transport(cluster, scheduler));
+                return OperatorProcess.this;
+            }
+
+            @Override
+            public Transport toMember(Transport wire) {
+                return uncounted(wire);
             }
 
             @Override
@@ -94,14 +97,12 @@ final class OperatorProcess implements Transport {
                 .build();
     }
 
-    private Transport toMember(Transport wire) {
+    private Transport uncounted(Transport wire) {
         return new Transport() {
             @Override
             public Call send(Request request) {
                 if (threads.isReflector()) {
                     threads.leaveOut();
-                } else if (dead) {
-                    throw new Crashed();
                 }
                 return wire.send(request);
             }

@@ -19,7 +19,12 @@ import tools.jackson.databind.node.StringNode;
 public record Step(String title, String code, boolean unhealthy, Action<CrashTest.Run> action) {
     public static Step apply(String title, JsonNode object) {
         String json = Json.text(object);
-        return new Step(title, "run -> run.apply(" + literal(json) + ")", false, run -> run.apply(json));
+        JsonNode shown = object.deepCopy();
+        if (object.path("kind").asString("").equals("Secret")) {
+            shown.path("stringData").properties().forEach(each -> each.setValue(StringNode.valueOf("withheld")));
+            shown.path("data").properties().forEach(each -> each.setValue(StringNode.valueOf("withheld")));
+        }
+        return new Step(title, "run -> run.apply(" + literal(Json.text(shown)) + ")", false, run -> run.apply(json));
     }
 
     public static Step replace(String title, JsonNode object, String pointer, String value) {

@@ -261,7 +261,7 @@ public final class Explorer {
                 .removeNulls();
         String cause =
                 "the controller does not declare owns(" + child.kind() + ".class), or writes the child only once.";
-        Judge.Moment deleted = judge.play(List.of(create, Step.delete(named)), Disturbance.NONE);
+        Judge.Moment deleted = judge.playQuietly(List.of(create, Step.delete(named)), Disturbance.NONE);
         if (!requireEnd("repair", base, deleted, "A deleted child is not repaired (- before, + after).", cause)) {
             return;
         }
@@ -282,7 +282,7 @@ public final class Explorer {
                 || child.fields().keySet().stream()
                         .anyMatch(path -> path.startsWith("/data") && judge.noise.isGenerated(child.title(), path));
         for (String path : madeOnce ? List.<String>of() : paths) {
-            Judge.Moment edited = judge.play(
+            Judge.Moment edited = judge.playQuietly(
                     List.of(
                             create,
                             Step.replace(
