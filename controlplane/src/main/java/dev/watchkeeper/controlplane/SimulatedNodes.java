@@ -3,10 +3,12 @@ package dev.watchkeeper.controlplane;
 import static java.util.Objects.requireNonNullElse;
 
 import io.fabric8.kubernetes.api.model.DeleteOptionsBuilder;
+import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.HostPathVolumeSource;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeBuilder;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
@@ -27,6 +29,8 @@ import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.Closeable;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
@@ -192,6 +196,9 @@ final class SimulatedNodes implements AutoCloseable {
                 client.resource(new PodBuilder(pod).withStatus(status).build())
                         .lockResourceVersion()
                         .updateStatus();
+                if (!deleted && behaviorOf(pod) == PodBehavior.CRASH_LOOP) {
+                    warnOfBackOff(pod);
+                }
             }
         } else if (deleted && pod.getMetadata().getDeletionGracePeriodSeconds() > 0) {
             // By UID, as a StatefulSet may have reused the name already.
@@ -204,6 +211,35 @@ final class SimulatedNodes implements AutoCloseable {
                             .withNewPreconditions(null, pod.getMetadata().getUid())
                             .build());
         }
+    }
+
+    private void warnOfBackOff(Pod pod) {
+        ObjectMeta metadata = pod.getMetadata();
+        String container = pod.getSpec().getContainers().get(0).getName();
+        String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
+        client.resource(new EventBuilder()
+                        .withNewMetadata()
+                        .withNamespace(metadata.getNamespace())
+                        .withGenerateName(metadata.getName() + "-")
+                        .endMetadata()
+                        .withInvolvedObject(new ObjectReference(
+                                "v1",
+                                "spec.containers{" + container + "}",
+                                "Pod",
+                                metadata.getName(),
+                                metadata.getNamespace(),
+                                metadata.getResourceVersion(),
+                                metadata.getUid()))
+                        .withType("Warning")
+                        .withReason("BackOff")
+                        .withMessage("Back-off restarting failed container " + container + " in pod "
+                                + metadata.getName() + "_" + metadata.getNamespace() + "(" + metadata.getUid() + ")")
+                        .withNewSource("kubelet", pod.getSpec().getNodeName())
+                        .withCount(1)
+                        .withFirstTimestamp(now)
+                        .withLastTimestamp(now)
+                        .build())
+                .create();
     }
 
     private PodBehavior behaviorOf(Pod pod) {

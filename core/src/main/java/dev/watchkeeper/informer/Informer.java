@@ -45,6 +45,12 @@ public interface Informer<T extends HasMetadata> extends Cache<T>, AutoCloseable
     /** Why the informer is blind, forbidden or not yet synced; empty while it is healthy. */
     Optional<String> problem();
 
+    /** How long ago the server last proved that the watch works. A quiet watch gets such proof about twice a minute. */
+    Duration sinceContact();
+
+    /** For how long the watch has worked without an outage. Changes from before that may have come late. */
+    Duration sinceOutage();
+
     /** Ends these subscriptions, and the watch too if nothing else shares it. */
     @Override
     void close();

@@ -13,6 +13,7 @@ import dev.watchkeeper.informer.Subscription;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -24,6 +25,7 @@ import dev.watchkeeper.transport.internal.http.RequestObserver;
 import dev.watchkeeper.transport.internal.json.Fabric8;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -82,6 +84,22 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
     @Override
     public Optional<String> problem() {
         return handle.problem();
+    }
+
+    @Override
+    public Duration sinceContact() {
+        return handle.statuses()
+                .map(InformerStatus::sinceContact)
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
+    }
+
+    @Override
+    public Duration sinceOutage() {
+        return handle.statuses()
+                .map(InformerStatus::unbrokenFor)
+                .min(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
     }
 
     @Override

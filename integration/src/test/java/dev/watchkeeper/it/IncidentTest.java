@@ -8,9 +8,12 @@ import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -284,5 +287,40 @@ class IncidentTest extends ClusterTest {
         assertThat(one.out()).doesNotContain("other");
         assertThat(inTwoWords.output()).contains("web").doesNotContain("other");
         assertThat(several.output()).contains("configmap/other", "Warning BackOff: restarting");
+    }
+
+    @Test
+    void aChangeNamesOnlyItsAuthorAndOneThatWasMissedSaysBetweenWhichTimes() throws Exception {
+        Spawned first = record("configmaps");
+        cluster.client()
+                .resource(new ConfigMapBuilder(map("web", "one"))
+                        .editMetadata()
+                        .withLabels(Map.of())
+                        .endMetadata()
+                        .build())
+                .fieldManager("alice")
+                .serverSideApply();
+        Thread.sleep(1100);
+        cluster.client()
+                .configMaps()
+                .withName("web")
+                .patch(
+                        new PatchContext.Builder()
+                                .withPatchType(PatchType.JSON_MERGE)
+                                .withFieldManager("bob")
+                                .build(),
+                        "{\"data\":{\"value\":\"two\"}}");
+        first.awaitOutput("UPDATED");
+        first.process.destroy();
+        first.exit();
+        Instant deleted = Instant.now();
+        cluster.client().configMaps().withName("web").delete();
+        record("configmaps").awaitOutput("DELETED");
+
+        String story = history("cm/web").output();
+        assertThat(story)
+                .containsSubsequence("(made by alice)", "(by bob)", "DELETED", "between ", "(last changed by bob)");
+        assertThat(Instant.parse(story.replaceFirst("(?s).*between (\\S+).*", "$1")))
+                .isBefore(deleted);
     }
 }

@@ -239,4 +239,22 @@ class InformerTest extends ClusterTest {
         proxy.inject(ANY, Fault.cut());
         assertThatThrownBy(() -> informer(maps()).list()).hasMessageContaining("before it is synced");
     }
+
+    @Test
+    void anInformerSaysWhenItLastHadProofAndWhenItsLastOutageEnded() {
+        Informer<ConfigMap> informer = informer(maps());
+        Heard<ConfigMap> unused = listen(informer);
+        create("before");
+        await().until(() ->
+                informer.problem().isEmpty() && informer.sinceOutage().compareTo(Duration.ofSeconds(1)) > 0);
+        long stalledAt;
+        try (FaultProxy.Rule stall = proxy.inject(WATCH, Fault.stall())) {
+            await().until(() -> stall.hits() > 0);
+            stalledAt = System.nanoTime();
+            await().until(() -> informer.problem().isPresent());
+            assertThat(informer.sinceContact()).isGreaterThan(STALL.dividedBy(2));
+        }
+        await().until(() -> informer.problem().isEmpty());
+        assertThat(informer.sinceOutage()).isLessThan(Duration.ofNanos(System.nanoTime() - stalledAt));
+    }
 }

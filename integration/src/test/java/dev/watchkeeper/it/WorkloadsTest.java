@@ -2,6 +2,7 @@ package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.controller.Rollout;
 import dev.watchkeeper.controlplane.PodBehavior;
@@ -128,6 +129,10 @@ class WorkloadsTest extends ClusterTest {
                 .endSpec()
                 .build());
         assertThat(awaitRollout(Pod.class, Rollout::isFailed).why()).contains("CrashLoopBackOff");
+        await().untilAsserted(
+                        () -> assertThat(cluster.client().v1().events().list().getItems())
+                                .anyMatch(event -> event.getType().equals("Warning")
+                                        && event.getReason().equals("BackOff")));
         assertThat(awaitRollout(Job.class, Rollout::isFailed).why()).containsIgnoringCase("backoff");
         assertThat(awaitRollout(Deployment.class, rollout -> rollout.why().contains("0 of 2"))
                         .isDone())

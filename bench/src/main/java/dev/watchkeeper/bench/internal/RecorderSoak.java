@@ -29,7 +29,7 @@ import tools.jackson.databind.JsonNode;
  * {@code record} under SIGKILL while numbered Events are written: each must be in the journal once, and in each sink in
  * order.
  */
-record RecorderSoak(TestCluster cluster, Path scratch, Random random) {
+record RecorderSoak(TestCluster cluster, Path scratch, Random random, List<Receiver> receivers) {
     String run(int kills) throws IOException, InterruptedException {
         Client client = cluster.manager().client();
         Path file = scratch.resolve("sink.jsonl");
@@ -52,6 +52,8 @@ record RecorderSoak(TestCluster cluster, Path scratch, Random random) {
                 random,
                 List.of(
                         "record",
+                        "--config",
+                        ReceiverTrial.config(scratch, receivers),
                         "--state",
                         scratch.resolve("state").toString(),
                         "--sink",
@@ -75,6 +77,9 @@ record RecorderSoak(TestCluster cluster, Path scratch, Random random) {
                                 + names(posted).size() + " of " + written);
                 Thread.sleep(200);
             }
+            for (Receiver receiver : receivers) {
+                ReceiverTrial.await(receiver, names(posted), "the kills");
+            }
         } finally {
             last.destroyForcibly().waitFor();
         }
@@ -90,8 +95,8 @@ record RecorderSoak(TestCluster cluster, Path scratch, Random random) {
         for (Collection<JsonNode> sink : List.of(posted, Killer.lines(file), Killer.lines(killer.output()))) {
             Soaks.check(sink.stream().distinct().toList().equals(journal), () -> "a sink differs from the journal");
         }
-        return kills + " kills, " + written + " Events, each in the journal once and in three sinks in order; "
-                + (journal.size() - events) + " gaps";
+        return kills + " kills, " + written + " Events, each in the journal once, in three sinks in order, and in "
+                + receivers + "; " + (journal.size() - events) + " gaps";
     }
 
     private static Set<String> names(Collection<JsonNode> records) {

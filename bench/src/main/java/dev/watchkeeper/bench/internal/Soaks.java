@@ -39,7 +39,7 @@ public final class Soaks {
             return;
         }
         try (ControlPlane plane = controlPlane()) {
-            System.out.println(run(plane, name, count, seed) + "; seed " + seed);
+            System.out.println(run(plane, name, count, seed, true) + "; seed " + seed);
         }
     }
 
@@ -85,17 +85,25 @@ public final class Soaks {
                 .start();
     }
 
-    static String run(ControlPlane plane, String name, int count, long seed) throws Exception {
+    /** Real {@code receivers} take minutes to install. */
+    static String run(ControlPlane plane, String name, int count, long seed, boolean receivers) throws Exception {
         try (var cluster = new TestCluster(plane)) {
             Path scratch = Files.createTempDirectory("watchkeeper-soak-");
             cluster.closing(Child.removeAtEnd(scratch));
             return switch (name) {
                 case "faults" -> new FaultSoak(cluster, new Random(seed)).run(count);
                 case "kills" -> new KillSoak(cluster, scratch, new Random(seed)).run(count);
-                case "recorder" -> new RecorderSoak(cluster, scratch, new Random(seed)).run(count);
+                case "recorder" ->
+                    new RecorderSoak(
+                                    cluster,
+                                    scratch,
+                                    new Random(seed),
+                                    receivers ? Receiver.startAll(cluster) : List.of())
+                            .run(count);
+                case "receivers" -> new ReceiverTrial(cluster, scratch, Receiver.startAll(cluster)).run(count);
                 default ->
                     throw new IllegalArgumentException("there is no soak '" + name
-                            + "'; there are faults, kills, recorder, controllers and simulate");
+                            + "'; there are faults, kills, recorder, receivers, controllers and simulate");
             };
         }
     }

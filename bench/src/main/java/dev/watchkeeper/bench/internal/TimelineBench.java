@@ -10,42 +10,56 @@ import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.commons.io.FileUtils;
 
-/** The first timeline and the first tree of a fresh process, timed from when the store is open. */
+/**
+ * The first timeline and the first tree of a fresh process, timed from when the store is open. Both ask for the same
+ * day.
+ */
 final class TimelineBench {
     private TimelineBench() {}
 
     static void run(Report report, Path scratch) throws Exception {
-        Path state = scratch.resolve("day");
-        try (SqlStore store = Stores.sqlite(state)) {
-            SyntheticJournal.write(store);
+        for (int days : List.of(1, 10)) {
+            Path state = scratch.resolve("days-" + days);
+            try (SqlStore store = Stores.sqlite(state)) {
+                SyntheticJournal.write(store, days);
+            }
+            for (int round = 0; round < 3; round++) {
+                for (String question : List.of("timeline", "tree")) {
+                    report.run(question + days, Jvm.probe(List.of(), TimelineBench.class, state, question));
+                }
+            }
+            FileUtils.deleteDirectory(state.toFile());
         }
-        for (int round = 0; round < 3; round++) {
-            report.run("timeline", Jvm.probe(List.of(), TimelineBench.class, state, "timeline"));
-            report.run("tree", Jvm.probe(List.of(), TimelineBench.class, state, "tree"));
-        }
-        report.atMost("Milliseconds to open a day of a million records", report.median("timeline", "millis"), 1000);
+        report.atMost("Milliseconds to open a day of a million records", report.median("timeline1", "millis"), 500);
         report.atMost(
-                "Milliseconds for one tree's history out of a million records", report.median("tree", "millis"), 300);
+                "Milliseconds for one tree's history out of a million records", report.median("tree1", "millis"), 100);
+        for (String question : List.of("timeline", "tree")) {
+            report.atMost(
+                    "That day's " + question + " out of ten million records, to one million",
+                    report.median(question + 10, "millis") / report.median(question + 1, "millis"),
+                    2);
+        }
     }
 
     public static void main(String[] args) throws IOException {
+        Instant end = SyntheticJournal.START.plus(Duration.ofDays(1)).minusMillis(1);
         try (SqlStore store = Stores.openForReading(args[0])) {
             long start = System.nanoTime();
             var found = new AtomicLong();
             if (args[1].equals("tree")) {
-                new History(store, new History.Query("deploy", "app-123", "", Set.of(), null, null), Filter.TREE)
+                new History(
+                                store,
+                                new History.Query("deploy", "app-123", "", Set.of(), SyntheticJournal.START, end),
+                                Filter.TREE)
                         .read(entry -> found.incrementAndGet());
             } else {
-                found.set(new Timeline(
-                                store,
-                                SyntheticJournal.START,
-                                SyntheticJournal.START.plus(Duration.ofDays(1)),
-                                "",
-                                null)
+                found.set(new Timeline(store, SyntheticJournal.START, end, Timeline.View.ALL)
                         .draw()
                         .path("laneCount")
                         .asLong());

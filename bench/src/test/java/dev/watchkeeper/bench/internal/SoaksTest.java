@@ -28,17 +28,17 @@ class SoaksTest {
 
     @Test
     void cachesAndHandlersConvergeAfterRandomFaults() throws Exception {
-        assertThat(Soaks.run(plane, "faults", 20, 7)).contains("20 faults (1 API server restarts)");
+        assertThat(Soaks.run(plane, "faults", 20, 7, false)).contains("20 faults (1 API server restarts)");
     }
 
     @Test
     void aKilledWatcherLosesAndInventsNoDelete() throws Exception {
-        assertThat(Soaks.run(plane, "kills", 5, 7)).matches(".* [1-9]\\d* deletes delivered.*");
+        assertThat(Soaks.run(plane, "kills", 5, 7, false)).matches(".* [1-9]\\d* deletes delivered.*");
     }
 
     @Test
     void aKilledRecorderJournalsEachEventOnce() throws Exception {
-        assertThat(Soaks.run(plane, "recorder", 4, 7)).matches("4 kills, [1-9]\\d+ Events.*");
+        assertThat(Soaks.run(plane, "recorder", 4, 7, false)).matches("4 kills, [1-9]\\d+ Events.*");
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.watchkeeper.cli.internal;
 
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.config.internal.RecordConfig;
+import dev.watchkeeper.cli.history.internal.Progress;
 import dev.watchkeeper.cli.history.internal.RecordPrinter;
 import dev.watchkeeper.cli.history.internal.TimelineServer;
 import dev.watchkeeper.cli.history.internal.Times;
@@ -223,6 +224,7 @@ final class HistoryCommand implements Callable<Integer> {
                                 ? RecordPrinter.Form.ROWS
                                 : format == Format.WIDE ? RecordPrinter.Form.STATE_ROWS : RecordPrinter.Form.YAML);
         var history = new History(store, query, filter);
+        history.onProgress(new Progress());
         History.Reader reader =
                 count ? printer::count : entry -> printer.print(entry, setAside ? history.refusals(entry) : Map.of());
         if (at == null) {
@@ -243,6 +245,7 @@ final class HistoryCommand implements Callable<Integer> {
             var later = new History(store, query, filter);
             later.readAfter(seen, reader);
             printer.flush();
+            later.loss().ifPresent(loss -> System.err.println("Note: " + loss));
             seen = later.lastId();
         }
     }

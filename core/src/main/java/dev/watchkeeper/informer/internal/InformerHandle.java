@@ -150,12 +150,13 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
     }
 
     public Optional<String> problem() {
+        return statuses().map(InformerStatus::problem).filter(Objects::nonNull).findFirst();
+    }
+
+    public Stream<InformerStatus> statuses() {
         Stream<InformerStatus> shared =
                 registration.needsSharedCache() ? Stream.of(informer().status("", false)) : Stream.empty();
-        return Stream.concat(shared, dedicated.stream().flatMap(subscription -> subscription.status("").stream()))
-                .map(InformerStatus::problem)
-                .filter(Objects::nonNull)
-                .findFirst();
+        return Stream.concat(shared, dedicated.stream().flatMap(subscription -> subscription.status("").stream()));
     }
 
     /** For the empty name, the worst of the namespaces that this replica is to cache. */

@@ -317,6 +317,10 @@ final class SharedInformer<T extends HasMetadata> {
                         .map(watch -> watch.health().sinceProof())
                         .max(Comparator.naturalOrder())
                         .orElse(Duration.ZERO),
+                all.stream()
+                        .map(watch -> watch.health().unbrokenFor())
+                        .min(Comparator.naturalOrder())
+                        .orElse(Duration.ZERO),
                 all.stream().mapToLong(NamespaceWatch::relists).sum(),
                 dispatcher.gaps(),
                 dispatcher.inferredDeletes(),

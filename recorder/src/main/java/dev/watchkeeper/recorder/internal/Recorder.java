@@ -7,12 +7,12 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.recorder.internal.intake.Intake;
-import dev.watchkeeper.recorder.internal.intake.Records;
 import dev.watchkeeper.recorder.internal.intake.Served;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Journal;
 import dev.watchkeeper.recorder.internal.journal.JournalIndex;
 import dev.watchkeeper.recorder.internal.journal.JournalingStore;
+import dev.watchkeeper.recorder.internal.journal.NewRecords;
 import dev.watchkeeper.recorder.internal.sink.Pump;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.store.SqlStore;
@@ -64,8 +64,7 @@ public final class Recorder {
         Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
         store.transaction(sql -> Journal.append(
                 sql,
-                List.of(Records.gap(
-                        0,
+                List.of(NewRecords.gap(
                         now,
                         "",
                         "",
@@ -119,11 +118,12 @@ public final class Recorder {
         manager.diagnose(
                 () -> pumps.stream().flatMap(pump -> pump.finding().stream()).toList());
         manager.whileLeading(() -> lead(manager, intake));
-        manager.whileRunning(() ->
-                running(List.of(repeating("Looking for missing resources", Duration.ofSeconds(10), () -> {
+        manager.whileRunning(() -> running(List.of(
+                repeating("Looking for missing resources", Duration.ofSeconds(10), () -> {
                     intake.lookForMissing();
                     return false;
-                }))));
+                }),
+                repeating("Following the leader", Duration.ofSeconds(2), intake::followLeader))));
         manager.start();
         intake.subscribe();
     }

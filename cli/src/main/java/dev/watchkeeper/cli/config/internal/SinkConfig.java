@@ -6,6 +6,7 @@ import dev.watchkeeper.recorder.internal.sink.Payload;
 import dev.watchkeeper.recorder.internal.sink.Route;
 import dev.watchkeeper.recorder.internal.sink.Rule;
 import dev.watchkeeper.recorder.internal.sink.SinkSettings;
+import dev.watchkeeper.recorder.internal.sink.Template;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
@@ -23,6 +24,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
+import tools.jackson.databind.JsonNode;
 
 /** One sink in the recorder's configuration file. */
 final class SinkConfig {
@@ -46,6 +48,7 @@ final class SinkConfig {
                 "fields",
                 "format",
                 "template",
+                "chat",
                 "caFile",
                 "headersFromEnv",
                 "properties",
@@ -60,9 +63,14 @@ final class SinkConfig {
                 throw new IllegalArgumentException(
                         "a sink is stdout, file:PATH, an http(s):// URL or kafka://HOST:PORT/TOPIC, given by one of to and toFromEnv");
             }
+            String target = sink.apply("toFromEnv")
+                    .as(RecordConfig::variable, sink.apply("to").text(""));
+            JsonNode template = sink.apply("template").json();
+            if (template.isMissingNode() && !sink.apply("chat").isAbsent()) {
+                throw new IllegalArgumentException("chat is for a template");
+            }
             return new SinkSettings(
-                    sink.apply("toFromEnv")
-                            .as(RecordConfig::variable, sink.apply("to").text("")),
+                    target,
                     // The variable's name keeps the cursor when a secret URL is replaced.
                     sink.apply("name").text(sink.apply("toFromEnv").text("")),
                     route(sink, patterns),
@@ -74,7 +82,13 @@ final class SinkConfig {
                                                     ? Payload.Format.JSONL
                                                     : Payload.Format.TEMPLATE),
                             sink.apply("fields").map((name, value) -> value),
-                            sink.apply("template").json()),
+                            template.isMissingNode()
+                                    ? null
+                                    : new Template(
+                                            template,
+                                            sink.apply("chat").isAbsent()
+                                                    ? Template.looksLikeChat(template, target)
+                                                    : sink.apply("chat").flag())),
                     sink.apply("caFile").isAbsent()
                             ? null
                             : authority(sink.apply("caFile").text("")),

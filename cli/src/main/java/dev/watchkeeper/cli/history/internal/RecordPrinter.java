@@ -1,5 +1,7 @@
 package dev.watchkeeper.cli.history.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.cli.io.internal.ObjectState;
 import dev.watchkeeper.cli.io.internal.Output;
 import dev.watchkeeper.recorder.internal.journal.Entry;
@@ -15,10 +17,11 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -28,8 +31,8 @@ public final class RecordPrinter {
     private static final List<Integer> STATE_WIDTHS = List.of(16, 40, 20, 20);
     private static final List<Integer> COUNT_WIDTHS = List.of(8, 8, 7, 28);
 
-    /** Rows are sorted by when they happened, this many at a time. */
-    private static final int ROWS_SORTED = 50_000;
+    /** Rows are sorted by when they happened, about this many bytes of them at a time. */
+    private static final int SORTED_AT_ONCE = 32 << 20;
 
     /** What is printed of each record. */
     public enum Form {
@@ -43,7 +46,9 @@ public final class RecordPrinter {
 
     private static final class Count {
         long occurrences;
-        final Set<Ref> objects = new HashSet<>();
+        /** A digest of each Event's object, as a set of a million names would not fit. */
+        final LongStream.Builder objects = LongStream.builder();
+
         Instant last = Instant.MIN;
     }
 
@@ -51,6 +56,7 @@ public final class RecordPrinter {
     private final Form form;
     private final List<Row> rows = new ArrayList<>();
     private final Map<List<String>, Count> counts = new HashMap<>();
+    private long held;
     private boolean headed;
     private boolean any;
 
@@ -95,7 +101,8 @@ public final class RecordPrinter {
                             Summary.object(entry),
                             Text.shorten(Summary.what(entry, facts), 1400)
                                     + (refusals.isEmpty() ? "" : " " + refusals))));
-            if (rows.size() >= ROWS_SORTED) {
+            held += 400 + 2L * rows.get(rows.size() - 1).cells().get(4).length();
+            if (held >= SORTED_AT_ONCE) {
                 flush();
             }
         }
@@ -108,7 +115,8 @@ public final class RecordPrinter {
             Count count = counts.computeIfAbsent(
                     List.of(facts.warning() ? "Warning" : "Normal", facts.reason()), unused -> new Count());
             count.occurrences += facts.record().path("delta").asLong(1);
-            count.objects.add(Ref.of(entry));
+            count.objects.add(UUID.nameUUIDFromBytes(Ref.of(entry).toString().getBytes(UTF_8))
+                    .getMostSignificantBits());
             count.last = Collections.max(List.of(count.last, facts.happened()));
         }
     }
@@ -120,13 +128,16 @@ public final class RecordPrinter {
             out.row(WIDTHS, row.cells().toArray(String[]::new));
         }
         rows.clear();
+        held = 0;
         for (Map.Entry<List<String>, Count> each : counts.entrySet().stream()
                 .sorted(Comparator.comparing((Map.Entry<List<String>, Count> count) -> -count.getValue().occurrences)
                         .thenComparing(count -> count.getKey().toString()))
                 .toList()) {
             ObjectNode row = Json.object()
                     .put("count", each.getValue().occurrences)
-                    .put("objects", each.getValue().objects.size())
+                    .put(
+                            "objects",
+                            distinct(each.getValue().objects.build().sorted().toArray()))
                     .put("type", each.getKey().get(0))
                     .put("reason", each.getKey().get(1))
                     .put("last", seconds(each.getValue().last));
@@ -137,6 +148,12 @@ public final class RecordPrinter {
                 out.row(COUNT_WIDTHS, row.valueStream().map(JsonNode::asString).toArray(String[]::new));
             }
         }
+    }
+
+    private static long distinct(long[] sorted) {
+        return IntStream.range(0, sorted.length)
+                .filter(i -> i == 0 || sorted[i] != sorted[i - 1])
+                .count();
     }
 
     private void head(List<Integer> widths, String... headings) throws IOException {

@@ -23,13 +23,18 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -38,13 +43,18 @@ import tools.jackson.databind.node.ObjectNode;
 public final class TimelineServer implements AutoCloseable {
     private static final int MOST_RECORDS = 200;
     private static final long LATEST = 253_402_300_799_000L;
-    private static final Map<String, String> ASSETS =
-            Map.of("timeline.html", "text/html", "timeline.js", "text/javascript", "timeline.css", "text/css");
+    private static final Map<String, String> ASSETS = Map.of(
+            "lines.js",
+            "text/javascript",
+            "timeline.html",
+            "text/html",
+            "timeline.js",
+            "text/javascript",
+            "timeline.css",
+            "text/css");
 
-    /** Ends a scan. */
-    private static final class Enough extends IOException {
-        private static final long serialVersionUID = 1L;
-    }
+    /** A record's place among a mark's. */
+    private record Found(long id, boolean warning, Instant time) {}
 
     private final SqlStore store;
     private final ThreadScheduler threads = new ThreadScheduler();
@@ -87,6 +97,10 @@ public final class TimelineServer implements AutoCloseable {
             if (name.equals("records.json")) {
                 return Reply.json(records(query));
             }
+            if (name.equals("time.json")) {
+                return Reply.json(Times.parse(query.text("typed"), ZonedDateTime.now(ZoneId.of(query.text("zone"))))
+                        .toEpochMilli());
+            }
             String type = ASSETS.get(name);
             if (type == null) {
                 return Reply.text(404, "not found");
@@ -94,19 +108,21 @@ public final class TimelineServer implements AutoCloseable {
             try (InputStream in = requireNonNull(TimelineServer.class.getResourceAsStream(name))) {
                 return new Reply(200, type + "; charset=utf-8", in.readAllBytes());
             }
-        } catch (IllegalArgumentException e) {
+        } catch (IllegalArgumentException | DateTimeException e) {
             return Reply.text(400, Text.of(e));
         } catch (IOException e) {
             return Reply.text(500, Text.of(e));
         }
     }
 
-    /** Without a window, the journal's last day. */
+    /** Without a window, the last day; or for an older journal, its last day and an hour of the silence after it. */
     private JsonNode lanes(Query query) throws IOException {
         List<Instant> extent = Timeline.extent(store);
-        long last = extent.isEmpty()
-                ? System.currentTimeMillis()
-                : extent.get(extent.size() - 1).toEpochMilli() + 1000;
+        long now = System.currentTimeMillis();
+        long lastRecord = extent.isEmpty() ? now : extent.get(1).toEpochMilli();
+        long last = now - lastRecord < Duration.ofHours(23).toMillis()
+                ? now + 1000
+                : lastRecord + Duration.ofHours(1).toMillis();
         long to = Math.min(LATEST, query.number("to", last));
         long first = Math.max(
                 to - Duration.ofDays(1).toMillis(),
@@ -116,15 +132,18 @@ public final class TimelineServer implements AutoCloseable {
                         store,
                         Instant.ofEpochMilli(from),
                         Instant.ofEpochMilli(Math.max(to, from + 1000)),
-                        query.text("search"),
-                        query.text("open").isEmpty() ? null : Ref.parse(query.text("open")))
+                        new Timeline.View(
+                                query.text("search"),
+                                query.text("open").isEmpty() ? null : Ref.parse(query.text("open")),
+                                (int) Math.max(
+                                        1, Math.min(Timeline.COLUMNS, query.number("columns", Timeline.COLUMNS))),
+                                (int) Math.max(0, Math.min(Integer.MAX_VALUE, query.number("first", 0)))))
                 .draw();
     }
 
     private JsonNode records(Query query) throws IOException {
         Ref lane = Ref.parse(query.text("lane"));
-        ObjectNode answer = Json.object();
-        ArrayNode records = answer.put("cut", false).putArray("records");
+
         var history = new History(
                 store,
                 new History.Query(
@@ -135,24 +154,36 @@ public final class TimelineServer implements AutoCloseable {
                         Instant.ofEpochMilli(Math.min(LATEST, query.number("since", 0))),
                         Instant.ofEpochMilli(Math.min(LATEST, query.number("until", LATEST)))),
                 query.text("open").isEmpty() ? Filter.TREE : Filter.NONE);
-        try {
-            history.read(entry -> {
-                if (records.size() == MOST_RECORDS) {
-                    throw new Enough();
-                }
+        List<Found> found = new ArrayList<>();
+        history.read(entry -> {
+            Facts facts = Facts.of(entry);
+            found.add(new Found(entry.id(), facts.warning(), facts.happened()));
+        });
+        found.sort(Comparator.comparing((Found each) -> !each.warning()).thenComparing(Found::time));
+        int pages = Math.max(1, (found.size() + MOST_RECORDS - 1) / MOST_RECORDS);
+        long page = Math.max(1, Math.min(pages, query.number("page", 1)));
+        Map<Long, ObjectNode> shown = new LinkedHashMap<>();
+        found.stream()
+                .skip((page - 1) * MOST_RECORDS)
+                .limit(MOST_RECORDS)
+                .forEach(each -> shown.put(each.id(), Json.object()));
+        history.read(entry -> {
+            ObjectNode item = shown.get(entry.id());
+            if (item != null) {
                 Facts facts = Facts.of(entry);
-                records.addObject()
-                        .put("id", entry.id())
+                item.put("id", entry.id())
                         .put("time", facts.happened().toEpochMilli())
                         .put("type", Summary.type(entry))
                         .put("subject", Summary.object(entry))
                         .put("warning", facts.warning())
                         .put("what", Summary.what(entry, facts))
                         .set("record", facts.record());
-            });
-        } catch (Enough e) {
-            answer.put("cut", true);
-        }
+            }
+        });
+        ObjectNode answer =
+                Json.object().put("total", found.size()).put("page", page).put("pages", pages);
+        answer.putArray("records")
+                .addAll(shown.values().stream().filter(item -> !item.isEmpty()).toList());
         return answer.putPOJO("caveats", history.caveats(false));
     }
 

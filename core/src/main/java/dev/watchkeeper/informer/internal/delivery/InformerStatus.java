@@ -22,6 +22,7 @@ public record InformerStatus(
         Cause cause,
         boolean optional,
         Duration sinceContact,
+        Duration unbrokenFor,
         long relists,
         long gaps,
         long inferredDeletes,

@@ -15,12 +15,17 @@ public final class WatchHealth {
     /** {@code blindAt}: when this stops being a routine reconnect. */
     private record Failure(String message, Coverage coverage, long blindAt) {}
 
+    /** A reconnect that is this quick delays nothing noticeably. */
+    private static final Duration BLIP = Duration.ofSeconds(1);
+
     private final Duration stallTimeout;
     private final Clock clock;
     private final Runnable onAvailabilityChange;
     private volatile @Nullable Failure trouble;
     private volatile @Nullable Coverage availability;
     private volatile long provenAt;
+    private volatile long troubledAt;
+    private volatile long unbrokenFrom;
 
     /** What is read after a wait for a slow handler may be as old as this. Null while the watch is keeping up. */
     private volatile @Nullable Long behindSince;
@@ -31,10 +36,17 @@ public final class WatchHealth {
         this.stallTimeout = stallTimeout;
         this.clock = clock;
         this.onAvailabilityChange = onAvailabilityChange;
+        unbrokenFrom = clock.nanos();
         provenAt = clock.nanos();
     }
 
     void proven() {
+        Failure ended = trouble;
+        if (ended != null
+                && (clock.nanos() - ended.blindAt() >= 0
+                        || clock.since(troubledAt).compareTo(BLIP) > 0)) {
+            unbrokenFrom = clock.nanos();
+        }
         provenAt = clock.nanos();
         trouble = null;
         become(Coverage.CURRENT);
@@ -74,6 +86,7 @@ public final class WatchHealth {
     void failed(String message, boolean atOnce) {
         Failure earlier = trouble;
         long now = clock.nanos();
+        troubledAt = earlier == null ? now : troubledAt;
         trouble = new Failure(
                 message,
                 Coverage.STALE,
@@ -103,6 +116,10 @@ public final class WatchHealth {
     public Coverage coverage() {
         Failure current = trouble;
         return current == null || clock.nanos() - current.blindAt() < 0 ? Coverage.CURRENT : current.coverage();
+    }
+
+    public Duration unbrokenFor() {
+        return clock.since(unbrokenFrom);
     }
 
     public Duration sinceProof() {

@@ -26,7 +26,7 @@ import tools.jackson.databind.JsonNode;
 class JournalIndexTest {
     private static List<Long> lanes(SqlStore store) throws IOException {
         Instant first = Timeline.extent(store).get(0);
-        return new Timeline(store, first.minus(Duration.ofDays(1)), first.plus(Duration.ofDays(1)), "", null)
+        return new Timeline(store, first.minus(Duration.ofDays(1)), first.plus(Duration.ofDays(1)), Timeline.View.ALL)
                 .draw()
                 .path("lanes")
                 .valueStream()

@@ -15,8 +15,8 @@ import dev.watchkeeper.recorder.internal.journal.FieldPath;
 import dev.watchkeeper.recorder.internal.journal.Journal;
 import dev.watchkeeper.recorder.internal.journal.JournalingStore;
 import dev.watchkeeper.recorder.internal.journal.KindNames;
+import dev.watchkeeper.recorder.internal.journal.Span;
 import dev.watchkeeper.recorder.internal.journal.Sql;
-import dev.watchkeeper.recorder.internal.query.Coverage;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.transport.Kind;
@@ -44,21 +44,6 @@ import org.slf4j.LoggerFactory;
 public final class Intake {
     private static final Logger log = LoggerFactory.getLogger(Intake.class);
     private static final Duration ENRICHMENT_HEAD_START = Duration.ofSeconds(5);
-
-    /** One kind that is being recorded. */
-    private static final class Followed {
-        final Informer<?> informer;
-        final Kind<?> kind;
-        final String selector;
-        volatile @Nullable Instant since;
-        volatile boolean synced;
-
-        Followed(Informer<?> informer, Kind<?> kind, String selector) {
-            this.informer = informer;
-            this.kind = kind;
-            this.selector = selector;
-        }
-    }
 
     private final Manager manager;
     private final Supplier<List<Served>> discovery;
@@ -111,7 +96,7 @@ public final class Intake {
             if (KindNames.isSecret(kind)) {
                 throw new IllegalArgumentException("Events cannot be enriched from Secrets");
             }
-            enriching.put(Records.groupAndKind(kind.apiVersion(), kind.name()), metadataOf(kind));
+            enriching.put(KindNames.groupAndKind(kind.apiVersion(), kind.name()), metadataOf(kind));
         }
         if (missing.stream().allMatch(resource -> find(resource.name()).isPresent())) {
             settings.sinks().stream()
@@ -161,7 +146,8 @@ public final class Intake {
 
     /** Annotations are not needed, and may hold copies of redacted fields. */
     private Informer<GenericKubernetesResource> metadataOf(Kind<GenericKubernetesResource> kind) {
-        Informer<GenericKubernetesResource> known = enriching.get(Records.groupAndKind(kind.apiVersion(), kind.name()));
+        Informer<GenericKubernetesResource> known =
+                enriching.get(KindNames.groupAndKind(kind.apiVersion(), kind.name()));
         return known != null
                 ? known
                 : manager.informer(Watch.of(kind).metadataOnly().optional().transformed(object -> {
@@ -213,8 +199,8 @@ public final class Intake {
         }
         SelectedEvents events = selected;
         if (events != null) {
-            others.forEach(
-                    kind -> selectable.computeIfAbsent(Records.groupAndKind(kind.apiVersion(), kind.name()), unused -> {
+            others.forEach(kind ->
+                    selectable.computeIfAbsent(KindNames.groupAndKind(kind.apiVersion(), kind.name()), unused -> {
                         Informer<GenericKubernetesResource> informer = metadataOf(kind);
                         events.follow(informer);
                         return informer;
@@ -226,12 +212,12 @@ public final class Intake {
         return requireNonNullElse(resource.selector(), settings.selector());
     }
 
-    private void subscribe(Settings.Resource resource, Kind<GenericKubernetesResource> kind) {
+    private void subscribe(Settings.Resource resource, Kind<GenericKubernetesResource> kind) throws IOException {
         boolean events = KindNames.isEvent(kind.apiVersion(), kind.name());
         SelectedEvents about = events ? selected : null;
         // A position that was stored for the Events' own labels does not fit a watch of all.
         String name =
-                "record/" + Records.groupAndKind(kind.apiVersion(), kind.name()) + (about == null ? "" : "/selected");
+                "record/" + KindNames.groupAndKind(kind.apiVersion(), kind.name()) + (about == null ? "" : "/selected");
         if (streams.containsKey(name)) {
             return;
         }
@@ -244,22 +230,23 @@ public final class Intake {
         watch = resource.optional() ? watch.optional() : watch;
         Informer<GenericKubernetesResource> informer =
                 manager.informer(redactor.isNeeded() ? watch.transformed(redactor::transform) : watch);
-        var stream = new Followed(informer, kind, selectorOf(resource).toString());
+        var stream =
+                new Followed(informer, kind, namespace, selectorOf(resource).toString());
+        begin(stream);
         streams.put(name, stream);
         informer.subscribe(Delivery.durable(name), change -> {
             Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
             if (change instanceof Change.Synced) {
-                stream.since = now;
-                stream.synced = true;
+                stream.synced(now);
                 announceIfSynced();
             }
-            Optional<Entry> record = records.of(change, now);
+            Optional<Entry> record = records.of(change, now, stream);
             outbox.add(about == null || record.isEmpty() || about.admits(record.get()) ? record : Optional.empty());
         });
     }
 
     private boolean isSynced() {
-        return subscribed && streams.values().stream().allMatch(stream -> stream.synced);
+        return subscribed && streams.values().stream().allMatch(Followed::isSynced);
     }
 
     private void announceIfSynced() {
@@ -279,30 +266,34 @@ public final class Intake {
     /** Extends the span of each kind whose watch can see, and ends the others'. */
     public boolean account() throws IOException {
         Instant now = Instant.now();
-        List<Coverage.Span> spans = new ArrayList<>();
-        for (Followed stream : streams.values()) {
-            Instant since = !stream.synced || stream.informer.problem().isPresent()
-                    ? null
-                    : requireNonNullElse(stream.since, now);
-            if (stream.synced) {
-                stream.since = since;
-            }
-            if (since != null) {
-                spans.add(new Coverage.Span(
-                        stream.kind.apiVersion(), stream.kind.name(), namespace, stream.selector, since, now));
-            }
-        }
+        List<Span> spans = streams.values().stream()
+                .flatMap(stream -> stream.span().stream())
+                .toList();
         return !spans.isEmpty()
                 && store.transaction(sql -> {
-                    for (Coverage.Span span : spans) {
-                        span.save(sql, span.apiVersion() + " " + span.kind() + " " + span.since());
+                    for (Span span : spans) {
+                        span.save(sql, now);
                     }
                     return true;
                 });
     }
 
+    private void begin(Followed stream) throws IOException {
+        stream.begin(store.transaction(sql -> Span.lastEnd(sql, stream.kind().name())));
+    }
+
+    /** A standby keeps up with what its leader has covered, as it will go on from there. */
+    public boolean followLeader() throws IOException {
+        for (Followed stream : streams.values()) {
+            if (!manager.isLeader()) {
+                begin(stream);
+            }
+        }
+        return false;
+    }
+
     public void termEnded() {
-        streams.values().forEach(stream -> stream.synced = false);
+        streams.values().forEach(stream -> stream.begin(stream.span().map(Span::until)));
     }
 
     private List<String> unmatched() {

@@ -10,7 +10,9 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.recorder.internal.journal.Changes;
 import dev.watchkeeper.recorder.internal.journal.Entry;
+import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.KindNames;
+import dev.watchkeeper.recorder.internal.journal.NewRecords;
 import dev.watchkeeper.transport.Kind;
 import java.time.Instant;
 import java.util.Comparator;
@@ -43,7 +45,7 @@ public final class Records {
     private final Map<String, ? extends Cache<?>> involved;
     private final boolean events;
 
-    /** {@code involved} holds the caches that Events are enriched from, by {@link #groupAndKind}. */
+    /** {@code involved} holds the caches that Events are enriched from, by {@link KindNames#groupAndKind}. */
     Records(Kind<?> kind, Redactor redactor, Map<String, ? extends Cache<?>> involved) {
         this.kind = kind;
         this.redactor = redactor;
@@ -51,22 +53,18 @@ public final class Records {
         this.events = KindNames.isEvent(kind.apiVersion(), kind.name());
     }
 
-    public static String groupAndKind(String apiVersion, String kind) {
-        return apiVersion.substring(0, apiVersion.indexOf('/') + 1) + kind;
-    }
-
     /**
      * Empty for what is not worth a record: being synced, an Event's expiry, or a change to nothing but ignored fields.
      */
-    Optional<Entry> of(Change<?> change, Instant time) {
+    Optional<Entry> of(Change<?> change, Instant time, Followed stream) {
         if (change instanceof Change.Gap<?> gap) {
-            return Optional.of(gap(0, time, kind.apiVersion(), kind.name(), gap));
+            return Optional.of(NewRecords.gap(time, kind.apiVersion(), kind.name(), stream.widened(gap)));
         }
         if (change instanceof Change.Added<?> added) {
-            return about("ADDED", added.object(), null, added.inferred(), time, "");
+            return about("ADDED", added.object(), null, added.inferred(), time, stream, "");
         }
         if (change instanceof Change.Updated<?> updated) {
-            return about("UPDATED", updated.object(), updated.previous(), updated.inferred(), time, "");
+            return about("UPDATED", updated.object(), updated.previous(), updated.inferred(), time, stream, "");
         }
         return change instanceof Change.Deleted<?> deleted && !events
                 ? about(
@@ -75,37 +73,9 @@ public final class Records {
                         null,
                         deleted.inferred(),
                         time,
+                        stream,
                         deleted.cause().name())
                 : Optional.empty();
-    }
-
-    public static Entry gap(long id, Instant time, String apiVersion, String kind, Change.Gap<?> gap) {
-        ObjectNode record = head(time, "GAP", apiVersion, kind)
-                .put("reason", gap.reason())
-                .put("from", gap.from().toString())
-                .put("to", gap.to().toString());
-        if (!gap.namespace().isEmpty()) {
-            record.put("namespace", gap.namespace());
-        }
-        return new Entry(
-                id,
-                time,
-                "GAP",
-                apiVersion,
-                kind,
-                gap.namespace(),
-                "",
-                "",
-                Entry.Subject.NONE,
-                JSON.writeValueAsBytes(record));
-    }
-
-    private static ObjectNode head(Instant time, String type, String apiVersion, String kind) {
-        return JSON.createObjectNode()
-                .put("time", time.toString())
-                .put("type", type)
-                .put("apiVersion", apiVersion)
-                .put("kind", kind);
     }
 
     private Optional<Entry> about(
@@ -114,13 +84,17 @@ public final class Records {
             @Nullable Snapshot<?> previous,
             boolean inferred,
             Instant time,
+            Followed stream,
             String cause) {
-        ObjectNode record = head(time, type, kind.apiVersion(), kind.name())
+        ObjectNode record = NewRecords.head(time, type, kind.apiVersion(), kind.name())
                 .put("namespace", snapshot.namespace())
                 .put("name", snapshot.name())
                 .put("uid", snapshot.uid())
                 .put("resourceVersion", snapshot.resourceVersion())
                 .put("inferred", inferred);
+        if (!events) {
+            stream.knownUntil(inferred).ifPresent(known -> record.put("after", known.toString()));
+        }
         JsonNode object = tree(snapshot);
         JsonNode before = previous == null ? null : tree(previous);
         JsonNode managers = takeManagers(object);
@@ -139,6 +113,12 @@ public final class Records {
             if (!events) {
                 changes.managers(takeManagers(before), managers).forEach(record.putArray("managers")::add);
             }
+        }
+        if (before == null && !events) {
+            (type.equals("ADDED")
+                            ? Changes.makers(managers, Facts.text(object, "/metadata/creationTimestamp"))
+                            : Changes.lastWriters(managers))
+                    .forEach(record.putArray("managers")::add);
         }
         Entry.Subject subject = events
                 ? occurrence(record, object, before)
@@ -197,7 +177,7 @@ public final class Records {
                 .put("namespace", subject.namespace())
                 .put("name", subject.name())
                 .put("uid", text.apply("uid"));
-        Cache<?> cache = involved.get(groupAndKind(subject.apiVersion(), subject.kind()));
+        Cache<?> cache = involved.get(KindNames.groupAndKind(subject.apiVersion(), subject.kind()));
         // The kubelet gives a Node's name as its UID.
         Optional.ofNullable(cache)
                 .flatMap(known -> known.get(subject.namespace(), subject.name()))

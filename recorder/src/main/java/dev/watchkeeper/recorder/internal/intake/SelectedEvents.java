@@ -6,6 +6,7 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
+import dev.watchkeeper.recorder.internal.journal.KindNames;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import java.time.Duration;
 import java.time.Instant;
@@ -64,7 +65,7 @@ final class SelectedEvents {
         if (!own.isEmpty() && selector.matches(own)) {
             return true;
         }
-        Informer<?> cache = objects.get(Records.groupAndKind(about.apiVersion(), about.kind()));
+        Informer<?> cache = objects.get(KindNames.groupAndKind(about.apiVersion(), about.kind()));
         if (cache != null && !cache.awaitSync(WAIT_FOR_CACHE.minus(Duration.between(followingSince, Instant.now())))) {
             return true;
         }

@@ -2,11 +2,15 @@ package dev.watchkeeper.recorder.internal.journal;
 
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -74,9 +78,7 @@ public final class Changes {
         for (int i = 0; i < fields.size(); i++) {
             List<Object> field = fields.get(i);
             List<JsonNode> holders = changes.get(i).has("to")
-                    ? entries.valueStream()
-                            .filter(entry -> !entry.path("fieldsV1").isEmpty() && holds(entry.path("fieldsV1"), field))
-                            .toList()
+                    ? closestHolders(entries, field)
                     : entries.valueStream()
                             .filter(entry -> !entriesBefore.isEmpty() && !oldTimes.contains(stamp(entry)))
                             .toList();
@@ -87,16 +89,65 @@ public final class Changes {
         return List.copyOf(names);
     }
 
-    /** A set without members holds all below it. A list's elements are not told apart. */
-    private static boolean holds(JsonNode set, List<Object> steps) {
+    /** One that holds the field itself comes before one that holds only what it lies in. */
+    private static List<JsonNode> closestHolders(JsonNode entries, List<Object> field) {
+        ToIntFunction<JsonNode> closeness =
+                entry -> entry.path("fieldsV1").isEmpty() ? -1 : depthHeld(entry.path("fieldsV1"), field);
+        int closest = entries.valueStream().mapToInt(closeness).max().orElse(-1);
+        return entries.valueStream()
+                .filter(entry -> closest >= 0 && closeness.applyAsInt(entry) == closest)
+                .toList();
+    }
+
+    /**
+     * How many steps of a path a set holds; -1 if it leaves the path. A set without members holds all below it. A
+     * list's elements are not told apart.
+     */
+    private static int depthHeld(JsonNode set, List<Object> steps) {
         if (steps.isEmpty() || set.isEmpty()) {
-            return !set.isMissingNode();
+            return 0;
         }
         return set.properties().stream()
                 .filter(member -> steps.get(0) instanceof String name
                         ? member.getKey().equals("f:" + name)
                         : !member.getKey().equals("."))
-                .anyMatch(member -> holds(member.getValue(), steps.subList(1, steps.size())));
+                .mapToInt(member -> depthHeld(member.getValue(), steps.subList(1, steps.size())))
+                .filter(depth -> depth >= 0)
+                .map(depth -> depth + 1)
+                .max()
+                .orElse(-1);
+    }
+
+    /** Those whose entries are as old as the object. The server's clock may pass a second in between. */
+    public static List<String> makers(JsonNode entries, String created) {
+        return created.isEmpty()
+                ? List.of()
+                : stampedFirst(
+                        entries,
+                        Comparator.naturalOrder(),
+                        time -> time.compareTo(
+                                        Instant.parse(created).plusSeconds(1).toString())
+                                <= 0);
+    }
+
+    /** Those whose entries are the newest. Times are to the second, so there may be several. */
+    public static List<String> lastWriters(JsonNode entries) {
+        return stampedFirst(entries, Comparator.reverseOrder(), time -> true);
+    }
+
+    private static List<String> stampedFirst(JsonNode entries, Comparator<String> order, Predicate<String> counts) {
+        String first = entries.valueStream()
+                .map(entry -> Facts.text(entry, "/time"))
+                .filter(time -> !time.isEmpty())
+                .min(order)
+                .filter(counts)
+                .orElse("never");
+        return entries.valueStream()
+                .filter(entry -> Facts.text(entry, "/time").equals(first))
+                .map(entry -> Facts.text(entry, "/manager"))
+                .distinct()
+                .sorted()
+                .toList();
     }
 
     private static JsonNode stamp(JsonNode entry) {

@@ -33,6 +33,11 @@ public record Entry(
         return new Entry(id, time, type, apiVersion, kind, namespace, name, uid, subject, other);
     }
 
+    /** The body keeps its own time. */
+    public Entry observedAt(Instant other) {
+        return new Entry(id, other, type, apiVersion, kind, namespace, name, uid, subject, body);
+    }
+
     public boolean isGap() {
         return type.equals("GAP");
     }

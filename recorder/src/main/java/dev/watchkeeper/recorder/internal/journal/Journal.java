@@ -20,8 +20,13 @@ import java.util.stream.Stream;
  */
 public final class Journal {
     static final int FORMAT = 1;
-    static final String COLUMNS =
+    public static final String COLUMNS =
             "id, observed, type, api_version, kind, namespace, name, uid, subject_api_version, subject_kind, subject_namespace, subject_name, body";
+
+    /** Of records that are states of objects. */
+    public static final String OF_OBJECTS =
+            "type <> 'GAP' AND NOT (kind = 'Event' AND (api_version = 'v1' OR api_version LIKE 'events.k8s.io/%'))";
+
     private static final int ROW_OVERHEAD = 250;
     private static final int PRUNED_AT_ONCE = 20_000;
     private static final int MOST_READ_BYTES = 2 << 20;
@@ -213,8 +218,7 @@ public final class Journal {
         if (upTo <= head.prunedId()) {
             return false;
         }
-        String objects =
-                " FROM watchkeeper_journal WHERE id <= ? AND type <> 'GAP' AND NOT (kind = 'Event' AND (api_version = 'v1' OR api_version LIKE 'events.k8s.io/%'))";
+        String objects = " FROM watchkeeper_journal WHERE id <= ? AND " + OF_OBJECTS;
         Sql.update(
                 sql,
                 "UPDATE watchkeeper_journal_head SET pruned_id = ?, pruned_time = (SELECT observed FROM watchkeeper_journal WHERE id = ?)",

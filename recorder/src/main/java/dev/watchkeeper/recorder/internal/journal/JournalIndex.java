@@ -40,6 +40,7 @@ public final class JournalIndex {
                 "TABLE IF NOT EXISTS watchkeeper_relations (subject TEXT NOT NULL, owner TEXT NOT NULL, node TEXT NOT NULL, labels TEXT NOT NULL, last_id BIGINT NOT NULL, PRIMARY KEY (subject, owner))",
                 "INDEX IF NOT EXISTS watchkeeper_relations_owner ON watchkeeper_relations (owner)",
                 "TABLE IF NOT EXISTS watchkeeper_coverage (term TEXT PRIMARY KEY, api_version TEXT NOT NULL, kind TEXT NOT NULL, namespace TEXT NOT NULL, selector TEXT NOT NULL, since BIGINT NOT NULL, until BIGINT NOT NULL)",
+                "TABLE IF NOT EXISTS watchkeeper_heartbeats (kind TEXT PRIMARY KEY, at BIGINT NOT NULL)",
                 "TABLE IF NOT EXISTS watchkeeper_names (name TEXT NOT NULL, api_version TEXT NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (name, api_version, kind))")) {
             Sql.update(sql, "CREATE " + statement);
         }
@@ -79,14 +80,15 @@ public final class JournalIndex {
         };
     }
 
-    /** A journal that only an earlier release has opened has none of these tables. */
-    public static boolean exists(SqlStore store) throws IOException {
+    /** A journal that only an earlier release has opened lacks some tables. */
+    public static boolean exists(SqlStore store, String table) throws IOException {
         return store.transaction(sql -> Sql.query(
                                 sql,
                                 store.isShared()
-                                        ? "SELECT 1 WHERE to_regclass('watchkeeper_index_head') IS NOT NULL"
-                                        : "SELECT 1 FROM sqlite_master WHERE name = 'watchkeeper_index_head'",
-                                row -> true))
+                                        ? "SELECT 1 WHERE to_regclass(?) IS NOT NULL"
+                                        : "SELECT 1 FROM sqlite_master WHERE name = ?",
+                                row -> true,
+                                table))
                         .size()
                 == 1;
     }

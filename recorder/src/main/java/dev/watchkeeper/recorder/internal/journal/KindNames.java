@@ -35,6 +35,10 @@ public final class KindNames {
                         || parts[0].equals(Pluralize.toPlural(singular)));
     }
 
+    public static String groupAndKind(String apiVersion, String kind) {
+        return apiVersion.substring(0, apiVersion.indexOf('/') + 1) + kind;
+    }
+
     public static boolean isEvent(String apiVersion, String kind) {
         return kind.equals("Event") && (apiVersion.equals("v1") || apiVersion.startsWith("events.k8s.io/"));
     }

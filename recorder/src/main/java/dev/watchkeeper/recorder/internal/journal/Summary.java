@@ -1,5 +1,6 @@
 package dev.watchkeeper.recorder.internal.journal;
 
+import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -29,8 +30,11 @@ public final class Summary {
     public static String what(Entry entry, Facts facts) {
         JsonNode record = facts.record();
         UnaryOperator<String> text = pointer -> Facts.text(record, pointer);
-        String managers =
-                record.path("managers").valueStream().map(JsonNode::asString).collect(Collectors.joining(", "));
+        List<String> names =
+                record.path("managers").valueStream().map(JsonNode::asString).toList();
+        UnaryOperator<String> by = deed -> names.isEmpty()
+                ? ""
+                : " (" + deed + String.join(entry.type().equals("UPDATED") ? ", " : " or ", names) + ")";
         String what;
         if (entry.isGap()) {
             what = text.apply("/reason") + ", from " + text.apply("/from") + " to " + text.apply("/to");
@@ -38,11 +42,23 @@ public final class Summary {
             what = text.apply("/object/type") + " " + facts.reason() + ": " + facts.message()
                     + (record.path("count").asLong(1) > 1 ? " (x" + text.apply("/count") + ")" : "");
         } else if (entry.type().equals("DELETED")) {
-            what = cause(text.apply("/cause"));
+            what = cause(text.apply("/cause")) + by.apply("last changed by ");
         } else {
-            what = Changes.describe(record.path("changes")) + (managers.isEmpty() ? "" : " (by " + managers + ")");
+            what = Changes.describe(record.path("changes"))
+                    + by.apply(entry.type().equals("ADDED") ? "made by " : "by ");
         }
-        return ((record.path("inferred").asBoolean(false) ? "(inferred) " : "") + what).strip();
+        String doubt = Stream.of(
+                        record.path("inferred").asBoolean(false) ? "inferred" : "",
+                        record.has("after")
+                                ? "between " + seconds(text.apply("/after")) + " and " + seconds(text.apply("/time"))
+                                : "")
+                .filter(part -> !part.isEmpty())
+                .collect(Collectors.joining(", "));
+        return ((doubt.isEmpty() ? "" : "(" + doubt + ") ") + what.strip()).strip();
+    }
+
+    private static String seconds(String time) {
+        return time.replaceFirst("\\.\\d+", "");
     }
 
     /** Of a deletion; empty for a plain one. */

@@ -4,11 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
-import dev.watchkeeper.recorder.internal.journal.Sql;
+import dev.watchkeeper.recorder.internal.journal.JournalIndex;
+import dev.watchkeeper.recorder.internal.journal.Span;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -34,28 +33,6 @@ public final class Coverage {
     private static final Duration START_UP = Duration.ofMinutes(5);
     private static final int MOST_SHOWN = 5;
 
-    /** An unbroken time in which one kind was followed. An empty namespace stands for all. */
-    public record Span(
-            String apiVersion, String kind, String namespace, String selector, Instant since, Instant until) {
-        /** What the scope of a namespace is to a cluster-scoped object is not known here, so any counts. */
-        boolean takesIn(String other) {
-            return namespace.isEmpty() || other.isEmpty() || namespace.equals(other);
-        }
-
-        public void save(Connection sql, String term) throws SQLException {
-            Sql.update(
-                    sql,
-                    "INSERT INTO watchkeeper_coverage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (term) DO UPDATE SET until = excluded.until",
-                    term,
-                    apiVersion,
-                    kind,
-                    namespace,
-                    selector,
-                    since.toEpochMilli(),
-                    until.toEpochMilli());
-        }
-    }
-
     /**
      * A time of which the journal may not tell the truth.
      *
@@ -76,6 +53,10 @@ public final class Coverage {
     private final JournalView journal;
     private final List<Span> spans;
     private final boolean predatesSpans;
+
+    /** The kinds that a recorder is following now. The end of their last span only awaits the next proof. */
+    private final List<String> live;
+
     private final Instant now = Instant.now();
 
     Coverage(JournalView journal) throws IOException {
@@ -89,6 +70,12 @@ public final class Coverage {
                         row.getString(4),
                         Instant.ofEpochMilli(row.getLong(5)),
                         Instant.ofEpochMilli(row.getLong(6))));
+        live = !JournalIndex.exists(journal.store, "watchkeeper_heartbeats")
+                ? List.of()
+                : journal.query(
+                        "SELECT kind FROM watchkeeper_heartbeats WHERE at > ?",
+                        row -> row.getString(1),
+                        now.minus(STILL_RUNNING).toEpochMilli());
         predatesSpans = !spans.isEmpty()
                 && !journal.query(
                                 "SELECT id FROM watchkeeper_journal WHERE id = ? AND observed < ?",
@@ -197,7 +184,9 @@ public final class Coverage {
                 if (!span.selector().isEmpty()) {
                     holes.add(new Hole(
                             span.since(),
-                            span.until().plus(STILL_RUNNING),
+                            live.contains(kind) && span.equals(own.get(own.size() - 1))
+                                    ? now
+                                    : span.until().plus(STILL_RUNNING),
                             kind + " was recorded only with the selector " + span.selector(),
                             kind));
                 }
@@ -205,7 +194,8 @@ public final class Coverage {
                 reached = Collections.max(List.of(reached, span.until()));
             }
         }
-        if (!reached.isAfter(end) && (!any || reached.plus(STILL_RUNNING).isBefore(now))) {
+        if (!reached.isAfter(end)
+                && (!any || (!live.contains(kind) && reached.plus(STILL_RUNNING).isBefore(now)))) {
             holes.add(new Hole(
                     reached,
                     now,

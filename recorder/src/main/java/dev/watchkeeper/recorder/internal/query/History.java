@@ -2,9 +2,9 @@ package dev.watchkeeper.recorder.internal.query;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.recorder.internal.intake.Records;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
+import dev.watchkeeper.recorder.internal.journal.Journal;
 import dev.watchkeeper.recorder.internal.journal.KindNames;
 import dev.watchkeeper.recorder.internal.journal.Ref;
 import dev.watchkeeper.recorder.internal.journal.Sql;
@@ -12,14 +12,17 @@ import dev.watchkeeper.store.SqlStore;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -153,7 +156,18 @@ public final class History {
     public void readAfter(long afterId, Reader reader) throws IOException {
         long after = afterId;
         long upTo = lastId();
-        if (query.since() != null) {
+        long since = query.since() == null ? 0 : query.since().toEpochMilli();
+        long until = query.until() == null ? Long.MAX_VALUE : query.until().toEpochMilli();
+        if (!isByName() && journal.indexedId >= upTo && query.until() != null) {
+            List<Long> bounds = journal.query(
+                            "SELECT coalesce(min(id + 0) - 1, 0), coalesce(max(id + 0), 0) FROM watchkeeper_facts WHERE happened BETWEEN ? AND ?",
+                            row -> List.of(row.getLong(1), row.getLong(2)),
+                            since,
+                            until)
+                    .get(0);
+            after = Math.max(after, bounds.get(0));
+            upTo = Math.min(upTo, bounds.get(1));
+        } else if (!isByName() && query.since() != null) {
             // Nothing is seen before it has happened.
             after = Math.max(
                     after,
@@ -161,19 +175,16 @@ public final class History {
                                     "SELECT coalesce(min(id + 0) - 1, ?) FROM watchkeeper_journal WHERE observed >= ?",
                                     row -> row.getLong(1),
                                     upTo,
-                                    query.since().toEpochMilli())
+                                    since)
                             .get(0));
         }
-        if (query.until() != null && journal.indexedId >= upTo && query.name().isEmpty()) {
-            upTo = journal.query(
-                            "SELECT coalesce(max(id + 0), 0) FROM watchkeeper_facts WHERE happened BETWEEN ? AND ?",
-                            row -> row.getLong(1),
-                            query.since() == null ? 0 : query.since().toEpochMilli(),
-                            query.until().toEpochMilli())
-                    .get(0);
-        }
         boolean timed = query.since() != null || query.until() != null;
-        scan(JOURNAL, after, upTo, entry -> {
+        // The index rules records out without their being read.
+        String ruledOut = !journal.indexed || !(timed || filter.warnings())
+                ? ""
+                : " AND NOT EXISTS (SELECT 1 FROM watchkeeper_facts f WHERE f.id = watchkeeper_journal.id AND f.subject <> '' AND (f.happened NOT BETWEEN "
+                        + since + " AND " + until + (filter.warnings() ? " OR f.warning = 0))" : "))");
+        scan(after, upTo, ruledOut, entry -> {
             if (!query.types().isEmpty() && !query.types().contains(entry.type())) {
                 return;
             }
@@ -210,32 +221,81 @@ public final class History {
                         lastId(),
                         at.toEpochMilli())
                 .get(0);
-        List<String> tables = List.of("watchkeeper_baseline", JOURNAL);
-        // Two passes, so that only ids are held in memory.
-        Map<String, Long> latest = new HashMap<>();
-        for (String table : tables) {
-            scan(table, 0, upTo, entry -> {
-                if (entry.isGap() && entry.kind().isEmpty()) {
-                    latest.clear();
-                } else if (entry.type().equals("DELETED")) {
-                    latest.remove(entry.uid());
-                } else if (!entry.isEvent() && !entry.isGap()) {
-                    latest.put(entry.uid(), entry.id());
+        long[] ids = lastRecords(upTo);
+        long found = 0;
+        for (int first = 0; first < ids.length; first += IDS_AT_ONCE) {
+            String some = Arrays.stream(ids, first, Math.min(ids.length, first + IDS_AT_ONCE))
+                    .mapToObj(Long::toString)
+                    .collect(Collectors.joining(",", "id IN (", ")"));
+            // Retention moves a last record to the baseline, under its id.
+            String both =
+                    "(SELECT " + Journal.COLUMNS + " FROM watchkeeper_baseline WHERE " + some + " UNION ALL SELECT "
+                            + Journal.COLUMNS + " FROM watchkeeper_journal WHERE " + some + ") AS states";
+            for (List<Entry> page = page(both, 0);
+                    !page.isEmpty();
+                    page = page(both, page.get(page.size() - 1).id())) {
+                found += page.size();
+                for (Entry entry : page) {
+                    if (!matches(entry)) {
+                        continue;
+                    }
+                    if (coverage.hadDropped(entry, at)) {
+                        dropped.add(entry.kind());
+                    } else if (!filter.needsBody() || filter.admits(entry, Facts.of(entry), journal)) {
+                        reader.accept(entry);
+                    }
                 }
-            });
+            }
+            journal.progress.accept((long) first, (long) ids.length);
         }
-        for (String table : tables) {
-            scan(table, 0, upTo, entry -> {
-                if (!latest.remove(entry.uid(), entry.id())) {
-                    return;
-                }
-                if (coverage.hadDropped(entry, at)) {
-                    dropped.add(entry.kind());
-                } else if (!filter.needsBody() || filter.admits(entry, Facts.of(entry), journal)) {
-                    reader.accept(entry);
-                }
-            });
+        Instant reach = journal.store.transaction(Journal::head).prunedTime();
+        if (found < ids.length) {
+            throw new IOException("this answer is not whole: while it was read, retention removed the states of "
+                    + (ids.length - found) + " objects; the journal now reaches back only to " + reach);
         }
+    }
+
+    private List<Entry> page(String table, long afterId) throws IOException {
+        return journal.store.transaction(sql -> Journal.page(sql, table, afterId, "", List.of()));
+    }
+
+    /** The id of each object's last record, unless that is a deletion. It is one statement, and so of one moment. */
+    private long[] lastRecords(long upTo) throws IOException {
+        boolean narrow = !query.resource().isEmpty() && !filter.tree();
+        List<Object> wanted =
+                new ArrayList<>(narrow ? kinds.stream().map(kind -> kind.get(1)).toList() : List.of());
+        String where = " WHERE id <= " + upTo + " AND " + Journal.OF_OBJECTS
+                + (narrow ? " AND kind IN (?" + ",?".repeat(wanted.size() - 1) + ")" : "")
+                + (narrow && !query.name().isEmpty() ? " AND subject_name = ?" : "");
+        if (narrow && !query.name().isEmpty()) {
+            wanted.add(query.name());
+        }
+        String rank = "SELECT uid, id * 2 + CASE type WHEN 'DELETED' THEN 1 ELSE 0 END AS place FROM ";
+        LongStream.Builder ids = LongStream.builder();
+        journal.store.transaction(sql -> Sql.each(
+                sql,
+                "SELECT max(place) FROM (" + rank + "watchkeeper_baseline" + where + " UNION ALL " + rank + JOURNAL
+                        + where + ") AS states"
+                        + " WHERE place > 2 * (SELECT coalesce(max(id), 0) FROM watchkeeper_journal WHERE subject_name = '' AND type = 'GAP' AND kind = '' AND id <= "
+                        + upTo + ") GROUP BY uid HAVING max(place) % 2 = 0",
+                row -> ids.add(row.getLong(1) / 2),
+                Stream.concat(wanted.stream(), wanted.stream()).toArray()));
+        if (requireNonNull(query.until())
+                .isBefore(journal.store.transaction(Journal::head).prunedTime())) {
+            throw new IOException("retention has just removed the records of that time");
+        }
+        return ids.build().sorted().toArray();
+    }
+
+    /** The listener hears, after each page, how much has been read and how much there is. */
+    public void onProgress(BiConsumer<Long, Long> listener) {
+        journal.progress = listener;
+    }
+
+    public Optional<String> loss() {
+        return Optional.ofNullable(journal.overtakenBy)
+                .map(head -> "This answer is not whole: while it was read, retention removed the records up to "
+                        + head.prunedTime() + ".");
     }
 
     /** What the answer cannot know, a sentence each. With {@code state}, of the one moment that was asked for. */
@@ -247,6 +307,7 @@ public final class History {
                 query.namespace(),
                 state ? query.until() : query.since(),
                 query.until())));
+        loss().ifPresent(caveats::add);
         if (!state && isUnknownName()) {
             caveats.add("No record in the journal is about anything named " + query.name() + ".");
         }
@@ -295,7 +356,14 @@ public final class History {
         return answers;
     }
 
-    private void scan(String table, long after, long upTo, Reader reader) throws IOException {
+    /** Whether records are looked up by the names of their objects. */
+    private boolean isByName() {
+        return (!query.name().isEmpty() || owned != null)
+                && !asksForEvents()
+                && (owned == null || owned.size() <= MOST_NAMES);
+    }
+
+    private void scan(long after, long upTo, String ruledOut, Reader reader) throws IOException {
         Reader matching = entry -> {
             if (matches(entry)) {
                 reader.accept(entry);
@@ -304,11 +372,8 @@ public final class History {
         String condition = filter.setAside() ? " AND id IN (SELECT id FROM watchkeeper_set_aside)" : "";
         Set<String> names = new HashSet<>(List.of("", query.name()));
         Stream.ofNullable(owned).flatMap(Set::stream).forEach(child -> names.add(child.name()));
-        if ((query.name().isEmpty() && owned == null)
-                || asksForEvents()
-                || names.size() > MOST_NAMES
-                || !table.equals(JOURNAL)) {
-            journal.scan(table, after, upTo, condition, List.of(), matching);
+        if (!isByName()) {
+            journal.scan(JOURNAL, after, upTo, condition + ruledOut, List.of(), matching);
             return;
         }
         List<Long> ids = journal.store.transaction(sql -> {
@@ -316,7 +381,7 @@ public final class History {
             for (String name : names) {
                 found.addAll(Sql.query(
                         sql,
-                        "SELECT id FROM watchkeeper_journal WHERE subject_name = ? AND id > ? AND id <= ?",
+                        "SELECT id FROM watchkeeper_journal WHERE subject_name = ? AND id > ? AND id <= ?" + ruledOut,
                         row -> row.getLong(1),
                         name,
                         after,
@@ -327,7 +392,7 @@ public final class History {
         for (int first = 0; first < ids.size(); first += IDS_AT_ONCE) {
             List<Long> some = ids.subList(first, Math.min(ids.size(), first + IDS_AT_ONCE));
             journal.scan(
-                    table,
+                    JOURNAL,
                     some.get(0) - 1,
                     some.get(some.size() - 1),
                     condition
@@ -368,7 +433,7 @@ public final class History {
         return kinds.stream()
                 .anyMatch(each -> each.get(1).equals(kind)
                         && (apiVersion.isEmpty()
-                                || Records.groupAndKind(each.get(0), kind)
-                                        .equals(Records.groupAndKind(apiVersion, kind))));
+                                || KindNames.groupAndKind(each.get(0), kind)
+                                        .equals(KindNames.groupAndKind(apiVersion, kind))));
     }
 }

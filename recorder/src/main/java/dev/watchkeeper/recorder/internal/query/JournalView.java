@@ -14,6 +14,7 @@ import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -35,11 +36,17 @@ public final class JournalView {
     /** The records after this one are not in the index. */
     final long indexedId;
 
+    /** Hears how far a scan has come, as the ids that are done and all of them. */
+    BiConsumer<Long, Long> progress = (done, all) -> {};
+
+    /** How far retention has come, if it has overtaken a scan. */
+    Journal.@Nullable Head overtakenBy;
+
     private @Nullable Map<Ref, List<JournalIndex.Relation>> recentRelations;
 
     public JournalView(SqlStore store) throws IOException {
         this.store = store;
-        indexed = JournalIndex.exists(store);
+        indexed = JournalIndex.exists(store, "watchkeeper_index_head");
         indexedId = indexed ? store.transaction(JournalIndex::indexedId) : 0;
         try {
             head = store.transaction(Journal::head);
@@ -66,9 +73,15 @@ public final class JournalView {
             long from = after;
             List<Entry> page = store.transaction(
                     sql -> Journal.page(sql, table, from, " AND id <= " + upTo + condition, parameters));
+            Journal.Head now = table.equals("watchkeeper_journal") ? store.transaction(Journal::head) : head;
+            if (now.prunedId() > Math.max(from, head.prunedId())
+                    && (page.isEmpty() || page.get(0).id() > from + 1)) {
+                overtakenBy = now;
+            }
             for (Entry entry : page) {
                 reader.accept(entry);
             }
+            progress.accept(from - afterId, upTo - afterId);
             after = page.isEmpty() ? upTo : page.get(page.size() - 1).id();
         }
     }
@@ -108,18 +121,36 @@ public final class JournalView {
         return found.stream().reduce((earlier, later) -> later);
     }
 
-    /** Each object's last owner. */
-    Map<Ref, Ref> owners() throws IOException {
+    /** The last owner of each of some objects, and of those in turn. */
+    Map<Ref, Ref> owners(Collection<Ref> objects) throws IOException {
         Map<Ref, Ref> owners = new HashMap<>();
-        BiConsumer<Ref, String> note = (child, owner) -> owners.put(child, child.ownerNamed(owner));
-        fromIndex(
-                        "SELECT subject, owner FROM watchkeeper_relations WHERE owner <> '' ORDER BY last_id",
-                        row -> Map.entry(Ref.parse(row.getString(1)), row.getString(2)))
-                .forEach(each -> note.accept(each.getKey(), each.getValue()));
-        recentRelations().values().stream()
-                .flatMap(List::stream)
-                .filter(each -> !each.owner().isEmpty())
-                .forEach(each -> note.accept(each.object(), each.owner()));
+        Set<Ref> asked = new HashSet<>(objects);
+        for (List<Ref> open = List.copyOf(asked);
+                !open.isEmpty();
+                open = open.stream()
+                        .map(owners::get)
+                        .filter(owner -> owner != null && asked.add(owner))
+                        .toList()) {
+            for (int first = 0; first < open.size(); first += 500) {
+                Object[] subjects = open.subList(first, Math.min(open.size(), first + 500)).stream()
+                        .map(Ref::toString)
+                        .toArray();
+                fromIndex(
+                        "SELECT subject, owner FROM watchkeeper_relations WHERE subject IN (?"
+                                + ",?".repeat(subjects.length - 1) + ") AND length(owner) > 0 ORDER BY last_id",
+                        row -> {
+                            Ref child = Ref.parse(row.getString(1));
+                            owners.put(child, child.ownerNamed(row.getString(2)));
+                            return true;
+                        },
+                        subjects);
+            }
+            for (Ref child : open) {
+                recentRelations().getOrDefault(child, List.of()).stream()
+                        .filter(each -> !each.owner().isEmpty())
+                        .forEach(each -> owners.put(child, child.ownerNamed(each.owner())));
+            }
+        }
         return owners;
     }
 

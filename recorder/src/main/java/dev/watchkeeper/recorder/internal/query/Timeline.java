@@ -2,8 +2,8 @@ package dev.watchkeeper.recorder.internal.query;
 
 import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.JournalIndex;
+import dev.watchkeeper.recorder.internal.journal.KindNames;
 import dev.watchkeeper.recorder.internal.journal.Ref;
-import dev.watchkeeper.recorder.internal.journal.Sql;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
@@ -14,6 +14,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -30,11 +31,29 @@ import tools.jackson.databind.node.ObjectNode;
 /** Counts a journal's records by lane and time. A lane is an object without an owner, with all that it has owned. */
 public final class Timeline {
     public static final int COLUMNS = 96;
-    private static final int MOST_LANES = 100;
+    private static final int LANES_AT_ONCE = 100;
     private static final int MOST_OWNERS = 16;
 
     /** A longer window is drawn from half-hourly counts, and a shorter one from the records' own times. */
     private static final Duration LONGEST_EXACT = Duration.ofHours(6);
+
+    /**
+     * What of a window is drawn.
+     *
+     * @param search a part of a lane's {@code Kind/namespace/name}, or an object as {@code deploy/web}
+     * @param opened a lane to show by its objects instead
+     * @param columns at most {@link #COLUMNS}
+     * @param firstLane counts from 0
+     */
+    public record View(String search, @Nullable Ref opened, int columns, int firstLane) {
+        public static final View ALL = new View("", null, COLUMNS, 0);
+    }
+
+    /** One object's counts: for each cell, its column, its records and its Warnings. */
+    private static final class Cells {
+        int[] numbers = new int[12];
+        int size;
+    }
 
     private static final class Lane {
         final long[] records = new long[COLUMNS];
@@ -45,47 +64,53 @@ public final class Timeline {
     }
 
     private final JournalView journal;
-    private final Map<Ref, Ref> owners;
+    private final View view;
     private final String search;
-    private final @Nullable Ref opened;
+    private final Set<String> namedKinds = new HashSet<>();
+    private final String[] named;
     private final Map<Ref, Lane> lanes = new HashMap<>();
-    private final Map<String, Optional<Lane>> bySubject = new HashMap<>();
+    private final Map<String, Cells> bySubject = new HashMap<>();
     private final long from;
     private final long step;
     private final int columns;
     private final boolean exact;
 
-    /**
-     * @param search a part of a lane's {@code Kind/namespace/name}
-     * @param opened a lane to show by its objects instead
-     */
-    public Timeline(SqlStore store, Instant since, Instant until, String search, @Nullable Ref opened)
-            throws IOException {
+    public Timeline(SqlStore store, Instant since, Instant until, View view) throws IOException {
         journal = new JournalView(store);
-        owners = journal.owners();
-        this.search = search.toLowerCase(Locale.ROOT);
-        this.opened = opened;
+        this.view = view;
+        search = view.search().strip().toLowerCase(Locale.ROOT);
+        named = search.split("[/ ]+", 2);
+        if (named.length == 2) {
+            journal.resolve(named[0]).forEach(kind -> namedKinds.add(kind.get(1)));
+        }
         exact = Duration.between(since, until).compareTo(LONGEST_EXACT) <= 0;
         long unit = exact ? 1 : JournalIndex.SLOT_MILLIS;
         from = since.toEpochMilli() / unit * unit;
         long length = until.toEpochMilli() - from + 1;
-        step = ((length + COLUMNS - 1) / COLUMNS + unit - 1) / unit * unit;
+        step = ((length + view.columns() - 1) / view.columns() + unit - 1) / unit * unit;
         columns = (int) ((length + step - 1) / step);
     }
 
     public JsonNode draw() throws IOException {
         long to = from + step * columns;
         long unit = exact ? 1 : JournalIndex.SLOT_MILLIS;
-        if (journal.indexed) {
-            journal.store.transaction(sql -> Sql.each(
-                    sql,
-                    exact
-                            ? "SELECT subject, happened, 1, warning FROM watchkeeper_facts WHERE happened >= ? AND happened < ? AND id + 0 <= "
-                                    + journal.indexedId
-                            : "SELECT subject, slot, records, warnings FROM watchkeeper_activity WHERE slot >= ? AND slot < ?",
-                    row -> count(row.getString(1), row.getLong(2) * unit, row.getLong(3), row.getLong(4)),
+        // A row for each of half a million counts would take four times as long as this one text for each slot.
+        String joined = journal.store.isShared() ? "string_agg" : "group_concat";
+        if (exact) {
+            journal.fromIndex(
+                    "SELECT " + joined
+                            + "(happened || ' 1 ' || warning || ' ' || length(subject) || ' ' || subject, '') FROM watchkeeper_facts WHERE happened >= ? AND happened < ? AND id + 0 <= "
+                            + journal.indexedId + " HAVING count(*) > 0",
+                    row -> countAll(row.getString(1), 1),
+                    from,
+                    to);
+        } else {
+            journal.fromIndex(
+                    "SELECT " + joined
+                            + "(slot || ' ' || records || ' ' || warnings || ' ' || length(subject) || ' ' || subject, '') FROM watchkeeper_activity WHERE slot >= ? AND slot < ? GROUP BY slot",
+                    row -> countAll(row.getString(1), unit),
                     from / unit,
-                    to / unit));
+                    to / unit);
         }
         journal.scanUnindexed(entry -> {
             Facts facts = Facts.of(entry);
@@ -95,17 +120,30 @@ public final class Timeline {
                     1,
                     facts.warning() ? 1 : 0);
         });
+        Map<Ref, Ref> owners =
+                journal.owners(bySubject.keySet().stream().map(Ref::parse).toList());
+        bySubject.forEach((subject, cells) -> laneOf(Ref.parse(subject), owners).ifPresent(lane -> {
+            for (int i = 0; i < cells.size; i += 3) {
+                lane.records[cells.numbers[i]] += cells.numbers[i + 1];
+                lane.warnings[cells.numbers[i]] += cells.numbers[i + 2];
+                lane.total += cells.numbers[i + 1];
+                lane.totalWarnings += cells.numbers[i + 2];
+            }
+        }));
         ObjectNode drawn = Json.object()
                 .put("from", from)
                 .put("step", step)
                 .put("columns", columns)
-                .put("laneCount", lanes.size());
+                .put("laneCount", lanes.size())
+                .put("lanesAtOnce", LANES_AT_ONCE)
+                .put("now", System.currentTimeMillis());
         ArrayNode rows = drawn.putArray("lanes");
         lanes.entrySet().stream()
                 .sorted(Comparator.comparingLong((Map.Entry<Ref, Lane> lane) -> -lane.getValue().totalWarnings)
                         .thenComparingLong(lane -> -lane.getValue().total)
                         .thenComparing(Map.Entry::getKey))
-                .limit(MOST_LANES)
+                .skip(view.firstLane())
+                .limit(LANES_AT_ONCE)
                 .forEach(lane -> {
                     ObjectNode row = rows.addObject().put("lane", lane.getKey().toString());
                     lane.getValue().kinds.forEach(row.putArray("kinds")::add);
@@ -142,29 +180,50 @@ public final class Timeline {
         return times.isEmpty() ? List.of() : List.of(Collections.min(times), Collections.max(times));
     }
 
-    private boolean count(String subject, long time, long records, long warnings) {
-        if (time >= from && time < from + step * columns && !subject.isEmpty()) {
-            bySubject.computeIfAbsent(subject, this::laneOf).ifPresent(lane -> {
-                int column = (int) ((time - from) / step);
-                lane.records[column] += records;
-                lane.warnings[column] += warnings;
-                lane.total += records;
-                lane.totalWarnings += warnings;
-            });
+    /** Each count is its time in units, its records, its Warnings, and the subject behind its length. */
+    private boolean countAll(String text, long unit) {
+        long[] numbers = new long[4];
+        for (int at = 0; at < text.length(); ) {
+            for (int i = 0; i < numbers.length; i++) {
+                int end = text.indexOf(' ', at);
+                numbers[i] = Long.parseLong(text, at, end, 10);
+                at = end + 1;
+            }
+            int end = text.offsetByCodePoints(at, (int) numbers[3]);
+            count(text.substring(at, end), numbers[0] * unit, (int) numbers[1], (int) numbers[2]);
+            at = end;
         }
         return true;
     }
 
-    private Optional<Lane> laneOf(String subject) {
-        Ref object = Ref.parse(subject);
+    private void count(String subject, long time, int records, int warnings) {
+        if (time >= from && time < from + step * columns && !subject.isEmpty()) {
+            Cells cells = bySubject.computeIfAbsent(subject, unused -> new Cells());
+            cells.numbers =
+                    cells.size < cells.numbers.length ? cells.numbers : Arrays.copyOf(cells.numbers, 2 * cells.size);
+            cells.numbers[cells.size++] = (int) ((time - from) / step);
+            cells.numbers[cells.size++] = records;
+            cells.numbers[cells.size++] = warnings;
+        }
+    }
+
+    private boolean isSought(Ref object) {
+        return search.isEmpty()
+                || object.toString().toLowerCase(Locale.ROOT).contains(search)
+                || (named.length == 2
+                        && object.name().equalsIgnoreCase(named[1])
+                        && (namedKinds.contains(object.kind())
+                                || KindNames.matches(named[0], "apps/v1", object.kind())));
+    }
+
+    private Optional<Lane> laneOf(Ref object, Map<Ref, Ref> owners) {
+        Ref opened = view.opened();
         List<Ref> chain = Stream.iterate(object, Objects::nonNull, owners::get)
                 .limit(MOST_OWNERS)
                 .toList();
         Ref lane = opened != null ? object : chain.get(chain.size() - 1);
-        boolean wanted = (opened == null || chain.contains(opened))
-                && chain.stream()
-                        .anyMatch(
-                                each -> each.toString().toLowerCase(Locale.ROOT).contains(search));
+        boolean wanted =
+                (opened == null || chain.contains(opened)) && chain.stream().anyMatch(this::isSought);
         if (!wanted) {
             return Optional.empty();
         }

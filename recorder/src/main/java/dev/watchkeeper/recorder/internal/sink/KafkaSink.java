@@ -53,7 +53,9 @@ final class KafkaSink implements Sink {
         } catch (ExecutionException e) {
             Throwable cause = requireNonNullElse(e.getCause(), e);
             if (cause instanceof RecordTooLargeException || cause instanceof InvalidRecordException) {
-                throw new Refusal(String.valueOf(cause.getMessage()), cause instanceof RecordTooLargeException);
+                throw new Refusal(
+                        String.valueOf(cause.getMessage()),
+                        cause instanceof RecordTooLargeException ? Ground.TOO_LARGE : Ground.UNKNOWN);
             }
             throw new IOException(cause.getMessage(), cause);
         }

@@ -3,11 +3,10 @@ package dev.watchkeeper.recorder.internal.sink;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.informer.Change;
-import dev.watchkeeper.recorder.internal.intake.Records;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.Journal;
+import dev.watchkeeper.recorder.internal.journal.NewRecords;
 import dev.watchkeeper.recorder.internal.journal.Sql;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.store.SqlStore;
@@ -105,7 +104,9 @@ public final class Pump {
         failed = counter.apply("failures", "Attempts that failed, and will be repeated.");
         setAside = counter.apply("set.aside", "Records that the sink refused for good.");
         throttled = counter.apply("throttled", "Repeats that were left out.");
-        lost = counter.apply("lost", "Records that retention removed before the sink had them.");
+        lost = counter.apply(
+                "lost",
+                "Records that retention removed before the sink had them, or that it dropped without naming them.");
     }
 
     private Duration failingFor() {
@@ -230,19 +231,7 @@ public final class Pump {
             List<Entry> next = Journal.page(sql, "watchkeeper_journal", cursor, "", List.of());
             Journal.Head head = Journal.head(sql);
             lag.set(head.lastId() - cursor);
-            return head.prunedId() <= cursor
-                    ? next
-                    : List.of(Records.gap(
-                            head.prunedId(),
-                            head.prunedTime(),
-                            "",
-                            "",
-                            new Change.Gap<>(
-                                    "",
-                                    "retention removed " + (head.prunedId() - cursor)
-                                            + " records before this sink had them",
-                                    cursorTime,
-                                    head.prunedTime())));
+            return head.prunedId() <= cursor ? next : List.of(NewRecords.removed(head, cursor, cursorTime));
         });
     }
 
@@ -250,6 +239,13 @@ public final class Pump {
         List<Entry> page = next();
         if (page.isEmpty()) {
             return false;
+        }
+        if (failures == 0 && settings.payload().format() == Payload.Format.LOKI) {
+            // The cursor follows each push: after a kill, one that was repeated from further back would be refused.
+            Entry first = page.get(0);
+            page = page.stream()
+                    .takeWhile(entry -> LokiFormat.areClose(first, entry))
+                    .toList();
         }
         boolean removed = page.size() == 1 && page.get(0).kind().isEmpty();
         long gone = removed ? page.get(0).id() - cursor : 0;
@@ -319,10 +315,11 @@ public final class Pump {
         var delivery = new BatchDelivery(
                 batch.isEmpty() ? none -> {} : sink(), isThorough(failures) ? Integer.MAX_VALUE : MOST_SUSPECTS);
         try {
-            delivery.run(batch, settings.payload().format() == Payload.Format.TEMPLATE ? 1 : BATCH);
+            delivery.run(batch, BATCH);
             delivery.settled = last;
         } finally {
-            delivered.increment(delivery.taken.size());
+            delivered.increment((double) (delivery.taken.size() - delivery.rejected));
+            lost.increment((double) delivery.rejected);
             Entry settled = delivery.settled;
             if (settled != null) {
                 trouble = null;
@@ -353,10 +350,11 @@ public final class Pump {
             for (Entry entry : store.transaction(
                     sql -> Journal.page(sql, "watchkeeper_journal", id - 1, " AND id = ?", List.of(id)))) {
                 try {
-                    sink().send(List.of(settings.payload().withFields(entry)));
+                    // Loki would refuse the old time as being too far behind its stream.
+                    sink().send(List.of(settings.payload().withFields(entry).observedAt(Instant.now())));
                     taken += store.transaction(sql -> Sql.update(
                             sql, "DELETE FROM watchkeeper_set_aside WHERE id = ? AND sink = ?", id, settings.name()));
-                } catch (Sink.Refusal again) {
+                } catch (Sink.Refusal | Sink.PartlyTaken again) {
                     store.transaction(sql -> Sql.update(
                             sql,
                             "UPDATE watchkeeper_set_aside SET reason = ? WHERE id = ? AND sink = ?",

@@ -11,12 +11,33 @@ interface Sink extends AutoCloseable {
     final class Refusal extends Exception {
         private static final long serialVersionUID = 1L;
 
-        /** Whether it is for the size, of which even a sink that takes nothing else may be right. */
-        final boolean tooLarge;
+        final Ground ground;
 
-        Refusal(String message, boolean tooLarge) {
+        Refusal(String message, Ground ground) {
             super(message);
-            this.tooLarge = tooLarge;
+            this.ground = ground;
+        }
+    }
+
+    /** What a refusal says. */
+    enum Ground {
+        /** The sink may as well be broken. */
+        UNKNOWN,
+        /** A large record is to blame, even if the sink takes nothing else. */
+        TOO_LARGE,
+        /** The sink works, and will never take the record as it is. */
+        OF_RECORD
+    }
+
+    /** The sink has kept a part of the batch without saying which, so none of it may be sent again. */
+    final class PartlyTaken extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        final long rejected;
+
+        PartlyTaken(String message, long rejected) {
+            super(message);
+            this.rejected = rejected;
         }
     }
 
@@ -37,6 +58,11 @@ interface Sink extends AutoCloseable {
      * reopened.
      */
     void send(List<Entry> batch) throws IOException, InterruptedException, Refusal;
+
+    /** Whether a record may go in the batch that another has begun. */
+    default boolean goesWith(Entry first, Entry next) {
+        return true;
+    }
 
     @Override
     default void close() throws IOException {}

@@ -36,7 +36,7 @@ class BatchDeliveryTest {
                 batch -> {
                     requests.incrementAndGet();
                     if (batch.stream().anyMatch(refused)) {
-                        throw new Sink.Refusal("no tenant", false);
+                        throw new Sink.Refusal("no tenant", Sink.Ground.UNKNOWN);
                     }
                 },
                 8);

@@ -219,7 +219,7 @@ public final class Explorer {
 
     /** Reports a moment that differs from the one which a single step reaches. Says whether it is the same. */
     boolean requireEnd(String subject, Judge.Moment expected, Judge.Moment found, String headline, String cause) {
-        List<Difference> differences = judge.confirmed(subject, expected, found, judge::endStates);
+        List<Difference> differences = judge.confirmed(subject, expected, found, judge::endsOfTwoWays);
         if (!differences.isEmpty()) {
             judge.report(
                     Judge.signature(subject, differences),
@@ -231,7 +231,7 @@ public final class Explorer {
                             "endingLike(" + expected.steps().get(0).code() + ")"));
         }
         return found.isReached()
-                && judge.endStates(expected.state(), found.state()).isEmpty();
+                && judge.endsOfTwoWays(expected.state(), found.state()).isEmpty();
     }
 
     private boolean isOwner(State.Thing thing) {

@@ -97,7 +97,8 @@ final class FaultSearch {
     }
 
     private List<Difference> compare(State expected, State found, Disturbance fault) {
-        List<Difference> differences = new ArrayList<>(judge.endStates(expected, found));
+        List<Difference> differences = new ArrayList<>(
+                fault.hidesNothing() ? judge.endStates(expected, found) : judge.endsOfTwoWays(expected, found));
         Set<String> differing = differences.stream().map(Difference::thing).collect(Collectors.toSet());
         Map<String, int[]> counts = new TreeMap<>();
         for (int side = 0; side < 2; side++) {

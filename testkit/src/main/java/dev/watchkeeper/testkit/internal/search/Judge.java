@@ -215,6 +215,13 @@ public final class Judge implements AutoCloseable {
         return Difference.between(noise.comparable(expected), noise.comparable(found));
     }
 
+    /** Whether a Job is there says which way was taken, and not where it has led. */
+    List<Difference> endsOfTwoWays(State expected, State found) {
+        return endStates(expected, found).stream()
+                .filter(difference -> !difference.key().matches("Job \\S+ "))
+                .toList();
+    }
+
     void report(String signature, Failure failure) {
         firstFound = failures.isEmpty() ? Duration.ofNanos(System.nanoTime() - began) : firstFound;
         failures.merge(

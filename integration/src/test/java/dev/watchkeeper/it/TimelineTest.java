@@ -1,0 +1,176 @@
+package dev.watchkeeper.it;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.watchkeeper.cli.history.internal.TimelineServer;
+import dev.watchkeeper.recorder.internal.journal.Entry;
+import dev.watchkeeper.recorder.internal.journal.Journal;
+import dev.watchkeeper.recorder.internal.journal.JournalIndex;
+import dev.watchkeeper.recorder.internal.journal.NewRecords;
+import dev.watchkeeper.recorder.internal.journal.Span;
+import dev.watchkeeper.recorder.internal.query.History;
+import dev.watchkeeper.store.SqlStore;
+import dev.watchkeeper.store.Stores;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.openqa.selenium.By;
+import org.openqa.selenium.Keys;
+import org.openqa.selenium.WebElement;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A journal of three days with 5,000 lanes, whose recorder was down for two hours, and is down now. */
+class TimelineTest {
+    private static final Instant NOW = Instant.now().truncatedTo(ChronoUnit.MINUTES);
+    private static final Instant OUTAGE = NOW.minus(Duration.ofHours(30));
+    private static final Instant BURST = NOW.minus(Duration.ofHours(5));
+
+    @TempDir
+    Path directory;
+
+    private static Entry entry(Instant time, String kind, String name, String json) {
+        ObjectNode body = NewRecords.head(time, "UPDATED", "v1", kind)
+                .setAll((ObjectNode) Json.tree(json.replace('\'', '"').getBytes(UTF_8)));
+        return new Entry(
+                0,
+                time,
+                "UPDATED",
+                kind.equals("Deployment") ? "apps/v1" : "v1",
+                kind,
+                "shop",
+                name,
+                name,
+                new Entry.Subject("apps/v1", kind.equals("Event") ? "Deployment" : kind, "shop", name),
+                Json.bytes(body));
+    }
+
+    private SqlStore journal() throws IOException {
+        List<Entry> entries = new ArrayList<>();
+        IntStream.range(0, 5000)
+                .forEach(i -> entries.add(
+                        entry(NOW.minus(Duration.ofHours(70)).plusSeconds(i), "ConfigMap", "c" + i, "{'object': {}}")));
+        IntStream.range(0, 324)
+                .forEach(i -> entries.add(entry(
+                        BURST,
+                        "Deployment",
+                        "web",
+                        "{'changes': [{'path': '/conf', 'from': 'a\\nb\\nc', 'to': 'a\\nB\\nc'}], 'object': {}}")));
+        entries.add(entry(BURST.plusMillis(1), "Event", "web", "{'object': {'type': 'Warning', 'reason': 'BackOff'}}"));
+        SqlStore store = Stores.sqlite(directory);
+        store.transaction(sql -> {
+            Journal.create(sql, false, "default");
+            Journal.note(sql, "deployments", Kind.of("apps/v1", "Deployment"));
+            new Span("apps/v1", "Deployment", "", "", NOW.minus(Duration.ofHours(72)), OUTAGE).save(sql, OUTAGE);
+            new Span("apps/v1", "Deployment", "", "", OUTAGE.plus(Duration.ofHours(2)), NOW.minus(Duration.ofHours(1)))
+                    .save(sql, OUTAGE);
+            new Span("v1", "ConfigMap", "", "", NOW.minus(Duration.ofHours(72)), NOW.minus(Duration.ofHours(1)))
+                    .save(sql, OUTAGE);
+            return Journal.append(sql, entries);
+        });
+        while (JournalIndex.advance(store)) {}
+        return store;
+    }
+
+    private static String shown(Instant time) {
+        return time.toString().replace('T', ' ').replace("Z", " UTC");
+    }
+
+    @Test
+    void unrecordedTimeIsNeverQuietAndEveryRecordAndLaneCanBeReachedAndShared() throws IOException {
+        try (SqlStore store = journal();
+                var server = new TimelineServer(store, 0);
+                var browser = new Browser(1100, 800)) {
+            browser.driver.get(server.url() + "?zone=UTC");
+            browser.awaitText("#message", "From " + shown(NOW.minus(Duration.ofHours(1))), "was not being recorded");
+
+            browser.driver.findElement(By.id("search")).sendKeys("deploy/web", Keys.ENTER);
+            await().until(() -> browser.driver.getCurrentUrl().contains("search="));
+            await().ignoreExceptions()
+                    .untilAsserted(() -> browser.driver
+                            .findElement(By.cssSelector("#lanes button.warning"))
+                            .sendKeys(Keys.ENTER));
+            browser.awaitText("#records", "325 records", "page 1 of 2");
+            assertThat(browser.text("#records summary")).contains("BackOff");
+            await().until(() ->
+                    browser.run("return document.activeElement.tagName").equals("H2"));
+            browser.driver.findElement(By.linkText("Next page")).click();
+            browser.awaitText("#records", "page 2 of 2");
+            browser.driver.findElement(By.cssSelector("#records summary")).click();
+            await().until(() -> browser.driver.getCurrentUrl().contains("expand="));
+            String seen = browser.text("body");
+            browser.driver.executeCdpCommand("Emulation.setTimezoneOverride", Map.of("timezoneId", "Asia/Tokyo"));
+            browser.driver.get(browser.driver.getCurrentUrl());
+            browser.awaitText("#records details[open]", "  a\n- b\n+ B\n  c", shown(BURST));
+            assertThat(browser.text("#axis")).isSubstringOf(seen);
+
+            browser.driver
+                    .findElement(By.id("time"))
+                    .sendKeys(OUTAGE.plus(Duration.ofHours(1)).toString(), Keys.ENTER);
+            browser.awaitText("#message", "was not all recorded", "From " + shown(OUTAGE));
+            assertThat(browser.driver.findElements(By.cssSelector("#axis .hole")))
+                    .isNotEmpty();
+
+            browser.driver.get(
+                    server.url() + "?from=" + NOW.minus(Duration.ofDays(3)).toEpochMilli() + "&first=4900");
+            browser.awaitText("#more", "Lanes 4901 to 5000 of 5001");
+            assertThat(
+                            browser.run(
+                                    "lanes.scrollTop = 900; return Math.round(axis.getBoundingClientRect().top - lanes.getBoundingClientRect().top)"))
+                    .isEqualTo(0L);
+            browser.save("timeline-days");
+        }
+    }
+
+    @Test
+    void onAPhoneAMarkFitsAFingerAndItsRecordsComeIntoView() throws IOException {
+        try (SqlStore store = journal();
+                var server = new TimelineServer(store, 0);
+                var browser = new Browser(390, 700)) {
+            browser.driver.get(server.url());
+            browser.awaitText("#lanes", "Deployment/shop/web");
+            WebElement mark = browser.driver.findElement(By.cssSelector("#lanes button.warning"));
+            assertThat(mark.getSize().getWidth()).isGreaterThanOrEqualTo(24);
+            browser.save("timeline-phone");
+            mark.click();
+            browser.awaitText("#records", "BackOff");
+            await().until(() -> (Boolean) browser.run(
+                    "return document.querySelector('#records summary').getBoundingClientRect().bottom < innerHeight"));
+        }
+    }
+
+    @Test
+    void anAnswerThatRetentionOvertakesIsWholeOrSaysSo() throws IOException {
+        try (SqlStore store = journal()) {
+            var state =
+                    new History(store, new History.Query("", "", "", Set.of(), null, NOW.minus(Duration.ofHours(2))));
+            var records = new History(store, new History.Query("", "", "", Set.of(), null, null));
+            List<String> objects = new ArrayList<>();
+            records.read(first -> {
+                if (first.id() == 1) {
+                    state.readState(entry -> {
+                        if (objects.isEmpty()) {
+                            store.transaction(
+                                    sql -> Journal.prune(sql, NOW.minus(Duration.ofHours(6)), Long.MAX_VALUE));
+                        }
+                        objects.add(entry.name());
+                    });
+                }
+            });
+            assertThat(objects).hasSize(5001);
+            assertThat(records.caveats(false)).anyMatch(caveat -> caveat.contains("not whole"));
+        }
+    }
+}
