@@ -26,6 +26,7 @@ public final class SyntheticJournal {
     public static void write(SqlStore store, int days) throws IOException {
         store.transaction(sql -> Journal.create(sql, false, "default"));
         store.transaction(sql -> Journal.note(sql, "pods", Kind.of("v1", "Pod")));
+        store.transaction(sql -> Journal.note(sql, "events", Kind.of("v1", "Event")));
         var random = new SplittableRandom(1);
         for (int first = 0; first < days * RECORDS; first += BATCH) {
             List<Entry> batch = IntStream.range(first, first + BATCH)

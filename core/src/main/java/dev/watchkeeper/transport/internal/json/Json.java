@@ -33,12 +33,12 @@ public final class Json {
 
     /** Trees, maps, collections and scalars are written here, and anything else as fabric8 does by default. */
     public static byte[] bytes(Object value) {
-        return TreeWriter.bytes(value, false, JsonCodec.standard()::encodeInstance);
+        return TreeWriter.bytes(value, false, Json::encodeInstance);
     }
 
     /** With each object's members in the order of their names. */
     public static byte[] sortedBytes(JsonNode tree) {
-        return TreeWriter.bytes(tree, true, JsonCodec.standard()::encodeInstance);
+        return TreeWriter.bytes(tree, true, Json::encodeInstance);
     }
 
     public static String text(JsonNode tree) {
@@ -47,5 +47,10 @@ public final class Json {
 
     public static ObjectNode object() {
         return JsonNodeFactory.instance.objectNode();
+    }
+
+    /** Making the codec takes a new process a quarter of a second, so it waits until it is needed. */
+    private static byte[] encodeInstance(Object value) {
+        return JsonCodec.standard().encodeInstance(value);
     }
 }

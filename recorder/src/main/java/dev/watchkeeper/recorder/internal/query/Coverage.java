@@ -166,12 +166,13 @@ public final class Coverage {
     private void unfollowed(
             String kind, List<Span> own, String namespace, Instant start, Instant end, List<Hole> holes) {
         Instant reached = start;
+        Instant ended = start;
         boolean any = false;
         for (Span span : own) {
             if (span.takesIn(namespace)) {
                 if (span.since().isAfter(reached)) {
                     holes.add(new Hole(
-                            reached,
+                            ended,
                             span.since(),
                             kind
                                     + (any
@@ -190,6 +191,7 @@ public final class Coverage {
                             kind + " was recorded only with the selector " + span.selector(),
                             kind));
                 }
+                ended = any && ended.isAfter(span.until()) ? ended : span.until();
                 any = true;
                 reached = Collections.max(List.of(reached, span.until()));
             }
@@ -197,7 +199,7 @@ public final class Coverage {
         if (!reached.isAfter(end)
                 && (!any || (!live.contains(kind) && reached.plus(STILL_RUNNING).isBefore(now)))) {
             holes.add(new Hole(
-                    reached,
+                    ended,
                     now,
                     kind + " was not being recorded" + (any || namespace.isEmpty() ? "" : " in " + namespace)));
         }

@@ -178,6 +178,7 @@ public final class History {
                                     since)
                             .get(0));
         }
+        boolean needsBody = filter.needsBody();
         boolean timed = query.since() != null || query.until() != null;
         // The index rules records out without their being read.
         String ruledOut = !journal.indexed || !(timed || filter.warnings())
@@ -188,11 +189,13 @@ public final class History {
             if (!query.types().isEmpty() && !query.types().contains(entry.type())) {
                 return;
             }
-            Facts facts = !entry.isGap() && (filter.needsBody() || (timed && entry.isEvent())) ? Facts.of(entry) : null;
-            Instant time = facts == null ? entry.time() : facts.happened();
-            if ((query.since() == null || !time.isBefore(query.since()))
-                    && (query.until() == null || !time.isAfter(query.until()))
-                    && (facts == null || admits(entry, facts))) {
+            Facts facts = !entry.isGap() && (needsBody || (timed && entry.isEvent() && entry.id() > journal.indexedId))
+                    ? Facts.of(entry)
+                    : null;
+            long time = (facts == null ? entry.time() : facts.happened()).toEpochMilli();
+            boolean inWindow = (entry.isEvent() && !entry.isGap() && entry.id() <= journal.indexedId)
+                    || (time >= since && time <= until);
+            if (inWindow && (facts == null || admits(entry, facts))) {
                 reader.accept(entry);
             }
         });
@@ -430,10 +433,15 @@ public final class History {
 
     /** Whatever the version. The kubelet's Events give none. */
     private boolean isAskedFor(String apiVersion, String kind) {
-        return kinds.stream()
-                .anyMatch(each -> each.get(1).equals(kind)
-                        && (apiVersion.isEmpty()
-                                || KindNames.groupAndKind(each.get(0), kind)
-                                        .equals(KindNames.groupAndKind(apiVersion, kind))));
+        for (List<String> each : kinds) {
+            if (each.get(1).equals(kind)
+                    && (apiVersion.isEmpty()
+                            || each.get(0).equals(apiVersion)
+                            || KindNames.groupAndKind(each.get(0), kind)
+                                    .equals(KindNames.groupAndKind(apiVersion, kind)))) {
+                return true;
+            }
+        }
+        return false;
     }
 }

@@ -18,11 +18,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -208,8 +206,7 @@ public final class Timeline {
     }
 
     private boolean isSought(Ref object) {
-        return search.isEmpty()
-                || object.toString().toLowerCase(Locale.ROOT).contains(search)
+        return object.toString().toLowerCase(Locale.ROOT).contains(search)
                 || (named.length == 2
                         && object.name().equalsIgnoreCase(named[1])
                         && (namedKinds.contains(object.kind())
@@ -218,12 +215,13 @@ public final class Timeline {
 
     private Optional<Lane> laneOf(Ref object, Map<Ref, Ref> owners) {
         Ref opened = view.opened();
-        List<Ref> chain = Stream.iterate(object, Objects::nonNull, owners::get)
-                .limit(MOST_OWNERS)
-                .toList();
+        List<Ref> chain = new ArrayList<>();
+        for (Ref link = object; link != null && chain.size() < MOST_OWNERS; link = owners.get(link)) {
+            chain.add(link);
+        }
         Ref lane = opened != null ? object : chain.get(chain.size() - 1);
-        boolean wanted =
-                (opened == null || chain.contains(opened)) && chain.stream().anyMatch(this::isSought);
+        boolean wanted = (opened == null || chain.contains(opened))
+                && (search.isEmpty() || chain.stream().anyMatch(this::isSought));
         if (!wanted) {
             return Optional.empty();
         }
