@@ -22,6 +22,7 @@
     <module>simulation</module>
     <module>store</module>
     <module>webhook</module>
+    <module>memory</module>
     <module>packaging</module>
     <module>testkit</module>
     <module>recorder</module>

@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>watchkeeper-packaging</artifactId>
-  <description>What an operator's build runs: its manifests, its chart, and the check of its CRDs.</description>
+  <description>What an operator's build runs: its manifests, its chart, the check of its CRDs, and the training of its image.</description>
 
   <properties>
     <module.name>dev.watchkeeper.packaging</module.name>
@@ -18,6 +18,11 @@
     <dependency>
       <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-core</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-memory</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

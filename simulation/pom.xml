@@ -17,7 +17,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
-      <artifactId>watchkeeper-testkit</artifactId>
+      <artifactId>watchkeeper-memory</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

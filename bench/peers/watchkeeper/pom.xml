@@ -23,7 +23,7 @@
     </dependency>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
-      <artifactId>watchkeeper-core</artifactId>
+      <artifactId>watchkeeper-packaging</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.memory.internal.MemoryKinds;
+import dev.watchkeeper.memory.internal.MemoryServer;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
-import dev.watchkeeper.testkit.internal.memory.MemoryKinds;
-import dev.watchkeeper.testkit.internal.memory.MemoryServer;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.RestClient;

@@ -23,8 +23,8 @@ public final class Benchmarks {
     private static final int ROUNDS = 3;
     private static final int EVENTS = 300_000;
     /** {@code sync} is a piece of {@code peers}, and {@code divided} of {@code sharding}. */
-    private static final List<String> ALL =
-            List.of("peers", "kinds", "job", "fresh", "idle", "store", "recorder", "sharding", "clusters", "fleet");
+    private static final List<String> ALL = List.of(
+            "peers", "kinds", "job", "fresh", "idle", "store", "recorder", "sharding", "clusters", "links", "fleet");
 
     private final Report report;
     private final Path scratch;
@@ -69,6 +69,7 @@ public final class Benchmarks {
             }
             case "divided" -> DividedBench.run(report);
             case "clusters" -> ClustersBench.run(report);
+            case "links" -> LinksBench.run(report);
             default ->
                 throw new IllegalArgumentException("there is no benchmark '" + part + "'; there are "
                         + String.join(", ", ALL) + ", sync and divided");
@@ -165,7 +166,7 @@ public final class Benchmarks {
         report.atMost(
                 "Restore time, as a share of a cold sync",
                 report.median("restored", "filledSeconds") / report.median("cold", "filledSeconds"),
-                0.5);
+                0.4);
         report.atMost(
                 "Time until a restored cache is proven current, as a share of a cold sync",
                 report.median("restored", "provenSeconds") / report.median("cold", "provenSeconds"),
@@ -174,6 +175,6 @@ public final class Benchmarks {
                 "Watch throughput with SQLite, as a share of that without",
                 report.median("replay with SQLite", "eventsPerSecond")
                         / report.median("replay in memory", "eventsPerSecond"),
-                0.7);
+                0.75);
     }
 }

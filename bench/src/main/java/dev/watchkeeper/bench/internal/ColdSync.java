@@ -20,7 +20,6 @@ final class ColdSync {
     private final String series;
 
     ColdSync(Report report, Peers peers, String series) throws IOException, InterruptedException {
-        peers.archiveClasses("sync", "pods", "tier", "false");
         this.report = report;
         this.peers = peers;
         this.series = series + suffix;
@@ -76,12 +75,12 @@ final class ColdSync {
         List<String> go = List.of(Peers.GO);
         ToDoubleFunction<String> cpu = figure("cpuSeconds");
         ToDoubleFunction<String> rss = figure("peakRssMegabytes");
-        report.atMost("Live heap per Pod, bytes" + suffix, heapPerPod(Peers.OURS), 800);
+        report.atMost("Live heap per Pod, bytes" + suffix, heapPerPod(Peers.OURS), 720);
         targets.share(
                 "Live heap per Pod, as a share of the best peer's" + suffix, this::heapPerPod, peers.others(), 1 / 6.0);
         targets.share("Peak RSS, as a share of Go's" + suffix, rss, go, 1 / 3.0);
         targets.share("Cold sync CPU, as a share of Operator SDK's" + suffix, cpu, List.of(Peers.JOSDK), 0.25);
-        targets.share("Cold sync CPU as the image runs it, as a multiple of Go's" + suffix, Peers.IMAGE, cpu, go, 1.5);
+        targets.share("Cold sync CPU as the image runs it, as a multiple of Go's" + suffix, Peers.IMAGE, cpu, go, 1.25);
         targets.share("Peak RSS as the image runs it, as a share of Go's" + suffix, Peers.IMAGE, rss, go, 0.2);
     }
 }

@@ -137,6 +137,7 @@ final class Comparison {
         for (String scenario : List.of("noop", "child")) {
             peers.run(scenario, controllers(), PLAIN, scenario, plane.kubeconfig());
         }
+        peers.run("child", peers.among(Peers.IMAGE), PLAIN, "child", plane.kubeconfig());
     }
 
     private void replays(Recording recording) throws Exception {

@@ -15,7 +15,6 @@ record FreshBench(Report report, Peers peers, Scale scale, Path scratch) {
         try (ControlPlane plane =
                 ControlPlane.builder().withoutControllerManager().start()) {
             Loader.pods(plane, scale.objects());
-            peers.archiveClasses("fresh", "1");
             try (var pods = new PacedPods(plane, scale.objects())) {
                 Path kubeconfig = pods.kubeconfig(scratch);
                 int events = scale.seconds(60) * PacedPods.PER_SECOND;
@@ -28,6 +27,19 @@ record FreshBench(Report report, Peers peers, Scale scale, Path scratch) {
                 }
             }
         }
+        var targets = new Targets(report, peers);
+        targets.share(
+                "The first minute's CPU as the image runs it, to Go's",
+                Peers.IMAGE,
+                client -> report.median("fresh " + client, "cpuSeconds"),
+                List.of(Peers.GO),
+                1.5);
+        targets.share(
+                "The first minute's p99 as the image runs it, to Go's",
+                Peers.IMAGE,
+                client -> report.median("fresh " + client, "p99Millis"),
+                List.of(Peers.GO),
+                3);
     }
 
     /** The start-up decides the p99 of the whole minute, so that of its second half is given too. */

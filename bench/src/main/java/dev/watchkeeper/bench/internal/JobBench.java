@@ -41,7 +41,6 @@ final class JobBench {
             owners.write(1);
             plane.backUpEtcd(backup);
             Path kubeconfig = AuditLog.kubeconfig(plane, "operator");
-            peers.archiveClasses("job");
             for (int round = 0; round < scale.rounds(); round++) {
                 for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
                     plane.restoreEtcd(backup);
@@ -51,10 +50,17 @@ final class JobBench {
         }
         var targets = new Targets(report, peers);
         targets.share(
-                "The job's client CPU, as a share of Operator SDK's",
+                "The job's CPU as the image runs it, to Go's",
+                Peers.IMAGE,
                 client -> report.median("job " + client, "cpuSeconds"),
-                List.of(Peers.JOSDK),
-                0.5);
+                List.of(Peers.GO),
+                0.8);
+        targets.share(
+                "The job's peak RSS as the image runs it, to Go's",
+                Peers.IMAGE,
+                client -> report.median("job " + client, "peakRssMegabytes"),
+                List.of(Peers.GO),
+                1.1);
         targets.share(
                 "The job's requests, as a multiple of the fewest of any peer",
                 client -> report.median("job " + client, "requests"),
@@ -94,7 +100,15 @@ final class JobBench {
                             .mapToDouble(phase -> phase.path(figure).asDouble())
                             .sum());
         }
-        report.run("job " + client, total);
+        report.run(
+                "job " + client,
+                total.put(
+                        "peakRssMegabytes",
+                        phases.stream()
+                                .mapToDouble(
+                                        phase -> phase.path("peakRssMegabytes").asDouble())
+                                .max()
+                                .orElseThrow()));
     }
 
     /** The counters at the start of a phase. */

@@ -7,8 +7,6 @@ import dev.watchkeeper.probe.internal.OperatorProbe;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -29,7 +27,10 @@ import tools.jackson.databind.node.ObjectNode;
 final class Peers {
     static final String OURS = "watchkeeper";
     static final String SERIAL = "watchkeeper-serial";
-    /** As the generated image runs it: {@link #IMAGE_FLAGS} and a class-data archive. */
+    /**
+     * As the generated image runs it: {@link #IMAGE_FLAGS} and a trained cache, on the JDK 25 that
+     * {@code IMAGE_JAVA_HOME} names.
+     */
     static final String IMAGE = "watchkeeper-image";
 
     static final String GO = "go";
@@ -37,7 +38,10 @@ final class Peers {
     static final String OFFICIAL = "official";
     static final List<String> JAVA_PEERS = List.of(JOSDK, OFFICIAL);
 
-    private static final List<String> IMAGE_FLAGS = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms16m");
+    private static final List<String> IMAGE_FLAGS = List.of(System.getenv()
+            .getOrDefault(
+                    "IMAGE_FLAGS", "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+UseCompactObjectHeaders -Xms16m")
+            .split(" ", -1));
     private static final String OUR_PROBE = "dev.watchkeeper.peers.own.WatchkeeperProbe";
     private static final ProcessBuilder.Redirect LOG =
             ProcessBuilder.Redirect.appendTo(new File("bench/target/peers.log"));
@@ -50,12 +54,12 @@ final class Peers {
     Peers(Report report, Path scratch, int warmUpSeconds) throws IOException, InterruptedException {
         this.warmUpSeconds = warmUpSeconds;
         this.report = report;
-        archive = scratch.resolve("watchkeeper.jsa");
+        archive = scratch.resolve("watchkeeper.aot");
         Path goPeer = scratch.resolve("go-peer");
         commands.put(OURS, java(OURS, List.of(), OUR_PROBE));
         commands.put(SERIAL, java(OURS, List.of("-XX:+UseSerialGC"), OUR_PROBE));
-        // Without -Xshare:on, an archive that does not fit is ignored in silence.
-        commands.put(IMAGE, image("-Xshare:on", "-XX:SharedArchiveFile=" + archive));
+        // Without that mode, a cache that does not fit is ignored in silence.
+        commands.put(IMAGE, image(OUR_PROBE, "-XX:AOTMode=on", "-XX:AOTCache=" + archive));
         commands.put(GO, List.of(goPeer.toString()));
         commands.put(JOSDK, java(JOSDK, List.of(), "dev.watchkeeper.peers.josdk.JosdkProbe"));
         commands.put(OFFICIAL, java(OFFICIAL, List.of(), "dev.watchkeeper.peers.official.OfficialProbe"));
@@ -71,6 +75,19 @@ final class Peers {
         if (has(GO) && !buildGo(goPeer)) {
             System.err.println("Go is not installed, so controller-runtime and the targets against it are left out.");
             commands.remove(GO);
+        }
+        if (has(IMAGE) && System.getenv("IMAGE_JAVA_HOME") == null) {
+            System.err.println("IMAGE_JAVA_HOME names no JDK 25, so the figures as the image runs are left out.");
+            commands.remove(IMAGE);
+        }
+        if (has(IMAGE)
+                && !Files.exists(archive)
+                && process(image("dev.watchkeeper.packaging.Training", "-XX:AOTCacheOutput=" + archive))
+                                .redirectOutput(LOG)
+                                .start()
+                                .waitFor()
+                        != 0) {
+            throw new IOException("the training has failed; see bench/target/peers.log");
         }
     }
 
@@ -89,11 +106,11 @@ final class Peers {
         return true;
     }
 
-    private static List<String> image(String... archiveFlags) {
-        return java(
-                OURS,
-                Stream.concat(IMAGE_FLAGS.stream(), Stream.of(archiveFlags)).toList(),
-                OUR_PROBE);
+    private static List<String> image(String main, String... cacheFlags) {
+        List<String> command = java(
+                OURS, Stream.concat(IMAGE_FLAGS.stream(), Stream.of(cacheFlags)).toList(), main);
+        command.set(0, System.getenv("IMAGE_JAVA_HOME") + "/bin/java");
+        return command;
     }
 
     private static List<String> java(String module, List<String> flags, String main) {
@@ -102,31 +119,6 @@ final class Peers {
         command.addAll(flags);
         command.addAll(List.of("-cp", Path.of("bench", "peers", module, "target", "lib") + "/*", main));
         return command;
-    }
-
-    /** Makes the class-data archive of {@link #IMAGE} as the image does: by a run whose server never answers. */
-    void archiveClasses(String... scenario) throws IOException, InterruptedException {
-        if (has(IMAGE)) {
-            Files.deleteIfExists(archive);
-            try (var silent = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
-                List<Object> arguments = new ArrayList<>(List.of(scenario));
-                arguments.add(
-                        1,
-                        Upstream.kubeconfig(
-                                archive.resolveSibling("silent.yaml"),
-                                "https://127.0.0.1:" + silent.getLocalPort(),
-                                ""));
-                Process training = process(image("-XX:ArchiveClassesAtExit=" + archive), arguments.toArray())
-                        .redirectOutput(LOG)
-                        .start();
-                training.waitFor(10, TimeUnit.SECONDS);
-                training.destroy();
-                training.waitFor();
-            }
-            if (!Files.exists(archive)) {
-                throw new IOException("cannot make the class-data archive; see bench/target/peers.log");
-            }
-        }
     }
 
     boolean has(String client) {

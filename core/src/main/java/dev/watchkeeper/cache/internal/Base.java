@@ -30,10 +30,12 @@ final class Base {
         return new Base(json.bytes(), json.length(), json.dictionary(), true);
     }
 
-    /** Null unless it is kept in that form. */
-    @Nullable
-    Deflated asDeflated() {
-        return deflated ? new Deflated(compressed, length, dictionary) : null;
+    static Base of(Packed.Stored stored) {
+        return new Base(stored.base(), stored.length(), stored.dictionary(), stored.deflated());
+    }
+
+    Packed.Stored stored(byte @Nullable [] delta, int checksum, Packed.Content content) {
+        return new Packed.Stored(compressed, deflated, length, dictionary, delta, checksum, content);
     }
 
     Dictionary dictionary() {

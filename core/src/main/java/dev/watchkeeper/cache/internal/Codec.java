@@ -13,7 +13,11 @@ import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
@@ -112,12 +116,20 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
                 encoder.encode(json.array(), json.length(), Dictionary.NONE), 0, Packed.Content.HOLLOW);
     }
 
-    /** The snapshot for stored bytes. Objects take the least room if they are restored in the order of their keys. */
-    public synchronized Packed<T> restore(Metadata metadata, Packed.Stored stored) {
+    /**
+     * Makes the snapshots of one checkpoint's entries. They take the least room if they come in the order of their
+     * keys.
+     */
+    public BiFunction<Metadata, Packed.Stored, Packed<T>> restorer() {
+        Map<List<Object>, Base> bases = new HashMap<>();
+        return (metadata, stored) -> restore(metadata, stored, bases);
+    }
+
+    private synchronized Packed<T> restore(Metadata metadata, Packed.Stored stored, Map<List<Object>, Base> bases) {
         return new Packed<>(
                 this,
                 share(metadata, null),
-                compressor.restore(stored.json(), family(metadata)),
+                compressor.restore(stored, family(metadata), bases),
                 stored.checksum(),
                 stored.content(),
                 null);

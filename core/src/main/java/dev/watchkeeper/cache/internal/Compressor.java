@@ -1,6 +1,9 @@
 package dev.watchkeeper.cache.internal;
 
 import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,12 +50,23 @@ final class Compressor implements AutoCloseable {
         return delta != null ? delta : asBase(json, length, family, null);
     }
 
-    Compressed restore(Deflated stored, int family) {
+    /** {@code bases} holds those of this restore so far, so that siblings share theirs again. */
+    Compressed restore(Packed.Stored stored, int family, Map<List<Object>, Base> bases) {
         learner.resume(stored.dictionary());
-        byte[] json = new byte[stored.length()];
-        stored.expand(json, 0);
-        Compressed delta = asSibling(json, json.length, family, null);
-        return delta != null ? delta : asBase(json, json.length, family, stored);
+        if (stored.deflated() && stored.delta() == null) {
+            // Format 1 held every object so, which takes more room than it needs.
+            var whole = new Deflated(stored.base(), stored.length(), stored.dictionary());
+            byte[] json = new byte[stored.length()];
+            whole.expand(json, 0);
+            Compressed delta = asSibling(json, json.length, family, null);
+            return delta != null ? delta : asBase(json, json.length, family, whole);
+        }
+        Base fresh = Base.of(stored);
+        Base base =
+                bases.computeIfAbsent(List.of(ByteBuffer.wrap(stored.base()), stored.dictionary()), unused -> fresh);
+        base.shared = !base.equals(fresh);
+        latest[slot(family)] = new Latest(base, family);
+        return new Compressed(base, stored.delta(), !base.shared);
     }
 
     /** An object that has changed much, such as a Pod that has started, leaves its base, as its siblings soon will. */

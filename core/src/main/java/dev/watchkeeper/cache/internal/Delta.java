@@ -1,7 +1,7 @@
 package dev.watchkeeper.cache.internal;
 
 /**
- * A text as its difference from a reference text. It is never stored, so the format is free to change.
+ * A text as its difference from a reference text. Checkpoints store it, so changing it takes a new format.
  *
  * <p>A delta is the text's length, and then instructions. Each begins with {@code count << 2 | type}, and appends
  * {@code count} bytes. Numbers are unsigned varints.

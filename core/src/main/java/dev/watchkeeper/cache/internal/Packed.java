@@ -29,9 +29,26 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
     }
 
     /**
-     * What a store keeps beside the metadata. {@code checksum} is of what the server sent, or 0 if that is not known.
+     * What a store keeps beside the metadata.
+     *
+     * @param base deflated with the dictionary, or a {@link Delta} from it
+     * @param length of the base's JSON
+     * @param delta from the base; null if the base is this very state
+     * @param checksum of what the server sent, or 0 if that is not known
      */
-    public record Stored(Deflated json, int checksum, Content content) {}
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    public record Stored(
+            byte[] base,
+            boolean deflated,
+            int length,
+            Dictionary dictionary,
+            byte @Nullable [] delta,
+            int checksum,
+            Content content) {
+        public Stored(Deflated json, int checksum, Content content) {
+            this(json.bytes(), true, json.length(), json.dictionary(), null, checksum, content);
+        }
+    }
 
     /** A UID and resourceVersion of which one is not a number, as from an aggregated server. */
     private record Texts(String uid, String resourceVersion) {}
@@ -185,14 +202,18 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
         return appliedFields == null ? null : appliedFields.expand(owners);
     }
 
-    /** In a form that needs no other object. */
-    public Stored stored(Deflated.Encoder encoder) {
-        Deflated json = delta == null ? base.asDeflated() : null;
-        if (json == null) {
-            byte[] text = compressed().expand();
-            json = encoder.encode(text, text.length, base.dictionary());
-        }
-        return new Stored(json, checksum, content);
+    /** The bytes as they are cached. The base may be a sibling's, or an earlier state's. */
+    public Stored stored() {
+        return base.stored(delta, checksum, content);
+    }
+
+    /**
+     * With nothing of any other object or state, and no checksum, against which guesses at a Secret's values could be
+     * tested.
+     */
+    public Stored storedAlone(Deflated.Encoder encoder) {
+        byte[] text = compressed().expand();
+        return new Stored(encoder.encode(text, text.length, Dictionary.NONE), 0, content);
     }
 
     public int storedBytes() {

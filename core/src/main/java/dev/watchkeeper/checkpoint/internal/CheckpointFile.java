@@ -3,6 +3,7 @@ package dev.watchkeeper.checkpoint.internal;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Deflated;
 import dev.watchkeeper.cache.internal.Dictionary;
+import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -104,7 +106,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
                     || row.getKey().startsWith(CheckpointFormat.OFFERED)) {
                 CheckpointFormat.Entry entry = CheckpointFormat.object(row.getValue(), dictionaries);
                 (row.getKey().startsWith(CheckpointFormat.OBJECT) ? objects : offered).add(entry);
-                used.add(entry.body().json().dictionary());
+                used.add(entry.body().dictionary());
             }
         }
         dictionaries.forEach((hash, dictionary) -> {
@@ -121,9 +123,10 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
 
     private void restore(List<CheckpointFormat.Entry> entries, List<Packed<T>> target) throws IOException {
         entries.sort(Comparator.comparing(entry -> entry.metadata().key()));
+        BiFunction<Metadata, Packed.Stored, Packed<T>> restorer = codec.restorer();
         for (CheckpointFormat.Entry entry : entries) {
             try {
-                target.add(codec.restore(entry.metadata(), entry.body()));
+                target.add(restorer.apply(entry.metadata(), entry.body()));
             } catch (IllegalStateException damaged) {
                 throw new IOException(entry.metadata().key() + ": " + damaged.getMessage(), damaged);
             }
@@ -143,14 +146,11 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     }
 
     private byte[] encode(Packed<T> object, Map<String, byte @Nullable []> entries) {
-        Packed.Stored body = hollow ? Codec.hollow(object, deflater) : object.stored(deflater);
-        // A checksum of the values as the server sent them would let guesses at them be tested.
-        if (secret) {
-            body = new Packed.Stored(body.json(), 0, body.content());
-        }
-        String dictionary = body.json().dictionary().bytes().length == 0
+        Packed.Stored body =
+                hollow ? Codec.hollow(object, deflater) : secret ? object.storedAlone(deflater) : object.stored();
+        String dictionary = body.dictionary().bytes().length == 0
                 ? ""
-                : storedDictionaries.computeIfAbsent(body.json().dictionary(), fresh -> {
+                : storedDictionaries.computeIfAbsent(body.dictionary(), fresh -> {
                     String hash = Provenance.hash(fresh.bytes());
                     entries.put(CheckpointFormat.DICTIONARY + hash, fresh.bytes());
                     return hash;

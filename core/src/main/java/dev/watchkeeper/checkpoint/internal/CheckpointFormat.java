@@ -3,7 +3,6 @@ package dev.watchkeeper.checkpoint.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Deflated;
 import dev.watchkeeper.cache.internal.Dictionary;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
@@ -22,11 +21,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.zip.CRC32C;
-import java.util.zip.CheckedOutputStream;
 
 /** The stored form of a checkpoint's entries, as docs/storage.md describes it. Changing it takes a new version. */
 final class CheckpointFormat {
-    static final int FORMAT = 1;
+    static final int FORMAT = 2;
     static final String PROVENANCE = "provenance";
     static final String POSITION = "position/";
     static final String DICTIONARY = "dictionary/";
@@ -88,9 +86,13 @@ final class CheckpointFormat {
             out.writeByte(CONTENTS.indexOf(body.content()));
             strings(out, dictionary);
             out.writeInt(body.checksum());
-            out.writeInt(body.json().length());
-            out.writeInt(body.json().bytes().length);
-            out.write(body.json().bytes());
+            out.writeInt(body.length());
+            out.writeInt(body.base().length);
+            out.write(body.base());
+            out.writeBoolean(body.deflated());
+            byte[] delta = body.delta();
+            out.writeInt(delta == null ? 0 : delta.length);
+            out.write(delta == null ? new byte[0] : delta);
         });
     }
 
@@ -121,7 +123,11 @@ final class CheckpointFormat {
         }
         int checksum = in.readInt();
         int length = in.readInt();
-        var body = new Packed.Stored(new Deflated(in.readNBytes(in.readInt()), length, dictionary), checksum, content);
+        byte[] base = in.readNBytes(in.readInt());
+        boolean deflated = row[0] == 1 || in.readBoolean();
+        byte[] delta = in.readNBytes(row[0] == 1 ? 0 : in.readInt());
+        var body = new Packed.Stored(
+                base, deflated, length, dictionary, delta.length == 0 ? null : delta, checksum, content);
         return new Entry(
                 new Metadata(
                         key,
@@ -141,26 +147,32 @@ final class CheckpointFormat {
 
     /** Every row but a dictionary, whose name is its hash, starts with the format and ends with a CRC-32C. */
     private static byte[] write(Writer writer) {
-        var bytes = new ByteArrayOutputStream(1024);
-        var checked = new CheckedOutputStream(bytes, new CRC32C());
-        try (var out = new DataOutputStream(checked)) {
+        var bytes = new ByteArrayOutputStream(2048);
+        try (var out = new DataOutputStream(bytes)) {
             out.writeByte(FORMAT);
             writer.write(out);
-            out.writeInt((int) checked.getChecksum().getValue());
+            out.writeInt(0);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return bytes.toByteArray();
+        byte[] row = bytes.toByteArray();
+        return ByteBuffer.wrap(row).putInt(row.length - 4, checksum(row)).array();
+    }
+
+    private static int checksum(byte[] row) {
+        var crc = new CRC32C();
+        crc.update(row, 0, row.length - 4);
+        return (int) crc.getValue();
     }
 
     private static DataInputStream open(byte[] row) throws IOException {
-        var crc = new CRC32C();
-        crc.update(row, 0, Math.max(0, row.length - 4));
-        if (row.length < 5 || (int) crc.getValue() != ByteBuffer.wrap(row).getInt(row.length - 4)) {
+
+        if (row.length < 5 || checksum(row) != ByteBuffer.wrap(row).getInt(row.length - 4)) {
             throw new IOException("an entry fails its checksum");
         }
-        if (row[0] != FORMAT) {
-            throw new IOException("an entry has format " + row[0] + ", from a newer release; this one reads " + FORMAT);
+        if (row[0] < 1 || row[0] > FORMAT) {
+            throw new IOException(
+                    "an entry has format " + row[0] + ", from a newer release; this one reads up to " + FORMAT);
         }
         return new DataInputStream(new ByteArrayInputStream(row, 1, row.length - 5));
     }

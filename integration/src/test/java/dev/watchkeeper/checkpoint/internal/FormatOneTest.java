@@ -3,7 +3,6 @@ package dev.watchkeeper.checkpoint.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.cache.internal.Codec;
-import dev.watchkeeper.cache.internal.Deflated;
 import dev.watchkeeper.recorder.internal.query.History;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
@@ -46,11 +45,8 @@ class FormatOneTest {
                     .extracting(object ->
                             object.name() + "=" + object.decode().getData().get("value"))
                     .containsExactlyInAnyOrder("m1=changed", "m3=3", "m4=4", "m5=5", "m6=6");
-            try (var deflater = new Deflated.Encoder()) {
-                assertThat(contents.objects())
-                        .anyMatch(object ->
-                                object.stored(deflater).json().dictionary().bytes().length > 0);
-            }
+            assertThat(contents.objects())
+                    .anyMatch(object -> object.stored().dictionary().bytes().length > 0);
             assertThat(contents.positions().get("default").version()).isNotEmpty();
             List<String> records = new ArrayList<>();
             new History(store, new History.Query("", "", "", Set.of(), null, null))

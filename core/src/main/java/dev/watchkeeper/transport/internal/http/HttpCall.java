@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.zip.GZIPInputStream;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.HttpEntity;
@@ -156,16 +155,5 @@ final class HttpCall implements Call {
     @Override
     public void close() {
         listener.finished(reusable);
-    }
-
-    /** Closing the stream would drain the connection; this frees only the inflater. */
-    private static final class Unzipped extends GZIPInputStream {
-        Unzipped(InputStream wire) throws IOException {
-            super(wire, 16 << 10);
-        }
-
-        void release() {
-            inf.end();
-        }
     }
 }

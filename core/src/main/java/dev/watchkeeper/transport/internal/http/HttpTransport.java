@@ -132,7 +132,10 @@ public final class HttpTransport implements Transport {
         http.setHeader("User-Agent", "watchkeeper");
         request.headers().forEach((name, value) -> http.setHeader(name, Text.line(value, 8192)));
         http.setHeader("Accept", request.accept());
-        if (!request.isWatch()) {
+        // An event that comes by itself gains little, and so does a link to this machine.
+        if (!request.isWatch()
+                || (request.path().contains("sendInitialEvents=true")
+                        && !uri.getHost().matches("(?i)localhost|127\\.[\\d.]+|\\[::1]"))) {
             http.setHeader("Accept-Encoding", "gzip");
         }
         String authorization = credentials.authorization(current);

@@ -1,9 +1,9 @@
 package dev.watchkeeper.simulation.internal.controllers;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.testkit.internal.memory.MemoryKinds;
-import dev.watchkeeper.testkit.internal.memory.MemoryObjects;
-import dev.watchkeeper.testkit.internal.memory.MemoryServer;
+import dev.watchkeeper.memory.internal.MemoryKinds;
+import dev.watchkeeper.memory.internal.MemoryObjects;
+import dev.watchkeeper.memory.internal.MemoryServer;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.util.List;

@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit.internal.memory;
+package dev.watchkeeper.memory.internal;
 
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.stream.Collectors;

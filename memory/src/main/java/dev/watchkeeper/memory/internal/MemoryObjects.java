@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit.internal.memory;
+package dev.watchkeeper.memory.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.runtime.internal.Clock;

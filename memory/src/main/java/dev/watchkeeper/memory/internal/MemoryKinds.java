@@ -1,4 +1,4 @@
-package dev.watchkeeper.testkit.internal.memory;
+package dev.watchkeeper.memory.internal;
 
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;

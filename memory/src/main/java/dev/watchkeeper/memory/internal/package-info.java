@@ -3,6 +3,6 @@
  * lock.
  */
 @NullMarked
-package dev.watchkeeper.testkit.internal.memory;
+package dev.watchkeeper.memory.internal;
 
 import org.jspecify.annotations.NullMarked;
