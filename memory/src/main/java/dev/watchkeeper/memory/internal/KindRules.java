@@ -7,12 +7,12 @@ import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.URL;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.apache.commons.io.IOUtils;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -119,15 +119,14 @@ final class KindRules {
                 .getContextClassLoader()
                 .getResource("META-INF/fabric8/" + kind.plural() + "."
                         + kind.apiVersion().replaceFirst("/.*", "") + "-v1.yml");
-        try {
-            return crd != null
-                    && new KubernetesSerialization()
-                                    .unmarshal(IOUtils.toString(crd, UTF_8), CustomResourceDefinition.class)
-                                    .getSpec()
-                                    .getVersions()
-                                    .stream()
-                                    .flatMap(version -> version.getSelectableFields().stream())
-                                    .anyMatch(each -> each.getJsonPath().equals("." + field));
+        if (crd == null) {
+            return false;
+        }
+        try (InputStream in = crd.openStream()) {
+            return new KubernetesSerialization()
+                    .unmarshal(in, CustomResourceDefinition.class).getSpec().getVersions().stream()
+                            .flatMap(version -> version.getSelectableFields().stream())
+                            .anyMatch(each -> each.getJsonPath().equals("." + field));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
