@@ -11,6 +11,7 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.internal.ManagerOptions;
 import dev.watchkeeper.internal.ManagerSettings;
+import dev.watchkeeper.internal.Planner;
 import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.ElectionSpec;
@@ -363,11 +364,12 @@ public final class Manager implements AutoCloseable {
      * print the plan instead, and end the process: with 0 if it is empty, 3 if something would change, and otherwise 1.
      */
     public Plan plan() {
-        return new Plan(running.plan());
+        return new Plan(Planner.plan(running));
     }
 
     /** Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing. */
     public Manager start() {
+        Planner.printAndExitIfAsked(running);
         running.start();
         return this;
     }
@@ -379,6 +381,7 @@ public final class Manager implements AutoCloseable {
      * @throws StateException if stored state was refused
      */
     public void run() {
+        Planner.printAndExitIfAsked(running);
         running.run();
     }
 

@@ -53,8 +53,6 @@ public interface Embedding {
         return false;
     }
 
-    default void built(RunningManager manager) {}
-
     default Config addTo(Config config) {
         config.setAdditionalProperties(new HashMap<>(Map.of(Embedding.class.getName(), this)));
         return config;

@@ -1,5 +1,7 @@
 package dev.watchkeeper.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.TerminalException;
@@ -23,7 +25,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 
 /** Makes a manager's plan with a second manager, which has no election and no store, and whose writes are dry runs. */
-final class Planner implements AutoCloseable {
+public final class Planner {
     /** For caches that have stopped filling, and for a key to become ready once they are full. */
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
@@ -35,9 +37,8 @@ final class Planner implements AutoCloseable {
     private final PlanReport report = new PlanReport();
     private final Set<List<Object>> done = new HashSet<>();
 
-    /** {@code workersClient} makes the first manager's {@code client()} a dry run on the plan's threads. */
-    Planner(ManagerOptions original, ThreadLocal<Client> workersClient) {
-        ManagerOptions options = original.copy();
+    private Planner(RunningManager original) {
+        ManagerOptions options = original.options().copy();
         options.planning = true;
         options.planFormat = null;
         options.election = null;
@@ -46,10 +47,34 @@ final class Planner implements AutoCloseable {
         options.registry = new CompositeMeterRegistry();
         options.observations = null;
         manager = new RunningManager(options);
-        this.workersClient = workersClient;
+        workersClient = original.clientOfPlan();
     }
 
-    PlanReport plan(List<ControllerSpec<?>> specs, MemberRuntimes members) throws InterruptedException {
+    public static PlanReport plan(RunningManager original) {
+        original.requireOpen();
+        var planner = new Planner(original);
+        try {
+            return planner.plan(original.specs(), original.members());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException("the plan was interrupted", e);
+        } finally {
+            planner.manager.close();
+        }
+    }
+
+    /** It halts, as an exit would wait for a framework's shutdown hook, which waits for the manager's start. */
+    public static void printAndExitIfAsked(RunningManager original) {
+        String format = original.options().planFormat;
+        if (format != null) {
+            PlanReport plan = plan(original);
+            System.out.writeBytes(((format.equals("json") ? plan.json() : plan.text()) + "\n").getBytes(UTF_8));
+            System.out.flush();
+            Runtime.getRuntime().halt(plan.exitStatus());
+        }
+    }
+
+    private PlanReport plan(List<ControllerSpec<?>> specs, MemberRuntimes members) throws InterruptedException {
         manager.controllers().neverStart();
         members.copyTo(manager.members());
         for (ControllerSpec<?> spec : specs) {
@@ -130,10 +155,5 @@ final class Planner implements AutoCloseable {
             }
             report.reconciled();
         }
-    }
-
-    @Override
-    public void close() {
-        manager.close();
     }
 }

@@ -1,6 +1,5 @@
 package dev.watchkeeper.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -91,6 +90,11 @@ public final class RunningManager {
     private volatile boolean announced;
     private volatile boolean closed;
 
+    /** An embedding that reaches into each manager that is built on it. */
+    public interface Host extends Embedding {
+        void built(RunningManager manager);
+    }
+
     public RunningManager(ManagerOptions options) {
         Cluster cluster = options.cluster();
         ElectionSpec election = options.election;
@@ -152,8 +156,8 @@ public final class RunningManager {
             throw e;
         }
         livenessCheck("the manager's server", servers::problem);
-        if (!options.planning) {
-            embedding.built(this);
+        if (!options.planning && embedding instanceof Host host) {
+            host.built(this);
         }
     }
 
@@ -186,6 +190,15 @@ public final class RunningManager {
         return services;
     }
 
+    ManagerOptions options() {
+        return options;
+    }
+
+    /** Makes {@link #client()} a dry run on a plan's threads. */
+    ThreadLocal<Client> clientOfPlan() {
+        return clientOfPlan;
+    }
+
     Scheduler scheduler() {
         return scheduler;
     }
@@ -195,24 +208,6 @@ public final class RunningManager {
             throw new IllegalStateException("the unfenced client would really write, so a plan cannot use it");
         }
         return home.fabric8();
-    }
-
-    public PlanReport plan() {
-        requireOpen();
-        try (var planner = new Planner(options, clientOfPlan)) {
-            return planner.plan(controllers.specs(), members);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new IllegalStateException("the plan was interrupted", e);
-        }
-    }
-
-    /** A halt, as an exit would wait for a framework's shutdown hook, which waits for this start. */
-    private void printPlanAndExit(String format) {
-        PlanReport plan = plan();
-        System.out.writeBytes(((format.equals("json") ? plan.json() : plan.text()) + "\n").getBytes(UTF_8));
-        System.out.flush();
-        Runtime.getRuntime().halt(plan.exitStatus());
     }
 
     public ClusterRuntime home() {
@@ -296,9 +291,7 @@ public final class RunningManager {
     /** Users' tasks start under no lock, so that one that hangs cannot keep {@link #close()} from interrupting it. */
     public void start() {
         requireOpen();
-        if (options.planFormat != null) {
-            printPlanAndExit(options.planFormat);
-        }
+
         if (!started) {
             companions.start();
             startOwnParts();
@@ -442,7 +435,7 @@ public final class RunningManager {
         }
     }
 
-    private void requireOpen() {
+    void requireOpen() {
         if (closed) {
             throw new IllegalStateException("the manager is closed");
         }

@@ -34,9 +34,9 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** A journal of three days with 5,000 lanes, whose recorder was down for two hours, and is down now. */
 class TimelineTest {
-    private static final Instant NOW = Instant.now().truncatedTo(ChronoUnit.MINUTES);
-    private static final Instant OUTAGE = NOW.minus(Duration.ofHours(30));
-    private static final Instant BURST = NOW.minus(Duration.ofHours(5));
+    private final Instant now = Instant.now().truncatedTo(ChronoUnit.MINUTES);
+    private final Instant outage = now.minus(Duration.ofHours(30));
+    private final Instant burst = now.minus(Duration.ofHours(5));
 
     @TempDir
     Path directory;
@@ -61,23 +61,23 @@ class TimelineTest {
         List<Entry> entries = new ArrayList<>();
         IntStream.range(0, 5000)
                 .forEach(i -> entries.add(
-                        entry(NOW.minus(Duration.ofHours(70)).plusSeconds(i), "ConfigMap", "c" + i, "{'object': {}}")));
+                        entry(now.minus(Duration.ofHours(70)).plusSeconds(i), "ConfigMap", "c" + i, "{'object': {}}")));
         IntStream.range(0, 324)
                 .forEach(i -> entries.add(entry(
-                        BURST,
+                        burst,
                         "Deployment",
                         "web",
                         "{'changes': [{'path': '/conf', 'from': 'a\\nb\\nc', 'to': 'a\\nB\\nc'}], 'object': {}}")));
-        entries.add(entry(BURST.plusMillis(1), "Event", "web", "{'object': {'type': 'Warning', 'reason': 'BackOff'}}"));
+        entries.add(entry(burst.plusMillis(1), "Event", "web", "{'object': {'type': 'Warning', 'reason': 'BackOff'}}"));
         SqlStore store = Stores.sqlite(directory);
         store.transaction(sql -> {
             Journal.create(sql, false, "default");
             Journal.note(sql, "deployments", Kind.of("apps/v1", "Deployment"));
-            new Span("apps/v1", "Deployment", "", "", NOW.minus(Duration.ofHours(72)), OUTAGE).save(sql, OUTAGE);
-            new Span("apps/v1", "Deployment", "", "", OUTAGE.plus(Duration.ofHours(2)), NOW.minus(Duration.ofHours(1)))
-                    .save(sql, OUTAGE);
-            new Span("v1", "ConfigMap", "", "", NOW.minus(Duration.ofHours(72)), NOW.minus(Duration.ofHours(1)))
-                    .save(sql, OUTAGE);
+            new Span("apps/v1", "Deployment", "", "", now.minus(Duration.ofDays(3)), outage).save(sql, outage);
+            new Span("apps/v1", "Deployment", "", "", outage.plus(Duration.ofHours(2)), now.minus(Duration.ofHours(1)))
+                    .save(sql, outage);
+            new Span("v1", "ConfigMap", "", "", now.minus(Duration.ofDays(3)), now.minus(Duration.ofHours(1)))
+                    .save(sql, outage);
             return Journal.append(sql, entries);
         });
         while (JournalIndex.advance(store)) {}
@@ -94,7 +94,7 @@ class TimelineTest {
                 var server = new TimelineServer(store, 0);
                 var browser = new Browser(1100, 800)) {
             browser.driver.get(server.url() + "?zone=UTC");
-            browser.awaitText("#message", "From " + shown(NOW.minus(Duration.ofHours(1))), "was not being recorded");
+            browser.awaitText("#message", "From " + shown(now.minus(Duration.ofHours(1))), "was not being recorded");
 
             browser.driver.findElement(By.id("search")).sendKeys("deploy/web", Keys.ENTER);
             await().until(() -> browser.driver.getCurrentUrl().contains("search="));
@@ -113,18 +113,18 @@ class TimelineTest {
             String seen = browser.text("body");
             browser.driver.executeCdpCommand("Emulation.setTimezoneOverride", Map.of("timezoneId", "Asia/Tokyo"));
             browser.driver.get(browser.driver.getCurrentUrl());
-            browser.awaitText("#records details[open]", "  a\n- b\n+ B\n  c", shown(BURST));
+            browser.awaitText("#records details[open]", "  a\n- b\n+ B\n  c", shown(burst));
             assertThat(browser.text("#axis")).isSubstringOf(seen);
 
             browser.driver
                     .findElement(By.id("time"))
-                    .sendKeys(OUTAGE.plus(Duration.ofHours(1)).toString(), Keys.ENTER);
-            browser.awaitText("#message", "was not all recorded", "From " + shown(OUTAGE));
+                    .sendKeys(outage.plus(Duration.ofHours(1)).toString(), Keys.ENTER);
+            browser.awaitText("#message", "was not all recorded", "From " + shown(outage));
             assertThat(browser.driver.findElements(By.cssSelector("#axis .hole")))
                     .isNotEmpty();
 
             browser.driver.get(
-                    server.url() + "?from=" + NOW.minus(Duration.ofDays(3)).toEpochMilli() + "&first=4900");
+                    server.url() + "?from=" + now.minus(Duration.ofDays(3)).toEpochMilli() + "&first=4900");
             browser.awaitText("#more", "Lanes 4901 to 5000 of 5001");
             assertThat(
                             browser.run(
@@ -155,7 +155,7 @@ class TimelineTest {
     void anAnswerThatRetentionOvertakesIsWholeOrSaysSo() throws IOException {
         try (SqlStore store = journal()) {
             var state =
-                    new History(store, new History.Query("", "", "", Set.of(), null, NOW.minus(Duration.ofHours(2))));
+                    new History(store, new History.Query("", "", "", Set.of(), null, now.minus(Duration.ofHours(2))));
             var records = new History(store, new History.Query("", "", "", Set.of(), null, null));
             List<String> objects = new ArrayList<>();
             records.read(first -> {
@@ -163,7 +163,7 @@ class TimelineTest {
                     state.readState(entry -> {
                         if (objects.isEmpty()) {
                             store.transaction(
-                                    sql -> Journal.prune(sql, NOW.minus(Duration.ofHours(6)), Long.MAX_VALUE));
+                                    sql -> Journal.prune(sql, now.minus(Duration.ofHours(6)), Long.MAX_VALUE));
                         }
                         objects.add(entry.name());
                     });

@@ -3,7 +3,6 @@ package dev.watchkeeper.packaging;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.internal.Embedding;
 import dev.watchkeeper.internal.Manifests;
 import dev.watchkeeper.internal.Roles;
 import dev.watchkeeper.internal.RunningManager;
@@ -112,7 +111,7 @@ public final class DeployFiles {
         List<Runnable> parts = new ArrayList<>();
         Config config = Config.empty();
         config.setNamespace(namespace);
-        new Embedding() {
+        new RunningManager.Host() {
             @Override
             public boolean deploys(Consumer<Manifests> edit) {
                 return parts.add(() -> edit.accept(manifests));

@@ -9,7 +9,6 @@ import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.internal.ControllerRegistry;
-import dev.watchkeeper.internal.Embedding;
 import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import dev.watchkeeper.memory.internal.MemoryObjects;
@@ -94,7 +93,7 @@ public final class InMemoryCluster implements AutoCloseable {
         Config config = Config.empty();
         config.setMasterUrl("https://in-memory.invalid/");
         config.setNamespace(NAMESPACE);
-        new Embedding() {
+        new RunningManager.Host() {
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return server;

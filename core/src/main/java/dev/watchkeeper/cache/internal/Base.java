@@ -30,12 +30,12 @@ final class Base {
         return new Base(json.bytes(), json.length(), json.dictionary(), true);
     }
 
-    static Base of(Packed.Stored stored) {
+    static Base of(Stored stored) {
         return new Base(stored.base(), stored.length(), stored.dictionary(), stored.deflated());
     }
 
-    Packed.Stored stored(byte @Nullable [] delta, int checksum, Packed.Content content) {
-        return new Packed.Stored(compressed, deflated, length, dictionary, delta, checksum, content);
+    Stored stored(byte @Nullable [] delta, int checksum, Content content) {
+        return new Stored(compressed, deflated, length, dictionary, delta, checksum, content);
     }
 
     Dictionary dictionary() {

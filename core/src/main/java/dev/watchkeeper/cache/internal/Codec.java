@@ -80,7 +80,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
     public Packed<T> pack(RawObject object, Metadata metadata, @Nullable Packed<T> previous) {
         int checksum = object.checksum();
         if (transform == null) {
-            return compress(object, metadata, previous, checksum, Packed.Content.WHOLE);
+            return compress(object, metadata, previous, checksum, Content.WHOLE);
         }
         try {
             ObjectNode whole = ((ObjectNode) object.tree())
@@ -95,10 +95,10 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
                 throw new DecodeException("the transform changed the name, UID or resourceVersion of " + kind.name()
                         + " " + metadata.key());
             }
-            return compress(transformed, after, previous, checksum, Packed.Content.WHOLE);
+            return compress(transformed, after, previous, checksum, Content.WHOLE);
         } catch (Throwable e) {
             // The transform may be what removes secrets, so nothing but metadata is kept without it.
-            Packed<T> unusable = compress(skeleton(metadata), metadata, previous, checksum, Packed.Content.UNUSABLE);
+            Packed<T> unusable = compress(skeleton(metadata), metadata, previous, checksum, Content.UNUSABLE);
             undecodable.accept(
                     unusable,
                     e instanceof DecodeException
@@ -110,22 +110,21 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
     }
 
     /** Nothing but an object's parsed metadata, with no dictionary. */
-    public static Packed.Stored hollow(Packed<?> object, Deflated.Encoder encoder) {
+    public static Stored hollow(Packed<?> object, Deflated.Encoder encoder) {
         Bytes json = skeleton(object.metadata()).bytes();
-        return new Packed.Stored(
-                encoder.encode(json.array(), json.length(), Dictionary.NONE), 0, Packed.Content.HOLLOW);
+        return new Stored(encoder.encode(json.array(), json.length(), Dictionary.NONE), 0, Content.HOLLOW);
     }
 
     /**
      * Makes the snapshots of one checkpoint's entries. They take the least room if they come in the order of their
      * keys.
      */
-    public BiFunction<Metadata, Packed.Stored, Packed<T>> restorer() {
+    public BiFunction<Metadata, Stored, Packed<T>> restorer() {
         Map<List<Object>, Base> bases = new HashMap<>();
         return (metadata, stored) -> restore(metadata, stored, bases);
     }
 
-    private synchronized Packed<T> restore(Metadata metadata, Packed.Stored stored, Map<List<Object>, Base> bases) {
+    private synchronized Packed<T> restore(Metadata metadata, Stored stored, Map<List<Object>, Base> bases) {
         return new Packed<>(
                 this,
                 share(metadata, null),
@@ -136,7 +135,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
     }
 
     private synchronized Packed<T> compress(
-            RawObject object, Metadata metadata, @Nullable Packed<T> previous, int checksum, Packed.Content content) {
+            RawObject object, Metadata metadata, @Nullable Packed<T> previous, int checksum, Content content) {
         Bytes json = object.bytes();
         Metadata shared = share(metadata, previous);
         return new Packed<>(
@@ -200,7 +199,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
 
     @Override
     public T decode(Packed<T> snapshot) {
-        if (snapshot.content() == Packed.Content.UNUSABLE) {
+        if (snapshot.content() == Content.UNUSABLE) {
             throw new DecodeException(kind.name() + " " + snapshot.key() + " could not be transformed");
         }
         try {

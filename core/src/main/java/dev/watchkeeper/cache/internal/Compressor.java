@@ -51,7 +51,7 @@ final class Compressor implements AutoCloseable {
     }
 
     /** {@code bases} holds those of this restore so far, so that siblings share theirs again. */
-    Compressed restore(Packed.Stored stored, int family, Map<List<Object>, Base> bases) {
+    Compressed restore(Stored stored, int family, Map<List<Object>, Base> bases) {
         learner.resume(stored.dictionary());
         if (stored.deflated() && stored.delta() == null) {
             // Format 1 held every object so, which takes more room than it needs.

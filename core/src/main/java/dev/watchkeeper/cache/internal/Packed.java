@@ -18,38 +18,6 @@ import org.jspecify.annotations.Nullable;
  * The one implementation of {@link Snapshot}. Its fields are most of what an object costs beyond its compressed bytes.
  */
 public class Packed<T extends HasMetadata> implements Snapshot<T> {
-    /** How much of the object the bytes hold. */
-    public enum Content {
-        /** What the informer asked for. */
-        WHOLE,
-        /** Metadata alone, as the transform failed. */
-        UNUSABLE,
-        /** Metadata alone, restored from a store that keeps no secrets. */
-        HOLLOW
-    }
-
-    /**
-     * What a store keeps beside the metadata.
-     *
-     * @param base deflated with the dictionary, or a {@link Delta} from it
-     * @param length of the base's JSON
-     * @param delta from the base; null if the base is this very state
-     * @param checksum of what the server sent, or 0 if that is not known
-     */
-    @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    public record Stored(
-            byte[] base,
-            boolean deflated,
-            int length,
-            Dictionary dictionary,
-            byte @Nullable [] delta,
-            int checksum,
-            Content content) {
-        public Stored(Deflated json, int checksum, Content content) {
-            this(json.bytes(), true, json.length(), json.dictionary(), null, checksum, content);
-        }
-    }
-
     /** A UID and resourceVersion of which one is not a number, as from an aggregated server. */
     private record Texts(String uid, String resourceVersion) {}
 

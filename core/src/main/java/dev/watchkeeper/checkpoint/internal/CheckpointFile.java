@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.internal.Deflated;
 import dev.watchkeeper.cache.internal.Dictionary;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.cache.internal.Stored;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.transport.Kind;
@@ -123,7 +124,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
 
     private void restore(List<CheckpointFormat.Entry> entries, List<Packed<T>> target) throws IOException {
         entries.sort(Comparator.comparing(entry -> entry.metadata().key()));
-        BiFunction<Metadata, Packed.Stored, Packed<T>> restorer = codec.restorer();
+        BiFunction<Metadata, Stored, Packed<T>> restorer = codec.restorer();
         for (CheckpointFormat.Entry entry : entries) {
             try {
                 target.add(restorer.apply(entry.metadata(), entry.body()));
@@ -146,8 +147,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
     }
 
     private byte[] encode(Packed<T> object, Map<String, byte @Nullable []> entries) {
-        Packed.Stored body =
-                hollow ? Codec.hollow(object, deflater) : secret ? object.storedAlone(deflater) : object.stored();
+        Stored body = hollow ? Codec.hollow(object, deflater) : secret ? object.storedAlone(deflater) : object.stored();
         String dictionary = body.dictionary().bytes().length == 0
                 ? ""
                 : storedDictionaries.computeIfAbsent(body.dictionary(), fresh -> {

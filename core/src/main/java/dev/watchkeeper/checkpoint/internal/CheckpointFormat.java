@@ -3,9 +3,10 @@ package dev.watchkeeper.checkpoint.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Content;
 import dev.watchkeeper.cache.internal.Dictionary;
 import dev.watchkeeper.cache.internal.Metadata;
-import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.cache.internal.Stored;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInput;
@@ -34,10 +35,9 @@ final class CheckpointFormat {
     /** An empty version means that the objects are of no one resourceVersion. */
     record Position(String version, Instant time) {}
 
-    record Entry(Metadata metadata, Packed.Stored body) {}
+    record Entry(Metadata metadata, Stored body) {}
 
-    private static final List<Packed.Content> CONTENTS =
-            List.of(Packed.Content.WHOLE, Packed.Content.UNUSABLE, Packed.Content.HOLLOW);
+    private static final List<Content> CONTENTS = List.of(Content.WHOLE, Content.UNUSABLE, Content.HOLLOW);
 
     /**
      * Anyone can make an owner's name longer than writeUTF bears, so a piece of this length means that another follows.
@@ -67,7 +67,7 @@ final class CheckpointFormat {
         return new Position(string(in), Instant.ofEpochMilli(in.readLong()));
     }
 
-    static byte[] encode(Snapshot<?> object, Packed.Stored body, String dictionary) {
+    static byte[] encode(Snapshot<?> object, Stored body, String dictionary) {
         return write(out -> {
             strings(out, object.namespace(), object.name(), object.uid(), object.resourceVersion());
             out.writeLong(object.generation());
@@ -115,7 +115,7 @@ final class CheckpointFormat {
         for (int left = in.readInt(); left > 0; left--) {
             finalizers.add(string(in));
         }
-        Packed.Content content = CONTENTS.get(in.readByte());
+        Content content = CONTENTS.get(in.readByte());
         String name = string(in);
         Dictionary dictionary = name.isEmpty() ? Dictionary.NONE : dictionaries.get(name);
         if (dictionary == null) {
@@ -126,8 +126,7 @@ final class CheckpointFormat {
         byte[] base = in.readNBytes(in.readInt());
         boolean deflated = row[0] == 1 || in.readBoolean();
         byte[] delta = in.readNBytes(row[0] == 1 ? 0 : in.readInt());
-        var body = new Packed.Stored(
-                base, deflated, length, dictionary, delta.length == 0 ? null : delta, checksum, content);
+        var body = new Stored(base, deflated, length, dictionary, delta.length == 0 ? null : delta, checksum, content);
         return new Entry(
                 new Metadata(
                         key,

@@ -83,7 +83,7 @@ public final class Clients {
 
     private Writer last(ObjectRequests requests, String fieldManager, boolean dryRun, String name) {
         Writer http = new HttpWriter(requests, fieldManager, dryRun || plan != null);
-        return plan == null || dryRun ? http : plan.writer(http, requests, name);
+        return plan == null || dryRun ? http : plan.writer(http, requests::get, name);
     }
 
     /** Null unless every write is part of a plan. */

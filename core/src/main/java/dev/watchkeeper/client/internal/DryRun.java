@@ -19,6 +19,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -90,7 +91,7 @@ public final class DryRun {
     }
 
     /** The end of the chain of writers. {@code server} sends dry runs. */
-    Writer writer(Writer server, ObjectRequests requests, String name) {
+    Writer writer(Writer server, Function<Target<?>, Observed> read, String name) {
         return write -> {
             if (!write.target().resource().listable()
                     || write.target().key().name().isEmpty()) {
@@ -101,7 +102,7 @@ public final class DryRun {
             try {
                 Effect before = entry.effect;
                 if (before == null) {
-                    ObjectNode stored = stored(write, requests);
+                    ObjectNode stored = stored(write, read);
                     before = new Effect(write.target(), stored, stored, false, name);
                 }
                 return carryOut(write, before, entry, server);
@@ -111,11 +112,11 @@ public final class DryRun {
         };
     }
 
-    private static @Nullable ObjectNode stored(Write write, ObjectRequests requests) {
+    private static @Nullable ObjectNode stored(Write write, Function<Target<?>, Observed> read) {
         Observed state = write.observed();
         if (state == null
                 && (write.verb() != Write.Verb.CREATE || !write.subresource().isEmpty())) {
-            state = requests.get(write.target());
+            state = read.apply(write.target());
         }
         return state != null && state.exists() ? (ObjectNode) state.tree() : null;
     }

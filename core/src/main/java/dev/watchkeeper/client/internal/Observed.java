@@ -64,7 +64,7 @@ public final class Observed {
         return json.get();
     }
 
-    Map<String, String> annotations() {
+    public Map<String, String> annotations() {
         return MetadataReader.annotations(json());
     }
 

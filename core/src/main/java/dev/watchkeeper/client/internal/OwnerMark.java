@@ -63,8 +63,8 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
                 || (mark.controller.equals(controller) && (mark.home.isEmpty() || mark.home.equals(homeId.get())));
     }
 
-    public static boolean names(Observed child, String site) {
-        OwnerMark mark = among(child.annotations());
+    public static boolean names(Map<String, String> annotations, String site) {
+        OwnerMark mark = among(annotations);
         return mark != null && mark.sites.contains(site);
     }
 
@@ -72,16 +72,16 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
      * A merge patch that lets a child go, to the other sites that hold it or altogether. An orphan keeps its mark, and
      * so can come back.
      */
-    public static ObjectNode removal(Observed child, Set<String> leftTo) {
+    public static ObjectNode removal(Map<String, String> annotations, String resourceVersion, Set<String> leftTo) {
         ObjectNode patch = Json.object();
-        OwnerMark mark = among(child.annotations());
+        OwnerMark mark = among(annotations);
         if (mark != null && !leftTo.isEmpty()) {
             new OwnerMark(mark.controller, mark.home, leftTo, mark.child).addTo(patch);
         } else {
             patch.withObject("/metadata/labels").putNull(LABEL);
             patch.withObject("/metadata/annotations").putNull(OWNER);
         }
-        patch.withObject("/metadata").put("resourceVersion", child.metadata().resourceVersion());
+        patch.withObject("/metadata").put("resourceVersion", resourceVersion);
         return patch;
     }
 }

@@ -179,7 +179,7 @@ public final class Children<T extends HasMetadata> {
                         scope.memory().spared.put(child.uid(), state.metadata().resourceVersion());
                     } else if (whose.otherSites().isEmpty()) {
                         delete(kind, state, Propagation.BACKGROUND, "pruned", reason, evidence);
-                    } else if (OwnerMark.names(state, scope.we().site())) {
+                    } else if (OwnerMark.names(state.annotations(), scope.we().site())) {
                         letGo(kind, state, whose.otherSites(), reason + " under this name of the cluster", evidence);
                     }
                 });
@@ -271,7 +271,11 @@ public final class Children<T extends HasMetadata> {
                 "let go of " + target,
                 reason,
                 evidence,
-                () -> !client.patch(target, child.metadata().uid(), OwnerMark.removal(child, leftTo))
+                () -> !client.patch(
+                                target,
+                                child.metadata().uid(),
+                                OwnerMark.removal(
+                                        child.annotations(), child.metadata().resourceVersion(), leftTo))
                         .gone());
     }
 

@@ -1,6 +1,7 @@
 package dev.watchkeeper.informer.internal.reflector;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Content;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -54,7 +55,7 @@ final class ListDiff {
 
     /** Whether a listed object only brings back the values of a Secret that was stored without them. */
     static boolean isRefill(Packed<?> known, Packed<?> listed) {
-        return known.content() == Packed.Content.HOLLOW
+        return known.content() == Content.HOLLOW
                 && sameObject(known, listed)
                 && known.resourceVersion().equals(listed.resourceVersion());
     }

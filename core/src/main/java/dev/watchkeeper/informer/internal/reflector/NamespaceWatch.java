@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.cache.internal.Content;
 import dev.watchkeeper.cache.internal.IndexedStore;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.MetadataReader;
@@ -218,11 +219,10 @@ public final class NamespaceWatch<T extends HasMetadata> {
                     return;
                 }
                 Packed<T> known = store.watched(metadata.key());
-                Packed<T> packed = known != null
-                                && known.content() != Packed.Content.HOLLOW
-                                && known.isState(metadata, object.checksum())
-                        ? known
-                        : pack(object, metadata, known);
+                Packed<T> packed =
+                        known != null && known.content() != Content.HOLLOW && known.isState(metadata, object.checksum())
+                                ? known
+                                : pack(object, metadata, known);
                 objects.put(packed.key(), packed);
             }
 
@@ -235,7 +235,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
     }
 
     boolean hasHollowObjects() {
-        return store.watched().stream().anyMatch(object -> object.content() == Packed.Content.HOLLOW);
+        return store.watched().stream().anyMatch(object -> object.content() == Content.HOLLOW);
     }
 
     /** Puts back the values of restored Secrets that have not changed. */

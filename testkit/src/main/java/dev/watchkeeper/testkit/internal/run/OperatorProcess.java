@@ -6,7 +6,6 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.informer.Namespaces;
-import dev.watchkeeper.internal.Embedding;
 import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -62,7 +61,7 @@ final class OperatorProcess implements Transport {
         this.mirror = mirror;
         this.writes = writes;
         threads = new HurriedScheduler(mirror);
-        new Embedding() {
+        new RunningManager.Host() {
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return OperatorProcess.this;

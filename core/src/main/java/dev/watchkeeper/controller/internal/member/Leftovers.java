@@ -1,11 +1,10 @@
-package dev.watchkeeper.controller.internal.deletion;
+package dev.watchkeeper.controller.internal.member;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.OwnerMark;
 import dev.watchkeeper.client.internal.Ownership;
 import dev.watchkeeper.client.internal.Target;
-import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Trouble;
