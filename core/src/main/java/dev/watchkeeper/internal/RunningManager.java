@@ -3,7 +3,6 @@ package dev.watchkeeper.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.Manager;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
@@ -318,7 +317,7 @@ public final class RunningManager {
         announced = !controllers.specs().isEmpty();
         if (announced) {
             scheduler
-                    .logOf(Manager.class)
+                    .logOf(RunningManager.class)
                     .info(
                             "Started Watchkeeper {} with {}; {}; {}",
                             requireNonNullElse(
@@ -430,7 +429,7 @@ public final class RunningManager {
         diagnostics.close();
         if (announced && failure == null) {
             scheduler
-                    .logOf(Manager.class)
+                    .logOf(RunningManager.class)
                     .info(drained ? "Stopped cleanly" : "Stopped, but some work has ignored its interrupt");
         }
     }

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.examples.zservice.DnsRegistry;
 import dev.watchkeeper.examples.zservice.ZService;
 import dev.watchkeeper.examples.zservice.ZServiceOperator;
@@ -105,7 +106,13 @@ class ZServiceTest extends ClusterTest {
                 .endSpec()
                 .build());
         admin.applyStatus(pod, Map.of("conditions", List.of(Map.of("type", "Ready", "status", "True"))));
-        cluster.await(ZService.class, "shop", service -> new ZService.Status(1, 1, 1).equals(service.getStatus()));
+        cluster.await(
+                ZService.class,
+                "shop",
+                service -> service.getStatus() != null
+                        && service.getStatus().pods() == 1
+                        && service.getStatus().readyPods() == 1
+                        && Conditions.isTrue(service, service.getStatus().conditions(), "Ready"));
         cluster.awaitQuiescence(manager);
         assertThat(proxy.count(WRITE.and(request -> request.isFor("deployments"))))
                 .isOne();

@@ -25,6 +25,7 @@ import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -80,7 +81,8 @@ public final class TrainingOperator {
                     user.client().delete(user.client().apply(owner(OWNERS, image)));
                     for (String path : List.of("/healthz", "/readyz", "/metrics")) {
                         try (var socket = new Socket(
-                                "127.0.0.1", operator.address().orElseThrow().getPort())) {
+                                InetAddress.getLoopbackAddress(),
+                                operator.address().orElseThrow().getPort())) {
                             socket.getOutputStream().write(("GET " + path + " HTTP/1.0\r\n\r\n").getBytes(UTF_8));
                             socket.getInputStream().readAllBytes();
                         }

@@ -2,10 +2,12 @@ package dev.watchkeeper.examples.zservice;
 
 import static java.util.Objects.requireNonNull;
 
+import io.fabric8.crd.generator.annotation.AdditionalPrinterColumn;
 import io.fabric8.crd.generator.annotation.PrinterColumn;
 import io.fabric8.generator.annotation.Max;
 import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Required;
+import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
@@ -14,6 +16,7 @@ import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.ShortNames;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.net.URL;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The custom resource. Its CRD is generated from this class. */
@@ -21,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 @Version("v1")
 @Plural("zservices")
 @ShortNames("zs")
+@AdditionalPrinterColumn(name = "READY", jsonPath = ".status.conditions[?(@.type=='Ready')].status")
 public final class ZService extends CustomResource<ZService.Spec, ZService.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
 
@@ -31,8 +35,9 @@ public final class ZService extends CustomResource<ZService.Spec, ZService.Statu
 
     public record Status(
             @PrinterColumn(name = "PODS") int pods,
-            @PrinterColumn(name = "READY") int readyPods,
-            long observedGeneration) {}
+            @PrinterColumn(name = "AVAILABLE") int readyPods,
+            @Nullable Long observedGeneration,
+            @Nullable List<Condition> conditions) {}
 
     public static ZService of(String namespace, String name, Spec spec) {
         var service = new ZService();

@@ -35,20 +35,21 @@ public final class ZServiceOperator {
                 .watches(Pod.class, Mapper.byLabel(LABEL), Duration.ofMillis(50))
                 .finalizer("zelda.io/dns", (service, context) -> dns.remove(Key.of(service)))
                 .sweep(Sweep.of(dns::entries, orphan -> dns.remove(orphan.owner())))
+                .reportsReady()
                 .reconcile((service, context) -> {
                     context.apply(Children.deployment(service));
                     Service exposed = context.apply(Children.service(service));
                     dns.put(service, exposed.getSpec().getClusterIP());
-                    context.applyStatus(status(service, context.related(Pod.class)));
+                    context.setStatus(status(context.related(Pod.class)));
                     return Result.done();
                 });
     }
 
-    private static ZService.Status status(ZService service, List<Snapshot<Pod>> pods) {
+    private static ZService.Status status(List<Snapshot<Pod>> pods) {
         int ready = (int) pods.stream()
                 .map(Snapshot::decode)
                 .filter(Readiness::isPodReady)
                 .count();
-        return new ZService.Status(pods.size(), ready, service.getMetadata().getGeneration());
+        return new ZService.Status(pods.size(), ready, null, null);
     }
 }
