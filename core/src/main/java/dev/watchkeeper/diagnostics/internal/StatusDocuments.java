@@ -73,7 +73,7 @@ final class StatusDocuments {
         absences.forEach((name, unusable) -> members.add(member(name, List.of(), unusable)));
         var search = new ObjectSearch(diagnostics.activities(), "", object);
         Predicate<Key> wanted = search.filter();
-        unfinished(search, wanted, page, status.putObject("unfinished"));
+        unfinished(search, wanted, page, status.putObject("failing"));
         List<Report> reports = search.activities().stream()
                 .flatMap(activity ->
                         activity.reports(wanted).stream().map(record -> new Report(activity.controller, record)))

@@ -83,14 +83,14 @@ function steady(name, runs) {
 
 function objects(status) {
   const text = view().get('object') ?? '';
-  const {total, found, page, pages} = status.unfinished;
+  const {total, found, page, pages} = status.failing;
   const runs = steady(`recent ${text}`, status.reconciles);
   return [
     status.named.map(item => keyed('p', `named ${item.controller} ${item.object}`, item.elsewhere || ['Its story: ', storyLink(item), ` (${item.controller})`])),
     section('Objects that are not done',
         note(found === 0 ? (total ? `None of the ${total} matches.` : status.elsewhere.length ? 'None in this replica.' : 'None.')
           : `${count(found, 'object')}${found < total ? ` of ${total}` : ''}, page ${page} of ${pages}.`),
-        table(['Object', 'Controller', 'State', 'Next', 'Cause'], status.unfinished.objects.map(f =>
+        table(['Object', 'Controller', 'State', 'Next', 'Cause'], status.failing.objects.map(f =>
           [`${f.controller} ${f.object}`, storyLink(f), f.controller, f.summary, f.next, cause(f)])),
         keyed('p', 'pages', page > 1 && link({object: text, page: page - 1}, 'Previous page'), ' ', page < pages && link({object: text, page: page + 1}, 'Next page'))),
     section('Recent reconciles',
@@ -169,7 +169,7 @@ function header() {
   if (stale) {
     text = `${latest ? `Stale since ${clock(freshAt)}` : 'No data'}: ${trouble || 'the process does not answer'}`;
   } else if (latest) {
-    const {problems, findings, unfinished: {states}, controllers, members} = latest;
+    const {problems, findings, failing: {states}, controllers, members} = latest;
     const failing = states.failing + states.stalled;
     const blocked = [...controllers.filter(c => c.level === 'bad'), ...members.filter(m => m.problem)].length;
     const standby = controllers.length > 0 && controllers.every(c => c.level === 'idle');

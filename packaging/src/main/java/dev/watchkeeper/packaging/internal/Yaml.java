@@ -109,8 +109,11 @@ public final class Yaml {
                         ScalarStyle.PLAIN);
     }
 
+    public static boolean isPlain(String text) {
+        return PLAIN.matcher(text).matches();
+    }
+
     private static Node text(String text) {
-        return new ScalarNode(
-                Tag.STR, text, PLAIN.matcher(text).matches() ? ScalarStyle.PLAIN : ScalarStyle.DOUBLE_QUOTED);
+        return new ScalarNode(Tag.STR, text, isPlain(text) ? ScalarStyle.PLAIN : ScalarStyle.DOUBLE_QUOTED);
     }
 }

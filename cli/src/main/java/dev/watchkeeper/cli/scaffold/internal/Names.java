@@ -1,5 +1,6 @@
 package dev.watchkeeper.cli.scaffold.internal;
 
+import dev.watchkeeper.packaging.internal.Yaml;
 import io.fabric8.kubernetes.api.Pluralize;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -66,17 +67,25 @@ record Names(String group, String kind) {
     }
 
     String rename(String text, String javaPackage, String className) {
-        return NAMES.matcher(text)
-                .replaceAll(name -> Matcher.quoteReplacement(
-                        switch (name.group()) {
-                            case "com.example.widget" -> javaPackage;
-                            case "com/example/widget" -> javaPackage.replace('.', '/');
-                            case "example.com" -> group;
-                            case "widgets" -> Pluralize.toPlural(singular());
-                            case "widget" -> singular();
-                            case "\"Widget\"" -> '"' + kind + '"';
-                            default -> isClassName(text, name.start(), name.end()) ? className : kind;
-                        }));
+        return NAMES.matcher(text).replaceAll(name -> {
+            String renamed = switch (name.group()) {
+                case "com.example.widget" -> javaPackage;
+                case "com/example/widget" -> javaPackage.replace('.', '/');
+                case "example.com" -> group;
+                case "widgets" -> Pluralize.toPlural(singular());
+                case "widget" -> singular();
+                case "\"Widget\"" -> '"' + kind + '"';
+                default -> isClassName(text, name.start(), name.end()) ? className : kind;
+            };
+            boolean isYamlValue = text.startsWith(": ", name.start() - 2) && text.startsWith("\n", name.end());
+            return Matcher.quoteReplacement(
+                    isYamlValue ? yamlValue(name.group().equals("Widget") ? kind : renamed) : renamed);
+        });
+    }
+
+    /** YAML reads a bare {@code No} as false. */
+    private static String yamlValue(String text) {
+        return Yaml.isPlain(text) ? text : '"' + text + '"';
     }
 
     /** As opposed to the start of a longer name, a word in a title, or a command's argument. */

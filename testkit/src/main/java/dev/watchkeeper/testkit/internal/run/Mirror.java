@@ -7,6 +7,7 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.Pager;
 import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.WatchStream;
 import dev.watchkeeper.transport.internal.http.Call;
@@ -34,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -166,11 +168,20 @@ public final class Mirror implements AutoCloseable {
         }
     }
 
+    /** Reads a list of any size into an array, and returns its resourceVersion. */
+    String list(Request request, ArrayNode into) {
+        return Pager.list(server, request, true, Pager.Items.of(object -> into.add(object.tree()), into::removeAll));
+    }
+
     /** A kind that has just been installed answers 429 at first. */
     private JsonNode fetch(Feed feed) {
         for (int attempt = 1; ; attempt++) {
             try {
-                return server.tree(Request.get(feed.path.collection()));
+                Request all = Request.get(feed.path.collection());
+                var list = (ObjectNode) server.tree(all.with("limit", 1));
+                ArrayNode items = list.putArray("items");
+                list.withObject("/metadata").put("resourceVersion", list(all, items));
+                return list;
             } catch (ApiException e) {
                 if (e.code() != 429 || attempt == 10) {
                     throw e;

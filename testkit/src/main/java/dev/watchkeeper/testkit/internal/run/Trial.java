@@ -29,7 +29,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
@@ -109,6 +112,7 @@ public final class Trial {
     private final StateReader reader;
     private final Manager user;
     private final List<String> writes = new CopyOnWriteArrayList<>();
+    private final Lock acting = new ReentrantLock();
     private volatile OperatorProcess operator;
     private volatile int step = -1;
     private volatile boolean overtaken;
@@ -230,7 +234,20 @@ public final class Trial {
         }
     }
 
+    /** A user's steps keep their order. So a step that is waiting for this very write is not overtaken. */
+    private void overtake() {
+        try {
+            if (acting.tryLock(2, TimeUnit.SECONDS)) {
+                acting.unlock();
+                overtaken = act(steps.get(step + 1));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
     private boolean act(Step action) {
+        acting.lock();
         try {
             action.action().run(run);
             if (action.code().isEmpty()) {
@@ -240,6 +257,8 @@ public final class Trial {
         } catch (Exception e) {
             result.refusal = e;
             return false;
+        } finally {
+            acting.unlock();
         }
     }
 
@@ -270,7 +289,7 @@ public final class Trial {
             case FAIL ->
                 throw new ApiException(
                         500, "InternalError", request + " failed with 500: etcd has no leader", Duration.ZERO);
-            case OVERTAKE -> overtaken = act(steps.get(step + 1));
+            case OVERTAKE -> overtake();
             default -> {}
         }
         Call answer = Mirror.call(() -> objects.send(request, true));
@@ -281,7 +300,7 @@ public final class Trial {
             case CRASH_AFTER -> throw writer.crash();
             case CRASH_AND_OVERTAKE -> {
                 var crash = writer.crash();
-                overtaken = act(steps.get(step + 1));
+                overtake();
                 throw crash;
             }
             case LOSE_ANSWER -> throw new ApiException(0, "", request + ": Connection reset", Duration.ZERO);

@@ -3,8 +3,10 @@ package dev.watchkeeper.testkit.internal.run;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.MissingNode;
 
 /** Plays runs, one after the other. */
@@ -42,10 +44,9 @@ public final class Trials implements AutoCloseable {
 
     /** The schema of an object's kind; missing if it is no custom resource. */
     public JsonNode schemaOf(JsonNode object) {
-        return mirror.server()
-                .tree(Request.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions"))
-                .path("items")
-                .valueStream()
+        ArrayNode crds = Json.object().arrayNode();
+        mirror.list(Request.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions"), crds);
+        return crds.valueStream()
                 .filter(crd -> crd.at("/spec/names/kind").equals(object.path("kind")))
                 .flatMap(crd -> crd.at("/spec/versions")
                         .valueStream()
