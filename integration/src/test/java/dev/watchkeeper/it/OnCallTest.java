@@ -169,6 +169,21 @@ class OnCallTest extends ClusterTest {
     }
 
     @Test
+    void aChildThatWasCreatedAndIsNotCachedIsExplained() {
+        Manager manager = listening();
+        manager.controller(Widget.class).reconcile((widget, context) -> {
+            context.ensure(ConfigMap.class, "once", () -> map("once", ""));
+            return Result.done();
+        });
+        manager.start();
+        admin.create(Widget.of("w", 1));
+        cluster.awaitQuiescence(manager);
+        cluster.await(ConfigMap.class, "once", map -> true);
+        assertThat(spawn(Main.class, "explain", url(manager), "widget/w").output())
+                .contains("Children: ConfigMap " + key("once") + " (not cached)");
+    }
+
+    @Test
     void aMemberThatIsOnlyWrittenToSaysThatItIsDownAndWhoWaits() {
         Manager manager = listening();
         Browser browser = cluster.closing(new Browser(1100, 700));

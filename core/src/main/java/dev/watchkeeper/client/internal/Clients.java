@@ -213,6 +213,18 @@ public final class Clients {
             return write -> {
                 refuseIfItWouldLeak(write);
                 Written result = next.write(write);
+                if ((result.gone() || write.verb() == Write.Verb.CREATE)
+                        && write.subresource().isEmpty()
+                        && !informers.isWatched(write.target().kind())) {
+                    scope.memory()
+                            .noteCreated(
+                                    Target.Id.of(
+                                            write.target().kind(),
+                                            result.gone()
+                                                    ? write.target().key()
+                                                    : result.metadata().key()),
+                                    !result.gone());
+                }
                 if (!result.gone()
                         && write.yieldsObject()
                         && informers.overlook(

@@ -47,7 +47,7 @@ public final class Observed {
     }
 
     /** Whether the server said so just now. */
-    boolean isLive() {
+    public boolean isLive() {
         return live;
     }
 

@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a controller remembers of one object's writes between reconciles. Thread-safe. */
@@ -17,6 +18,8 @@ public final class WriteMemory {
 
     private static final int FIELDS_KEPT = 32;
     private static final long[] NONE = {};
+
+    private static final int CREATED_KEPT = 32;
 
     record Place(Target.Id id, String subresource) {
         // Written out, as those of Key are.
@@ -52,6 +55,10 @@ public final class WriteMemory {
     @GuardedBy("this")
     private long[] changed = NONE;
 
+    /** The newest first. */
+    @GuardedBy("this")
+    private List<Target.Id> created = List.of();
+
     /** Notes that a field was changed, and says whether the last change of it was to the same value. */
     synchronized boolean repeats(int place, int value) {
         long entry = ((long) place << 32) | Integer.toUnsignedLong(value);
@@ -70,11 +77,26 @@ public final class WriteMemory {
         return repeat;
     }
 
+    /** Notes whether an object is a child that was made otherwise than by an apply, of a kind that no cache holds. */
+    public synchronized void noteCreated(Target.Id id, boolean exists) {
+        if (created.contains(id) != exists) {
+            created = Stream.concat(
+                            exists ? Stream.of(id) : Stream.empty(),
+                            created.stream().filter(other -> !other.equals(id)))
+                    .limit(CREATED_KEPT)
+                    .toList();
+        }
+    }
+
     /** As {@code KIND NAMESPACE/NAME}. */
-    public List<String> children() {
-        return applied.keySet().stream()
-                .filter(place -> place.subresource().isEmpty())
-                .map(place -> place.id().kind() + " " + place.id().key())
+    public synchronized List<String> children() {
+        return Stream.concat(
+                        created.stream(),
+                        applied.keySet().stream()
+                                .filter(place -> place.subresource().isEmpty())
+                                .map(Place::id))
+                .distinct()
+                .map(id -> id.kind() + " " + id.key())
                 .toList();
     }
 

@@ -136,7 +136,7 @@ public final class ControllerView<T extends HasMetadata> {
                 List.of());
     }
 
-    /** What its reconciles have applied, and no cache holds as its child. */
+    /** What its reconciles have written, and no cache holds as its child. */
     public List<String> uncachedChildren(Key key) {
         Set<String> cached = Set.copyOf(children(key));
         return parts.states().applied(key).stream()

@@ -95,6 +95,8 @@ public final class Children<T extends HasMetadata> {
         }
         if (found.metadata().owners().stream().noneMatch(each -> each.uid().equals(owner.uid()))) {
             onBorrowed.accept(found.metadata());
+        } else if (found.isLive()) {
+            scope.memory().noteCreated(target.id(), true);
         }
         return Codec.decode(client.classes(), kind, target.key(), found.json());
     }

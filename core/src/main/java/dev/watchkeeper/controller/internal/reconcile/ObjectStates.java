@@ -71,7 +71,7 @@ public final class ObjectStates {
         return states.values().stream().flatMap(state -> state.systems.stream()).collect(Collectors.toSet());
     }
 
-    /** What the object's reconciles have applied at home, as {@code KIND NAMESPACE/NAME}. */
+    /** What the object's reconciles have applied or created at home, as {@code KIND NAMESPACE/NAME}. */
     public List<String> applied(Key key) {
         State state = find(key);
         return state == null ? List.of() : state.writes.children();
