@@ -17,17 +17,21 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.zip.GZIPInputStream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
- * The fixture is a state directory that format 1 wrote: a recorder's journal and checkpoint, after six ConfigMaps were
- * created and one of them changed and one deleted. Never regenerate it; add another for a new format.
+ * Each fixture is a state directory with checkpoint entries of one format: a recorder's journal and checkpoint, after
+ * six ConfigMaps were created and one of them changed and one deleted. Never regenerate one; add another for a new
+ * format.
  */
-class FormatOneTest {
-    @Test
-    void everyLaterVersionOpensIt(@TempDir Path directory) throws IOException {
-        try (InputStream in = new GZIPInputStream(getClass().getResourceAsStream("/format-1/state.db.gz"))) {
+class StoredFormatsTest {
+    @ParameterizedTest
+    @CsvSource({"1, a84df7ea-75ca-4236-b37e-ce5c85af54c7", "2, 39d41861-64f6-41dd-ba5d-3080adc41203"})
+    void everyLaterVersionOpensIt(int format, String cluster, @TempDir Path directory) throws IOException {
+        try (InputStream in =
+                new GZIPInputStream(getClass().getResourceAsStream("/format-" + format + "/state.db.gz"))) {
             Files.copy(in, directory.resolve("state.db"));
         }
         Kind<ConfigMap> kind = Kind.of(ConfigMap.class);
@@ -37,7 +41,7 @@ class FormatOneTest {
                         store.open("subscriber/record/ConfigMap", false), "fixture", codec, kind, false)) {
             var contents = file.load(
                     new Provenance(
-                            "a84df7ea-75ca-4236-b37e-ce5c85af54c7",
+                            cluster,
                             "",
                             "kind=v1/ConfigMap namespaces=default labels=fixture=yes fields= content=whole"),
                     false);
