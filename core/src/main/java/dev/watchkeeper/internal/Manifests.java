@@ -44,8 +44,11 @@ public final class Manifests {
         rules.forEach(rule -> roles.allow(namespace, rule));
     }
 
-    /** For rights that are to outlast an uninstall, as the CRDs do. */
+    /**
+     * For rights that are to outlast an uninstall, as the CRDs do. The role has them too, as it may be applied first.
+     */
     public void allowWithCrds(List<PolicyRule> rules) {
+        allow("", rules);
         rules.forEach(rule -> rolesWithCrds.allow("", rule));
     }
 

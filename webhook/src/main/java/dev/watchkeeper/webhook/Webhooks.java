@@ -68,6 +68,7 @@ public final class Webhooks implements AutoCloseable {
         SSLContext tls = RotatingKeys.context(
                 () -> issued == null ? RotatingKeys.Pem.in(requireNonNull(directory)) : issued.identity(),
                 threads.clock());
+        RequestExecutor.disableNagle();
         server = HttpsServer.create(options.address, BACKLOG);
         server.setHttpsConfigurator(new HttpsConfigurator(tls));
         var capacity = new Capacity(Runtime.getRuntime().maxMemory());

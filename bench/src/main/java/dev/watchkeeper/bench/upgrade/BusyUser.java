@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -39,6 +40,7 @@ final class BusyUser implements AutoCloseable {
     private final Queue<String> refusals = new ConcurrentLinkedQueue<>();
     private final Queue<String> losses = new ConcurrentLinkedQueue<>();
     private final AtomicInteger writes = new AtomicInteger();
+    private final AtomicLong slowestMillis = new AtomicLong();
     private final Scheduler.Task loop;
     private int count;
 
@@ -47,11 +49,13 @@ final class BusyUser implements AutoCloseable {
         loop = threads.loop("writer", () -> {
             Deadline next = Deadline.after(threads.clock(), Duration.ofMillis(100));
             writes.incrementAndGet();
+            long start = threads.clock().nanos();
             try {
                 write(count++);
             } catch (ApiException e) {
                 refusals.add(Text.of(e).replaceAll("w\\d+|\\d{3,}", "N"));
             }
+            slowestMillis.accumulateAndGet(threads.clock().since(start).toMillis(), Math::max);
             return next.remaining();
         });
     }
@@ -123,7 +127,7 @@ final class BusyUser implements AutoCloseable {
         List<String> causes =
                 Stream.generate(refusals::poll).takeWhile(Objects::nonNull).toList();
         causes.stream().distinct().forEach(cause -> System.err.println("    " + Text.line(cause, 300)));
-        return writes.getAndSet(0) + " | " + causes.size();
+        return writes.getAndSet(0) + " | " + causes.size() + " | " + slowestMillis.getAndSet(0);
     }
 
     @Override

@@ -17,6 +17,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -28,6 +29,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import javax.net.ssl.HttpsURLConnection;
 import org.jspecify.annotations.Nullable;
@@ -68,7 +70,9 @@ final class Kubelet implements AutoCloseable {
     private final Map<String, ServerSocket> forwarders = new ConcurrentHashMap<>();
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private volatile Map<String, Map<String, String>> selectors = Map.of();
+    private final AtomicLong looks = new AtomicLong();
     private volatile boolean settled;
+    private volatile boolean crashed;
     private volatile @Nullable Exception failure;
 
     /** {@code releases} has a built project for each image tag. */
@@ -82,6 +86,7 @@ final class Kubelet implements AutoCloseable {
                 try {
                     followServices();
                     followDeployment();
+                    looks.incrementAndGet();
                 } catch (IOException | KubernetesClientException e) {
                     failure = e;
                 }
@@ -91,8 +96,12 @@ final class Kubelet implements AutoCloseable {
     }
 
     void awaitRollout() throws InterruptedException {
-        Thread.sleep(500);
-        for (Instant end = Instant.now().plusSeconds(180); !settled; Thread.sleep(100)) {
+        // The look that is under way may have begun before the change.
+        long fresh = looks.get() + 2;
+        for (Instant end = Instant.now().plusSeconds(180); looks.get() < fresh || !settled; Thread.sleep(100)) {
+            if (crashed) {
+                throw new IllegalStateException("a Pod has crashed; the Pods' logs are in " + releases);
+            }
             if (Instant.now().isAfter(end)) {
                 throw new IllegalStateException("the rollout hangs; the Pods' logs are in " + releases, failure);
             }
@@ -107,6 +116,9 @@ final class Kubelet implements AutoCloseable {
                 .withName(deployment.name())
                 .get();
         int replicas = wanted == null ? 0 : wanted.getSpec().getReplicas();
+        if (pods.stream().anyMatch(pod -> pod.isLive() && !pod.process.isAlive())) {
+            crashed = true;
+        }
         pods.removeIf(pod -> !pod.process.isAlive());
         pods.forEach(pod -> pod.ready = pod.isLive() ? isReady(pod) : pod.ready);
         List<Running> live = pods.stream().filter(Running::isLive).toList();
@@ -126,7 +138,7 @@ final class Kubelet implements AutoCloseable {
 
     private Running start(PodTemplateSpec template) throws IOException {
         Config account = plane.config();
-        account.setNamespace(deployment.namespace());
+
         account.setOauthToken(client.serviceAccounts()
                 .inNamespace(deployment.namespace())
                 .withName(template.getSpec().getServiceAccountName())
@@ -150,7 +162,12 @@ final class Kubelet implements AutoCloseable {
                 .redirectErrorStream(true)
                 .redirectOutput(
                         releases.resolve("pod-" + tag + "-" + hookPort + ".log").toFile());
-        builder.environment().put("KUBECONFIG", plane.kubeconfig(account).toString());
+        Path kubeconfig = plane.kubeconfig(account);
+        Files.writeString(
+                kubeconfig,
+                Files.readString(kubeconfig)
+                        .replace("context: {", "context: {namespace: " + deployment.namespace() + ", "));
+        builder.environment().put("KUBECONFIG", kubeconfig.toString());
         builder.environment().put("WATCHKEEPER_LISTEN", "127.0.0.1:" + statusPort);
         return new Running(template, builder.start(), statusPort, hookPort);
     }

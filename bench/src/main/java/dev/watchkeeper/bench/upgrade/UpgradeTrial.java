@@ -39,7 +39,7 @@ public final class UpgradeTrial {
             new Releases(releases).build();
         }
         for (String tool : List.of(args).subList(1, args.length)) {
-            System.out.println("\n| With " + tool + " | Writes | Refused |\n| --- | --- | --- |");
+            System.out.println("\n| With " + tool + " | Writes | Refused | Slowest, ms |\n| --- | --- | --- | --- |");
             try (ControlPlane plane = ControlPlane.builder()
                             .apiServerFlags("--service-cluster-ip-range=127.77.0.0/24")
                             .start();

@@ -67,6 +67,7 @@ public final class SecureMetricsServer implements AutoCloseable {
         SSLContext tls = RotatingKeys.context(
                 () -> own != null ? own : RotatingKeys.Pem.in(requireNonNull(certificates)), clock);
         try {
+            RequestExecutor.disableNagle();
             https = HttpsServer.create(address, 0);
         } catch (IOException e) {
             throw Reply.cannotListen(address, e);

@@ -66,6 +66,7 @@ public final class StatusServer implements AutoCloseable {
         this.openMetrics = openMetrics;
         this.open = open;
         try {
+            RequestExecutor.disableNagle();
             http = HttpServer.create(address, BACKLOG);
         } catch (IOException e) {
             throw Reply.cannotListen(address, e);

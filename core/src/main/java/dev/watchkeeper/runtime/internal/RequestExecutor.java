@@ -61,6 +61,15 @@ public final class RequestExecutor implements Executor {
         clock = scheduler.clock();
     }
 
+    /**
+     * Call it before making a server. The JDK's sends an answer's head and body apart, so with Nagle's algorithm each
+     * answer waits 40 ms for an acknowledgement. The only switch is this property, which it reads once for the whole
+     * JVM.
+     */
+    public static void disableNagle() {
+        System.getProperties().putIfAbsent("sun.net.httpserver.nodelay", "true");
+    }
+
     /** The server closes the connection of a request that is rejected. */
     @Override
     public synchronized void execute(Runnable request) {

@@ -28,8 +28,12 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 class StoredFormatsTest {
     @ParameterizedTest
-    @CsvSource({"1, a84df7ea-75ca-4236-b37e-ce5c85af54c7", "2, 39d41861-64f6-41dd-ba5d-3080adc41203"})
-    void everyLaterVersionOpensIt(int format, String cluster, @TempDir Path directory) throws IOException {
+    @CsvSource({
+        "1, a84df7ea-75ca-4236-b37e-ce5c85af54c7, whole",
+        "2, 39d41861-64f6-41dd-ba5d-3080adc41203, whole+managedFields"
+    })
+    void everyLaterVersionOpensIt(int format, String cluster, String content, @TempDir Path directory)
+            throws IOException {
         try (InputStream in =
                 new GZIPInputStream(getClass().getResourceAsStream("/format-" + format + "/state.db.gz"))) {
             Files.copy(in, directory.resolve("state.db"));
@@ -43,7 +47,7 @@ class StoredFormatsTest {
                     new Provenance(
                             cluster,
                             "",
-                            "kind=v1/ConfigMap namespaces=default labels=fixture=yes fields= content=whole"),
+                            "kind=v1/ConfigMap namespaces=default labels=fixture=yes fields= content=" + content),
                     false);
             assertThat(contents.objects())
                     .extracting(object ->
