@@ -6,10 +6,14 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -127,5 +131,63 @@ class ReferencesTest extends ClusterTest {
         int seen = polls.get("b");
         await().until(() -> outside.containsKey("a") && polls.get("b") > seen + 10);
         assertThat(reconciled).containsOnly("a");
+    }
+
+    private static Secret credential(Widget owner, Context<Widget> context, String operators) {
+        Key copy = new Key(operators, "login-" + owner.getMetadata().getUid());
+        return context.reference(Secret.class, new Key("", "login"))
+                .map(given -> owner.isMarkedForDeletion()
+                        ? given
+                        : context.apply(new SecretBuilder()
+                                .withNewMetadata()
+                                .withNamespace(copy.namespace())
+                                .withName(copy.name())
+                                .endMetadata()
+                                .withData(given.getData())
+                                .build()))
+                .or(() -> context.fetch(Secret.class, copy))
+                .orElseThrow(() -> new IllegalStateException("there is no Secret login"));
+    }
+
+    @Test
+    void aCleanupReadsItsCopyOfACredentialThatWentWithTheNamespace() {
+        String tenant = cluster.newNamespace();
+        Manager manager = manager(builder -> builder.namespaces(Namespaces.of(tenant)));
+        manager.controller(Widget.class)
+                .ownsElsewhere(Watch.of(Secret.class).in(cluster.namespace()))
+                .finalizer(
+                        "example.com/drop",
+                        (owner, context) -> seen.put(
+                                "dropped with",
+                                credential(owner, context, cluster.namespace())
+                                        .getData()
+                                        .get("password")))
+                .reconcile((owner, context) -> {
+                    seen.put(
+                            "made with",
+                            credential(owner, context, cluster.namespace())
+                                    .getData()
+                                    .get("password"));
+                    return Result.done();
+                });
+        manager.start();
+        Secret login = admin.create(new SecretBuilder()
+                .withNewMetadata()
+                .withNamespace(tenant)
+                .withName("login")
+                .endMetadata()
+                .addToData("password", "c2VjcmV0")
+                .build());
+        Widget owner = Widget.of("w", 1);
+        owner.getMetadata().setNamespace(tenant);
+        admin.create(owner);
+        await().until(() -> seen.containsKey("made with"));
+
+        admin.delete(login);
+        cluster.client().namespaces().withName(tenant).delete();
+
+        await().until(() -> admin.fetch(Widget.class, Key.of(owner)).isEmpty());
+        assertThat(seen).containsEntry("dropped with", "c2VjcmV0");
+        assertThat(cluster.client().secrets().list().getItems()).isEmpty();
     }
 }

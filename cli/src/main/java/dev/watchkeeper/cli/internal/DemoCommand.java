@@ -83,6 +83,9 @@ final class DemoCommand implements Callable<Integer> {
         if ((sharded || webhooks) && !keep) {
             throw new UsageException((sharded ? "--sharded" : "--webhooks") + " needs --keep");
         }
+        // The scenes start and stop many managers, and tell of that themselves.
+        System.getProperties()
+                .putIfAbsent("org.slf4j.simpleLogger.log.dev.watchkeeper.internal.RunningManager", "warn");
         Path scratch = Files.createTempDirectory("watchkeeper-demo-");
         try (Closeable unused = Child.removeAtEnd(scratch);
                 ControlPlane plane = kubeconfig != null ? null : controlPlane()) {
