@@ -36,6 +36,9 @@ final class BusyUser implements AutoCloseable {
     private final RestClient server;
     private final ThreadScheduler threads = new ThreadScheduler();
     private final Map<String, String> texts = new ConcurrentHashMap<>();
+    /** Texts whose write failed. It may have been stored all the same, if only its answer could not be converted. */
+    private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
+
     private final Set<String> coloured = ConcurrentHashMap.newKeySet();
     private final Queue<String> refusals = new ConcurrentLinkedQueue<>();
     private final Queue<String> losses = new ConcurrentLinkedQueue<>();
@@ -53,11 +56,16 @@ final class BusyUser implements AutoCloseable {
             try {
                 write(count++);
             } catch (ApiException e) {
+                unanswered.add("text " + (count - 1));
                 refusals.add(Text.of(e).replaceAll("w\\d+|\\d{3,}", "N"));
             }
             slowestMillis.accumulateAndGet(threads.clock().since(start).toMillis(), Math::max);
             return next.remaining();
         });
+    }
+
+    private static int numberOf(String text) {
+        return Integer.parseInt(text.substring("text ".length()));
     }
 
     private String version() {
@@ -96,11 +104,16 @@ final class BusyUser implements AutoCloseable {
                 coloured.add(name);
             }
         }
-        if (!answer.path("spec").path(field).asString("").equals(texts.get(name))
+        String found = answer.path("spec").path(field).asString("");
+        if (unanswered.contains(found) && numberOf(found) > numberOf(texts.getOrDefault(name, found))) {
+            texts.put(name, found);
+        }
+        if (!found.equals(texts.get(name))
                 || (version.equals("v2")
                         && coloured.contains(name)
                         && !answer.at("/spec/colour").asString("").equals("red"))) {
-            losses.add(name + " has " + Json.text(answer.path("spec")));
+            losses.add(
+                    name + " has " + Json.text(answer.path("spec")) + " in " + version + " after " + texts.get(name));
         }
     }
 

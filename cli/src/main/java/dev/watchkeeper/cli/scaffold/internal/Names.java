@@ -77,7 +77,9 @@ record Names(String group, String kind) {
                 case "\"Widget\"" -> '"' + kind + '"';
                 default -> isClassName(text, name.start(), name.end()) ? className : kind;
             };
-            boolean isYamlValue = text.startsWith(": ", name.start() - 2) && text.startsWith("\n", name.end());
+            boolean isYamlValue = !renamed.startsWith("\"")
+                    && text.startsWith(": ", name.start() - 2)
+                    && text.startsWith("\n", name.end());
             return Matcher.quoteReplacement(
                     isYamlValue ? yamlValue(name.group().equals("Widget") ? kind : renamed) : renamed);
         });
