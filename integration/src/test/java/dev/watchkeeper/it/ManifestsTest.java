@@ -207,5 +207,6 @@ class ManifestsTest extends ClusterTest {
                 .output();
         apply("integration/" + deploy);
         admit("no-system", deployment("no-system", "no-operator"));
+        assertThat(deploy.resolveSibling("sample.yaml")).content().contains("kind: \"No\"\n");
     }
 }
