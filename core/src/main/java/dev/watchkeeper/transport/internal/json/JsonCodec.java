@@ -62,8 +62,11 @@ public final class JsonCodec {
         return built;
     }
 
+    /** The mapper may be Jackson 2's, which would take our trees for beans. */
     public byte[] encode(Object value) {
-        return value instanceof JsonNode ? TreeWriter.bytes(value, false, this::encodeInstance) : encodeInstance(value);
+        boolean ours = value instanceof JsonNode
+                || (value instanceof List<?> list && list.stream().anyMatch(JsonNode.class::isInstance));
+        return ours ? TreeWriter.bytes(value, false, this::encodeInstance) : encodeInstance(value);
     }
 
     byte[] encodeInstance(Object value) {
