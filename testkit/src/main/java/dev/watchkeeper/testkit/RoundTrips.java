@@ -8,6 +8,7 @@ import dev.watchkeeper.testkit.internal.schema.SchemaValues;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.SplittableRandom;
@@ -112,13 +113,12 @@ record RoundTrips(KubernetesClient client, Kind<?> from, Kind<?> through) {
         String story =
                 "\n" + from.apiVersion() + ": " + content(stored) + "\n" + through.apiVersion() + ": " + content(other);
         try {
-            client.resource(other.edit()
-                            .withNewMetadata()
-                            .withName(name + "-copy")
-                            .endMetadata()
-                            .build())
-                    .dryRun()
-                    .create();
+            var copy = new GenericKubernetesResource();
+            copy.setApiVersion(other.getApiVersion());
+            copy.setKind(other.getKind());
+            copy.setMetadata(new ObjectMetaBuilder().withName(name + "-copy").build());
+            copy.setAdditionalProperties(other.getAdditionalProperties());
+            client.resource(copy).dryRun().create();
             other.getMetadata().getLabels().put("written-through", "the-other-version");
             client.resource(other).update();
         } catch (KubernetesClientException e) {
