@@ -12,8 +12,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Short runs of the soaks. */
-class SoaksTest {
+/** Short runs of the soaks. {@code .ci/run} runs them. */
+class SoaksTrial {
     private static ControlPlane plane;
 
     @BeforeAll
