@@ -18,7 +18,10 @@ public interface Members {
      */
     void join(String name, Cluster cluster);
 
-    /** Stops all work there, and deletes nothing. No handler hears of a deletion. */
+    /**
+     * Retires a member: stops all work there, and deletes nothing. No handler hears of a deletion, and no cleanup waits
+     * for it.
+     */
     void leave(String name);
 
     /** In order. */
@@ -27,6 +30,9 @@ public interface Members {
     /**
      * Keeps a member for each selected Secret at home, under the Secret's name, from the kubeconfig in its key
      * {@code kubeconfig} or {@code value}. One that would run a plugin or read a file is refused, with a finding.
+     *
+     * <p>When a Secret goes, work there stops, and cleanups wait for it to come back. The annotation
+     * {@code watchkeeper.dev/retired: "true"} on the Secret makes the member {@link #leave}.
      */
     void joinFromSecrets(String namespace, Selector selector);
 

@@ -34,6 +34,13 @@ public interface Context<T extends HasMetadata> extends Client {
     Snapshot<T> snapshot();
 
     /**
+     * A UID for naming things outside the cluster: the object's first, which a restore from a backup keeps. A new
+     * object under an old name has its own, and so has a copy under another name. The first call writes it into the
+     * annotation {@code watchkeeper.dev/stable-uid}, which takes the right to {@code patch} the object.
+     */
+    String stableUid();
+
+    /**
      * Whether this reconcile is part of a plan. Its writes to the cluster are then dry runs, and it must change nothing
      * outside.
      */
@@ -130,8 +137,9 @@ public interface Context<T extends HasMetadata> extends Client {
 
     /**
      * Returns the child of this name, and creates it only if there is none: for what is made once and then kept, such
-     * as a password. It is never changed, and not pruned. One that someone else has provided is used and not adopted,
-     * and is followed as a {@link #reference}.
+     * as a password. Its content is never changed, and it is not pruned. If it has lost its owner, as in a restore, it
+     * gets this one. One that someone else has provided is used and not adopted, and is followed as a
+     * {@link #reference}.
      *
      * @param first makes the object, which must have this name
      */

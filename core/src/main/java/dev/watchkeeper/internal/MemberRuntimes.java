@@ -103,6 +103,7 @@ public final class MemberRuntimes implements Members {
         Transport transport = Embedding.of(cluster).transport(cluster, home.scheduler());
         inTurn(name, () -> {
             members.absent().put(name, "it is joining");
+            members.retired().remove(name);
             stop(name);
             add(name, cluster, transport);
         });
@@ -143,6 +144,14 @@ public final class MemberRuntimes implements Members {
 
     @Override
     public void leave(String name) {
+        inTurn(name, () -> {
+            members.retired().add(name);
+            stop(name);
+        });
+    }
+
+    /** Unlike a member that leaves, this one is still waited for by the owners that may have children there. */
+    private void vanish(String name) {
         inTurn(name, () -> stop(name));
     }
 
@@ -215,7 +224,7 @@ public final class MemberRuntimes implements Members {
                 trusted
                         ? other -> other.joinFromTrustedSecrets(namespace, selector)
                         : other -> other.joinFromSecrets(namespace, selector));
-        var secrets = new MemberSecrets(this, this::cannotJoin, trusted, members.unread(), home.scheduler());
+        var secrets = new MemberSecrets(this, this::cannotJoin, this::vanish, trusted, members, home.scheduler());
         new InformerHandle<>(
                         home.informers(),
                         Watch.of(Secret.class)

@@ -2,6 +2,7 @@ package dev.watchkeeper.internal;
 
 import dev.watchkeeper.Members;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Handler;
@@ -16,18 +17,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 
 /** Joins and leaves member clusters as the Secrets with their kubeconfigs come, change and go. */
 final class MemberSecrets implements Handler<Secret> {
+    private static final String RETIRED = "watchkeeper.dev/retired";
+
     private final Members members;
 
     /** Hears why a member has not joined, or not yet. */
     private final BiConsumer<String, String> cannotJoin;
 
+    private final Consumer<String> vanish;
     private final boolean trusted;
-    private final AtomicInteger unread;
+    private final MemberSet known;
     private final Scheduler scheduler;
     private final Map<String, String> problems = new ConcurrentSkipListMap<>();
 
@@ -37,26 +41,32 @@ final class MemberSecrets implements Handler<Secret> {
     MemberSecrets(
             Members members,
             BiConsumer<String, String> cannotJoin,
+            Consumer<String> vanish,
             boolean trusted,
-            AtomicInteger unread,
+            MemberSet known,
             Scheduler scheduler) {
         this.cannotJoin = cannotJoin;
         this.members = members;
         this.trusted = trusted;
-        this.unread = unread;
+        this.vanish = vanish;
+        this.known = known;
         this.scheduler = scheduler;
-        unread.incrementAndGet();
+        known.unread().incrementAndGet();
     }
 
     @Override
     public void handle(Change<Secret> change) {
         if (change instanceof Change.Synced) {
-            unread.decrementAndGet();
+            known.unread().decrementAndGet();
+        } else if (change instanceof Change.OfObject<Secret> about && isRetired(about.object())) {
+            next(about.object().name(), () -> members.leave(about.object().name()));
         } else if (change instanceof Change.Deleted<Secret> deleted) {
-            next(deleted.object().name(), () -> members.leave(deleted.object().name()));
+            next(deleted.object().name(), () -> vanish.accept(deleted.object().name()));
         } else if (change instanceof Change.OfObject<Secret> about) {
             String kubeconfig = kubeconfigOf(about.object());
+            known.fromSecrets().add(about.object().name());
             if (!(change instanceof Change.Updated<Secret> update
+                    && !isRetired(update.previous())
                     && kubeconfigOf(update.previous()).equals(kubeconfig))) {
                 // It belongs from now on, however long its credential plugin takes.
                 cannotJoin.accept(about.object().name(), "it is joining");
@@ -68,6 +78,10 @@ final class MemberSecrets implements Handler<Secret> {
                                         Base64.getDecoder().decode(kubeconfig), trusted))));
             }
         }
+    }
+
+    private static boolean isRetired(Snapshot<Secret> secret) {
+        return "true".equalsIgnoreCase(secret.annotations().get(RETIRED));
     }
 
     private static String kubeconfigOf(Snapshot<Secret> secret) {

@@ -4,6 +4,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.controller.internal.deletion.OwnerLease;
 import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.SiteSpec;
@@ -79,9 +80,9 @@ public final class InMemoryCluster implements AutoCloseable {
             new MemoryServer(kinds, Clock.SYSTEM, new SplittableRandom(), new MemoryServer.Listener() {
                 @Override
                 public void wrote(String verb, MemoryObjects.Address at) {
-                    boolean witness = at.kind().kind().equals("ControllerRevision")
-                            && at.key().name().startsWith("watchkeeper-");
-                    if (!witness && !at.kind().kind().equals("Event")) {
+                    boolean evidence = at.kind().kind().equals("Lease")
+                            && OwnerLease.isNamed(at.key().name());
+                    if (!evidence && !at.kind().kind().equals("Event")) {
                         writes.add(new Write(verb, at.kind().kind(), at.key(), at.subresource()));
                     }
                 }

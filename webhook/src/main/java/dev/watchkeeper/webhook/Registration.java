@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.client.internal.Evidence;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.internal.Manifests;
@@ -291,10 +292,8 @@ final class Registration implements Scheduler.Step {
         } else {
             deletions.pass(
                     "removed " + String.join(", ", unknown) + " from " + kind.name() + " " + wanted().name(),
-                    "no replica serves them",
-                    () -> clock.since(unservedSince.computeIfAbsent(kind, unused -> clock.nanos()))
-                                    .compareTo(PATIENCE)
-                            > 0,
+                    new Evidence.Unserved(
+                            clock.since(unservedSince.computeIfAbsent(kind, unused -> clock.nanos())), PATIENCE),
                     () -> {
                         hooks.removeIf(hook -> unknown.contains(nameOf(hook)));
                         return annotations.remove(UNSERVED) != null;
@@ -368,8 +367,7 @@ final class Registration implements Scheduler.Step {
             next.withObject("/spec").putObject("conversion").put("strategy", "None");
             deletions.pass(
                     "stopped serving all but the stored version of " + name,
-                    "their conversion has been uninstalled",
-                    () -> true,
+                    new Evidence.Uninstalled(isOurs(live), "their conversion has been uninstalled"),
                     () -> {
                         write(live, next);
                         return true;
@@ -383,8 +381,7 @@ final class Registration implements Scheduler.Step {
             read(kind, wanted().name())
                     .ifPresent(found -> deletions.pass(
                             "deleted " + kind.name() + " " + wanted().name(),
-                            "they were unregistered",
-                            () -> isOurs(found) && !isDeployed(found),
+                            new Evidence.Uninstalled(isOurs(found) && !isDeployed(found), "they were unregistered"),
                             () -> client.delete(untyped(found))));
         }
     }

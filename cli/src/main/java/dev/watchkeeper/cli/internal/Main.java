@@ -32,6 +32,7 @@ import picocli.CommandLine.Command;
             DoctorCommand.class,
             ExplainCommand.class,
             RetryCommand.class,
+            SweepCommand.class,
             RecordCommand.class,
             HistoryCommand.class,
             FleetCommand.class,

@@ -223,6 +223,18 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
         }
     }
 
+    /** Decodes an earlier state that fit the class, with today's metadata, and with today's status if that fits. */
+    public static <T extends HasMetadata> T decodeAsBefore(
+            JsonCodec classes, Kind<T> kind, Key key, byte[] now, byte[] earlier) {
+        var today = (ObjectNode) Json.tree(now);
+        ObjectNode before = ((ObjectNode) Json.tree(earlier)).set("metadata", today.path("metadata"));
+        try {
+            return decode(classes, kind, key, Json.bytes(before.deepCopy().setAll(today.retain("status"))));
+        } catch (DecodeException inTheStatus) {
+            return decode(classes, kind, key, Json.bytes(before));
+        }
+    }
+
     /** Decodes the fields that fit the class, or failing that the metadata alone. */
     public static <T extends HasMetadata> T decodeWhatFits(JsonCodec classes, Kind<T> kind, byte[] json) {
         return classes.decodeWhatFits(json, kind.type()).orElseGet(() -> {

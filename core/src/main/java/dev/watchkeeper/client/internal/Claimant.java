@@ -2,6 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.cache.Snapshot;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -11,6 +12,7 @@ import java.util.function.Supplier;
  * @param site a member's name, or {@link #HOME}
  * @param homeId tells the owner's cluster from others; it may make a request
  * @param isSite whether a name is still that of a member
+ * @param hasMade whether this process knows the object of that name and UID as a child of the owner
  */
 public record Claimant(
         Snapshot<?> owner,
@@ -18,7 +20,8 @@ public record Claimant(
         Set<String> formerManagers,
         String site,
         Supplier<String> homeId,
-        Predicate<String> isSite) {
+        Predicate<String> isSite,
+        BiPredicate<Target.Id, String> hasMade) {
     /** No member can have this name. */
     public static final String HOME = ".";
 
@@ -26,7 +29,7 @@ public record Claimant(
         return site.equals(HOME);
     }
 
-    boolean wasNamed(String manager) {
+    public boolean wasNamed(String manager) {
         return manager.equals(controller) || formerManagers.contains(manager);
     }
 

@@ -148,17 +148,6 @@ public final class Clients {
             return reader.read(new Target<>(kind, server.discovery().resolve(kind), key));
         }
 
-        /** Asks the server for the objects of a namespace that no cache covers. */
-        public List<Observed> list(Kind<?> kind, String namespace) {
-            return requests.list(
-                    kind,
-                    Request.get(server.discovery().resolve(kind).path(namespace)),
-                    object ->
-                            namespace.isEmpty() || namespace.equals(object.key().namespace()),
-                    true,
-                    Observed::live);
-        }
-
         private LiveClient client(boolean setsOwner, boolean dryRun) {
             String manager = scope.we().controller();
             Snapshot<?> object = scope.we().owner();
@@ -177,6 +166,7 @@ public final class Clients {
             writer = dryRun
                     ? writer
                     : new TakeOverWriter(scope.we().formerManagers(), manager, scope.we()::isOwner, writer);
+            writer = dryRun ? writer : new MarkCheckWriter(scope, new HttpWriter(requests, manager, true), writer);
             writer = new OwningWriter(scope, setsOwner, ownerCheck, server.discovery(), writer);
             writer = dryRun ? writer : new RetiredVersionWriter(reader, writer);
             writer = new PreconditionWriter(scope.caches(), reader, write -> true, writer);
@@ -231,10 +221,7 @@ public final class Clients {
                                 write.target().kind(),
                                 result.metadata().key().namespace(),
                                 result.metadata().labels())
-                        && Ownership.of(
-                                        scope.we(),
-                                        write.target().kind(),
-                                        Observed.live(result.json().get(), result.metadata()))
+                        && Ownership.of(scope.we(), write.target().kind(), result.observed())
                                 .isOurs()) {
                     scope.onUnwatchedChild().accept(write.target());
                 }

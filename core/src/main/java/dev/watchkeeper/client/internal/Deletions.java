@@ -5,7 +5,6 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Text;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,21 +25,15 @@ public record Deletions(String actor, Permit permit, Consumer<String> story, Log
         boolean run() throws E;
     }
 
-    /**
-     * Says whether the deed was done.
-     *
-     * @param deed such as {@code pruned Secret shop/web}
-     * @param evidence says whether the reason still holds, and throws a {@link Refusal} to wait if it cannot tell
-     */
-    public <E extends Exception> boolean pass(String deed, String reason, BooleanSupplier evidence, Effect<E> effect)
-            throws E {
-        if (!evidence.getAsBoolean()) {
+    /** Says whether the deed was done. It is given as the log will tell it, such as {@code pruned Secret shop/web}. */
+    public <E extends Exception> boolean pass(String deed, Evidence evidence, Effect<E> effect) throws E {
+        if (!evidence.holds()) {
             return false;
         }
         permit.require();
         boolean done = effect.run();
         if (done) {
-            String line = Text.line(deed + ", as " + reason, 1000);
+            String line = Text.line(deed + ", as " + evidence.reason(), 1000);
             log.info("{} {}", actor, line);
             story.accept(line);
         }

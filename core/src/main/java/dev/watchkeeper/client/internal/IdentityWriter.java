@@ -1,6 +1,5 @@
 package dev.watchkeeper.client.internal;
 
-import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
 
@@ -40,13 +39,10 @@ record IdentityWriter(WriteScope scope, RequestLog log, Scheduler scheduler, Wri
         for (int attempt = 1; ; attempt++) {
             var name = new StringBuilder(prefix.substring(0, Math.min(prefix.length(), LONGEST_PREFIX)));
             scheduler.random().ints(SUFFIX, 0, ALPHABET.length()).forEach(i -> name.append(ALPHABET.charAt(i)));
-            Target<?> old = write.target();
-            Target<?> named =
-                    new Target<>(old.kind(), old.resource(), new Key(old.key().namespace(), name.toString()));
+            Write named = write.renamed(name.toString());
             try {
-                log.keep(named.id());
-                return next.write(write.aimedAt(named)
-                        .editing("", body -> body.withObject("/metadata").put("name", name.toString())));
+                log.keep(named.target().id());
+                return next.write(named);
             } catch (ApiException e) {
                 if (!e.reason().equals("AlreadyExists") || attempt == NAME_ATTEMPTS) {
                     throw e;

@@ -36,6 +36,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -73,20 +74,43 @@ public final class LiveClient implements Client {
 
     @Override
     public <R extends HasMetadata> Optional<R> fetch(Kind<R> kind, Key key) {
-        Observed live = requests.get(target(kind, discovery.resolve(kind), key));
+        Observed live = read(kind, key);
         return live.exists() ? Optional.of(Codec.decode(classes, kind, key, live.json())) : Optional.empty();
+    }
+
+    public Observed read(Kind<?> kind, Key key) {
+        return requests.get(target(kind, discovery.resolve(kind), key));
     }
 
     @Override
     public <R extends HasMetadata> List<R> fetchAll(Kind<R> kind, String namespace, Selector selector) {
+        return list(
+                kind,
+                namespace,
+                selector,
+                false,
+                (json, metadata) -> Codec.decode(classes, kind, metadata.key(), json));
+    }
+
+    /** With their {@code managedFields}. */
+    public List<Observed> list(Kind<?> kind, String namespace, Selector selector) {
+        return list(kind, namespace, selector, true, Observed::live);
+    }
+
+    private <V> List<V> list(
+            Kind<?> kind,
+            String namespace,
+            Selector selector,
+            boolean keepManagedFields,
+            BiFunction<byte[], Metadata, V> convert) {
         NamespaceChoice.requireNameOrAll(namespace);
         return requests.list(
                 kind,
                 Request.get(discovery.resolve(kind).path(namespace)).with("labelSelector", selector),
                 object -> (namespace.isEmpty() || namespace.equals(object.key().namespace()))
                         && selector.matches(object.labels()),
-                false,
-                (json, metadata) -> Codec.decode(classes, kind, metadata.key(), json));
+                keepManagedFields,
+                convert);
     }
 
     @Override
@@ -97,6 +121,30 @@ public final class LiveClient implements Client {
     public <R extends HasMetadata> R apply(R desired, UnaryOperator<Write> options) {
         Target<R> target = target(desired);
         return decode(target, writer.write(options.apply(applying(target, desired))));
+    }
+
+    /** Equal for applies that want the same. */
+    public String fingerprint(HasMetadata desired, UnaryOperator<Write> options) {
+        return options.apply(applying(target(desired), desired)).fingerprint();
+    }
+
+    /**
+     * A dry run of an apply that creates. It goes by another name, as the server shows no result for one that is taken.
+     */
+    public Rehearsal rehearse(HasMetadata desired, UnaryOperator<Write> options, Observed old, String manager) {
+        String name = old.metadata().key().name();
+        String suffix = Integer.toString(Math.floorMod(old.metadata().uid().hashCode(), 90_000) + 10_000);
+        Write write = options.apply(applying(target(desired), desired))
+                .only(null, null)
+                .renamed(name.substring(0, Math.max(1, name.length() - suffix.length())) + suffix);
+        return new Rehearsal(old, Json.tree(dryRun().writer.write(write).json().get()), manager);
+    }
+
+    /** Makes the reconciled object the owner of a child that has none, and changes nothing else in it. */
+    public Written takeBack(Target<?> child, Observed state) {
+        return writer.write(patching(child, state.metadata().uid(), Json.object())
+                .basedOn(state)
+                .adopting());
     }
 
     @Override
@@ -170,9 +218,12 @@ public final class LiveClient implements Client {
 
     @Override
     public <R extends HasMetadata> R create(R object) {
-        Target<R> target = target(object);
+        return decode(target(object), createRaw(object));
+    }
+
+    public Written createRaw(HasMetadata object) {
         byte[] json = classes.encode(object);
-        return decode(target, writer.write(new Write(Write.Verb.CREATE, target, () -> Bodies.forCreate(json))));
+        return writer.write(new Write(Write.Verb.CREATE, target(object), () -> Bodies.forCreate(json)));
     }
 
     @Override

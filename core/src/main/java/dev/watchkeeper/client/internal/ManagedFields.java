@@ -1,5 +1,6 @@
 package dev.watchkeeper.client.internal;
 
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -46,11 +47,39 @@ record ManagedFields(JsonNode entries) {
                 && entry.path("subresource").asString("").equals(subresource);
     }
 
-    /** Whether one of these managers has written the object itself. */
-    boolean hasEntryOf(Predicate<String> managers) {
-        return entries.valueStream()
-                .anyMatch(entry -> !entry.has("subresource")
-                        && managers.test(entry.path("manager").asString("")));
+    /**
+     * Whether one of these managers has applied the object, and nobody else holds a part of it, as its maker would.
+     * Others may have annotated it, held it by a finalizer, and written its subresources.
+     */
+    boolean areAllAppliedBy(Predicate<String> managers) {
+        Predicate<JsonNode> ours = entry -> managers.test(entry.path("manager").asString(""));
+        List<JsonNode> substantial = entries.valueStream()
+                .filter(entry ->
+                        !entry.has("subresource") && (!entry.has("fieldsV1") || isSubstantial(entry.path("fieldsV1"))))
+                .toList();
+        return substantial.stream().allMatch(ours)
+                && substantial.stream()
+                        .anyMatch(entry -> entry.path("operation").asString("").equals("Apply")
+                                && !Set.of("f:metadata")
+                                        .containsAll(entry.path("fieldsV1").propertyNames()));
+    }
+
+    private static boolean isSubstantial(JsonNode fields) {
+        return !Set.of("f:metadata", STATUS).containsAll(fields.propertyNames())
+                || !Set.of("f:annotations", "f:finalizers")
+                        .containsAll(fields.path("f:metadata").propertyNames());
+    }
+
+    /** What a manager holds of the object itself, however it wrote that. */
+    ObjectNode heldBy(String manager) {
+        ObjectNode held = Json.object();
+        entries.valueStream()
+                .filter(entry -> !entry.has("subresource")
+                        && entry.path("manager").asString("").equals(manager))
+                .forEach(entry -> entry.path("fieldsV1")
+                        .forEachEntry((name, set) ->
+                                union(held, name.equals("f:stringData") ? "f:data" : name, set.deepCopy())));
+        return held;
     }
 
     /** Who holds the reference to an owner, or without one the owner's label, and whether by an apply. */

@@ -2,11 +2,13 @@ package dev.watchkeeper.client.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Refusal;
 import java.time.Duration;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -49,6 +51,10 @@ public final class OwnerCheck {
         this.owner = owner;
         this.reader = reader;
         this.clock = clock;
+    }
+
+    Key key() {
+        return owner.key();
     }
 
     State cached() {
@@ -104,7 +110,12 @@ public final class OwnerCheck {
         Deadline known = unreplacedUntil;
         if (known == null || known.hasPassed()) {
             Observed live = reader.get();
-            if (live != null && live.exists() && !live.hasUid(owner.uid())) {
+            if (live == null) {
+                throw new Refusal.Thrown(
+                        Refusal.Reason.NOT_CURRENT,
+                        owner.key() + " may not be read, so it is not known whether it has a successor");
+            }
+            if (live.exists() && !live.hasUid(owner.uid())) {
                 return false;
             }
             unreplacedUntil = Deadline.after(clock, REUSE);

@@ -11,6 +11,7 @@ import java.util.TreeSet;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -26,6 +27,9 @@ import tools.jackson.databind.node.ObjectNode;
 public record OwnerMark(String controller, String home, Set<String> sites, String child) {
     /** Holds the owner's UID. */
     public static final String LABEL = "watchkeeper.dev/owner-uid";
+
+    /** The label's value on a child that may have been orphaned. It is no owner's to delete, and is still reported. */
+    public static final String SPARED = "spared";
 
     /** Holds the owner's {@link Target.Id}. */
     static final String OWNER = "watchkeeper.dev/owner";
@@ -56,11 +60,24 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
                 .put(OWNER, Target.Id.of(owner.kind(), owner.key()).toString());
     }
 
-    /** Whether a controller made the object, as far as its mark tells. */
-    public static boolean isBy(Map<String, String> annotations, String controller, Supplier<String> homeId) {
+    /** The other names of its cluster under which we still hold the child. */
+    Set<String> otherSites(Claimant we) {
+        return sites.stream()
+                .filter(site -> !site.equals(we.site())
+                        && (site.equals(Claimant.HOME) || we.isSite().test(site)))
+                .collect(Collectors.toSet());
+    }
+
+    /** The same for an object that may have no mark. */
+    public static Set<String> otherSites(Claimant we, Observed child) {
+        OwnerMark mark = among(child.annotations());
+        return mark == null ? Set.of() : mark.otherSites(we);
+    }
+
+    /** Whether the object's owner is in this cluster, as far as its mark tells. */
+    public static boolean isFrom(Map<String, String> annotations, Supplier<String> homeId) {
         OwnerMark mark = among(annotations);
-        return mark == null
-                || (mark.controller.equals(controller) && (mark.home.isEmpty() || mark.home.equals(homeId.get())));
+        return mark == null || mark.home.isEmpty() || mark.home.equals(homeId.get());
     }
 
     public static boolean names(Map<String, String> annotations, String site) {

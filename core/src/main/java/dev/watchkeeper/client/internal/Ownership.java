@@ -8,84 +8,82 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.transport.Kind;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Whose an object is. Applies, triggers, {@code related}, pruning and cleanups all ask here.
- *
- * @param owner what controls it, if anything does
- * @param rival another controller or field manager that holds it; empty if there is none
- * @param otherSites the other names of its cluster under which we hold it
- */
-public record Ownership(Verdict verdict, Target.@Nullable Id owner, String rival, Set<String> otherSites) {
-    public enum Verdict {
-        OURS,
-        /** This controller made it for an earlier object of the owner's name, as before a restore. */
-        PREDECESSORS,
-        /** Another controller made it for the same owner. */
-        SIBLINGS,
-        /** Another object controls it, perhaps one of the owner's name in another cluster. */
-        ANOTHERS,
-        /** Nothing controls it, and this controller has written it. */
-        ORPHANED,
-        NOBODYS,
-        /** It is the owner's and has no mark, and a cache does not keep who made it. A live state tells. */
-        UNKNOWN
-    }
+/** Whose an object is. Applies, triggers, {@code related}, replacements, pruning and cleanups all ask here. */
+public enum Ownership {
+    /** This controller made it for this owner, or was told to adopt it. */
+    OURS,
+    /** This controller made it for an earlier object of the owner's name, as before a restore. */
+    PREDECESSORS,
+    /** It is ours, and another name of its cluster or another controller holds it too. It goes only with its owner. */
+    SHARED,
+    /** Another controller made it for the same owner. */
+    SIBLINGS,
+    /** Another object controls it, perhaps one of the owner's name in another cluster. */
+    ANOTHERS,
+    /** This controller made it, and nothing controls it now. */
+    ORPHANED,
+    NOBODYS,
+    /** It is the owner's and has no mark, and a cache does not keep who made it. A live state tells. */
+    UNKNOWN;
 
     public static Ownership of(Claimant we, Kind<?> kind, Observed object) {
         Metadata metadata = object.metadata();
-        Snapshot<?> self = we.owner();
-        Map<String, String> annotations = object.annotations();
-        OwnerMark mark = OwnerMark.among(annotations);
+        OwnerMark mark = OwnerMark.among(object.annotations());
         Owner reference = controllerOf(metadata);
-        Target.Id owner =
-                reference != null ? named(reference, self, metadata) : markedOwner(kind, metadata, annotations);
+        Target.Id owner = ownerOf(we, kind, object);
         String uid = reference != null ? reference.uid() : metadata.labels().getOrDefault(OwnerMark.LABEL, "");
-        boolean same = owner != null && uid.equals(self.uid());
-        if (metadata.uid().equals(self.uid())
+        boolean same = uid.equals(we.owner().uid());
+        if (metadata.uid().equals(we.owner().uid())
                 || (owner != null && !same && !isPredecessor(we, owner, reference == null ? mark : null))) {
-            return new Ownership(Verdict.ANOTHERS, owner, "", Set.of());
+            return ANOTHERS;
         }
-        boolean copy = mark != null
-                && !mark.child().equals(Target.Id.of(kind, metadata.key()).toString());
-        if (owner == null || copy) {
-            boolean written = (mark != null && !copy && we.wasNamed(mark.controller()))
-                    || requireNonNullElse(object.managedFields(), ManagedFields.NONE)
-                            .hasEntryOf(we::wasNamed);
-            return new Ownership(written ? Verdict.ORPHANED : Verdict.NOBODYS, owner, "", Set.of());
+        Target.Id id = Target.Id.of(kind, metadata.key());
+        if (mark != null && !mark.child().equals(id.toString())) {
+            return NOBODYS;
         }
-        Verdict verdict = same ? Verdict.OURS : Verdict.PREDECESSORS;
+
+        if (owner == null) {
+            boolean made = mark != null
+                    ? we.wasNamed(mark.controller())
+                    : we.hasMade().test(id, metadata.uid()) || fieldsOf(object).areAllAppliedBy(we::wasNamed);
+            return made ? ORPHANED : NOBODYS;
+        }
+        Ownership ours = same ? OURS : PREDECESSORS;
         if (mark == null) {
-            return byFieldManagers(we, object, verdict, owner, reference);
+            return byFieldManagers(we, object, ours);
         }
-        return we.wasNamed(mark.controller())
-                ? new Ownership(
-                        verdict,
-                        owner,
-                        "",
-                        mark.sites().stream()
-                                .filter(site -> !site.equals(we.site())
-                                        && (site.equals(Claimant.HOME)
-                                                || we.isSite().test(site)))
-                                .collect(Collectors.toSet()))
-                : new Ownership(Verdict.SIBLINGS, owner, mark.controller(), Set.of());
+        return !we.wasNamed(mark.controller()) ? SIBLINGS : mark.otherSites(we).isEmpty() ? ours : SHARED;
     }
 
-    /**
-     * The owner that a child elsewhere names. A copy names none, and neither does an object that a reference controls.
-     */
+    /** What controls an object, by a reference or by our label; null if nothing does. */
+    public static Target.@Nullable Id ownerOf(Claimant we, Kind<?> kind, Observed object) {
+        Owner reference = controllerOf(object.metadata());
+        if (reference != null) {
+            return named(reference, we.owner(), object.metadata());
+        }
+        return OwnerMark.SPARED.equals(object.metadata().labels().get(OwnerMark.LABEL))
+                ? null
+                : markedOwner(kind, object.metadata(), object.annotations());
+    }
+
+    /** For a message: the controller that made one of the {@link #SIBLINGS}. */
+    static String makerOf(Observed object) {
+        OwnerMark mark = OwnerMark.among(object.annotations());
+        return mark != null
+                ? mark.controller()
+                : holders(object).keySet().stream().findFirst().orElse("");
+    }
+
+    /** The owner that a child elsewhere names. A copy names none. */
     public static Target.@Nullable Id markedOwner(Kind<?> kind, Metadata object, Map<String, String> annotations) {
         OwnerMark mark = OwnerMark.among(annotations);
-        String[] parts = annotations.getOrDefault(OwnerMark.OWNER, "").split("/", -1);
-        return parts.length == 4
-                        && object.labels().containsKey(OwnerMark.LABEL)
+        return object.labels().containsKey(OwnerMark.LABEL)
                         && (mark == null
                                 || mark.child()
                                         .equals(Target.Id.of(kind, object.key()).toString()))
-                ? new Target.Id(parts[0], parts[1], new Key(parts[2], parts[3]))
+                ? Target.Id.parse(annotations.getOrDefault(OwnerMark.OWNER, ""))
                 : null;
     }
 
@@ -112,30 +110,42 @@ public record Ownership(Verdict verdict, Target.@Nullable Id owner, String rival
     }
 
     /**
-     * Without a mark, the maker is whoever holds the field that names the owner. A label that a stranger has set
-     * without an apply is no sign of a rival: a restore from a backup leaves it so.
+     * Without a mark, the maker is whoever holds the field that names the owner. Any controller sets references. Only
+     * this runtime sets the label, so a stranger holds that without an apply only by having restored the object.
      */
-    private static Ownership byFieldManagers(
-            Claimant we, Observed object, Verdict verdict, Target.Id owner, @Nullable Owner reference) {
-        Map<String, Boolean> holders = requireNonNullElse(object.managedFields(), ManagedFields.NONE)
-                .holders(reference == null ? null : reference.uid());
-        boolean ours = holders.keySet().removeIf(we::wasNamed);
-        String applier =
-                holders.keySet().stream().filter(holders::get).findFirst().orElse("");
-        if (ours || !applier.isEmpty()) {
-            return new Ownership(ours ? verdict : Verdict.SIBLINGS, owner, applier, Set.of());
+    private static Ownership byFieldManagers(Claimant we, Observed object, Ownership ours) {
+        Map<String, Boolean> others = holders(object);
+        boolean held = others.keySet().removeIf(we::wasNamed);
+        if (others.containsValue(true)) {
+            return held ? SHARED : SIBLINGS;
         }
-        String updater =
-                reference == null ? "" : holders.keySet().stream().findFirst().orElse("");
-        return new Ownership(object.isLive() ? verdict : Verdict.UNKNOWN, owner, updater, Set.of());
+        if (held || !object.isLive()) {
+            return held ? ours : UNKNOWN;
+        }
+        return controllerOf(object.metadata()) == null ? ours : others.isEmpty() ? NOBODYS : SIBLINGS;
     }
 
+    private static Map<String, Boolean> holders(Observed object) {
+        Owner reference = controllerOf(object.metadata());
+        return fieldsOf(object).holders(reference == null ? null : reference.uid());
+    }
+
+    private static ManagedFields fieldsOf(Observed object) {
+        return requireNonNullElse(object.managedFields(), ManagedFields.NONE);
+    }
+
+    /** Whether it may be written, and goes with its owner. */
     public boolean isOurs() {
-        return verdict == Verdict.OURS || verdict == Verdict.PREDECESSORS;
+        return isOursAlone() || this == SHARED;
+    }
+
+    /** Whether it may be pruned or replaced. */
+    public boolean isOursAlone() {
+        return this == OURS || this == PREDECESSORS;
     }
 
     /** Whether it is ours as far as a cache can tell. */
     public boolean mayBeOurs() {
-        return isOurs() || verdict == Verdict.UNKNOWN;
+        return isOurs() || this == UNKNOWN;
     }
 }

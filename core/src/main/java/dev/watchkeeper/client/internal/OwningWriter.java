@@ -6,6 +6,7 @@ import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Discovery;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -33,6 +34,9 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
         if (scope.we().isOwner(target) || (child != null && child.hasUid(owner().uid()))) {
             return check.wrote(next.write(write));
         }
+        if (write.verb() == Write.Verb.PATCH && write.adopts()) {
+            return next.write(claimed(write, Set.of(), true));
+        }
         if ((write.verb() != Write.Verb.APPLY && write.verb() != Write.Verb.CREATE)
                 || !write.subresource().isEmpty()
                 || !target.resource().listable()) {
@@ -48,46 +52,61 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
         if (owning
                 && isReferenced(child)
                 && scope.memory().hasLeft(target, child.metadata())
+                && scope.memory().hasMade(target.id(), child.metadata().uid())
                 && !child.metadata().labels().containsKey(OwnerMark.LABEL)) {
-            return next.write(claimed(write, Set.of()));
+            return next.write(claimed(write, Set.of(), false));
         }
         return judged(write, child, Ownership.of(scope.we(), target.kind(), child));
     }
 
     private Written judged(Write write, Observed child, Ownership whose) {
         Optional<JsonNode> byHand = reference(write.body());
-        // A reference that does not control may stand beside another's that does.
-        boolean claims = byHand.map(reference -> reference.path("controller").asBoolean(false))
-                .orElse(owning);
-        boolean referenced = isReferenced(child) && Ownership.controllerOf(child.metadata()) == null;
-        boolean refused = switch (whose.verdict()) {
+        boolean claims = claims(write);
+        boolean refused = switch (whose) {
             case ANOTHERS -> claims || wouldDropOwner(child, write);
             case SIBLINGS, UNKNOWN -> claims;
-            case NOBODYS -> claims && !referenced && !write.adopts();
+            case NOBODYS -> claims && !write.adopts();
             case PREDECESSORS -> !owning && byHand.isEmpty() && wouldDropOwner(child, write);
-            case OURS, ORPHANED -> false;
+            case OURS, SHARED, ORPHANED -> false;
         };
-        if (refused) {
-            throw child.isLive()
-                    ? new ApiException(409, "AlreadyOwned", write.target() + whyNot(whose), Duration.ZERO)
-                    : new NeedsLiveState();
+        if (refused && !child.isLive()) {
+            throw new NeedsLiveState();
+        } else if (refused) {
+            scope.onObstacle().accept(write.target(), child.metadata().resourceVersion());
+            throw new ApiException(409, "AlreadyOwned", write.target() + whyNot(write, child, whose), Duration.ZERO);
         }
-        boolean ours = whose.verdict() == Ownership.Verdict.OURS || isReferenced(child);
-        if (!owning && (ours || byHand.isEmpty())) {
+
+        boolean attached = isReferenced(child)
+                || (whose.isOurs()
+                        && owner().uid().equals(child.metadata().labels().get(OwnerMark.LABEL)));
+        if (!owning && (attached || byHand.isEmpty())) {
             return next.write(write);
         }
-        return ours ? next.write(claimed(write, whose.otherSites())) : adopt(write, child, whose);
+        return attached
+                ? next.write(claimed(write, otherSites(child, whose), claims && whose == Ownership.NOBODYS))
+                : adopt(write, child, whose);
     }
 
-    private String whyNot(Ownership whose) {
-        Target.Id other = whose.owner();
+    /** A reference that does not control may stand beside another's that does. */
+    private boolean claims(Write write) {
+        return reference(write.body())
+                .map(reference -> reference.path("controller").asBoolean(false))
+                .orElse(owning);
+    }
+
+    private Set<String> otherSites(Observed child, Ownership whose) {
+        return whose == Ownership.SHARED ? OwnerMark.otherSites(scope.we(), child) : Set.of();
+    }
+
+    private String whyNot(Write write, Observed child, Ownership whose) {
+        Target.Id other = Ownership.ownerOf(scope.we(), write.target().kind(), child);
         String cannot = ", so " + owner().kind().name() + " " + owner().name() + " cannot have it";
-        if (whose.verdict() == Ownership.Verdict.SIBLINGS) {
-            return " was made by the controller " + whose.rival() + ", so "
-                    + scope.we().controller() + " cannot have it. If it replaces that one, declare formerManagers(\""
-                    + whose.rival() + "\")";
+        if (whose == Ownership.SIBLINGS) {
+            String maker = Text.line(Ownership.makerOf(child), 200);
+            return " was made by the controller " + maker + ", so " + scope.we().controller()
+                    + " cannot have it. If it replaces that one, declare formerManagers(\"" + maker + "\")";
         }
-        if (other == null || whose.verdict() == Ownership.Verdict.NOBODYS) {
+        if (other == null || whose == Ownership.NOBODYS) {
             return " exists, and this controller did not make it" + cannot
                     + ". Rename or delete it, or apply it with Apply.adopting()";
         }
@@ -106,13 +125,15 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
         if (state == OwnerCheck.State.COLLECTING || state == OwnerCheck.State.GONE) {
             throw going(write);
         }
-        return next.write(claimed(write, Set.of()));
+        return next.write(claimed(write, Set.of(), true));
     }
 
     /** The child was read before its owner is, so one that the collector has just orphaned is never taken back. */
     private Written adopt(Write write, Observed child, Ownership whose) {
         OwnerCheck.State state = check.cached() == OwnerCheck.State.ALIVE ? check.now() : check.cached();
-        if (state == OwnerCheck.State.GONE || (state != OwnerCheck.State.ALIVE && whose.owner() != null)) {
+        if (state == OwnerCheck.State.GONE
+                || (state != OwnerCheck.State.ALIVE
+                        && Ownership.ownerOf(scope.we(), write.target().kind(), child) != null)) {
             throw going(write);
         }
         if (state != OwnerCheck.State.ALIVE) {
@@ -120,13 +141,13 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
             String mark = child.annotations().get(OwnerMark.MARK);
             return next.write(write.editing("-owner", body -> {
                 removeReference(body, owner().uid());
-                if (mark != null && whose.verdict() == Ownership.Verdict.ORPHANED) {
+                if (mark != null && whose == Ownership.ORPHANED) {
                     body.withObject("/metadata/annotations").put(OwnerMark.MARK, mark);
                 }
             }));
         }
         Owner predecessor = Ownership.controllerOf(child.metadata());
-        if (predecessor != null && whose.verdict() != Ownership.Verdict.ANOTHERS) {
+        if (predecessor != null && (whose.isOurs() || claims(write))) {
             // An apply cannot remove a reference that a create or another manager has set.
             var patch = Json.object();
             patch.putObject("metadata").set("ownerReferences", child.tree().at("/metadata/ownerReferences"));
@@ -136,7 +157,7 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
                     .only(child.metadata().uid(), child.metadata().resourceVersion()));
             throw new NeedsLiveState();
         }
-        return next.write(claimed(write, whose.otherSites()));
+        return next.write(claimed(write, otherSites(child, whose), claims(write)));
     }
 
     private void requireSameNamespace(Target<?> target) {
@@ -170,17 +191,17 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
 
     /**
      * Names the owner, and keeps what our other sites need of the child. A child beside its owner gets a mark only as
-     * it is made, since a new annotation raises a Deployment's generation.
+     * it is {@code taken}, by its creation or adoption, since a new annotation raises a Deployment's generation.
      */
-    private Write claimed(Write write, Set<String> otherSites) {
+    private Write claimed(Write write, Set<String> otherSites, boolean taken) {
         Claimant we = scope.we();
         Observed child = write.observed();
-        boolean exists = child != null && child.exists();
+
         boolean elsewhere = owning && scope.elsewhere().test(write.target());
         boolean labelled = elsewhere || !otherSites.isEmpty();
         Set<String> sites = new TreeSet<>(otherSites);
         sites.add(we.site());
-        return write.editing(labelled ? "+" + sites : "+owner", body -> {
+        return (owning ? write.claiming() : write).editing(labelled ? "+" + sites : "+owner", body -> {
             if (!elsewhere || (otherSites.contains(Claimant.HOME) && isReferenced(requireNonNull(child)))) {
                 addReference(body);
             }
@@ -188,9 +209,7 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
                 OwnerMark.addOwner(body, owner());
             }
             if (owning
-                    && (labelled
-                            || !exists
-                            || requireNonNull(child).annotations().containsKey(OwnerMark.MARK))) {
+                    && (labelled || taken || requireNonNull(child).annotations().containsKey(OwnerMark.MARK))) {
                 String home =
                         sites.equals(Set.of(Claimant.HOME)) ? "" : we.homeId().get();
                 new OwnerMark(we.controller(), home, sites, write.target().id().toString()).addTo(body);

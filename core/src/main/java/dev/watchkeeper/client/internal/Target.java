@@ -15,6 +15,12 @@ public record Target<R extends HasMetadata>(Kind<R> kind, Resource resource, Key
             return new Id(kind.group(), kind.name(), key);
         }
 
+        /** The reverse of {@link #toString}; null for other text. */
+        public static @Nullable Id parse(String text) {
+            String[] parts = text.split("/", -1);
+            return parts.length == 4 ? new Id(parts[0], parts[1], new Key(parts[2], parts[3])) : null;
+        }
+
         /** As marks hold it: {@code GROUP/KIND/NAMESPACE/NAME}. */
         @Override
         public String toString() {

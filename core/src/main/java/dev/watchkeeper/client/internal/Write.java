@@ -2,6 +2,7 @@ package dev.watchkeeper.client.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.transport.internal.http.Request;
 import java.util.HashMap;
 import java.util.List;
@@ -35,6 +36,7 @@ public final class Write {
     private @Nullable Supplier<JsonNode> statusAsRead;
     private boolean keepsRestOfStatus;
     private boolean adopts;
+    private boolean claims;
     private List<String> handedOver = List.of();
     private Runnable guard = () -> {};
 
@@ -58,6 +60,7 @@ public final class Write {
         copy.statusAsRead = statusAsRead;
         copy.keepsRestOfStatus = keepsRestOfStatus;
         copy.adopts = adopts;
+        copy.claims = claims;
         copy.handedOver = handedOver;
         copy.guard = guard;
         change.accept(copy);
@@ -72,8 +75,12 @@ public final class Write {
         return target;
     }
 
-    Write aimedAt(Target<?> other) {
-        return with(copy -> copy.target = other);
+    /** The same write for an object of another name. */
+    Write renamed(String name) {
+        var other = new Target<>(
+                target.kind(), target.resource(), new Key(target.key().namespace(), name));
+        return editing("", body -> body.withObject("/metadata").put("name", name))
+                .with(copy -> copy.target = other);
     }
 
     JsonNode body() {
@@ -141,6 +148,15 @@ public final class Write {
 
     public Write adopting() {
         return with(copy -> copy.adopts = true);
+    }
+
+    /** Whether it names the reconciled object as the owner. */
+    boolean claims() {
+        return claims;
+    }
+
+    Write claiming() {
+        return with(copy -> copy.claims = true);
     }
 
     /** JSON pointers to the fields that someone else is to decide. */

@@ -51,6 +51,14 @@ public final class WriteMemory {
     /** The version at which each of some children had to be read, and turned out not to be ours alone. By UID. */
     public final Map<String, String> spared = Collections.synchronizedMap(new BoundedMap<>(1024));
 
+    /** The UID of each child, by which it is known once someone has taken the marks off it. */
+    private final Map<Target.Id, String> made = new ConcurrentHashMap<>(4);
+
+    private final Map<Target.Id, Replacements> replacements = new ConcurrentHashMap<>(0);
+
+    /** Whether the server has stored a child without what names its owner. */
+    volatile boolean losesMarks;
+
     /** Fields that were changed: a hash of the place in the high half, and of the value in the low. */
     @GuardedBy("this")
     private long[] changed = NONE;
@@ -100,6 +108,18 @@ public final class WriteMemory {
                 .toList();
     }
 
+    public void noteMade(Target.Id child, String uid) {
+        made.put(child, uid);
+    }
+
+    public boolean hasMade(Target.Id child, String uid) {
+        return uid.equals(made.get(child));
+    }
+
+    public Replacements replacementsOf(Target.Id child) {
+        return replacements.computeIfAbsent(child, unused -> new Replacements());
+    }
+
     boolean hasApplied(Target<?> target) {
         return applied.containsKey(new Place(target.id(), ""));
     }
@@ -114,8 +134,10 @@ public final class WriteMemory {
 
     /** Keeps ever-changing names from piling up. */
     public void trim(RequestLog reconcile) {
-        if (applied.size() > 2 * reconcile.keptCount() + SPARE) {
+        if (Math.max(applied.size(), made.size()) > 2 * reconcile.keptCount() + SPARE) {
             applied.keySet().removeIf(place -> !reconcile.keeps(place.id()));
+            made.keySet().removeIf(child -> !reconcile.keeps(child));
+            replacements.keySet().retainAll(made.keySet());
         }
     }
 }

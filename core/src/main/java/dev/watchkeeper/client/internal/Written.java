@@ -10,4 +10,8 @@ import java.util.function.Supplier;
  * @param json the resulting object, which a skipped apply would rather not inflate
  * @param gone whether the object no longer exists
  */
-public record Written(int code, Supplier<byte[]> json, Metadata metadata, boolean gone) {}
+public record Written(int code, Supplier<byte[]> json, Metadata metadata, boolean gone) {
+    public Observed observed() {
+        return Observed.live(json.get(), metadata);
+    }
+}

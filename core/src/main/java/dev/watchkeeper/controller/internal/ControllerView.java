@@ -4,6 +4,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.deletion.Orphan;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.Site;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
@@ -146,7 +147,7 @@ public final class ControllerView<T extends HasMetadata> {
     }
 
     public List<String> references(Key key) {
-        return parts.references().of(key);
+        return parts.home().references().of(key);
     }
 
     /** The finalizers that hold an object which is being deleted; empty if it is not. */
@@ -161,6 +162,10 @@ public final class ControllerView<T extends HasMetadata> {
 
     public long count(String state) {
         return parts.troubles().count(state);
+    }
+
+    public List<Orphan> orphans() {
+        return parts.sweepers().orphans();
     }
 
     public List<MemberLinks.Absence> absences() {

@@ -6,12 +6,15 @@ import dev.watchkeeper.client.internal.Echoes;
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Source;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
+import dev.watchkeeper.controller.internal.deletion.OwnerLeases;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
-import dev.watchkeeper.controller.internal.deletion.Sweeper;
+import dev.watchkeeper.controller.internal.deletion.Receipts;
+import dev.watchkeeper.controller.internal.deletion.SweepServices;
 import dev.watchkeeper.controller.internal.deletion.Sweepers;
 import dev.watchkeeper.controller.internal.deletion.Tombstones;
+import dev.watchkeeper.controller.internal.deletion.Witnesses;
 import dev.watchkeeper.controller.internal.member.Leftovers;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.MemberSet;
@@ -111,10 +114,13 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 clock.newLock());
         InformerHandle<T> primaries = new InformerHandle<>(services.informers(), spec.watch).filled();
         caches = new CacheSet<>(spec, services.informers(), primaries);
-        var home = new Site<>(Claimant.HOME, spec, services, caches, new Fights(clock), services.clusterId(), members);
         var troubles = new Troubles(services.qualified(spec.name), services.scheduler());
         var references = new References(spec.name, caches, services, queue, troubles);
+        var home = new Site<>(
+                Claimant.HOME, spec, services, caches, references, new Fights(clock), services.clusterId(), members);
         var states = new ObjectStates(queue, troubles, references);
+        var leases = new OwnerLeases<>(spec, caches, services, queue, troubles);
+        var receipts = new Receipts(spec, leases, services.scheduler());
         parts = new ControllerParts<>(
                 home,
                 new MemberLinks<>(home, queue),
@@ -125,13 +131,11 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         : new Tombstones<>(spec.name, spec.onDeleted, primaries, services, queue),
                 new Sweepers<>(
                         spec,
-                        sweep -> new Sweeper<>(sweep, primaries, services, queue, troubles),
                         states::systems,
-                        services.scheduler(),
-                        troubles),
-                new DeletionPolicies(spec.name, troubles),
+                        new SweepServices<>(spec.name, primaries, receipts, services, queue, troubles)),
+                new Witnesses(spec, leases),
+                receipts,
                 new BackgroundWork(spec.name, services.scheduler(), queue),
-                references,
                 stillRunning);
         pollers = spec.objectPolls.stream()
                 .map(poll -> new ObjectPoller<>(poll, parts, queue))
@@ -158,7 +162,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     }
 
     private void observeDeletion(Change.OfObject<T> change) {
-        parts.policies().observe(change);
+        parts.witnesses().observe(change);
         parts.background().observe(change);
     }
 
@@ -179,9 +183,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                     name() + "-leftovers", new Leftovers<>(parts.home(), parts.members()::sites, parts.troubles())));
         }
         parts.sweepers().start();
-        if (!spec.systems.isEmpty()) {
-            helpers.add(scheduler.loop(name() + "-systems", parts.sweepers()));
-        }
+
         pollers.forEach(ObjectPoller::start);
         spec.polls.forEach(poll ->
                 helpers.add(scheduler.loop(name() + "-poll", new Poller(poll, services, queue, parts.troubles()))));
@@ -291,12 +293,16 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         if (claim.takenOverAt().isPresent()) {
             services.scheduler().execute(() -> enqueueShard(claim.shard()));
         }
-        parts.sweepers().all().forEach(Sweeper::sweepSoon);
+        parts.sweepers().sweepSoon();
     }
 
     private void enqueueShard(int shard) {
         if (!closed.get()) {
-            Stream.concat(caches.allKeys(), parts.deletes().keys().stream())
+            Stream.of(
+                            caches.allKeys(),
+                            parts.deletes().keys().stream(),
+                            parts.witnesses().keys())
+                    .flatMap(keys -> keys)
                     .filter(key -> services.shardOf(key) == shard)
                     .forEach(key -> queue.add(key, Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
         }
@@ -357,13 +363,18 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     public void hurry() {
         queue.hurry(key -> true);
         pollers.forEach(ObjectPoller::hurry);
-        parts.sweepers().all().forEach(Sweeper::sweepSoon);
+        parts.sweepers().sweepSoon();
     }
 
     /** Ends a key's backoff. */
     public void retry(Key key) {
         queue.forget(key);
         queue.add(key, new Trigger(Trigger.Type.EXTERNAL, "retry", ""), WorkQueue.Priority.URGENT, Duration.ZERO);
+    }
+
+    /** Removes an outside entry that a sweep has kept. */
+    public void approveRemoval(Sweep.Entry entry) {
+        parts.sweepers().approve(entry);
     }
 
     public ControllerSpec<T> spec() {
@@ -418,7 +429,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         services.ownership().removeListener(this);
         onClose.accept(this);
         parts.members().close();
-        parts.references().close();
+        parts.home().references().close();
         return CompletableFuture.allOf(Stream.concat(
                         Stream.of(caches.close()),
                         services.ownership().held().stream().map(parts.deletes()::lost))

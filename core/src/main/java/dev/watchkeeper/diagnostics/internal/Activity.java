@@ -1,6 +1,7 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
@@ -27,6 +28,7 @@ final class Activity {
 
     final ControllerView<?> controller;
     final Consumer<Key> retry;
+    final Consumer<Sweep.Entry> approveRemoval;
     private final Deque<Sample> samples = new ArrayDeque<>();
     private final Histories histories = new Histories();
     private final Map<Key, Streak> thisSecond = new HashMap<>();
@@ -37,7 +39,8 @@ final class Activity {
 
     private long longestNanos;
 
-    Activity(ControllerView<?> controller, Consumer<Key> retry) {
+    Activity(ControllerView<?> controller, Consumer<Key> retry, Consumer<Sweep.Entry> approveRemoval) {
+        this.approveRemoval = approveRemoval;
         this.retry = retry;
         this.controller = controller;
     }

@@ -80,7 +80,7 @@ public final class Diagnostics implements AutoCloseable {
 
     public void added(RunningController<?> controller) {
         ControllerView<?> view = controller.view();
-        var activity = new Activity(view, controller::retry);
+        var activity = new Activity(view, controller::retry, controller::approveRemoval);
         var series = new ControllerMeters(registry, view.name());
         series.watch(view);
         controller.onRecord(series::record);

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -39,6 +40,7 @@ public final class StatusServer implements AutoCloseable {
             "text/css; charset=utf-8");
     private static final Pattern LOCAL_HOST =
             Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]|0\\.0\\.0\\.0)(:\\d+)?");
+    private static final Set<String> COMMANDS = Set.of("/retry", "/sweep");
     private static final int THREADS = 16;
     private static final int BACKLOG = 1024;
 
@@ -77,7 +79,7 @@ public final class StatusServer implements AutoCloseable {
                 "/",
                 exchange -> Reply.serve(
                         exchange,
-                        exchange.getRequestURI().getPath().equals("/retry") ? "POST" : "GET|HEAD",
+                        COMMANDS.contains(exchange.getRequestURI().getPath()) ? "POST" : "GET|HEAD",
                         executor,
                         () -> replyIfRoom(exchange)));
         http.start();
@@ -125,12 +127,13 @@ public final class StatusServer implements AutoCloseable {
                         ? Reply.metrics(diagnostics)
                         : Reply.text(403, "metrics are served over TLS, on another port");
             case "/readyz" -> readiness();
-            case "/retry" ->
+            case "/retry", "/sweep" ->
                 local && isFromCommand(exchange)
-                        ? retry(Query.of(exchange.getRequestURI().getRawQuery()))
+                        ? command(path, Query.of(exchange.getRequestURI().getRawQuery()))
                         : Reply.text(
                                 403,
-                                "only watchkeeper retry can do that, and only on loopback; use kubectl port-forward");
+                                "only watchkeeper " + path.substring(1)
+                                        + " can do that, and only on loopback; use kubectl port-forward");
             default ->
                 open || local
                         ? page(path, Query.of(exchange.getRequestURI().getRawQuery()))
@@ -159,8 +162,11 @@ public final class StatusServer implements AutoCloseable {
                 && !exchange.getRequestHeaders().containsKey("Origin");
     }
 
-    private Reply retry(Query query) {
-        return Reply.json(new ObjectDocuments(diagnostics, replicas()).retry(query.text("kind"), query.text("name")));
+    private Reply command(String path, Query query) {
+        return Reply.json(
+                path.equals("/retry")
+                        ? new ObjectDocuments(diagnostics, replicas()).retry(query.text("kind"), query.text("name"))
+                        : new SweepDocuments(diagnostics, replicas()).remove(query.text("token")));
     }
 
     private Replicas replicas() {
@@ -184,6 +190,9 @@ public final class StatusServer implements AutoCloseable {
         if (path.equals("/status.json")) {
             return Reply.json(new StatusDocuments(diagnostics, replicas())
                     .status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
+        }
+        if (path.equals("/sweep.json")) {
+            return Reply.json(new SweepDocuments(diagnostics, replicas()).entries());
         }
         if (path.equals("/story.json")) {
             return Reply.json(

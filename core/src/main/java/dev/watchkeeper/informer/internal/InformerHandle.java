@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
@@ -196,13 +197,14 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         return requireNonNullElse(informer().watchesFor(namespace), List.of());
     }
 
-    /** Asks the server whether this very object exists, whatever the selectors. */
-    public boolean existsLive(Key key, String uid) {
-        return registry.options()
-                .servers()
-                .create(spec, key.namespace())
-                .uidsAt(key)
-                .contains(uid);
+    /** Asks the server for the UID of the object at a key, if there is one, whatever the selectors. */
+    public Set<String> uidsLive(Key key) {
+        return registry.options().servers().create(spec, key.namespace()).uidsAt(key);
+    }
+
+    /** The same for all objects of a namespace. */
+    public Set<String> uidsLive(String namespace) {
+        return registry.options().servers().create(spec, namespace).allUids();
     }
 
     @Override

@@ -30,17 +30,27 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 "sweep-braked",
                 0,
                 "braked",
-                "Check that this is the right cluster and outside system; if they really are orphans, raise Sweep.brakeAbove."),
+                "If the owners were deleted by mistake, restore them. " + Remedies.ENTRIES),
+        LEFTOVER_ENTRY(
+                "leftover-entry",
+                0,
+                "keeping entries",
+                "They may be another cluster's, or wait for a restore. " + Remedies.ENTRIES),
         POLL(
                 "failing-poll",
                 1,
                 "failing",
                 "Mend the poll or its outside system. Until then its changes trigger nothing."),
-        NO_WITNESS(
+        NO_EVIDENCE(
                 "missing-permission",
                 0,
                 "refused",
-                "Apply the role that the manager derives. Until then, an owner whose deletion it does not see begin has to wait."),
+                "Apply the role that the manager derives, and let it write Leases there. Until then sweeps and cleanups lack their evidence, and may leave things behind."),
+        STRIPPED(
+                "stripped-mark",
+                0,
+                "in vain",
+                "Have the admission policy keep the annotations that begin with watchkeeper.dev/."),
         OUT_OF_SIGHT(
                 "missing-permission",
                 0,
@@ -50,7 +60,7 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 "leftover-child",
                 4,
                 "without its owner",
-                "Its owner lost its finalizer before the cleanup ran. Delete the object, or restore the owner."),
+                "Its owner lost its finalizer or its witness before the cleanup ran. Delete the object, or restore the owner."),
         MAPPER(
                 "failing-mapper",
                 1,
@@ -97,6 +107,8 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
     private static final class Remedies {
         static final String OBJECT =
                 "The status page lists every failing object with its stack; watchkeeper explain tells one's story.";
+        static final String ENTRIES =
+                "watchkeeper sweep URL lists the entries, and watchkeeper sweep URL --remove ID removes one.";
         static final String CLEANUP =
                 "Mend what the cleanup needs. Removing the finalizer by hand lets the object go, and leaks what it guards.";
     }

@@ -3,7 +3,6 @@ package dev.watchkeeper.client.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.Ownership.Verdict;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -12,22 +11,33 @@ class OwnershipTest {
             States.packed("{'metadata':{'namespace':'shop','name':'web','uid':'ours','resourceVersion':'1'}}");
     private static final String REFERENCE = "{'f:metadata':{'f:ownerReferences':{'k:{\\'uid\\':\\'ours\\'}':{}}}}";
     private static final String LABEL = "{'f:metadata':{'f:labels':{'f:watchkeeper.dev/owner-uid':{}}}}";
+    private static final String DATA = "{'f:data':{'f:key':{}}}";
     private static final String OURS = "controller=tls child=/ConfigMap/shop/child";
     private static final String COPY = "controller=tls child=/ConfigMap/shop/original";
 
-    private static Ownership of(String site, Observed object) {
-        return Ownership.of(
-                new Claimant(OWNER, "tls", Set.of("former"), site, () -> "hub", Set.of("eu", "us")::contains),
-                States.MAP,
-                object);
+    private String madeUid = "";
+
+    private Claimant we(String site) {
+        return new Claimant(
+                OWNER,
+                "tls",
+                Set.of("former"),
+                site,
+                () -> "hub",
+                Set.of("eu", "us")::contains,
+                (id, uid) -> uid.equals(madeUid));
     }
 
-    private static Ownership of(String site, String... metadata) {
+    private Ownership of(String site, Observed object) {
+        return Ownership.of(we(site), States.MAP, object);
+    }
+
+    private Ownership of(String site, String... metadata) {
         return of(site, States.live(States.child(String.join(",", metadata), "")));
     }
 
-    private static Verdict atHome(String... metadata) {
-        return of(Claimant.HOME, metadata).verdict();
+    private Ownership atHome(String... metadata) {
+        return of(Claimant.HOME, metadata);
     }
 
     private static String controlledBy(String name, String uid) {
@@ -52,85 +62,107 @@ class OwnershipTest {
 
     @Test
     void aMarkSaysWhichControllerMadeAChild() {
-        assertThat(atHome(controlledBy("web", "ours"), marked(OURS))).isEqualTo(Verdict.OURS);
+        assertThat(atHome(controlledBy("web", "ours"), marked(OURS))).isEqualTo(Ownership.OURS);
         assertThat(atHome(controlledBy("web", "ours"), marked(OURS.replace("tls", "former"))))
-                .isEqualTo(Verdict.OURS);
+                .isEqualTo(Ownership.OURS);
         assertThat(atHome(controlledBy("web", "ours"), marked(OURS.replace("tls", "dns"))))
-                .isEqualTo(Verdict.SIBLINGS);
-        assertThat(atHome(labelled("ours", OURS.replace("tls", "dns")))).isEqualTo(Verdict.SIBLINGS);
+                .isEqualTo(Ownership.SIBLINGS);
+        assertThat(atHome(labelled("ours", OURS.replace("tls", "dns")))).isEqualTo(Ownership.SIBLINGS);
     }
 
     @Test
     void aCopyIsNobodysChild() {
-        assertThat(atHome(labelled("ours", COPY))).isEqualTo(Verdict.NOBODYS);
-        assertThat(atHome(controlledBy("web", "ours"), marked(COPY))).isEqualTo(Verdict.NOBODYS);
-        assertThat(atHome("'labels':{'watchkeeper.dev/owner-uid':'ours'}")).isEqualTo(Verdict.NOBODYS);
+        assertThat(atHome(labelled("ours", COPY))).isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome(controlledBy("web", "ours"), marked(COPY))).isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome("'labels':{'watchkeeper.dev/owner-uid':'ours'}")).isEqualTo(Ownership.NOBODYS);
     }
 
     @Test
     void anothersControllerReferenceAlwaysWins() {
         assertThat(atHome(controlledBy("other", "theirs"), labelled("ours", OURS)))
-                .isEqualTo(Verdict.ANOTHERS);
-        assertThat(of("eu", controlledBy("web", "theirs"), labelled("ours", OURS))
-                        .verdict())
-                .isEqualTo(Verdict.ANOTHERS);
+                .isEqualTo(Ownership.ANOTHERS);
+        assertThat(of("eu", controlledBy("web", "theirs"), labelled("ours", OURS)))
+                .isEqualTo(Ownership.ANOTHERS);
     }
 
     @Test
     void anEarlierOwnerOfTheSameNameIsAPredecessorOnlyInTheSameHome() {
-        assertThat(atHome(controlledBy("web", "earlier"), marked(OURS))).isEqualTo(Verdict.PREDECESSORS);
-        assertThat(atHome(labelled("earlier", OURS))).isEqualTo(Verdict.PREDECESSORS);
-        assertThat(of("eu", labelled("earlier", OURS.replace(" ", " home=hub in=eu ")))
-                        .verdict())
-                .isEqualTo(Verdict.PREDECESSORS);
-        assertThat(of("eu", labelled("earlier", OURS.replace(" ", " home=rival in=eu ")))
-                        .verdict())
-                .isEqualTo(Verdict.ANOTHERS);
-        assertThat(of("eu", labelled("earlier", OURS)).verdict()).isEqualTo(Verdict.ANOTHERS);
-        assertThat(of("eu", labelled("earlier", "")).verdict()).isEqualTo(Verdict.ANOTHERS);
+        assertThat(atHome(controlledBy("web", "earlier"), marked(OURS))).isEqualTo(Ownership.PREDECESSORS);
+        assertThat(atHome(labelled("earlier", OURS))).isEqualTo(Ownership.PREDECESSORS);
+        assertThat(of("eu", labelled("earlier", OURS.replace(" ", " home=hub in=eu "))))
+                .isEqualTo(Ownership.PREDECESSORS);
+        assertThat(of("eu", labelled("earlier", OURS.replace(" ", " home=rival in=eu "))))
+                .isEqualTo(Ownership.ANOTHERS);
+        assertThat(of("eu", labelled("earlier", OURS))).isEqualTo(Ownership.ANOTHERS);
+        assertThat(of("eu", labelled("earlier", ""))).isEqualTo(Ownership.ANOTHERS);
     }
 
     @Test
     void anotherNameOfTheClusterHoldsAChildOnlyWhileItIsAMember() {
-        assertThat(of("eu", labelled("ours", OURS.replace(" ", " home=hub in=.,eu,left,us ")))
-                        .otherSites())
-                .containsExactlyInAnyOrder(".", "us");
+        Observed child =
+                States.live(States.child(labelled("ours", OURS.replace(" ", " home=hub in=.,eu,left,us ")), ""));
+
+        assertThat(of("eu", child)).isEqualTo(Ownership.SHARED);
+        assertThat(OwnerMark.otherSites(we("eu"), child)).containsExactlyInAnyOrder(".", "us");
+        assertThat(of("eu", labelled("ours", OURS.replace(" ", " home=hub in=eu,left "))))
+                .isEqualTo(Ownership.OURS);
     }
 
     @Test
     void whatAReleaseMadeIsKnownByItsFieldManager() {
         assertThat(atHome(labelled("ours", ""), held(States.heldBy("tls", "Apply", LABEL))))
-                .isEqualTo(Verdict.OURS);
+                .isEqualTo(Ownership.OURS);
         assertThat(atHome(labelled("ours", ""), held(States.heldBy("dns", "Apply", LABEL))))
-                .isEqualTo(Verdict.SIBLINGS);
-        assertThat(of(Claimant.HOME, controlledBy("web", "ours"), held(States.heldBy("tls", "Update", REFERENCE)))
-                        .rival())
-                .isEmpty();
-        assertThat(of(Claimant.HOME, controlledBy("web", "ours"), held(States.heldBy("kubectl", "Update", REFERENCE)))
-                        .rival())
-                .isEqualTo("kubectl");
-        assertThat(of(
-                                Claimant.HOME,
-                                controlledBy("web", "ours"),
-                                held(
-                                        States.heldBy("tls", "Apply", REFERENCE),
-                                        States.heldBy("dns", "Apply", REFERENCE)))
-                        .rival())
-                .isEqualTo("dns");
+                .isEqualTo(Ownership.SIBLINGS);
+        assertThat(atHome(controlledBy("web", "ours"), held(States.heldBy("tls", "Update", REFERENCE))))
+                .isEqualTo(Ownership.OURS);
+        assertThat(atHome(
+                        controlledBy("web", "ours"),
+                        held(States.heldBy("tls", "Apply", REFERENCE), States.heldBy("dns", "Apply", REFERENCE))))
+                .isEqualTo(Ownership.SHARED);
+    }
+
+    @Test
+    void aReferenceToOurOwnerDoesNotMakeAChildOurs() {
+        assertThat(atHome(controlledBy("web", "ours"), held(States.heldBy("manager", "Update", REFERENCE))))
+                .isEqualTo(Ownership.SIBLINGS);
+        assertThat(atHome(
+                        controlledBy("web", "ours"),
+                        held(States.heldBy("manager", "Update", REFERENCE), States.heldBy("tls", "Apply", DATA))))
+                .isEqualTo(Ownership.SIBLINGS);
+        assertThat(atHome(controlledBy("web", "ours"))).isEqualTo(Ownership.NOBODYS);
     }
 
     @Test
     void aCacheCannotTellWhoCreatedAChildWithoutAMark() {
         String child =
                 States.child(controlledBy("web", "ours") + "," + held(States.heldBy("tls", "Update", REFERENCE)), "");
-        assertThat(of(Claimant.HOME, Observed.cached(States.packed(child))).verdict())
-                .isEqualTo(Verdict.UNKNOWN);
+        assertThat(of(Claimant.HOME, Observed.cached(States.packed(child)))).isEqualTo(Ownership.UNKNOWN);
     }
 
     @Test
-    void anObjectWithoutAnOwnerIsAnOrphanOnlyIfWeHaveWrittenIt() {
-        assertThat(atHome(marked(OURS))).isEqualTo(Verdict.ORPHANED);
-        assertThat(atHome(held(States.heldBy("former", "Update", "{}")))).isEqualTo(Verdict.ORPHANED);
-        assertThat(atHome(held(States.heldBy("kubectl", "Update", "{}")))).isEqualTo(Verdict.NOBODYS);
+    void anObjectWithoutAnOwnerIsAnOrphanOnlyIfWeMadeIt() {
+        String ours = States.heldBy("former", "Apply", DATA);
+        String annotated = States.heldBy("kube-controller-manager", "Update", "{'f:metadata':{'f:annotations':{}}}");
+
+        assertThat(atHome(marked(OURS))).isEqualTo(Ownership.ORPHANED);
+        assertThat(atHome(held(ours, annotated))).isEqualTo(Ownership.ORPHANED);
+        assertThat(atHome(held(ours, States.heldBy("kubectl", "Update", "{'f:type':{}}"))))
+                .isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome(held(States.heldBy("tls", "Update", DATA)))).isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome(held(States.heldBy("tls", "Apply", "{'f:metadata':{'f:labels':{}}}"))))
+                .isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome(marked(OURS.replace("tls", "dns")), held(ours))).isEqualTo(Ownership.NOBODYS);
+    }
+
+    @Test
+    void aChildThatHasLostItsMarksIsKnownByItsUid() {
+        String replaced = held(States.heldBy("kubectl-replace", "Update", DATA));
+        assertThat(atHome(replaced)).isEqualTo(Ownership.NOBODYS);
+
+        madeUid = "c";
+
+        assertThat(atHome(replaced)).isEqualTo(Ownership.ORPHANED);
+        assertThat(atHome(controlledBy("other", "theirs"), replaced)).isEqualTo(Ownership.ANOTHERS);
     }
 }

@@ -3,6 +3,7 @@ package dev.watchkeeper.client.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -137,13 +138,32 @@ class WritersTest {
     void theGateActsOnlyOnEvidenceAndAPermitAndThenSaysWhy() {
         List<String> story = new ArrayList<>();
         Deletions.Effect<RuntimeException> effect = () -> story.add("effect");
-        assertThat(new Deletions("us", () -> null, story::add).pass("pruned x", "it is unwanted", () -> false, effect))
+        assertThat(new Deletions("us", () -> null, story::add)
+                        .pass("released x", new Evidence.CleanedUp(false), effect))
                 .isFalse();
         assertThatThrownBy(() -> new Deletions("us", () -> Refusal.Reason.LAPSED.because("too late"), story::add)
-                        .pass("pruned x", "it is unwanted", () -> true, effect))
+                        .pass("released x", new Evidence.CleanedUp(true), effect))
                 .hasMessageContaining("too late");
         assertThat(story).isEmpty();
-        new Deletions("us", () -> null, story::add).pass("pruned x", "it is unwanted", () -> true, effect);
-        assertThat(story).containsExactly("effect", "pruned x, as it is unwanted");
+        new Deletions("us", () -> null, story::add).pass("released x", new Evidence.CleanedUp(true), effect);
+        assertThat(story).containsExactly("effect", "released x, as its cleanup has succeeded");
+    }
+
+    @Test
+    void anOutsideEntryGoesOnlyWithAReceiptAndWithoutASuccessor() {
+        Key owner = new Key("shop", "web");
+
+        assertThat(new Evidence.OwnerGone(owner, "u", Set.of("u"), Set.of()).holds())
+                .isTrue();
+        assertThat(new Evidence.OwnerGone(owner, "u", Set.of(), Set.of()).holds())
+                .isFalse();
+        assertThat(new Evidence.OwnerGone(owner, "u", Set.of("earlier"), Set.of()).holds())
+                .isFalse();
+        assertThat(new Evidence.OwnerGone(owner, "u", Set.of("u"), Set.of("later")).holds())
+                .isFalse();
+        assertThat(new Evidence.Vouched("a person", owner, "u", Set.of("later")).holds())
+                .isTrue();
+        assertThat(new Evidence.Vouched("a person", owner, "u", Set.of("u")).holds())
+                .isFalse();
     }
 }

@@ -1,12 +1,15 @@
 package dev.watchkeeper.controller.internal.deletion;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.DeletionPolicy;
 import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.client.internal.Evidence;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.OwnerCheck;
@@ -14,6 +17,7 @@ import dev.watchkeeper.client.internal.OwnerMark;
 import dev.watchkeeper.client.internal.Ownership;
 import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.client.internal.WriteScope;
+import dev.watchkeeper.client.internal.Written;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.source.CacheSet;
@@ -26,19 +30,16 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.StatusCause;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** What one reconcile does to its object's children in one cluster, beyond applying them. */
 public final class Children<T extends HasMetadata> {
@@ -50,8 +51,16 @@ public final class Children<T extends HasMetadata> {
     private final Clients.Session clients;
     private final LiveClient client;
     private final Deletions deletions;
+    private final BiConsumer<String, String> warn;
 
-    public Children(Snapshot<T> owner, CacheSet<T> caches, Clients.Session clients, Deletions deletions) {
+    /** {@code warn} takes the reason and the message of an Event on the owner. */
+    public Children(
+            Snapshot<T> owner,
+            CacheSet<T> caches,
+            Clients.Session clients,
+            Deletions deletions,
+            BiConsumer<String, String> warn) {
+        this.warn = warn;
         this.owner = owner;
         this.caches = caches;
         scope = clients.scope();
@@ -60,9 +69,8 @@ public final class Children<T extends HasMetadata> {
         client = clients.owning();
     }
 
-    /** {@code onBorrowed} hears of an object that is used, and whose changes would not reconcile the owner. */
-    public <R extends HasMetadata> R ensure(
-            Kind<R> kind, String name, Supplier<R> first, Consumer<Metadata> onBorrowed) {
+    /** {@code follow} hears of an object that concerns the owner, and whose changes would not reconcile it. */
+    public <R extends HasMetadata> R ensure(Kind<R> kind, String name, Supplier<R> first, Consumer<Metadata> follow) {
         Target<R> target = client.target(kind, new Key("", name));
         scope.log().keep(target.id());
         Observed found = scope.caches().trusted(target, Map::of);
@@ -76,16 +84,19 @@ public final class Children<T extends HasMetadata> {
             }
             return client.create(made);
         }
+
+        Ownership whose = Ownership.of(scope.we(), kind, found);
+        Target.Id other = Ownership.ownerOf(scope.we(), kind, found);
+        Metadata state = found.metadata();
         // Another's child goes with its owner, even if that was our predecessor, and what we had built on it would
         // break.
-        Ownership whose = Ownership.of(scope.we(), kind, found);
-        Target.Id other = whose.owner();
         if (other != null
                 && other.equals(Target.Id.of(owner.kind(), other.key()))
-                && (whose.verdict() == Ownership.Verdict.ANOTHERS
-                        || found.metadata().owners().stream()
+                && (whose == Ownership.ANOTHERS
+                        || state.owners().stream()
                                 .anyMatch(
                                         each -> each.controller() && !each.uid().equals(owner.uid())))) {
+            follow.accept(state);
             throw new ApiException(
                     409,
                     "AlreadyOwned",
@@ -93,96 +104,59 @@ public final class Children<T extends HasMetadata> {
                             + other.key().name(),
                     Duration.ZERO);
         }
-        if (found.metadata().owners().stream().noneMatch(each -> each.uid().equals(owner.uid()))) {
-            onBorrowed.accept(found.metadata());
+
+        byte[] json = found.json();
+        if (wasOurChild(target, found, whose) && clients.ownerCheck().now() == OwnerCheck.State.ALIVE) {
+            try {
+                Written taken = client.takeBack(target, found);
+                state = taken.metadata();
+                json = taken.json().get();
+            } catch (ApiException e) {
+                if (e.code() != 403) {
+                    throw e;
+                }
+                warn.accept("ChildNotTakenBack", target + " has lost its owner, and will outlive it: " + Text.of(e));
+            }
+        } else if (whose == Ownership.OURS) {
+            scope.memory().noteMade(target.id(), state.uid());
+        }
+        if (state.owners().stream().noneMatch(each -> each.uid().equals(owner.uid()))) {
+            follow.accept(state);
         } else if (found.isLive()) {
             scope.memory().noteCreated(target.id(), true);
         }
-        return Codec.decode(client.classes(), kind, target.key(), found.json());
+        return Codec.decode(client.classes(), kind, target.key(), json);
     }
 
-    /** Runs an apply, and if the server refuses the change alone, deletes the child and runs it again. */
-    public <R extends HasMetadata> R replacing(
-            R desired, Propagation propagation, Supplier<R> apply, Consumer<String> onDelete) {
-        try {
-            return apply.get();
-        } catch (ApiException refusal) {
-            Target<R> target = client.target(desired);
-            Observed old = refusal.code() == 422 ? clients.read(target.kind(), target.key()) : null;
-            // What is not ours yet may be someone's data, and an apply that was refused has adopted nothing.
-            if (old == null
-                    || !old.exists()
-                    || !Ownership.of(scope.we(), target.kind(), old).isOurs()) {
-                throw refusal;
-            }
-            if (old.metadata().deletionTime() == null) {
-                String reason = refusal.causes().stream()
-                                .map(StatusCause::getField)
-                                .distinct()
-                                .toList() + " cannot be changed";
-                OwnerCheck check = clients.ownerCheck();
-                if (!delete(
-                        target.kind(),
-                        old,
-                        propagation,
-                        "replaced",
-                        reason,
-                        () -> couldBeCreated(desired, Json.tree(old.json()))
-                                && check.now() == OwnerCheck.State.ALIVE
-                                && check.stillDecides())) {
-                    throw refusal;
-                }
-                onDelete.accept(target + " is replaced, as " + reason);
-                Observed left = clients.read(target.kind(), target.key());
-                if (left == null || !left.hasUid(old.metadata().uid())) {
-                    return apply.get();
-                }
-            }
-            throw new Refusal.Thrown(Refusal.Reason.REPLACING, target + " is being replaced");
-        }
-    }
-
-    /**
-     * The server validates before it looks for the name. A quota or an address that is taken is no obstacle if the old
-     * object frees all that the new one asks for.
-     */
-    private boolean couldBeCreated(HasMetadata desired, JsonNode old) {
-        try {
-            client.dryRun().create(desired);
-            return true;
-        } catch (ApiException e) {
-            JsonNode spec = client.classes().tree(desired).path("spec");
-            Predicate<String> freed =
-                    field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
-            boolean quota = e.code() == 403 && Text.of(e).contains("exceeded quota");
-            boolean address = !e.causes().isEmpty()
-                    && e.causes().stream().allMatch(cause -> cause.getMessage().contains("already allocated"));
-            return e.reason().equals("AlreadyExists")
-                    || (quota
-                            && Stream.of("requests", "limits", "storageClassName", "type")
-                                    .allMatch(freed))
-                    || (address
-                            && Stream.of("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs")
-                                    .allMatch(freed));
-        }
+    /** As after a restore. What the controller has made through {@code unowned()} never was. */
+    private boolean wasOurChild(Target<?> target, Observed found, Ownership whose) {
+        return found.metadata().owners().isEmpty()
+                && (whose == Ownership.PREDECESSORS
+                        || (whose == Ownership.ORPHANED
+                                && (OwnerMark.names(
+                                                found.annotations(), scope.we().site())
+                                        || scope.memory()
+                                                .hasMade(
+                                                        target.id(),
+                                                        found.metadata().uid()))));
     }
 
     /** Deletes the children in a cache that the reconcile has not written, and that nobody else holds. */
     public void prune(InformerHandle<?> cache) {
         Kind<?> kind = cache.spec().kind();
-        String reason = owner.key() + " no longer wants it";
-        BooleanSupplier evidence = clients.ownerCheck()::stillDecides;
+        var evidence = new Evidence.Unwanted(clients.ownerCheck());
         for (Snapshot<?> child : caches.childrenIn(cache, owner, scope.we())) {
             if (child.deletionTime().isEmpty()
                     && !scope.log().keeps(Target.Id.of(kind, child.key()))
                     && !child.resourceVersion().equals(scope.memory().spared.get(child.uid()))) {
-                whileOurs(kind, Observed.cached(Packed.of(child)), (state, whose) -> {
-                    if (!whose.rival().isEmpty()) {
+                judged(kind, Observed.cached(Packed.of(child)), (state, whose) -> {
+                    if (whose.isOursAlone()) {
+                        delete(kind, state, Propagation.BACKGROUND, "pruned", evidence);
+                    } else if (whose == Ownership.SHARED
+                            && OwnerMark.names(state.annotations(), scope.we().site())) {
+                        letGo(kind, state, OwnerMark.otherSites(scope.we(), state), evidence);
+                    } else if (state.isLive()) {
                         scope.memory().spared.put(child.uid(), state.metadata().resourceVersion());
-                    } else if (whose.otherSites().isEmpty()) {
-                        delete(kind, state, Propagation.BACKGROUND, "pruned", reason, evidence);
-                    } else if (OwnerMark.names(state.annotations(), scope.we().site())) {
-                        letGo(kind, state, whose.otherSites(), reason + " under this name of the cluster", evidence);
                     }
                 });
             }
@@ -190,48 +164,57 @@ public final class Children<T extends HasMetadata> {
     }
 
     /**
-     * Says whether no child of a kind is left. With {@code orphaning} it only waits, and those elsewhere do not count.
+     * Says whether no child of a kind is left. Orphans are only waited for. Children elsewhere count only if they are
+     * known to go with their owner; one beside it shows that by the reference that it still has.
      */
-    public boolean deleteAll(Kind<?> kind, boolean orphaning) {
+    public boolean deleteAll(Kind<?> kind, DeletionPolicy policy) {
         List<InformerHandle<?>> holders = new ArrayList<>(caches.all(kind));
-        holders.removeAll(orphaning ? caches.elsewhere() : List.of());
-        for (InformerHandle<?> cache : orphaning ? List.<InformerHandle<?>>of() : holders) {
-            deleteEach(
-                    kind,
-                    all(cache),
-                    Propagation.FOREGROUND,
-                    "its turn among the children of " + owner.key() + " has come");
+        holders.removeAll(policy == DeletionPolicy.CASCADE ? List.of() : caches.elsewhere());
+        for (InformerHandle<?> cache : policy == DeletionPolicy.ORPHAN ? List.<InformerHandle<?>>of() : holders) {
+            deleteEach(kind, all(cache), Propagation.FOREGROUND, new Evidence.InOrder(clients.ownerCheck()));
         }
         return holders.stream().allMatch(cache -> all(cache).isEmpty());
     }
 
-    /** Deletes the children elsewhere, or with {@code orphaning} takes our mark off them. */
-    public void release(boolean orphaning) {
-        String reason =
-                "its owner " + owner.key() + (orphaning ? " was deleted with --cascade=orphan" : " is being deleted");
+    /** Deletes the children elsewhere, takes our mark off them, or spares them and says so. */
+    public void release(DeletionPolicy policy) {
+        var evidence = new Evidence.OwnerDeleted(clients.ownerCheck(), policy);
         for (InformerHandle<?> cache : caches.elsewhere()) {
             Kind<?> kind = cache.spec().kind();
-            if (orphaning) {
-                all(cache)
-                        .forEach(child -> whileOurs(
-                                kind,
-                                child,
-                                (state, whose) ->
-                                        letGo(kind, state, Set.of(), reason, clients.ownerCheck()::hasNoSuccessor)));
-            } else {
-                deleteEach(kind, all(cache), Propagation.BACKGROUND, reason);
+            List<Observed> children = all(cache);
+            switch (policy) {
+                case CASCADE -> deleteEach(kind, children, Propagation.BACKGROUND, evidence);
+                case ORPHAN ->
+                    children.forEach(child -> whileOurs(kind, child, state -> letGo(kind, state, Set.of(), evidence)));
+                case UNKNOWN ->
+                    children.stream()
+                            .filter(child -> child.metadata().deletionTime() == null)
+                            .forEach(child -> whileOurs(kind, child, state -> spare(kind, state)));
             }
         }
     }
 
-    private void deleteEach(Kind<?> kind, List<Observed> children, Propagation propagation, String reason) {
+    private void spare(Kind<?> kind, Observed child) {
+        ObjectNode patch = Json.object();
+        patch.withObject("/metadata")
+                .put("resourceVersion", child.metadata().resourceVersion())
+                .putObject("labels")
+                .put(OwnerMark.LABEL, OwnerMark.SPARED);
+        client.patch(
+                client.target(kind, child.metadata().key()), child.metadata().uid(), patch);
+
+        String line =
+                "spared " + kind.name() + " " + child.metadata().key() + ", as the witness of its owner " + owner.key()
+                        + " is missing, and that may have been deleted with --cascade=orphan. Delete it if it is not wanted";
+        deletions.log().warn("{} {}", deletions.actor(), line);
+        warn.accept("ChildSpared", line);
+    }
+
+    private void deleteEach(Kind<?> kind, List<Observed> children, Propagation propagation, Evidence evidence) {
         children.stream()
                 .filter(child -> child.metadata().deletionTime() == null)
-                .forEach(child -> whileOurs(
-                        kind,
-                        child,
-                        (state, whose) -> delete(
-                                kind, state, propagation, "deleted", reason, clients.ownerCheck()::hasNoSuccessor)));
+                .forEach(child ->
+                        whileOurs(kind, child, state -> delete(kind, state, propagation, "deleted", evidence)));
     }
 
     /** Every child that a cache is for. It waits unless none can be missing. */
@@ -239,7 +222,7 @@ public final class Children<T extends HasMetadata> {
         String namespace = caches.elsewhere().contains(cache) ? "" : owner.namespace();
         Stream<Observed> found;
         if (cache.coverage(namespace) == Coverage.NOT_WATCHED) {
-            found = clients.list(cache.spec().kind(), namespace).stream();
+            found = client.list(cache.spec().kind(), namespace, Selector.everything()).stream();
         } else {
             Deletions.requireCurrent(cache, namespace);
             found = caches.childrenIn(cache, owner, scope.we()).stream()
@@ -251,27 +234,19 @@ public final class Children<T extends HasMetadata> {
                 .toList();
     }
 
-    private boolean delete(
-            Kind<?> kind,
-            Observed child,
-            Propagation propagation,
-            String verb,
-            String reason,
-            BooleanSupplier evidence) {
+    boolean delete(Kind<?> kind, Observed child, Propagation propagation, String verb, Evidence evidence) {
         return deletions.pass(
                 verb + " " + kind.name() + " " + child.metadata().key(),
-                reason,
                 evidence,
                 () -> client.deleteUnchanged(kind, child.metadata(), propagation)
                                 .code()
                         != 404);
     }
 
-    private void letGo(Kind<?> kind, Observed child, Set<String> leftTo, String reason, BooleanSupplier evidence) {
+    private void letGo(Kind<?> kind, Observed child, Set<String> leftTo, Evidence evidence) {
         Target<?> target = client.target(kind, child.metadata().key());
         deletions.pass(
                 "let go of " + target,
-                reason,
                 evidence,
                 () -> !client.patch(
                                 target,
@@ -281,16 +256,22 @@ public final class Children<T extends HasMetadata> {
                         .gone());
     }
 
+    private void whileOurs(Kind<?> kind, Observed child, Consumer<Observed> conditionalWrite) {
+        judged(kind, child, (state, whose) -> {
+            if (whose.isOurs()) {
+                conditionalWrite.accept(state);
+            }
+        });
+    }
+
     /** The server holds the write to the state that was judged, so a child that has changed hands is spared. */
-    private void whileOurs(Kind<?> kind, Observed child, BiConsumer<Observed, Ownership> conditionalWrite) {
+    private void judged(Kind<?> kind, Observed child, BiConsumer<Observed, Ownership> conditionalWrite) {
         Observed state = child;
         for (int attempt = 1; state.hasUid(child.metadata().uid()); attempt++) {
             Ownership whose = Ownership.of(scope.we(), kind, state);
             try {
-                if (whose.isOurs()) {
+                if (whose != Ownership.UNKNOWN) {
                     conditionalWrite.accept(state, whose);
-                }
-                if (whose.verdict() != Ownership.Verdict.UNKNOWN) {
                     return;
                 }
             } catch (ApiException e) {

@@ -5,14 +5,16 @@ import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.client.internal.Evidence;
 import dev.watchkeeper.client.internal.LiveClient;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.internal.spec.Finalizer;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.time.Duration;
 import java.util.Map;
-import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -22,23 +24,29 @@ import tools.jackson.databind.node.ObjectNode;
 public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients.Session clients) {
     private static final int ATTEMPTS = 8;
 
-    /** The annotations go on in the same write. */
-    public void add(Map<String, String> annotations) {
-        edit(true, annotations);
+    /** The annotations go on in the same write; a null value removes one. Null if the object is going. */
+    public @Nullable Observed add(Map<String, @Nullable String> annotations) {
+        Observed stored = edit(true, annotations);
+        if (stored != null && !stored.metadata().finalizers().contains(finalizer.name())) {
+            throw new ApiException(
+                    403,
+                    "MarksStripped",
+                    "the server drops the finalizer " + finalizer.name() + "; have the admission policy keep it",
+                    Duration.ZERO);
+        }
+        return stored;
     }
 
-    /** {@code evidence} is that nothing which the finalizer guards is left. */
-    public void remove(Deletions deletions, BooleanSupplier evidence) {
+    public void remove(Deletions deletions, Evidence.CleanedUp evidence) {
         deletions.pass(
                 "removed the finalizer " + finalizer.name() + " from "
                         + object.kind().name() + " " + object.key(),
-                "its cleanup has succeeded",
                 evidence,
-                () -> edit(false, Map.of()));
+                () -> edit(false, Map.of()) != null);
     }
 
-    /** Says whether there was anything to do. */
-    private boolean edit(boolean adding, Map<String, String> annotations) {
+    /** Null if there was nothing to do. */
+    private @Nullable Observed edit(boolean adding, Map<String, @Nullable String> annotations) {
         LiveClient client = clients.owning();
         Metadata state = Packed.of(object).metadata();
         for (int attempt = 1; adding ? state.deletionTime() == null : finalizer.isOn(state.finalizers()); attempt++) {
@@ -53,8 +61,8 @@ public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients
             annotations.forEach(
                     (name, value) -> patch.withObject("/metadata/annotations").put(name, value));
             try {
-                client.patch(client.target(object.kind(), object.key()), object.uid(), patch);
-                return true;
+                return client.patch(client.target(object.kind(), object.key()), object.uid(), patch)
+                        .observed();
             } catch (ApiException e) {
                 boolean stale = Failures.isNotFound(e) || (e.code() == 409 && attempt < ATTEMPTS);
                 Observed live = stale ? clients.read(object.kind(), object.key()) : null;
@@ -67,6 +75,6 @@ public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients
                 state = live.metadata();
             }
         }
-        return false;
+        return null;
     }
 }

@@ -1,185 +1,203 @@
 package dev.watchkeeper.controller.internal.deletion;
 
-import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.Deletions;
-import dev.watchkeeper.controller.Sweep;
-import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.source.ControllerServices;
-import dev.watchkeeper.controller.internal.spec.SweepSpec;
-import dev.watchkeeper.informer.internal.InformerHandle;
-import dev.watchkeeper.informer.internal.spec.Coverage;
-import dev.watchkeeper.ownership.internal.ShardClaim;
+import static java.util.Objects.requireNonNull;
+
+import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
+import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
-import java.util.LinkedHashSet;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.Lock;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
-/** Runs one {@link Sweep}: finds orphans on a thread of its own, and leaves their removal to the workers. */
-public final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
-    private static final Trigger TRIGGER = new Trigger(Trigger.Type.EXTERNAL, "sweep", "");
-    private static final Duration RETRY = Duration.ofSeconds(10);
-
-    /** How soon a new claim is noticed. Shards come in bursts, which this makes one sweep. */
+/**
+ * Sweeps outside systems that share a brake: the one of a declared sweep, or all that the objects name. They are listed
+ * in rounds, and nothing is removed until the round is complete.
+ */
+final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
+    /** How soon a new claim or a new system is noticed. Shards come in bursts, which this makes one round. */
     private static final Duration CHECK = Duration.ofMillis(500);
 
-    /** It holds only under the claim that was held before the entries were listed. */
-    private record Verdict(ShardClaim claim, List<Sweep.Entry> orphans) {}
+    private static final Duration WHILE_LISTING = Duration.ofMillis(50);
+    private static final int MOST_AT_ONCE = 16;
+    private static final int EXAMPLES = 10;
 
-    /** It counts as current for as long again as it took to make, so that many removals share a slow one. */
-    private record Listing(Set<Sweep.Entry> entries, Deadline freshUntil) {}
+    /** While reconciles are due, they may name more systems. They are waited for until none has for this long. */
+    private static final Duration DISCOVERY = Duration.ofSeconds(30);
 
-    private final SweepSpec sweep;
-    private final InformerHandle<T> primaries;
-    private final ControllerServices services;
-    private final WorkQueue<Key, Trigger> queue;
+    private final Supplier<Set<ControllerSpec.OutsideSystem>> named;
+    private final boolean declared;
+    private final SweepServices<T> lent;
+    private final Clock clock;
     private final Troubles troubles;
-    private final Map<Key, Verdict> verdicts = new ConcurrentHashMap<>();
-    private final Lock listing;
-    private @Nullable Listing latest;
-    private volatile Deadline next;
+    private final Map<ControllerSpec.OutsideSystem, SweptSystem<T>> systems =
+            Collections.synchronizedMap(new LinkedHashMap<>());
+    private volatile Deadline nextRound;
+    private Deadline discovery;
+    private String tally = "";
+    private int reported;
 
-    public Sweeper(
-            SweepSpec sweep,
-            InformerHandle<T> primaries,
-            ControllerServices services,
-            WorkQueue<Key, Trigger> queue,
-            Troubles troubles) {
-        this.sweep = sweep;
-        this.primaries = primaries;
-        this.services = services;
-        this.queue = queue;
-        this.troubles = troubles;
-        listing = services.clock().newLock();
-        next = Deadline.after(services.clock(), Duration.ZERO);
+    /** Entries that the brake has held, and whose receipts do not say so yet. Nothing is listed until they do. */
+    private final Queue<Orphan> braked = new ArrayDeque<>();
+
+    /** {@code declared} systems are known from the start, and to every replica. */
+    Sweeper(Supplier<Set<ControllerSpec.OutsideSystem>> named, boolean declared, SweepServices<T> lent) {
+        this.named = named;
+        this.declared = declared;
+        this.lent = lent;
+        clock = lent.services().clock();
+        troubles = lent.troubles();
+        nextRound = Deadline.after(clock, Duration.ZERO);
+        discovery = nextRound;
     }
 
-    public void sweepSoon() {
-        next = Deadline.after(services.clock(), Duration.ZERO);
+    List<SweptSystem<T>> systems() {
+        synchronized (systems) {
+            return List.copyOf(systems.values());
+        }
+    }
+
+    void sweepSoon() {
+        nextRound = Deadline.after(clock, Duration.ZERO);
     }
 
     @Override
     public Duration run() {
-        if (next.hasPassed()) {
-            next = Deadline.after(services.clock(), services.scheduler().jitter(sweep.period()));
-            Duration again = sweepOnce();
-            next = Deadline.after(services.clock(), Backoff.shorter(next.remaining(), again));
+        WorkQueue.Stats reconciles = lent.queue().stats();
+        follow(lent.permit().refusal() == null ? named.get() : Set.of());
+        List<SweptSystem<T>> all = systems();
+        if (nextRound.hasPassed() && !all.isEmpty()) {
+            Duration period = all.stream()
+                    .map(each -> each.survey.sweep.period())
+                    .reduce(Backoff::shorter)
+                    .orElseThrow();
+            nextRound = Deadline.after(clock, lent.services().scheduler().jitter(period));
+            all.forEach(each -> each.listWithin(Duration.ZERO));
         }
-        return Backoff.shorter(next.remaining(), CHECK);
-    }
 
-    /** Returns how soon another is needed. */
-    private Duration sweepOnce() {
-        List<ShardClaim> claims =
-                services.ownership().held().stream().filter(ShardClaim::isOpen).toList();
-        if (claims.isEmpty()) {
-            troubles.clear(this);
-            return sweep.period();
+        boolean discovering = !declared
+                && !discovery.hasPassed()
+                && reconciles.urgent() + reconciles.background() + reconciles.running() > 0;
+        // A listing that is due waits for the verdicts on the last one, or a short period would never get to them.
+        boolean undecided = all.stream().anyMatch(SweptSystem::isUndecided);
+        if (undecided
+                && !discovering
+                && all.stream().noneMatch(each -> each.isBusy() || (each.hasWork() && !each.isUndecided()))) {
+            decide(all);
         }
-        try {
-            List<Sweep.Entry> ours = list(true).stream()
-                    .filter(entry -> coverage(entry) != Coverage.NOT_WATCHED)
-                    .filter(entry -> !services.ownership().partitioning().dividesCaches()
-                            || services.claimOn(entry.owner()) != null)
-                    .toList();
-            List<Sweep.Entry> judged =
-                    ours.stream().filter(entry -> coverage(entry).isFollowed()).toList();
-            List<Sweep.Entry> found = judged.stream().filter(this::isOrphan).toList();
-            if (sweep.brakes(found.size(), judged.size())) {
-                verdicts.clear();
-                String why = found.size() + " of " + judged.size()
-                        + " outside entries have no owner, so the sweep removed none";
-                troubles.log(
-                        this,
-                        troubles.report(this, Trouble.Sort.SWEEP_BRAKED, "its sweep", "", why, null),
-                        null,
-                        false);
-                return sweep.period();
-            }
-            if (found.isEmpty()) {
-                troubles.clear(this);
-            }
-            // The brake judges all replicas' entries together; each then removes its own.
-            found.stream().collect(Collectors.groupingBy(Sweep.Entry::owner)).forEach((key, entries) -> {
-                ShardClaim claim = services.claimOn(key);
-                if (claim != null && claims.contains(claim)) {
-                    verdicts.put(key, new Verdict(claim, entries));
-                    queue.add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
-                }
-            });
-            return judged.size() == ours.size()
-                    ? sweep.period()
-                    : primaries.coverage("") == Coverage.LOADING ? CHECK.multipliedBy(2) : RETRY;
-        } catch (Exception | Error e) {
-            troubles.failed(this, Trouble.Sort.SWEEP, "its sweep", e);
-            return RETRY;
+        noteBraked();
+        long room = !braked.isEmpty()
+                ? 0
+                : MOST_AT_ONCE - all.stream().filter(SweptSystem::isBusy).count();
+        all.stream()
+                .filter(each -> each.hasWork() && !each.isUndecided())
+                .limit(Math.max(0, room))
+                .forEach(SweptSystem::startWork);
+        report(all);
+        if (all.stream().anyMatch(SweptSystem::isBusy)) {
+            return WHILE_LISTING;
         }
+        return all.isEmpty() ? CHECK : Backoff.longer(WHILE_LISTING, Backoff.shorter(nextRound.remaining(), CHECK));
     }
 
-    private Coverage coverage(Sweep.Entry entry) {
-        return primaries.coverage(entry.owner().namespace());
-    }
-
-    private Set<Sweep.Entry> list(boolean anew) throws Exception {
-        listing.lockInterruptibly();
-        try {
-            if (anew || latest == null || latest.freshUntil().hasPassed()) {
-                long began = services.clock().nanos();
-                latest = new Listing(
-                        new LinkedHashSet<>(sweep.lister().call()),
-                        Deadline.after(services.clock(), services.clock().since(began)));
-            }
-            return latest.entries();
-        } finally {
-            listing.unlock();
-        }
-    }
-
-    private boolean isOrphan(Sweep.Entry entry) {
-        Snapshot<T> cached = primaries.peek(entry.owner());
-        return (cached == null || !cached.uid().equals(entry.ownerUid()))
-                && !primaries.existsLive(entry.owner(), entry.ownerUid());
-    }
-
-    /**
-     * On the worker that holds the key, before its reconcile: a successor of the same name then restores what it needs.
-     */
-    public void removeOrphans(Key key, ShardClaim claim, Deletions deletions) throws InterruptedException {
-        Verdict verdict = verdicts.remove(key);
-        for (Sweep.Entry entry :
-                verdict != null && verdict.claim().equals(claim) ? verdict.orphans() : List.<Sweep.Entry>of()) {
+    private void follow(Set<ControllerSpec.OutsideSystem> wanted) {
+        List.copyOf(systems.keySet()).stream()
+                .filter(system -> !wanted.contains(system))
+                .forEach(system -> requireNonNull(systems.remove(system)).stop());
+        troubles.clear(this);
+        for (ControllerSpec.OutsideSystem system : wanted) {
             try {
-                // While the verdict waited for a worker, another object may have taken the entry over.
-                Set<Sweep.Entry> present = list(false);
-                deletions.pass(
-                        "swept " + Text.line(entry.id(), 200),
-                        "its owner " + key + " is gone",
-                        () -> present.contains(entry),
-                        () -> {
-                            sweep.remover().run(entry);
-                            return true;
-                        });
-            } catch (InterruptedException | Refusal.Thrown e) {
-                throw e;
-            } catch (Exception e) {
-                troubles.failed(this, Trouble.Sort.SWEEP, "the removal of " + Text.line(entry.id(), 200), e);
-                return;
+                if (!systems.containsKey(system)) {
+                    systems.put(system, new SweptSystem<>(system.sweep(), declared, lent));
+                    discovery = Deadline.after(clock, DISCOVERY);
+                }
+            } catch (RuntimeException e) {
+                troubles.failed(this, Trouble.Sort.SWEEP, "its sweep", e);
             }
-            troubles.clear(this);
+        }
+    }
+
+    /** Entries that may be another cluster's say nothing about this one, and are not counted. */
+    private void decide(List<SweptSystem<T>> all) {
+        List<Survey.Result> results =
+                all.stream().flatMap(each -> Stream.ofNullable(each.result())).toList();
+        int gone = (int) results.stream()
+                .flatMap(result -> result.orphans().stream())
+                .filter(orphan -> orphan.standing() != Orphan.Standing.UNPROVEN)
+                .count();
+        int total = gone + results.stream().mapToInt(Survey.Result::living).sum();
+
+        tally = gone + " of " + total + " outside entries have lost their owner, so the sweep keeps them";
+        reported = -1;
+        all.stream()
+                .filter(SweptSystem::isUndecided)
+                .forEach(system -> braked.addAll(system.decide(system.survey.sweep.brakes(gone, total))));
+    }
+
+    private void noteBraked() {
+        try {
+            for (Orphan orphan = braked.peek(); orphan != null; orphan = braked.peek()) {
+                lent.receipts().brake(orphan.entry().owner(), orphan.entry().ownerUid(), lent.permit());
+                braked.remove();
+            }
+        } catch (Refusal.Thrown noLongerOurs) {
+            braked.clear();
+        } catch (ApiException e) {
+            troubles.failed(braked, Trouble.Sort.SWEEP, "its sweep", e);
+            return;
+        }
+        troubles.clear(braked);
+    }
+
+    private void report(List<SweptSystem<T>> all) {
+        List<Orphan> kept = all.stream()
+                .flatMap(SweptSystem::orphans)
+                .filter(orphan -> !orphan.standing().isRemovable())
+                .toList();
+        if (kept.size() == reported) {
+            return;
+        }
+        reported = kept.size();
+        Object id = List.of(this, "kept");
+        if (kept.isEmpty()) {
+            troubles.clear(id);
+            return;
+        }
+        boolean byBrake = kept.stream().anyMatch(orphan -> orphan.standing() == Orphan.Standing.BRAKED);
+        String cause = (byBrake
+                        ? tally
+                        : kept.size() == 1
+                                ? "1 outside entry has no owner here"
+                                : kept.size() + " outside entries have no owner here")
+                + ": "
+                + kept.stream()
+                        .sorted(Comparator.comparing(
+                                        (Orphan orphan) -> orphan.entry().owner())
+                                .thenComparing(orphan -> orphan.entry().id()))
+                        .limit(EXAMPLES)
+                        .map(Orphan::toString)
+                        .collect(Collectors.joining(", "))
+                + (kept.size() > EXAMPLES ? ", and " + (kept.size() - EXAMPLES) + " more" : "");
+        Trouble before = troubles.find(id);
+        if (before == null || !before.cause().equals(cause)) {
+            Trouble.Sort sort = byBrake ? Trouble.Sort.SWEEP_BRAKED : Trouble.Sort.LEFTOVER_ENTRY;
+            troubles.log(id, troubles.report(id, sort, "its sweep", "", cause, null), null, false);
         }
     }
 }

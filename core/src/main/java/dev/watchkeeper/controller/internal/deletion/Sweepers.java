@@ -1,96 +1,119 @@
 package dev.watchkeeper.controller.internal.deletion;
 
-import static java.util.Objects.requireNonNull;
-
-import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.SweepSpec;
-import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.runtime.internal.Trouble;
-import dev.watchkeeper.runtime.internal.Troubles;
+import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** A controller's sweeps: those that it has declared, and one for each outside system that its objects name. */
-public final class Sweepers<T extends HasMetadata> implements Scheduler.Step {
-    private static final Duration CHECK = Duration.ofSeconds(1);
+/**
+ * A controller's sweeps: one for each that it has declared, and one for all the outside systems that its objects name.
+ */
+public final class Sweepers<T extends HasMetadata> {
+    private static final Duration AGE_EVERY = Duration.ofMinutes(10);
 
-    private record Running<T extends HasMetadata>(Sweeper<T> sweeper, Scheduler.Task loop) {}
+    /** A system that objects name may be swept only much later, once another object names it, or by another replica. */
+    private static final Duration RETENTION_FOR_NAMED = Duration.ofDays(1);
 
     private final ControllerSpec<T> spec;
-    private final Function<SweepSpec, Sweeper<T>> factory;
-    private final Supplier<Set<ControllerSpec.OutsideSystem>> named;
-    private final Scheduler scheduler;
-    private final Troubles troubles;
-    private final Map<Object, Running<T>> running = new ConcurrentHashMap<>();
+    private final SweepServices<T> lent;
+    private final List<Sweeper<T>> sweepers = new ArrayList<>();
+    private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
 
-    @GuardedBy("this")
-    private boolean stopped;
-
-    public Sweepers(
-            ControllerSpec<T> spec,
-            Function<SweepSpec, Sweeper<T>> factory,
-            Supplier<Set<ControllerSpec.OutsideSystem>> named,
-            Scheduler scheduler,
-            Troubles troubles) {
+    public Sweepers(ControllerSpec<T> spec, Supplier<Set<ControllerSpec.OutsideSystem>> named, SweepServices<T> lent) {
         this.spec = spec;
-        this.factory = factory;
-        this.named = named;
-        this.scheduler = scheduler;
-        this.troubles = troubles;
-    }
-
-    public List<Sweeper<T>> all() {
-        return running.isEmpty()
-                ? List.of()
-                : running.values().stream().map(Running::sweeper).toList();
+        this.lent = lent;
+        for (SweepSpec sweep : spec.sweeps) {
+            Set<ControllerSpec.OutsideSystem> only = Set.of(new ControllerSpec.OutsideSystem(unused -> sweep, ""));
+            sweepers.add(new Sweeper<>(() -> only, true, lent));
+        }
+        if (!spec.systems.isEmpty()) {
+            sweepers.add(new Sweeper<>(named, false, lent));
+        }
     }
 
     public void start() {
-        IntStream.range(0, spec.sweeps.size()).forEach(i -> start(i, spec.sweeps.get(i)));
-    }
-
-    private synchronized void start(Object id, SweepSpec sweep) {
-        if (!stopped) {
-            Sweeper<T> sweeper = factory.apply(sweep);
-            running.put(id, new Running<>(sweeper, scheduler.loop(spec.name + "-sweep", sweeper)));
+        Scheduler scheduler = lent.services().scheduler();
+        sweepers.forEach(sweeper -> loops.add(scheduler.loop(spec.name + "-sweeps", sweeper)));
+        if (spec.needsReceipts()) {
+            loops.add(scheduler.loop(spec.name + "-receipts", this::ageReceipts));
         }
     }
 
-    /** Follows the systems that objects name. */
-    @Override
-    public Duration run() {
-        Set<ControllerSpec.OutsideSystem> systems = named.get();
-        running.keySet().stream()
-                .filter(id -> id instanceof ControllerSpec.OutsideSystem && !systems.contains(id))
-                .toList()
-                .forEach(id -> {
-                    Running<T> unnamed = requireNonNull(running.remove(id));
-                    unnamed.loop().cancel();
-                    unnamed.loop().await(Deadline.after(scheduler.clock(), CHECK));
-                    troubles.clear(unnamed.sweeper());
-                });
-        try {
-            systems.stream()
-                    .filter(system -> !running.containsKey(system))
-                    .forEach(system -> start(system, system.sweep()));
-            troubles.clear(this);
-        } catch (RuntimeException e) {
-            troubles.failed(this, Trouble.Sort.SWEEP, "its sweep", e);
-        }
-        return CHECK;
+    public void sweepSoon() {
+        sweepers.forEach(Sweeper::sweepSoon);
     }
 
-    public synchronized void stop() {
-        stopped = true;
-        running.values().forEach(each -> each.loop().cancel());
+    private List<SweptSystem<T>> systems() {
+        return sweepers.isEmpty()
+                ? List.of()
+                : sweepers.stream()
+                        .flatMap(sweeper -> sweeper.systems().stream())
+                        .toList();
+    }
+
+    /**
+     * On the worker that holds the key, before its reconcile: a successor of the same name then restores what it needs.
+     */
+    public void takeTurn(Key key, ShardClaim claim, Supplier<Deletions> deletions) throws InterruptedException {
+        for (SweptSystem<T> system : systems()) {
+            system.takeTurn(key, claim, deletions);
+        }
+    }
+
+    /** The entries without an owner, as of the last listings. */
+    public List<Orphan> orphans() {
+        return systems().stream().flatMap(SweptSystem::orphans).distinct().toList();
+    }
+
+    /** Has an entry removed on a person's word. */
+    public void approve(Sweep.Entry entry) {
+        for (SweptSystem<T> system : systems()) {
+            system.orphans()
+                    .filter(orphan -> orphan.entry().equals(entry))
+                    .forEach(orphan -> system.remove(orphan.as(Orphan.Standing.APPROVED)));
+        }
+    }
+
+    private Duration ageReceipts() {
+        Duration retention = Stream.concat(
+                        spec.sweeps.stream().map(sweep -> sweep.period().multipliedBy(2)),
+                        Stream.of(spec.systems.isEmpty() ? AGE_EVERY : RETENTION_FOR_NAMED))
+                .reduce(Backoff::longer)
+                .orElseThrow();
+        List<SweptSystem<T>> systems = systems();
+        for (OwnerLease receipt : lent.receipts().all().toList()) {
+            Key key = receipt.owner().key();
+            Snapshot<T> owner = lent.primaries().peek(key);
+            try {
+                if ((owner == null || !owner.uid().equals(receipt.ownerUid()))
+                        && lent.services().claimOn(key) != null
+                        && systems.stream().noneMatch(system -> system.mayHaveEntriesOf(key))) {
+                    lent.receipts().age(receipt, retention, lent.permit());
+                }
+            } catch (ApiException | Refusal.Thrown e) {
+                lent.deletions().log().debug("The receipt of {} stays for now", key, e);
+            }
+        }
+        return AGE_EVERY;
+    }
+
+    public void stop() {
+        loops.forEach(Scheduler.Task::cancel);
+        systems().forEach(SweptSystem::stop);
     }
 }

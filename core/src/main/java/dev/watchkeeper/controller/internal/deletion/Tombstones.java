@@ -139,7 +139,7 @@ public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T
     private boolean stillExists(Snapshot<T> object) {
         Optional<Boolean> shared = object instanceof Departed<T> departed ? departed.stillExists() : Optional.empty();
         try {
-            return shared.orElseGet(() -> primaries.existsLive(object.key(), object.uid()));
+            return shared.orElseGet(() -> primaries.uidsLive(object.key()).contains(object.uid()));
         } catch (ApiException e) {
             // The permission for a namespace may go with the duty to watch it.
             if (e.code() == 403 && primaries.coverage(object.namespace()) == Coverage.NOT_WATCHED) {

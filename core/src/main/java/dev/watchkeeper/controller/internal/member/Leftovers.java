@@ -20,7 +20,8 @@ import java.util.stream.Stream;
 
 /**
  * Finds the children elsewhere whose owner has gone without its cleanup, as when someone removed its finalizer. They
- * are reported and never deleted, since a restore from a backup may bring the owner next.
+ * are reported and never deleted, since a restore from a backup may bring the owner next. Any controller of the owner's
+ * kind reports them, as their maker may have been renamed.
  */
 public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
     private static final Duration PERIOD = Duration.ofSeconds(30);
@@ -61,13 +62,14 @@ public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
         Target.Id owner = Ownership.markedOwner(child.kind(), Packed.of(child).metadata(), child.annotations());
         if (owner != null
                 && owner.equals(Target.Id.of(home.spec().kind(), owner.key()))
-                && OwnerMark.isBy(child.annotations(), home.spec().name, home.homeId())
+                && OwnerMark.isFrom(child.annotations(), home.homeId())
                 && home.services().claimOn(owner.key()) != null
                 && home.caches()
                                 .widestFor(owner.key().namespace())
                                 .coverage(owner.key().namespace())
                         == Coverage.CURRENT
-                && home.caches().anyAt(owner.key()) == null) {
+                && (home.caches().anyAt(owner.key()) == null
+                        || OwnerMark.SPARED.equals(child.labels().get(OwnerMark.LABEL)))) {
             String subject = child.kind().name() + " " + child.key() + site.suffix();
             found.add(subject);
             troubles.report(

@@ -32,7 +32,6 @@ public final class MemberContext<T extends HasMetadata> extends SiteContext<T> i
             }
             site.services().clients().settle(memory, requests);
             action.run(this);
-            pruneNow();
         } finally {
             home.requests.include(requests, name());
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Echoes;
 import dev.watchkeeper.client.internal.Fights;
 import dev.watchkeeper.controller.Action;
@@ -12,6 +13,7 @@ import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.source.EventRouter;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -27,11 +29,13 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.micrometer.observation.Observation;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.SortedSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -48,6 +52,8 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     private static final Duration SLOW = Duration.ofSeconds(1);
 
     private static final int MOST_AT_ONCE = 128;
+    private static final String VANISHED =
+            "its Secret has gone. Bring that back, or retire the member with a selected Secret of its name that has the annotation watchkeeper.dev/retired=true";
 
     /**
      * A member that objects cannot use.
@@ -105,6 +111,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     private final Map<String, Map<Key, Long>> waiting = new ConcurrentHashMap<>();
 
     private Set<String> known = Set.of();
+    private Set<String> retired = Set.of();
 
     public MemberLinks(Site<T> home, WorkQueue<Key, Trigger> queue) {
         this.home = home;
@@ -143,6 +150,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
                                 spec,
                                 member,
                                 caches,
+                                new References(spec.name, caches, member, queue, troubles),
                                 new Fights(member.clock()),
                                 home.homeId(),
                                 members),
@@ -154,6 +162,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     public void left(String member) {
         Link<T> link = links.remove(member);
         if (link != null) {
+            link.site.references().close();
             var unused = link.site.caches().close();
         }
     }
@@ -163,13 +172,19 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     public Duration run() {
         Set<String> before = known;
         known = members.names();
-        boolean news = !known.containsAll(before);
+        Set<String> retiredBefore = retired;
+        retired = Set.copyOf(members.retired());
+        boolean news = !known.containsAll(before) || !retiredBefore.containsAll(retired);
         waiting.keySet().retainAll(known);
         waiting.values()
                 .forEach(keys ->
                         keys.keySet().removeIf(key -> home.caches().primaries().peek(key) == null));
         for (Link<T> link : links.values()) {
             try {
+                link.site
+                        .references()
+                        .forgetAll(key -> home.caches().primaries().peek(key) == null
+                                || home.services().claimOn(key) == null);
                 String problem = link.site
                         .caches()
                         .obstacle()
@@ -213,10 +228,26 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
         return absences;
     }
 
+    /**
+     * The members that an object's turn takes in. A cleanup's include those that have vanished, so that it waits for
+     * them.
+     */
+    public SortedSet<String> namesFor(Snapshot<T> owner) {
+        SortedSet<String> names = members.names();
+        if (spec.awaitsCleanup(owner)) {
+            names.addAll(roster().awaitedBy(owner));
+        }
+        return names;
+    }
+
+    public MemberRoster roster() {
+        return new MemberRoster(spec, members);
+    }
+
     /** A real failure is thrown in preference to a wait. */
-    public void forEach(Key key, boolean atOnce, Action<Site<T>> action) throws Exception {
+    public void forEach(Key key, Collection<String> chosen, boolean atOnce, Action<Site<T>> action) throws Exception {
         requireDeclared();
-        Queue<String> names = new ConcurrentLinkedQueue<>(members.names());
+        Queue<String> names = new ConcurrentLinkedQueue<>(chosen);
         Map<String, Throwable> failures = new ConcurrentSkipListMap<>();
         Runnable lane = () -> {
             for (String name = names.poll(); name != null; name = names.poll()) {
@@ -281,19 +312,19 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
                         : Refusal.waitIn(failure).isPresent() ? 1 : 2;
     }
 
-    public void enter(Key key, String name, Action<Site<T>> action) throws Exception {
+    public void enter(Snapshot<T> owner, String name, Action<Site<T>> action) throws Exception {
         requireDeclared();
-        if (!members.names().contains(name)) {
+        if (!namesFor(owner).contains(name)) {
             throw new IllegalArgumentException("there is no member named '" + Text.line(name, 300)
                     + "'; the members are " + Text.line(members.names().toString(), 300));
         }
-        visit(key, name, action);
+        visit(owner.key(), name, action);
     }
 
     /** Null if the member is worth trying. */
     private @Nullable String problemOf(String name, @Nullable Link<T> link) {
         return link == null
-                ? members.absent().getOrDefault(name, "it is leaving")
+                ? members.absent().getOrDefault(name, members.retired().contains(name) ? "it is leaving" : VANISHED)
                 : link.connection
                                 .outage()
                                 .filter(MemberConnection.Outage::stalled)
@@ -310,7 +341,8 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
         Long since =
                 link == null || problem != null ? null : link.admit(Math.max(1, spec.workers / (links.size() + 1)));
         if (link == null || since == null) {
-            throw unavailable(name, requireNonNullElse(problem, "it is slow, and has its share of the workers"));
+            throw unavailable(
+                    Text.line(name, 300), requireNonNullElse(problem, "it is slow, and has its share of the workers"));
         }
         try {
             link.connection.visit(action, link.site);

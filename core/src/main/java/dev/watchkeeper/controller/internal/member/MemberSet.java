@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -25,6 +26,8 @@ public final class MemberSet {
 
     private final Map<String, Consumer<Listener>> joined = new ConcurrentSkipListMap<>();
     private final Map<String, String> absent = new ConcurrentSkipListMap<>();
+    private final Set<String> fromSecrets = ConcurrentHashMap.newKeySet();
+    private final Set<String> retired = ConcurrentHashMap.newKeySet();
     private final AtomicInteger unread = new AtomicInteger();
 
     @GuardedBy("this")
@@ -47,6 +50,16 @@ public final class MemberSet {
     /** Members that belong and cannot be used, each with the reason. A cleanup must wait for them too. */
     public Map<String, String> absent() {
         return absent;
+    }
+
+    /** The names that a Secret has brought. Such a member can vanish without anyone having meant it. */
+    public Set<String> fromSecrets() {
+        return fromSecrets;
+    }
+
+    /** The members that someone has let go on purpose, and for which no cleanup waits. */
+    public Set<String> retired() {
+        return retired;
     }
 
     /** Counts the sources of members that have yet to be read. Until then, nobody knows who belongs. */

@@ -9,9 +9,11 @@ import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.runtime.internal.Permit;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 
 /**
@@ -24,17 +26,23 @@ public record Site<T extends HasMetadata>(
         ControllerSpec<T> spec,
         ControllerServices services,
         CacheSet<T> caches,
+        References references,
         Fights fights,
         Supplier<String> homeId,
         MemberSet members) {
     public Claimant claimant(Snapshot<T> owner) {
+        return claimant(owner, (child, uid) -> false);
+    }
+
+    Claimant claimant(Snapshot<T> owner, BiPredicate<Target.Id, String> hasMade) {
         return new Claimant(
                 owner,
                 spec.name,
                 spec.formerManagers,
                 name,
                 homeId,
-                member -> members.names().contains(member));
+                member -> members.names().contains(member),
+                hasMade);
     }
 
     public Deletions deletions(Permit permit, RequestLog requests) {

@@ -2,6 +2,7 @@ package dev.watchkeeper.controller.internal.member;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Cache;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Claimant;
 import dev.watchkeeper.client.internal.Clients;
@@ -14,7 +15,7 @@ import dev.watchkeeper.client.internal.WriteMemory;
 import dev.watchkeeper.client.internal.WriteScope;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.internal.deletion.Children;
-import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -32,7 +33,8 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
     protected final WriteMemory memory;
     private final Echoes.Run echoes;
     private final @Nullable OwnerCheck atHome;
-    private final Set<InformerHandle<?>> toPrune = new CopyOnWriteArraySet<>();
+    private final References.Use references;
+    private final Set<Kind<?>> toPrune = new CopyOnWriteArraySet<>();
 
     @GuardedBy("this")
     private Clients.@Nullable Session clients;
@@ -52,15 +54,28 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
         this.memory = memory;
         this.echoes = echoes;
         this.atHome = atHome;
+        references = site.references().useBy(owner.key());
     }
 
     /** Records an Event on the owner. */
     public abstract void warning(String reason, String message);
 
+    /** Has the owner reconciled when an object is no longer at this version; null is for one that is absent. */
+    protected void follow(Kind<?> kind, Key key, @Nullable String version) {
+        if (!site.services().isDryRun()) {
+            references.saw(kind, key, version);
+        }
+    }
+
+    /** After a reconcile, or a turn in a member, that has come to its end. */
+    public void followNoOthers() {
+        references.dropOthers();
+    }
+
     /** Made on first use, as many reconciles only read. */
     public synchronized Clients.Session clients() {
         if (clients == null) {
-            Claimant we = site.claimant(owner);
+            Claimant we = site.claimant(owner, memory::hasMade);
             clients = site.services()
                     .clients()
                     .open(new WriteScope(
@@ -76,6 +91,7 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
                                     "ChildNotWatched",
                                     child + site.suffix()
                                             + " is outside the watched namespaces or labels, so it is neither repaired nor pruned"),
+                            (obstacle, version) -> follow(obstacle.kind(), obstacle.key(), version),
                             atHome));
         }
         return clients;
@@ -95,7 +111,7 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
     }
 
     public Children<T> children() {
-        return new Children<>(owner, site.caches(), clients(), deletions());
+        return new Children<>(owner, site.caches(), clients(), deletions(), this::warning);
     }
 
     public <S extends HasMetadata> Cache<S> cache(Class<S> type) {
@@ -106,16 +122,28 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
         return site.caches().related(type, owner, site.claimant(owner));
     }
 
-    /** In a member, a reference to the owner was set at home, under another name of the same cluster. */
     public void prune(Kind<?> kind) {
-        site.caches().all(kind).stream()
-                .filter(cache -> atHome == null || site.caches().elsewhere().contains(cache))
-                .forEach(toPrune::add);
+        var unused = site.caches().all(kind); // It refuses a kind that is not cached, where the mistake is made.
+        toPrune.add(kind);
     }
 
-    /** What follows a reconcile, or a turn in a member, that is done. */
+    public Set<Kind<?>> kindsToPrune() {
+        return toPrune;
+    }
+
+    /**
+     * What follows a reconcile that is done. In a member, a reference to the owner was set at home, under another name
+     * of the same cluster.
+     */
     public void pruneNow() {
-        toPrune.forEach(cache -> children().prune(cache));
+        toPrune.stream()
+                .flatMap(kind -> site.caches().all(kind).stream())
+                .filter(cache -> atHome == null || site.caches().elsewhere().contains(cache))
+                .forEach(cache -> children().prune(cache));
+        trimMemory();
+    }
+
+    public void trimMemory() {
         memory.trim(requests);
     }
 

@@ -2,17 +2,21 @@ package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.controller.internal.deletion.DeletionPolicies;
+import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
+import dev.watchkeeper.controller.internal.deletion.Receipts;
 import dev.watchkeeper.controller.internal.deletion.Sweepers;
+import dev.watchkeeper.controller.internal.deletion.Witnesses;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
 import dev.watchkeeper.controller.internal.member.Site;
-import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -28,9 +32,10 @@ public record ControllerParts<T extends HasMetadata>(
         Troubles troubles,
         PendingDeletes<T> deletes,
         Sweepers<T> sweepers,
-        DeletionPolicies policies,
+        Witnesses witnesses,
+        Receipts receipts,
         BackgroundWork background,
-        References references,
+
         Predicate<Key> stillRunning) {
     /** May this key be reconciled now? Null if it may. */
     public @Nullable Refusal refusal(Key key) {
@@ -57,6 +62,24 @@ public record ControllerParts<T extends HasMetadata>(
     /** Whether the controller's mailbox has told of all that led to this state. */
     boolean isObserved(Key key, @Nullable Snapshot<T> object) {
         return deletes.areKnown(key, object)
-                && (object == null || object.deletionTime().isEmpty() || policies.isKnown(object));
+                && (object == null || object.deletionTime().isEmpty() || witnesses.isKnown(object));
+    }
+
+    /** Reports each annotation of ours that the server has not stored on an object. */
+    void checkKept(Map<String, @Nullable String> written, Observed stored) {
+        Map<String, String> kept = stored.annotations();
+        written.forEach((name, value) -> {
+            Object id = List.of(Trouble.Sort.STRIPPED, name);
+            if (value == null || kept.containsKey(name)) {
+                troubles.clear(id);
+            } else {
+                String cause = "the server drops it from " + stored.metadata().key();
+                troubles.log(
+                        id,
+                        troubles.report(id, Trouble.Sort.STRIPPED, "writing the annotation " + name, "", cause, null),
+                        null,
+                        false);
+            }
+        });
     }
 }

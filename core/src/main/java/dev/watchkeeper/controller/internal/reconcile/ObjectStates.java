@@ -32,7 +32,11 @@ public final class ObjectStates {
         final WriteMemory writes = new WriteMemory();
         private @Nullable Map<String, WriteMemory> writesInMembers;
         volatile boolean undecodable;
-        volatile boolean witnessed;
+        volatile @Nullable String stableUid;
+
+        /** The last state that fit the class, for a cleanup of one that does not. */
+        volatile @Nullable Snapshot<?> lastFit;
+
         volatile List<ControllerSpec.OutsideSystem> systems = List.of();
         volatile @Nullable OwedStatus owed;
 

@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.client.internal.DeletionPolicy;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.Write;
 import dev.watchkeeper.controller.Action;
@@ -16,12 +17,11 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.member.MemberContext;
-import dev.watchkeeper.controller.internal.member.Site;
+import dev.watchkeeper.controller.internal.deletion.Replacing;
+import dev.watchkeeper.controller.internal.deletion.StableUid;
 import dev.watchkeeper.controller.internal.member.SiteContext;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
-import dev.watchkeeper.controller.internal.source.References;
 import dev.watchkeeper.controller.internal.spec.ApplyOption;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Watch;
@@ -35,12 +35,15 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * The one implementation of {@link Context}. Reads go to the controller's caches, and writes to the reconcile's
@@ -58,8 +61,10 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     private final Attempt attempt;
 
     private final StatusDraft draft;
-    private final References.Use references;
+    private final ObjectStates.State state;
+    private final MemberTurns<T> members;
     private volatile @Nullable Duration postponement;
+    private volatile @Nullable String stamped;
     private volatile String awaited = "the cleanup says not yet";
 
     /** The last status that this reconcile applied. */
@@ -78,7 +83,8 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
         spec = site.spec();
         services = site.services();
         caches = site.caches();
-        references = parts.references().useBy(snapshot.key());
+        this.state = state;
+        members = new MemberTurns<>(this, snapshot, parts.members(), state, attempt);
     }
 
     @Override
@@ -88,41 +94,66 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
 
     @Override
     public void forEachMember(Action<Member> action) throws Exception {
-        parts.members().forEach(owner.key(), false, there(action::run));
+        members.forEach(false, action::run);
     }
 
     @Override
     public void forEachMemberInParallel(Action<Member> action) throws Exception {
-        parts.members().forEach(owner.key(), true, there(action::run));
+        members.forEach(true, action::run);
     }
 
     @Override
     public void inMember(String name, Action<Member> action) throws Exception {
-        parts.members().enter(owner.key(), name, there(action::run));
+        members.enter(name, action::run);
     }
 
-    private Action<Site<T>> there(Action<MemberContext<T>> action) {
-        return member -> new MemberContext<>(
-                        member,
-                        this,
-                        parts.states()
-                                .of(owner)
-                                .writesIn(member.name(), parts.members().names()))
-                .run(attempt.claim.takenOverAt(), action);
+    void pruneEverywhere() throws Exception {
+        pruneNow();
+        members.pruneNow();
     }
 
-    boolean isOrphaning() {
-        return parts.policies().orphans(owner, client(), spec.hasChildrenElsewhere());
+    DeletionPolicy deletionPolicy() {
+        return parts.witnesses().policyOf(owner, client());
     }
 
     /** Deletes the children elsewhere and in members, or lets go of them. */
-    void releaseElsewhere(boolean orphaning) throws Exception {
-        children().release(orphaning);
+    void releaseElsewhere(DeletionPolicy policy) throws Exception {
+        children().release(policy);
         if (spec.inMembers.hasChildrenElsewhere()) {
-            parts.members()
-                    .forEach(
-                            owner.key(), true, there(member -> member.children().release(orphaning)));
+            members.forEach(true, member -> member.children().release(policy));
         }
+    }
+
+    @Override
+    public String stableUid() {
+        String uid = StableUid.among(owner.annotations(), owner)
+                .or(() -> Optional.ofNullable(stamped))
+                .orElseGet(this::stampStableUid);
+        state.stableUid = uid;
+        return uid;
+    }
+
+    /** The cache may be behind, or its transform may drop annotations, so the server is asked before one is written. */
+    private String stampStableUid() {
+        Observed live = client().read(owner.kind(), owner.key());
+        boolean present = live.hasUid(owner.uid());
+        Optional<String> stated = present ? StableUid.among(live.annotations(), owner) : Optional.empty();
+        String uid = stated.or(() -> Optional.ofNullable(state.stableUid))
+                .or(() -> parts.receipts().stableUidOf(owner))
+                .orElse(owner.uid());
+        if (present && stated.isEmpty() && live.metadata().deletionTime() == null && !attempt.isReadOnly()) {
+            Map<String, @Nullable String> annotation = Map.of(StableUid.ANNOTATION, StableUid.annotation(uid, owner));
+            ObjectNode patch = Json.object();
+            patch.withObject("/metadata")
+                    .put("resourceVersion", live.metadata().resourceVersion())
+                    .set("annotations", Json.treeOf(annotation));
+            parts.checkKept(
+                    annotation,
+                    client().patch(client().target(owner.kind(), owner.key()), owner.uid(), patch)
+                            .observed());
+        }
+        stamped = uid;
+        return uid;
     }
 
     @Override
@@ -249,36 +280,36 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
         List<ApplyOption> options = Stream.concat(Stream.of(option), Arrays.stream(more))
                 .map(ApplyOption.class::cast)
                 .toList();
-        Supplier<R> apply = () -> client().apply(desired, write -> {
+        UnaryOperator<Write> shape = write -> {
             Write shaped = write;
             for (ApplyOption each : options) {
                 shaped = each.shape(shaped);
             }
             return shaped;
-        });
+        };
         for (ApplyOption each : options) {
             if (each instanceof ApplyOption.Replacing replacing) {
                 if (options.stream().anyMatch(ApplyOption.HandingOver.class::isInstance)) {
                     throw new TerminalException(
                             "replacing cannot be combined with handingOver: the new object would lose the field's live value");
                 }
-                return children()
-                        .replacing(desired, replacing.propagation(), apply, message -> event("Replacing", message));
+                return new Replacing<>(desired, shape, children(), clients(), services.clock())
+                        .run(replacing.propagation(), message -> event("Replacing", message));
             }
         }
-        return apply.get();
+        return client().apply(desired, shape);
     }
 
     @Override
     public <R extends HasMetadata> R ensure(Class<R> type, String name, Supplier<R> first) {
         Kind<R> kind = Kind.of(type);
-        return children().ensure(kind, name, first, used -> saw(kind, used.key(), used.resourceVersion()));
+        return children().ensure(kind, name, first, used -> follow(kind, used.key(), used.resourceVersion()));
     }
 
     @Override
     public <S extends HasMetadata> Optional<S> reference(Kind<S> kind, Key given) {
         Key key = client().target(kind, given).key();
-        Observed known = parts.references().cached(kind, key);
+        Observed known = site.references().cached(kind, key);
         Observed found = known != null ? known : clients().read(kind, key);
         if (found == null) {
             throw new ApiException(
@@ -288,20 +319,17 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
                             + "; grant it get and watch on that name, or declare needs(...)",
                     Duration.ZERO);
         }
-        saw(kind, key, found.exists() ? found.metadata().resourceVersion() : null);
+        follow(kind, key, found.exists() ? found.metadata().resourceVersion() : null);
         return found.exists()
                 ? Optional.of(Codec.decode(services.clients().classes(), kind, key, found.json()))
                 : Optional.empty();
     }
 
-    private void saw(Kind<?> kind, Key key, @Nullable String version) {
-        if (!isDryRun() && !attempt.isReadOnly()) {
-            references.saw(kind, key, version);
+    @Override
+    protected void follow(Kind<?> kind, Key key, @Nullable String version) {
+        if (!attempt.isReadOnly()) {
+            super.follow(kind, key, version);
         }
-    }
-
-    References.Use references() {
-        return references;
     }
 
     @Override
@@ -311,8 +339,8 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
 
     @Override
     public boolean deleteInOrder(List<Class<? extends HasMetadata>> types) {
-        boolean orphaning = isOrphaning();
-        boolean gone = types.stream().allMatch(type -> children().deleteAll(Kind.of(type), orphaning));
+        DeletionPolicy policy = deletionPolicy();
+        boolean gone = types.stream().allMatch(type -> children().deleteAll(Kind.of(type), policy));
         if (!gone && spec.awaitsCleanup(owner)) {
             awaited = "the cleanup waits for its children to go";
             notYet(WHILE_CHILDREN_GO);

@@ -7,6 +7,8 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.client.internal.DeletionPolicy;
+import dev.watchkeeper.client.internal.Evidence;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
@@ -15,7 +17,6 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.deletion.FinalizerPatch;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
-import dev.watchkeeper.controller.internal.deletion.Sweeper;
 import dev.watchkeeper.controller.internal.source.NamespaceScope;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
@@ -32,6 +33,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +56,10 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
     /** Whether all that this turn does is to write the status that the last one could not. */
     private boolean repaying;
 
-    /** Why the object does not fit its class, if its cleanup got only the rest. */
+    /** Whether this turn has written the annotations. A transform or admission may hide them all the same. */
+    private boolean stamped;
+
+    /** Why the object does not fit its class, if its cleanup got an earlier state. */
     private String misfit = "";
 
     public Reconciliation(ControllerParts<T> parts, Attempt attempt) {
@@ -95,9 +100,8 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
             return OVERTAKEN;
         }
         deletes.handle(key, true, attempt);
-        for (Sweeper<T> sweeper : parts.sweepers().all()) {
-            sweeper.removeOrphans(key, attempt.claim, parts.home().deletions(attempt, attempt.requests));
-        }
+        parts.sweepers().takeTurn(key, attempt.claim, () -> parts.home().deletions(attempt, attempt.requests));
+        parts.witnesses().dismissStrays(key, before, attempt);
         Snapshot<T> cached = primaries.coverage(key.namespace()).isUnavailable() ? null : primaries.peek(key);
         if (cached == null) {
             Snapshot<T> unselected = before == null ? parts.home().caches().awaitingCleanup(key) : null;
@@ -131,32 +135,67 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
     private Outcome handle(Snapshot<T> cached) throws Exception {
         Finalizer<T> finalizer = spec.finalizer;
         if (finalizer != null && cached.deletionTime().isPresent()) {
-            return finalizer.isOn(cached.finalizers()) ? cleanUp(cached, false) : new Outcome.Nothing();
+            return finalizer.isOn(cached.finalizers()) ? cleanUp(cached, false) : heldByOthers(cached);
         }
         ReconcileContext<T> context = context(cached);
         if (spec.isPaused(cached)) {
             return paused(context, Trouble.Sort.PAUSED, "The annotation " + spec.pausedBy + " is true.");
         }
+
         // Before the finalizer goes on: an object that cannot be reconciled has nothing to clean up.
         T copy = decode(context, null);
-        if (finalizer != null && !(finalizer.isCurrent(cached) && scope.isStamped(cached))) {
-            new FinalizerPatch(finalizer, cached, context.clients())
-                    .add(cached.namespace().isEmpty() ? Map.of() : scope.stamp());
-            Snapshot<T> now = primaries.peek(key);
-            // Unless it is ours to see with the finalizer on, someone has changed it, and that change triggers again.
-            return now == null
-                            || !now.uid().equals(cached.uid())
-                            || now.deletionTime().isPresent()
-                            || !finalizer.isCurrent(now)
-                            || !scope.isStamped(now)
-                    ? new Outcome.Nothing()
-                    : handle(now);
+        Map<String, @Nullable String> stamps = finalizer == null ? Map.of() : missingStamps(cached);
+        if (finalizer == null || (finalizer.isCurrent(cached) && (stamps.isEmpty() || stamped))) {
+            return reconcile(copy, context);
         }
-        parts.deletes().remember(cached);
+
+        Observed stored = new FinalizerPatch(finalizer, cached, context.clients()).add(stamps);
+        if (stored != null) {
+            parts.checkKept(stamps, stored);
+        }
+        Snapshot<T> now = primaries.peek(key);
+        // Unless it is ours to see with the finalizer on, someone has changed it, and that change triggers again.
+        if (stored == null
+                || now == null
+                || !now.uid().equals(cached.uid())
+                || now.deletionTime().isPresent()
+                || !finalizer.isCurrent(now)) {
+            return new Outcome.Nothing();
+        }
+        stamped = true;
+        return handle(now);
+    }
+
+    /** The annotations that a cleanup will need, and that the object does not have yet; a null value removes one. */
+    private Map<String, @Nullable String> missingStamps(Snapshot<T> object) {
+        Map<String, @Nullable String> stamps = parts.members().roster().changesFor(object);
+        stamps.putAll(object.namespace().isEmpty() ? Map.of() : scope.stamp());
+        if (!stamps.isEmpty()) {
+            Map<String, String> present = object.annotations();
+            stamps.entrySet().removeIf(stamp -> Objects.equals(stamp.getValue(), present.get(stamp.getKey())));
+        }
+        return stamps;
+    }
+
+    /** If the controller has been renamed, nothing else would ever say what the object waits for. */
+    private Outcome heldByOthers(Snapshot<T> deleting) {
+        return deleting.finalizers().stream()
+                .filter(name -> name.matches("watchkeeper\\.dev/.+-children"))
+                .<Outcome>map(name -> new Outcome.Succeeded(
+                        Result.done(),
+                        Trouble.Sort.CLEANUP_WAITING,
+                        "it is held by another controller's finalizer " + name + "; if " + spec.name
+                                + " replaces that controller, name it in formerManagers"))
+                .findFirst()
+                .orElse(new Outcome.Nothing());
+    }
+
+    private Outcome reconcile(T copy, ReconcileContext<T> context) throws Exception {
+        Snapshot<T> cached = context.snapshot();
         ObjectStates.State state = parts.states().of(cached);
-        if (spec.hasChildrenElsewhere() && !state.witnessed) {
-            state.witnessed = parts.policies().ensureWitness(cached, context.client());
-        }
+        parts.deletes().remember(cached);
+        parts.receipts().ensure(cached, attempt);
+        parts.witnesses().ensure(cached, attempt);
         attempt.require();
         Result result = requireNonNull(
                 requireNonNull(spec.reconciler).reconcile(copy, context),
@@ -165,9 +204,9 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         if (done && !spec.systems.isEmpty()) {
             state.systems = systemsOf(cached.decode(), context);
         }
-        context.references().dropOthers();
+        context.followNoOthers();
         if (done) {
-            context.pruneNow();
+            context.pruneEverywhere();
         }
         if (spec.reportsReady) {
             context.draft().setReady(done, result.reason().orElse("Reconciled"), result.message(), false, false);
@@ -188,6 +227,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
     }
 
     private Outcome paused(ReconcileContext<T> context, Trouble.Sort sort, String message) {
+        parts.receipts().withdraw(context.snapshot(), attempt);
         if (spec.reportsReady) {
             context.draft().setCondition("Paused", Conditions.Value.TRUE, "Annotated", message);
         }
@@ -215,31 +255,33 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         if (live != null && !live.hasUid(deleting.uid())) {
             return new Outcome.Nothing();
         }
-        boolean orphaning = context.isOrphaning();
-        if (orphaning && spec.hasChildrenElsewhere()) {
-            parts.policies().noteOrphaning(deleting, context.client(), context.deletions());
-        }
+
         if (spec.isPaused(deleting)) {
             String message =
                     "It is paused, so its cleanup waits until the annotation " + spec.pausedBy + " is removed.";
             context.warning("CleanupPaused", message);
             return paused(context, Trouble.Sort.CLEANUP_WAITING, message);
         }
-        T copy = decode(context, live);
-        if (orphaning) {
-            context.releaseElsewhere(true);
+        if (context.deletionPolicy() == DeletionPolicy.ORPHAN) {
+            context.releaseElsewhere(DeletionPolicy.ORPHAN);
         }
-        attempt.require();
-        finalizer.cleanup().cleanUp(copy, context);
+        if (finalizer.cleanup() != null) {
+            T copy = decode(context, live);
+            attempt.require();
+            finalizer.cleanup().cleanUp(copy, context);
+        }
         Duration postponement = context.postponement();
         writeStatus(context);
         if (postponement != null) {
             return new Outcome.Succeeded(
                     Result.againAfter(postponement), Trouble.Sort.CLEANUP_WAITING, context.awaited());
         }
-        context.releaseElsewhere(context.isOrphaning());
+        context.releaseElsewhere(context.deletionPolicy());
+        parts.witnesses().dismiss(deleting, attempt);
         new FinalizerPatch(finalizer, deleting, context.clients())
-                .remove(context.deletions(), parts.members()::areKnown);
+                .remove(
+                        context.deletions(),
+                        new Evidence.CleanedUp(parts.members().areKnown()));
         return new Outcome.Succeeded(Result.done(), null, "");
     }
 
@@ -256,7 +298,10 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         return latest;
     }
 
-    /** An object that is being deleted is handed over as far as it fits, as someone has a finalizer to remove. */
+    /**
+     * A cleanup that lacked a field would succeed and leak. So it gets an earlier state that was whole, or does not
+     * run.
+     */
     private T decode(ReconcileContext<T> context, @Nullable Observed live) {
         Snapshot<T> snapshot = context.snapshot();
         JsonCodec classes = parts.home().services().clients().classes();
@@ -264,18 +309,27 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
         try {
             T whole = live == null ? snapshot.decode() : Codec.decode(classes, snapshot.kind(), key, live.json());
             state.undecodable = false;
+            state.lastFit = live == null
+                            && (spec.finalizer != null || !snapshot.finalizers().isEmpty())
+                    ? snapshot
+                    : state.lastFit;
             return whole;
         } catch (DecodeException e) {
             state.undecodable = true;
+            Snapshot<?> earlier = state.lastFit;
             if (snapshot.deletionTime().isEmpty()) {
                 throw new TerminalException(Text.of(e));
+            } else if (earlier == null) {
+                throw new TerminalException(
+                        Text.of(e) + ". No earlier state is known, so its cleanup waits until that field is corrected");
             }
-            misfit = "; it got only the fields that fit, as " + Text.of(e);
-            T rest = Codec.decodeWhatFits(classes, snapshot.kind(), live == null ? snapshot.json() : live.json());
-            if (live == null && Packed.of(snapshot).isPartial()) {
-                rest.getMetadata().setAdditionalProperty(Codec.PARTIAL_MARK, true);
+            misfit = "; it got the last state that fit, as " + Text.of(e);
+            T copy = Codec.decodeAsBefore(
+                    classes, snapshot.kind(), key, live == null ? snapshot.json() : live.json(), earlier.json());
+            if (Packed.of(earlier).isPartial()) {
+                copy.getMetadata().setAdditionalProperty(Codec.PARTIAL_MARK, true);
             }
-            return rest;
+            return copy;
         }
     }
 

@@ -13,12 +13,14 @@ import dev.watchkeeper.client.internal.Target;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.SourceSpec;
+import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.delivery.Mailbox;
 import dev.watchkeeper.informer.internal.spec.Coverage;
+import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
@@ -73,6 +75,8 @@ public final class CacheSet<T extends HasMetadata> {
     /** The caches of metadata in which an object that has left the selection is still found, the narrowest first. */
     private final List<InformerHandle<T>> wider = new CopyOnWriteArrayList<>();
 
+    private final List<InformerHandle<?>> hidden = new CopyOnWriteArrayList<>();
+
     /** {@code primaries} are the controller's own objects, which are at home. */
     public CacheSet(ControllerSpec<T> spec, InformerRegistry informers, InformerHandle<T> primaries) {
         this.spec = spec;
@@ -83,6 +87,14 @@ public final class CacheSet<T extends HasMetadata> {
 
     <S extends HasMetadata> InformerHandle<S> open(Watch<S> watch) {
         return new InformerHandle<>(informers, watch).filled();
+    }
+
+    /** A cache for the runtime's own use. Reconciles wait for it as for any other, and users cannot read it. */
+    public <S extends HasMetadata> InformerHandle<S> openPrivate(Watch<S> watch, Handler<S> handler) {
+        InformerHandle<S> cache = open(watch);
+        hidden.add(cache);
+        add(new Entry<>(cache, null, cache.listen(DeliverySpec.COALESCED.named(spec.name), handler, false)));
+        return cache;
     }
 
     public InformerHandle<T> primaries() {
@@ -267,7 +279,9 @@ public final class CacheSet<T extends HasMetadata> {
     public <S extends HasMetadata> List<InformerHandle<S>> all(Kind<S> kind) {
         List<InformerHandle<S>> found = new ArrayList<>();
         for (Entry<T, ?> entry : entries) {
-            if (entry.cache().spec().kind().equals(kind) && !wider.contains(entry.cache())) {
+            if (entry.cache().spec().kind().equals(kind)
+                    && !wider.contains(entry.cache())
+                    && !hidden.contains(entry.cache())) {
                 found.add((InformerHandle<S>) entry.cache());
             }
         }

@@ -31,7 +31,7 @@ public final class NamespaceScope {
         return selector == null ? Map.of() : Map.of(ANNOTATION, selector);
     }
 
-    public boolean isStamped(Snapshot<?> object) {
+    private boolean isStamped(Snapshot<?> object) {
         return selector == null
                 || object.namespace().isEmpty()
                 || selector.equals(object.annotations().get(ANNOTATION));

@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -254,6 +255,10 @@ public final class References implements Scheduler.Step {
         }
     }
 
+    public synchronized void forgetAll(Predicate<Key> referrers) {
+        byReferrer.keySet().stream().filter(referrers).toList().forEach(this::forget);
+    }
+
     public void forget(Key referrer) {
         retain(referrer, Set.of());
     }
@@ -297,7 +302,7 @@ public final class References implements Scheduler.Step {
 
     public synchronized void close() {
         closed = true;
-        List.copyOf(byReferrer.keySet()).forEach(this::forget);
+        forgetAll(key -> true);
         if (poller != null) {
             poller.cancel();
         }

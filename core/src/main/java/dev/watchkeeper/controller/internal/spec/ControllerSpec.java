@@ -8,10 +8,15 @@ import dev.watchkeeper.controller.Probe;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespaced;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -23,6 +28,7 @@ import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the user has said of a controller. Only its builder changes it, and not after it is built. */
@@ -88,6 +94,35 @@ public final class ControllerSpec<T extends HasMetadata> {
 
     public boolean hasChildrenElsewhere() {
         return home.hasChildrenElsewhere() || inMembers.hasChildrenElsewhere();
+    }
+
+    public boolean needsReceipts() {
+        return !systems.isEmpty() || sweeps.stream().anyMatch(SweepSpec::needsEvidence);
+    }
+
+    /** Whether it keeps witnesses or receipts. */
+    public boolean keepsEvidence() {
+        return hasChildrenElsewhere() || needsReceipts();
+    }
+
+    /** Where those are: beside the objects, or for a cluster-scoped kind in {@code default}. */
+    public Watch<Lease> evidenceWatch() {
+        Watch<Lease> leases = Watch.of(Lease.class).optional();
+        Namespaces chosen = ((WatchSpec<T>) watch).namespaces();
+        Watch<Lease> beside = chosen == null ? leases : leases.in(chosen);
+        if (Namespaced.class.isAssignableFrom(kind().type())) {
+            return beside;
+        }
+        return (kind().type().equals(GenericKubernetesResource.class) ? beside : leases.in("default")).everywhere();
+    }
+
+    /** Its own, and then those that it has taken over from. */
+    public Stream<String> names() {
+        return Stream.concat(Stream.of(name), formerManagers.stream().sorted()).distinct();
+    }
+
+    public boolean wasNamed(String controller) {
+        return controller.equals(name) || formerManagers.contains(controller);
     }
 
     public boolean awaitsCleanup(Snapshot<T> object) {

@@ -24,6 +24,7 @@ import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -273,20 +274,28 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
         if (spec.hasChildrenElsewhere()) {
             spec.finalizer = coveringChildrenElsewhere(spec.finalizer);
-            spec.home.need(spec.watch, Kind.of(ControllerRevision.class), "", "get", "create", "patch", "delete");
+            spec.home.need(
+                    spec.watch, Kind.of(ControllerRevision.class), "", "get"); // The witnesses of commit 17030bc.
+        }
+        if (spec.keepsEvidence()) {
+            Watch<Lease> leases = spec.evidenceWatch();
+            spec.home.need(leases, leases.kind(), "", "get", "list", "watch", "create", "patch", "delete");
         }
         return registry.apply(spec);
     }
 
     /** The user's finalizer serves both ends. It replaces ours on objects that were made before it was declared. */
     private Finalizer<T> coveringChildrenElsewhere(@Nullable Finalizer<T> own) {
-        String name = "watchkeeper.dev/" + spec.name.substring(0, Math.min(spec.name.length(), 54)) + "-children";
+        List<String> names = spec.names()
+                .map(name -> Finalizer.markOf(name, "children"))
+                .distinct()
+                .toList();
         return own == null
-                ? new Finalizer<>(name, (object, context) -> {}, List.of())
+                ? new Finalizer<>(names.get(0), null, names.subList(1, names.size()))
                 : new Finalizer<>(
                         own.name(),
                         own.cleanup(),
-                        Stream.concat(own.formerNames().stream(), Stream.of(name))
+                        Stream.concat(own.formerNames().stream(), names.stream())
                                 .toList());
     }
 

@@ -4,9 +4,11 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Cleanup;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** One finalizer's names and cleanup. */
-public record Finalizer<T extends HasMetadata>(String name, Cleanup<T> cleanup, List<String> formerNames) {
+/** One finalizer's names and cleanup. That is null if the finalizer is there only for children elsewhere. */
+public record Finalizer<T extends HasMetadata>(
+        String name, @Nullable Cleanup<T> cleanup, List<String> formerNames) {
 
     public Finalizer {
         if (!name.matches("[a-z0-9]([a-z0-9.-]*[a-z0-9])?/[A-Za-z0-9]([\\w.-]{0,61}[A-Za-z0-9])?")) {
@@ -16,6 +18,11 @@ public record Finalizer<T extends HasMetadata>(String name, Cleanup<T> cleanup, 
         if (formerNames.contains(name)) {
             throw new IllegalArgumentException("the finalizer " + name + " cannot be its own former name");
         }
+    }
+
+    /** The name of a finalizer or annotation that a controller keeps on its objects. */
+    public static String markOf(String controller, String purpose) {
+        return "watchkeeper.dev/" + controller.substring(0, Math.min(controller.length(), 54)) + "-" + purpose;
     }
 
     public boolean isOn(List<String> finalizers) {

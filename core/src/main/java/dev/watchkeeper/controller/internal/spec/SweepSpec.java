@@ -13,11 +13,13 @@ public record SweepSpec(
         Action<Entry> remover,
         Duration period,
         int freeCount,
-        double freeShare)
+        double freeShare,
+        boolean needsEvidence)
         implements Sweep {
     @Override
     public Sweep every(Duration time) {
-        return new SweepSpec(lister, remover, Backoff.positive("a sweep's period", time), freeCount, freeShare);
+        return new SweepSpec(
+                lister, remover, Backoff.positive("a sweep's period", time), freeCount, freeShare, needsEvidence);
     }
 
     @Override
@@ -26,7 +28,12 @@ public record SweepSpec(
             throw new IllegalArgumentException(
                     "the brake takes a count from 0 and a share from 0 to 1, not " + count + " and " + share);
         }
-        return new SweepSpec(lister, remover, period, count, share);
+        return new SweepSpec(lister, remover, period, count, share, needsEvidence);
+    }
+
+    @Override
+    public Sweep withoutEvidence() {
+        return new SweepSpec(lister, remover, period, freeCount, freeShare, false);
     }
 
     public boolean brakes(int orphans, int entries) {

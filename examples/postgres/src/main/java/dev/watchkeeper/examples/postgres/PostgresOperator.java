@@ -20,17 +20,18 @@ public final class PostgresOperator {
 
     public static void install(Manager manager) {
         manager.controller(Database.class)
-                .needs(Secret.class, "get", "watch", "create")
+                .needs(Secret.class, "get", "watch", "create", "patch")
                 .reportsReady()
+                .pausedBy("postgres.example.com/paused")
                 .plannable()
                 .polls(
                         "postgres",
                         Duration.ofSeconds(30),
-                        (db, context) -> server(db, context).read(name(db)))
-                .sweep(PostgresOperator::server, server -> Sweep.of(server::entries, entry -> server.drop(entry.id())))
+                        (db, context) -> server(db, context).read(name(context)))
+                .sweep(PostgresOperator::server, server -> Sweep.of(server::entries, server::drop))
                 .finalizer(
                         "postgres.example.com/drop",
-                        (db, context) -> server(db, context).drop(name(db)))
+                        (db, context) -> server(db, context).drop(entry(db, context)))
                 .reconcile(PostgresOperator::reconcile);
     }
 
@@ -47,17 +48,21 @@ public final class PostgresOperator {
                         .addToStringData("password", UUID.randomUUID().toString())
                         .build());
         context.reference(Secret.class, Key.of(login)); // Followed, so that it is made again if it goes.
+        Sweep.Entry entry = entry(db, context);
         if (!context.isDryRun()) {
-            server.put(
-                    name(db), Key.of(db), text(login, "password"), db.getSpec().connections());
+            server.put(entry, text(login, "password"), db.getSpec().connections());
         }
-        context.setStatus(new Database.Status(name(db), null, null));
+        context.setStatus(new Database.Status(entry.id(), null, null));
         return Result.done();
     }
 
-    /** By the UID, so that a successor never gets its predecessor's data. */
-    private static String name(Database db) {
-        return "db_" + db.getMetadata().getUid();
+    /** A restored object finds its database under this name, and a new object under an old name does not. */
+    private static String name(Context<Database> context) {
+        return "db_" + context.stableUid();
+    }
+
+    private static Sweep.Entry entry(Database db, Context<Database> context) {
+        return new Sweep.Entry(name(context), Key.of(db), db.getMetadata().getUid());
     }
 
     private static Server server(Database db, Context<Database> context) {

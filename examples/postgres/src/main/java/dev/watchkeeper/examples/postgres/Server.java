@@ -2,17 +2,25 @@ package dev.watchkeeper.examples.postgres;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.controller.TerminalException;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The SQL. A role's comment names its owner. */
+/** The SQL. A role's comment names the object that last wrote it, as {@code NAMESPACE/NAME/UID}. */
 record Server(String url) {
-    void put(String name, Key owner, String password, int connections) throws SQLException {
+    void put(Sweep.Entry entry, String password, int connections) throws SQLException {
+        String name = entry.id();
+        String comment = entry.owner() + "/" + entry.ownerUid();
         run(
                 "SELECT format('CREATE ROLE %1$I; COMMENT ON ROLE %1$I IS %2$L', ?, ?) WHERE to_regrole(quote_ident(?)) IS NULL",
-                name, owner.toString(), name);
+                name, comment, name);
+        // Whoever can edit an object can give it another's stable UID.
+        if (entries(name).stream().noneMatch(found -> found.owner().equals(entry.owner()))) {
+            throw new TerminalException("the database " + name + " belongs to another object");
+        }
+        run("SELECT format('COMMENT ON ROLE %I IS %L', ?, ?)", name, comment);
         run(
                 "SELECT format('ALTER ROLE %I LOGIN PASSWORD %L CONNECTION LIMIT %s', ?, ?, ?)",
                 name, password, connections);
@@ -21,10 +29,13 @@ record Server(String url) {
                 name, name);
     }
 
-    void drop(String name) throws SQLException {
-        run(
-                "SELECT format(unnest(ARRAY['DROP DATABASE IF EXISTS %I WITH (FORCE)', 'DROP ROLE IF EXISTS %I']), ?)",
-                name);
+    /** A database that a restored object has claimed in another cluster stays. */
+    void drop(Sweep.Entry entry) throws SQLException {
+        if (entries(entry.id()).contains(entry)) {
+            run(
+                    "SELECT format(unnest(ARRAY['DROP DATABASE IF EXISTS %I WITH (FORCE)', 'DROP ROLE IF EXISTS %I']), ?)",
+                    entry.id());
+        }
     }
 
     List<String> read(String name) throws SQLException {
@@ -34,10 +45,19 @@ record Server(String url) {
     }
 
     List<Sweep.Entry> entries() throws SQLException {
-        return query("SELECT rolname || '/' || shobj_description(oid, 'pg_authid') FROM pg_roles").stream()
-                .filter(row -> row.matches("db_[-0-9a-f]{36}/[^/]+/[^/]+"))
-                .map(row -> row.split("/", 3))
-                .map(row -> new Sweep.Entry(row[0], new Key(row[1], row[2]), row[0].substring(3)))
+        return entries("db_%");
+    }
+
+    /** A comment without a UID is that of the object whose UID is in the name. */
+    private List<Sweep.Entry> entries(String like) throws SQLException {
+        return query(
+                        "SELECT rolname || '/' || shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname LIKE ?",
+                        like)
+                .stream()
+                .filter(row -> row.matches("db_[-0-9a-f]{36}(/[^/]+){2,3}"))
+                .map(row -> row.split("/", -1))
+                .map(row ->
+                        new Sweep.Entry(row[0], new Key(row[1], row[2]), row.length > 3 ? row[3] : row[0].substring(3)))
                 .toList();
     }
 

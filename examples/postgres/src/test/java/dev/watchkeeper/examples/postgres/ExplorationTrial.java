@@ -23,7 +23,7 @@ class ExplorationTrial {
                                 "SELECT concat_ws(' ', rolname, rolconnlimit, datname) FROM pg_roles r LEFT JOIN pg_database ON datdba = r.oid WHERE rolname LIKE 'db%'"))
                 .cleaningUp(run -> {
                     for (Sweep.Entry entry : server.entries()) {
-                        server.drop(entry.id());
+                        server.drop(entry);
                     }
                 })
                 .values("spec.server", "admin")

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controlplane.internal.Postgres;
 import dev.watchkeeper.testkit.ControlPlaneExtension;
 import dev.watchkeeper.testkit.TestCluster;
@@ -14,6 +15,7 @@ import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.time.Duration;
 import java.util.Base64;
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import org.junit.jupiter.api.Assumptions;
@@ -48,8 +50,8 @@ class PostgresOperatorTest {
     @Test
     void plansKeepsAndSweepsDatabases(TestCluster cluster) throws Exception {
         var server = new Server(cluster.closing(start()).newSchema());
-        String orphan = "db_" + UUID.randomUUID();
-        server.put(orphan, new Key(cluster.namespace(), "gone"), "it's; secret", 1);
+        String strangers = "db_" + UUID.randomUUID();
+        server.put(new Sweep.Entry(strangers, new Key(cluster.namespace(), "gone"), "unknown"), "it's; secret", 1);
         Manager declared = cluster.manager();
         PostgresOperator.install(declared);
         Manager manager = cluster.closing(cluster.builder()
@@ -81,10 +83,25 @@ class PostgresOperatorTest {
                                 .replaceFirst("/postgres\\?.*", "/" + name + "?user=" + name + "&password=" + password))
                         .query("SELECT current_user"))
                 .containsExactly(name);
+        Database missed = cluster.client().resource(database("missed")).create();
+        String orphan = "db_" + missed.getMetadata().getUid();
+        cluster.await(
+                Database.class,
+                "missed",
+                db -> db.getStatus() != null && orphan.equals(db.getStatus().name()));
+        manager.close();
+        cluster.client().resources(Database.class).withName("missed").edit(db -> {
+            db.getMetadata().setFinalizers(List.of());
+            return db;
+        });
+        cluster.client().resource(missed).delete();
+        Manager next = cluster.manager();
+        PostgresOperator.install(next);
+        next.start();
         await().atMost(Duration.ofMinutes(1)).until(() -> server.read(orphan).isEmpty());
 
         cluster.client().resource(shop).delete();
         cluster.awaitGone(Database.class, "shop");
-        assertThat(server.entries()).isEmpty();
+        assertThat(server.entries()).extracting(Sweep.Entry::id).containsExactly(strangers);
     }
 }

@@ -12,6 +12,18 @@ public enum Action {
     PAUSE_OR_RESUME,
     /** Brings an owner and its children back from a backup, with new UIDs and no references. */
     RESTORE,
+    /** The hub's cluster is lost. An empty one gets the operator, and then a backup, in any order and partly paused. */
+    RESTORE_CLUSTER,
+    /** Removes an owner's finalizers, and deletes it. */
+    DELETE_BY_FORCE,
+    REMOVE_WITNESS,
+    /** Changes the object that all owners refer to. */
+    EDIT_SETTINGS,
+    /** Changes an owner's data in the outside system. */
+    DRIFT,
+    PLAN,
+    /** Admission drops the runtime's labels and annotations from new children. */
+    STRIP_MARKS,
     COPY_CHILD,
     DELETE_CHILD,
     /** Makes an object of one's own under a child's name. */

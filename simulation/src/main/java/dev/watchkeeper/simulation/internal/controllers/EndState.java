@@ -1,9 +1,12 @@
 package dev.watchkeeper.simulation.internal.controllers;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.controller.internal.deletion.StableUid;
 import dev.watchkeeper.diagnostics.Finding;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -15,9 +18,13 @@ import tools.jackson.databind.node.ObjectNode;
 record EndState(Hub hub, List<Server> servers, Referee referee) {
     /**
      * {@code owner} is null if the trouble is not one owner's. With {@code excusable}, no operator could have prevented
-     * it.
+     * it, and a finding must say so whose code matches {@code codes}.
      */
-    record Wrong(@Nullable Key owner, String what, boolean excusable) {}
+    record Wrong(@Nullable Key owner, String what, boolean excusable, String codes) {
+        Wrong(@Nullable Key owner, String what, boolean excusable) {
+            this(owner, what, excusable, ".*");
+        }
+    }
 
     List<Wrong> wrongs(boolean lastingFaults) {
         List<Wrong> found = new ArrayList<>();
@@ -38,6 +45,7 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
                         && !owner.at("/spec/member").asString().isEmpty()) {
                     found.add(new Wrong(key, key + " names an unknown member", true));
                 }
+                unheeded(owner).ifPresent(what -> found.add(new Wrong(key, key + what, lastingFaults)));
             }
         }
         servers.forEach(server -> server.all(Server.MAPS).stream()
@@ -45,13 +53,90 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
                         !referee.isForeign(child) && referee.hubOf(child).equals(hub) && !referee.isOrphan(child))
                 .forEach(child -> leak(server, child, lastingFaults).ifPresent(found::add)));
         Set<String> living = owners.stream().map(Server::uid).collect(Collectors.toSet());
-        hub.outside.values().stream()
-                .filter(entry -> hub.has(Feature.SWEEP) && !living.contains(entry.ownerUid()))
-                .forEach(entry -> found.add(new Wrong(null, entry.id() + " is not swept", lastingFaults)));
+        hub.outside.entries.values().stream()
+                .filter(entry -> !living.contains(entry.ownerUid()) && isSwept(entry, owners))
+                .forEach(entry -> found.add(
+                        lastingFaults
+                                ? new Wrong(null, entry.id() + " is not swept", true)
+                                : new Wrong(
+                                        null,
+                                        entry.id() + " is not swept",
+                                        !isProvenOrphan(entry),
+                                        "leftover-entry|sweep-braked")));
+        hub.home.all(Server.LEASES).stream()
+                .filter(lease -> lease.path("metadata").has("finalizers")
+                        && living.stream()
+                                .noneMatch(
+                                        uid -> hub.home.evidence("witness", uid).contains(lease)))
+                .forEach(lease ->
+                        found.add(new Wrong(null, Server.key(lease) + " would hold up its namespace", lastingFaults)));
         hub.owed.stream()
                 .filter(uid -> !living.contains(uid) && !referee.hasLeftSelector(uid))
                 .forEach(uid -> found.add(new Wrong(null, "onDeleted has not heard of " + uid, lastingFaults)));
         return found;
+    }
+
+    /** What an active owner's reconciles should have seen to, beside its children. */
+    private Optional<String> unheeded(JsonNode owner) {
+        String uid = Server.uid(owner);
+        String settings = hub.home
+                .find(Server.ACCOUNTS, Server.SETTINGS)
+                .orElseThrow()
+                .at("/metadata/resourceVersion")
+                .asString();
+        if (hub.has(Feature.REFERENCES) && !settings.equals(hub.settingsSeen.get(uid))) {
+            return Optional.of(" has not seen the settings");
+        }
+        if (hub.has(Feature.POLLS)
+                && hub.outside.of(uid).stream().anyMatch(entry -> hub.outside.drift.containsKey(entry.id()))) {
+            return Optional.of(" has drifted");
+        }
+        if (hub.sweeps() && hub.home.evidence("receipt", uid).isEmpty()) {
+            return Optional.of(" has no receipt");
+        }
+        boolean needsWitness = hub.has(Feature.ELSEWHERE) || hub.has(Feature.MEMBERS);
+        return Optional.of(" has no witness")
+                .filter(unused -> needsWitness
+                        && hub.home.evidence("witness", uid).stream()
+                                        .filter(witness -> !Server.isDeleting(witness))
+                                        .count()
+                                < hub.controllers().size());
+    }
+
+    /** A system that objects name is swept only while a reconcile that is done names it. */
+    private boolean isSwept(Sweep.Entry entry, List<ObjectNode> owners) {
+        return !hub.has(Feature.CREDENTIALS)
+                ? hub.has(Feature.SWEEP) && !isInherited(entry)
+                : !isInherited(entry)
+                        && owners.stream()
+                                .anyMatch(owner -> isActive(owner)
+                                        && !Server.isDeleting(owner)
+                                        && !isObstructed(owner)
+                                        && Outside.systemOf(
+                                                        owner.at("/spec/host").asString())
+                                                == Outside.systemOf(entry.id()));
+    }
+
+    /** Whether the entry waits for a restored owner that is paused or not selected. */
+    private boolean isInherited(Sweep.Entry entry) {
+        return hub.home
+                .find(Server.APPS, entry.owner())
+                .filter(owner -> owner.at("/metadata/annotations")
+                        .path(StableUid.ANNOTATION)
+                        .asString("")
+                        .contains(entry.ownerUid()))
+                .isPresent();
+    }
+
+    private boolean isProvenOrphan(Sweep.Entry entry) {
+        return hub.home.find(Server.APPS, entry.owner()).isEmpty()
+                && hub.home.evidence("receipt", entry.ownerUid()).stream()
+                        .map(receipt -> Map.entry(Server.uid(receipt), receipt.at("/metadata/annotations")))
+                        .anyMatch(receipt -> receipt.getValue()
+                                        .path("watchkeeper.dev/seal")
+                                        .asString("")
+                                        .equals(receipt.getKey())
+                                && !receipt.getValue().has("watchkeeper.dev/braked"));
     }
 
     private boolean isActive(JsonNode owner) {
@@ -61,8 +146,10 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
     private boolean isInPlace(Hub.Child place, String controller, JsonNode owner) {
         return place.server()
                 .find(Server.MAPS, place.key())
-                .filter(child -> child.at("/data/maker").asString("").equals(hub.maker(controller, Server.key(owner)))
-                        && Referee.ownerUid(child).equals(Server.uid(owner)))
+                .filter(child -> (place.sort() == Hub.Sort.ENSURED && referee.isForeign(child))
+                        || (child.at("/data/maker").asString("").equals(hub.maker(controller, Server.key(owner)))
+                                && Referee.ownerUid(child).equals(Server.uid(owner))
+                                && Referee.hasShapeFor(child, owner)))
                 .isPresent();
     }
 
@@ -74,16 +161,22 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
         return (hub.has(Feature.MEMBERS) && !owner.at("/spec/member").asString().isEmpty())
                 || hub.controllers().stream()
                         .flatMap(controller -> hub.wanted(controller, owner).stream())
+                        .filter(place -> place.sort() != Hub.Sort.ENSURED)
                         .flatMap(place -> place.server().find(Server.MAPS, place.key()).stream())
                         .anyMatch(child -> referee.isForeign(child)
-                                || !referee.hubOf(child).equals(hub));
+                                || !referee.hubOf(child).equals(hub)
+                                || (Referee.ownerUid(child).isEmpty() && !Referee.hasShapeFor(child, owner)));
     }
 
     private Optional<Wrong> leak(Server server, JsonNode child, boolean lastingFaults) {
         String what = Server.key(child) + " is left in " + server;
         ObjectNode owner = referee.ownerOf(child).orElse(null);
         if (owner == null) {
-            return Optional.of(new Wrong(null, what + " without an owner", false));
+            return Optional.of(new Wrong(
+                    null,
+                    what + " without an owner",
+                    referee.mayBeLeft(child),
+                    lastingFaults ? ".*" : "leftover-child"));
         }
         boolean wanted = hub.wanted(child.at("/data/maker").asString().split(" ", -1)[1], owner).stream()
                 .anyMatch(place -> place.server().equals(server) && place.key().equals(Server.key(child)));
@@ -96,6 +189,7 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
     /** A finding about a watch covers every key. */
     static boolean isCovered(Wrong wrong, List<Finding> findings) {
         return findings.stream()
+                .filter(finding -> finding.code().matches(wrong.codes()))
                 .anyMatch(finding -> wrong.owner() == null
                         || finding.code().endsWith("-watch")
                         || (finding.subject() + finding.evidence())

@@ -30,6 +30,17 @@ enum Feature {
     LONG_WORK,
     TWO_CONTROLLERS,
     SELECTOR,
+    /** Another cluster, with owners of the same names, sweeps the same outside systems. */
+    SECOND_CLUSTER,
+    /** Each owner names the outside system that is swept. */
+    CREDENTIALS,
+    /** A webhook changes a field that cannot be changed later. */
+    ADMISSION,
+    ENSURE,
+    REPLACING,
+    REFERENCES,
+    POLLS,
+    PLANS,
     /** The last faults never end. */
     LASTING_FAULTS;
 
@@ -45,6 +56,9 @@ enum Feature {
         drawn.removeAll(MODES);
         MODES.stream().skip(random.nextInt(MODES.size() + 1)).findFirst().ifPresent(drawn::add);
         drawn.removeAll(drawn.contains(MEMBERS) ? Set.of() : NEED_MEMBERS);
+        if (drawn.contains(ENSURE) || drawn.contains(REPLACING)) {
+            drawn.add(BESIDE);
+        }
         return drawn;
     }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.simulation.internal.controllers;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -35,6 +37,7 @@ final class History {
     private final List<CompletableFuture<?>> underWay = new ArrayList<>();
     private @Nullable Feature mode;
     private int started;
+    private boolean restoring;
 
     History(Turns turns, long seed) {
         this.turns = turns;
@@ -42,7 +45,7 @@ final class History {
         time = new TurnScheduler(turns, random);
         faults = new Faults(time);
         referee = new Referee(time, hubs);
-        hub = new Hub(server("hub"), Feature.draw(seed));
+        hub = new Hub(server("hub"), Feature.draw(seed), new Outside());
         hubs.add(hub);
         mode = Feature.MODES.stream().filter(hub::has).findFirst().orElse(null);
         if (hub.has(Feature.MEMBERS)) {
@@ -51,12 +54,23 @@ final class History {
             if (hub.has(Feature.ALIASES)) {
                 hub.members.putAll(Map.of("eu-again", member, "local", hub.home));
             }
-            if (hub.has(Feature.SECOND_HUB)) {
-                var second = new Hub(server("rival"), EnumSet.of(Feature.MEMBERS, Feature.PRUNE));
-                second.members.put("eu", member);
-                hubs.add(second);
-            }
         }
+        if (hub.has(Feature.SECOND_HUB) || hub.has(Feature.SECOND_CLUSTER)) {
+            hubs.add(rival());
+        }
+    }
+
+    private Hub rival() {
+        boolean sharesOutside = hub.has(Feature.SECOND_CLUSTER);
+        var rival = new Hub(server("rival"), EnumSet.of(Feature.PRUNE), sharesOutside ? hub.outside : new Outside());
+        if (sharesOutside) {
+            rival.features.add(Feature.SWEEP);
+        }
+        if (hub.has(Feature.SECOND_HUB)) {
+            rival.features.add(Feature.MEMBERS);
+            rival.members.put("eu", requireNonNull(hub.members.get("eu")));
+        }
+        return rival;
     }
 
     private Server server(String name) {
@@ -114,13 +128,39 @@ final class History {
     }
 
     private void start(Hub of) {
-        replicas.add(new Replica(
+        Replica replica = process(of);
+        replicas.add(replica);
+        replica.manager.start();
+    }
+
+    private Replica process(Hub of) {
+        return new Replica(
                 of,
                 "replica-" + ++started,
                 of.equals(hub) ? mode : null,
                 faults,
                 referee,
-                new TurnScheduler(turns, random)));
+                new TurnScheduler(turns, random));
+    }
+
+    /** Replicas that were down or on their way out come up in the new cluster, as the others do. */
+    private void restoreCluster(List<Replica> running, Duration length) {
+        if (restoring) {
+            return;
+        }
+        restoring = true;
+        Server lost = hub.home;
+        List<Runnable> restores = new Backup(hub, referee).moveTo(server("hub"), servers, random);
+        servers.remove(lost);
+        running.forEach(replica -> replace(replica, true, Duration.ZERO));
+        meanwhile(() -> {
+            for (Runnable restore : restores) {
+                time.sleepDeaf(length.dividedBy(restores.size()));
+                restore.run();
+            }
+            lost.memory.close();
+            restoring = false;
+        });
     }
 
     private void crash(Replica replica) {
@@ -139,7 +179,13 @@ final class History {
             case REVOKE_NAMESPACE, REVOKE_OPTIONAL_KIND ->
                 faults.begin(step.action(), step.subject() == 3 ? "eu" : "hub", length);
             case MEMBER_DOWN -> faults.begin(step.action(), "eu", length);
-            case OUTSIDE_DOWN -> faults.begin(step.action(), "", length);
+            case RESTORE_CLUSTER -> restoreCluster(own, length);
+            case PLAN -> {
+                if (hub.has(Feature.PLANS)) {
+                    meanwhile(process(hub)::plan);
+                }
+            }
+            case OUTSIDE_DOWN, STRIP_MARKS -> faults.begin(step.action(), "", length);
             case CUT_LEASES, LOSE_ANSWERS, SLOW_RECONCILES -> faults.begin(step.action(), name, length);
             case LAG_WATCHES ->
                 faults.begin(

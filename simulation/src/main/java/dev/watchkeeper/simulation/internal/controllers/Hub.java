@@ -1,7 +1,6 @@
 package dev.watchkeeper.simulation.internal.controllers;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.Sweep;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,27 +14,41 @@ final class Hub {
     static final String SELECTED = "selected";
     static final String PAUSED = "simulated.example/paused";
 
-    /** A child's place. {@code site} is empty at home. */
-    record Child(Server server, String site, Key key) {}
+    enum Sort {
+        APPLIED,
+        ENSURED,
+        REPLACED
+    }
 
-    final Server home;
+    /** A child's place. {@code site} is empty at home. */
+    record Child(Server server, String site, Key key, Sort sort) {}
+
+    Server home;
     final Set<Feature> features;
     final Map<String, Server> members = new TreeMap<>();
-    final SharedStore store = new SharedStore();
-    final Map<String, Sweep.Entry> outside = new TreeMap<>();
+    SharedStore store = new SharedStore();
+    final Outside outside;
+
+    /** By an owner's UID, the version of the settings that its last reconcile read. */
+    final Map<String, String> settingsSeen = new TreeMap<>();
 
     /** The UIDs that {@code onDeleted} has yet to hear of. */
     final Set<String> owed = new TreeSet<>();
 
     int writes;
 
-    Hub(Server home, Set<Feature> features) {
+    Hub(Server home, Set<Feature> features, Outside outside) {
+        this.outside = outside;
         this.home = home;
         this.features = features;
     }
 
     boolean has(Feature feature) {
         return features.contains(feature);
+    }
+
+    boolean sweeps() {
+        return has(Feature.SWEEP) || has(Feature.CREDENTIALS);
     }
 
     List<String> controllers() {
@@ -56,18 +69,25 @@ final class Hub {
             String name = String.join("-", owner.namespace(), owner.name(), controller, Integer.toString(slot));
             if ((slots & (1 << slot)) != 0) {
                 if (has(Feature.BESIDE)) {
-                    children.add(new Child(home, "", new Key(owner.namespace(), name)));
+                    children.add(new Child(home, "", new Key(owner.namespace(), name), Sort.APPLIED));
                 }
                 if (has(Feature.ELSEWHERE)) {
-                    children.add(new Child(home, "", new Key(slot == 0 ? "far" : "near", name)));
+                    children.add(new Child(home, "", new Key(slot == 0 ? "far" : "near", name), Sort.APPLIED));
                 }
                 for (Map.Entry<String, Server> member : members.entrySet()) {
                     children.add(new Child(
                             member.getValue(),
                             member.getKey(),
-                            new Key("far", slot == 0 ? name : name + "-" + home + "-" + member.getKey())));
+                            new Key("far", slot == 0 ? name : name + "-" + home + "-" + member.getKey()),
+                            Sort.APPLIED));
                 }
             }
+        }
+        if (controller.equals("first") && has(Feature.ENSURE)) {
+            children.add(new Child(home, "", new Key(owner.namespace(), owner.name() + "-password"), Sort.ENSURED));
+        }
+        if (controller.equals("first") && has(Feature.REPLACING)) {
+            children.add(new Child(home, "", new Key(owner.namespace(), owner.name() + "-immutable"), Sort.REPLACED));
         }
         return children;
     }

@@ -25,12 +25,14 @@ record Link(Replica replica, Server server, Faults faults, TurnScheduler time) i
 
     @Override
     public Call send(Request request) {
-        boolean lease = request.path().contains("/leases");
+        boolean lease = isElection(request);
+        Request admitted;
         try {
             if (!lease && time.random().nextInt(4) == 0) {
                 time.sleep(Duration.ofMillis(time.random().nextInt(60)));
             }
             check(request);
+            admitted = new Admission(replica.hub, server, faults).admit(request);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return new Failing(unanswered("interrupted"));
@@ -41,11 +43,11 @@ record Link(Replica replica, Server server, Faults faults, TurnScheduler time) i
             return new Failing(new ApiException(404, "NotFound", "Events are not kept", Duration.ZERO));
         }
         boolean write = !request.method().equals("GET");
-        replica.hub.writes += write && !lease ? 1 : 0;
-        server.requester = replica.hub;
+        replica.hub.writes += write && !lease && !replica.plans ? 1 : 0;
+        server.requester = replica;
         Call call;
         try {
-            call = server.memory.send(request);
+            call = server.memory.send(admitted);
         } finally {
             server.requester = null;
         }
@@ -58,11 +60,15 @@ record Link(Replica replica, Server server, Faults faults, TurnScheduler time) i
         return request.path().contains("watch=true") ? watch(request, call) : call;
     }
 
+    private static boolean isElection(Request request) {
+        return request.path().contains("/default/leases");
+    }
+
     private void check(Request request) {
         String path = request.path();
         if (replica.isDead()
                 || faults.has(Action.MEMBER_DOWN, server.name)
-                || (path.contains("/leases") && faults.has(Action.CUT_LEASES, replica.name))) {
+                || (isElection(request) && faults.has(Action.CUT_LEASES, replica.name))) {
             throw unanswered("connection refused");
         }
         if ((path.contains("/namespaces/far/") && faults.has(Action.REVOKE_NAMESPACE, server.name))

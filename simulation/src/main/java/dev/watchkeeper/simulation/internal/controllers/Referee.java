@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.OwnerMark;
 import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.controller.internal.deletion.StableUid;
 import dev.watchkeeper.memory.internal.MemoryObjects;
 import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
@@ -48,6 +49,23 @@ final class Referee {
     private final Set<String> unselected = new HashSet<>();
     private final Set<String> cleaned = new HashSet<>();
 
+    /** By each owner's UID: the cluster that it lived in, and the owner from whose backup it came. */
+    private final Map<String, Server> livedIn = new HashMap<>();
+
+    private final Map<String, String> restoredFrom = new HashMap<>();
+
+    /** By each owner's UID, the stable UID that its reconciles were given, or that its backup held. */
+    private final Map<String, String> stableUids = new HashMap<>();
+
+    /** When each outside entry last got another owner. */
+    private final Map<String, Long> claimedAt = new HashMap<>();
+
+    /** The UIDs of owners whose cleanup users have prevented, or robbed of its evidence. */
+    private final Set<String> thwarted = new HashSet<>();
+
+    /** The UIDs of children that were stored with neither a reference nor a label. */
+    private final Set<String> stripped = new HashSet<>();
+
     /** When each owner's spec, labels, annotations or lifecycle last changed, by its hub and key. */
     private final Map<String, Long> changedAt = new HashMap<>();
 
@@ -69,8 +87,8 @@ final class Referee {
 
     Turn enter(Replica replica, String what) {
         var work = new Work(replica.hub, what);
-        Replica other = replica.isDead() ? null : running.put(work, replica);
-        if (other != null) {
+        Replica other = replica.isDead() || replica.plans ? null : running.put(work, replica);
+        if (other != null && !other.isDead()) {
             violated(what + " runs on " + replica.name + " while it runs on " + other.name);
         }
         return () -> running.remove(work, replica);
@@ -80,6 +98,7 @@ final class Referee {
         running.values().removeIf(replica::equals);
     }
 
+    /** Also for a child that nothing ties to this hub any more, as after the loss of its cluster. */
     void madeByUser(JsonNode object) {
         foreign.add(Server.uid(object));
     }
@@ -122,25 +141,74 @@ final class Referee {
         cleaned.add(uid);
     }
 
-    void swept(Hub hub, Sweep.Entry entry) {
-        if (hub.home
-                        .find(Server.APPS, entry.owner())
-                        .filter(owner -> Server.uid(owner).equals(entry.ownerUid()))
-                        .isPresent()
-                && isSettled(hub, entry.owner())) {
-            violated("the sweep removed " + entry.id() + " of the living " + entry.owner());
+    void thwarted(JsonNode owner) {
+        thwarted.add(Server.uid(owner));
+    }
+
+    /** Whether no operator could have deleted the child with its owner. */
+    boolean mayBeLeft(JsonNode child) {
+        return thwarted.contains(ownerUid(child));
+    }
+
+    void restored(JsonNode backup, JsonNode owner) {
+        restoredFrom.put(Server.uid(owner), Server.uid(backup));
+        if (backup.at("/metadata/annotations").has(StableUid.ANNOTATION)) {
+            stableUids.put(Server.uid(owner), stableUidOf(Server.uid(backup)));
         }
     }
 
-    void changed(Server server, MemoryObjects.Change change) {
-        Hub hub = server.requester;
-        JsonNode before = change.before();
-        if (before == null) {
-            madeAt.put(Server.uid(requireNonNull(change.after())), clock.nanos());
+    private String stableUidOf(String uid) {
+        return stableUids.getOrDefault(uid, uid);
+    }
+
+    void named(String uid, String stableUid) {
+        if (!stableUid.equals(stableUidOf(uid))) {
+            violated("the owner " + uid + " has the stable UID " + stableUid + " in place of " + stableUidOf(uid));
         }
-        if (hub == null || before == null) {
+    }
+
+    void claimed(String id) {
+        claimedAt.put(id, clock.nanos());
+    }
+
+    /** No entry may go while its owner lives or may come back: only for one that was deleted in this very cluster. */
+    void swept(Hub hub, Sweep.Entry entry) {
+        String what = hub.home + " swept " + entry.id() + " of " + entry.owner();
+        if (!Outside.isData(entry) && clock.nanos() - claimedAt.getOrDefault(entry.id(), 0L) <= RACE) {
             return;
         }
+        if (!hub.home.equals(livedIn.get(entry.ownerUid()))) {
+            violated(what + ", which never lived in this cluster");
+        }
+        hub.home.find(Server.APPS, entry.owner()).map(Server::uid).ifPresent(uid -> {
+            if (uid.equals(entry.ownerUid())) {
+                violated(what + ", which lives");
+            } else if (clock.nanos() - requireNonNull(madeAt.get(uid)) > RACE) {
+                violated(what + (restoredFrom.containsKey(uid) ? ", which has come back" : ", which has a successor"));
+            }
+        });
+    }
+
+    void changed(Server server, MemoryObjects.Change change) {
+        Replica requester = server.requester;
+        JsonNode before = change.before();
+        if (before == null) {
+            JsonNode made = requireNonNull(change.after());
+            madeAt.put(Server.uid(made), clock.nanos());
+            livedIn.put(Server.uid(made), server);
+            if (requester != null
+                    && change.kind().equals(Server.MAPS)
+                    && ownerUid(made).isEmpty()) {
+                stripped.add(Server.uid(made));
+            }
+        }
+        if (requester != null && requester.plans) {
+            violated("a plan wrote to " + server);
+        }
+        if (requester == null || before == null) {
+            return;
+        }
+        Hub hub = requester.hub;
         if (change.kind().equals(Server.MAPS)) {
             judgeChild(hub, server, before, change.after());
         } else if (change.kind().equals(Server.APPS)
@@ -170,6 +238,12 @@ final class Referee {
         String maker = before.at("/data/maker").asString("");
         if (isForeign(before)) {
             violated(what + ", which a user made");
+        } else if (after == null
+                && stripped.contains(Server.uid(before))
+                && clock.nanos() - requireNonNull(madeAt.get(Server.uid(before))) <= RACE) {
+            stripped.remove(Server.uid(before)); // Its creation is undone.
+        } else if (after != null && !before.at("/data/password").equals(after.at("/data/password"))) {
+            violated(what + ", which is to be made once");
         } else if (after == null && (ownerUid(before).isEmpty() || wasOrphanedLongAgo(before))) {
             violated(what + ", which was to be orphaned");
         } else if (after == null
@@ -184,18 +258,26 @@ final class Referee {
                 } else if (!Server.isDeleting(owner)
                         && hub.wanted(maker.split(" ", -1)[1], owner).stream()
                                 .anyMatch(child -> child.server().equals(server)
-                                        && child.key().equals(Server.key(before)))) {
+                                        && child.key().equals(Server.key(before)))
+                        && hasShapeFor(before, owner)) {
                     violated(what + ", which is wanted");
                 }
             });
         }
     }
 
+    /** False for an immutable child that has to be replaced. */
+    static boolean hasShapeFor(JsonNode child, JsonNode owner) {
+        String slots = owner.at("/spec/slots").asString();
+        return child.path("data").path(Admission.SHAPE).asString(slots).equals(slots);
+    }
+
     /** The UID that a child's label or reference names; empty if it has neither. */
     static String ownerUid(JsonNode child) {
-        return child.at("/metadata/labels")
+        String uid = child.at("/metadata/labels")
                 .path(OwnerMark.LABEL)
                 .asString(child.at("/metadata/ownerReferences/0/uid").asString(""));
+        return uid.equals(OwnerMark.SPARED) ? "" : uid;
     }
 
     Hub hubOf(JsonNode child) {

@@ -20,6 +20,11 @@ final class Server implements MemoryServer.Listener {
     static final MemoryKinds.Served MAPS = new MemoryKinds.Served("v1", "ConfigMap", "configmaps", true, false);
     static final MemoryKinds.Served SECRETS = new MemoryKinds.Served("v1", "Secret", "secrets", true, false);
     static final MemoryKinds.Served EVENTS = new MemoryKinds.Served("v1", "Event", "events", true, false);
+    static final MemoryKinds.Served ACCOUNTS =
+            new MemoryKinds.Served("v1", "ServiceAccount", "serviceaccounts", true, false);
+    static final MemoryKinds.Served LEASES =
+            new MemoryKinds.Served("coordination.k8s.io/v1", "Lease", "leases", true, false);
+    static final Key SETTINGS = new Key("a", "settings");
     private static final MemoryKinds.Served NAMESPACES =
             new MemoryKinds.Served("v1", "Namespace", "namespaces", false, false);
     private static final MemoryKinds KINDS = MemoryKinds.of(List.of(
@@ -29,7 +34,8 @@ final class Server implements MemoryServer.Listener {
             NAMESPACES,
             EVENTS,
             new MemoryKinds.Served("apps/v1", "ControllerRevision", "controllerrevisions", true, false),
-            new MemoryKinds.Served("coordination.k8s.io/v1", "Lease", "leases", true, false)));
+            ACCOUNTS,
+            LEASES));
 
     final String name;
     final MemoryServer memory;
@@ -37,9 +43,9 @@ final class Server implements MemoryServer.Listener {
     private final BiConsumer<Server, MemoryObjects.Change> onChange;
     private boolean collecting;
 
-    /** The hub whose request is being answered; null for users and the garbage collector. */
+    /** The process whose request is being answered; null for users and the garbage collector. */
     @Nullable
-    Hub requester;
+    Replica requester;
 
     Server(String name, TurnScheduler time, BiConsumer<Server, MemoryObjects.Change> onChange) {
         this.name = name;
@@ -47,7 +53,8 @@ final class Server implements MemoryServer.Listener {
         this.onChange = onChange;
         memory = new MemoryServer(KINDS, time, time.random(), this);
         create(NAMESPACES, object(new Key("", "kube-system")));
-        create(SECRETS, object(new Key("a", "settings")));
+        create(SECRETS, object(SETTINGS));
+        create(ACCOUNTS, object(SETTINGS));
     }
 
     static ObjectNode object(Key key) {
@@ -79,6 +86,23 @@ final class Server implements MemoryServer.Listener {
 
     List<ObjectNode> all(MemoryKinds.Served kind) {
         return memory.with(objects -> List.copyOf(objects.all(kind)));
+    }
+
+    /** An owner's witnesses or receipts. */
+    List<ObjectNode> evidence(String purpose, String ownerUid) {
+        return all(LEASES).stream()
+                .filter(lease -> key(lease).name().startsWith("watchkeeper-" + purpose)
+                        && lease.at("/metadata/annotations")
+                                .path("watchkeeper.dev/evidence")
+                                .asString("")
+                                .contains(ownerUid))
+                .toList();
+    }
+
+    /** Takes an object away at once, whatever holds it. */
+    void purge(MemoryKinds.Served kind, ObjectNode object) {
+        edit(kind, object, held -> held.withObject("/metadata").remove("finalizers"));
+        find(kind, key(object)).ifPresent(left -> delete(kind, left, "Background"));
     }
 
     /** Does nothing if the name is taken. */

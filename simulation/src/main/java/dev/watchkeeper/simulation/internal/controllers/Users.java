@@ -44,6 +44,28 @@ record Users(Hub hub, List<Server> servers, Referee referee, RandomGenerator ran
             case PAUSE_OR_RESUME -> edit.accept(app -> toggle(app.withObject("/metadata/annotations"), Hub.PAUSED));
             case DELETE, DELETE_IN_FOREGROUND, DELETE_ORPHANING -> delete(owner, action);
             case RESTORE -> restore(owner);
+            case DELETE_BY_FORCE -> {
+                if (!referee.isOrphaning(owner)) {
+                    referee.thwarted(owner);
+                    home.purge(Server.APPS, owner);
+                }
+            }
+            case REMOVE_WITNESS -> {
+                removeWitnesses(owner);
+                return;
+            }
+            case EDIT_SETTINGS -> {
+                home.find(Server.ACCOUNTS, Server.SETTINGS)
+                        .ifPresent(settings -> home.edit(
+                                Server.ACCOUNTS,
+                                settings,
+                                next -> toggle(next.withObject("/metadata/labels"), "edited")));
+                return;
+            }
+            case DRIFT -> {
+                hub.outside.drift(Server.uid(owner));
+                return;
+            }
             default -> {
                 actOnChild(action, owner);
                 return;
@@ -71,6 +93,18 @@ record Users(Hub hub, List<Server> servers, Referee referee, RandomGenerator ran
         }
     }
 
+    /** Now and then with their finalizer. */
+    private void removeWitnesses(ObjectNode owner) {
+        for (ObjectNode witness : hub.home.evidence("witness", Server.uid(owner))) {
+            referee.thwarted(owner);
+            if (random.nextBoolean()) {
+                hub.home.purge(Server.LEASES, witness);
+            } else {
+                hub.home.delete(Server.LEASES, witness, "Background");
+            }
+        }
+    }
+
     private List<Placed> childrenOf(ObjectNode owner) {
         return servers.stream()
                 .flatMap(server -> server.all(Server.MAPS).stream().map(child -> new Placed(server, child)))
@@ -89,19 +123,11 @@ record Users(Hub hub, List<Server> servers, Referee referee, RandomGenerator ran
                 .map(Placed::child)
                 .toList();
         children.forEach(child -> hub.home.delete(Server.MAPS, child, "Background"));
-        hub.home.edit(Server.APPS, owner, app -> app.withObject("/metadata").remove("finalizers"));
-        hub.home
-                .find(Server.APPS, Server.key(owner))
-                .ifPresent(left -> hub.home.delete(Server.APPS, left, "Background"));
-        hub.home.create(Server.APPS, fromBackup(owner).without("status"));
-        children.forEach(child -> hub.home.create(Server.MAPS, fromBackup(child)));
-    }
-
-    private static ObjectNode fromBackup(ObjectNode object) {
-        ObjectNode copy = object.deepCopy();
-        copy.withObject("/metadata").retain("namespace", "name", "labels", "annotations", "finalizers");
-        copy.withArray("/metadata/finalizers").removeIf(each -> each.asString().equals("foregroundDeletion"));
-        return copy;
+        referee.thwarted(owner);
+        hub.home.purge(Server.APPS, owner);
+        var backup = new Backup(hub, referee);
+        backup.restore(Server.APPS, owner);
+        children.forEach(child -> backup.restore(Server.MAPS, child));
     }
 
     private void actOnChild(Action action, ObjectNode owner) {

@@ -156,11 +156,12 @@ class ReconciliationTest extends OneController {
         play(builder -> first.add(operator.apply(builder)), () -> {
             first.get(0).close();
             delete(policy);
-            failure = request -> request.path().contains("/controllerrevisions") ? refusal(403) : null;
+            failure = request -> request.path().contains("/leases") ? refusal(403) : null;
             var unused = operator.apply(manager.controller(App.class));
             pass(40);
             assertThat(maps()).hasSize(1);
-            assertThat(findings()).singleElement().asString().contains("stuck-finalizer", "--cascade=orphan");
+            assertThat(findings())
+                    .anySatisfy(finding -> assertThat(finding).contains("stuck-finalizer", "--cascade=orphan"));
 
             failure = request -> null;
             pass(60);

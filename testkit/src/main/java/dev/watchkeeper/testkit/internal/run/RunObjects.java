@@ -1,6 +1,7 @@
 package dev.watchkeeper.testkit.internal.run;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.internal.deletion.OwnerLease;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
@@ -94,9 +95,8 @@ final class RunObjects {
 
     private boolean isOurs(Mirror.Feed feed, JsonNode object) {
         Key key = ApiPath.keyOf(object);
-        boolean witness =
-                feed.path.plural().equals("controllerrevisions") && key.name().startsWith("watchkeeper-");
-        return !witness
+        boolean evidence = feed.path.plural().equals("leases") && OwnerLease.isNamed(key.name());
+        return !evidence
                 && !feed.path.plural().equals("events")
                 && (key.namespace().equals(namespace) || elsewhere.contains(feed.path.object(key)));
     }

@@ -1,0 +1,178 @@
+package dev.watchkeeper.controller.internal.deletion;
+
+import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.Evidence;
+import dev.watchkeeper.client.internal.LiveClient;
+import dev.watchkeeper.client.internal.Observed;
+import dev.watchkeeper.client.internal.Ownership;
+import dev.watchkeeper.client.internal.Rehearsal;
+import dev.watchkeeper.client.internal.Replacements;
+import dev.watchkeeper.client.internal.Target;
+import dev.watchkeeper.client.internal.Write;
+import dev.watchkeeper.controller.Propagation;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.json.Json;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.StatusCause;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/** One apply that may delete its child and make it anew, if nothing else can change it. */
+public final class Replacing<R extends HasMetadata> {
+    private final R desired;
+    private final UnaryOperator<Write> options;
+    private final Children<?> children;
+    private final Clients.Session clients;
+    private final LiveClient client;
+    private final Clock clock;
+    private final Target<R> target;
+    private final String fingerprint;
+    private final Replacements history;
+
+    public Replacing(
+            R desired, UnaryOperator<Write> options, Children<?> children, Clients.Session clients, Clock clock) {
+        this.desired = desired;
+        this.options = options;
+        this.children = children;
+        this.clients = clients;
+        this.clock = clock;
+        client = clients.owning();
+        target = client.target(desired);
+        fingerprint = client.fingerprint(desired, options);
+        history = clients.scope().memory().replacementsOf(target.id());
+    }
+
+    public R run(Propagation propagation, Consumer<String> onDelete) {
+        try {
+            return applyAsAdmitted().orElseGet(this::apply);
+        } catch (ApiException refusal) {
+            Observed old = refusal.code() == 422 ? clients.read(target.kind(), target.key()) : null;
+            if (old == null || !old.exists()) {
+                throw refusal;
+            }
+            if (old.metadata().deletionTime() != null) {
+                throw isOurs(old) ? underWay() : refusal;
+            }
+            return replace(old, refusal, propagation, onDelete);
+        }
+    }
+
+    /** Empty unless admission is known to change this apply, in the object that is there now. */
+    private Optional<R> applyAsAdmitted() {
+        try {
+            return history.asAdmitted(fingerprint)
+                    .map(change -> client.apply(desired, write -> change.apply(options.apply(write))));
+        } catch (ApiException e) {
+            if (e.code() != 409 && e.code() != 422) {
+                throw e;
+            }
+            history.forgetAdmitted();
+            return Optional.empty();
+        }
+    }
+
+    private R apply() {
+        R applied = client.apply(desired, options);
+        history.accepted(applied.getMetadata().getUid(), fingerprint);
+        return applied;
+    }
+
+    private R replace(Observed old, ApiException refusal, Propagation propagation, Consumer<String> onDelete) {
+        List<String> refused = refusal.causes().isEmpty()
+                ? List.of("")
+                : refusal.causes().stream()
+                        .map(StatusCause::getField)
+                        .distinct()
+                        .toList();
+        Rehearsal rehearsal = rehearse(old);
+        // Where no dry run shows the new object, it is at least known to be no other if the old one was made for this
+        // apply.
+        List<String> differing = rehearsal != null
+                ? refused.stream().filter(rehearsal::changes).toList()
+                : history.hasAccepted(old.metadata().uid(), fingerprint) ? List.of() : refused;
+        if (rehearsal != null && differing.isEmpty()) {
+            history.admitted(old.metadata().uid(), fingerprint, rehearsal.asAdmitted(refused));
+            return applyAsAdmitted().orElseThrow(() -> refusal);
+        }
+        if (differing.isEmpty() || !isOurs(old) || !couldBeCreated(Json.tree(old.json()))) {
+            throw refusal;
+        }
+        if (!history.mayGoOn(clients.scope().we().owner(), fingerprint, clock)) {
+            throw new ApiException(
+                    422,
+                    "ReplacementLoop",
+                    target + " was replaced " + Replacements.MOST_IN_A_ROW
+                            + " times in a row for an unchanged owner, and is now left alone. Its " + differing
+                            + " comes out differently each time: look for a time or a random value in it, or for a webhook that changes it",
+                    Duration.ZERO);
+        }
+
+        var evidence = new Evidence.Immutable(clients.ownerCheck(), differing);
+        if (!children.delete(target.kind(), old, propagation, "replaced", evidence)) {
+            throw refusal;
+        }
+        history.replaced(fingerprint, clock);
+        onDelete.accept(target + " is replaced, as " + evidence.reason());
+        Observed left = clients.read(target.kind(), target.key());
+        if (left != null && left.hasUid(old.metadata().uid())) {
+            throw underWay();
+        }
+        return apply();
+    }
+
+    /** What is not ours yet may be someone's data, and an apply that was refused has adopted nothing. */
+    private boolean isOurs(Observed old) {
+        return Ownership.of(clients.scope().we(), target.kind(), old).isOursAlone();
+    }
+
+    /** Null if the server refuses a second such object, as for a quota, a port, or a rule on its name. */
+    private @Nullable Rehearsal rehearse(Observed old) {
+        try {
+            return client.rehearse(desired, options, old, clients.scope().we().controller());
+        } catch (ApiException e) {
+            if (e.code() / 100 != 4 || e.code() == 429) {
+                throw e;
+            }
+            return null;
+        }
+    }
+
+    /**
+     * The server validates before it looks for the name. A quota or an address that is taken is no obstacle if the old
+     * object frees all that the new one asks for.
+     */
+    private boolean couldBeCreated(JsonNode old) {
+        try {
+            client.dryRun().create(desired);
+            return true;
+        } catch (ApiException e) {
+            JsonNode spec = client.classes().tree(desired).path("spec");
+            Predicate<String> freed =
+                    field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
+            boolean quota = e.code() == 403 && Text.of(e).contains("exceeded quota");
+            boolean address = !e.causes().isEmpty()
+                    && e.causes().stream().allMatch(cause -> cause.getMessage().contains("already allocated"));
+            return e.reason().equals("AlreadyExists")
+                    || (quota
+                            && Stream.of("requests", "limits", "storageClassName", "type")
+                                    .allMatch(freed))
+                    || (address
+                            && Stream.of("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs")
+                                    .allMatch(freed));
+        }
+    }
+
+    private RuntimeException underWay() {
+        return new Refusal.Thrown(Refusal.Reason.REPLACING, target + " is being replaced");
+    }
+}

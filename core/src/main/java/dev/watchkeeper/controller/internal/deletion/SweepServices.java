@@ -1,0 +1,37 @@
+package dev.watchkeeper.controller.internal.deletion;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.Deletions;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Troubles;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+
+/** What one controller's sweeps work with. */
+public record SweepServices<T extends HasMetadata>(
+        String controller,
+        InformerHandle<T> primaries,
+        Receipts receipts,
+        ControllerServices services,
+        WorkQueue<Key, Trigger> queue,
+        Troubles troubles) {
+    /** Outside a key's turn, a replica may act for as long as it holds any shard. */
+    Permit permit() {
+        return () -> services.ownership().held().stream().anyMatch(ShardClaim::isOpen)
+                ? null
+                : Refusal.Reason.LAPSED.because("this process holds no lease");
+    }
+
+    Deletions deletions() {
+        return new Deletions(
+                services.qualified(controller),
+                permit(),
+                line -> {},
+                services.scheduler().logOf(Deletions.class));
+    }
+}
