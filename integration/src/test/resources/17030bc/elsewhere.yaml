@@ -1,0 +1,32 @@
+kind: ConfigMap
+apiVersion: v1
+metadata:
+  name: elsewhere
+  namespace: fixture-elsewhere
+  uid: 0d89a5fc-0658-47ff-aa01-d3a8af0a55b1
+  resourceVersion: '233'
+  creationTimestamp: '2026-12-31T12:01:28Z'
+  labels:
+    side: in
+    watchkeeper.dev/owner-uid: 36102f2b-eff1-4370-b315-b397483101b6
+  annotations:
+    watchkeeper.dev/mark: controller=mirror child=/ConfigMap/fixture-elsewhere/elsewhere
+    watchkeeper.dev/owner: networking.k8s.io/Ingress/fixture-home/site
+  managedFields:
+  - manager: mirror
+    operation: Apply
+    apiVersion: v1
+    time: '2026-12-31T12:01:28Z'
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:data:
+        f:value: {}
+      f:metadata:
+        f:annotations:
+          f:watchkeeper.dev/mark: {}
+          f:watchkeeper.dev/owner: {}
+        f:labels:
+          f:side: {}
+          f:watchkeeper.dev/owner-uid: {}
+data:
+  value: elsewhere
