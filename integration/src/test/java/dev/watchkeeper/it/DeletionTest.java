@@ -147,7 +147,7 @@ class DeletionTest extends ClusterTest {
     }
 
     @Test
-    void aSweepHandsBackOrphansButNotOwnersThatTheCacheHasYetToSee() {
+    void aSweepWithoutEvidenceHandsBackOrphansButNotOwnersThatTheCacheHasYetToSee() {
         Widget alive = admin.create(Widget.of("alive", 1));
         proxy.inject(WATCH, Fault.holdBody());
         Set<Sweep.Entry> outside = new CopyOnWriteArraySet<>(List.of(
@@ -156,7 +156,9 @@ class DeletionTest extends ClusterTest {
                 new Sweep.Entry("not ours", new Key("elsewhere", "x"), "old")));
         Manager manager = manager();
         manager.controller(Widget.class)
-                .sweep(Sweep.of(() -> outside, outside::remove).every(Duration.ofMillis(100)))
+                .sweep(Sweep.of(() -> outside, outside::remove)
+                        .withoutEvidence()
+                        .every(Duration.ofMillis(100)))
                 .reconcile(this::note);
         manager.start();
         await().until(() -> outside.size() == 2);
@@ -174,10 +176,11 @@ class DeletionTest extends ClusterTest {
         Manager manager = manager();
         manager.controller(Widget.class)
                 .sweep(Sweep.of(
-                        () -> IntStream.range(0, 6)
-                                .mapToObj(i -> new Sweep.Entry("e" + i, key("w" + i), "u"))
-                                .toList(),
-                        entry -> log.add(entry.id())))
+                                () -> IntStream.range(0, 6)
+                                        .mapToObj(i -> new Sweep.Entry("e" + i, key("w" + i), "u"))
+                                        .toList(),
+                                entry -> log.add(entry.id()))
+                        .withoutEvidence())
                 .reconcile(this::note);
         manager.start();
         await().until(() ->

@@ -7,6 +7,8 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Rollout;
+import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
@@ -16,8 +18,11 @@ import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -32,6 +37,8 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each member is another name for the one server. */
 class MembersTest extends ClusterTest {
@@ -77,7 +84,7 @@ class MembersTest extends ClusterTest {
     }
 
     @Test
-    void aMemberThatHangsGetsOneRequestAndTheOthersAreServedAndPruned() {
+    void aMemberThatHangsGetsOneRequestAndTheOthersAreServedButNotPrunedUntilItLeaves() {
         String healthy = cluster.newNamespace();
         String slow = cluster.newNamespace();
         proxy.inject(WRITE.and(request -> request.path().contains(slow)), Fault.stall());
@@ -113,10 +120,135 @@ class MembersTest extends ClusterTest {
                 .forEach(widget -> admin.patch(widget, Map.of("spec", Map.of("size", 2))));
 
         await().until(() ->
-                children.get().stream().filter(name -> name.endsWith("-2")).count() == 8
-                        && children.get().size() == 8);
+                children.get().stream().filter(name -> name.endsWith("-2")).count() == 8);
+        assertThat(children.get()).as("every reconcile has thrown").hasSizeGreaterThanOrEqualTo(15);
         assertThat(proxy.count(WRITE.and(request -> request.path().contains(slow))))
                 .isOne();
+
+        manager.members().leave("slow");
+        await().untilAsserted(() -> assertThat(children.get()).hasSize(8).allMatch(name -> name.endsWith("-2")));
+    }
+
+    @Test
+    void aMemberIsPrunedOnlyByAReconcileThatIsDone() {
+        String far = cluster.newNamespace();
+        Manager manager = manager();
+        manager.members().join("eu", Cluster.of(cluster.config()));
+        manager.controller(Widget.class)
+                .reportsReady()
+                .ownsInMembers(Watch.of(ConfigMap.class).in(far))
+                .reconcile((widget, context) -> {
+                    int size = widget.getSpec().size();
+                    context.forEachMember(member -> {
+                        member.apply(mapIn(far, "child-" + size));
+                        member.prune(ConfigMap.class);
+                    });
+                    if (size == 3) {
+                        throw new TerminalException("no");
+                    }
+                    return size == 2 ? Result.waiting("Later", "") : Result.done();
+                });
+        manager.start();
+
+        for (int size = 1; size <= 4; size++) {
+            long generation = admin.apply(Widget.of("w", size)).getMetadata().getGeneration();
+            cluster.await(
+                    Widget.class,
+                    "w",
+                    widget ->
+                            widget.conditions().stream().anyMatch(each -> each.getObservedGeneration() == generation));
+            assertThat(admin.fetchAll(ConfigMap.class, far, Selector.everything()))
+                    .hasSize(size == 4 ? 1 : size);
+        }
+    }
+
+    private static ConfigMap mapIn(String namespace, String name) {
+        return map(name, "x")
+                .edit()
+                .editMetadata()
+                .withNamespace(namespace)
+                .endMetadata()
+                .build();
+    }
+
+    private Manager hubOf(String far) {
+        Manager manager = manager(options -> options.diagnoseAfter(Duration.ofSeconds(1)));
+        manager.members().joinFromSecrets(cluster.namespace(), Selector.parse("member"));
+        manager.controller(Widget.class)
+                .reportsReady()
+                .backoff(Duration.ofMinutes(10), Duration.ofMinutes(10))
+                .ownsInMembers(Watch.of(ConfigMap.class).in(far))
+                .reconcile((widget, context) -> {
+                    context.forEachMember(member ->
+                            member.apply(mapIn(far, widget.getMetadata().getName())));
+                    return Result.done();
+                });
+        return manager.start();
+    }
+
+    private Secret enrolment() throws IOException {
+        return new SecretBuilder()
+                .withNewMetadata()
+                .withName("eu")
+                .addToLabels("member", "yes")
+                .endMetadata()
+                .addToStringData("kubeconfig", Files.readString(kubeconfig()))
+                .build();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"comes back", "is retired by its Secret", "is retired by the program"})
+    void anOwnerWaitsForAMemberWhoseSecretHasGoneEvenAcrossARestart(String fate) throws IOException {
+        String far = cluster.newNamespace();
+        Secret secret = admin.create(enrolment());
+        Widget owner = admin.create(Widget.of("w", 1));
+        try (Manager first = hubOf(far)) {
+            cluster.await(
+                    Widget.class,
+                    "w",
+                    widget -> Rollout.of(widget).isDone()
+                            && widget.getMetadata().getAnnotations().containsValue("eu"));
+            assertThat(first.members().names()).containsExactly("eu");
+        }
+
+        admin.delete(secret);
+        admin.delete(owner);
+        Manager second = hubOf(far);
+        await().untilAsserted(() -> assertThat(second.findings())
+                .anySatisfy(finding -> assertThat(finding.code() + finding.evidence())
+                        .contains("stuck-finalizer", "member eu", "retired=true")));
+        switch (fate) {
+            case "comes back" -> admin.create(enrolment());
+            case "is retired by the program" -> second.members().leave("eu");
+            default ->
+                admin.create(enrolment()
+                        .edit()
+                        .withStringData(Map.<String, String>of())
+                        .editMetadata()
+                        .addToAnnotations("watchkeeper.dev/retired", "True")
+                        .endMetadata()
+                        .build());
+        }
+
+        cluster.awaitGone(Widget.class, "w");
+        assertThat(admin.fetchAll(ConfigMap.class, far, Selector.everything()))
+                .hasSize(fate.equals("comes back") ? 0 : 1);
+    }
+
+    @Test
+    void deletingWhatIsInTheWayInAMemberReconcilesTheOwner() throws IOException {
+        String far = cluster.newNamespace();
+        admin.create(enrolment());
+        ConfigMap obstacle = admin.create(mapIn(far, "w"));
+        admin.create(Widget.of("w", 1));
+        Manager manager = hubOf(far);
+        cluster.await(
+                Widget.class, "w", widget -> widget.conditions().toString().contains("did not make it"));
+        cluster.awaitQuiescence(manager);
+
+        admin.delete(obstacle);
+
+        cluster.await(Widget.class, "w", widget -> Rollout.of(widget).isDone());
     }
 
     @Test

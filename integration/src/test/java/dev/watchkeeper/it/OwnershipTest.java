@@ -25,7 +25,6 @@ import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -238,6 +237,7 @@ class OwnershipTest extends ClusterTest {
         admin.create(secret("child")
                 .edit()
                 .editMetadata()
+                .addToAnnotations("watchkeeper.dev/mark", "controller=configmap child=/Secret/" + key("child"))
                 .addToOwnerReferences(new OwnerReference(
                         "v1", true, true, "ConfigMap", "o", UUID.randomUUID().toString()))
                 .withFinalizers(HOLD)
@@ -319,41 +319,42 @@ class OwnershipTest extends ClusterTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"never reconciled", "cleanup copes", "cleanup needs the field", "own finalizer"})
-    void anObjectThatDoesNotFitItsClassCanBeDeleted(String story) {
-        GenericKubernetesResource odd =
-                untyped(Kind.of(Widget.class), "odd", Map.of("size", List.of("large"), "config", "kept"));
+    @ValueSource(
+            strings = {"never reconciled", "never fit", "did fit", "never fit, own finalizer", "did fit, own finalizer"
+            })
+    void theCleanupOfAnObjectThatDoesNotFitGetsTheLastStateThatDidOrWaits(String story) {
+        GenericKubernetesResource odd = untyped(
+                Kind.of(Widget.class), "odd", Map.of("size", story.startsWith("did fit") ? 7 : List.of("large")));
         odd.getMetadata().setFinalizers(story.equals("never reconciled") ? List.of() : List.of(HOLD));
         odd = admin.create(odd);
-        Queue<String> cleaned = new ConcurrentLinkedQueue<>();
+        Queue<Integer> cleaned = new ConcurrentLinkedQueue<>();
         manager = manager(options -> options.diagnoseAfter(Duration.ofSeconds(1)));
         ControllerBuilder<Widget> builder = manager.controller(Widget.class);
-        if (!story.equals("own finalizer")) {
-            builder.finalizer(HOLD, (widget, context) -> {
-                cleaned.add(widget.getSpec().config());
-                if (story.equals("cleanup needs the field")) {
-                    Objects.checkIndex(0, widget.getSpec().size());
-                }
-            });
+        if (!story.endsWith("own finalizer")) {
+            builder.finalizer(
+                    HOLD, (widget, context) -> cleaned.add(widget.getSpec().size()));
         }
         builder.reconcile((widget, context) -> {
-            cleaned.add(widget.getSpec().config());
-            widget.removeFinalizer(HOLD);
-            context.update(widget);
+            if (widget.isMarkedForDeletion() && widget.removeFinalizer(HOLD)) {
+                cleaned.add(widget.getSpec().size());
+                context.patch(widget, Map.of("metadata", Map.of("finalizers", widget.getFinalizers())));
+            }
             return Result.done();
         });
         cluster.awaitQuiescence(manager.start());
-        admin.delete(odd);
-        Kind<GenericKubernetesResource> raw = Kind.of(odd.getApiVersion(), "Widget");
-        if (story.equals("cleanup needs the field")) {
+
+        admin.delete(admin.patch(odd, Map.of("spec", Map.of("size", List.of("large")))));
+
+        if (story.startsWith("never fit")) {
             await().untilAsserted(() -> assertThat(manager.findings())
-                    .anyMatch(finding -> finding.code().equals("stuck-finalizer")
-                            && finding.evidence().contains("size")));
-            await().until(() -> cleaned.size() > 5);
-            admin.patch(odd, Map.of("spec", Map.of("size", 1)));
+                    .anySatisfy(finding ->
+                            assertThat(finding.evidence()).contains("size", "until that field is corrected")));
+            assertThat(cleaned).isEmpty();
+            admin.patch(odd, Map.of("spec", Map.of("size", 7)));
         }
+        Kind<GenericKubernetesResource> raw = Kind.of(odd.getApiVersion(), "Widget");
         await().until(() -> admin.fetch(raw, key("odd")).isEmpty());
-        assertThat(Set.copyOf(cleaned)).isEqualTo(story.equals("never reconciled") ? Set.of() : Set.of("kept"));
+        assertThat(Set.copyOf(cleaned)).isEqualTo(story.equals("never reconciled") ? Set.of() : Set.of(7));
     }
 
     @Test

@@ -105,7 +105,8 @@ class PostgresStoreTest extends StoreContract {
         List<ConfigMap> maps =
                 IntStream.range(0, 12).mapToObj(i -> create("m" + i)).toList();
         Set<String> log = ConcurrentHashMap.newKeySet();
-        Set<Sweep.Entry> outside = new CopyOnWriteArraySet<>(List.of(new Sweep.Entry("orphan", key("gone"), "old")));
+        Set<Sweep.Entry> outside = new CopyOnWriteArraySet<>(List.of(
+                new Sweep.Entry("orphan", key("m0"), maps.get(0).getMetadata().getUid())));
         List<Manager> replicas = Stream.of(false, true)
                 .map(works -> {
                     SqlStore store = cluster.closing(Stores.open(location));

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +22,7 @@ public record MemberRoster(ControllerSpec<?> spec, MemberSet members) {
     public Map<String, @Nullable String> changesFor(Snapshot<?> owner) {
         Map<String, @Nullable String> changes = new TreeMap<>();
         if (!spec.inMembers.isEmpty()) {
-            SortedSet<String> listed = members.names();
+            SortedSet<String> listed = new TreeSet<>(members.joined());
             listed.retainAll(members.fromSecrets());
             listed.addAll(awaitedBy(owner));
             spec.names().forEach(name -> changes.put(annotationOf(name), null));

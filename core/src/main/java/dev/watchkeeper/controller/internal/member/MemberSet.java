@@ -67,6 +67,11 @@ public final class MemberSet {
         return unread;
     }
 
+    /** Those that have a connection now. */
+    public Set<String> joined() {
+        return joined.keySet();
+    }
+
     public SortedSet<String> names() {
         SortedSet<String> names = new TreeSet<>(absent.keySet());
         names.addAll(joined.keySet());

@@ -124,7 +124,14 @@ class MirrorTest {
                 assertThat(value(home, "b")).isNull();
             });
 
-            hub.client().secrets().withName("east").delete();
+            hub.client()
+                    .secrets()
+                    .withName("east")
+                    .edit(secret -> secret.edit()
+                            .editMetadata()
+                            .addToAnnotations("watchkeeper.dev/retired", "true")
+                            .endMetadata()
+                            .build());
             eventually(() -> assertThat(manager.members().names()).containsExactly("west"));
             home.client().configMaps().inNamespace("default").withName("a").delete();
             eventually(() -> assertThat(value(home, "a")).isNull());

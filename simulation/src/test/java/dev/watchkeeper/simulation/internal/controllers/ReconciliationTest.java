@@ -3,17 +3,26 @@ package dev.watchkeeper.simulation.internal.controllers;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.StatusCause;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -127,6 +136,43 @@ class ReconciliationTest extends OneController {
                     edit(app -> app.withObject("/spec").put("slots", 1));
                     pass(10);
                     assertThat(calls).hasSize(2).containsOnly(calls.get(0));
+                });
+    }
+
+    @Test
+    void replacementsThatNeverSettleStopUntilSomethingElseIsSteadilyWanted() {
+        var wanted = new AtomicReference<Supplier<String>>(() -> "at " + time.nanos());
+        Set<String> made = new HashSet<>();
+        failure = request -> request.path().contains("/configmaps/child?")
+                        && request.method().equals("PATCH")
+                        && server.all(Server.MAPS).stream()
+                                .anyMatch(child -> !child.path("data")
+                                        .equals(Json.tree(request.body().bytes())
+                                                .path("data")))
+                ? new ApiException(422, "Invalid", "immutable", Duration.ZERO, List.of(new StatusCause("data", "", "")))
+                : null;
+        play(
+                builder -> builder.owns(ConfigMap.class)
+                        .backoff(Duration.ofSeconds(1), Duration.ofSeconds(20))
+                        .reconcile((app, context) -> {
+                            ConfigMap child = map("a", "child")
+                                    .edit()
+                                    .addToData("value", wanted.get().get())
+                                    .build();
+                            made.add(context.apply(child, Apply.replacing(Propagation.BACKGROUND))
+                                    .getMetadata()
+                                    .getUid());
+                            return Result.againAfter(Duration.ofSeconds(1));
+                        }),
+                () -> {
+                    pass(3600);
+                    assertThat(made).hasSize(4);
+                    assertThat(findings()).singleElement().asString().contains("replaced 3 times", "[data]");
+
+                    wanted.set(() -> "steady");
+                    pass(120);
+                    assertThat(made).hasSize(5);
+                    assertThat(findings()).isEmpty();
                 });
     }
 
