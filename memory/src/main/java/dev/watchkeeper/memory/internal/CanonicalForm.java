@@ -8,6 +8,7 @@ import java.math.BigInteger;
 import java.math.RoundingMode;
 import java.util.Base64;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -16,17 +17,31 @@ import tools.jackson.databind.node.StringNode;
 /** A built-in object as it reads after a round trip through the server's Go types. */
 final class CanonicalForm {
     /** Maps of users' own keys. */
-    private static final Pattern FREE = Pattern.compile(
-            "labels|annotations|data|binaryData|stringData|matchLabels|selector|nodeSelector|parameters|volumeAttributes|fieldsV1");
+    private static final Set<String> FREE = Set.of(
+            "labels",
+            "annotations",
+            "data",
+            "binaryData",
+            "stringData",
+            "matchLabels",
+            "selector",
+            "nodeSelector",
+            "parameters",
+            "volumeAttributes",
+            "fieldsV1");
 
-    private static final Pattern QUANTITIES =
-            Pattern.compile("requests|limits|hard|used|capacity|allocatable|overhead");
+    private static final Set<String> QUANTITIES =
+            Set.of("requests", "limits", "hard", "used", "capacity", "allocatable", "overhead");
+
+    /** Strings that are pointers, so that empty is not the same as nothing. */
+    private static final Set<String> MAY_BE_EMPTY = Set.of("storageClassName", "apiGroup");
 
     /** Fields that are not pointers, so that zero is the same as nothing. */
     private static final Pattern PLAIN = Pattern.compile(
             "paused|host(Network|PID|IPC|Port)|readOnly|stdin|stdinOnce|tty|publishNotReadyAddresses|unschedulable|nodePort|minReadySeconds"
                     + "|initialDelaySeconds|(ready|updated|current|unavailable)Replicas|observedGeneration|number(Available|Unavailable)|updatedNumberScheduled|active|succeeded|failed");
 
+    private static final Set<String> ZEROS = Set.of("0", "false");
     private static final List<String> BINARY = List.of("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei");
     private static final List<String> DECIMAL = List.of("m", "", "k", "M", "G", "T", "P", "E");
 
@@ -42,7 +57,7 @@ final class CanonicalForm {
         if (KindRules.is(kind, "Deployment") && object.get("status") instanceof ObjectNode status) {
             status.removeIf(value -> value.isNumber() && value.asLong() == 0);
         }
-        if (KindRules.isBuiltIn(kind) && !KindRules.is(kind, "CustomResourceDefinition|ControllerRevision")) {
+        if (KindRules.isBuiltIn(kind) && !KindRules.is(kind, "CustomResourceDefinition", "ControllerRevision")) {
             tidy(object);
         }
     }
@@ -54,8 +69,8 @@ final class CanonicalForm {
         }
         for (String name : List.copyOf(object.propertyNames())) {
             JsonNode value = object.get(name);
-            boolean quantities = value.isObject() && QUANTITIES.matcher(name).matches();
-            boolean free = FREE.matcher(name).matches();
+            boolean quantities = value.isObject() && QUANTITIES.contains(name);
+            boolean free = FREE.contains(name);
             if (quantities) {
                 value.properties()
                         .forEach(each -> each.setValue(
@@ -66,9 +81,9 @@ final class CanonicalForm {
             boolean empty = value.isContainer()
                     ? value.isEmpty() && (value.isArray() || quantities || (free && !name.equals("selector")))
                     : value.isString()
-                            ? value.asString().isEmpty() && !name.matches("storageClassName|apiGroup")
+                            ? value.asString().isEmpty() && !MAY_BE_EMPTY.contains(name)
                             : value.isNull()
-                                    || (value.asString().matches("0|false")
+                                    || (ZEROS.contains(value.asString())
                                             && PLAIN.matcher(name).matches());
             if (empty) {
                 object.remove(name);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -12,7 +13,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.MissingNode;
@@ -72,7 +72,7 @@ final class FieldOwners {
         Predicate<List<String>> changed = path -> !Objects.equals(old.get(path), now.get(path));
         if (owner.operation.equals("Update")) {
             now.keySet().stream()
-                    .filter(changed.and(FieldOwners::isOwnable))
+                    .filter(path -> isOwnable(path) && changed.test(path))
                     .forEach(owners.computeIfAbsent(owner, unused -> new LinkedHashSet<>())::add);
         }
         ArrayNode entries = after.arrayNode();
@@ -182,15 +182,16 @@ final class FieldOwners {
     }
 
     private static JsonNode restore(JsonNode node) {
-        if (!node.isObject()
-                || node.isEmpty()
-                || !node.propertyNames().iterator().next().matches("[fkv]:.*")) {
-            return node;
-        }
-        if (node.propertyNames().iterator().next().matches("[kv]:.*")) {
+        String first = node.isObject() && !node.isEmpty()
+                ? node.propertyNames().iterator().next()
+                : "";
+        if (first.startsWith("k:") || first.startsWith("v:")) {
             return Json.object()
                     .arrayNode()
                     .addAll(node.valueStream().map(FieldOwners::restore).toList());
+        }
+        if (!first.startsWith("f:")) {
+            return node;
         }
         ObjectNode object = Json.object();
         node.forEachEntry((name, value) -> object.set(name.substring(2), restore(value)));
@@ -198,6 +199,9 @@ final class FieldOwners {
     }
 
     private static List<String> child(List<String> path, String name) {
-        return Stream.concat(path.stream(), Stream.of(name)).toList();
+        List<String> child = new ArrayList<>(path.size() + 1);
+        child.addAll(path);
+        child.add(name);
+        return child;
     }
 }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.URL;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -18,6 +19,25 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** How the real server treats each of its own kinds differently. A custom resource has none of these rules. */
 final class KindRules {
+    private static final Set<String> GROUPS = Set.of(
+            "apps",
+            "batch",
+            "policy",
+            "autoscaling",
+            "admissionregistration.k8s.io",
+            "apiextensions.k8s.io",
+            "apiregistration.k8s.io",
+            "certificates.k8s.io",
+            "coordination.k8s.io",
+            "discovery.k8s.io",
+            "events.k8s.io",
+            "networking.k8s.io",
+            "node.k8s.io",
+            "rbac.authorization.k8s.io",
+            "resource.k8s.io",
+            "scheduling.k8s.io",
+            "storage.k8s.io");
+
     private static final Set<String> WITH_GENERATION = Set.of(
             "CronJob",
             "CustomResourceDefinition",
@@ -86,23 +106,29 @@ final class KindRules {
             "hostAliases",
             "ip");
 
+    private static final Set<String> ATOMIC =
+            Set.of("selector", "nodeSelector", "podSelector", "labelSelector", "roleRef");
+
     private KindRules() {}
 
     static boolean isBuiltIn(MemoryKinds.Served kind) {
-        return kind.apiVersion()
-                .matches(
-                        "v1|(apps|batch|policy|autoscaling|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|networking|node|rbac\\.authorization|resource|scheduling|storage)\\.k8s\\.io)/.*");
+        String version = kind.apiVersion();
+        int slash = version.indexOf('/');
+        return slash < 0 ? version.equals("v1") : GROUPS.contains(version.substring(0, slash));
     }
 
-    static boolean is(MemoryKinds.Served kind, String names) {
-        return isBuiltIn(kind) && kind.kind().matches(names);
+    static boolean is(MemoryKinds.Served kind, String... names) {
+        return Arrays.asList(names).contains(kind.kind()) && isBuiltIn(kind);
     }
 
     /** Whether a write counts as a new generation. {@code before} is empty at creation. */
     static boolean isNewGeneration(MemoryKinds.Served kind, ObjectNode before, ObjectNode after) {
         List<String> notSpec = kind.hasStatus() ? List.of("metadata", "status") : List.of("metadata");
         return (!isBuiltIn(kind) || WITH_GENERATION.contains(kind.kind()))
-                && (!after.deepCopy().remove(notSpec).equals(before.deepCopy().remove(notSpec))
+                && (!Json.object()
+                                .setAll(after)
+                                .remove(notSpec)
+                                .equals(Json.object().setAll(before).remove(notSpec))
                         || (is(kind, "Deployment")
                                 && !before.at("/metadata/annotations").equals(after.at("/metadata/annotations"))));
     }
@@ -143,7 +169,7 @@ final class KindRules {
      * without indexes.
      */
     static String mergeKey(MemoryKinds.Served kind, String path) {
-        String name = path.substring(path.lastIndexOf('/') + 1);
+        String name = lastName(path);
         if (path.equals("/status/conditions") || path.equals("/metadata/ownerReferences")) {
             return name.equals("conditions") ? "type" : "uid";
         }
@@ -157,9 +183,11 @@ final class KindRules {
 
     /** Whether an apply replaces a map whole. */
     static boolean isAtomic(MemoryKinds.Served kind, String path) {
-        return path.matches(".*/(selector|nodeSelector|podSelector|labelSelector|roleRef)")
-                && !path.matches(".*/(labels|annotations|data)/.*")
-                && isBuiltIn(kind);
+        return ATOMIC.contains(lastName(path)) && !path.matches(".*/(labels|annotations|data)/.*") && isBuiltIn(kind);
+    }
+
+    private static String lastName(String path) {
+        return path.substring(path.lastIndexOf('/') + 1);
     }
 
     /** For how many seconds a deleted Pod stays, waiting for its kubelet. */

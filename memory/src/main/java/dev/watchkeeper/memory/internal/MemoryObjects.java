@@ -260,7 +260,7 @@ public final class MemoryObjects {
         }
         next.put("apiVersion", at.kind.apiVersion()).put("kind", at.kind.kind());
         // What an apply takes from other owners is decided by what it says, not by what is made of that.
-        ObjectNode said = next.deepCopy();
+        ObjectNode said = operation.equals("Apply") ? next.deepCopy() : next;
         CanonicalForm.impose(at.kind, next);
         ObjectNode metadata = next.withObject("/metadata").put("name", at.key.name());
         if (at.kind.namespaced()) {
@@ -286,21 +286,31 @@ public final class MemoryObjects {
         }
         metadata.set(
                 "managedFields",
-                owners.record(
-                        new FieldOwners.Owner(at.manager, operation, at.subresource),
-                        before,
-                        operation.equals("Apply") ? said : next));
-        // Through text, so that numbers compare by value.
-        var result = (ObjectNode) Json.tree(Json.bytes(next));
-        return live != null && result.equals(Json.tree(Json.bytes(live)))
+                owners.record(new FieldOwners.Owner(at.manager, operation, at.subresource), before, said));
+        normalize(next);
+        return live != null && next.equals(live)
                 ? live
                 : commit(
                         at,
                         live,
-                        result,
+                        next,
                         metadata.has("deletionTimestamp")
                                 && !metadata.has("finalizers")
                                 && metadata.path("deletionGracePeriodSeconds").asLong(0) == 0);
+    }
+
+    /** Gives each value the node type that parsing its text would, so that numbers compare by value. */
+    private static JsonNode normalize(JsonNode node) {
+        if (node instanceof ObjectNode object) {
+            object.properties().forEach(each -> each.setValue(normalize(each.getValue())));
+        } else if (node instanceof ArrayNode array) {
+            for (int i = 0; i < array.size(); i++) {
+                array.set(i, normalize(array.get(i)));
+            }
+        } else if (!node.isString() && !node.isBoolean() && !node.isInt()) {
+            return Json.tree(Json.bytes(node));
+        }
+        return node;
     }
 
     private ObjectNode commit(Address at, @Nullable ObjectNode live, ObjectNode next, boolean gone) {

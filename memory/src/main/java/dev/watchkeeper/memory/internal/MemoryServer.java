@@ -18,6 +18,7 @@ import java.io.InputStream;
 import java.net.URI;
 import java.net.URLDecoder;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
 import java.util.function.Function;
@@ -25,7 +26,6 @@ import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -127,21 +127,16 @@ public final class MemoryServer implements Transport {
             throw notModelled(request);
         }
         Stream<MemoryKinds.Served> served = kinds.in(path.group("version"));
-        if (path.group("plural") == null) {
+        String plural = path.group("plural");
+        if (plural == null) {
             return Answer.of(200, discovery(served));
         }
-        Map<String, String> query = Pattern.compile("&")
-                .splitAsStream(requireNonNullElse(uri.getRawQuery(), ""))
-                .map(pair -> pair.split("=", 2))
-                .filter(pair -> pair.length == 2)
-                .collect(Collectors.toMap(pair -> pair[0], pair -> URLDecoder.decode(pair[1], UTF_8)));
+        Map<String, String> query = query(uri);
         JsonNode body = request.body() == null
                 ? Json.object()
                 : Json.tree(request.body().bytes());
         var at = new MemoryObjects.Address(
-                served.filter(kind -> kind.plural().equals(path.group("plural")))
-                        .findFirst()
-                        .orElseThrow(() -> notModelled(request)),
+                served.filter(kind -> kind.plural().equals(plural)).findFirst().orElseThrow(() -> notModelled(request)),
                 new Key(requireNonNullElse(path.group("namespace"), ""), requireNonNullElse(path.group("name"), "")),
                 requireNonNullElse(path.group("subresource"), ""),
                 query.getOrDefault("fieldManager", "watchkeeper"),
@@ -152,7 +147,7 @@ public final class MemoryServer implements Transport {
         if (at.subresource().equals("scale")) {
             return Answer.of(200, new MemorySubresources(objects).scaleOf(at));
         }
-        if (!at.subresource().matches("|status")) {
+        if (!at.subresource().isEmpty() && !at.subresource().equals("status")) {
             throw notModelled(request);
         }
         if (!at.key().name().isEmpty()) {
@@ -172,6 +167,17 @@ public final class MemoryServer implements Transport {
             return new Answer(200, () -> events);
         }
         return Answer.of(200, selection.list(objects));
+    }
+
+    private static Map<String, String> query(URI uri) {
+        Map<String, String> query = new HashMap<>();
+        for (String pair : requireNonNullElse(uri.getRawQuery(), "").split("&", -1)) {
+            int equals = pair.indexOf('=');
+            if (equals >= 0) {
+                query.put(pair.substring(0, equals), URLDecoder.decode(pair.substring(equals + 1), UTF_8));
+            }
+        }
+        return query;
     }
 
     private static JsonNode discovery(Stream<MemoryKinds.Served> served) {
@@ -204,9 +210,9 @@ public final class MemoryServer implements Transport {
         JsonNode result = switch (at.subresource()) {
             case "", "status" ->
                 switch (verb) {
-                    case "create" -> objects.create(at, (ObjectNode) body.deepCopy());
-                    case "update" -> objects.update(at, (ObjectNode) body.deepCopy());
-                    case "apply" -> objects.apply(at, (ObjectNode) body.deepCopy());
+                    case "create" -> objects.create(at, (ObjectNode) body);
+                    case "update" -> objects.update(at, (ObjectNode) body);
+                    case "apply" -> objects.apply(at, (ObjectNode) body);
                     case "delete" -> objects.delete(at, body);
                     default -> objects.patch(at, MemoryPatches.apply(at, type, objects.get(at), body));
                 };

@@ -9,7 +9,7 @@ import tools.jackson.databind.node.ObjectNode;
 record MemorySubresources(MemoryObjects objects) {
     JsonNode scaleOf(MemoryObjects.Address at) {
         if (KindRules.isBuiltIn(at.kind())
-                && !KindRules.is(at.kind(), "Deployment|StatefulSet|ReplicaSet|ReplicationController")) {
+                && !KindRules.is(at.kind(), "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")) {
             throw new MemoryRefusal(404, "NotFound", "", "the server could not find the requested resource");
         }
         ObjectNode live = objects.get(at);
