@@ -9,11 +9,15 @@ import dev.watchkeeper.simulation.internal.WatchSimulation;
 import dev.watchkeeper.simulation.internal.controllers.ControllerSimulation;
 import dev.watchkeeper.testkit.TestCluster;
 import java.io.Closeable;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -29,7 +33,7 @@ public final class Soaks {
         String name = args.length > 0 ? args[0] : "faults";
         int count = args.length > 1 ? Integer.parseInt(args[1]) : COUNTS.getOrDefault(name, 200);
         long seed = args.length > 2 ? Long.parseLong(args[2]) : 1;
-        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", name.equals("simulate") ? "off" : "error");
+        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
         if (name.equals("simulate")) {
             simulate(count, seed);
             return;
@@ -54,27 +58,113 @@ public final class Soaks {
         }
     }
 
-    /** The seeds are divided among the cores. */
-    private static void simulate(int histories, long firstSeed) {
+    /**
+     * The seeds are divided among the cores, with a JVM on each. A simulation's threads take turns, so it can use only
+     * one core, and pinning it there spares each turn the waking of another.
+     */
+    private static void simulate(int histories, long firstSeed) throws IOException, InterruptedException {
         int cores = Runtime.getRuntime().availableProcessors();
         int share = (histories + cores - 1) / cores;
-        List<String> failures = IntStream.range(0, cores)
-                .parallel()
-                .boxed()
-                .flatMap(core -> Stream.<Simulation<?>>of(
-                                new WatchSimulation(), new LeaseSimulation(), new ControllerSimulation())
-                        .flatMap(simulation ->
-                                simulation
-                                        .search(
-                                                firstSeed + (long) core * share,
-                                                Math.min(share, histories - core * share))
-                                        .stream()))
-                .toList();
-        failures.forEach(System.out::println);
-        check(failures.isEmpty(), () -> "an invariant is broken; replay it with: bench/soak simulate 1 SEED");
+        List<Integer> pinnable = pinnableCores();
+        List<Process> processes = new ArrayList<>();
+        Runtime.getRuntime()
+                .addShutdownHook(
+                        new Thread(() -> ProcessHandle.current().children().forEach(ProcessHandle::destroy)));
+        for (int core = 0; core * share < histories; core++) {
+            List<String> command = new ArrayList<>();
+            if (pinnable.size() == cores) {
+                command.addAll(List.of("taskset", "-c", pinnable.get(core).toString()));
+            }
+            command.addAll(Share.command(firstSeed + (long) core * share, Math.min(share, histories - core * share)));
+            processes.add(new ProcessBuilder(command).inheritIO().start());
+        }
+        boolean passed = true;
+        for (Process process : processes) {
+            passed &= process.waitFor() == 0;
+        }
+        check(passed, () -> "a simulation failed; replay a broken invariant with: bench/soak simulate 1 SEED");
         System.out.println(histories
                 + " histories each of watches, Leases and controllers broke no invariant; first seed " + firstSeed);
         System.out.println("Those of controllers covered " + new ControllerSimulation().coverage(firstSeed, histories));
+    }
+
+    /** The cores that this process may use; none without Linux and {@code taskset}. */
+    private static List<Integer> pinnableCores() throws IOException {
+        Path status = Path.of("/proc/self/status");
+        if (!Files.exists(status) || !Files.isExecutable(Path.of("/usr/bin/taskset"))) {
+            return List.of();
+        }
+        return Files.readAllLines(status).stream()
+                .filter(line -> line.startsWith("Cpus_allowed_list:"))
+                .flatMap(line -> Stream.of(line.replaceFirst(".*:\\s*", "").split(",", -1)))
+                .map(range -> range.split("-", -1))
+                .flatMap(ends -> IntStream.rangeClosed(
+                                Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1]))
+                        .boxed())
+                .toList();
+    }
+
+    /** One core's seeds, in a JVM of their own. It exits 1 if an invariant is broken. */
+    static final class Share {
+        private static final int BATCH = 100;
+
+        /** With fewer histories, the optimizing compiler takes more time than it saves. */
+        private static final int WORTH_OPTIMIZING = 4000;
+
+        private Share() {}
+
+        static List<String> command(long firstSeed, int count) {
+            List<String> command = new ArrayList<>(List.of(
+                    Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                    // Huge pages are Linux's, and compact headers came after JDK 17.
+                    "-XX:+IgnoreUnrecognizedVMOptions",
+                    "-XX:+UseTransparentHugePages",
+                    "-XX:+UseCompactObjectHeaders",
+                    "-XX:+UseSerialGC",
+                    "-Xms256m",
+                    "-Xmn128m",
+                    "-XX:MaxJavaStackTraceDepth=8",
+                    "-XX:TieredStopAtLevel=" + (count < WORTH_OPTIMIZING ? 1 : 4),
+                    "-Dorg.slf4j.simpleLogger.defaultLogLevel=off"));
+            command.addAll(List.of(
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    Share.class.getName(),
+                    Long.toString(firstSeed),
+                    Integer.toString(count)));
+            return command;
+        }
+
+        public static void main(String[] args) {
+            long firstSeed = Long.parseLong(args[0]);
+            int count = Integer.parseInt(args[1]);
+            boolean passed = search("watches", new WatchSimulation(), firstSeed, count);
+            passed &= search("Leases", new LeaseSimulation(), firstSeed, count);
+            passed &= search("controllers", new ControllerSimulation(), firstSeed, count);
+            System.exit(passed ? 0 : 1);
+        }
+
+        /** Prints its progress about once a minute, and at the end. */
+        private static boolean search(String name, Simulation<?> simulation, long firstSeed, int count) {
+            long start = System.nanoTime();
+            long printed = start;
+            for (int done = 0; done < count; ) {
+                int batch = Math.min(BATCH, count - done);
+                Optional<String> failure = simulation.search(firstSeed + done, batch);
+                if (failure.isPresent()) {
+                    System.out.println(name + ", " + failure.get());
+                    return false;
+                }
+                done += batch;
+                long now = System.nanoTime();
+                if (done == count || now - printed >= TimeUnit.MINUTES.toNanos(1)) {
+                    printed = now;
+                    System.out.println("%s from seed %d: %d of %d histories in %.1f s"
+                            .formatted(name, firstSeed, done, count, (now - start) / 1e9));
+                }
+            }
+            return true;
+        }
     }
 
     /** Without the watch cache, a compaction really takes the history away. */
