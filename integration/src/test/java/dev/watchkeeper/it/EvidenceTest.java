@@ -41,7 +41,7 @@ class EvidenceTest extends ClusterTest {
                 .reconcile(reconciler);
         Manager declared = cluster.manager();
         install.accept(declared);
-        Manager manager = manager(builder -> builder.diagnoseAfter(Duration.ofMillis(1))
+        Manager manager = manager(builder -> builder.diagnoseAfter(Duration.ofSeconds(1))
                 .cluster(Cluster.of(cluster.configWith(declared.rbacRules()))));
         install.accept(manager);
         return manager.start();
@@ -68,6 +68,7 @@ class EvidenceTest extends ClusterTest {
     void whatAnotherControllerCreatedForOurOwnerIsNeitherOverwrittenNorReplacedNorDeleted(boolean controls) {
         ConfigMap owner = create("o");
         Secret theirs = secret("child", "theirs").edit().withImmutable(true).build();
+        theirs.getMetadata().setNamespace(cluster.namespace());
         theirs.addOwnerReference(owner).setController(controls);
         cluster.client().resource(theirs).create();
 

@@ -155,8 +155,9 @@ class MembersTest extends ClusterTest {
             cluster.await(
                     Widget.class,
                     "w",
-                    widget ->
-                            widget.conditions().stream().anyMatch(each -> each.getObservedGeneration() == generation));
+                    widget -> widget.conditions().stream()
+                            .anyMatch(each -> each.getObservedGeneration() == generation
+                                    && !each.getReason().equals("MemberUnavailable")));
             assertThat(admin.fetchAll(ConfigMap.class, far, Selector.everything()))
                     .hasSize(size == 4 ? 1 : size);
         }

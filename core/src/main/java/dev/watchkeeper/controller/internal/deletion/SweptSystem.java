@@ -151,7 +151,7 @@ final class SweptSystem<T extends HasMetadata> {
         open.keySet().retainAll(now.keySet());
         openKeys = now.keySet().stream().map(Sweep.Entry::owner).collect(Collectors.toSet());
         awaitingOwner = now.values().stream()
-                .filter(orphan -> orphan.standing() == Orphan.Standing.UNPROVEN)
+                .filter(orphan -> orphan.standing() != Orphan.Standing.HAS_SUCCESSOR)
                 .map(orphan -> orphan.entry().owner())
                 .collect(Collectors.toSet());
         verdicts.values()

@@ -16,6 +16,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
@@ -63,12 +64,14 @@ class RestoreTest {
                         ControlPlane.builder().withoutControllerManager().start();
                 var other = new TestCluster(plane)) {
             KubernetesClient client = other.client();
-            plane.installCrd(reset(lost.client()
+            CustomResourceDefinition crd = lost.client()
                     .apiextensions()
                     .v1()
                     .customResourceDefinitions()
                     .withName("databases.postgres.example.com")
-                    .require()));
+                    .require();
+            crd.getMetadata().setManagedFields(List.of());
+            plane.installCrd(reset(crd));
             client.resource(new NamespaceBuilder()
                             .withNewMetadata()
                             .withName(namespace)

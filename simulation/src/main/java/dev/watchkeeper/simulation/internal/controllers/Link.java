@@ -43,7 +43,7 @@ record Link(Replica replica, Server server, Faults faults, TurnScheduler time) i
             return new Failing(new ApiException(404, "NotFound", "Events are not kept", Duration.ZERO));
         }
         boolean write = !request.method().equals("GET");
-        replica.hub.writes += write && !lease && !replica.plans ? 1 : 0;
+        replica.hub.writes += write && !lease && !request.path().contains("dryRun") ? 1 : 0;
         server.requester = replica;
         Call call;
         try {
@@ -83,6 +83,8 @@ record Link(Replica replica, Server server, Faults faults, TurnScheduler time) i
 
     /** A fault that began meanwhile breaks the watch before it delivers anything more. */
     private Call watch(Request request, Call call) {
+        String path = request.path().substring(0, request.path().indexOf('?'));
+        String subject = replica.name + path.substring(path.lastIndexOf('/') + 1);
         return new Call() {
             @Override
             public int status() {
@@ -95,9 +97,7 @@ record Link(Replica replica, Server server, Faults faults, TurnScheduler time) i
                     @Override
                     public int read(byte[] into, int offset, int length) throws IOException {
                         int count = super.read(into, offset, length);
-                        long lag = faults.remaining(
-                                Action.LAG_WATCHES,
-                                replica.name + request.path().replaceFirst(".*/(\\w+)\\?.*", "$1"));
+                        long lag = faults.remaining(Action.LAG_WATCHES, subject);
                         try {
                             if (lag > 0) {
                                 time.sleep(Duration.ofNanos(lag));
