@@ -254,9 +254,9 @@ class EvidenceTest extends ClusterTest {
         namespace.delete();
         await().until(() -> namespace.get().getStatus().toString().contains("watchkeeper.dev/witness"));
 
-        operator.get();
+        cluster.closing(operator.get());
 
-        await().until(() -> namespace.get() == null);
+await().until(() -> namespace.get() == null);
         assertThat(admin.fetchAll(Secret.class, far, Selector.everything())).hasSize(finalizerRemovedByHand ? 1 : 0);
     }
 
