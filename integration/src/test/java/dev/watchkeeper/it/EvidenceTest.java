@@ -256,7 +256,7 @@ class EvidenceTest extends ClusterTest {
 
         cluster.closing(operator.get());
 
-await().until(() -> namespace.get() == null);
+        await().until(() -> namespace.get() == null);
         assertThat(admin.fetchAll(Secret.class, far, Selector.everything())).hasSize(finalizerRemovedByHand ? 1 : 0);
     }
 

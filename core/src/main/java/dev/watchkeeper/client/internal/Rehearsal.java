@@ -35,9 +35,8 @@ public final class Rehearsal {
         String pointer = pointerTo(field);
         JsonNode before = extract(old, ours).at(pointer);
         JsonNode after = extract(fresh, ours).at(pointer);
-        return before.isMissingNode() && after.isMissingNode()
-                ? !old.at(pointer).equals(fresh.at(pointer))
-                : !before.equals(after);
+        boolean setByOthers = before.isMissingNode() && after.isMissingNode();
+        return setByOthers ? !old.at(pointer).equals(fresh.at(pointer)) : !before.equals(after);
     }
 
     /** Makes an apply want, in fields that would not change, the values that admission has given them. */
