@@ -21,8 +21,12 @@ import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
@@ -173,6 +177,37 @@ class AdmissionTest extends ClusterTest {
 
         strips.set(false);
         cluster.await(Widget.class, "w", widget -> Rollout.of(widget).isDone());
+    }
+
+    @Test
+    void aWitnessThatLosesItsReferenceIsAFindingAndNoSignOfAnOrphaning() {
+        serve(Webhooks.builder(cluster.manager())
+                .mutate(Lease.class, (lease, request) -> lease.getMetadata().setOwnerReferences(List.of())));
+        ConfigMap owner = create("o");
+        Lease probe = new LeaseBuilder()
+                .withNewMetadata()
+                .withName("probe")
+                .withNamespace(cluster.namespace())
+                .endMetadata()
+                .build();
+        probe.addOwnerReference(owner);
+        await().until(() ->
+                admin.dryRun().create(probe).getMetadata().getOwnerReferences().isEmpty());
+        Manager manager = manager();
+        manager.controller(ConfigMap.class)
+                .ownsElsewhere(Watch.of(Secret.class).in(cluster.namespace()))
+                .reconcile((map, context) -> {
+                    context.apply(OwnershipTest.secret("child"));
+                    return Result.done();
+                });
+        cluster.awaitQuiescence(manager.start());
+        assertThat(manager.findings())
+                .singleElement()
+                .satisfies(finding -> assertThat(finding.evidence()).contains("witness", "owner reference"));
+
+        admin.delete(owner);
+
+        cluster.awaitGone(Secret.class, "child");
     }
 
     @Test

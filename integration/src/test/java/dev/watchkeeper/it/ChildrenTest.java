@@ -266,6 +266,22 @@ class ChildrenTest extends ClusterTest {
     }
 
     @Test
+    void aServiceIsNotReplacedByOneThatAsksForAnAddressWhichMayNotBeFree() {
+        String taken = admin.create(service("other", null)).getSpec().getClusterIP();
+        operate(builder -> builder.owns(Service.class), (widget, context) -> {
+            Service web = service("web", null);
+            web.getSpec().setClusterIP(widget.getSpec().size() == 1 ? null : taken);
+            context.apply(web, Apply.replacing(Propagation.BACKGROUND));
+        });
+        converge(1);
+        Service working = fetch(Service.class, "web");
+
+        awaitRefusal(2, "It is not replaced");
+
+        assertThat(fetch(Service.class, "web")).isEqualTo(working);
+    }
+
+    @Test
     void replacingAFieldThatIsHandedOverIsRefused() {
         operate(
                 builder -> builder.owns(Deployment.class),

@@ -152,6 +152,66 @@ class EvidenceTest extends ClusterTest {
                 .allMatch(each -> each.hasOwnerReferenceFor(owner));
     }
 
+    @Test
+    void anOrphanGoesBackOnlyToAnOwnerOfItsMakersName() {
+        ConfigMap maker = create("maker");
+        Manager manager = operate(builder -> builder.owns(Secret.class), (map, context) -> {
+            context.ensure(Secret.class, "ensured", () -> secret("ensured", "x"));
+            context.apply(secret("applied", map.getMetadata().getName()));
+            return Result.done();
+        });
+        cluster.awaitQuiescence(manager);
+        admin.delete(maker, Propagation.ORPHAN);
+        cluster.awaitGone(ConfigMap.class, "maker");
+
+        create("other");
+
+        awaitFinding(manager, "was made for ConfigMap " + key("maker"));
+        assertThat(valueOf("applied")).isEqualTo("maker");
+        assertThat(cluster.client().secrets().list().getItems())
+                .hasSize(2)
+                .allMatch(each -> each.getMetadata().getOwnerReferences().isEmpty());
+    }
+
+    @Test
+    void aReferenceThatDoesNotControlLeavesAnotherControllersMarkAlone() {
+        ConfigMap owner = create("o");
+        cluster.awaitQuiescence(operate(builder -> builder.named("maker").owns(Secret.class), (map, context) -> {
+            context.apply(secret("child", "x"));
+            return Result.done();
+        }));
+        Map<String, String> marks = admin.fetch(Secret.class, key("child"))
+                .orElseThrow()
+                .getMetadata()
+                .getAnnotations();
+        ConfigMap user = admin.create(map("user", "")
+                .edit()
+                .editMetadata()
+                .addToLabels("uses", "child")
+                .endMetadata()
+                .build());
+        Manager second = manager();
+        second.controller(maps().withLabels("uses"))
+                .named("user")
+                .owns(Secret.class)
+                .reconcile((map, context) -> {
+                    Secret shared = OwnershipTest.secret("child")
+                            .edit()
+                            .editMetadata()
+                            .withNamespace(cluster.namespace())
+                            .endMetadata()
+                            .build();
+                    shared.addOwnerReference(map);
+                    context.apply(shared);
+                    return Result.done();
+                });
+        second.start();
+
+        Secret child = cluster.await(Secret.class, "child", each -> each.hasOwnerReferenceFor(user));
+        assertThat(child.getMetadata().getAnnotations()).isEqualTo(marks);
+        assertThat(child.hasOwnerReferenceFor(owner)).isTrue();
+    }
+
     private Manager withChildIn(String far, UnaryOperator<ControllerBuilder<ConfigMap>> options) {
         Manager manager = operate(
                 builder -> options.apply(builder)

@@ -33,6 +33,7 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -234,6 +235,23 @@ class MembersTest extends ClusterTest {
         cluster.awaitGone(Widget.class, "w");
         assertThat(admin.fetchAll(ConfigMap.class, far, Selector.everything()))
                 .hasSize(fate.equals("comes back") ? 0 : 1);
+    }
+
+    @Test
+    void anOwnerStillWaitsForAVanishedMemberAfterKubectlReplace() throws IOException {
+        Secret secret = admin.create(enrolment());
+        admin.create(Widget.of("w", 1));
+        Manager manager = hubOf(cluster.newNamespace());
+        Predicate<Widget> listsIt =
+                widget -> widget.getMetadata().getAnnotations().containsValue("eu");
+        cluster.await(Widget.class, "w", listsIt);
+        admin.delete(secret);
+        await().until(() -> manager.members().names().isEmpty());
+        cluster.awaitQuiescence(manager);
+
+        cluster.client().resource(Widget.of("w", 2)).update();
+
+        cluster.await(Widget.class, "w", listsIt.and(widget -> widget.getSpec().size() == 2));
     }
 
     @Test

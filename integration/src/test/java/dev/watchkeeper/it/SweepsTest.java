@@ -11,6 +11,7 @@ import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +46,12 @@ class SweepsTest extends ClusterTest {
         Consumer<Manager> install = manager -> manager.controller(ConfigMap.class)
                 .sweep(
                         (map, context) -> map.getData().get("value"),
-                        name -> Sweep.of(() -> List.copyOf(system(name)), system(name)::remove)
+                        name -> Sweep.of(() -> List.copyOf(system(name)), entry -> {
+                                    if (entry.id().equals("locked")) {
+                                        throw new IOException("it is in use");
+                                    }
+                                    system(name).remove(entry);
+                                })
                                 .every(Duration.ofSeconds(1)))
                 .reconcile((map, context) -> {
                     system(map.getData().get("value"))
@@ -107,6 +113,12 @@ class SweepsTest extends ClusterTest {
                 .hasSize(4)
                 .noneMatch(entry ->
                         entry.ownerUid().equals(maps.get(2).getMetadata().getUid()));
+
+        system("first").add(new Sweep.Entry("locked", key("z"), "of-another-cluster"));
+        await().until(() -> get(manager, "/sweep.json").contains("locked"));
+        Spawned refused = spawn(Main.class, "sweep", url(manager), "--remove", "locked");
+        assertThat(refused.exit()).isEqualTo(1);
+        assertThat(refused.out()).contains("not removed", "it is in use");
     }
 
     @Test

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -114,19 +113,27 @@ final class SweepCommand implements Callable<Integer> {
             fetcher.post(operator.resolve("/sweep?token=" + URLEncoder.encode(token, UTF_8)));
         }
 
+        int status = 0;
         Deadline deadline = Deadline.after(Clock.SYSTEM, PATIENCE);
         while (true) {
             JsonNode now = fetcher.json(operator.resolve("/sweep.json"));
-            Set<String> left = Set.copyOf(now.path("entries").findValuesAsString("token"));
+            Map<String, String> left = now.path("entries")
+                    .valueStream()
+                    .collect(Collectors.toMap(
+                            entry -> text(entry, "token"), entry -> text(entry, "failure"), String::concat));
             for (String token : List.copyOf(pending.keySet())) {
-                if (!left.contains(token)) {
+                String failure = left.get(token);
+                if (failure == null || !failure.isEmpty()) {
                     out.line(describe(requireNonNull(pending.remove(token)))
-                            + ": removed, unless its owner has come back");
+                            + (failure == null
+                                    ? ": removed, unless its owner has come back"
+                                    : ": not removed: " + Text.line(failure, 1000)));
+                    status = failure == null ? status : 1;
                     deadline = Deadline.after(Clock.SYSTEM, PATIENCE);
                 }
             }
             if (pending.isEmpty()) {
-                return 0;
+                return status;
             }
             if (deadline.hasPassed()) {
                 throw new IllegalStateException(pending.size() + " of the entries are still there. "

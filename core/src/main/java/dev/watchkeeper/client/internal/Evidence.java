@@ -68,11 +68,16 @@ public sealed interface Evidence {
         }
     }
 
-    /** A cleanup has returned without a postponement, and it was known which member clusters there are. */
-    record CleanedUp(boolean membersKnown) implements Evidence {
+    /**
+     * A cleanup has returned without a postponement, and has dealt with the children in every member.
+     *
+     * @param members those that may hold children, as of now
+     * @param reached those in which it has had a turn that succeeded
+     */
+    record CleanedUp(Set<String> members, Set<String> reached) implements Evidence {
         @Override
         public boolean holds() {
-            return membersKnown;
+            return reached.containsAll(members);
         }
 
         @Override

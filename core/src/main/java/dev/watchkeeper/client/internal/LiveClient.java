@@ -123,19 +123,17 @@ public final class LiveClient implements Client {
         return decode(target, writer.write(options.apply(applying(target, desired))));
     }
 
-    /** Equal for applies that want the same. */
-    public String fingerprint(HasMetadata desired, UnaryOperator<Write> options) {
-        return options.apply(applying(target(desired), desired)).fingerprint();
+    public Write applying(HasMetadata desired, UnaryOperator<Write> options) {
+        return options.apply(applying(target(desired), desired));
     }
 
     /**
      * A dry run of an apply that creates. It goes by another name, as the server shows no result for one that is taken.
      */
-    public Rehearsal rehearse(HasMetadata desired, UnaryOperator<Write> options, Observed old, String manager) {
+    public Rehearsal rehearse(Write apply, Observed old, String manager) {
         String name = old.metadata().key().name();
         String suffix = Integer.toString(Math.floorMod(old.metadata().uid().hashCode(), 90_000) + 10_000);
-        Write write = options.apply(applying(target(desired), desired))
-                .only(null, null)
+        Write write = apply.only(null, null)
                 .renamed(name.substring(0, Math.max(1, name.length() - suffix.length())) + suffix);
         return new Rehearsal(old, Json.tree(dryRun().writer.write(write).json().get()), manager);
     }

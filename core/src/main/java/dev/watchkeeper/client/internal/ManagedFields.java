@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -47,27 +47,24 @@ record ManagedFields(JsonNode entries) {
                 && entry.path("subresource").asString("").equals(subresource);
     }
 
-    /**
-     * Whether one of these managers has applied the object, and nobody else holds a part of it, as its maker would.
-     * Others may have annotated it, held it by a finalizer, and written its subresources.
-     */
-    boolean areAllAppliedBy(Predicate<String> managers) {
-        Predicate<JsonNode> ours = entry -> managers.test(entry.path("manager").asString(""));
-        List<JsonNode> substantial = entries.valueStream()
-                .filter(entry ->
-                        !entry.has("subresource") && (!entry.has("fieldsV1") || isSubstantial(entry.path("fieldsV1"))))
-                .toList();
-        return substantial.stream().allMatch(ours)
-                && substantial.stream()
-                        .anyMatch(entry -> entry.path("operation").asString("").equals("Apply")
-                                && !Set.of("f:metadata")
-                                        .containsAll(entry.path("fieldsV1").propertyNames()));
+    /** Those who hold more of the object than its metadata and status. One whose fields a cache has dropped may. */
+    Set<String> authors() {
+        return entries.valueStream()
+                .filter(entry -> !entry.has("subresource")
+                        && !(entry.has("fieldsV1")
+                                && Set.of("f:metadata", STATUS)
+                                        .containsAll(entry.path("fieldsV1").propertyNames())))
+                .map(entry -> entry.path("manager").asString(""))
+                .collect(Collectors.toSet());
     }
 
-    private static boolean isSubstantial(JsonNode fields) {
-        return !Set.of("f:metadata", STATUS).containsAll(fields.propertyNames())
-                || !Set.of("f:annotations", "f:finalizers")
-                        .containsAll(fields.path("f:metadata").propertyNames());
+    /**
+     * Whether a manager has applied an owner reference or our label. Velero keeps that record as it drops the
+     * reference.
+     */
+    boolean hasAppliedAnOwner(String manager) {
+        JsonNode held = appliedBy(manager, "").path("f:metadata");
+        return held.has("f:ownerReferences") || held.path("f:labels").has("f:" + OwnerMark.LABEL);
     }
 
     /** What a manager holds of the object itself, however it wrote that. */

@@ -12,14 +12,15 @@ import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * The annotation that says who made a child. It names the child too, so a copy's mark gives itself away.
  *
- * <p>The owner is named by a reference. Where Kubernetes allows none, a label and a second annotation stand in for it.
- * All three are stored on users' objects, so their form is fixed.
+ * <p>A second annotation names the owner, which a restore keeps. Where Kubernetes allows no reference, a label holds
+ * the owner's UID. All three are stored on users' objects, so their form is fixed.
  *
  * @param home the id of the owner's cluster; empty if the child was made at home alone
  * @param sites the names under which its cluster was reached
@@ -55,9 +56,21 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
     }
 
     static void addOwner(ObjectNode body, Snapshot<?> owner) {
-        body.withObject("/metadata/labels").put(LABEL, owner.uid());
         body.withObject("/metadata/annotations")
                 .put(OWNER, Target.Id.of(owner.kind(), owner.key()).toString());
+    }
+
+    /** Whether the child was made for an object of this one's kind and name. */
+    public static boolean namesOwner(Map<String, String> annotations, Snapshot<?> owner) {
+        return Target.Id.of(owner.kind(), owner.key()).toString().equals(annotations.get(OWNER));
+    }
+
+    /** An apply would remove those that it leaves out. */
+    static void keepIn(ObjectNode body, Observed child) {
+        Map<String, String> annotations = child.annotations();
+        Stream.of(MARK, OWNER)
+                .filter(annotations::containsKey)
+                .forEach(name -> body.withObject("/metadata/annotations").put(name, annotations.get(name)));
     }
 
     /** The other names of its cluster under which we still hold the child. */
@@ -96,7 +109,6 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
             new OwnerMark(mark.controller, mark.home, leftTo, mark.child).addTo(patch);
         } else {
             patch.withObject("/metadata/labels").putNull(LABEL);
-            patch.withObject("/metadata/annotations").putNull(OWNER);
         }
         patch.withObject("/metadata").put("resourceVersion", resourceVersion);
         return patch;

@@ -8,6 +8,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.transport.Kind;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Whose an object is. Applies, triggers, {@code related}, replacements, pruning and cleanups all ask here. */
@@ -22,7 +23,7 @@ public enum Ownership {
     SIBLINGS,
     /** Another object controls it, perhaps one of the owner's name in another cluster. */
     ANOTHERS,
-    /** This controller made it, and nothing controls it now. */
+    /** This controller made it for an owner of this name, and nothing controls it now. */
     ORPHANED,
     NOBODYS,
     /** It is the owner's and has no mark, and a cache does not keep who made it. A live state tells. */
@@ -45,16 +46,33 @@ public enum Ownership {
         }
 
         if (owner == null) {
-            boolean made = mark != null
-                    ? we.wasNamed(mark.controller())
-                    : we.hasMade().test(id, metadata.uid()) || fieldsOf(object).areAllAppliedBy(we::wasNamed);
-            return made ? ORPHANED : NOBODYS;
+            return wasChild(we, id, object, mark) ? ORPHANED : NOBODYS;
         }
         Ownership ours = same ? OURS : PREDECESSORS;
         if (mark == null) {
             return byFieldManagers(we, object, ours);
         }
         return !we.wasNamed(mark.controller()) ? SIBLINGS : mark.otherSites(we).isEmpty() ? ours : SHARED;
+    }
+
+    /**
+     * Marks of commit 17030bc do not say for which owner a child was made, and earlier children have none. Naming an
+     * object's author as a former manager is leave to adopt it.
+     */
+    private static boolean wasChild(Claimant we, Target.Id id, Observed object, @Nullable OwnerMark mark) {
+        if (mark != null) {
+            return we.wasNamed(mark.controller())
+                    && (OwnerMark.namesOwner(object.annotations(), we.owner())
+                            || !object.annotations().containsKey(OwnerMark.OWNER));
+        }
+        if (we.hasMade().test(id, object.metadata().uid())) {
+            return true;
+        }
+        ManagedFields fields = fieldsOf(object);
+        Set<String> authors = fields.authors();
+        return authors.stream().allMatch(we::wasNamed)
+                && (authors.stream().anyMatch(we.formerManagers()::contains)
+                        || (object.metadata().owners().isEmpty() && fields.hasAppliedAnOwner(we.controller())));
     }
 
     /** What controls an object, by a reference or by our label; null if nothing does. */

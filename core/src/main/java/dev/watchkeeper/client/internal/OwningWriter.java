@@ -61,7 +61,7 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
 
     private Written judged(Write write, Observed child, Ownership whose) {
         Optional<JsonNode> byHand = reference(write.body());
-        boolean claims = claims(write);
+        boolean claims = claims(write.body());
         boolean refused = switch (whose) {
             case ANOTHERS -> claims || wouldDropOwner(child, write);
             case SIBLINGS, UNKNOWN -> claims;
@@ -88,8 +88,8 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
     }
 
     /** A reference that does not control may stand beside another's that does. */
-    private boolean claims(Write write) {
-        return reference(write.body())
+    private boolean claims(JsonNode body) {
+        return reference(body)
                 .map(reference -> reference.path("controller").asBoolean(false))
                 .orElse(owning);
     }
@@ -105,6 +105,11 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
             String maker = Text.line(Ownership.makerOf(child), 200);
             return " was made by the controller " + maker + ", so " + scope.we().controller()
                     + " cannot have it. If it replaces that one, declare formerManagers(\"" + maker + "\")";
+        }
+        Target.Id former = Target.Id.parse(child.annotations().getOrDefault(OwnerMark.OWNER, ""));
+        if (other == null && former != null && !OwnerMark.namesOwner(child.annotations(), owner())) {
+            return " was made for " + Text.line(former.kind() + " " + former.key(), 400) + cannot
+                    + ". Delete it, or apply it with Apply.adopting()";
         }
         if (other == null || whose == Ownership.NOBODYS) {
             return " exists, and this controller did not make it" + cannot
@@ -138,16 +143,16 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
         }
         if (state != OwnerCheck.State.ALIVE) {
             // The mark stays, or an orphan with no other field of ours could not be told from a stranger's object.
-            String mark = child.annotations().get(OwnerMark.MARK);
+
             return next.write(write.editing("-owner", body -> {
                 removeReference(body, owner().uid());
-                if (mark != null && whose == Ownership.ORPHANED) {
-                    body.withObject("/metadata/annotations").put(OwnerMark.MARK, mark);
+                if (whose == Ownership.ORPHANED) {
+                    OwnerMark.keepIn(body, child);
                 }
             }));
         }
         Owner predecessor = Ownership.controllerOf(child.metadata());
-        if (predecessor != null && (whose.isOurs() || claims(write))) {
+        if (predecessor != null && (whose.isOurs() || claims(write.body()))) {
             // An apply cannot remove a reference that a create or another manager has set.
             var patch = Json.object();
             patch.putObject("metadata").set("ownerReferences", child.tree().at("/metadata/ownerReferences"));
@@ -157,7 +162,7 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
                     .only(child.metadata().uid(), child.metadata().resourceVersion()));
             throw new NeedsLiveState();
         }
-        return next.write(claimed(write, otherSites(child, whose), claims(write)));
+        return next.write(claimed(write, otherSites(child, whose), claims(write.body())));
     }
 
     private void requireSameNamespace(Target<?> target) {
@@ -202,14 +207,23 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
         Set<String> sites = new TreeSet<>(otherSites);
         sites.add(we.site());
         return (owning ? write.claiming() : write).editing(labelled ? "+" + sites : "+owner", body -> {
+            boolean controls = claims(body);
             if (!elsewhere || (otherSites.contains(Claimant.HOME) && isReferenced(requireNonNull(child)))) {
                 addReference(body);
             }
             if (labelled) {
+                body.withObject("/metadata/labels").put(OwnerMark.LABEL, owner().uid());
+            }
+            if (owning && child != null) {
+                OwnerMark.keepIn(body, child);
+            }
+            if (labelled || (owning && taken)) {
                 OwnerMark.addOwner(body, owner());
             }
             if (owning
-                    && (labelled || taken || requireNonNull(child).annotations().containsKey(OwnerMark.MARK))) {
+                    && (labelled
+                            || taken
+                            || (controls && body.at("/metadata/annotations").has(OwnerMark.MARK)))) {
                 String home =
                         sites.equals(Set.of(Claimant.HOME)) ? "" : we.homeId().get();
                 new OwnerMark(we.controller(), home, sites, write.target().id().toString()).addTo(body);

@@ -3,8 +3,14 @@ package dev.watchkeeper.client.internal;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /** How one child has been replaced lately, so that a loop of replacements comes to an end. Thread-safe. */
 public final class Replacements {
@@ -14,7 +20,9 @@ public final class Replacements {
     /** A reconciler that puts the time or a random value into the child never wants the same for this long. */
     private static final Duration STEADY = Duration.ofMinutes(1);
 
+    private String acceptedUid = "";
     private String accepted = "";
+    private Map<String, Integer> acceptedFields = Map.of();
 
     private String admittedFor = "";
     private UnaryOperator<Write> admitted = UnaryOperator.identity();
@@ -25,13 +33,36 @@ public final class Replacements {
     private String wanted = "";
     private long wantedSince;
 
-    /** Notes the fingerprint of an apply that the server has taken for the object with this UID. */
-    public synchronized void accepted(String uid, String fingerprint) {
-        accepted = uid + fingerprint;
+    /** Notes an apply that the server has taken for the object with this UID. */
+    public synchronized void accepted(String uid, Write apply) {
+        if (!acceptedUid.equals(uid) || !accepted.equals(apply.fingerprint())) {
+            acceptedUid = uid;
+            accepted = apply.fingerprint();
+            acceptedFields = fieldsOf(apply);
+        }
     }
 
-    public synchronized boolean hasAccepted(String uid, String fingerprint) {
-        return accepted.equals(uid + fingerprint);
+    /** Whether an apply is known to want something else in a field than the last one that this object took. */
+    public synchronized boolean asksAnew(String uid, Write apply, String field) {
+        String refused = String.join(
+                ".", Arrays.stream(field.split("[.\\[]", -1)).limit(2).toList());
+        Map<String, Integer> fields = fieldsOf(apply);
+        return acceptedUid.equals(uid)
+                && Stream.concat(fields.keySet().stream(), acceptedFields.keySet().stream())
+                        .filter(name -> (name + ".").startsWith(refused + ".")
+                                || name.equals(refused.replaceFirst("\\..*", "")))
+                        .anyMatch(name -> !Objects.equals(fields.get(name), acceptedFields.get(name)));
+    }
+
+    /** A hash of each field of the spec, and of each field beside the spec. */
+    private static Map<String, Integer> fieldsOf(Write apply) {
+        Map<String, Integer> hashes = new HashMap<>();
+        JsonNode body = apply.body();
+        body.forEachEntry((name, value) ->
+                hashes.merge(name.equals("stringData") ? "data" : name, value.hashCode(), Integer::sum));
+        hashes.remove("spec");
+        body.path("spec").forEachEntry((name, value) -> hashes.put("spec." + name, value.hashCode()));
+        return hashes;
     }
 
     /** Notes how an apply must be changed to want what admission has made of it in one object. */

@@ -190,7 +190,7 @@ public final class Write {
     }
 
     /** Equal for applies with equal bodies, and quicker to get than a body. */
-    String fingerprint() {
+    public String fingerprint() {
         return fingerprint;
     }
 

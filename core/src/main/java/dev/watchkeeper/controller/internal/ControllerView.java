@@ -3,6 +3,7 @@ package dev.watchkeeper.controller.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Fights;
+import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.deletion.Orphan;
 import dev.watchkeeper.controller.internal.member.MemberLinks;
@@ -166,6 +167,16 @@ public final class ControllerView<T extends HasMetadata> {
 
     public List<Orphan> orphans() {
         return parts.sweepers().orphans();
+    }
+
+    /** Whether {@link #orphans()} rests on a complete listing of every outside system. */
+    public boolean knowsAllOrphans() {
+        return parts.sweepers().areFullyKnown()
+                && (parts.home().spec().systems.isEmpty() || obstacle().isEmpty());
+    }
+
+    public Optional<String> removalFailure(Sweep.Entry entry) {
+        return parts.sweepers().failure(entry);
     }
 
     public List<MemberLinks.Absence> absences() {

@@ -120,7 +120,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                 Claimant.HOME, spec, services, caches, references, new Fights(clock), services.clusterId(), members);
         var states = new ObjectStates(queue, troubles, references);
         var leases = new OwnerLeases<>(spec, caches, services, queue, troubles);
-        var receipts = new Receipts(spec, leases, services.scheduler());
+        var receipts = new Receipts<>(spec, leases, services.scheduler());
         parts = new ControllerParts<>(
                 home,
                 new MemberLinks<>(home, queue),
@@ -133,6 +133,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
                         spec,
                         states::systems,
                         new SweepServices<>(spec.name, primaries, receipts, services, queue, troubles)),
+                leases,
                 new Witnesses(spec, leases),
                 receipts,
                 new BackgroundWork(spec.name, services.scheduler(), queue),
@@ -157,11 +158,13 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     /** Returns true for a change that no filter may stop: it may have mended an object that could not be decoded. */
     private boolean observe(Change.OfObject<T> change) {
         parts.deletes().observe(change);
+        parts.receipts().observe(change);
         observeDeletion(change);
         return parts.states().isUndecodable(change.object().key());
     }
 
     private void observeDeletion(Change.OfObject<T> change) {
+        parts.members().roster().observe(change);
         parts.witnesses().observe(change);
         parts.background().observe(change);
     }
@@ -311,6 +314,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     @Override
     public CompletableFuture<?> lost(ShardClaim claim) {
         parts.states().forgetAll(key -> services.shardOf(key) == claim.shard());
+        parts.leases().clearTroubles(key -> services.shardOf(key) == claim.shard());
         CompletableFuture<?> work = parts.background().cancelAll(key -> services.shardOf(key) == claim.shard());
         return CompletableFuture.allOf(work, parts.deletes().lost(claim));
     }

@@ -30,7 +30,16 @@ record SweepDocuments(Diagnostics diagnostics, Replicas replicas) {
                             .put("owner", orphan.entry().owner().toString())
                             .put("ownerUid", orphan.entry().ownerUid())
                             .put("why", orphan.standing().words)
+                            .put(
+                                    "failure",
+                                    activity.controller
+                                            .removalFailure(orphan.entry())
+                                            .orElse(""))
                             .put("token", tokenOf(activity, orphan.entry())));
+            if (!activity.controller.knowsAllOrphans()) {
+                failures.add(activity.controller.name()
+                        + " has not listed all its outside systems, so there may be more entries");
+            }
             activity.controller.troubles().stream()
                     .filter(trouble -> trouble.sort() == Trouble.Sort.SWEEP)
                     .forEach(trouble -> failures.add(

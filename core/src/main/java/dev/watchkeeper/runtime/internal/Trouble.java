@@ -45,7 +45,7 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 "missing-permission",
                 0,
                 "refused",
-                "Apply the role that the manager derives, and let it write Leases there. Until then sweeps and cleanups lack their evidence, and may leave things behind."),
+                "Apply the role that the manager derives, and see that no quota or admission policy refuses its Leases. Until then sweeps and cleanups lack their evidence, and may leave things behind."),
         STRIPPED(
                 "stripped-mark",
                 0,

@@ -142,10 +142,19 @@ class OwnershipTest {
 
     @Test
     void anObjectWithoutAnOwnerIsAnOrphanOnlyIfWeMadeIt() {
-        String ours = States.heldBy("former", "Apply", DATA);
+        String ours = States.heldBy("tls", "Apply", REFERENCE);
         String annotated = States.heldBy("kube-controller-manager", "Update", "{'f:metadata':{'f:annotations':{}}}");
 
         assertThat(atHome(marked(OURS))).isEqualTo(Ownership.ORPHANED);
+        assertThat(atHome(marked(OURS + "','watchkeeper.dev/owner':'/ConfigMap/shop/web")))
+                .isEqualTo(Ownership.ORPHANED);
+        assertThat(atHome(marked(OURS + "','watchkeeper.dev/owner':'/ConfigMap/shop/other")))
+                .isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome(held(States.heldBy("tls", "Apply", DATA)))).isEqualTo(Ownership.NOBODYS);
+        assertThat(atHome(held(States.heldBy("former", "Update", DATA), annotated)))
+                .isEqualTo(Ownership.ORPHANED);
+        assertThat(atHome(held(States.heldBy("former", "Update", "{'f:metadata':{'f:labels':{}}}"))))
+                .isEqualTo(Ownership.NOBODYS);
         assertThat(atHome(held(ours, annotated))).isEqualTo(Ownership.ORPHANED);
         assertThat(atHome(held(ours, States.heldBy("kubectl", "Update", "{'f:type':{}}"))))
                 .isEqualTo(Ownership.NOBODYS);

@@ -139,13 +139,14 @@ class WritersTest {
         List<String> story = new ArrayList<>();
         Deletions.Effect<RuntimeException> effect = () -> story.add("effect");
         assertThat(new Deletions("us", () -> null, story::add)
-                        .pass("released x", new Evidence.CleanedUp(false), effect))
+                        .pass("released x", new Evidence.CleanedUp(Set.of("eu"), Set.of()), effect))
                 .isFalse();
         assertThatThrownBy(() -> new Deletions("us", () -> Refusal.Reason.LAPSED.because("too late"), story::add)
-                        .pass("released x", new Evidence.CleanedUp(true), effect))
+                        .pass("released x", new Evidence.CleanedUp(Set.of("eu"), Set.of("eu")), effect))
                 .hasMessageContaining("too late");
         assertThat(story).isEmpty();
-        new Deletions("us", () -> null, story::add).pass("released x", new Evidence.CleanedUp(true), effect);
+        new Deletions("us", () -> null, story::add)
+                .pass("released x", new Evidence.CleanedUp(Set.of("eu"), Set.of("eu")), effect);
         assertThat(story).containsExactly("effect", "released x, as its cleanup has succeeded");
     }
 

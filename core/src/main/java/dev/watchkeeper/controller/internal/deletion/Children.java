@@ -128,13 +128,12 @@ public final class Children<T extends HasMetadata> {
         return Codec.decode(client.classes(), kind, target.key(), json);
     }
 
-    /** As after a restore. What the controller has made through {@code unowned()} never was. */
+    /** As after a restore. A mark that names no owner is not enough, as owners often borrow what another has left. */
     private boolean wasOurChild(Target<?> target, Observed found, Ownership whose) {
         return found.metadata().owners().isEmpty()
                 && (whose == Ownership.PREDECESSORS
                         || (whose == Ownership.ORPHANED
-                                && (OwnerMark.names(
-                                                found.annotations(), scope.we().site())
+                                && (OwnerMark.namesOwner(found.annotations(), owner)
                                         || scope.memory()
                                                 .hasMade(
                                                         target.id(),

@@ -37,12 +37,16 @@ public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients
         return stored;
     }
 
-    public void remove(Deletions deletions, Evidence.CleanedUp evidence) {
+    /** {@code last} runs just before. */
+    public void remove(Deletions deletions, Evidence.CleanedUp evidence, Runnable last) {
         deletions.pass(
                 "removed the finalizer " + finalizer.name() + " from "
                         + object.kind().name() + " " + object.key(),
                 evidence,
-                () -> edit(false, Map.of()) != null);
+                () -> {
+                    last.run();
+                    return edit(false, Map.of()) != null;
+                });
     }
 
     /** Null if there was nothing to do. */

@@ -9,7 +9,7 @@ public record Orphan(Sweep.Entry entry, Standing standing) {
         PROVEN("its owner lived in this cluster, and is gone"),
         /** The sweep needs no evidence. */
         PRESUMED("its owner is not in this cluster"),
-        HAS_SUCCESSOR("another object has its owner's name"),
+        HAS_SUCCESSOR("another object has its owner's name or stable UID"),
         UNPROVEN("nothing shows that its owner was deleted in this cluster"),
         BRAKED("too many owners have gone at once"),
         /** A person has asked for its removal. */

@@ -20,6 +20,7 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
@@ -30,6 +31,9 @@ import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ArrayNode;
@@ -40,11 +44,14 @@ import tools.jackson.databind.node.ObjectNode;
  * Thread-safe.
  */
 public final class OwnerLeases<T extends HasMetadata> {
+    private record Refused(OwnerLease.Purpose purpose, Key owner) {}
+
     private final ControllerSpec<T> spec;
     private final CacheSet<T> caches;
     private final ControllerServices services;
     private final WorkQueue<Key, Trigger> queue;
     private final Troubles troubles;
+    private final Set<Refused> refused = ConcurrentHashMap.newKeySet();
 
     /** Null for a controller that needs no evidence, and in a plan. */
     private final @Nullable InformerHandle<Lease> cache;
@@ -79,8 +86,8 @@ public final class OwnerLeases<T extends HasMetadata> {
         }
         Snapshot<T> owner = caches.primaries().peek(lease.owner().key());
         boolean making = change instanceof Change.Added
+                || !lease.isSealed()
                 || (change instanceof Change.Updated<Lease> update
-                        && lease.isSealed()
                         && !update.previous().annotations().containsKey(OwnerLease.SEAL));
         boolean stray = lease.purpose() == OwnerLease.Purpose.WITNESS
                 && (owner == null || !owner.uid().equals(lease.ownerUid()));
@@ -171,7 +178,12 @@ public final class OwnerLeases<T extends HasMetadata> {
 
     OwnerLease create(LeaseBuilder draft, Permit permit) {
         permit.require();
-        return kept(client().createRaw(draft.build()), permit);
+        Lease wanted = draft.build();
+        OwnerLease made = kept(client().createRaw(wanted), permit);
+        if (!wanted.getMetadata().getOwnerReferences().isEmpty() && !made.refersToOwner()) {
+            throw stripped(made.metadata(), permit);
+        }
+        return made;
     }
 
     /** False in a namespace that is being deleted. */
@@ -206,15 +218,18 @@ public final class OwnerLeases<T extends HasMetadata> {
     private OwnerLease kept(Written result, Permit permit) {
         OwnerLease lease = OwnerLease.of(result.observed());
         if (lease == null) {
-            discard(result.metadata(), permit);
-            throw new ApiException(
-                    403,
-                    "MarksStripped",
-                    "the server drops the labels or annotations of Lease "
-                            + result.metadata().key(),
-                    Duration.ZERO);
+            throw stripped(result.metadata(), permit);
         }
         return lease;
+    }
+
+    private ApiException stripped(Metadata lease, Permit permit) {
+        discard(lease, permit);
+        return new ApiException(
+                403,
+                "MarksStripped",
+                "the server drops the labels, annotations or owner reference of a Lease",
+                Duration.ZERO);
     }
 
     void discard(Metadata lease, Permit permit) {
@@ -250,19 +265,36 @@ public final class OwnerLeases<T extends HasMetadata> {
      * Runs the upkeep of an owner's Lease. If the server refuses that, the owner goes on without, and a finding says
      * so.
      */
-    void unlessRefused(Key owner, Runnable upkeep) {
-        Object id = List.of(this, OwnerLease.namespaceFor(owner));
+    void unlessRefused(OwnerLease.Purpose purpose, Key owner, Runnable upkeep) {
+        Refused id = new Refused(purpose, owner);
         try {
             upkeep.run();
-            troubles.clear(id);
+            if (refused.remove(id)) {
+                troubles.clear(id);
+            }
         } catch (ApiException e) {
             if (e.code() != 403 && !Failures.isInvalid(e)) {
                 throw e;
             }
             if (!Failures.isNamespaceTerminating(e)) {
-                troubles.failed(id, Trouble.Sort.NO_EVIDENCE, "keeping Leases in " + OwnerLease.namespaceFor(owner), e);
+                refused.add(id);
+                Trouble trouble = troubles.report(
+                        id, Trouble.Sort.NO_EVIDENCE, "the " + purpose + " of " + owner, "", Text.of(e), null);
+                troubles.log(this, trouble, null, false);
             }
         }
+    }
+
+    /** For a key that has no object. */
+    public void clearTroubles(Key owner) {
+        Stream.of(OwnerLease.Purpose.values())
+                .map(purpose -> new Refused(purpose, owner))
+                .filter(refused::remove)
+                .forEach(troubles::clear);
+    }
+
+    public void clearTroubles(Predicate<Key> owners) {
+        refused.stream().map(Refused::owner).filter(owners).forEach(this::clearTroubles);
     }
 
     private LiveClient client() {

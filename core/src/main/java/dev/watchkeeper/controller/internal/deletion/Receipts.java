@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
+import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Permit;
@@ -12,6 +13,7 @@ import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * before the owner's first reconcile, and outlasts it. A name has one receipt, so a successor voids its predecessor's.
  * It is in the owner's namespace, so that nothing is swept for a namespace that was deleted and is being restored.
  */
-public final class Receipts {
+public final class Receipts<T extends HasMetadata> {
     private static final OwnerLease.Purpose RECEIPT = OwnerLease.Purpose.RECEIPT;
 
     /** While a replica removes the entries of a key that another replica holds. */
@@ -47,12 +50,17 @@ public final class Receipts {
     /** A hold that stands unchanged for this long is that of a replica that has died. */
     private static final Duration LONGEST_HOLD = Duration.ofMinutes(1);
 
-    private final ControllerSpec<?> spec;
+    private record Departure(String uid, boolean paused) {}
+
+    private final ControllerSpec<T> spec;
     private final OwnerLeases<?> leases;
     private final Scheduler scheduler;
     private final Map<String, Deadline> holds = Collections.synchronizedMap(new BoundedMap<>(1024));
 
-    public Receipts(ControllerSpec<?> spec, OwnerLeases<?> leases, Scheduler scheduler) {
+    /** How owners left the cache, until their key's next turn. A standby never gets to that. */
+    private final Map<Key, Departure> departed = Collections.synchronizedMap(new BoundedMap<>(10_000));
+
+    public Receipts(ControllerSpec<T> spec, OwnerLeases<?> leases, Scheduler scheduler) {
         this.spec = spec;
         this.leases = leases;
         this.scheduler = scheduler;
@@ -61,7 +69,7 @@ public final class Receipts {
     /** Before each reconcile. It waits while another replica sweeps under this name. */
     public void ensure(Snapshot<?> owner, Permit permit) {
         if (spec.needsReceipts() && leases.areKeptFor(owner)) {
-            leases.unlessRefused(owner.key(), () -> {
+            leases.unlessRefused(RECEIPT, owner.key(), () -> {
                 List<OwnerLease> known = ours(leases.known(RECEIPT, owner.key()));
                 if (known.size() != 1 || !isInOrder(known.get(0), owner)) {
                     renew(owner, permit);
@@ -101,10 +109,35 @@ public final class Receipts {
     public void withdraw(Snapshot<?> owner, Permit permit) {
         if (spec.needsReceipts() && leases.areKeptFor(owner)) {
             leases.unlessRefused(
+                    RECEIPT,
                     owner.key(),
                     () -> ours(leases.known(RECEIPT, owner.key()))
                             .forEach(receipt -> leases.discard(receipt.metadata(), permit)));
         }
+    }
+
+    public void observe(Change.OfObject<T> change) {
+        if (change instanceof Change.Deleted && spec.needsReceipts() && spec.pausedBy != null) {
+            departed.put(change.object().key(), new Departure(change.object().uid(), spec.isPaused(change.object())));
+        }
+    }
+
+    /**
+     * For an owner that went before its pause was reconciled, or that has left the selection, where a pause would not
+     * be seen.
+     */
+    public void withdrawIfPausedUnseen(Key key, @Nullable Snapshot<T> present, Permit permit) {
+        Departure last = departed.get(key);
+        if (last != null && present == null) {
+            leases.unlessRefused(RECEIPT, key, () -> {
+                if (last.paused() || leases.readOwner(key).hasUid(last.uid())) {
+                    ours(leases.known(RECEIPT, key)).stream()
+                            .filter(receipt -> receipt.ownerUid().equals(last.uid()))
+                            .forEach(receipt -> leases.discard(receipt.metadata(), permit));
+                }
+            });
+        }
+        departed.remove(key, last);
     }
 
     /** From now on, only a person can have the owner's entries removed. */
@@ -123,22 +156,30 @@ public final class Receipts {
                 .findFirst();
     }
 
-    /** What the receipts say of an owner that is gone. */
-    Orphan.Standing standingOf(Key owner, String uid) {
+    /**
+     * What the receipts say of an owner that is gone. {@code inherited} are the stable UIDs that living objects have
+     * got from others.
+     */
+    Orphan.Standing standingOf(Key owner, String uid, Supplier<Set<String>> inherited) {
         return sealed(owner, false).stream()
                 .filter(receipt -> receipt.ownerUid().equals(uid))
-                .map(receipt ->
-                        receipt.annotations().containsKey(BRAKED) ? Orphan.Standing.BRAKED : Orphan.Standing.PROVEN)
+                .map(receipt -> hasHeir(receipt, inherited)
+                        ? Orphan.Standing.HAS_SUCCESSOR
+                        : receipt.annotations().containsKey(BRAKED) ? Orphan.Standing.BRAKED : Orphan.Standing.PROVEN)
                 .findFirst()
                 .orElse(Orphan.Standing.UNPROVEN);
     }
 
     /** The UIDs under a name whose entries may go once they are gone, as the server has them now. */
-    Set<String> provenUids(Key owner) {
+    Set<String> provenUids(Key owner, Supplier<Set<String>> inherited) {
         return sealed(owner, true).stream()
-                .filter(receipt -> !receipt.annotations().containsKey(BRAKED))
+                .filter(receipt -> !receipt.annotations().containsKey(BRAKED) && !hasHeir(receipt, inherited))
                 .map(OwnerLease::ownerUid)
                 .collect(Collectors.toSet());
+    }
+
+    private static boolean hasHeir(OwnerLease receipt, Supplier<Set<String>> inherited) {
+        return inherited.get().contains(receipt.annotations().getOrDefault(StableUid.ANNOTATION, receipt.ownerUid()));
     }
 
     /** None if the role does not let us know. */
@@ -146,6 +187,7 @@ public final class Receipts {
         try {
             return ours(live ? leases.live(RECEIPT, owner) : leases.known(RECEIPT, owner)).stream()
                     .filter(OwnerLease::isSealed)
+                    .filter(receipt -> !new Departure(receipt.ownerUid(), true).equals(departed.get(owner)))
                     .toList();
         } catch (ApiException e) {
             if (e.code() != 403) {

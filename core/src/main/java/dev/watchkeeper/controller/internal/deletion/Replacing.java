@@ -29,6 +29,8 @@ import tools.jackson.databind.JsonNode;
 
 /** One apply that may delete its child and make it anew, if nothing else can change it. */
 public final class Replacing<R extends HasMetadata> {
+    private static final String BY_HAND = ". Delete it to have it made anew";
+
     private final R desired;
     private final UnaryOperator<Write> options;
     private final Children<?> children;
@@ -36,6 +38,7 @@ public final class Replacing<R extends HasMetadata> {
     private final LiveClient client;
     private final Clock clock;
     private final Target<R> target;
+    private final Write write;
     private final String fingerprint;
     private final Replacements history;
 
@@ -48,7 +51,8 @@ public final class Replacing<R extends HasMetadata> {
         this.clock = clock;
         client = clients.owning();
         target = client.target(desired);
-        fingerprint = client.fingerprint(desired, options);
+        write = client.applying(desired, options);
+        fingerprint = write.fingerprint();
         history = clients.scope().memory().replacementsOf(target.id());
     }
 
@@ -71,7 +75,7 @@ public final class Replacing<R extends HasMetadata> {
     private Optional<R> applyAsAdmitted() {
         try {
             return history.asAdmitted(fingerprint)
-                    .map(change -> client.apply(desired, write -> change.apply(options.apply(write))));
+                    .map(change -> client.apply(desired, plain -> change.apply(options.apply(plain))));
         } catch (ApiException e) {
             if (e.code() != 409 && e.code() != 422) {
                 throw e;
@@ -83,29 +87,40 @@ public final class Replacing<R extends HasMetadata> {
 
     private R apply() {
         R applied = client.apply(desired, options);
-        history.accepted(applied.getMetadata().getUid(), fingerprint);
+        history.accepted(applied.getMetadata().getUid(), write);
         return applied;
     }
 
     private R replace(Observed old, ApiException refusal, Propagation propagation, Consumer<String> onDelete) {
-        List<String> refused = refusal.causes().isEmpty()
-                ? List.of("")
-                : refusal.causes().stream()
-                        .map(StatusCause::getField)
-                        .distinct()
-                        .toList();
+        // A refusal that names no field, such as a policy's, does not say that a new object is the way out.
+        List<String> refused = refusal.causes().stream()
+                .map(StatusCause::getField)
+                .filter(field -> !field.isEmpty())
+                .distinct()
+                .toList();
+        if (refused.isEmpty()) {
+            throw refusal;
+        }
         Rehearsal rehearsal = rehearse(old);
-        // Where no dry run shows the new object, it is at least known to be no other if the old one was made for this
-        // apply.
-        List<String> differing = rehearsal != null
-                ? refused.stream().filter(rehearsal::changes).toList()
-                : history.hasAccepted(old.metadata().uid(), fingerprint) ? List.of() : refused;
+        List<String> differing = refused.stream()
+                .filter(field -> rehearsal != null
+                        ? rehearsal.changes(field)
+                        : history.asksAnew(old.metadata().uid(), write, field))
+                .toList();
         if (rehearsal != null && differing.isEmpty()) {
             history.admitted(old.metadata().uid(), fingerprint, rehearsal.asAdmitted(refused));
             return applyAsAdmitted().orElseThrow(() -> refusal);
         }
-        if (differing.isEmpty() || !isOurs(old) || !couldBeCreated(Json.tree(old.json()))) {
-            throw refusal;
+
+        requireCreatable(Json.tree(old.json()), refusal);
+        if (differing.isEmpty()) {
+            throw notReplaced(
+                    "the server allows no dry run of a second such object, so a new one is not known to differ"
+                            + BY_HAND,
+                    refusal);
+        }
+        if (!isOurs(old)) {
+            throw notReplaced("it is not this owner's child alone yet" + BY_HAND, refusal);
         }
         if (!history.mayGoOn(clients.scope().we().owner(), fingerprint, clock)) {
             throw new ApiException(
@@ -138,7 +153,7 @@ public final class Replacing<R extends HasMetadata> {
     /** Null if the server refuses a second such object, as for a quota, a port, or a rule on its name. */
     private @Nullable Rehearsal rehearse(Observed old) {
         try {
-            return client.rehearse(desired, options, old, clients.scope().we().controller());
+            return client.rehearse(write, old, clients.scope().we().controller());
         } catch (ApiException e) {
             if (e.code() / 100 != 4 || e.code() == 429) {
                 throw e;
@@ -149,27 +164,40 @@ public final class Replacing<R extends HasMetadata> {
 
     /**
      * The server validates before it looks for the name. A quota or an address that is taken is no obstacle if the old
-     * object frees all that the new one asks for.
+     * object frees all that the new one asks for. A dry run does not show whether another address could be had.
      */
-    private boolean couldBeCreated(JsonNode old) {
+    private void requireCreatable(JsonNode old, ApiException refusal) {
+        JsonNode spec = client.classes().tree(desired).path("spec");
+        Predicate<String> freed = field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
         try {
             client.dryRun().create(desired);
-            return true;
         } catch (ApiException e) {
-            JsonNode spec = client.classes().tree(desired).path("spec");
-            Predicate<String> freed =
-                    field -> old.path("spec").findValues(field).containsAll(spec.findValues(field));
-            boolean quota = e.code() == 403 && Text.of(e).contains("exceeded quota");
+            boolean quota = e.code() == 403
+                    && Text.of(e).contains("exceeded quota")
+                    && Stream.of("requests", "limits", "storageClassName", "type")
+                            .allMatch(freed);
             boolean address = !e.causes().isEmpty()
                     && e.causes().stream().allMatch(cause -> cause.getMessage().contains("already allocated"));
-            return e.reason().equals("AlreadyExists")
-                    || (quota
-                            && Stream.of("requests", "limits", "storageClassName", "type")
-                                    .allMatch(freed))
-                    || (address
-                            && Stream.of("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs")
-                                    .allMatch(freed));
+            if (!e.reason().equals("AlreadyExists") && !quota && !address) {
+                throw notReplaced("a new one is refused too: " + Text.of(e), refusal);
+            }
         }
+        boolean fixesAddress = target.kind().name().equals("Service")
+                && !spec.path("clusterIP").asString("").equals("None");
+        if (fixesAddress
+                && !Stream.of("nodePort", "healthCheckNodePort", "clusterIP", "clusterIPs")
+                        .allMatch(freed)) {
+            throw notReplaced("a new one asks for a port or an address that may not be free" + BY_HAND, refusal);
+        }
+    }
+
+    private ApiException notReplaced(String why, ApiException refusal) {
+        return new ApiException(
+                refusal.code(),
+                refusal.reason(),
+                Text.of(refusal) + ". It is not replaced, as " + why,
+                Duration.ZERO,
+                refusal.causes());
     }
 
     private RuntimeException underWay() {

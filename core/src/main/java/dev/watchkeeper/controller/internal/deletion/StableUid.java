@@ -31,7 +31,7 @@ public final class StableUid {
         Matcher form = FORM.matcher(text);
         if (!form.matches() || Target.Id.parse(form.group(2)) == null) {
             throw new TerminalException("the annotation " + ANNOTATION + " is '" + Text.line(text, 300)
-                    + "', and must be like '" + annotation(object.uid(), object) + "'");
+                    + "', and must be like '" + annotation("THE-FIRST-UID", object) + "'");
         }
         return Optional.of(form.group(1).toLowerCase(Locale.ROOT))
                 .filter(uid -> form.group(2)

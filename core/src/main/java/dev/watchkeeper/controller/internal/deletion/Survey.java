@@ -1,5 +1,6 @@
 package dev.watchkeeper.controller.internal.deletion;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Deletions;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.Lock;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,16 +47,22 @@ final class Survey<T extends HasMetadata> {
     private final boolean knownToAll;
 
     private final InformerHandle<T> primaries;
-    private final Receipts receipts;
+    private final Receipts<T> receipts;
     private final ControllerServices services;
     private final Lock listing;
     private @Nullable Listing latest;
+
+    @GuardedBy("this")
+    private Set<String> inherited = Set.of();
+
+    @GuardedBy("this")
+    private @Nullable Deadline inheritedUntil;
 
     Survey(
             SweepSpec sweep,
             boolean knownToAll,
             InformerHandle<T> primaries,
-            Receipts receipts,
+            Receipts<T> receipts,
             ControllerServices services) {
         this.sweep = sweep;
         this.knownToAll = knownToAll;
@@ -110,7 +118,9 @@ final class Survey<T extends HasMetadata> {
         if (!sweep.needsEvidence()) {
             return Orphan.Standing.PRESUMED;
         }
-        return living.isEmpty() ? receipts.standingOf(entry.owner(), entry.ownerUid()) : Orphan.Standing.HAS_SUCCESSOR;
+        return living.isEmpty()
+                ? receipts.standingOf(entry.owner(), entry.ownerUid(), this::inherited)
+                : Orphan.Standing.HAS_SUCCESSOR;
     }
 
     /**
@@ -120,7 +130,8 @@ final class Survey<T extends HasMetadata> {
     boolean remove(Orphan orphan, Deletions deletions) throws Exception {
         Sweep.Entry entry = orphan.entry();
         Key owner = entry.owner();
-        Set<String> proven = orphan.standing() == Orphan.Standing.PROVEN ? receipts.provenUids(owner) : Set.of();
+        Set<String> proven =
+                orphan.standing() == Orphan.Standing.PROVEN ? receipts.provenUids(owner, this::inherited) : Set.of();
         if (!list(false).contains(entry)) {
             return false;
         }
@@ -137,6 +148,19 @@ final class Survey<T extends HasMetadata> {
             sweep.remover().run(entry);
             return true;
         });
+    }
+
+    /** It reads every cached object, so it is given at most a tenth of the time. */
+    private synchronized Set<String> inherited() {
+        if (inheritedUntil == null || inheritedUntil.hasPassed()) {
+            long began = services.clock().nanos();
+            inherited = primaries.peekAll().stream()
+                    .flatMap(object -> StableUid.inheritedBy(object).stream())
+                    .collect(Collectors.toSet());
+            inheritedUntil = Deadline.after(
+                    services.clock(), services.clock().since(began).multipliedBy(9));
+        }
+        return inherited;
     }
 
     private Set<Sweep.Entry> list(boolean anew) throws Exception {

@@ -16,7 +16,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 public record SweepServices<T extends HasMetadata>(
         String controller,
         InformerHandle<T> primaries,
-        Receipts receipts,
+        Receipts<T> receipts,
         ControllerServices services,
         WorkQueue<Key, Trigger> queue,
         Troubles troubles) {

@@ -73,6 +73,12 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
         }
     }
 
+    /** False until every system that it should know by now has been listed and judged. */
+    boolean isFullyKnown() {
+        Set<ControllerSpec.OutsideSystem> wanted = lent.permit().refusal() == null ? named.get() : Set.of();
+        return systems.keySet().containsAll(wanted) && systems().stream().allMatch(SweptSystem::isFullyKnown);
+    }
+
     void sweepSoon() {
         nextRound = Deadline.after(clock, Duration.ZERO);
     }
@@ -94,11 +100,9 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
         boolean discovering = !declared
                 && !discovery.hasPassed()
                 && reconciles.urgent() + reconciles.background() + reconciles.running() > 0;
-        // A listing that is due waits for the verdicts on the last one, or a short period would never get to them.
-        boolean undecided = all.stream().anyMatch(SweptSystem::isUndecided);
-        if (undecided
-                && !discovering
-                && all.stream().noneMatch(each -> each.isBusy() || (each.hasWork() && !each.isUndecided()))) {
+        if (!discovering
+                && all.stream().anyMatch(SweptSystem::isUndecided)
+                && all.stream().noneMatch(SweptSystem::isAwaited)) {
             decide(all);
         }
         noteBraked();
@@ -106,9 +110,11 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
                 ? 0
                 : MOST_AT_ONCE - all.stream().filter(SweptSystem::isBusy).count();
         all.stream()
-                .filter(each -> each.hasWork() && !each.isUndecided())
+                .filter(SweptSystem::hasWork)
+                .sorted(Comparator.comparing(each -> !each.isHealthy()))
                 .limit(Math.max(0, room))
                 .forEach(SweptSystem::startWork);
+        all.forEach(SweptSystem::reportIfHung);
         report(all);
         if (all.stream().anyMatch(SweptSystem::isBusy)) {
             return WHILE_LISTING;

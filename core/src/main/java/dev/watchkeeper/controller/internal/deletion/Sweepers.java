@@ -6,7 +6,6 @@ import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.SweepSpec;
-import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -15,6 +14,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
@@ -69,15 +69,26 @@ public final class Sweepers<T extends HasMetadata> {
     /**
      * On the worker that holds the key, before its reconcile: a successor of the same name then restores what it needs.
      */
-    public void takeTurn(Key key, ShardClaim claim, Supplier<Deletions> deletions) throws InterruptedException {
+    public void takeTurn(Key key, Supplier<Deletions> deletions) throws InterruptedException {
         for (SweptSystem<T> system : systems()) {
-            system.takeTurn(key, claim, deletions);
+            system.takeTurn(key, deletions);
         }
     }
 
     /** The entries without an owner, as of the last listings. */
     public List<Orphan> orphans() {
         return systems().stream().flatMap(SweptSystem::orphans).distinct().toList();
+    }
+
+    public boolean areFullyKnown() {
+        return sweepers.stream().allMatch(Sweeper::isFullyKnown);
+    }
+
+    /** Why the last removal of an entry failed, if it did. */
+    public Optional<String> failure(Sweep.Entry entry) {
+        return systems().stream()
+                .flatMap(system -> system.failure(entry).stream())
+                .findFirst();
     }
 
     /** Has an entry removed on a person's word. */

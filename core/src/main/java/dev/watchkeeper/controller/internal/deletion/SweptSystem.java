@@ -1,5 +1,7 @@
 package dev.watchkeeper.controller.internal.deletion;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.controller.Sweep;
@@ -7,7 +9,6 @@ import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.SweepSpec;
 import dev.watchkeeper.informer.internal.spec.Coverage;
-import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
@@ -23,6 +24,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -40,13 +42,13 @@ final class SweptSystem<T extends HasMetadata> {
     /** After this long, the other systems no longer wait for a listing. */
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    /** It holds only under the claim that was held when it was given. */
-    private record Verdict(ShardClaim claim, Queue<Orphan> orphans) {}
+    /** After this long, work that has not ended is a failure. */
+    private static final Duration HUNG = Duration.ofMinutes(2);
 
     final Survey<T> survey;
     private final SweepServices<T> lent;
     private final ControllerServices services;
-    private final Map<Key, Verdict> verdicts = new ConcurrentHashMap<>();
+    private final Map<Key, Queue<Orphan>> verdicts = new ConcurrentHashMap<>();
     private final Queue<Orphan> ofOtherReplicas = new ConcurrentLinkedQueue<>();
 
     /** The entries of the last listing that have no owner, until they are removed. */
@@ -59,8 +61,10 @@ final class SweptSystem<T extends HasMetadata> {
 
     private volatile Survey.@Nullable Result result;
     private volatile boolean undecided;
+    private volatile boolean known;
+    private volatile long busySince;
     private volatile @Nullable Deadline due;
-    private volatile @Nullable Deadline busy;
+    private volatile boolean busy;
     private volatile Scheduler.@Nullable Task task;
 
     SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> lent) {
@@ -79,17 +83,38 @@ final class SweptSystem<T extends HasMetadata> {
 
     /** Whether work has begun lately, and has not ended. */
     boolean isBusy() {
-        Deadline patience = busy;
-        return patience != null && !patience.hasPassed();
+        return busy && services.clock().since(busySince).compareTo(PATIENCE) < 0;
     }
 
     boolean hasWork() {
         Deadline next = due;
-        return busy == null && (!ofOtherReplicas.isEmpty() || (next != null && next.hasPassed()));
+        return !busy && !undecided && (!ofOtherReplicas.isEmpty() || (next != null && next.hasPassed()));
+    }
+
+    /** Whether the others' verdicts should wait for this one's listing. They wait for none that has been failing. */
+    boolean isAwaited() {
+        return (isBusy() || hasWork()) && isHealthy();
+    }
+
+    boolean isHealthy() {
+        return lent.troubles().find(this) == null;
+    }
+
+    void reportIfHung() {
+        if (busy && services.clock().since(busySince).compareTo(HUNG) > 0 && isHealthy()) {
+            lent.troubles()
+                    .failed(
+                            this,
+                            Trouble.Sort.SWEEP,
+                            "its sweep",
+                            new TimeoutException(
+                                    "the outside system has not answered for " + HUNG.toMinutes() + " minutes"));
+        }
     }
 
     void startWork() {
-        busy = Deadline.after(services.clock(), PATIENCE);
+        busySince = services.clock().nanos();
+        busy = true;
         task = services.scheduler().startWorker(lent.controller() + "-sweep", () -> {
             try {
                 if (ofOtherReplicas.isEmpty()) {
@@ -98,7 +123,7 @@ final class SweptSystem<T extends HasMetadata> {
                     removeForOthers();
                 }
             } finally {
-                busy = null;
+                busy = false;
             }
         });
     }
@@ -110,17 +135,17 @@ final class SweptSystem<T extends HasMetadata> {
             // As objects come back from a backup they claim their entries, so a list that still changes is soon out of
             // date.
             boolean changed = found.orphans().stream()
+                    .filter(survey::isOursToSettle)
                     .anyMatch(orphan -> !orphan.standing().isRemovable() && !open.containsKey(orphan.entry()));
             if (changed || !found.complete()) {
                 listWithin(lent.primaries().coverage("") == Coverage.LOADING ? WHILE_LOADING : RETRY);
             }
-            if (found.orphans().stream().noneMatch(orphan -> orphan.standing().isRemovable())) {
-                lent.troubles().clear(this);
-            }
+            lent.troubles().clear(this);
             result = found;
             undecided = true;
         } catch (Exception | Error e) {
             result = null;
+            known = false;
             lent.troubles().failed(this, Trouble.Sort.SWEEP, "its sweep", e);
             listWithin(RETRY);
         }
@@ -142,21 +167,20 @@ final class SweptSystem<T extends HasMetadata> {
         if (found == null) {
             return List.of();
         }
+        known = found.complete();
         Map<Sweep.Entry, Orphan> now = new LinkedHashMap<>();
         found.orphans().stream()
                 .filter(survey::isOursToSettle)
                 .map(orphan -> braked && orphan.standing().isRemovable() ? orphan.as(Orphan.Standing.BRAKED) : orphan)
                 .forEach(orphan -> now.put(orphan.entry(), orphan));
         open.putAll(now);
-        open.keySet().retainAll(now.keySet());
+        open.keySet().stream().filter(entry -> !now.containsKey(entry)).forEach(this::close);
         openKeys = now.keySet().stream().map(Sweep.Entry::owner).collect(Collectors.toSet());
         awaitingOwner = now.values().stream()
                 .filter(orphan -> orphan.standing() != Orphan.Standing.HAS_SUCCESSOR)
                 .map(orphan -> orphan.entry().owner())
                 .collect(Collectors.toSet());
-        verdicts.values()
-                .forEach(
-                        verdict -> verdict.orphans().removeIf(orphan -> orphan.standing() != Orphan.Standing.APPROVED));
+        verdicts.values().forEach(verdict -> verdict.removeIf(orphan -> orphan.standing() != Orphan.Standing.APPROVED));
         now.values().stream().filter(orphan -> orphan.standing().isRemovable()).forEach(this::remove);
         return found.orphans().stream()
                 .filter(orphan -> braked && orphan.standing() == Orphan.Standing.PROVEN)
@@ -166,25 +190,26 @@ final class SweptSystem<T extends HasMetadata> {
     /** Has a worker do it if this replica holds the key, so that no reconcile runs beside it. */
     void remove(Orphan orphan) {
         Key key = orphan.entry().owner();
-        ShardClaim claim = services.claimOn(key);
-        if (claim == null) {
+        if (orphan.standing() == Orphan.Standing.APPROVED) {
+            lent.troubles().clear(failureOf(orphan.entry()));
+        }
+        if (services.claimOn(key) == null) {
             ofOtherReplicas.add(orphan);
             return;
         }
         verdicts.compute(key, (unused, old) -> {
-            Verdict verdict =
-                    old != null && old.claim().equals(claim) ? old : new Verdict(claim, new ConcurrentLinkedQueue<>());
-            verdict.orphans().add(orphan);
+            Queue<Orphan> verdict = requireNonNullElse(old, new ConcurrentLinkedQueue<>());
+            verdict.add(orphan);
             return verdict;
         });
         lent.queue().add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
     }
 
     /** On the worker that holds the key, before its reconcile. */
-    void takeTurn(Key key, ShardClaim claim, Supplier<Deletions> deletions) throws InterruptedException {
-        Verdict verdict = verdicts.remove(key);
-        if (verdict != null && verdict.claim().equals(claim)) {
-            for (Orphan orphan : verdict.orphans()) {
+    void takeTurn(Key key, Supplier<Deletions> deletions) throws InterruptedException {
+        Queue<Orphan> verdict = verdicts.remove(key);
+        if (verdict != null && !verdict.isEmpty()) {
+            for (Orphan orphan : verdict) {
                 attempt(orphan, () -> removeNow(orphan, deletions.get()));
             }
         } else if (awaitingOwner.contains(key)) {
@@ -220,15 +245,33 @@ final class SweptSystem<T extends HasMetadata> {
         } catch (InterruptedException | Refusal.Thrown e) {
             throw e;
         } catch (Exception e) {
-            lent.troubles().failed(this, Trouble.Sort.SWEEP, "the removal of " + orphan, e);
+            lent.troubles().failed(failureOf(orphan.entry()), Trouble.Sort.SWEEP, "the removal of " + orphan, e);
         }
     }
 
     private boolean removeNow(Orphan orphan, Deletions deletions) throws Exception {
         boolean removed = survey.remove(orphan, deletions);
-        open.remove(orphan.entry());
-        lent.troubles().clear(this);
+        close(orphan.entry());
         return removed;
+    }
+
+    private void close(Sweep.Entry entry) {
+        open.remove(entry);
+        lent.troubles().clear(failureOf(entry));
+    }
+
+    private Object failureOf(Sweep.Entry entry) {
+        return List.of(this, entry);
+    }
+
+    /** Why the last removal of an entry failed, if it did. */
+    Optional<String> failure(Sweep.Entry entry) {
+        return Optional.ofNullable(lent.troubles().find(failureOf(entry))).map(Trouble::cause);
+    }
+
+    /** Whether {@link #orphans()} is all that there was at the last listing. */
+    boolean isFullyKnown() {
+        return known;
     }
 
     /** The entries without an owner that are still there. */
@@ -242,7 +285,8 @@ final class SweptSystem<T extends HasMetadata> {
     }
 
     void stop() {
-        Optional.ofNullable(task).filter(unused -> busy != null).ifPresent(Scheduler.Task::cancel);
+        Optional.ofNullable(task).filter(unused -> busy).ifPresent(Scheduler.Task::cancel);
+        open.keySet().forEach(this::close);
         lent.troubles().clear(this);
     }
 }

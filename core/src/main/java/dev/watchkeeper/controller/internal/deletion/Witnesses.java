@@ -83,7 +83,7 @@ public final class Witnesses {
     /** Before each reconcile. It waits if the owner turns out to be going. */
     public void ensure(Snapshot<?> owner, Permit permit) {
         if (spec.hasChildrenElsewhere() && leases.areKeptFor(owner)) {
-            leases.unlessRefused(owner.key(), () -> {
+            leases.unlessRefused(WITNESS, owner.key(), () -> {
                 List<OwnerLease> ours = leases.known(WITNESS, owner.key()).stream()
                         .filter(leases::isOurs)
                         .toList();
@@ -200,6 +200,7 @@ public final class Witnesses {
     public void dismiss(Snapshot<?> owner, Permit permit) {
         if (spec.hasChildrenElsewhere()) {
             leases.unlessRefused(
+                    WITNESS,
                     owner.key(),
                     () -> discard(
                             owner.key(),
@@ -214,7 +215,9 @@ public final class Witnesses {
         if (leases.cached(WITNESS, key).stream()
                 .anyMatch(witness -> present == null || !witness.ownerUid().equals(present.uid()))) {
             leases.unlessRefused(
-                    key, () -> discard(key, witness -> !leases.readOwner(key).hasUid(witness.ownerUid()), permit));
+                    WITNESS,
+                    key,
+                    () -> discard(key, witness -> !leases.readOwner(key).hasUid(witness.ownerUid()), permit));
         }
     }
 

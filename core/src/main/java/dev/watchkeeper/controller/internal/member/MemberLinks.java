@@ -104,6 +104,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     private final Site<T> home;
     private final ControllerSpec<T> spec;
     private final MemberSet members;
+    private final MemberRoster roster;
     private final WorkQueue<Key, Trigger> queue;
     private final Map<String, Link<T>> links = new ConcurrentSkipListMap<>();
 
@@ -118,6 +119,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
         this.queue = queue;
         spec = home.spec();
         members = home.members();
+        roster = new MemberRoster(spec, members);
     }
 
     public boolean areKnown() {
@@ -235,13 +237,13 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
     public SortedSet<String> namesFor(Snapshot<T> owner) {
         SortedSet<String> names = members.names();
         if (spec.awaitsCleanup(owner)) {
-            names.addAll(roster().awaitedBy(owner));
+            names.addAll(roster.awaitedBy(owner));
         }
         return names;
     }
 
     public MemberRoster roster() {
-        return new MemberRoster(spec, members);
+        return roster;
     }
 
     /** A real failure is thrown in preference to a wait. */

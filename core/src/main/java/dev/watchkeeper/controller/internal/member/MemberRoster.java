@@ -3,21 +3,45 @@ package dev.watchkeeper.controller.internal.member;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.Finalizer;
+import dev.watchkeeper.informer.Change;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The annotation in which an owner lists the members from Secrets that its reconciles could reach. Its cleanup waits
  * for those whose Secret has gone, also after a restart or a restore. It is stored on users' objects, so its form is
- * fixed.
+ * fixed. Thread-safe.
  */
-public record MemberRoster(ControllerSpec<?> spec, MemberSet members) {
+public final class MemberRoster {
+    private final ControllerSpec<?> spec;
+    private final MemberSet members;
+
+    /** By an owner's UID, the absent members that someone has wiped from its list, as {@code kubectl replace} does. */
+    private final Map<String, Set<String>> wiped = new ConcurrentHashMap<>();
+
+    MemberRoster(ControllerSpec<?> spec, MemberSet members) {
+        this.spec = spec;
+        this.members = members;
+    }
+
+    public void observe(Change.OfObject<?> change) {
+        if (change instanceof Change.Deleted) {
+            wiped.remove(change.object().uid());
+        } else if (change instanceof Change.Updated<?> update && !spec.inMembers.isEmpty()) {
+            Set<String> lost = awaitedBy(update.previous());
+            lost.removeAll(members.joined());
+            lost.removeAll(listedBy(update.object(), spec, members));
+            wiped.compute(update.object().uid(), (uid, before) -> lost.isEmpty() ? null : lost);
+        }
+    }
+
     /** The annotations that bring an owner up to date; a null value removes one. */
     public Map<String, @Nullable String> changesFor(Snapshot<?> owner) {
         Map<String, @Nullable String> changes = new TreeMap<>();
@@ -31,15 +55,22 @@ public record MemberRoster(ControllerSpec<?> spec, MemberSet members) {
         return changes;
     }
 
-    /** Those that an owner lists, and that nobody has retired. */
-    public Set<String> awaitedBy(Snapshot<?> owner) {
+    Set<String> awaitedBy(Snapshot<?> owner) {
+        Set<String> awaited = listedBy(owner, spec, members);
+        awaited.addAll(wiped.getOrDefault(owner.uid(), Set.of()));
+        awaited.removeAll(members.retired());
+        return awaited;
+    }
+
+    /** Without those that have been retired. */
+    static Set<String> listedBy(Snapshot<?> owner, ControllerSpec<?> spec, MemberSet members) {
         Map<String, String> annotations = owner.annotations();
         return spec.names()
                 .flatMap(name -> Arrays.stream(
                         annotations.getOrDefault(annotationOf(name), "").split(",", -1)))
                 .map(String::strip)
                 .filter(name -> !name.isEmpty() && !members.retired().contains(name))
-                .collect(Collectors.toSet());
+                .collect(Collectors.toCollection(TreeSet::new));
     }
 
     private static String annotationOf(String controller) {

@@ -41,7 +41,8 @@ public record Site<T extends HasMetadata>(
                 spec.formerManagers,
                 name,
                 homeId,
-                member -> members.names().contains(member),
+                member -> members.names().contains(member)
+                        || MemberRoster.listedBy(owner, spec, members).contains(member),
                 hasMade);
     }
 

@@ -3,6 +3,7 @@ package dev.watchkeeper.controller.internal.reconcile;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.Observed;
+import dev.watchkeeper.controller.internal.deletion.OwnerLeases;
 import dev.watchkeeper.controller.internal.deletion.PendingDeletes;
 import dev.watchkeeper.controller.internal.deletion.Receipts;
 import dev.watchkeeper.controller.internal.deletion.Sweepers;
@@ -32,8 +33,9 @@ public record ControllerParts<T extends HasMetadata>(
         Troubles troubles,
         PendingDeletes<T> deletes,
         Sweepers<T> sweepers,
+        OwnerLeases<T> leases,
         Witnesses witnesses,
-        Receipts receipts,
+        Receipts<T> receipts,
         BackgroundWork background,
 
         Predicate<Key> stillRunning) {

@@ -6,6 +6,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.DeletionPolicy;
+import dev.watchkeeper.client.internal.Evidence;
 import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.Write;
 import dev.watchkeeper.controller.Action;
@@ -37,7 +38,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -117,11 +120,17 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
     }
 
     /** Deletes the children elsewhere and in members, or lets go of them. */
-    void releaseElsewhere(DeletionPolicy policy) throws Exception {
+    Evidence.CleanedUp releaseElsewhere(DeletionPolicy policy) throws Exception {
         children().release(policy);
-        if (spec.inMembers.hasChildrenElsewhere()) {
-            members.forEach(true, member -> member.children().release(policy));
+        if (!spec.inMembers.hasChildrenElsewhere()) {
+            return new Evidence.CleanedUp(Set.of(), Set.of());
         }
+        Set<String> reached = ConcurrentHashMap.newKeySet();
+        members.forEach(true, member -> {
+            member.children().release(policy);
+            reached.add(member.name());
+        });
+        return new Evidence.CleanedUp(parts.members().namesFor(owner), reached);
     }
 
     @Override

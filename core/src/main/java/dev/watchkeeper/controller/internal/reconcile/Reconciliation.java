@@ -100,7 +100,8 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
             return OVERTAKEN;
         }
         deletes.handle(key, true, attempt);
-        parts.sweepers().takeTurn(key, attempt.claim, () -> parts.home().deletions(attempt, attempt.requests));
+        parts.receipts().withdrawIfPausedUnseen(key, before, attempt);
+        parts.sweepers().takeTurn(key, () -> parts.home().deletions(attempt, attempt.requests));
         parts.witnesses().dismissStrays(key, before, attempt);
         Snapshot<T> cached = primaries.coverage(key.namespace()).isUnavailable() ? null : primaries.peek(key);
         if (cached == null) {
@@ -108,6 +109,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
             if (unselected != null) {
                 return cleanUpOutside(unselected);
             }
+            parts.leases().clearTroubles(key);
             parts.states().forget(key);
             return new Outcome.Nothing();
         }
@@ -276,13 +278,11 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
             return new Outcome.Succeeded(
                     Result.againAfter(postponement), Trouble.Sort.CLEANUP_WAITING, context.awaited());
         }
-        context.releaseElsewhere(context.deletionPolicy());
-        parts.witnesses().dismiss(deleting, attempt);
+        Evidence.CleanedUp evidence = context.releaseElsewhere(context.deletionPolicy());
         new FinalizerPatch(finalizer, deleting, context.clients())
-                .remove(
-                        context.deletions(),
-                        new Evidence.CleanedUp(parts.members().areKnown()));
-        return new Outcome.Succeeded(Result.done(), null, "");
+                .remove(context.deletions(), evidence, () -> parts.witnesses().dismiss(deleting, attempt));
+        // A member that has joined meanwhile has its turn next time.
+        return new Outcome.Succeeded(evidence.holds() ? Result.done() : Result.againAfter(Duration.ZERO), null, "");
     }
 
     private ReconcileContext<T> context(Snapshot<T> snapshot) {

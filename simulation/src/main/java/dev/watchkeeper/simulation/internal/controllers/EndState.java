@@ -146,7 +146,7 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
     private boolean isInPlace(Hub.Child place, String controller, JsonNode owner) {
         return place.server()
                 .find(Server.MAPS, place.key())
-                .filter(child -> (place.sort() == Hub.Sort.ENSURED && referee.isForeign(child))
+                .filter(child -> (place.sort() == Hub.Sort.ENSURED && (referee.isForeign(child) || isUnmarked(child)))
                         || (child.at("/data/maker").asString("").equals(hub.maker(controller, Server.key(owner)))
                                 && Referee.ownerUid(child).equals(Server.uid(owner))
                                 && Referee.hasShapeFor(child, owner)))
@@ -165,7 +165,13 @@ record EndState(Hub hub, List<Server> servers, Referee referee) {
                         .flatMap(place -> place.server().find(Server.MAPS, place.key()).stream())
                         .anyMatch(child -> referee.isForeign(child)
                                 || !referee.hubOf(child).equals(hub)
-                                || (Referee.ownerUid(child).isEmpty() && !Referee.hasShapeFor(child, owner)));
+                                || (Referee.ownerUid(child).isEmpty()
+                                        && (!Referee.hasShapeFor(child, owner) || isUnmarked(child))));
+    }
+
+    /** Admission has stripped it. */
+    private static boolean isUnmarked(JsonNode child) {
+        return !child.at("/metadata/annotations").has("watchkeeper.dev/mark");
     }
 
     private Optional<Wrong> leak(Server server, JsonNode child, boolean lastingFaults) {

@@ -7,6 +7,8 @@ import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.informer.Watch;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -14,7 +16,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Sweeps with their default settings, over hours of simulated time. */
@@ -43,6 +48,10 @@ class ReceiptsTest extends OneController {
                         host -> Sweep.of(
                                 () -> {
                                     time.sleep(Duration.ofDays(host.equals(hung) ? 9 : 0));
+                                    if (host.startsWith("slow")) {
+                                        time.sleep(Duration.ofSeconds(9));
+                                        throw new IOException("timed out");
+                                    }
                                     return List.copyOf(system(host));
                                 },
                                 system(host)::remove))
@@ -153,15 +162,73 @@ class ReceiptsTest extends OneController {
         });
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"at once", "outside the selector"})
+    void soDoesThatOfOneWhosePauseNoReconcileSaw(String how) {
+        play(this::declare, () -> {
+            create("neighbour", "h");
+            controller.close();
+            declare(manager.controller(Watch.of(App.class).withLabels("!moved")));
+            pass(60);
+
+            if (how.equals("outside the selector")) {
+                edit(app -> app.withObject("/metadata/labels").put("moved", "yes"));
+            }
+            server.edit(
+                    Server.APPS,
+                    app(),
+                    app -> app.withObject("/metadata/annotations").put(PAUSED, "true"));
+            delete("Background");
+            pass(PERIOD);
+
+            assertThat(entries()).isEqualTo(2);
+        });
+    }
+
     @Test
-    void aSystemThatHangsHoldsUpNoOther() {
+    void anEntryStaysIfAnObjectOfAnotherNameHasBeenGivenItsOwnersStableUid() {
+        play(this::declare, () -> {
+            create("neighbour", "h");
+            ObjectNode heir = app().deepCopy();
+            heir.withObject("/metadata").put("name", "heir");
+            heir.withObject("/metadata/annotations")
+                    .put(PAUSED, "true")
+                    .put(
+                            "watchkeeper.dev/stable-uid",
+                            "uid=" + Server.uid(app()) + " object=simulated.example/App/a/heir");
+
+            whileDown(() -> {
+                restore(heir);
+                delete("Background");
+            });
+
+            assertThat(entries()).isEqualTo(2);
+        });
+    }
+
+    @Test
+    void aSystemThatHangsIsAFindingAndHoldsUpNoOther() {
         play(this::declare, () -> {
             create("neighbour", "h");
             create("stuck", "dead");
             hung = "dead";
 
             delete("Background");
-            pass(PERIOD);
+            pass(PERIOD + 200);
+
+            assertThat(system("h")).hasSize(1);
+            assertThat(findings()).singleElement().asString().contains("failing-sweep", "not answered");
+        });
+    }
+
+    @Test
+    void norDoManySystemsThatTimeOut() {
+        play(this::declare, () -> {
+            create("neighbour", "h");
+            IntStream.range(0, 40).forEach(i -> create("slow-" + i, "slow-" + i));
+
+            delete("Background");
+            pass(2 * PERIOD);
 
             assertThat(system("h")).hasSize(1);
         });

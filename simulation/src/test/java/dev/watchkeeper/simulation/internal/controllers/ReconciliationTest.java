@@ -176,6 +176,60 @@ class ReconciliationTest extends OneController {
                 });
     }
 
+    /** The server refuses every change of the child's data, with these causes, and has no room for a second child. */
+    private void refuseChanges(StatusCause cause) {
+        failure = request -> {
+            if (!request.path().contains("/configmaps")
+                    || request.body() == null
+                    || request.method().equals("DELETE")
+                    || server.all(Server.MAPS).isEmpty()) {
+                return null;
+            }
+            return request.path().contains("dryRun")
+                    ? new ApiException(403, "Forbidden", "exceeded quota", Duration.ZERO)
+                    : new ApiException(422, "Invalid", "refused", Duration.ZERO, List.of(cause));
+        };
+    }
+
+    private Controller<App> replacingByHost(ControllerBuilder<App> builder) {
+        return builder.owns(ConfigMap.class).reconcile((app, context) -> {
+            ConfigMap child = map("a", "child")
+                    .edit()
+                    .addToData("host", app.getSpec().host())
+                    .editMetadata()
+                    .addToLabels("slots", "" + app.getSpec().slots())
+                    .endMetadata()
+                    .build();
+            return note(context.apply(child, Apply.replacing(Propagation.BACKGROUND))
+                    .getMetadata()
+                    .getUid());
+        });
+    }
+
+    @Test
+    void underAFullQuotaAChildIsReplacedOnlyIfTheRefusedFieldIsKnownToHaveChanged() {
+        refuseChanges(new StatusCause("data", "", ""));
+        play(this::replacingByHost, () -> {
+            edit(app -> app.withObject("/spec").put("slots", 2));
+            pass(40);
+            assertThat(Set.copyOf(calls)).hasSize(1);
+            assertThat(findings()).singleElement().asString().contains("not known to differ");
+
+            edit(app -> app.withObject("/spec").put("host", "other"));
+            assertThat(Set.copyOf(calls)).hasSize(2);
+        });
+    }
+
+    @Test
+    void aPolicyThatForbidsUpdatesIsNotCircumventedByAReplacement() {
+        refuseChanges(new StatusCause("", "there is a change freeze", ""));
+        play(this::replacingByHost, () -> {
+            edit(app -> app.withObject("/spec").put("host", "other"));
+
+            assertThat(server.all(Server.MAPS)).extracting(Server::uid).containsExactly(calls.get(0));
+        });
+    }
+
     @Test
     void aStatusThatTheServerRefusesLeavesTheConditionsToSaySo() {
         failure = request -> request.body() != null && new String(request.body().bytes(), UTF_8).contains("nonsense")
