@@ -164,11 +164,10 @@ class ApplyTest extends ClusterTest {
         assertThat(admin.apply(secret("new")).getData()).isEqualTo(Map.of("new", "w6k="));
         admin.delete(admin.fetch(Secret.class, key("s")).orElseThrow());
 
-        cluster.client()
-                .resource(secret("revoked", "kept"))
-                .fieldManager("widget")
-                .serverSideApply();
-        admin.create(Widget.of("w", 1));
+        Secret child = secret("revoked", "kept");
+        child.getMetadata().setNamespace(cluster.namespace());
+        child.addOwnerReference(admin.create(Widget.of("w", 1))).setController(true);
+        cluster.client().resource(child).fieldManager("widget").serverSideApply();
         operate(builder -> builder.owns(Secret.class), context -> context.apply(secret("kept")));
         assertThat(admin.fetch(Secret.class, key("s")).orElseThrow().getData()).containsOnlyKeys("kept");
     }

@@ -76,14 +76,14 @@ class LeadershipTest extends ClusterTest {
         create("a");
         var finish = new CompletableFuture<Result>();
 
-        Manager first = candidate("first", proxied().withRateLimit(0.01, 10), (map, context) -> {
+        Manager first = candidate("first", proxied().withRateLimit(0.01, 20), (map, context) -> {
             log.add("first works");
             return finish.get();
         });
         await().until(() -> log.contains("first works"));
         // The rate limit is used up for minutes, which must not delay a renewal.
         var hog = new Thread(() -> assertThatThrownBy(() ->
-                        IntStream.range(0, 20).forEach(i -> first.client().fetch(ConfigMap.class, key("a"))))
+                        IntStream.range(0, 40).forEach(i -> first.client().fetch(ConfigMap.class, key("a"))))
                 .isInstanceOf(ApiException.class));
         hog.start();
         cluster.closing(hog::interrupt);

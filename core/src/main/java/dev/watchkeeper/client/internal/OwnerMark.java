@@ -14,6 +14,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -60,9 +61,23 @@ public record OwnerMark(String controller, String home, Set<String> sites, Strin
                 .put(OWNER, Target.Id.of(owner.kind(), owner.key()).toString());
     }
 
+    public static Target.@Nullable Id madeFor(Map<String, String> annotations) {
+        return Target.Id.parse(annotations.getOrDefault(OWNER, ""));
+    }
+
     /** Whether the child was made for an object of this one's kind and name. */
     public static boolean namesOwner(Map<String, String> annotations, Snapshot<?> owner) {
         return Target.Id.of(owner.kind(), owner.key()).toString().equals(annotations.get(OWNER));
+    }
+
+    /** Copies the label and the annotations, as far as one object has them, into another. */
+    static void copy(JsonNode from, ObjectNode to) {
+        Map.of(LABEL, "/metadata/labels", OWNER, "/metadata/annotations", MARK, "/metadata/annotations")
+                .forEach((name, map) -> {
+                    if (from.at(map).has(name)) {
+                        to.withObject(map).set(name, from.at(map).get(name));
+                    }
+                });
     }
 
     /** An apply would remove those that it leaves out. */

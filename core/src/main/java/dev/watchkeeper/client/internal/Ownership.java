@@ -101,7 +101,7 @@ public enum Ownership {
                         && (mark == null
                                 || mark.child()
                                         .equals(Target.Id.of(kind, object.key()).toString()))
-                ? Target.Id.parse(annotations.getOrDefault(OwnerMark.OWNER, ""))
+                ? OwnerMark.madeFor(annotations)
                 : null;
     }
 

@@ -106,7 +106,7 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
             return " was made by the controller " + maker + ", so " + scope.we().controller()
                     + " cannot have it. If it replaces that one, declare formerManagers(\"" + maker + "\")";
         }
-        Target.Id former = Target.Id.parse(child.annotations().getOrDefault(OwnerMark.OWNER, ""));
+        Target.Id former = OwnerMark.madeFor(child.annotations());
         if (other == null && former != null && !OwnerMark.namesOwner(child.annotations(), owner())) {
             return " was made for " + Text.line(former.kind() + " " + former.key(), 400) + cannot
                     + ". Delete it, or apply it with Apply.adopting()";
@@ -162,7 +162,7 @@ record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, Discover
                     .only(child.metadata().uid(), child.metadata().resourceVersion()));
             throw new NeedsLiveState();
         }
-        return next.write(claimed(write, otherSites(child, whose), claims(write.body())));
+        return next.write(claimed(write, otherSites(child, whose), claims(write.body()) && whose == Ownership.NOBODYS));
     }
 
     private void requireSameNamespace(Target<?> target) {

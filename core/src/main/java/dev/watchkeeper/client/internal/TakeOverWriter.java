@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Before an apply, makes the fields of former managers ours, so that the apply removes those that it leaves out. Only
- * {@code managedFields} change, so nothing rolls, and a crash in between is harmless.
+ * metadata changes, so nothing rolls, and a crash in between is harmless.
  */
 record TakeOverWriter(Set<String> formerManagers, String fieldManager, Predicate<Target<?>> isReconciled, Writer next)
         implements Writer {
@@ -35,8 +38,23 @@ record TakeOverWriter(Set<String> formerManagers, String fieldManager, Predicate
         }
         ObjectNode patch = Json.object();
         patch.putObject("metadata").set("managedFields", fields.takenOver(former, fieldManager, apply));
+        if (write.claims()) {
+            nameOwner(write.body(), state, patch);
+        }
         next.write(new Write(Write.Verb.PATCH, write.target(), patch::deepCopy)
                 .only(state.metadata().uid(), state.metadata().resourceVersion()));
         throw new NeedsLiveState();
+    }
+
+    /** The former manager's fields may be all that shows the object to be ours, so it gets its owner as they go. */
+    private static void nameOwner(JsonNode body, Observed state, ObjectNode patch) {
+        if (Ownership.controllerOf(state.metadata()) == null) {
+            ArrayNode references = patch.withArray("/metadata/ownerReferences");
+            Stream.of(body, state.tree())
+                    .flatMap(object -> object.at("/metadata/ownerReferences").valueStream())
+                    .filter(reference -> !references.findValues("uid").contains(reference.path("uid")))
+                    .forEachOrdered(references::add);
+            OwnerMark.copy(body, patch);
+        }
     }
 }

@@ -181,7 +181,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         if (!spec.inMembers.isEmpty()) {
             helpers.add(scheduler.loop(name() + "-members", parts.members()));
         }
-        if (spec.hasChildrenElsewhere()) {
+        if (spec.hasChildrenElsewhere() || !caches.beside().isEmpty()) {
             helpers.add(scheduler.loop(
                     name() + "-leftovers", new Leftovers<>(parts.home(), parts.members()::sites, parts.troubles())));
         }

@@ -60,7 +60,7 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 "leftover-child",
                 4,
                 "without its owner",
-                "Its owner lost its finalizer or its witness before the cleanup ran. Delete the object, or restore the owner."),
+                "Nothing will delete it, as a cleanup was skipped or a restore has cut it off. Delete it, or restore its owner."),
         MAPPER(
                 "failing-mapper",
                 1,

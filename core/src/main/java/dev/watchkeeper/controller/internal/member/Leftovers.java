@@ -2,6 +2,7 @@ package dev.watchkeeper.controller.internal.member;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.client.internal.Observed;
 import dev.watchkeeper.client.internal.OwnerMark;
 import dev.watchkeeper.client.internal.Ownership;
 import dev.watchkeeper.client.internal.Target;
@@ -13,6 +14,7 @@ import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -21,15 +23,22 @@ import java.util.stream.Stream;
 /**
  * Finds the children elsewhere whose owner has gone without its cleanup, as when someone removed its finalizer. They
  * are reported and never deleted, since a restore from a backup may bring the owner next. Any controller of the owner's
- * kind reports them, as their maker may have been renamed.
+ * kind reports them, as their maker may have been renamed. It also finds children that have lost their owner's
+ * reference, as in a restore, and that no reconcile has taken back.
  */
 public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
     private static final Duration PERIOD = Duration.ofSeconds(30);
+
+    /**
+     * Every object without an owner has to be read for it, so that search is made less often while it finds nothing.
+     */
+    private static final int PERIODS_BETWEEN_SEARCHES = 10;
 
     private final Site<T> home;
     private final Supplier<Stream<Site<T>>> members;
     private final Troubles troubles;
     private Set<String> reported = Set.of();
+    private int periods;
 
     public Leftovers(Site<T> home, Supplier<Stream<Site<T>>> members, Troubles troubles) {
         this.home = home;
@@ -41,21 +50,51 @@ public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
     public Duration run() {
         Set<String> found = new HashSet<>();
         try {
-            Set<String> living = home.caches().primaries().peekAll().stream()
-                    .map(Snapshot::uid)
-                    .collect(Collectors.toSet());
+            Set<String> living = (home.spec().hasChildrenElsewhere()
+                            ? home.caches().primaries().peekAll()
+                            : List.<Snapshot<T>>of())
+                    .stream().map(Snapshot::uid).collect(Collectors.toSet());
             Stream.concat(Stream.of(home), members.get())
                     .forEach(site -> site.caches().elsewhere().stream()
                             .flatMap(cache -> cache.peekAll().stream())
                             .filter(child -> child.deletionTime().isEmpty()
                                     && !living.contains(child.labels().get(OwnerMark.LABEL)))
                             .forEach(child -> check(site, child, found)));
+            if (periods++ % PERIODS_BETWEEN_SEARCHES == 1 || !reported.isEmpty()) {
+                home.caches().beside().stream()
+                        .flatMap(cache -> cache.peekAll().stream())
+                        .filter(child -> child.owners().isEmpty()
+                                && child.deletionTime().isEmpty()
+                                && !child.labels().containsKey(OwnerMark.LABEL))
+                        .forEach(child -> checkDetached(child, found));
+            }
         } catch (IllegalStateException | ApiException notKnownNow) {
             found.addAll(reported);
         }
         reported.stream().filter(subject -> !found.contains(subject)).forEach(troubles::clear);
         reported = found;
         return PERIOD;
+    }
+
+    private void checkDetached(Snapshot<?> child, Set<String> found) {
+        Target.Id named = OwnerMark.madeFor(child.annotations());
+        Snapshot<T> owner = named == null ? null : home.caches().primaries().peek(named.key());
+        if (owner != null
+                && owner.deletionTime().isEmpty()
+                && !home.spec().isPaused(owner)
+                && home.services().claimOn(owner.key()) != null
+                && Ownership.of(home.claimant(owner), child.kind(), Observed.cached(Packed.of(child)))
+                        == Ownership.ORPHANED) {
+            report(
+                    child.kind().name() + " " + child.key(),
+                    "it was made for " + owner.key() + ", whose reconcile has not taken it back",
+                    found);
+        }
+    }
+
+    private void report(String subject, String cause, Set<String> found) {
+        found.add(subject);
+        troubles.report(subject, Trouble.Sort.LEFTOVER, subject, "", cause, null);
     }
 
     private void check(Site<T> site, Snapshot<?> child, Set<String> found) {
@@ -70,10 +109,10 @@ public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
                         == Coverage.CURRENT
                 && (home.caches().anyAt(owner.key()) == null
                         || OwnerMark.SPARED.equals(child.labels().get(OwnerMark.LABEL)))) {
-            String subject = child.kind().name() + " " + child.key() + site.suffix();
-            found.add(subject);
-            troubles.report(
-                    subject, Trouble.Sort.LEFTOVER, subject, "", "its owner " + owner.key() + " has gone", null);
+            report(
+                    child.kind().name() + " " + child.key() + site.suffix(),
+                    "its owner " + owner.key() + " has gone",
+                    found);
         }
     }
 }

@@ -328,6 +328,14 @@ public final class CacheSet<T extends HasMetadata> {
                 .toList();
     }
 
+    /** The caches of children that have a reference to their owner. */
+    public List<InformerHandle<?>> beside() {
+        return entries.stream()
+                .filter(entry -> entry.source() != null && entry.source().isOfChildren() && !entry.isElsewhere())
+                .<InformerHandle<?>>map(Entry::cache)
+                .toList();
+    }
+
     /** What one cache has of an object's children, as far as a cache can tell. */
     public List<? extends Snapshot<?>> childrenIn(InformerHandle<?> cache, Snapshot<T> owner, Claimant we) {
         return entries.stream()

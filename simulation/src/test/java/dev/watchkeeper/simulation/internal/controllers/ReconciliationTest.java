@@ -231,6 +231,32 @@ class ReconciliationTest extends OneController {
     }
 
     @Test
+    void aRestoredChildThatNoReconcileTakesBackIsAFindingUntilOneDoes() {
+        play(
+                builder -> builder.owns(ConfigMap.class).reconcile((app, context) -> {
+                    context.apply(map("a", "child-" + app.getSpec().slots()));
+                    return Result.done();
+                }),
+                () -> {
+                    edit(app -> app.withObject("/spec").put("slots", 2));
+                    server.all(Server.MAPS)
+                            .forEach(child -> server.edit(
+                                    Server.MAPS,
+                                    child,
+                                    saved -> saved.withObject("/metadata").remove("ownerReferences")));
+                    pass(200);
+                    assertThat(findings())
+                            .singleElement()
+                            .asString()
+                            .contains("leftover-child", "a/child-1", "made for a/x");
+
+                    edit(app -> app.withObject("/spec").put("slots", 1));
+                    pass(40);
+                    assertThat(findings()).isEmpty();
+                });
+    }
+
+    @Test
     void aStatusThatTheServerRefusesLeavesTheConditionsToSaySo() {
         failure = request -> request.body() != null && new String(request.body().bytes(), UTF_8).contains("nonsense")
                 ? refusal(422)
