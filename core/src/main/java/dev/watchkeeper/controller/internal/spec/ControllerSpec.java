@@ -44,6 +44,19 @@ public final class ControllerSpec<T extends HasMetadata> {
             return (SweepSpec) ((Function<Object, Sweep>) declaration).apply(address);
         }
 
+        // Without the function's identity, so that systems come in the same order in every run.
+        @Override
+        public int hashCode() {
+            return address.hashCode();
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof OutsideSystem system
+                    && declaration.equals(system.declaration)
+                    && address.equals(system.address);
+        }
+
         @Override
         public String toString() {
             return "an outside system";

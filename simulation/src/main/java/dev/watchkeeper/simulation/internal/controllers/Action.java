@@ -17,6 +17,8 @@ public enum Action {
     /** Removes an owner's finalizers, and deletes it. */
     DELETE_BY_FORCE,
     REMOVE_WITNESS,
+    /** Every replica crashes, and meanwhile an owner is deleted in some way, perhaps after its witness. */
+    DELETE_WHILE_DOWN,
     /** Changes the object that all owners refer to. */
     EDIT_SETTINGS,
     /** Changes an owner's data in the outside system. */

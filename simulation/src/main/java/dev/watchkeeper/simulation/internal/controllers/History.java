@@ -2,6 +2,7 @@ package dev.watchkeeper.simulation.internal.controllers;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 final class History {
     private static final Duration LOOK_EVERY = Duration.ofSeconds(5);
     private static final Duration LONGEST_HEALING = Duration.ofSeconds(150);
+
+    private static final List<Action> DELETES =
+            List.of(Action.DELETE, Action.DELETE_IN_FOREGROUND, Action.DELETE_ORPHANING, Action.DELETE_BY_FORCE);
 
     private final Turns turns;
     private final SplittableRandom random;
@@ -180,6 +184,15 @@ final class History {
                 faults.begin(step.action(), step.subject() == 3 ? "eu" : "hub", length);
             case MEMBER_DOWN -> faults.begin(step.action(), "eu", length);
             case RESTORE_CLUSTER -> restoreCluster(own, length);
+            case DELETE_WHILE_DOWN -> {
+                own.forEach(each -> replace(each, true, length));
+                var users = new Users(hub, servers, referee, random);
+                Key owner = Users.OWNERS.get(step.subject());
+                if (random.nextBoolean()) {
+                    users.act(Action.REMOVE_WITNESS, owner);
+                }
+                users.act(DELETES.get(random.nextInt(DELETES.size())), owner);
+            }
             case PLAN -> {
                 if (hub.has(Feature.PLANS)) {
                     meanwhile(process(hub)::plan);
@@ -203,7 +216,13 @@ final class History {
             }
             case NEW_CREDENTIALS -> {
                 if (replica != null && hub.has(Feature.MEMBERS)) {
-                    meanwhile(() -> rejoin(replica));
+                    // Half of the time, a reconcile in the member is slow just then.
+                    Duration before = Duration.ofSeconds(step.seconds() % 2 * 6L);
+                    faults.begin(Action.SLOW_RECONCILES, name, before);
+                    meanwhile(() -> {
+                        time.sleepDeaf(before);
+                        rejoin(replica);
+                    });
                 }
             }
             default ->

@@ -219,12 +219,27 @@ record Operator(Replica replica, Hub hub, Faults faults, Referee referee, TurnSc
     /** It removes by the id alone, as most outside systems can only do. */
     private Sweep sweepOf(Set<Integer> systems) {
         return Sweep.of(
-                        () -> outside().entries.values().stream()
-                                .filter(entry -> systems.contains(Outside.systemOf(entry.id())))
-                                .toList(),
+                        () -> list(systems),
                         orphan -> Optional.ofNullable(outside().entries.remove(orphan.id()))
                                 .ifPresent(removed -> referee.swept(hub, removed)))
                 .every(PERIOD);
+    }
+
+    /** Where there are other clusters, one of them now and then takes over a host that has just been listed. */
+    private List<Sweep.Entry> list(Set<Integer> systems) throws IOException {
+        List<Sweep.Entry> listed = outside().entries.values().stream()
+                .filter(entry -> systems.contains(Outside.systemOf(entry.id())))
+                .toList();
+        for (Sweep.Entry entry : listed) {
+            if (hub.has(Feature.SECOND_CLUSTER)
+                    && !Outside.isData(entry)
+                    && referee.wasDeletedIn(hub, entry)
+                    && time.random().nextInt(3) == 0) {
+                hub.outside.put(new Sweep.Entry(entry.id(), entry.owner(), "a stranger's"));
+                referee.claimed(entry.id());
+            }
+        }
+        return listed;
     }
 
     /** Its reconciles may ignore their interrupts, so they are held to one at a time only within this process. */

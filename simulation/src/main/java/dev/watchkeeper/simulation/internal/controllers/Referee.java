@@ -27,6 +27,9 @@ final class Referee {
     /** A read is overtaken by a change that comes this shortly before the effect, and no client can prevent that. */
     private static final long RACE = Duration.ofSeconds(2).toNanos();
 
+    /** The same for an outside entry, whose listing is followed by a single read. */
+    private static final long ONE_REQUEST = Duration.ofMillis(100).toNanos();
+
     /** A reconcile or long work that is under way. */
     interface Turn extends AutoCloseable {
         @Override
@@ -171,10 +174,15 @@ final class Referee {
         claimedAt.put(id, clock.nanos());
     }
 
+    boolean wasDeletedIn(Hub hub, Sweep.Entry entry) {
+        return hub.home.equals(livedIn.get(entry.ownerUid()))
+                && hub.home.find(Server.APPS, entry.owner()).isEmpty();
+    }
+
     /** No entry may go while its owner lives or may come back: only for one that was deleted in this very cluster. */
     void swept(Hub hub, Sweep.Entry entry) {
         String what = hub.home + " swept " + entry.id() + " of " + entry.owner();
-        if (!Outside.isData(entry) && clock.nanos() - claimedAt.getOrDefault(entry.id(), 0L) <= RACE) {
+        if (!Outside.isData(entry) && clock.nanos() - claimedAt.getOrDefault(entry.id(), 0L) <= ONE_REQUEST) {
             return;
         }
         if (!hub.home.equals(livedIn.get(entry.ownerUid()))) {
