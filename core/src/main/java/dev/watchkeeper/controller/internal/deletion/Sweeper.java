@@ -43,7 +43,7 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
 
     private final Supplier<Set<ControllerSpec.OutsideSystem>> named;
     private final boolean declared;
-    private final SweepServices<T> lent;
+    private final SweepServices<T> parts;
     private final Clock clock;
     private final Troubles troubles;
     private final Map<ControllerSpec.OutsideSystem, SweptSystem<T>> systems =
@@ -57,12 +57,12 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
     private final Queue<Orphan> braked = new ArrayDeque<>();
 
     /** {@code declared} systems are known from the start, and to every replica. */
-    Sweeper(Supplier<Set<ControllerSpec.OutsideSystem>> named, boolean declared, SweepServices<T> lent) {
+    Sweeper(Supplier<Set<ControllerSpec.OutsideSystem>> named, boolean declared, SweepServices<T> parts) {
         this.named = named;
         this.declared = declared;
-        this.lent = lent;
-        clock = lent.services().clock();
-        troubles = lent.troubles();
+        this.parts = parts;
+        clock = parts.services().clock();
+        troubles = parts.troubles();
         nextRound = Deadline.after(clock, Duration.ZERO);
         discovery = nextRound;
     }
@@ -75,7 +75,7 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
 
     /** False until every system that it should know by now has been listed and judged. */
     boolean isFullyKnown() {
-        Set<ControllerSpec.OutsideSystem> wanted = lent.permit().refusal() == null ? named.get() : Set.of();
+        Set<ControllerSpec.OutsideSystem> wanted = parts.permit().refusal() == null ? named.get() : Set.of();
         return systems.keySet().containsAll(wanted) && systems().stream().allMatch(SweptSystem::isFullyKnown);
     }
 
@@ -85,15 +85,15 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
 
     @Override
     public Duration run() {
-        WorkQueue.Stats reconciles = lent.queue().stats();
-        follow(lent.permit().refusal() == null ? named.get() : Set.of());
+        WorkQueue.Stats reconciles = parts.queue().stats();
+        follow(parts.permit().refusal() == null ? named.get() : Set.of());
         List<SweptSystem<T>> all = systems();
         if (nextRound.hasPassed() && !all.isEmpty()) {
             Duration period = all.stream()
                     .map(each -> each.survey.sweep.period())
                     .reduce(Backoff::shorter)
                     .orElseThrow();
-            nextRound = Deadline.after(clock, lent.services().scheduler().jitter(period));
+            nextRound = Deadline.after(clock, parts.services().scheduler().jitter(period));
             all.forEach(each -> each.listWithin(Duration.ZERO));
         }
 
@@ -130,7 +130,7 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
         for (ControllerSpec.OutsideSystem system : wanted) {
             try {
                 if (!systems.containsKey(system)) {
-                    systems.put(system, new SweptSystem<>(system.sweep(), declared, lent));
+                    systems.put(system, new SweptSystem<>(system.sweep(), declared, parts));
                     discovery = Deadline.after(clock, DISCOVERY);
                 }
             } catch (RuntimeException e) {
@@ -159,7 +159,7 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
     private void noteBraked() {
         try {
             for (Orphan orphan = braked.peek(); orphan != null; orphan = braked.peek()) {
-                lent.receipts().brake(orphan.entry().owner(), orphan.entry().ownerUid(), lent.permit());
+                parts.receipts().brake(orphan.entry().owner(), orphan.entry().ownerUid(), parts.permit());
                 braked.remove();
             }
         } catch (Refusal.Thrown noLongerOurs) {

@@ -30,24 +30,24 @@ public final class Sweepers<T extends HasMetadata> {
     private static final Duration RETENTION_FOR_NAMED = Duration.ofDays(1);
 
     private final ControllerSpec<T> spec;
-    private final SweepServices<T> lent;
+    private final SweepServices<T> parts;
     private final List<Sweeper<T>> sweepers = new ArrayList<>();
     private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
 
-    public Sweepers(ControllerSpec<T> spec, Supplier<Set<ControllerSpec.OutsideSystem>> named, SweepServices<T> lent) {
+    public Sweepers(ControllerSpec<T> spec, Supplier<Set<ControllerSpec.OutsideSystem>> named, SweepServices<T> parts) {
         this.spec = spec;
-        this.lent = lent;
+        this.parts = parts;
         for (SweepSpec sweep : spec.sweeps) {
             Set<ControllerSpec.OutsideSystem> only = Set.of(new ControllerSpec.OutsideSystem(unused -> sweep, ""));
-            sweepers.add(new Sweeper<>(() -> only, true, lent));
+            sweepers.add(new Sweeper<>(() -> only, true, parts));
         }
         if (!spec.systems.isEmpty()) {
-            sweepers.add(new Sweeper<>(named, false, lent));
+            sweepers.add(new Sweeper<>(named, false, parts));
         }
     }
 
     public void start() {
-        Scheduler scheduler = lent.services().scheduler();
+        Scheduler scheduler = parts.services().scheduler();
         sweepers.forEach(sweeper -> loops.add(scheduler.loop(spec.name + "-sweeps", sweeper)));
         if (spec.needsReceipts()) {
             loops.add(scheduler.loop(spec.name + "-receipts", this::ageReceipts));
@@ -107,17 +107,17 @@ public final class Sweepers<T extends HasMetadata> {
                 .reduce(Backoff::longer)
                 .orElseThrow();
         List<SweptSystem<T>> systems = systems();
-        for (OwnerLease receipt : lent.receipts().all().toList()) {
+        for (OwnerLease receipt : parts.receipts().all().toList()) {
             Key key = receipt.owner().key();
-            Snapshot<T> owner = lent.primaries().peek(key);
+            Snapshot<T> owner = parts.primaries().peek(key);
             try {
                 if ((owner == null || !owner.uid().equals(receipt.ownerUid()))
-                        && lent.services().claimOn(key) != null
+                        && parts.services().claimOn(key) != null
                         && systems.stream().noneMatch(system -> system.mayHaveEntriesOf(key))) {
-                    lent.receipts().age(receipt, retention, lent.permit());
+                    parts.receipts().age(receipt, retention, parts.permit());
                 }
             } catch (ApiException | Refusal.Thrown e) {
-                lent.deletions().log().debug("The receipt of {} stays for now", key, e);
+                parts.deletions().log().debug("The receipt of {} stays for now", key, e);
             }
         }
         return AGE_EVERY;

@@ -46,7 +46,7 @@ final class SweptSystem<T extends HasMetadata> {
     private static final Duration HUNG = Duration.ofMinutes(2);
 
     final Survey<T> survey;
-    private final SweepServices<T> lent;
+    private final SweepServices<T> parts;
     private final ControllerServices services;
     private final Map<Key, Queue<Orphan>> verdicts = new ConcurrentHashMap<>();
     private final Queue<Orphan> ofOtherReplicas = new ConcurrentLinkedQueue<>();
@@ -67,10 +67,10 @@ final class SweptSystem<T extends HasMetadata> {
     private volatile boolean busy;
     private volatile Scheduler.@Nullable Task task;
 
-    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> lent) {
-        this.lent = lent;
-        services = lent.services();
-        survey = new Survey<>(sweep, knownToAll, lent.primaries(), lent.receipts(), services);
+    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> parts) {
+        this.parts = parts;
+        services = parts.services();
+        survey = new Survey<>(sweep, knownToAll, parts.primaries(), parts.receipts(), services);
         listWithin(Duration.ZERO);
     }
 
@@ -97,12 +97,12 @@ final class SweptSystem<T extends HasMetadata> {
     }
 
     boolean isHealthy() {
-        return lent.troubles().find(this) == null;
+        return parts.troubles().find(this) == null;
     }
 
     void reportIfHung() {
         if (busy && services.clock().since(busySince).compareTo(HUNG) > 0 && isHealthy()) {
-            lent.troubles()
+            parts.troubles()
                     .failed(
                             this,
                             Trouble.Sort.SWEEP,
@@ -115,7 +115,7 @@ final class SweptSystem<T extends HasMetadata> {
     void startWork() {
         busySince = services.clock().nanos();
         busy = true;
-        task = services.scheduler().startWorker(lent.controller() + "-sweep", () -> {
+        task = services.scheduler().startWorker(parts.controller() + "-sweep", () -> {
             try {
                 if (ofOtherReplicas.isEmpty()) {
                     list();
@@ -138,15 +138,15 @@ final class SweptSystem<T extends HasMetadata> {
                     .filter(survey::isOursToSettle)
                     .anyMatch(orphan -> !orphan.standing().isRemovable() && !open.containsKey(orphan.entry()));
             if (changed || !found.complete()) {
-                listWithin(lent.primaries().coverage("") == Coverage.LOADING ? WHILE_LOADING : RETRY);
+                listWithin(parts.primaries().coverage("") == Coverage.LOADING ? WHILE_LOADING : RETRY);
             }
-            lent.troubles().clear(this);
+            parts.troubles().clear(this);
             result = found;
             undecided = true;
         } catch (Exception | Error e) {
             result = null;
             known = false;
-            lent.troubles().failed(this, Trouble.Sort.SWEEP, "its sweep", e);
+            parts.troubles().failed(this, Trouble.Sort.SWEEP, "its sweep", e);
             listWithin(RETRY);
         }
     }
@@ -191,7 +191,7 @@ final class SweptSystem<T extends HasMetadata> {
     void remove(Orphan orphan) {
         Key key = orphan.entry().owner();
         if (orphan.standing() == Orphan.Standing.APPROVED) {
-            lent.troubles().clear(failureOf(orphan.entry()));
+            parts.troubles().clear(failureOf(orphan.entry()));
         }
         if (services.claimOn(key) == null) {
             ofOtherReplicas.add(orphan);
@@ -202,7 +202,7 @@ final class SweptSystem<T extends HasMetadata> {
             verdict.add(orphan);
             return verdict;
         });
-        lent.queue().add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
+        parts.queue().add(key, TRIGGER, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
     }
 
     /** On the worker that holds the key, before its reconcile. */
@@ -225,11 +225,11 @@ final class SweptSystem<T extends HasMetadata> {
                 if (survey.isOursToSettle(next)) {
                     attempt(
                             next,
-                            () -> lent.receipts()
+                            () -> parts.receipts()
                                     .whileHolding(
                                             next.entry().owner(),
-                                            lent.permit(),
-                                            () -> removeNow(next, lent.deletions())));
+                                            parts.permit(),
+                                            () -> removeNow(next, parts.deletions())));
                 }
             }
         } catch (InterruptedException | Refusal.Thrown stopped) {
@@ -245,7 +245,7 @@ final class SweptSystem<T extends HasMetadata> {
         } catch (InterruptedException | Refusal.Thrown e) {
             throw e;
         } catch (Exception e) {
-            lent.troubles().failed(failureOf(orphan.entry()), Trouble.Sort.SWEEP, "the removal of " + orphan, e);
+            parts.troubles().failed(failureOf(orphan.entry()), Trouble.Sort.SWEEP, "the removal of " + orphan, e);
         }
     }
 
@@ -257,7 +257,7 @@ final class SweptSystem<T extends HasMetadata> {
 
     private void close(Sweep.Entry entry) {
         open.remove(entry);
-        lent.troubles().clear(failureOf(entry));
+        parts.troubles().clear(failureOf(entry));
     }
 
     private Object failureOf(Sweep.Entry entry) {
@@ -266,7 +266,7 @@ final class SweptSystem<T extends HasMetadata> {
 
     /** Why the last removal of an entry failed, if it did. */
     Optional<String> failure(Sweep.Entry entry) {
-        return Optional.ofNullable(lent.troubles().find(failureOf(entry))).map(Trouble::cause);
+        return Optional.ofNullable(parts.troubles().find(failureOf(entry))).map(Trouble::cause);
     }
 
     /** Whether {@link #orphans()} is all that there was at the last listing. */
@@ -287,6 +287,6 @@ final class SweptSystem<T extends HasMetadata> {
     void stop() {
         Optional.ofNullable(task).filter(unused -> busy).ifPresent(Scheduler.Task::cancel);
         open.keySet().forEach(this::close);
-        lent.troubles().clear(this);
+        parts.troubles().clear(this);
     }
 }
