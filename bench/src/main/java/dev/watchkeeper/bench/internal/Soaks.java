@@ -107,6 +107,7 @@ public final class Soaks {
     /** One core's seeds, in a JVM of their own. It exits 1 if an invariant is broken. */
     static final class Share {
         private static final int BATCH = 100;
+        private static final int MOST_FAILURES = 10;
 
         /** With fewer histories, the optimizing compiler takes more time than it saves. */
         private static final int WORTH_OPTIMIZING = 4000;
@@ -144,16 +145,17 @@ public final class Soaks {
             System.exit(passed ? 0 : 1);
         }
 
-        /** Prints its progress about once a minute, and at the end. */
+        /** Prints its progress about once a minute, and at the end. After a failure it goes on with the next batch. */
         private static boolean search(String name, Simulation<?> simulation, long firstSeed, int count) {
             long start = System.nanoTime();
             long printed = start;
-            for (int done = 0; done < count; ) {
+            int failures = 0;
+            for (int done = 0; done < count && failures < MOST_FAILURES; ) {
                 int batch = Math.min(BATCH, count - done);
                 Optional<String> failure = simulation.search(firstSeed + done, batch);
                 if (failure.isPresent()) {
                     System.out.println(name + ", " + failure.get());
-                    return false;
+                    failures++;
                 }
                 done += batch;
                 long now = System.nanoTime();
@@ -163,7 +165,7 @@ public final class Soaks {
                             .formatted(name, firstSeed, done, count, (now - start) / 1e9));
                 }
             }
-            return true;
+            return failures == 0;
         }
     }
 

@@ -39,6 +39,11 @@ class SimulationTest {
     }
 
     @Test
+    void aWitnessIsMadeAgainThoughTheAnswerToItsDryRunIsLost() {
+        assertThat(new ControllerSimulation().search(6797, 1)).isEmpty();
+    }
+
+    @Test
     void aQuietKindCostsItsRenewalsAndOneComparisonForEachCompaction() {
         List<Step<WatchSimulation.Action>> day =
                 new ArrayList<>(List.of(new Step<>(1000, WatchSimulation.Action.PUT, 0, 0)));

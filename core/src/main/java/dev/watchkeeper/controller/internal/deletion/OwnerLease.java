@@ -112,6 +112,11 @@ public record OwnerLease(
         return isSealed() && ownerUid.equals(uid);
     }
 
+    /** Whether nobody has deleted it, or stripped a witness's reference. */
+    boolean isIntact() {
+        return metadata.deletionTime() == null && (purpose == Purpose.RECEIPT || refersToOwner());
+    }
+
     boolean refersToOwner() {
         return metadata.owners().stream().anyMatch(reference -> reference.uid().equals(ownerUid));
     }

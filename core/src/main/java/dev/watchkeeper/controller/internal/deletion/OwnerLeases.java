@@ -71,24 +71,30 @@ public final class OwnerLeases<T extends HasMetadata> {
                 ? null
                 : caches.openPrivate(spec.evidenceWatch().withLabels(OwnerLease.LABEL), this::changed);
         if (cache != null) {
-            cache.onAvailabilityChange(() -> services.scheduler()
-                    .execute(() -> caches.allKeys()
-                            .forEach(key ->
-                                    queue.add(key, Triggers.RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO))));
+            cache.onAvailabilityChange(this::resyncSoon);
         }
+    }
+
+    private void resyncSoon() {
+        services.scheduler()
+                .execute(() -> caches.allKeys()
+                        .forEach(key -> queue.add(key, Triggers.RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO)));
     }
 
     /** Making and sealing a Lease is the owner's own doing, and triggers nothing. */
     private void changed(Change<Lease> change) {
+        if (change instanceof Change.Gap) {
+            resyncSoon(); // A Lease may have come and gone in it.
+        }
         OwnerLease lease = change instanceof Change.OfObject<Lease> about ? parse(about.object()) : null;
         if (lease == null) {
             return;
         }
         Snapshot<T> owner = caches.primaries().peek(lease.owner().key());
-        boolean making = change instanceof Change.Added
-                || !lease.isSealed()
+        boolean justMade = change instanceof Change.Added
                 || (change instanceof Change.Updated<Lease> update
                         && !update.previous().annotations().containsKey(OwnerLease.SEAL));
+        boolean making = !lease.isSealed() || (justMade && lease.isIntact());
         boolean stray = lease.purpose() == OwnerLease.Purpose.WITNESS
                 && (owner == null || !owner.uid().equals(lease.ownerUid()));
         if (stray || (owner != null && owner.deletionTime().isEmpty() && !making && isOurs(lease))) {
@@ -192,7 +198,10 @@ public final class OwnerLeases<T extends HasMetadata> {
             client().dryRun().createRaw(draft.build());
             return true;
         } catch (ApiException e) {
-            return e.reason().equals("AlreadyExists");
+            if (!e.reason().equals("AlreadyExists") && !Failures.isNamespaceTerminating(e)) {
+                throw e;
+            }
+            return !Failures.isNamespaceTerminating(e);
         }
     }
 

@@ -98,8 +98,7 @@ public final class Witnesses {
         return witness != null
                 && leases.isCurrentName(witness)
                 && witness.isSealedFor(owner.uid())
-                && witness.refersToOwner()
-                && witness.metadata().deletionTime() == null;
+                && witness.isIntact();
     }
 
     /**

@@ -93,7 +93,7 @@ public final class CacheSet<T extends HasMetadata> {
     public <S extends HasMetadata> InformerHandle<S> openPrivate(Watch<S> watch, Handler<S> handler) {
         InformerHandle<S> cache = open(watch);
         hidden.add(cache);
-        add(new Entry<>(cache, null, cache.listen(DeliverySpec.COALESCED.named(spec.name), handler, false)));
+        add(new Entry<>(cache, null, cache.listen(DeliverySpec.COALESCED.named(spec.name), handler, true)));
         return cache;
     }
 
