@@ -44,6 +44,11 @@ class SimulationTest {
     }
 
     @Test
+    void aControllerThatHasClosedIsNotResyncedForItsLeases() {
+        assertThat(new ControllerSimulation().search(17425, 1)).isEmpty();
+    }
+
+    @Test
     void aQuietKindCostsItsRenewalsAndOneComparisonForEachCompaction() {
         List<Step<WatchSimulation.Action>> day =
                 new ArrayList<>(List.of(new Step<>(1000, WatchSimulation.Action.PUT, 0, 0)));

@@ -76,9 +76,12 @@ public final class OwnerLeases<T extends HasMetadata> {
     }
 
     private void resyncSoon() {
-        services.scheduler()
-                .execute(() -> caches.allKeys()
-                        .forEach(key -> queue.add(key, Triggers.RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO)));
+        services.scheduler().execute(() -> {
+            if (!caches.primaries().isClosed()) {
+                caches.allKeys()
+                        .forEach(key -> queue.add(key, Triggers.RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
+            }
+        });
     }
 
     /** Making and sealing a Lease is the owner's own doing, and triggers nothing. */
