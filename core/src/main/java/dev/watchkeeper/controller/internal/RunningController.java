@@ -119,7 +119,8 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         var home = new Site<>(
                 Claimant.HOME, spec, services, caches, references, new Fights(clock), services.clusterId(), members);
         var states = new ObjectStates(queue, troubles, references);
-        var leases = new OwnerLeases<>(spec, caches, services, queue, troubles);
+        router = new EventRouter<>(spec, caches, queue, echoes, troubles, services.scheduler());
+        var leases = new OwnerLeases<>(spec, caches, services, queue, router::resyncSoon, troubles);
         var receipts = new Receipts<>(spec, leases, services.scheduler());
         parts = new ControllerParts<>(
                 home,
@@ -148,7 +149,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         });
         view = new ControllerView<>(parts, queue, running, droppedTriggers);
         triggerLog = new ThrottledLog(log, clock);
-        router = new EventRouter<>(spec, caches, queue, echoes, troubles, services.scheduler());
+
         router.start(this::observe, this::observeDeletion);
         if (!spec.inMembers.isEmpty()) {
             members.addListener(parts.members());
@@ -304,6 +305,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
             Stream.of(
                             caches.allKeys(),
                             parts.deletes().keys().stream(),
+                            parts.receipts().keys(),
                             parts.witnesses().keys())
                     .flatMap(keys -> keys)
                     .filter(key -> services.shardOf(key) == shard)

@@ -49,6 +49,16 @@ class SimulationTest {
     }
 
     @Test
+    void theReceiptOfAPausedOwnerThatWentWhileNobodyHeldItsShardIsWithdrawn() {
+        assertThat(new ControllerSimulation().search(48392, 1)).isEmpty();
+    }
+
+    @Test
+    void aTerminatingWitnessIsLetGoWhenItsOwnerGoesOutsideTheSelector() {
+        assertThat(new ControllerSimulation().search(91227, 1)).isEmpty();
+    }
+
+    @Test
     void aQuietKindCostsItsRenewalsAndOneComparisonForEachCompaction() {
         List<Step<WatchSimulation.Action>> day =
                 new ArrayList<>(List.of(new Step<>(1000, WatchSimulation.Action.PUT, 0, 0)));

@@ -68,7 +68,7 @@ public record FinalizerPatch(Finalizer<?> finalizer, Snapshot<?> object, Clients
                 return client.patch(client.target(object.kind(), object.key()), object.uid(), patch)
                         .observed();
             } catch (ApiException e) {
-                boolean stale = Failures.isNotFound(e) || (e.code() == 409 && attempt < ATTEMPTS);
+                boolean stale = (Failures.isNotFound(e) || e.code() == 409) && attempt < ATTEMPTS;
                 Observed live = stale ? clients.read(object.kind(), object.key()) : null;
                 if (live == null) {
                     throw e;

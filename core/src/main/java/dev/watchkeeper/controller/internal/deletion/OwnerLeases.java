@@ -14,7 +14,6 @@ import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
-import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.InformerHandle;
@@ -50,6 +49,7 @@ public final class OwnerLeases<T extends HasMetadata> {
     private final CacheSet<T> caches;
     private final ControllerServices services;
     private final WorkQueue<Key, Trigger> queue;
+    private final Runnable resync;
     private final Troubles troubles;
     private final Set<Refused> refused = ConcurrentHashMap.newKeySet();
 
@@ -61,7 +61,9 @@ public final class OwnerLeases<T extends HasMetadata> {
             CacheSet<T> caches,
             ControllerServices services,
             WorkQueue<Key, Trigger> queue,
+            Runnable resync,
             Troubles troubles) {
+        this.resync = resync;
         this.spec = spec;
         this.caches = caches;
         this.services = services;
@@ -71,23 +73,14 @@ public final class OwnerLeases<T extends HasMetadata> {
                 ? null
                 : caches.openPrivate(spec.evidenceWatch().withLabels(OwnerLease.LABEL), this::changed);
         if (cache != null) {
-            cache.onAvailabilityChange(this::resyncSoon);
+            cache.onAvailabilityChange(resync);
         }
-    }
-
-    private void resyncSoon() {
-        services.scheduler().execute(() -> {
-            if (!caches.primaries().isClosed()) {
-                caches.allKeys()
-                        .forEach(key -> queue.add(key, Triggers.RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
-            }
-        });
     }
 
     /** Making and sealing a Lease is the owner's own doing, and triggers nothing. */
     private void changed(Change<Lease> change) {
         if (change instanceof Change.Gap) {
-            resyncSoon(); // A Lease may have come and gone in it.
+            resync.run(); // A Lease may have come and gone in it.
         }
         OwnerLease lease = change instanceof Change.OfObject<Lease> about ? parse(about.object()) : null;
         if (lease == null) {
@@ -101,13 +94,16 @@ public final class OwnerLeases<T extends HasMetadata> {
         boolean stray = lease.purpose() == OwnerLease.Purpose.WITNESS
                 && (owner == null || !owner.uid().equals(lease.ownerUid()));
         if (stray || (owner != null && owner.deletionTime().isEmpty() && !making && isOurs(lease))) {
-            queue.add(
-                    lease.owner().key(),
-                    new Trigger(
-                            Trigger.Type.CHANGE, "Lease", lease.metadata().key().toString()),
-                    WorkQueue.Priority.BACKGROUND,
-                    Duration.ZERO);
+            enqueueOwner(lease);
         }
+    }
+
+    void enqueueOwner(OwnerLease lease) {
+        queue.add(
+                lease.owner().key(),
+                new Trigger(Trigger.Type.CHANGE, "Lease", lease.metadata().key().toString()),
+                WorkQueue.Priority.BACKGROUND,
+                Duration.ZERO);
     }
 
     private @Nullable OwnerLease parse(Snapshot<Lease> cached) {

@@ -140,6 +140,13 @@ public final class Receipts<T extends HasMetadata> {
         departed.remove(key, last);
     }
 
+    /** The keys whose owners have left the cache, and that have not had their turn since. */
+    public Stream<Key> keys() {
+        synchronized (departed) {
+            return List.copyOf(departed.keySet()).stream();
+        }
+    }
+
     /** From now on, only a person can have the owner's entries removed. */
     void brake(Key owner, String uid, Permit permit) {
         sealed(owner, true).stream()

@@ -59,6 +59,8 @@ public final class Witnesses {
         Snapshot<?> object = change.object();
         if (change instanceof Change.Deleted) {
             seen.remove(object.uid());
+            // Nothing else tells of an owner outside the selector, whose witness may be terminating already.
+            leases.cached(WITNESS, object.key()).forEach(leases::enqueueOwner);
         } else if (object.deletionTime().isPresent()) {
             boolean start = change instanceof Change.Updated<?> update
                     && update.previous().deletionTime().isEmpty()

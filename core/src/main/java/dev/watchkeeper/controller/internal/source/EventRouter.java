@@ -284,7 +284,8 @@ public final class EventRouter<T extends HasMetadata> {
                 || (change instanceof Change.Deleted<?> deleted && deleted.coalesced());
     }
 
-    private void resyncSoon() {
+    /** Has every object reconciled, as something may have happened unseen. */
+    public void resyncSoon() {
         if (resyncDue.compareAndSet(false, true)) {
             var unused = scheduler.executeAfter(RESYNC_DELAY, () -> {
                 resyncDue.set(false);

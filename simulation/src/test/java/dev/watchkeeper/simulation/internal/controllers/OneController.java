@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A test of one controller of one App, on a server in memory and in simulated time. */
@@ -34,50 +35,65 @@ abstract class OneController {
     final Server server = new Server("hub", time, (unused, change) -> {});
     final List<String> calls = new ArrayList<>();
     Function<Request, ApiException> failure = request -> null;
+    UnaryOperator<Manager.Builder> options = UnaryOperator.identity();
     Manager manager;
+    private final List<Manager> managers = new ArrayList<>();
 
     /** The script runs a second after the start, with the App in place. */
     void play(Consumer<ControllerBuilder<App>> operator, Script script) {
         List<Throwable> failures = new ArrayList<>();
         turns.run(
                 () -> {
-                    Config config = Config.empty();
-                    config.setMasterUrl("https://hub.invalid/");
-                    var process = new TurnScheduler(turns, new SplittableRandom(2));
-                    new Embedding() {
-                        @Override
-                        public Transport transport(Cluster cluster, Scheduler scheduler) {
-                            return request -> {
-                                Optional.ofNullable(failure.apply(request)).ifPresent(refusal -> {
-                                    throw refusal;
-                                });
-                                return server.memory.send(request);
-                            };
-                        }
-
-                        @Override
-                        public Scheduler scheduler() {
-                            return process;
-                        }
-                    }.addTo(config);
                     ObjectNode app = Server.object(KEY);
                     app.putObject("spec").put("slots", 1).put("host", "h").put("member", "");
                     server.create(Server.APPS, app);
-                    try (Manager started =
-                            Manager.builder().cluster(Cluster.of(config)).build()) {
-                        manager = started;
+                    try {
+                        manager = newManager();
                         operator.accept(manager.controller(App.class));
                         manager.start();
                         pass(1);
                         script.run();
                     } catch (Exception e) {
                         throw new AssertionError(e);
+                    } finally {
+                        managers.forEach(Manager::close);
                     }
                 },
                 failures::add);
         failures.stream().findFirst().ifPresent(first -> {
             throw new AssertionError(first);
         });
+    }
+
+    /** Another process, which is closed when the script ends. */
+    Manager newManager() {
+        Manager made = options.apply(Manager.builder().cluster(connect(server))).build();
+        managers.add(made);
+        return made;
+    }
+
+    Cluster connect(Server to) {
+        Config config = Config.empty();
+        config.setMasterUrl("https://" + to + ".invalid/");
+        config.setNamespace("default");
+        var process = new TurnScheduler(turns, new SplittableRandom(2 + managers.size()));
+        new Embedding() {
+            @Override
+            public Transport transport(Cluster cluster, Scheduler scheduler) {
+                return request -> {
+                    Optional.ofNullable(failure.apply(request)).ifPresent(refusal -> {
+                        throw refusal;
+                    });
+                    return to.memory.send(request);
+                };
+            }
+
+            @Override
+            public Scheduler scheduler() {
+                return process;
+            }
+        }.addTo(config);
+        return Cluster.of(config);
     }
 
     void pass(int seconds) {

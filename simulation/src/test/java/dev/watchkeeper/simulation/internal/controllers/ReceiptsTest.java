@@ -2,12 +2,14 @@ package dev.watchkeeper.simulation.internal.controllers;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.leader.Election;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -32,6 +35,7 @@ class ReceiptsTest extends OneController {
 
     private Controller<App> controller;
     private String hung = "";
+    private int listings;
 
     private Set<Sweep.Entry> system(String host) {
         return systems.computeIfAbsent(host, unused -> new LinkedHashSet<>());
@@ -47,6 +51,7 @@ class ReceiptsTest extends OneController {
                         (app, context) -> app.getSpec().host(),
                         host -> Sweep.of(
                                 () -> {
+                                    listings++;
                                     time.sleep(Duration.ofDays(host.equals(hung) ? 9 : 0));
                                     if (host.startsWith("slow")) {
                                         time.sleep(Duration.ofSeconds(9));
@@ -128,6 +133,47 @@ class ReceiptsTest extends OneController {
                     .singleElement()
                     .asString()
                     .contains("leftover-entry", "20 outside entries", "and 10 more");
+        });
+    }
+
+    @Test
+    void entriesThatStayUnderAnotherReplicasKeysDoNotMakeADeclaredSweepListAgain() {
+        options = builder -> builder.sharding(Election.named("test"));
+        List<Sweep.Entry> theirs = IntStream.range(0, 20)
+                .mapToObj(i -> new Sweep.Entry("theirs-" + i, new Key("a", "theirs-" + i), "uid-" + i))
+                .toList();
+        Consumer<ControllerBuilder<App>> operator = builder -> builder.sweep(Sweep.of(
+                        () -> {
+                            listings++;
+                            return theirs;
+                        },
+                        entry -> calls.add(entry.id())))
+                .reconcile((app, context) -> Result.done());
+        play(operator, () -> {
+            Manager second = newManager();
+            operator.accept(second.controller(App.class));
+            second.start();
+            pass(120);
+            listings = 0;
+            pass(PERIOD);
+            assertThat(listings).isBetween(2, 4);
+            assertThat(calls).isEmpty();
+        });
+    }
+
+    @Test
+    void aReceiptThatIsRefusedIsAFindingUntilItsOwnOwnerHasOneOrGoes() {
+        play(this::declare, () -> {
+            failure = request ->
+                    request.method().equals("POST") && request.path().contains("/leases") ? refusal(403) : null;
+            ObjectNode refused = create("refused", "h");
+            failure = request -> null;
+            create("accepted", "h");
+            pass(60);
+            assertThat(findings()).singleElement().asString().contains("the receipt of a/refused");
+            server.delete(Server.APPS, refused, "Background");
+            pass(2);
+            assertThat(findings()).noneMatch(each -> each.contains("the receipt"));
         });
     }
 

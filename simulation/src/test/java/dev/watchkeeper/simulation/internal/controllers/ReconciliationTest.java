@@ -53,6 +53,21 @@ class ReconciliationTest extends OneController {
     }
 
     @Test
+    void aFinalizerThatIsRefusedAsNotFoundOnAnObjectThatIsThereIsAFailure() {
+        failure = request -> request.method().equals("PATCH") && calls.size() < 10_000 && calls.add("patch")
+                ? new ApiException(404, "NotFound", "apps \"x\" not found", Duration.ZERO)
+                : null;
+        play(
+                builder -> builder.finalizer("example.com/f", (app, context) -> {})
+                        .reconcile((app, context) -> note("reconcile")),
+                () -> {
+                    pass(40);
+                    assertThat(calls).containsOnly("patch").hasSizeLessThan(200);
+                    assertThat(findings()).singleElement().asString().contains("failing-object", "not found");
+                });
+    }
+
+    @Test
     void aPredecessorsDeleteIsHandledBeforeItsSuccessorIsReconciled() {
         play(
                 builder -> builder.onDeleted(last ->
