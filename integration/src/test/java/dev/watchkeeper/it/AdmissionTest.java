@@ -11,10 +11,8 @@ import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Rollout;
-import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.webhook.Webhooks;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -33,37 +31,10 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Execution;
-import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Children under mutating webhooks, on a control plane of their own. */
-@Execution(ExecutionMode.SAME_THREAD)
-class AdmissionTest extends ClusterTest {
-    private static ControlPlane plane;
-
-    @BeforeAll
-    static void start() {
-        plane = ControlPlane.builder().withoutControllerManager().start();
-    }
-
-    @AfterAll
-    static void stop() {
-        plane.close();
-    }
-
-    @Override
-    TestCluster choose(TestCluster shared) {
-        return shared.closing(new TestCluster(plane));
-    }
-
-    private void serve(Webhooks.Builder hooks) {
-        Webhooks webhooks = cluster.closing(
-                hooks.listen("127.0.0.1", 0).selfIssuedAt("test", "127.0.0.1").start());
-        cluster.closing(webhooks::unregister);
-    }
+class AdmissionTest extends OwnPlaneTest {
 
     private static Pod pod(String argument, String label) {
         return new PodBuilder()

@@ -212,19 +212,23 @@ class EvidenceTest extends ClusterTest {
         assertThat(child.hasOwnerReferenceFor(owner)).isTrue();
     }
 
+    private static Reconciler<ConfigMap> applyingChildIn(String far) {
+        return (map, context) -> {
+            context.apply(secret("child", "x")
+                    .edit()
+                    .editMetadata()
+                    .withNamespace(far)
+                    .endMetadata()
+                    .build());
+            return Result.done();
+        };
+    }
+
     private Manager withChildIn(String far, UnaryOperator<ControllerBuilder<ConfigMap>> options) {
         Manager manager = operate(
                 builder -> options.apply(builder)
                         .ownsElsewhere(Watch.of(Secret.class).in(far)),
-                (map, context) -> {
-                    context.apply(secret("child", "x")
-                            .edit()
-                            .editMetadata()
-                            .withNamespace(far)
-                            .endMetadata()
-                            .build());
-                    return Result.done();
-                });
+                applyingChildIn(far));
         cluster.awaitQuiescence(manager);
         return manager;
     }
@@ -294,15 +298,7 @@ class EvidenceTest extends ClusterTest {
             Manager manager = manager(options -> options.namespaces(Namespaces.of(tenant)));
             manager.controller(ConfigMap.class)
                     .ownsElsewhere(Watch.of(Secret.class).in(far))
-                    .reconcile((map, context) -> {
-                        context.apply(secret("child", "x")
-                                .edit()
-                                .editMetadata()
-                                .withNamespace(far)
-                                .endMetadata()
-                                .build());
-                        return Result.done();
-                    });
+                    .reconcile(applyingChildIn(far));
             cluster.awaitQuiescence(manager.start());
             return manager;
         };

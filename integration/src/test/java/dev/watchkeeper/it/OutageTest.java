@@ -7,7 +7,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Result;
-import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.StateException;
@@ -31,8 +30,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -40,29 +37,14 @@ import org.junit.jupiter.api.io.TempDir;
  * A control plane of its own, which is restarted, compacted and restored. It has no watch cache, so its history is
  * etcd's.
  */
-@org.junit.jupiter.api.parallel.Execution(org.junit.jupiter.api.parallel.ExecutionMode.SAME_THREAD)
-class OutageTest extends ClusterTest {
-    private static ControlPlane plane;
+class OutageTest extends OwnPlaneTest {
 
     @TempDir
     Path directory;
 
-    @BeforeAll
-    static void start() {
-        plane = ControlPlane.builder()
-                .withoutControllerManager()
-                .apiServerFlags("--watch-cache=false")
-                .start();
-    }
-
-    @AfterAll
-    static void stop() {
-        plane.close();
-    }
-
     @Override
-    TestCluster choose(TestCluster shared) {
-        return shared.closing(new TestCluster(plane));
+    String[] apiServerFlags() {
+        return new String[] {"--watch-cache=false"};
     }
 
     @Test

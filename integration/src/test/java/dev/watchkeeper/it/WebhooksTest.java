@@ -6,7 +6,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
-import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
@@ -46,15 +45,10 @@ import java.util.concurrent.Future;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import javax.net.ssl.HttpsURLConnection;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Webhook configurations are cluster-wide, so these tests have a control plane of their own. */
-@org.junit.jupiter.api.parallel.Execution(org.junit.jupiter.api.parallel.ExecutionMode.SAME_THREAD)
-class WebhooksTest extends ClusterTest {
-    private static ControlPlane plane;
+class WebhooksTest extends OwnPlaneTest {
 
     @TempDir
     Path directory;
@@ -73,28 +67,6 @@ class WebhooksTest extends ClusterTest {
     @Plural("boxs")
     public static final class Centimetres extends CustomResource<Map<String, Integer>, Void> implements Namespaced {
         private static final long serialVersionUID = 1L;
-    }
-
-    @BeforeAll
-    static void start() {
-        plane = ControlPlane.builder().withoutControllerManager().start();
-    }
-
-    @AfterAll
-    static void stop() {
-        plane.close();
-    }
-
-    @Override
-    TestCluster choose(TestCluster shared) {
-        return shared.closing(new TestCluster(plane));
-    }
-
-    private Webhooks serve(Webhooks.Builder hooks) {
-        Webhooks webhooks = cluster.closing(
-                hooks.listen("127.0.0.1", 0).selfIssuedAt("test", "127.0.0.1").start());
-        cluster.closing(webhooks::unregister);
-        return webhooks;
     }
 
     private Spawned kubectlApply(String image) throws IOException {
