@@ -255,6 +255,51 @@ class MembersTest extends ClusterTest {
     }
 
     @Test
+    void aChildThatTwoNamesOfOneClusterShareStaysWhileOneOfThemHasVanished() throws IOException {
+        String far = cluster.newNamespace();
+        admin.create(enrolment());
+        Secret alias = admin.create(enrolment()
+                .edit()
+                .editMetadata()
+                .withName("alias")
+                .endMetadata()
+                .build());
+        Manager manager = manager();
+        manager.members().joinFromSecrets(cluster.namespace(), Selector.parse("member"));
+        manager.controller(Widget.class)
+                .reportsReady()
+                .ownsInMembers(Watch.of(ConfigMap.class).in(far))
+                .reconcile((widget, context) -> {
+                    context.forEachMember(member -> {
+                        if (widget.getSpec().size() == 1) {
+                            member.apply(mapIn(far, "w"));
+                        }
+                        member.prune(ConfigMap.class);
+                    });
+                    return Result.done();
+                });
+        manager.start();
+        await().until(() -> manager.members().names().size() == 2);
+        Widget owner = admin.create(Widget.of("w", 1));
+        cluster.await(
+                Widget.class,
+                "w",
+                widget -> Rollout.of(widget).isDone()
+                        && widget.getMetadata().getAnnotations().containsValue("alias,eu"));
+        cluster.awaitQuiescence(manager);
+        admin.delete(alias);
+        await().until(() -> manager.members().names().equals(List.of("eu")));
+
+        admin.patch(owner, Map.of("spec", Map.of("size", 2)));
+
+        cluster.await(
+                Widget.class,
+                "w",
+                widget -> widget.getSpec().size() == 2 && Rollout.of(widget).isDone());
+        assertThat(admin.fetch(ConfigMap.class, new Key(far, "w"))).isPresent();
+    }
+
+    @Test
     void deletingWhatIsInTheWayInAMemberReconcilesTheOwner() throws IOException {
         String far = cluster.newNamespace();
         admin.create(enrolment());
