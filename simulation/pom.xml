@@ -20,5 +20,10 @@
       <artifactId>watchkeeper-memory</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-store</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 </project>

@@ -3,8 +3,6 @@ package dev.watchkeeper.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.checkpoint.internal.Checkpoints;
-import dev.watchkeeper.checkpoint.internal.Provenance;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.DryRun;
 import dev.watchkeeper.client.internal.EventRecorder;
@@ -16,14 +14,16 @@ import dev.watchkeeper.informer.internal.InformerOptions;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.reflector.HttpListWatcher;
+import dev.watchkeeper.informer.internal.storage.Provenance;
+import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.leader.internal.HttpLeaseStore;
 import dev.watchkeeper.leader.internal.LeaseStore;
-import dev.watchkeeper.ownership.internal.Division;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.http.Call;
@@ -56,7 +56,7 @@ public final class ClusterRuntime {
             boolean elected,
             RequestObserver observer,
             Consumer<StateException> onRefusal,
-            Division division,
+            Claims claims,
             boolean planning) {}
 
     private final Cluster cluster;
@@ -64,7 +64,7 @@ public final class ClusterRuntime {
     private final RestClient server;
     private final JsonCodec classes;
     private final @Nullable DryRun plan;
-    private final @Nullable Checkpoints checkpoints;
+    private final @Nullable Storage storage;
     private final InformerRegistry informers;
     private final InformerRegistry references;
     private volatile @Nullable String id;
@@ -83,23 +83,24 @@ public final class ClusterRuntime {
         server = RestClient.over(
                 options.planning() ? readOnly(wire) : wire, cluster, options.observer(), scheduler.clock());
         StateStore store = options.store();
-        checkpoints = store == null
+        storage = store == null
                 ? null
-                : new Checkpoints(
-                        store,
-                        spec -> Provenance.of(server, cluster).watching(spec),
-                        options.elected(),
-                        scheduler,
-                        options.onRefusal());
+                : Storage.provider()
+                        .open(
+                                store,
+                                spec -> Provenance.of(server, cluster).watching(spec),
+                                options.elected(),
+                                scheduler,
+                                options.onRefusal());
         informers = new InformerRegistry(new InformerOptions(
                 HttpListWatcher.factory(server),
                 classes,
                 scheduler,
                 cluster.stallTimeout(),
                 options.namespaces(),
-                requireNonNullElse(checkpoints, ProgressLog.Factory.NONE),
+                requireNonNullElse(storage, ProgressLog.Factory.NONE),
                 options.onRefusal(),
-                options.division()));
+                options.claims()));
         references = new InformerRegistry(new InformerOptions(
                 HttpListWatcher.factory(server),
                 classes,
@@ -108,10 +109,10 @@ public final class ClusterRuntime {
                 Namespaces.all(),
                 ProgressLog.Factory.NONE,
                 options.onRefusal(),
-                Division.NONE));
+                new Claims(new Partitioning.Solo(), scheduler.clock())));
         references.start();
         if (!options.elected()) {
-            informers.lead(Fence.OPEN);
+            informers.lead(Permit.ALWAYS);
         }
     }
 
@@ -167,17 +168,14 @@ public final class ClusterRuntime {
 
     /** What controllers of this cluster need. An informer that stands alone never loads any of it. */
     public ControllerServices services(
-            ShardOwnership ownership,
-            Duration drainTimeout,
-            @Nullable ObservationRegistry observations,
-            String member) {
+            Claims claims, Duration drainTimeout, @Nullable ObservationRegistry observations, String member) {
         return new ControllerServices(
                 informers,
                 references,
                 new Clients(server, informers, classes, scheduler, cluster.namespace(), plan),
                 new EventRecorder(server, scheduler, plan == null),
-                checkpoints,
-                ownership,
+                storage,
+                claims,
                 scheduler,
                 drainTimeout,
                 observations,

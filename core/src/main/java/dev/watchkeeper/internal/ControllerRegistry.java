@@ -2,15 +2,15 @@ package dev.watchkeeper.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.controller.internal.member.MemberSet;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.shard.internal.Partitioning;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 import java.util.Map;
@@ -69,19 +69,17 @@ public final class ControllerRegistry {
         if (closed) {
             throw new IllegalStateException("the manager is closed");
         }
-        Checkpoints checkpoints = services.checkpoints();
-        Partitioning partitioning = services.ownership().partitioning();
+        Storage storage = services.storage();
+        Partitioning partitioning = services.claims().partitioning();
         // Without a store, an election's standby remembers the deletes that it has seen.
         if (spec.onDeleted != null
-                && (checkpoints == null
-                        ? partitioning.shards() > 1
-                        : partitioning.isContested() && !checkpoints.store().isShared())) {
+                && (storage == null ? partitioning.shards() > 1 : partitioning.isContested() && !storage.isShared())) {
             throw new IllegalStateException(
                     "with " + (partitioning.shards() > 1 ? "sharding" : "an election") + ", the onDeleted of "
                             + spec.name
                             + " could be lost in a hand-over: give the manager a PostgreSQL store, or use a finalizer or a sweep");
         }
-        if (spec.onEveryMember && spec.onDeleted != null && checkpoints == null && !services.isDryRun()) {
+        if (spec.onEveryMember && spec.onDeleted != null && storage == null && !services.isDryRun()) {
             throw new IllegalStateException(
                     "on every member, the onDeleted of " + spec.name
                             + " could be lost when a member gets new credentials: give the manager a store, or use a finalizer");

@@ -1,9 +1,9 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.ownership.internal.Partitioning;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.Transport;
@@ -40,9 +40,11 @@ public interface Embedding {
         return chosen;
     }
 
-    /** Once it closes, a manager without an election writes nothing and reports nothing, as if its process had died. */
-    default Fence life() {
-        return Fence.OPEN;
+    /**
+     * Once it is lost, a manager without an election writes nothing and reports nothing, as if its process had died.
+     */
+    default Permit life() {
+        return Permit.ALWAYS;
     }
 
     /**

@@ -15,10 +15,11 @@ import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
-import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.RequestObserver;
@@ -54,7 +55,13 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
                 new HttpTransport(cluster, scheduler),
                 scheduler,
                 new ClusterRuntime.Options(
-                        Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE, false));
+                        Namespaces.all(),
+                        store,
+                        false,
+                        RequestObserver.NONE,
+                        refusal -> {},
+                        new Claims(new Partitioning.Solo(), scheduler.clock()),
+                        false));
         runtime.informers().start();
         return new ManagedInformer<>(runtime.informers(), watch, scheduler.clock(), () -> {
             runtime.close();

@@ -3,7 +3,7 @@ package dev.watchkeeper.internal;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.leader.internal.ElectionSpec;
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.observation.ObservationRegistry;

@@ -13,7 +13,6 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
-import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Cluster;
@@ -65,7 +64,7 @@ public final class MemberRuntimes implements Members {
 
     private final ManagerOptions options;
     private final ControllerServices home;
-    private final Division division;
+
     private final MemberSet members;
     private final ControllerRegistry controllers;
     private final Diagnostics diagnostics;
@@ -81,13 +80,12 @@ public final class MemberRuntimes implements Members {
     MemberRuntimes(
             ManagerOptions options,
             ControllerServices home,
-            Division division,
             MemberSet members,
             ControllerRegistry controllers,
             Diagnostics diagnostics) {
         this.options = options;
         this.home = home;
-        this.division = division;
+
         this.members = members;
         this.controllers = controllers;
         this.diagnostics = diagnostics;
@@ -131,9 +129,9 @@ public final class MemberRuntimes implements Members {
                         requests,
                         refusal -> log.error(
                                 "The stored state of the member {} cannot be used: {}", name, Text.of(refusal)),
-                        division,
+                        home.claims(),
                         options.planning));
-        ControllerServices services = runtime.services(home.ownership(), DRAIN, options.observations, name);
+        ControllerServices services = runtime.services(home.claims(), DRAIN, options.observations, name);
         runtimes.put(name, runtime);
         diagnostics.joined(services, cluster, requests);
         members.add(services, connection);

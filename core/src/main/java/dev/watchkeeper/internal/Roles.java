@@ -4,7 +4,7 @@ import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Namespaced;

@@ -20,15 +20,14 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
-import dev.watchkeeper.ownership.internal.Division;
-import dev.watchkeeper.ownership.internal.LeaderTasks;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.leader.internal.LeaderTasks;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.TracingTransport;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -106,8 +105,7 @@ public final class RunningManager {
         MeterRegistry registry =
                 options.registry != null ? options.registry : new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         var requests = new RequestMeters(registry, cluster);
-        var ownership = new ShardOwnership(embedding.partitioning(options.partitioning), clock);
-        Division division = Division.following(ownership);
+        var claims = new Claims(embedding.partitioning(options.partitioning), clock);
 
         home = new ClusterRuntime(
                 cluster,
@@ -119,9 +117,9 @@ public final class RunningManager {
                         election != null,
                         requests,
                         this::fail,
-                        division,
+                        claims,
                         options.planning));
-        services = home.services(ownership, options.shutdownTimeout, options.observations, "");
+        services = home.services(claims, options.shutdownTimeout, options.observations, "");
         LiveClient plain = options.planFormat == null
                 ? services.clients().plain()
                 : services.clients().plain().dryRun();
@@ -136,13 +134,13 @@ public final class RunningManager {
         diagnostics.check("manager", this::lifecycleProblem);
         var joined = new MemberSet();
         controllers = new ControllerRegistry(services, joined, diagnostics);
-        members = new MemberRuntimes(options, services, division, joined, controllers, diagnostics);
-        coordinator = election == null ? null : new Coordinator(home.leases(election), election, ownership, scheduler);
+        members = new MemberRuntimes(options, services, joined, controllers, diagnostics);
+        coordinator = election == null ? null : new Coordinator(home.leases(election), election, claims, scheduler);
         if (coordinator != null) {
-            diagnostics.watch(coordinator, ownership);
-            ownership.addListener(home.informers());
+            diagnostics.watch(coordinator, claims);
+            claims.addListener(home.informers());
         }
-        ownership.addListener(leaderTasks);
+        claims.addListener(leaderTasks);
 
         try {
             servers = options.planning || options.planFormat != null
@@ -234,7 +232,7 @@ public final class RunningManager {
     }
 
     public boolean isLeader() {
-        return services.ownership().isLeading();
+        return services.claims().isLeading();
     }
 
     public void whileLeading(Callable<? extends AutoCloseable> start) {
@@ -276,9 +274,9 @@ public final class RunningManager {
             roles.allowLeases(
                     options.election.namespace().isEmpty() ? home.cluster().namespace() : options.election.namespace(),
                     options.election.name(),
-                    services.ownership().partitioning());
+                    services.claims().partitioning());
         }
-        if (services.checkpoints() != null) {
+        if (services.storage() != null) {
             roles.allowClusterIdentity();
         }
         if (servers.metrics() != null) {
@@ -305,7 +303,7 @@ public final class RunningManager {
         }
         started = true;
         if (coordinator == null) {
-            services.ownership().claimEverything(Embedding.of(home.cluster()).life());
+            services.claims().claimEverything(Embedding.of(home.cluster()).life());
         }
         controllers.start();
         home.informers().start();

@@ -12,7 +12,7 @@ import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.shard.internal.Partitioning;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.time.Duration;
 import java.util.HashMap;

@@ -9,7 +9,7 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.leader.Election;
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.testkit.TestCluster;

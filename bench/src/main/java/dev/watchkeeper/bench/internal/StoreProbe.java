@@ -8,9 +8,10 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.internal.ClusterRuntime;
-import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
@@ -47,7 +48,13 @@ public final class StoreProbe {
                     new HttpTransport(cluster, scheduler),
                     scheduler,
                     new ClusterRuntime.Options(
-                            Namespaces.all(), store, false, RequestObserver.NONE, refusal -> {}, Division.NONE, false));
+                            Namespaces.all(),
+                            store,
+                            false,
+                            RequestObserver.NONE,
+                            refusal -> {},
+                            new Claims(new Partitioning.Solo(), scheduler.clock()),
+                            false));
             InformerRegistry informers = runtime.informers();
             InformerHandle<Pod> informer = new InformerHandle<>(informers, Watch.of(Pod.class));
             informers.start();

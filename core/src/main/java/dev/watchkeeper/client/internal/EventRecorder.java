@@ -8,7 +8,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
@@ -54,7 +54,7 @@ public final class EventRecorder {
             String reason,
             String message,
             Instant time,
-            Fence fence) {
+            Permit permit) {
         long id() {
             return UUID.nameUUIDFromBytes(String.join("\n", object.uid(), component, type, reason, message)
                             .getBytes(UTF_8))
@@ -102,8 +102,9 @@ public final class EventRecorder {
         failureLog = new ThrottledLog(log, clock);
     }
 
-    /** The Event is dropped if its fence has closed by the time that its turn comes. */
-    public void record(Fence fence, Snapshot<?> object, String component, String type, String reason, String message) {
+    /** The Event is dropped if its permit has been lost by the time that its turn comes. */
+    public void record(
+            Permit permit, Snapshot<?> object, String component, String type, String reason, String message) {
         var event = new Occurrence(
                 object,
                 component,
@@ -111,7 +112,7 @@ public final class EventRecorder {
                 Text.line(reason, 120),
                 Text.line(message, 1000),
                 clock.now().truncatedTo(ChronoUnit.SECONDS),
-                fence);
+                permit);
         if (enabled && !enqueue(event.id(), event)) {
             failureLog.warn("Dropped an Event of " + component + ": 20,000 are waiting to be written", null);
         }
@@ -163,7 +164,7 @@ public final class EventRecorder {
     private void writeAll(Component component) {
         for (var next = next(component); next != null; next = next(component)) {
             try {
-                if (next.getValue().fence().isOpen()) {
+                if (next.getValue().permit().holds()) {
                     clock.sleep(Duration.ofNanos(component.rate.reserve()));
                     write(next.getKey(), next.getValue());
                 }

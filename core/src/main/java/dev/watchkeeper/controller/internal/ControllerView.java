@@ -195,7 +195,7 @@ public final class ControllerView<T extends HasMetadata> {
 
     /** With divided caches, only the server knows whether another replica has an object. The namespace may be empty. */
     public List<Key> keysElsewhere(String namespace, String name) {
-        if (!services.ownership().partitioning().dividesCaches()) {
+        if (!services.claims().partitioning().dividesCaches()) {
             return List.of();
         }
         Set<String> namespaces = !namespace.isEmpty()
@@ -210,7 +210,7 @@ public final class ControllerView<T extends HasMetadata> {
         return namespaces.stream()
                 .limit(20)
                 .flatMap(each -> services.clients().keysNamed(kind(), each, name).stream())
-                .filter(key -> services.claimOn(key) == null)
+                .filter(key -> !services.isOurs(key))
                 .toList();
     }
 

@@ -38,8 +38,6 @@ import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.InformerHandle;
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -50,6 +48,8 @@ import dev.watchkeeper.runtime.internal.ThrottledLog;
 import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
@@ -70,7 +70,7 @@ import org.slf4j.LoggerFactory;
 import org.slf4j.MDC;
 
 /** The one implementation of {@link Controller}. It connects a controller's parts, and starts and stops them. */
-public final class RunningController<T extends HasMetadata> implements Controller<T>, ShardOwnership.Listener {
+public final class RunningController<T extends HasMetadata> implements Controller<T>, Claims.Listener {
     private static final Duration EXPIRY_CHECK = Duration.ofSeconds(30);
     private static final Duration LAST_COMMITS = Duration.ofSeconds(5);
 
@@ -177,7 +177,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
 
     public void start() {
         Scheduler scheduler = services.scheduler();
-        services.ownership().addListener(this);
+        services.claims().addListener(this);
         workers.start(spec.workers);
         if (!spec.inMembers.isEmpty()) {
             helpers.add(scheduler.loop(name() + "-members", parts.members()));
@@ -232,7 +232,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
 
     private Outcome runIfOurs(WorkQueue.Item<Key, Trigger> item) {
         Key key = item.key();
-        ShardClaim claim = services.claimOn(key);
+        ShardClaim claim = services.claims().of(key.namespace(), key.name());
         if (claim == null || !claim.enter()) {
             parts.states().forget(key);
             return new Outcome.Nothing();
@@ -329,7 +329,7 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     @Override
     public void trigger(Key key) {
         // A standby's triggers do no harm, as every replica is usually told; one among shards is easily a mistake.
-        if (!tryTrigger(key) && services.ownership().partitioning().shards() > 1) {
+        if (!tryTrigger(key) && services.claims().partitioning().shards() > 1) {
             triggerLog.warn(
                     view.name() + " was triggered for " + key
                             + ", which this replica does not hold. Tell every replica, or use tryTrigger",
@@ -340,9 +340,9 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     @Override
     public boolean tryTrigger(Key key) {
         queue.add(key, Triggers.EXTERNAL, WorkQueue.Priority.URGENT, Duration.ZERO);
-        ShardOwnership ownership = services.ownership();
+        Claims claims = services.claims();
         boolean held = !closed.get()
-                && (!ownership.partitioning().isContested() || ownership.refusal(key.namespace(), key.name()) == null);
+                && (!claims.partitioning().isContested() || claims.refusal(key.namespace(), key.name()) == null);
         droppedTriggers.add(held ? 0 : 1);
         return held;
     }
@@ -432,13 +432,13 @@ public final class RunningController<T extends HasMetadata> implements Controlle
     }
 
     private CompletableFuture<?> free() {
-        services.ownership().removeListener(this);
+        services.claims().removeListener(this);
         onClose.accept(this);
         parts.members().close();
         parts.home().references().close();
         return CompletableFuture.allOf(Stream.concat(
                         Stream.of(caches.close()),
-                        services.ownership().held().stream().map(parts.deletes()::lost))
+                        services.claims().held().stream().map(parts.deletes()::lost))
                 .toArray(CompletableFuture<?>[]::new));
     }
 

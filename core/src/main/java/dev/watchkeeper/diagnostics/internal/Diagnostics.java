@@ -9,10 +9,10 @@ import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.Standing;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -102,7 +102,7 @@ public final class Diagnostics implements AutoCloseable {
         return clusters.values();
     }
 
-    public void watch(Coordinator watched, ShardOwnership ownership) {
+    public void watch(Coordinator watched, Claims claims) {
         coordinator = watched;
         Tags name = Tags.of("name", watched.name());
         meters.gauge(
@@ -110,13 +110,13 @@ public final class Diagnostics implements AutoCloseable {
                 "1 while this process leads, or holds any shard.",
                 name,
                 Math::max,
-                () -> ownership.holdsAny() ? 1 : 0);
-        if (ownership.partitioning().shards() > 1) {
+                () -> claims.holdsAny() ? 1 : 0);
+        if (claims.partitioning().shards() > 1) {
             meters.gauge(
                     "watchkeeper.shards",
                     "Shards that this process holds.",
                     name,
-                    () -> ownership.held().size());
+                    () -> claims.held().size());
             meters.gauge(
                     "watchkeeper.unheld.shards",
                     "Shards that no replica holds, as far as this one knows.",

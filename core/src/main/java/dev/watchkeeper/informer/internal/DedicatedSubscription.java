@@ -10,7 +10,7 @@ import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.Optional;
@@ -20,7 +20,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A subscriber with an informer to itself, which waits for it. A durable one runs only behind a leader's fence, and
+ * A subscriber with an informer to itself, which waits for it. A durable one runs only with a leader's permit, and
  * restores its progress in each term.
  */
 final class DedicatedSubscription<T extends HasMetadata> implements Subscription {
@@ -37,7 +37,7 @@ final class DedicatedSubscription<T extends HasMetadata> implements Subscription
     private volatile boolean closed;
 
     @GuardedBy("this")
-    private @Nullable Fence term;
+    private @Nullable Permit term;
 
     @GuardedBy("this")
     private CompletableFuture<?> stopped = CompletableFuture.completedFuture(true);
@@ -73,18 +73,18 @@ final class DedicatedSubscription<T extends HasMetadata> implements Subscription
     }
 
     /** Starts as soon as the previous term has let go of the store, and its last call of the handler has returned. */
-    synchronized void start(Fence fence) {
+    synchronized void start(Permit permit) {
         if (term == null && !closed) {
-            term = fence;
-            var unused = CompletableFuture.allOf(stopped, idle).thenRun(() -> run(fence));
+            term = permit;
+            var unused = CompletableFuture.allOf(stopped, idle).thenRun(() -> run(permit));
         }
     }
 
-    private synchronized void run(Fence fence) {
-        if (fence.equals(term) && informer == null) {
+    private synchronized void run(Permit permit) {
+        if (permit.equals(term) && informer == null) {
             SharedInformer<T> started = informers.get();
             started.dispatcher()
-                    .subscribe(delivery, handler, Backlog.Merging.NONE, fence)
+                    .subscribe(delivery, handler, Backlog.Merging.NONE, permit)
                     .whenSynced(synced);
             informer = started;
             started.start();

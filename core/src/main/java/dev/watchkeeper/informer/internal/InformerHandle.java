@@ -25,7 +25,7 @@ import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -111,7 +111,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
                         delivery,
                         handler,
                         everyDelete ? Backlog.Merging.ALL_BUT_DELETES : Backlog.Merging.ALL,
-                        Fence.OPEN);
+                        Permit.ALWAYS);
         mailboxes.removeIf(Mailbox::isClosed);
         mailboxes.add(mailbox);
         return mailbox;

@@ -4,8 +4,8 @@ import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.reflector.ListWatcher;
-import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -24,4 +24,4 @@ public record InformerOptions(
         Namespaces namespaces,
         ProgressLog.Factory logs,
         Consumer<StateException> onRefusal,
-        Division division) {}
+        Claims claims) {}

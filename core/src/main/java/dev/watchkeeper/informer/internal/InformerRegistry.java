@@ -17,9 +17,9 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * All the informers of one cluster. Equal watches share one, which ends with its last user. Durable subscribers run
  * while this process leads.
  */
-public final class InformerRegistry implements ShardOwnership.Listener {
+public final class InformerRegistry implements Claims.Listener {
     private record Shared<T extends HasMetadata>(
             String name, WatchSpec<T> contents, SharedInformer<T> informer, Set<Registration<T>> users) {}
 
@@ -58,7 +58,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
     private final Map<Selector, NamespaceChoice.Mutable> labelled = new HashMap<>();
 
     @GuardedBy("this")
-    private @Nullable Fence leadership;
+    private @Nullable Permit leadership;
 
     @GuardedBy("this")
     private boolean started;
@@ -104,7 +104,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
     /** The watch with the default namespaces filled in. */
     public <T extends HasMetadata> WatchSpec<T> complete(Watch<T> watch) {
         // Where nothing is divided, the same contents must be one informer, as they are one checkpoint.
-        var spec = options.division().isDivided()
+        var spec = options.claims().partitioning().dividesCaches()
                 ? (WatchSpec<T>) watch
                 : ((WatchSpec<T>) watch).without(WatchSpec.Flag.EVERYWHERE);
         return spec.namespaces() == null ? spec.in(options.namespaces()) : spec;
@@ -128,9 +128,9 @@ public final class InformerRegistry implements ShardOwnership.Listener {
         dedicated.forEach(this::startIfDue);
     }
 
-    /** Lets durable subscribers run, for as long as a fence is open. */
-    public synchronized void lead(Fence fence) {
-        leadership = fence;
+    /** Lets durable subscribers run, for as long as a permit holds. */
+    public synchronized void lead(Permit permit) {
+        leadership = permit;
         dedicated.forEach(this::startIfDue);
     }
 
@@ -156,9 +156,9 @@ public final class InformerRegistry implements ShardOwnership.Listener {
 
     @GuardedBy("this")
     private void startIfDue(DedicatedSubscription<?> subscription) {
-        Fence fence = subscription.isDurable() ? leadership : Fence.OPEN;
-        if (started && fence != null) {
-            subscription.start(fence);
+        Permit permit = subscription.isDurable() ? leadership : Permit.ALWAYS;
+        if (started && permit != null) {
+            subscription.start(permit);
         }
     }
 
@@ -278,7 +278,7 @@ public final class InformerRegistry implements ShardOwnership.Listener {
                         .metadataOnly())
                 .informer()
                 .dispatcher()
-                .subscribe(DeliverySpec.COALESCED.named("namespaces"), handler, Backlog.Merging.ALL, Fence.OPEN);
+                .subscribe(DeliverySpec.COALESCED.named("namespaces"), handler, Backlog.Merging.ALL, Permit.ALWAYS);
         return names;
     }
 

@@ -23,10 +23,10 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.shard.internal.Partitioning;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -69,7 +69,7 @@ final class SharedInformer<T extends HasMetadata> {
     private final Map<String, NamespaceWatch<T>> watches = new ConcurrentHashMap<>();
     private final List<Runnable> availabilityListeners = new CopyOnWriteArrayList<>();
     private final Runnable namespacesChanged = this::arrangeWatches;
-    private final Division division;
+    private final Partitioning partitioning;
     private final Map<String, Reflector<T>> steps = new ConcurrentHashMap<>();
     private final AtomicBoolean reconsidering = new AtomicBoolean();
     private final Runnable shardsChanged = this::reconsiderSoon;
@@ -87,9 +87,9 @@ final class SharedInformer<T extends HasMetadata> {
         this.spec = spec;
         this.namespaces = namespaces;
         // A subscriber with an informer to itself has asked for every change.
-        division = spec.has(WatchSpec.Flag.EVERYWHERE) || delivery.mode() != DeliverySpec.Mode.COALESCED
-                ? Division.NONE
-                : options.division();
+        partitioning = spec.has(WatchSpec.Flag.EVERYWHERE) || delivery.mode() != DeliverySpec.Mode.COALESCED
+                ? new Partitioning.Solo()
+                : options.claims().partitioning();
         Scheduler scheduler = options.scheduler();
         undecodables = new Undecodables(scheduler.clock());
         codec = new Codec<>(
@@ -118,7 +118,7 @@ final class SharedInformer<T extends HasMetadata> {
 
     /** Whether it holds only this replica's namespaces. */
     boolean isDivided() {
-        return division.isDivided() && !clusterScoped;
+        return partitioning.dividesCaches() && !clusterScoped;
     }
 
     private void reconsiderSoon() {
@@ -158,9 +158,7 @@ final class SharedInformer<T extends HasMetadata> {
     synchronized void start() {
         running = true;
         namespaces.listeners().add(namespacesChanged);
-        if (division.isDivided()) {
-            division.listeners().add(shardsChanged);
-        }
+        options.claims().cacheListeners().add(shardsChanged);
         arrangeWatches();
     }
 
@@ -168,7 +166,7 @@ final class SharedInformer<T extends HasMetadata> {
     synchronized CompletableFuture<?> stop() {
         running = false;
         namespaces.listeners().remove(namespacesChanged);
-        division.listeners().remove(shardsChanged);
+        options.claims().cacheListeners().remove(shardsChanged);
         CompletableFuture<?> idle = dispatcher.close();
         reflectors.values().forEach(Scheduler.Task::cancel);
         watches.clear();
@@ -225,13 +223,15 @@ final class SharedInformer<T extends HasMetadata> {
         Clock clock = options.scheduler().clock();
         ListWatcher server = options.servers().create(spec, namespace);
         var health = new WatchHealth(options.stallTimeout(), clock, () -> availabilityListeners.forEach(Runnable::run));
+        long always = partitioning.cachedWith(List.of());
         var watch = new NamespaceWatch<>(
                 spec,
                 server,
                 codec,
                 dispatcher.add(namespace, new IndexedStore<>(clock, indexes::invalidate)),
                 health,
-                division,
+                partitioning,
+                () -> always | options.claims().cached(),
                 clock);
         watches.put(namespace, watch);
         return new Reflector<>(

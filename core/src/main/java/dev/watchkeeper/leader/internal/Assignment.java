@@ -9,32 +9,34 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.IntStream;
 
-/** Which member should have which shard: a pure function, so every replica that sees the same members agrees. */
+/** Which replica should have which shard: a pure function, so all who see the same replicas agree. */
 final class Assignment {
-    private record Bid(int shard, String member, long weight) {}
+    private record Bid(int shard, String replica, long weight) {}
 
     private Assignment() {}
 
-    /** Rendezvous hashing with a cap on each member's share: a change of members moves little, and shares stay even. */
-    static Map<Integer, String> of(int shards, Collection<String> members) {
-        int cap = (shards + members.size() - 1) / Math.max(1, members.size());
+    /**
+     * Rendezvous hashing with a cap on each replica's share: a change of replicas moves little, and shares stay even.
+     */
+    static Map<Integer, String> of(int shards, Collection<String> replicas) {
+        int cap = (shards + replicas.size() - 1) / Math.max(1, replicas.size());
         Map<Integer, String> owners = new HashMap<>();
         Map<String, Integer> load = new HashMap<>();
         IntStream.range(0, shards)
                 .boxed()
-                .flatMap(shard -> members.stream()
-                        .map(member -> new Bid(
+                .flatMap(shard -> replicas.stream()
+                        .map(replica -> new Bid(
                                 shard,
-                                member,
-                                UUID.nameUUIDFromBytes((member + "/" + shard).getBytes(UTF_8))
+                                replica,
+                                UUID.nameUUIDFromBytes((replica + "/" + shard).getBytes(UTF_8))
                                         .getMostSignificantBits())))
                 .sorted(Comparator.comparingLong(Bid::weight)
-                        .thenComparing(Bid::member)
+                        .thenComparing(Bid::replica)
                         .thenComparingInt(Bid::shard))
                 .forEachOrdered(bid -> {
-                    if (!owners.containsKey(bid.shard()) && load.getOrDefault(bid.member(), 0) < cap) {
-                        owners.put(bid.shard(), bid.member());
-                        load.merge(bid.member(), 1, Integer::sum);
+                    if (!owners.containsKey(bid.shard()) && load.getOrDefault(bid.replica(), 0) < cap) {
+                        owners.put(bid.shard(), bid.replica());
+                        load.merge(bid.replica(), 1, Integer::sum);
                     }
                 });
         return owners;

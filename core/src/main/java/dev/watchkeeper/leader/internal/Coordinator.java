@@ -2,12 +2,12 @@ package dev.watchkeeper.leader.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
 import java.time.Duration;
 import java.util.List;
@@ -30,7 +30,7 @@ public final class Coordinator {
     private final ElectionSpec election;
     private final String identity;
     private final LeaseProtocol protocol;
-    private final ShardOwnership ownership;
+    private final Claims claims;
     private final Scheduler scheduler;
     private final ThrottledLog failureLog;
     private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
@@ -38,9 +38,9 @@ public final class Coordinator {
     private volatile @Nullable String failure;
     private volatile boolean lost;
 
-    public Coordinator(LeaseStore leases, ElectionSpec election, ShardOwnership ownership, Scheduler scheduler) {
+    public Coordinator(LeaseStore leases, ElectionSpec election, Claims claims, Scheduler scheduler) {
         this.election = election;
-        this.ownership = ownership;
+        this.claims = claims;
 
         this.scheduler = scheduler;
         failureLog = new ThrottledLog(log, scheduler.clock());
@@ -50,9 +50,9 @@ public final class Coordinator {
                                 scheduler.random().nextLong(),
                                 scheduler.random().nextLong())
                 : election.identity();
-        protocol = ownership.partitioning().shards() > 1
-                ? new Sharder(leases, election, identity, ownership, scheduler)
-                : new Elector(leases, election, identity, ownership, scheduler.clock());
+        protocol = claims.partitioning().shards() > 1
+                ? new Sharder(leases, election, identity, claims, scheduler)
+                : new Elector(leases, election, identity, claims, scheduler.clock());
     }
 
     public void start() {
@@ -78,13 +78,13 @@ public final class Coordinator {
 
     private Duration revokeLapsed() {
         boolean lapsed = false;
-        for (ShardClaim claim : ownership.held()) {
-            if (claim.hasLapsed()) {
+        for (ShardClaim claim : claims.held()) {
+            if (!claim.lease().holds()) {
                 lapsed = true;
-                var unused = ownership.revoke(claim);
+                var unused = claims.revoke(claim);
             }
         }
-        lost = lapsed || (lost && !ownership.holdsAny());
+        lost = lapsed || (lost && !claims.holdsAny());
         if (lapsed) {
             log.warn("Lost the lease of {}; its work stops until it is won again", election.name());
         }
@@ -97,8 +97,8 @@ public final class Coordinator {
     }
 
     public Standing standing() {
-        List<Integer> held = ownership.held().stream()
-                .filter(claim -> claim.refusal() == null)
+        List<Integer> held = claims.held().stream()
+                .filter(claim -> claim.toBegin().holds())
                 .map(ShardClaim::shard)
                 .sorted()
                 .toList();
@@ -106,10 +106,10 @@ public final class Coordinator {
         return new Standing(
                 name(),
                 identity,
-                ownership.partitioning().shards(),
+                claims.partitioning().shards(),
                 held,
                 others,
-                IntStream.range(0, ownership.partitioning().shards())
+                IntStream.range(0, claims.partitioning().shards())
                         .boxed()
                         .filter(shard -> !held.contains(shard) && !others.containsKey(shard))
                         .toList(),
@@ -128,7 +128,7 @@ public final class Coordinator {
     public void stop(boolean drained, Deadline deadline) {
         loops.forEach(Scheduler.Task::cancel);
         boolean stopped = drained && !loops.isEmpty() && loops.stream().allMatch(loop -> loop.await(deadline));
-        Future<?> work = ownership.revokeAll();
+        Future<?> work = claims.revokeAll();
         if (stopped && deadline.await(work) && !deadline.await(scheduler.submit(this::release))) {
             log.warn("The lease of {} was not released in time, and will run out instead", election.name());
         }

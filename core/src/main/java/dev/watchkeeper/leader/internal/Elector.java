@@ -1,9 +1,9 @@
 package dev.watchkeeper.leader.internal;
 
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.ResourceVersions;
 import java.time.Duration;
@@ -23,7 +23,7 @@ final class Elector implements LeaseProtocol {
     private final LeaseStore leases;
     private final ElectionSpec election;
     private final String identity;
-    private final ShardOwnership ownership;
+    private final Claims claims;
     private final Clock clock;
     private final LeaseExpiry expiry;
     private @Nullable Term term;
@@ -36,11 +36,11 @@ final class Elector implements LeaseProtocol {
 
     private boolean mayList = true;
 
-    Elector(LeaseStore leases, ElectionSpec election, String identity, ShardOwnership ownership, Clock clock) {
+    Elector(LeaseStore leases, ElectionSpec election, String identity, Claims claims, Clock clock) {
         this.leases = leases;
         this.election = election;
         this.identity = identity;
-        this.ownership = ownership;
+        this.claims = claims;
         this.clock = clock;
         expiry = new LeaseExpiry(election.leaseDuration(), clock);
     }
@@ -53,7 +53,7 @@ final class Elector implements LeaseProtocol {
     @Override
     public void turn() {
         long startedAt = clock.nanos();
-        boolean leading = term != null && term.isOpen();
+        boolean leading = term != null && term.holds();
         if (leading
                 && startedAt - renewedAt
                         < election.retryPeriod().minus(period().dividedBy(2)).toNanos()) {
@@ -79,11 +79,11 @@ final class Elector implements LeaseProtocol {
 
     private void lead(long sentAt) {
         if (claim != null) {
-            var unused = ownership.revoke(claim);
+            var unused = claims.revoke(claim);
         }
         term = new Term(clock, election.renewDeadline(), sentAt);
         log.info("Leading {} as {}", election.name(), identity);
-        claim = ownership.takeOver(List.of(0), term).get(0);
+        claim = claims.takeOver(List.of(0), term).get(0);
     }
 
     @Override
@@ -106,11 +106,11 @@ final class Elector implements LeaseProtocol {
     private boolean hasShardedRivals(LeaseRecord lease) {
         try {
             leases.list().stream()
-                    .filter(other -> other.role() == LeaseRecord.Role.MEMBER
+                    .filter(other -> other.role() == LeaseRecord.Role.REPLICA
                             && !ResourceVersions.before(other.version(), lease.version())
                             && !expiry.hasExpired(other))
                     .toList()
-                    .forEach(member -> others = Map.of(0, member.holder()));
+                    .forEach(replica -> others = Map.of(0, replica.holder()));
         } catch (ApiException e) {
             if (e.code() != 403) {
                 throw e;

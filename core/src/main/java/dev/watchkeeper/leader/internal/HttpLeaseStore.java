@@ -58,8 +58,8 @@ public final class HttpLeaseStore implements LeaseStore {
                         lease.at("/metadata/labels")
                                         .path(ROLE_LABEL)
                                         .asString("")
-                                        .equals("member")
-                                ? LeaseRecord.Role.MEMBER
+                                        .equals(LeaseRecord.Role.REPLICA.label)
+                                ? LeaseRecord.Role.REPLICA
                                 : LeaseRecord.Role.SHARD))
                 .toList();
     }
@@ -104,7 +104,7 @@ public final class HttpLeaseStore implements LeaseStore {
         if (absent.role() != LeaseRecord.Role.LEADER) {
             lease.withObject("/metadata/labels")
                     .put(GROUP_LABEL, election.name())
-                    .put(ROLE_LABEL, absent.role().name().toLowerCase(Locale.ROOT));
+                    .put(ROLE_LABEL, absent.role().label);
         }
         return lease;
     }

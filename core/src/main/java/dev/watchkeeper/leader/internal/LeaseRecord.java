@@ -13,9 +13,16 @@ public record LeaseRecord(
         String name, Role role, String version, String holder, long seconds, Object spec, Object source) {
     /** What a Lease is for. */
     public enum Role {
-        LEADER,
-        MEMBER,
-        SHARD
+        LEADER(""),
+        REPLICA("member"),
+        SHARD("shard");
+
+        /** Stored on the Lease, so it is fixed. */
+        final String label;
+
+        Role(String label) {
+            this.label = label;
+        }
     }
 
     public static LeaseRecord absent(String name, Role role) {

@@ -11,7 +11,7 @@ public interface LeaseStore {
     /** A Lease that does not exist reads as {@link LeaseRecord#absent}. */
     LeaseRecord get(String name, LeaseRecord.Role role);
 
-    /** One consistent view of the members and shards. */
+    /** One consistent view of the replicas and shards. */
     List<LeaseRecord> list();
 
     /** Creates or renews a Lease with this holder, or with none if that is empty. */

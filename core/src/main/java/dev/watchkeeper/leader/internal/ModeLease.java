@@ -29,7 +29,7 @@ final class ModeLease {
         return isFree(lease) ? Optional.empty() : Optional.of(lease.holder());
     }
 
-    /** The caller's member Lease exists by now. Another replica's renewal during this call is as good as ours. */
+    /** The caller's own Lease exists by now. Another replica's renewal during this call is as good as ours. */
     void renew(boolean holding) {
         LeaseRecord lease = read();
         if (!isFree(lease) && !(holding && !lease.exists())) {
@@ -45,10 +45,10 @@ final class ModeLease {
         }
     }
 
-    /** It is read before the members are, so one that joins meanwhile makes the write conflict, or loses its own. */
-    void releaseIf(BooleanSupplier noMemberIsLeft) {
+    /** It is read before the replicas are, so one that joins meanwhile makes the write conflict, or loses its own. */
+    void releaseIf(BooleanSupplier noReplicaIsLeft) {
         LeaseRecord lease = read();
-        if (noMemberIsLeft.getAsBoolean() && lease.holder().equals(mode)) {
+        if (noReplicaIsLeft.getAsBoolean() && lease.holder().equals(mode)) {
             leases.put(lease, "");
         }
     }

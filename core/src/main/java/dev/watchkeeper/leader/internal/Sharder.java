@@ -2,12 +2,12 @@ package dev.watchkeeper.leader.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.ownership.internal.Partitioning;
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,10 +29,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Divides the shards among replicas. Each replica renews one member Lease. Each shard has a Lease that names a member,
- * and is not renewed: it holds as long as that member's Lease exists. A shard moves only when its holder has drained
- * and cleared it, or when the holder's Lease has run out and been deleted. A replica whose term lapses joins again as a
- * new member.
+ * Divides the shards among replicas. Each replica renews a Lease of its own. Each shard has a Lease that names a
+ * replica, and is not renewed: it holds as long as that replica's Lease exists. A shard moves only when its holder has
+ * drained and cleared it, or when the holder's Lease has run out and been deleted. A replica whose term lapses joins
+ * again under a new name.
  */
 final class Sharder implements LeaseProtocol {
     private static final Logger log = LoggerFactory.getLogger(Sharder.class);
@@ -40,7 +40,7 @@ final class Sharder implements LeaseProtocol {
     private final LeaseStore leases;
     private final ElectionSpec election;
     private final String identity;
-    private final ShardOwnership ownership;
+    private final Claims claims;
     private final Scheduler scheduler;
     private final Clock clock;
     private final LeaseExpiry expiry;
@@ -51,13 +51,13 @@ final class Sharder implements LeaseProtocol {
     /** Hand-overs under way. They wait for workers and stores, and renewals must not. */
     private final Map<Integer, Future<?>> leaving = new HashMap<>();
 
-    /** For each holder without a member Lease, when it can no longer be at work. */
+    /** For each holder without a Lease of its own, when it can no longer be at work. */
     private final Map<String, Long> goneBy = new HashMap<>();
 
-    private Set<String> members = Set.of();
+    private Set<String> replicas = Set.of();
     private Map<Integer, String> assignment = Map.of();
     private @Nullable Term term;
-    private String member = "";
+    private String replica = "";
     private long joinedAt;
 
     private volatile Map<Integer, String> others = Map.of();
@@ -65,17 +65,16 @@ final class Sharder implements LeaseProtocol {
     /** Where the next turn begins, so that a slow Lease cannot use up every turn before the later ones are reached. */
     private int nextShard;
 
-    Sharder(LeaseStore leases, ElectionSpec election, String identity, ShardOwnership ownership, Scheduler scheduler) {
+    Sharder(LeaseStore leases, ElectionSpec election, String identity, Claims claims, Scheduler scheduler) {
         this.leases = leases;
         this.election = election;
         this.identity = identity;
-        this.ownership = ownership;
+        this.claims = claims;
         this.scheduler = scheduler;
         clock = scheduler.clock();
         expiry = new LeaseExpiry(election.leaseDuration(), clock);
-        partitioning = ownership.partitioning();
-        mode = new ModeLease(
-                leases, election, election.name() + (partitioning.dividesCaches() ? "-divided" : "-sharded"), clock);
+        partitioning = claims.partitioning();
+        mode = new ModeLease(leases, election, partitioning.modeHolder(election.name()), clock);
     }
 
     @Override
@@ -87,10 +86,10 @@ final class Sharder implements LeaseProtocol {
     public void turn() {
         // The next renewal comes first, however much is left to move.
         Deadline nextRenewal = Deadline.after(clock, period().multipliedBy(2));
-        boolean joining = term == null || !term.isOpen();
+        boolean joining = term == null || !term.holds();
         if (joining
                 && standsBy(mode.rival()
-                        .or(() -> liveMembers(leases.list()).stream()
+                        .or(() -> liveReplicas(leases.list()).stream()
                                 .filter(this::isOfOtherMode)
                                 .findFirst()))) {
             return;
@@ -99,18 +98,16 @@ final class Sharder implements LeaseProtocol {
         Map<String, LeaseRecord> all = new LinkedHashMap<>();
         leases.list().forEach(lease -> all.put(lease.name(), lease));
         expiry.retain(all.keySet());
-        assign(liveMembers(all.values()));
-        // Replicas of commit c6d8c25 know no mode's Lease. Each writes its own before it lists, so of two that differ,
-        // at
-        // least one sees the other while it holds nothing.
+        assign(liveReplicas(all.values()));
+        // Replicas of commit c6d8c25 know no mode's Lease. Each writes its own before it lists, so of two that
+        // differ, at least one sees the other while it holds nothing.
         if (held.isEmpty()
-                && standsBy(members.stream().filter(this::isOfOtherMode).findFirst())) {
+                && standsBy(replicas.stream().filter(this::isOfOtherMode).findFirst())) {
             current.end();
             release();
             return;
         }
-        // Replicas that start together would otherwise each load everything, only to hand most of it on.
-        boolean early = partitioning.dividesCaches() && clock.since(joinedAt).compareTo(period().multipliedBy(2)) < 0;
+        boolean early = clock.since(joinedAt).compareTo(period().multipliedBy(partitioning.turnsBeforeClaiming())) < 0;
         goneBy.keySet().retainAll(all.values().stream().map(LeaseRecord::holder).collect(Collectors.toSet()));
         others = heldByOthers(all);
         ApiException failure = null;
@@ -126,19 +123,14 @@ final class Sharder implements LeaseProtocol {
                 failure = e.code() == 409 ? failure : e;
             }
         }
-        ownership.takeOver(won, current).forEach(claim -> held.put(claim.shard(), claim));
+        claims.takeOver(won, current).forEach(claim -> held.put(claim.shard(), claim));
         if (failure != null) {
             throw failure;
         }
     }
 
-    /** A shard means other keys in each mode, and a member's name tells its mode. */
-    private String memberPrefix() {
-        return election.name() + (partitioning.dividesCaches() ? "-divided-" : "-member-");
-    }
-
     private boolean isOfOtherMode(String name) {
-        return !name.startsWith(memberPrefix());
+        return !name.startsWith(partitioning.replicaPrefix(election.name()));
     }
 
     /**
@@ -160,7 +152,7 @@ final class Sharder implements LeaseProtocol {
         Map<Integer, String> holders = new HashMap<>();
         for (int shard = 0; shard < partitioning.shards(); shard++) {
             String holder = leaseOf(shard, all).holder();
-            if (members.contains(holder) && !holder.equals(member)) {
+            if (replicas.contains(holder) && !holder.equals(replica)) {
                 holders.put(shard, requireNonNull(all.get(holder)).holder());
             }
         }
@@ -174,8 +166,8 @@ final class Sharder implements LeaseProtocol {
 
     private Term renew() {
         long startedAt = clock.nanos();
-        if (term != null && term.isOpen()) {
-            LeaseRecord own = leases.get(member, LeaseRecord.Role.MEMBER);
+        if (term != null && term.holds()) {
+            LeaseRecord own = leases.get(replica, LeaseRecord.Role.REPLICA);
             if (own.exists()) {
                 leases.put(own, identity);
                 mode.renew(true);
@@ -186,23 +178,24 @@ final class Sharder implements LeaseProtocol {
             term.end();
         }
         for (ShardClaim lapsed : held.values()) {
-            var unused = ownership.revoke(lapsed);
+            var unused = claims.revoke(lapsed);
         }
         held.clear();
         leaving.clear();
         joinedAt = startedAt;
-        member = memberPrefix() + HexFormat.of().toHexDigits(scheduler.random().nextLong(), 12);
-        leases.put(LeaseRecord.absent(member, LeaseRecord.Role.MEMBER), identity);
+        replica = partitioning.replicaPrefix(election.name())
+                + HexFormat.of().toHexDigits(scheduler.random().nextLong(), 12);
+        leases.put(LeaseRecord.absent(replica, LeaseRecord.Role.REPLICA), identity);
         mode.renew(false);
-        log.info("Joined {} as {}", election.name(), member);
+        log.info("Joined {} as {}", election.name(), replica);
         term = new Term(clock, election.renewDeadline(), startedAt);
         return term;
     }
 
-    private Set<String> liveMembers(Collection<LeaseRecord> all) {
+    private Set<String> liveReplicas(Collection<LeaseRecord> all) {
         Set<String> live = new HashSet<>();
         for (LeaseRecord lease : all) {
-            if (lease.role() == LeaseRecord.Role.MEMBER && !(expiry.hasExpired(lease) && evict(lease))) {
+            if (lease.role() == LeaseRecord.Role.REPLICA && !(expiry.hasExpired(lease) && evict(lease))) {
                 live.add(lease.name());
             }
         }
@@ -223,8 +216,8 @@ final class Sharder implements LeaseProtocol {
     }
 
     private void assign(Set<String> live) {
-        if (!live.equals(members)) {
-            members = live;
+        if (!live.equals(replicas)) {
+            replicas = live;
             assignment = Assignment.of(
                     partitioning.shards(),
                     live.stream().filter(name -> !isOfOtherMode(name)).toList());
@@ -233,8 +226,8 @@ final class Sharder implements LeaseProtocol {
 
     /** Says whether the shard has been won. */
     private boolean settle(int shard, LeaseRecord lease) {
-        boolean wanted = member.equals(assignment.get(shard));
-        boolean ours = lease.holder().equals(member);
+        boolean wanted = replica.equals(assignment.get(shard));
+        boolean ours = lease.holder().equals(replica);
         ShardClaim claim = held.get(shard);
         if (claim != null && (!wanted || !ours || leaving.containsKey(shard))) {
             if (!ours) {
@@ -252,18 +245,18 @@ final class Sharder implements LeaseProtocol {
             }
         } else if (!held.containsKey(shard) && (ours || isFree(lease.holder()))) {
             // Also if it names us: an attempt to clear it may have timed out and be on its way, and must now conflict.
-            leases.put(lease, member);
+            leases.put(lease, replica);
             return true;
         }
         return false;
     }
 
     /**
-     * A member whose Lease someone else has deleted may not know it yet, so it gets the time that it would have had.
+     * A replica whose Lease someone else has deleted may not know it yet, so it gets the time that it would have had.
      */
     private boolean isFree(String holder) {
         return holder.isEmpty()
-                || (!members.contains(holder)
+                || (!replicas.contains(holder)
                         && clock.nanos()
                                         - goneBy.computeIfAbsent(
                                                 holder,
@@ -276,7 +269,7 @@ final class Sharder implements LeaseProtocol {
     /** The shard's other keys wait meanwhile, so a reconcile that takes long is interrupted. */
     private Future<?> handOver(ShardClaim claim) {
         CompletableFuture<?> drained = claim.drain();
-        CompletableFuture<?> released = drained.thenCompose(idle -> ownership.revoke(claim));
+        CompletableFuture<?> released = drained.thenCompose(idle -> claims.revoke(claim));
         var unused = scheduler.schedule(election.renewDeadline(), () -> {
             if (!drained.isDone()) {
                 log.warn("A reconcile holds up the hand-over of shard {}, and is interrupted", claim.shard());
@@ -292,18 +285,18 @@ final class Sharder implements LeaseProtocol {
 
     @Override
     public void release() {
-        if (member.isEmpty()) {
+        if (replica.isEmpty()) {
             return;
         }
-        LeaseRecord own = leases.get(member, LeaseRecord.Role.MEMBER);
+        LeaseRecord own = leases.get(replica, LeaseRecord.Role.REPLICA);
         if (own.exists()) {
             leases.delete(own);
         }
         mode.releaseIf(() -> {
             List<LeaseRecord> all = leases.list();
-            all.stream().filter(lease -> lease.holder().equals(member)).forEach(lease -> leases.put(lease, ""));
+            all.stream().filter(lease -> lease.holder().equals(replica)).forEach(lease -> leases.put(lease, ""));
             return all.stream()
-                    .noneMatch(lease -> lease.role() == LeaseRecord.Role.MEMBER && !isOfOtherMode(lease.name()));
+                    .noneMatch(lease -> lease.role() == LeaseRecord.Role.REPLICA && !isOfOtherMode(lease.name()));
         });
     }
 }

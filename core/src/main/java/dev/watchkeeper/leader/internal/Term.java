@@ -2,14 +2,16 @@ package dev.watchkeeper.leader.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.runtime.internal.Refusal;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An unbroken run of renewals. Its deadline counts from before a renewal was sent, and other processes count from after
  * they saw it, so a holder stops before anyone else may start.
  */
-final class Term implements Fence {
+final class Term implements Permit {
     private final Clock clock;
     private final long renewWithin;
 
@@ -27,7 +29,7 @@ final class Term implements Fence {
 
     /** Says whether the renewal came in time. */
     synchronized boolean renewed(long sentAt) {
-        if (isOpen()) {
+        if (holds()) {
             validUntil = sentAt + renewWithin;
         }
         return !over;
@@ -38,8 +40,8 @@ final class Term implements Fence {
     }
 
     @Override
-    public synchronized boolean isOpen() {
+    public synchronized @Nullable Refusal refusal() {
         over |= validUntil - clock.nanos() <= 0;
-        return !over;
+        return over ? Refusal.LEASE_LOST : null;
     }
 }

@@ -2,7 +2,7 @@ package dev.watchkeeper.leader.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.shard.internal.Partitioning;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;

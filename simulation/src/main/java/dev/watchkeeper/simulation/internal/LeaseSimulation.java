@@ -6,10 +6,10 @@ import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
 import dev.watchkeeper.leader.internal.LeaseStore;
-import dev.watchkeeper.ownership.internal.Partitioning;
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -105,7 +105,7 @@ public record LeaseSimulation(UnaryOperator<LeaseStore> leases) implements Simul
             world.at(calm + World.seconds(SECONDS_TO_HEAL), () -> {
                 IntStream.range(0, shards)
                         .filter(shard ->
-                                working.keySet().stream().noneMatch(claim -> claim.shard() == shard && claim.isOpen()))
+                                working.keySet().stream().noneMatch(claim -> claim.shard() == shard && claim.holds()))
                         .forEach(shard -> world.violated(
                                 "shard " + shard + " has no holder " + SECONDS_TO_HEAL + " s after the last fault"));
                 running.values().forEach(Replica::die);
@@ -138,7 +138,7 @@ public record LeaseSimulation(UnaryOperator<LeaseStore> leases) implements Simul
             }
         }
 
-        private final class Replica implements ShardOwnership.Listener {
+        private final class Replica implements Claims.Listener {
             final String name;
             final SimulatedProcess process = new SimulatedProcess(world, world.random.nextDouble(1 - DRIFT, 1 + DRIFT));
             final ModelLeases.Network network = new ModelLeases.Network();
@@ -146,13 +146,13 @@ public record LeaseSimulation(UnaryOperator<LeaseStore> leases) implements Simul
 
             Replica(String name) {
                 this.name = name;
-                var ownership = new ShardOwnership(
-                        shards == 1 ? new Partitioning.Elected() : new Partitioning.ByKey(shards), process);
-                ownership.addListener(this);
+                var claims =
+                        new Claims(shards == 1 ? new Partitioning.Elected() : new Partitioning.ByKey(shards), process);
+                claims.addListener(this);
                 coordinator = new Coordinator(
                         wrapper.apply(leases.connect(process, network)),
                         (ElectionSpec) ELECTION.withIdentity(name),
-                        ownership,
+                        claims,
                         process);
                 coordinator.start();
             }
@@ -164,7 +164,9 @@ public record LeaseSimulation(UnaryOperator<LeaseStore> leases) implements Simul
                     return;
                 }
                 working.forEach((other, holder) -> {
-                    if (other.shard() == claim.shard() && claim.isOpen() && !other.hasLapsed()) {
+                    if (other.shard() == claim.shard()
+                            && claim.holds()
+                            && other.lease().holds()) {
                         world.violated(name + " took shard " + claim.shard() + " while " + holder.name + " held it");
                     }
                 });

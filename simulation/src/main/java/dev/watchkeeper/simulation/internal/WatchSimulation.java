@@ -1,10 +1,7 @@
 package dev.watchkeeper.simulation.internal;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.checkpoint.internal.Checkpoints;
-import dev.watchkeeper.checkpoint.internal.Provenance;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
@@ -13,11 +10,13 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerOptions;
 import dev.watchkeeper.informer.internal.InformerRegistry;
-import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.reflector.ListWatcher;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
-import dev.watchkeeper.ownership.internal.Division;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.informer.internal.storage.Provenance;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
+import dev.watchkeeper.store.internal.Checkpoints;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.io.IOException;
@@ -198,9 +197,9 @@ public record WatchSimulation(UnaryOperator<ListWatcher> server, UnaryOperator<S
                     started,
                     STALL_TIMEOUT,
                     Namespaces.all(),
-                    requireNonNullElse(checkpoints, ProgressLog.Factory.NONE),
+                    checkpoints,
                     refusal,
-                    Division.NONE));
+                    new Claims(new Partitioning.Solo(), started.clock())));
             informer = new InformerHandle<>(registry, Watch.of(ConfigMap.class));
             Delivery delivery = switch (setting.mode()) {
                 case DURABLE -> Delivery.durable("simulated");
@@ -213,7 +212,7 @@ public record WatchSimulation(UnaryOperator<ListWatcher> server, UnaryOperator<S
                 }
                 subscriber.hear(change);
             });
-            registry.lead(Fence.OPEN);
+            registry.lead(Permit.ALWAYS);
             registry.start();
         }
     }

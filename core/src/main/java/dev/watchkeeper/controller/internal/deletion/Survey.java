@@ -73,7 +73,7 @@ final class Survey<T extends HasMetadata> {
     }
 
     boolean isOursToSettle(Orphan orphan) {
-        return !knownToAll || services.claimOn(orphan.entry().owner()) != null;
+        return !knownToAll || services.isOurs(orphan.entry().owner());
     }
 
     Result take() throws Exception {
@@ -84,8 +84,7 @@ final class Survey<T extends HasMetadata> {
         for (Sweep.Entry entry : list(true)) {
             String namespace = entry.owner().namespace();
             Coverage coverage = primaries.coverage(namespace);
-            boolean anothers =
-                    services.ownership().partitioning().dividesCaches() && services.claimOn(entry.owner()) == null;
+            boolean anothers = services.claims().partitioning().dividesCaches() && !services.isOurs(entry.owner());
             if (coverage == Coverage.NOT_WATCHED || (anothers && knownToAll)) {
                 continue;
             }

@@ -5,11 +5,11 @@ import dev.watchkeeper.client.internal.Deletions;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.internal.InformerHandle;
-import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Troubles;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 
 /** What one controller's sweeps work with. */
@@ -22,7 +22,7 @@ public record SweepServices<T extends HasMetadata>(
         Troubles troubles) {
     /** Outside a key's turn, a replica may act for as long as it holds any shard. */
     Permit permit() {
-        return () -> services.ownership().held().stream().anyMatch(ShardClaim::isOpen)
+        return () -> services.claims().held().stream().anyMatch(ShardClaim::holds)
                 ? null
                 : Refusal.Reason.LAPSED.because("this process holds no lease");
     }

@@ -112,7 +112,7 @@ public final class Sweepers<T extends HasMetadata> {
             Snapshot<T> owner = parts.primaries().peek(key);
             try {
                 if ((owner == null || !owner.uid().equals(receipt.ownerUid()))
-                        && parts.services().claimOn(key) != null
+                        && parts.services().isOurs(key)
                         && systems.stream().noneMatch(system -> system.mayHaveEntriesOf(key))) {
                     parts.receipts().age(receipt, retention, parts.permit());
                 }

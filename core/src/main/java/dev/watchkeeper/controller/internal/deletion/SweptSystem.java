@@ -193,7 +193,7 @@ final class SweptSystem<T extends HasMetadata> {
         if (orphan.standing() == Orphan.Standing.APPROVED) {
             parts.troubles().clear(failureOf(orphan.entry()));
         }
-        if (services.claimOn(key) == null) {
+        if (!services.isOurs(key)) {
             ofOtherReplicas.add(orphan);
             return;
         }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Departed;
-import dev.watchkeeper.checkpoint.internal.DeleteLedger;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
@@ -13,9 +12,11 @@ import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.Coverage;
-import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.informer.internal.storage.Ledgers;
+import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
@@ -67,34 +68,35 @@ public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T
         this.callback = callback;
         this.primaries = primaries;
         this.services = services;
-        ledgers = new Ledgers<>(controller, primaries, services, object -> {
-            add(object, Evidence.IN_LEDGER);
-            queue.add(object.key(), Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
-        });
+        Storage storage = services.storage();
+        ledgers = storage == null
+                ? new Ledgers<>() {}
+                : storage.ledgers(controller, primaries.spec(), primaries.codec(), services.claims(), object -> {
+                    add(object, Evidence.IN_LEDGER);
+                    queue.add(object.key(), Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
+                });
     }
 
     @Override
     public void observe(Change.OfObject<T> change) {
         Snapshot<T> object = change.object();
-        Optional<DeleteLedger<T>> ledger = ledgers.of(object.key());
+        ledgers.note(change);
         if (!(change instanceof Change.Deleted<T> deleted)) {
             observed.put(object.key(), object.uid());
-            if (!(change instanceof Change.Resynced)) {
-                ledger.ifPresent(open -> open.update(object));
-            }
+
             return;
         }
         observed.remove(object.key(), object.uid());
         // A worker finds out why an object left, so that the mailbox never waits for the server. That goes for a
         // dropped namespace too: it may have been dropped because it was deleted, before its objects' watch said so.
         boolean certain = !(object instanceof Departed) && deleted.cause() == Change.Cause.DELETED;
-        ledger.ifPresent(open -> open.put(object));
+
         add(object, certain ? Evidence.DELETED : Evidence.LEFT_CACHE);
     }
 
     @Override
     public boolean areKnown(Key key, @Nullable Snapshot<T> object) {
-        return ledgers.areReadyFor(key) && (object == null || object.uid().equals(observed.get(key)));
+        return ledgers.areLoadedFor(key) && (object == null || object.uid().equals(observed.get(key)));
     }
 
     private void add(Snapshot<T> object, Evidence evidence) {
@@ -120,7 +122,7 @@ public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T
     public void handle(Key key, boolean synced, Permit permit) throws Exception {
         for (Tombstone<T> tombstone : pending.getOrDefault(key, List.of())) {
             boolean certain = tombstone.evidence() == Evidence.DELETED;
-            if (!ledgers.areReadyFor(key) || (!certain && !synced)) {
+            if (!ledgers.areLoadedFor(key) || (!certain && !synced)) {
                 return;
             }
             Snapshot<T> object = tombstone.object();
@@ -130,7 +132,7 @@ public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T
                     permit.require();
                     callback.run(object);
                 }
-                ledgers.of(key).ifPresent(ledger -> ledger.remove(object.uid()));
+                ledgers.remove(object);
             }
             pending.computeIfPresent(key, (unused, list) -> without(list, tombstone::equals));
         }
@@ -156,21 +158,17 @@ public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T
 
     @Override
     public void remember(Snapshot<T> object) throws IOException, InterruptedException {
-        if (services.checkpoints() != null) {
-            ledgers.of(object.key())
-                    .orElseThrow(() -> new IOException("the ledger has been handed over"))
-                    .enter(List.of(object));
-        }
+        ledgers.enter(object);
     }
 
     @Override
     public void acquired(ShardClaim claim) {
-        ledgers.open(claim);
+        ledgers.acquired(claim);
     }
 
     @Override
     public CompletableFuture<?> lost(ShardClaim claim) {
-        return ledgers.close(claim);
+        return ledgers.lost(claim);
     }
 
     @Override
@@ -182,7 +180,7 @@ public final class Tombstones<T extends HasMetadata> implements PendingDeletes<T
                             observed.computeIfPresent(key, (unused, uid) -> primaries.peek(key) == null ? null : uid));
         }
         pending.keySet().stream()
-                .filter(key -> services.claimOn(key) == null)
+                .filter(key -> !services.isOurs(key))
                 .forEach(key -> pending.computeIfPresent(
                         key,
                         (unused, list) -> without(

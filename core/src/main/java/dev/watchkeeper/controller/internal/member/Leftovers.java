@@ -82,7 +82,7 @@ public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
         if (owner != null
                 && owner.deletionTime().isEmpty()
                 && !home.spec().isPaused(owner)
-                && home.services().claimOn(owner.key()) != null
+                && home.services().isOurs(owner.key())
                 && Ownership.of(home.claimant(owner), child.kind(), Observed.cached(Packed.of(child)))
                         == Ownership.ORPHANED) {
             report(
@@ -102,7 +102,7 @@ public final class Leftovers<T extends HasMetadata> implements Scheduler.Step {
         if (owner != null
                 && owner.equals(Target.Id.of(home.spec().kind(), owner.key()))
                 && OwnerMark.isFrom(child.annotations(), home.homeId())
-                && home.services().claimOn(owner.key()) != null
+                && home.services().isOurs(owner.key())
                 && home.caches()
                                 .widestFor(owner.key().namespace())
                                 .coverage(owner.key().namespace())

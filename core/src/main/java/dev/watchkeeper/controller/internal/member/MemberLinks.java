@@ -186,7 +186,7 @@ public final class MemberLinks<T extends HasMetadata> implements MemberSet.Liste
                 link.site
                         .references()
                         .forgetAll(key -> home.caches().primaries().peek(key) == null
-                                || home.services().claimOn(key) == null);
+                                || !home.services().isOurs(key));
                 String problem = link.site
                         .caches()
                         .obstacle()

@@ -5,12 +5,11 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.Echoes;
 import dev.watchkeeper.client.internal.RequestLog;
 import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
-import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import java.time.Instant;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
@@ -52,7 +51,7 @@ public final class Attempt implements Permit {
         if (readOnly) {
             return Refusal.Reason.ENDED.because("a poll may only read");
         }
-        if (!claim.isOpen()) {
+        if (!claim.holds()) {
             return Refusal.Reason.LAPSED.because("this process no longer holds the lease for " + key);
         }
         return over && !(reporting && Thread.currentThread().equals(thread))
@@ -66,8 +65,8 @@ public final class Attempt implements Permit {
     }
 
     /** Events are written later, and a clean hand-over need not drop them. */
-    Fence eventFence() {
-        return () -> !claim.hasLapsed();
+    Permit eventPermit() {
+        return () -> claim.lease().refusal();
     }
 
     public synchronized void timeOut() {

@@ -41,7 +41,7 @@ public record ControllerParts<T extends HasMetadata>(
         Predicate<Key> stillRunning) {
     /** May this key be reconciled now? Null if it may. */
     public @Nullable Refusal refusal(Key key) {
-        Refusal unclaimed = home.services().ownership().refusal(key.namespace(), key.name());
+        Refusal unclaimed = home.services().claims().refusal(key.namespace(), key.name());
         if (unclaimed != null) {
             return unclaimed;
         }

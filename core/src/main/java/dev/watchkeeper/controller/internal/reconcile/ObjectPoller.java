@@ -6,10 +6,10 @@ import dev.watchkeeper.client.internal.Echoes;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
-import dev.watchkeeper.ownership.internal.ShardClaim;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
@@ -83,7 +83,7 @@ public final class ObjectPoller<T extends HasMetadata> {
     private void poll(Key key, boolean afterReconcile) {
         Object id = List.of(poll, key);
         Snapshot<T> object = parts.home().caches().primaries().peek(key);
-        ShardClaim claim = services.claimOn(key);
+        ShardClaim claim = services.claims().of(key.namespace(), key.name());
         ObjectStates.State state = parts.states().find(key);
         // One that is failing is retried anyway, and is polled again once that has succeeded.
         Trouble trouble = parts.troubles().find(key);

@@ -376,7 +376,7 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
         Snapshot<T> now = spec.awaitsCleanup(owner)
                 ? caches.awaitingCleanup(owner.key())
                 : caches.primaries().peek(owner.key());
-        return attempt.claim.isOpen()
+        return attempt.claim.holds()
                 && now != null
                 && now.uid().equals(owner.uid())
                 && now.deletionTime().isPresent() == owner.deletionTime().isPresent();
@@ -384,12 +384,12 @@ final class ReconcileContext<T extends HasMetadata> extends SiteContext<T> imple
 
     @Override
     public void event(String reason, String message) {
-        services.events().record(attempt.eventFence(), owner, spec.name, "Normal", reason, message);
+        services.events().record(attempt.eventPermit(), owner, spec.name, "Normal", reason, message);
     }
 
     @Override
     public void warning(String reason, String message) {
-        services.events().record(attempt.eventFence(), owner, spec.name, "Warning", reason, message);
+        services.events().record(attempt.eventPermit(), owner, spec.name, "Warning", reason, message);
     }
 
     @Override

@@ -342,7 +342,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
     @Override
     public boolean report(Outcome.Failed failure, String reason, String message, boolean terminal, boolean routine) {
         ReconcileContext<T> context = latest;
-        if (context == null || !attempt.claim.isOpen()) {
+        if (context == null || !attempt.claim.holds()) {
             return true;
         }
         Thread.interrupted();

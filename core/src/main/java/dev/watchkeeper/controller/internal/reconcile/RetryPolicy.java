@@ -123,7 +123,7 @@ public final class RetryPolicy {
                                         : ReconcileRecord.Outcome.ERROR,
                 message,
                 "");
-        if (attempt.claim.isOpen() && !routine) {
+        if (attempt.claim.holds() && !routine) {
             boolean news = before == null || !before.cause().equals(message);
             troubles.log(
                     key,
@@ -169,7 +169,7 @@ public final class RetryPolicy {
         if (outcome.object() != null) {
             services.events()
                     .record(
-                            attempt.eventFence(),
+                            attempt.eventPermit(),
                             outcome.object(),
                             spec.name,
                             "Warning",

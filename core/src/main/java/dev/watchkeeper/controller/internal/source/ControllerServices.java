@@ -1,14 +1,13 @@
 package dev.watchkeeper.controller.internal.source;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.checkpoint.internal.Checkpoints;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.EventRecorder;
 import dev.watchkeeper.informer.internal.InformerRegistry;
-import dev.watchkeeper.ownership.internal.ShardClaim;
-import dev.watchkeeper.ownership.internal.ShardOwnership;
+import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.shard.internal.Claims;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.function.Supplier;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * What a manager lends to its controllers in one cluster.
  *
  * @param references the watches of single objects, which are kept out of roles, stores and health
- * @param checkpoints null without a store
+ * @param storage null without a store
  * @param member the cluster's name; empty for the manager's own
  * @param clusterId tells the cluster from all others; it makes a request the first time
  */
@@ -27,8 +26,8 @@ public record ControllerServices(
         InformerRegistry references,
         Clients clients,
         EventRecorder events,
-        @Nullable Checkpoints checkpoints,
-        ShardOwnership ownership,
+        @Nullable Storage storage,
+        Claims claims,
         Scheduler scheduler,
         Duration drainTimeout,
         @Nullable ObservationRegistry observations,
@@ -47,11 +46,12 @@ public record ControllerServices(
         return scheduler.clock();
     }
 
-    public @Nullable ShardClaim claimOn(Key key) {
-        return ownership.claimOn(key.namespace(), key.name());
+    /** Whether this process has the claim on a key. Acting takes a {@link Permit} too. */
+    public boolean isOurs(Key key) {
+        return claims.of(key.namespace(), key.name()) != null;
     }
 
     public int shardOf(Key key) {
-        return ownership.partitioning().shardOf(key.namespace(), key.name());
+        return claims.partitioning().shardOf(key.namespace(), key.name());
     }
 }

@@ -32,7 +32,7 @@ public final class Poller implements Scheduler.Step {
 
     @Override
     public Duration run() {
-        if (services.ownership().holdsAny()) {
+        if (services.claims().holdsAny()) {
             pollOnce();
         } else {
             last = Map.of();

@@ -7,7 +7,7 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
@@ -219,8 +219,9 @@ public final class Dispatcher<T extends HasMetadata> {
     }
 
     public synchronized Mailbox<T> subscribe(
-            DeliverySpec delivery, Handler<T> handler, Backlog.Merging merging, Fence fence) {
-        var mailbox = new Mailbox<>(subject, delivery, handler, merging, progress, fence, scheduler, mailboxes::remove);
+            DeliverySpec delivery, Handler<T> handler, Backlog.Merging merging, Permit permit) {
+        var mailbox =
+                new Mailbox<>(subject, delivery, handler, merging, progress, permit, scheduler, mailboxes::remove);
         mailboxes.add(mailbox);
         inputs.stream().filter(Input::isSynced).forEach(input -> postInitial(input, mailbox));
         mailbox.postedInitial();

@@ -12,7 +12,7 @@ import dev.watchkeeper.informer.Subscription;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
@@ -50,7 +50,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     private final Handler<T> handler;
     private final ProgressLog<T> progress;
     private final boolean durable;
-    private final Fence fence;
+    private final Permit permit;
     private final Scheduler scheduler;
     private final Clock clock;
     private final Consumer<Mailbox<T>> onClose;
@@ -99,7 +99,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
             Handler<T> handler,
             Backlog.Merging merging,
             ProgressLog<T> progress,
-            Fence fence,
+            Permit permit,
             Scheduler scheduler,
             Consumer<Mailbox<T>> onClose) {
         this.subject = subject;
@@ -107,7 +107,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         this.handler = handler;
         durable = delivery.mode() == DeliverySpec.Mode.DURABLE;
         this.progress = durable ? progress : ProgressLog.none();
-        this.fence = fence;
+        this.permit = permit;
         this.scheduler = scheduler;
         this.onClose = onClose;
         clock = scheduler.clock();
@@ -245,7 +245,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     }
 
     private boolean deliver(Change<T> change) {
-        if (!fence.enter()) {
+        if (!permit.enter()) {
             return false;
         }
         try {
@@ -256,7 +256,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         } catch (Throwable e) {
             return failed(change, e);
         } finally {
-            fence.exit();
+            permit.exit();
             // An interrupt that the handler left behind is not a reason to stop delivering.
             Thread.interrupted();
         }
@@ -264,7 +264,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
 
     /** Says whether to go on to the next change. */
     private boolean failed(Change<T> change, Throwable thrown) {
-        if (closed || !fence.isOpen()) {
+        if (closed || !permit.holds()) {
             return false;
         }
         failureLog.warn("The handler '" + delivery.name() + "' of " + subject + " failed on " + change, thrown);

@@ -15,9 +15,9 @@ import dev.watchkeeper.informer.internal.delivery.Dispatcher;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.ownership.internal.Division;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Pager;
 import dev.watchkeeper.transport.internal.ResourceVersions;
@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.Lock;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -64,7 +65,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
 
     private @Nullable Instant restoredUpTo;
     private volatile long currentAsOf;
-    private final Division division;
+    private final LongSupplier wanted;
 
     /** The shards whose objects are in the store, and follow the watch. */
     private volatile long kept;
@@ -78,10 +79,11 @@ public final class NamespaceWatch<T extends HasMetadata> {
             Codec<T> codec,
             Dispatcher<T>.Input input,
             WatchHealth health,
-            Division division,
+            Partitioning partitioning,
+            LongSupplier wanted,
             Clock clock) {
-        this.division = division;
-        kept = division.isDivided() ? 0 : -1;
+        this.wanted = wanted;
+        kept = partitioning.cachedWith(List.of());
         readable = kept;
         this.spec = spec;
         this.server = server;
@@ -119,15 +121,17 @@ public final class NamespaceWatch<T extends HasMetadata> {
         Coverage seen = health.coverage();
         return seen.isUnavailable()
                 ? seen
-                : !isSynced() ? Coverage.LOADING : Division.includes(readable, namespace) ? seen : Coverage.NOT_HELD;
+                : !isSynced()
+                        ? Coverage.LOADING
+                        : Partitioning.includes(readable, namespace) ? seen : Coverage.NOT_HELD;
     }
 
     public boolean keeps(String namespace) {
-        return Division.includes(kept, namespace);
+        return Partitioning.includes(kept, namespace);
     }
 
     boolean hasOtherShards() {
-        return kept != division.wanted() || readable != kept;
+        return kept != wanted.getAsLong() || readable != kept;
     }
 
     /**
@@ -135,9 +139,9 @@ public final class NamespaceWatch<T extends HasMetadata> {
      * does the reverse, so no shard goes from under one.
      */
     private long nextShards() {
-        long wanted = division.wanted();
-        readable &= wanted;
-        return wanted | division.wanted();
+        long first = wanted.getAsLong();
+        readable &= first;
+        return first | wanted.getAsLong();
     }
 
     /** Lets go of the shards that are no longer wanted, without a word to the handlers. False if others need a list. */
@@ -157,7 +161,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
 
     private List<Packed<T>> among(long shards) {
         List<Packed<T>> objects = store.watched();
-        objects.removeIf(object -> !Division.includes(shards, object.namespace()));
+        objects.removeIf(object -> !Partitioning.includes(shards, object.namespace()));
         return objects;
     }
 
@@ -215,7 +219,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
             @Override
             public void accept(RawObject object) throws IOException {
                 Metadata metadata = identified(object);
-                if (!Division.includes(shards, metadata.key().namespace())) {
+                if (!Partitioning.includes(shards, metadata.key().namespace())) {
                     return;
                 }
                 Packed<T> known = store.watched(metadata.key());
@@ -290,7 +294,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
                 gap == null,
                 object -> deletion(object, true)));
         changes.replaceAll(change -> change instanceof Change.Added<T> added
-                        && !Division.includes(before, added.object().namespace())
+                        && !Partitioning.includes(before, added.object().namespace())
                 ? new Change.Added<>(added.object(), true, false, false)
                 : change);
         input.awaitRoom();

@@ -9,8 +9,8 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Backoff;
-import dev.watchkeeper.runtime.internal.Fence;
 import dev.watchkeeper.runtime.internal.ManualScheduler;
+import dev.watchkeeper.runtime.internal.Permit;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.time.Duration;
 import java.util.List;
@@ -145,7 +145,7 @@ class InterleavingsTest {
                                                 .object()
                                                 .resourceVersion()),
                                 Backlog.Merging.ALL,
-                                Fence.OPEN);
+                                Permit.ALWAYS);
                         scheduler.runNext();
                     });
             scheduler.runNext();

@@ -7,7 +7,8 @@ import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.internal.RunningManager;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.Call;
@@ -78,8 +79,8 @@ final class OperatorProcess implements Transport {
             }
 
             @Override
-            public Fence life() {
-                return () -> !dead;
+            public Permit life() {
+                return () -> dead ? Refusal.LEASE_LOST : null;
             }
 
             @Override

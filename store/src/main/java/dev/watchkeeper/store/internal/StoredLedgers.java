@@ -1,16 +1,17 @@
-package dev.watchkeeper.controller.internal.deletion;
+package dev.watchkeeper.store.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
-import dev.watchkeeper.checkpoint.internal.Checkpoints;
-import dev.watchkeeper.checkpoint.internal.DeleteLedger;
-import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.StateException;
-import dev.watchkeeper.informer.internal.InformerHandle;
-import dev.watchkeeper.ownership.internal.Partitioning;
-import dev.watchkeeper.ownership.internal.ShardClaim;
+import dev.watchkeeper.informer.internal.spec.WatchSpec;
+import dev.watchkeeper.informer.internal.storage.Ledgers;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.shard.internal.Partitioning;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Duration;
@@ -32,10 +33,10 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The {@link DeleteLedger} of each shard that this process holds. Each way of dividing the keys has ledgers of its own,
- * so a shard first takes over what those of the other ways have of its keys. Without a store there are none.
+ * so a shard first takes over what those of the other ways have of its keys.
  */
-final class Ledgers<T extends HasMetadata> {
-    private static final Logger log = LoggerFactory.getLogger(Ledgers.class);
+final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
+    private static final Logger log = LoggerFactory.getLogger(StoredLedgers.class);
     private static final Duration LOAD_RETRY = Duration.ofSeconds(1);
 
     private final class Shard {
@@ -52,8 +53,11 @@ final class Ledgers<T extends HasMetadata> {
     }
 
     private final String controller;
-    private final InformerHandle<T> primaries;
-    private final ControllerServices services;
+    private final WatchSpec<T> spec;
+    private final Codec<T> codec;
+    private final Partitioning partitioning;
+    private final Checkpoints checkpoints;
+    private final Scheduler scheduler;
     private final Consumer<Snapshot<T>> onEntry;
     private final Map<Integer, Shard> shards = new ConcurrentHashMap<>();
     private final Map<Integer, CompletableFuture<?>> closing = new ConcurrentHashMap<>();
@@ -62,57 +66,81 @@ final class Ledgers<T extends HasMetadata> {
     /** The other modes' ledgers that are not known to be empty. */
     private final Set<String> others = new ConcurrentSkipListSet<>();
 
-    /** {@code onEntry} hears of each object that is found in a ledger. */
-    Ledgers(
+    StoredLedgers(
             String controller,
-            InformerHandle<T> primaries,
-            ControllerServices services,
+            WatchSpec<T> spec,
+            Codec<T> codec,
+            Partitioning partitioning,
+            Checkpoints checkpoints,
             Consumer<Snapshot<T>> onEntry) {
         this.controller = controller;
-        this.primaries = primaries;
-        this.services = services;
+        this.spec = spec;
+        this.codec = codec;
+        this.partitioning = partitioning;
+        this.checkpoints = checkpoints;
         this.onEntry = onEntry;
-        inheriting = services.clock().newLock();
+        scheduler = checkpoints.scheduler();
+        inheriting = scheduler.clock().newLock();
     }
 
-    boolean areReadyFor(Key key) {
-        return services.checkpoints() == null || of(key).isPresent();
+    @Override
+    public boolean areLoadedFor(Key key) {
+        return of(key).isPresent();
     }
 
-    Optional<DeleteLedger<T>> of(Key key) {
-        return Optional.ofNullable(shards.get(services.shardOf(key)))
+    @Override
+    public void enter(Snapshot<T> object) throws IOException, InterruptedException {
+        of(object.key())
+                .orElseThrow(() -> new IOException("the ledger has been handed over"))
+                .enter(List.of(object));
+    }
+
+    @Override
+    public void note(Change.OfObject<T> change) {
+        if (change instanceof Change.Deleted) {
+            of(change.object().key()).ifPresent(ledger -> ledger.put(change.object()));
+        } else if (!(change instanceof Change.Resynced)) {
+            of(change.object().key()).ifPresent(ledger -> ledger.update(change.object()));
+        }
+    }
+
+    @Override
+    public void remove(Snapshot<T> object) {
+        of(object.key()).ifPresent(ledger -> ledger.remove(object.uid()));
+    }
+
+    private int shardOf(Key key) {
+        return partitioning.shardOf(key.namespace(), key.name());
+    }
+
+    private Optional<DeleteLedger<T>> of(Key key) {
+        return Optional.ofNullable(shards.get(shardOf(key)))
                 .filter(shard -> shard.loaded)
                 .map(shard -> shard.ledger);
     }
 
     /** Loads a shard's ledger in the background, once the previous term has let go of it. */
-    void open(ShardClaim claim) {
-        Checkpoints checkpoints = services.checkpoints();
-        if (checkpoints != null) {
-            Partitioning partitioning = services.ownership().partitioning();
-            if (checkpoints.store().isShared() && shards.values().stream().noneMatch(shard -> shard.claim.isOpen())) {
-                others.addAll(partitioning.otherLedgers());
-            }
-            var shard = new Shard(
-                    claim,
-                    checkpoints.ledger(
-                            controller + partitioning.ledger(claim.shard()), primaries.spec(), primaries.codec()));
-            Shard former = shards.put(claim.shard(), shard);
-            CompletableFuture<?> free = former != null
-                    ? former.ledger.close()
-                    : closing.getOrDefault(claim.shard(), CompletableFuture.completedFuture(true));
-            var unused = free.thenRunAsync(() -> load(shard, checkpoints), services.scheduler()::execute);
+    @Override
+    public void acquired(ShardClaim claim) {
+        if (checkpoints.isShared() && shards.values().stream().noneMatch(shard -> shard.claim.holds())) {
+            others.addAll(partitioning.otherLedgers());
         }
+        var shard = new Shard(claim, checkpoints.ledger(controller + partitioning.ledger(claim.shard()), spec, codec));
+        Shard former = shards.put(claim.shard(), shard);
+        CompletableFuture<?> free = former != null
+                ? former.ledger.close()
+                : closing.getOrDefault(claim.shard(), CompletableFuture.completedFuture(true));
+        var unused = free.thenRunAsync(() -> load(shard), scheduler::execute);
     }
 
-    private void load(Shard shard, Checkpoints checkpoints) {
+    private void load(Shard shard) {
         try {
             if (shard.equals(shards.get(shard.claim.shard()))) {
                 if (!shard.opened) {
                     shard.ledger.load().forEach(onEntry);
                     shard.opened = true;
                 }
-                inherit(checkpoints);
+                inherit();
             }
         } catch (StateException e) {
             shard.problem = Text.of(e);
@@ -122,15 +150,14 @@ final class Ledgers<T extends HasMetadata> {
                 log.warn("Cannot load the ledger of {}; retrying: {}", controller, Text.of(e));
             }
             shard.problem = "cannot load the ledger: " + Text.of(e);
-            var unused = services.scheduler()
-                    .executeAfter(services.scheduler().jitter(LOAD_RETRY), () -> load(shard, checkpoints));
+            var unused = scheduler.executeAfter(scheduler.jitter(LOAD_RETRY), () -> load(shard));
         }
     }
 
     /**
      * One pass serves all the shards that are waiting for it. An entry is in its new ledger before it leaves the old.
      */
-    private void inherit(Checkpoints checkpoints) throws IOException, InterruptedException {
+    private void inherit() throws IOException, InterruptedException {
         inheriting.lockInterruptibly();
         try {
             List<Shard> heirs = shards.values().stream()
@@ -138,11 +165,10 @@ final class Ledgers<T extends HasMetadata> {
                     .toList();
             for (String other : List.copyOf(others)) {
                 // Opening a ledger takes it from its writer, which a replica without a Lease must not do.
-                if (heirs.stream().noneMatch(heir -> heir.claim.isOpen())) {
+                if (heirs.stream().noneMatch(heir -> heir.claim.holds())) {
                     return;
                 }
-                if (checkpoints.drain(
-                        controller + other, primaries.spec(), primaries.codec(), objects -> move(objects, heirs))) {
+                if (checkpoints.drain(controller + other, spec, codec, objects -> move(objects, heirs))) {
                     others.remove(other);
                 }
             }
@@ -154,7 +180,7 @@ final class Ledgers<T extends HasMetadata> {
 
     private List<Packed<T>> move(List<Packed<T>> objects, List<Shard> heirs) throws IOException, InterruptedException {
         Map<Integer, List<Packed<T>>> byShard =
-                objects.stream().collect(Collectors.groupingBy(object -> services.shardOf(object.key())));
+                objects.stream().collect(Collectors.groupingBy(object -> shardOf(object.key())));
         List<Packed<T>> moved = new ArrayList<>();
         for (Shard heir : heirs) {
             List<Packed<T>> own = byShard.getOrDefault(heir.claim.shard(), List.of());
@@ -165,7 +191,8 @@ final class Ledgers<T extends HasMetadata> {
         return moved;
     }
 
-    CompletableFuture<?> close(ShardClaim claim) {
+    @Override
+    public CompletableFuture<?> lost(ShardClaim claim) {
         Shard shard = shards.get(claim.shard());
         if (shard == null || !shard.claim.equals(claim) || !shards.remove(claim.shard(), shard)) {
             return CompletableFuture.completedFuture(true);
@@ -175,7 +202,8 @@ final class Ledgers<T extends HasMetadata> {
         return closed;
     }
 
-    Optional<String> problem() {
+    @Override
+    public Optional<String> problem() {
         return shards.values().stream()
                 .map(shard -> shard.loaded ? shard.ledger.problem() : shard.problem)
                 .filter(Objects::nonNull)

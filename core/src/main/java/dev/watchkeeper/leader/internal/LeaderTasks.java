@@ -1,8 +1,10 @@
-package dev.watchkeeper.ownership.internal;
+package dev.watchkeeper.leader.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.ShardClaim;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -20,7 +22,7 @@ import org.slf4j.LoggerFactory;
  * Users' tasks that run only while this process leads. They start in order, and close in reverse order for as long as
  * the lease holds. Once it has lapsed, none waits for another. No task ever runs twice at once.
  */
-public final class LeaderTasks implements ShardOwnership.Listener {
+public final class LeaderTasks implements Claims.Listener {
     private static final Logger log = LoggerFactory.getLogger(LeaderTasks.class);
 
     /** After a lapse, tasks that close promptly still do so in order. */
@@ -141,7 +143,7 @@ public final class LeaderTasks implements ShardOwnership.Listener {
 
     private void stopAllOnLapse(ShardClaim claim, List<Run> stopping, Future<?> ended) {
         var unused = scheduler.schedule(ORDERLY, () -> {
-            if (claim.hasLapsed()) {
+            if (!claim.lease().holds()) {
                 stopAll(stopping);
             } else if (!ended.isDone()) {
                 stopAllOnLapse(claim, stopping, ended);
@@ -189,7 +191,7 @@ public final class LeaderTasks implements ShardOwnership.Listener {
 
         void start() {
             synchronized (this) {
-                if (stopped || !claim.isOpen()) {
+                if (stopped || !claim.holds()) {
                     return;
                 }
                 busy = Thread.currentThread();

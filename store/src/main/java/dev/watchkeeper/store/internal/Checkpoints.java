@@ -1,5 +1,6 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.StateException;
@@ -7,8 +8,12 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.ownership.internal.Partitioning;
+import dev.watchkeeper.informer.internal.storage.Ledgers;
+import dev.watchkeeper.informer.internal.storage.Provenance;
+import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.util.HashMap;
@@ -18,20 +23,38 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Names and opens the checkpoints in one store. The names are part of the stored format.
- *
- * @param provenance says what a watch's state is the state of; it may make a request
- * @param elected whether leadership decides who may write to the store
- * @param onRefusal hears that stored state cannot be used
- */
+/** Names and opens the checkpoints in one store. The names are part of the stored format. */
 public record Checkpoints(
         StateStore store,
         Function<WatchSpec<?>, Provenance> provenance,
         boolean elected,
         Scheduler scheduler,
         Consumer<StateException> onRefusal)
-        implements ProgressLog.Factory {
+        implements Storage {
+    /** How the core finds this module. */
+    public static final class Service implements Storage.Provider {
+        @Override
+        public Storage open(
+                StateStore store,
+                Function<WatchSpec<?>, Provenance> provenance,
+                boolean elected,
+                Scheduler scheduler,
+                Consumer<StateException> onRefusal) {
+            return new Checkpoints(store, provenance, elected, scheduler, onRefusal);
+        }
+    }
+
+    @Override
+    public <T extends HasMetadata> Ledgers<T> ledgers(
+            String controller, WatchSpec<T> spec, Codec<T> codec, Claims claims, Consumer<Snapshot<T>> onEntry) {
+        return new StoredLedgers<>(controller, spec, codec, claims.partitioning(), this, onEntry);
+    }
+
+    @Override
+    public boolean isShared() {
+        return store.isShared();
+    }
+
     @Override
     public boolean hasStore() {
         return true;
@@ -56,17 +79,17 @@ public record Checkpoints(
     }
 
     /** {@code name} is the controller's, with {@link Partitioning#ledger} after it. */
-    public <T extends HasMetadata> DeleteLedger<T> ledger(String name, WatchSpec<T> spec, Codec<T> codec) {
+    <T extends HasMetadata> DeleteLedger<T> ledger(String name, WatchSpec<T> spec, Codec<T> codec) {
         return new DeleteLedger<>(writer("controller/" + name, spec, codec, false), scheduler.clock());
     }
 
     /** Stores some of the objects elsewhere, and returns those. */
-    public interface Mover<T extends HasMetadata> {
+    interface Mover<T extends HasMetadata> {
         List<Packed<T>> move(List<Packed<T>> objects) throws IOException, InterruptedException;
     }
 
     /** Takes objects out of a ledger that nobody keeps open, and says whether it is empty now. */
-    public <T extends HasMetadata> boolean drain(String ledger, WatchSpec<T> spec, Codec<T> codec, Mover<T> mover)
+    <T extends HasMetadata> boolean drain(String ledger, WatchSpec<T> spec, Codec<T> codec, Mover<T> mover)
             throws IOException, InterruptedException {
         String name = "controller/" + ledger;
         if (!store.mayHave(name)) {

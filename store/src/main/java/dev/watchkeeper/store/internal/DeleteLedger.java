@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The objects whose delete a controller must not miss. Each is entered before its first reconcile and removed when
  * {@code onDeleted} has succeeded, so after a crash an entry without an object is a delete that is still owed.
  */
-public final class DeleteLedger<T extends HasMetadata> {
+final class DeleteLedger<T extends HasMetadata> {
     private static final Duration LONGEST_COMMIT = Duration.ofSeconds(10);
 
     private final BatchWriter<T> writer;

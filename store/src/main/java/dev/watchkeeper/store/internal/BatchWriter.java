@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import static java.util.Objects.requireNonNull;
 

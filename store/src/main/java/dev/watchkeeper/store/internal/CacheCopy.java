@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.internal.Packed;

@@ -1,7 +1,7 @@
-package dev.watchkeeper.ownership.internal;
+package dev.watchkeeper.shard.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import java.util.LinkedHashSet;
 import java.util.OptionalLong;
@@ -10,9 +10,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The right to work on one shard of the keys, for one term. Once it has ended it never comes back. */
-public final class ShardClaim implements Fence {
+public final class ShardClaim implements Permit {
+    private static final Refusal HANDING_OVER =
+            Refusal.Reason.HANDING_OVER.because("this process is handing its Lease over");
+
     private final int shard;
-    private final Fence lease;
+    private final Permit lease;
     private final OptionalLong takenOverAt;
     private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
 
@@ -25,7 +28,7 @@ public final class ShardClaim implements Fence {
     private volatile boolean ended;
     private volatile boolean taken;
 
-    ShardClaim(int shard, Fence lease, OptionalLong takenOverAt) {
+    ShardClaim(int shard, Permit lease, OptionalLong takenOverAt) {
         this.shard = shard;
         this.lease = lease;
         this.takenOverAt = takenOverAt;
@@ -46,27 +49,24 @@ public final class ShardClaim implements Fence {
     }
 
     @Override
-    public boolean isOpen() {
-        return !ended && lease.isOpen();
+    public @Nullable Refusal refusal() {
+        Refusal lapse = lease().refusal();
+        return lapse != null || !ended ? lapse : HANDING_OVER;
     }
 
-    /** Whether another process may be about to start, as opposed to waiting for us to let go. */
-    public boolean hasLapsed() {
-        return taken || !lease.isOpen();
+    /** It outlasts the claim in a hand-over, where the next process waits for us to let go. */
+    public Permit lease() {
+        return taken ? () -> Refusal.LEASE_LOST : lease;
+    }
+
+    /** The right to begin new work, which is the first to end in a hand-over. */
+    public synchronized Permit toBegin() {
+        return draining && lease().holds() ? () -> HANDING_OVER : this;
     }
 
     @Override
     public synchronized boolean enter() {
-        return refusal() == null && inside.add(Thread.currentThread());
-    }
-
-    /** Why no new work may start; null if it may. */
-    public synchronized @Nullable Refusal refusal() {
-        return hasLapsed()
-                ? Refusal.Reason.LAPSED.because("this process has lost its Lease")
-                : draining || ended
-                        ? Refusal.Reason.HANDING_OVER.because("this process is handing its Lease over")
-                        : null;
+        return toBegin().holds() && inside.add(Thread.currentThread());
     }
 
     @Override

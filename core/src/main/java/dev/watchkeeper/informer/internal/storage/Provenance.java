@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.informer.internal.storage;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -70,7 +70,7 @@ public record Provenance(String cluster, String endpoint, String watch) {
     }
 
     /** Part of the stored format, here and as a dictionary's name. */
-    static String hash(byte[] bytes) {
+    public static String hash(byte[] bytes) {
         try {
             return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes), 0, 8);
         } catch (NoSuchAlgorithmException e) {
@@ -80,7 +80,7 @@ public record Provenance(String cluster, String endpoint, String watch) {
 
     /** How the stored provenance differs, or null if the state is ours. */
     @Nullable
-    String mismatch(Provenance stored) {
+    public String mismatch(Provenance stored) {
         boolean byUid = !cluster.isEmpty() && !stored.cluster.isEmpty();
         if (byUid ? !cluster.equals(stored.cluster) : !endpoint.equals(stored.endpoint)) {
             return "it belongs to another cluster ("

@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Deflated;
@@ -8,6 +8,7 @@ import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.cache.internal.Stored;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
+import dev.watchkeeper.informer.internal.storage.Provenance;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;

@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;

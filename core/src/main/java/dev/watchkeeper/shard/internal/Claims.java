@@ -1,8 +1,8 @@
-package dev.watchkeeper.ownership.internal;
+package dev.watchkeeper.shard.internal;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.Fence;
+import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -13,10 +13,12 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Which keys this process may work on. Without an election there is one shard, claimed for good. */
-public final class ShardOwnership {
+public final class Claims {
     /** Neither method may block or run users' code, so that no listener can delay another. */
     public interface Listener {
         void acquired(ShardClaim claim);
@@ -36,42 +38,65 @@ public final class ShardOwnership {
     @GuardedBy("this")
     private final List<CompletableFuture<?>> revoked = new ArrayList<>();
 
-    public ShardOwnership(Partitioning partitioning, Clock clock) {
+    private final Set<Runnable> cacheListeners = new CopyOnWriteArraySet<>();
+    private volatile long cached;
+
+    public Claims(Partitioning partitioning, Clock clock) {
         this.partitioning = partitioning;
         this.clock = clock;
+        cached = partitioning.cachedWith(Set.of());
     }
 
     public Partitioning partitioning() {
         return partitioning;
     }
 
-    public @Nullable ShardClaim claimOn(String namespace, String name) {
+    public @Nullable ShardClaim of(String namespace, String name) {
         return held.get(partitioning.shardOf(namespace, name));
     }
 
     /** Why no work may start on a key; null if it may. */
     public @Nullable Refusal refusal(String namespace, String name) {
-        ShardClaim claim = claimOn(namespace, name);
+        ShardClaim claim = of(namespace, name);
         return claim == null
                 ? Refusal.Reason.NOT_HELD.because("this process does not hold its Lease")
-                : claim.refusal();
+                : claim.toBegin().refusal();
     }
 
     public Collection<ShardClaim> held() {
         return held.values();
     }
 
+    /** The namespaces that this process is to cache, as {@link Partitioning#cachedWith} gives them. */
+    public long cached() {
+        return cached;
+    }
+
+    /** They hear when that changes, and must not block. */
+    public Set<Runnable> cacheListeners() {
+        return cacheListeners;
+    }
+
+    /** A shard is wanted in the caches before any work on it starts. */
+    private void cache(Collection<Integer> shards) {
+        long before = cached;
+        cached = partitioning.cachedWith(shards);
+        if (cached != before) {
+            cacheListeners.forEach(Runnable::run);
+        }
+    }
+
     public boolean holdsAny() {
-        return held.values().stream().anyMatch(ShardClaim::isOpen);
+        return held.values().stream().anyMatch(ShardClaim::holds);
     }
 
     public boolean isLeading() {
         ShardClaim first = held.get(0);
-        return first != null && first.isOpen();
+        return first != null && first.holds();
     }
 
     /** For a process that runs without an election. */
-    public void claimEverything(Fence life) {
+    public void claimEverything(Permit life) {
         announce(new ShardClaim(0, life, OptionalLong.empty()));
     }
 
@@ -79,7 +104,7 @@ public final class ShardOwnership {
      * Claims shards that other processes may have held, for as long as a lease lasts. They share one moment of
      * take-over, so that one catch-up serves them all.
      */
-    public List<ShardClaim> takeOver(Collection<Integer> taken, Fence lease) {
+    public List<ShardClaim> takeOver(Collection<Integer> taken, Permit lease) {
         OptionalLong now = OptionalLong.of(clock.nanos());
         return taken.stream()
                 .map(shard -> announce(new ShardClaim(shard, lease, now)))
@@ -87,6 +112,7 @@ public final class ShardOwnership {
     }
 
     private synchronized ShardClaim announce(ShardClaim claim) {
+        cache(Stream.concat(held.keySet().stream(), Stream.of(claim.shard())).toList());
         held.put(claim.shard(), claim);
         listeners.forEach(listener -> listener.acquired(claim));
         return claim;
@@ -97,6 +123,7 @@ public final class ShardOwnership {
         claim.end();
         List<CompletableFuture<?>> stopping = new ArrayList<>(List.of(claim.drain()));
         if (held.remove(claim.shard(), claim)) {
+            cache(held.keySet());
             listeners.forEach(listener -> stopping.add(listener.lost(claim)));
         }
         CompletableFuture<?> stopped = CompletableFuture.allOf(stopping.toArray(CompletableFuture<?>[]::new));

@@ -1,7 +1,8 @@
-package dev.watchkeeper.ownership.internal;
+package dev.watchkeeper.shard.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -21,7 +22,41 @@ public sealed interface Partitioning {
     record ByKey(int shards) implements Partitioning {}
 
     /** Namespaces are spread over replicas that each cache their own. */
-    record ByNamespace(int shards) implements Partitioning {}
+    record ByNamespace(int shards) implements Partitioning {
+        @Override
+        public int shardOf(String namespace, String name) {
+            return namespace.isEmpty() ? Partitioning.super.shardOf("", name) : shardOfNamespace(namespace) % shards;
+        }
+
+        @Override
+        public long cachedWith(Collection<Integer> held) {
+            return IntStream.range(0, SHARDS)
+                    .filter(bit -> held.contains(bit % shards))
+                    .mapToLong(bit -> 1L << bit)
+                    .sum();
+        }
+
+        @Override
+        public String ledger(int shard) {
+            return "/" + (SHARDS + shard);
+        }
+
+        @Override
+        public String modeHolder(String election) {
+            return election + "-divided";
+        }
+
+        @Override
+        public String replicaPrefix(String election) {
+            return election + "-divided-";
+        }
+
+        /** Replicas that start together would otherwise each load everything, only to hand most of it on. */
+        @Override
+        public int turnsBeforeClaiming() {
+            return 2;
+        }
+    }
 
     default int shards() {
         return 1;
@@ -32,17 +67,39 @@ public sealed interface Partitioning {
         return !(this instanceof Solo);
     }
 
+    /** The namespaces that the holder of some shards caches, with a bit for each {@link #shardOfNamespace}. */
+    default long cachedWith(Collection<Integer> held) {
+        return -1;
+    }
+
+    /** What has no namespace is always cached. */
+    static boolean includes(long cached, String namespace) {
+        return cached == -1 || namespace.isEmpty() || (cached & (1L << shardOfNamespace(namespace))) != 0;
+    }
+
     default boolean dividesCaches() {
         return this instanceof ByNamespace;
+    }
+
+    /** The name under which sharded replicas hold the election's Lease together. */
+    default String modeHolder(String election) {
+        return election + "-sharded";
+    }
+
+    /** How the name of a sharded replica's Lease begins. It tells the mode, as a shard means other keys in each. */
+    default String replicaPrefix(String election) {
+        return election + "-member-";
+    }
+
+    default int turnsBeforeClaiming() {
+        return 0;
     }
 
     default int shardOf(String namespace, String name) {
         if (shards() == 1) {
             return 0;
         }
-        if (dividesCaches() && !namespace.isEmpty()) {
-            return shardOfNamespace(namespace) % shards();
-        }
+
         var crc = new CRC32C();
         crc.update((namespace + "/" + name).getBytes(UTF_8));
         return (int) (((crc.getValue() * 0x9E3779B97F4A7C15L) >>> 33) % shards());
@@ -63,7 +120,7 @@ public sealed interface Partitioning {
 
     /** What follows a controller's name in that of a shard's ledger. */
     default String ledger(int shard) {
-        return shards() == 1 ? "" : "/" + (dividesCaches() ? SHARDS + shard : shard);
+        return shards() == 1 ? "" : "/" + shard;
     }
 
     /** The same for all the ledgers that the other modes keep. */

@@ -3,6 +3,6 @@
  * a {@code CheckpointFile}, through a {@code BatchWriter} that commits on a pooled thread. Not offered to users.
  */
 @NullMarked
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import org.jspecify.annotations.NullMarked;

@@ -1,4 +1,4 @@
-package dev.watchkeeper.checkpoint.internal;
+package dev.watchkeeper.store.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
@@ -7,6 +7,7 @@ import dev.watchkeeper.cache.internal.Content;
 import dev.watchkeeper.cache.internal.Dictionary;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Stored;
+import dev.watchkeeper.informer.internal.storage.Provenance;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInput;
