@@ -2,19 +2,20 @@ package dev.watchkeeper;
 
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.controller.internal.spec.ControllerSpecBuilder;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.Informer;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Watch;
-import dev.watchkeeper.internal.ManagerOptions;
+import dev.watchkeeper.internal.ControllerSpecBuilder;
+import dev.watchkeeper.internal.ManagerParts;
 import dev.watchkeeper.internal.ManagerSettings;
-import dev.watchkeeper.internal.Planner;
-import dev.watchkeeper.internal.RunningManager;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.manager.internal.Internals;
+import dev.watchkeeper.manager.internal.ManagerOptions;
+import dev.watchkeeper.manager.internal.RunningManager;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
@@ -51,11 +52,12 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  */
-public final class Manager implements AutoCloseable {
-    private final RunningManager running;
+public final class Manager extends Internals.Holder<ManagerParts> implements AutoCloseable {
+    private final ManagerParts parts = Internals.of(this);
+    private final RunningManager running = parts.kernel;
 
     private Manager(ManagerOptions options) {
-        running = new RunningManager(options);
+        super(new ManagerParts(options));
     }
 
     /** Options for a manager, all of which have defaults. */
@@ -64,13 +66,15 @@ public final class Manager implements AutoCloseable {
     }
 
     /** A manager's options. Not thread-safe. */
-    public static final class Builder {
-        private final ManagerOptions options = new ManagerOptions();
+    public static final class Builder extends Internals.Holder<ManagerOptions> {
+        private final ManagerOptions options = Internals.of(this);
         private final List<Function<String, @Nullable String>> settings = new ArrayList<>();
 
         private boolean divided;
 
-        private Builder() {}
+        private Builder() {
+            super(new ManagerOptions());
+        }
 
         /** {@link Cluster#fromEnvironment()} by default. */
         public Builder cluster(Cluster chosen) {
@@ -239,7 +243,7 @@ public final class Manager implements AutoCloseable {
 
     /** Begins a controller of the objects that a watch selects. */
     public <T extends HasMetadata> ControllerBuilder<T> controller(Watch<T> watch) {
-        return running.controller(watch);
+        return parts.controller(watch);
     }
 
     /** The informer for every object of a model class in the manager's namespaces. */
@@ -254,7 +258,7 @@ public final class Manager implements AutoCloseable {
 
     /** Live reads and writes outside a reconcile. It works before the start, and is not fenced by leadership. */
     public Client client() {
-        return running.client();
+        return parts.clients;
     }
 
     /**
@@ -263,12 +267,12 @@ public final class Manager implements AutoCloseable {
      * is made on first use, and closed with the manager.
      */
     public KubernetesClient unfencedClient() {
-        return running.unfencedClient();
+        return parts.clients.unfenced();
     }
 
     /** The other clusters that it works in; none at first. */
     public Members members() {
-        return running.members();
+        return parts.members;
     }
 
     /** The cluster that it runs over. */
@@ -283,12 +287,12 @@ public final class Manager implements AutoCloseable {
 
     /** Where the status server listens, if it does. */
     public Optional<InetSocketAddress> address() {
-        return running.address();
+        return parts.servers.address();
     }
 
     /** Where {@link Builder#secureMetrics} listens, if it does. */
     public Optional<InetSocketAddress> metricsAddress() {
-        return running.metricsAddress();
+        return parts.servers.metricsAddress();
     }
 
     /** Whether this process leads now. Without an election it does once started; with sharding, one replica does. */
@@ -302,7 +306,7 @@ public final class Manager implements AutoCloseable {
      * Tasks close in reverse order, each on a pooled thread; once the Lease has lapsed, none waits for another.
      */
     public void whileLeading(Callable<? extends AutoCloseable> start) {
-        running.whileLeading(start);
+        parts.leaderTasks.add(start);
     }
 
     /**
@@ -311,12 +315,12 @@ public final class Manager implements AutoCloseable {
      * it throws, so does that call.
      */
     public void whileRunning(Callable<? extends AutoCloseable> start) {
-        running.whileRunning(start);
+        parts.whileRunning(start);
     }
 
     /** Adds to {@link #rbacRules()} what is done outside controllers. The supplier is asked when the rules are. */
     public void needs(Supplier<List<PolicyRule>> rules) {
-        running.needs(rules);
+        parts.needs(rules);
     }
 
     /** Adds a condition of readiness; it returns what is wrong, is called on any thread, and must be quick. */
@@ -352,7 +356,7 @@ public final class Manager implements AutoCloseable {
      * the store. It makes no request, so each kind is taken to have the plural that its {@link Kind} has.
      */
     public List<PolicyRule> rbacRules() {
-        return running.rbacRules();
+        return parts.rbacRules();
     }
 
     /**
@@ -364,12 +368,12 @@ public final class Manager implements AutoCloseable {
      * print the plan instead, and end the process: with 0 if it is empty, 3 if something would change, and otherwise 1.
      */
     public Plan plan() {
-        return new Plan(Planner.plan(running));
+        return new Plan(parts.plan());
     }
 
     /** Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing. */
     public Manager start() {
-        Planner.printAndExitIfAsked(running);
+        parts.printPlanAndExitIfAsked();
         running.start();
         return this;
     }
@@ -381,7 +385,7 @@ public final class Manager implements AutoCloseable {
      * @throws StateException if stored state was refused
      */
     public void run() {
-        Planner.printAndExitIfAsked(running);
+        parts.printPlanAndExitIfAsked();
         running.run();
     }
 

@@ -1,6 +1,6 @@
 package dev.watchkeeper;
 
-import dev.watchkeeper.internal.PlanReport;
+import dev.watchkeeper.parts.internal.plan.PlanReport;
 
 /** What a manager's controllers would do to the cluster now. Immutable. Secrets' values are not in it. */
 public final class Plan {

@@ -7,6 +7,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition;
+import com.tngtech.archunit.library.dependencies.SlicesRuleDefinition;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,10 +31,17 @@ class LayersTest {
             "informer",
             "client",
             "controller",
-            "diagnostics");
+            "diagnostics",
+            "manager",
+            "parts");
 
     /** Public types that an earlier layer implements or throws, and that were released in a later one's package. */
-    private static final Set<String> RELEASED_ELSEWHERE = Set.of("Client", "Propagation", "TerminalException");
+    private static final Set<String> RELEASED_ELSEWHERE =
+            Set.of("Client", "Members", "Propagation", "TerminalException");
+
+    /** Public types that belong to a part, and that were released in a package of the kernel. */
+    private static final Map<String, String> FRONTS =
+            Map.of("Apply", "children", "Rollout", "rollout", "Sweep", "sweep");
 
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
@@ -77,7 +85,34 @@ class LayersTest {
                         .as(from.getName())
                         .allMatch(to -> layer(to) <= layer(from)
                                 || isFactoryOf(from, to)
+                                || isFrontOf(from, to)
                                 || RELEASED_ELSEWHERE.contains(to.getSimpleName())));
+    }
+
+    private static boolean isPart(Class<?> type) {
+        return type.getPackageName().startsWith("dev.watchkeeper.parts.");
+    }
+
+    private static boolean isFrontOf(Class<?> from, Class<?> to) {
+        return to.getPackageName().equals("dev.watchkeeper.parts.internal." + FRONTS.get(from.getSimpleName()));
+    }
+
+    @Test
+    void theKernelImportsNoPart() {
+        Map<Class<?>, Set<Class<?>>> graph = dependencies();
+        assertThat(graph.keySet()).anyMatch(LayersTest::isPart);
+        graph.forEach((from, needed) -> assertThat(needed)
+                .as(from.getName())
+                .noneMatch(to -> layer(from) < LAYERS.indexOf("parts") && isPart(to) && !isFrontOf(from, to)));
+    }
+
+    @Test
+    void noTwoPartsNeedEachOther() {
+        SlicesRuleDefinition.slices()
+                .matching("dev.watchkeeper.parts.internal.(*)")
+                .should()
+                .beFreeOfCycles()
+                .check(CLASSES);
     }
 
     @Test
@@ -90,9 +125,13 @@ class LayersTest {
                 "delivery",
                 "storage",
                 "reflector",
-                "source",
+                "state",
+                "ownership",
                 "deletion",
-                "member",
+                "write",
+                "periodic",
+                "source",
+                "site",
                 "reconcile",
                 "internal");
         Function<Class<?>, Integer> job =
@@ -103,6 +142,7 @@ class LayersTest {
                         .allMatch(to -> !isInternal(from)
                                 || !isInternal(to)
                                 || layer(to) != layer(from)
+                                || isPart(from)
                                 || job.apply(to) <= job.apply(from)));
     }
 

@@ -1,6 +1,6 @@
 package dev.watchkeeper.controller;
 
-import dev.watchkeeper.controller.internal.spec.ApplyOption;
+import dev.watchkeeper.parts.internal.children.ApplyOption;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 

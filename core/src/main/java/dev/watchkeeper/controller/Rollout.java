@@ -1,6 +1,6 @@
 package dev.watchkeeper.controller;
 
-import dev.watchkeeper.controller.internal.RolloutRules;
+import dev.watchkeeper.parts.internal.rollout.RolloutRules;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 

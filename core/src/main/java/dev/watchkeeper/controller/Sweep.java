@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.internal.spec.SweepSpec;
+import dev.watchkeeper.parts.internal.sweep.SweepSpec;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.concurrent.Callable;

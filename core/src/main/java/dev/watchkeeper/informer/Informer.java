@@ -2,7 +2,7 @@ package dev.watchkeeper.informer;
 
 import dev.watchkeeper.cache.Cache;
 import dev.watchkeeper.cache.Index;
-import dev.watchkeeper.internal.ManagedInformer;
+import dev.watchkeeper.manager.internal.ManagedInformer;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;

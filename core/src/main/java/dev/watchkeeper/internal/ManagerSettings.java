@@ -1,9 +1,9 @@
 package dev.watchkeeper.internal;
 
-import dev.watchkeeper.controller.internal.spec.ControllerSpecBuilder;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;

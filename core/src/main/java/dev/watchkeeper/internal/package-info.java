@@ -1,4 +1,7 @@
-/** Where the layers are put together, for a manager or for an informer that stands alone. Not offered to users. */
+/**
+ * Where the parts are put on the kernel: what users declare, which parts that takes, and their order. Not offered to
+ * users.
+ */
 @NullMarked
 package dev.watchkeeper.internal;
 

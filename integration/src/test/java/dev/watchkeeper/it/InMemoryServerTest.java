@@ -3,7 +3,7 @@ package dev.watchkeeper.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import dev.watchkeeper.memory.internal.MemoryServer;
 import dev.watchkeeper.runtime.internal.Clock;

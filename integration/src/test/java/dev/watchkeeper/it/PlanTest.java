@@ -8,7 +8,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.Plan;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.client.internal.FieldChange;
+import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;

@@ -1,15 +1,14 @@
 package dev.watchkeeper.packaging;
 
 import dev.watchkeeper.Manager;
-import dev.watchkeeper.controller.internal.spec.SiteSpec;
-import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.internal.Manifests;
-import dev.watchkeeper.internal.Roles;
-import dev.watchkeeper.internal.RunningManager;
+import dev.watchkeeper.manager.internal.Embedding;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.packaging.internal.Chart;
 import dev.watchkeeper.packaging.internal.CrdComparison;
 import dev.watchkeeper.packaging.internal.ShippedCrds;
 import dev.watchkeeper.packaging.internal.Yaml;
+import dev.watchkeeper.parts.internal.rights.Manifests;
+import dev.watchkeeper.parts.internal.rights.Roles;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -20,7 +19,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
@@ -108,39 +106,22 @@ public final class DeployFiles {
         Stream.of("Mutating", "Validating")
                 .forEach(sort -> manifests.admission(
                         Kind.of("admissionregistration.k8s.io/v1", sort + "WebhookConfiguration"), name + "-webhooks"));
-        List<Runnable> parts = new ArrayList<>();
+
         Config config = Config.empty();
         config.setNamespace(namespace);
-        new RunningManager.Host() {
+        var embedding = new Embedding() {
             @Override
-            public boolean deploys(Consumer<Manifests> edit) {
-                return parts.add(() -> edit.accept(manifests));
+            public boolean writesManifests() {
+                return true;
             }
-
-            @Override
-            public void built(RunningManager manager) {
-                parts.add(() -> {
-                    manager.addRulesTo(manifests.roles());
-                    // With this, it mends the managedFields that a rollback leaves behind.
-                    manager.specs().stream()
-                            .filter(spec -> manifests
-                                    .crd(spec.kind().plural() + "."
-                                            + spec.kind().group())
-                                    .isPresent())
-                            .forEach(spec -> manager.allow(
-                                    manifests.roles(),
-                                    new SiteSpec.Need(
-                                            spec.kind(), "", "", List.of("patch"), (WatchSpec<?>) spec.watch)));
-                });
-            }
-        }.addTo(config);
-        Manager manager = operator.apply(Manager.builder().cluster(Cluster.of(config)));
-        try (manager) {
-            if (parts.isEmpty()) {
+        };
+        try (Manager manager =
+                operator.apply(Internals.embed(Manager.builder(), embedding).cluster(Cluster.of(config)))) {
+            if (!manager.cluster().config().equals(config)) {
                 throw new IllegalArgumentException(
                         "the operator must keep the cluster of the builder that it is given");
             }
-            parts.forEach(Runnable::run);
+            Internals.of(manager).addTo(manifests);
         }
         return manifests;
     }

@@ -3,17 +3,20 @@ package dev.watchkeeper.testkit;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.internal.ControllerDriver;
 import dev.watchkeeper.controller.internal.RunningController;
-import dev.watchkeeper.controller.internal.deletion.OwnerLease;
 import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.internal.ControllerRegistry;
-import dev.watchkeeper.internal.RunningManager;
+import dev.watchkeeper.manager.internal.ControllerRegistry;
+import dev.watchkeeper.manager.internal.Embedding;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import dev.watchkeeper.memory.internal.MemoryObjects;
 import dev.watchkeeper.memory.internal.MemoryServer;
+import dev.watchkeeper.parts.internal.evidence.OwnerLease;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
@@ -31,7 +34,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -73,8 +75,7 @@ public final class InMemoryCluster implements AutoCloseable {
     }
 
     private final List<Write> writes = new CopyOnWriteArrayList<>();
-    private final CompletableFuture<ControllerRegistry> controllers = new CompletableFuture<>();
-    private final CompletableFuture<ControllerServices> services = new CompletableFuture<>();
+
     private final MemoryKinds kinds = new MemoryKinds(this::declaredKinds);
     private final MemoryServer server =
             new MemoryServer(kinds, Clock.SYSTEM, new SplittableRandom(), new MemoryServer.Listener() {
@@ -88,26 +89,24 @@ public final class InMemoryCluster implements AutoCloseable {
                 }
             });
     private final Manager manager;
+    private final ControllerRegistry controllers;
+    private final ControllerServices services;
     private boolean started;
 
     private InMemoryCluster(UnaryOperator<Cluster> options) {
         Config config = Config.empty();
         config.setMasterUrl("https://in-memory.invalid/");
         config.setNamespace(NAMESPACE);
-        new RunningManager.Host() {
+        Manager.Builder builder = Internals.embed(Manager.builder(), new Embedding() {
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return server;
             }
-
-            @Override
-            public void built(RunningManager built) {
-                built.controllers().neverStart();
-                controllers.complete(built.controllers());
-                services.complete(built.services());
-            }
-        }.addTo(config);
-        manager = Manager.builder().cluster(options.apply(Cluster.of(config))).build();
+        });
+        Internals.of(builder).startsControllers = false;
+        manager = builder.cluster(options.apply(Cluster.of(config))).build();
+        controllers = Internals.of(manager).kernel.controllers();
+        services = Internals.of(manager).kernel.services();
     }
 
     /** An empty cluster, to whose manager {@code operator} adds the controllers. */
@@ -133,8 +132,8 @@ public final class InMemoryCluster implements AutoCloseable {
 
     private Stream<Kind<?>> declaredKinds() {
         return Stream.concat(
-                services.join().informers().watches().stream().map(WatchSpec::kind),
-                controllers.join().all().stream()
+                services.informers().watches().stream().map(WatchSpec::kind),
+                controllers.all().stream()
                         .flatMap(each -> each.spec().home.needs.stream())
                         .map(SiteSpec.Need::kind));
     }
@@ -184,7 +183,7 @@ public final class InMemoryCluster implements AutoCloseable {
      * @throws Exception what that threw, after the status has been written
      */
     public Result reconcile(HasMetadata object) throws Exception {
-        List<RunningController<?>> found = controllers.join().all().stream()
+        List<RunningController<?>> found = controllers.all().stream()
                 .filter(each -> each.spec().kind().name().equals(object.getKind())
                         && each.spec().kind().apiVersion().equals(object.getApiVersion()))
                 .toList();
@@ -197,18 +196,28 @@ public final class InMemoryCluster implements AutoCloseable {
             manager.start();
         }
         writes.clear();
-        Clock clock = services.join().clock();
+        Clock clock = services.clock();
         Deadline deadline = Deadline.after(clock, PATIENCE);
-        Outcome outcome = found.get(0).runOnce(address(object).key());
+        var driver = new ControllerDriver(found.get(0));
+        Outcome outcome = runOnce(driver, address(object).key());
         while (outcome instanceof Outcome.Refused refused) {
             if (deadline.hasPassed()) {
                 throw new IllegalStateException("the controller " + found.get(0).name() + " cannot run: "
                         + refused.refusal().message());
             }
             clock.sleep(Duration.ofMillis(1));
-            outcome = found.get(0).runOnce(address(object).key());
+            outcome = runOnce(driver, address(object).key());
         }
         return resultOf(outcome);
+    }
+
+    private static Outcome runOnce(ControllerDriver driver, Key key) throws InterruptedException {
+        Refusal refusal = driver.toBegin(key).refusal();
+        if (refusal != null) {
+            return new Outcome.Refused(refusal);
+        }
+        driver.catchUp(key.namespace());
+        return driver.run(key, Triggers.EXTERNAL);
     }
 
     private static Result resultOf(Outcome outcome) throws Exception {
@@ -265,7 +274,7 @@ public final class InMemoryCluster implements AutoCloseable {
     }
 
     private JsonCodec classes() {
-        return services.join().clients().classes();
+        return services.clients().classes();
     }
 
     private <T> T decode(JsonNode tree, Class<T> type) {

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
-import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.internal.Manifests;
+import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;

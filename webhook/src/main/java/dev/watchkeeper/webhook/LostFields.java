@@ -2,7 +2,7 @@ package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
-import dev.watchkeeper.client.internal.Deletions;
-import dev.watchkeeper.client.internal.Evidence;
+import dev.watchkeeper.client.internal.deletion.Deletions;
+import dev.watchkeeper.client.internal.deletion.Evidence;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.internal.Manifests;
+import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;

@@ -7,9 +7,9 @@ import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.diagnostics.internal.Reply;
-import dev.watchkeeper.internal.Embedding;
-import dev.watchkeeper.internal.Manifests;
+import dev.watchkeeper.manager.internal.Internals;
+import dev.watchkeeper.parts.internal.page.Reply;
+import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.RequestExecutor;
@@ -143,7 +143,7 @@ public final class Webhooks implements AutoCloseable {
             classes = JsonCodec.of(manager.cluster().serialization());
             failures = new ConversionFailures(manager.metrics());
             manager.diagnose(failures::findings);
-            if (!Embedding.of(manager.cluster()).deploys(this::addTo)) {
+            if (!Internals.of(manager).deploys(this::addTo)) {
                 manager.needs(
                         () -> deployables().map(Deployables::rulesToRegister).orElse(List.of()));
             }

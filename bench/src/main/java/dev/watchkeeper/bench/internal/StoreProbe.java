@@ -1,5 +1,6 @@
 package dev.watchkeeper.bench.internal;
 
+import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
@@ -7,7 +8,7 @@ import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
-import dev.watchkeeper.internal.ClusterRuntime;
+import dev.watchkeeper.manager.internal.ClusterRuntime;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.shard.internal.Claims;
@@ -54,7 +55,7 @@ public final class StoreProbe {
                             RequestObserver.NONE,
                             refusal -> {},
                             new Claims(new Partitioning.Solo(), scheduler.clock()),
-                            false));
+                            Destination.CLUSTER));
             InformerRegistry informers = runtime.informers();
             InformerHandle<Pod> informer = new InformerHandle<>(informers, Watch.of(Pod.class));
             informers.start();

@@ -3,7 +3,7 @@ package dev.watchkeeper.cli.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.FieldManagers;
+import dev.watchkeeper.client.internal.state.FieldManagers;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;

@@ -2,6 +2,36 @@ package dev.watchkeeper.client.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.ownership.OwnerCheck;
+import dev.watchkeeper.client.internal.ownership.OwnerMark;
+import dev.watchkeeper.client.internal.ownership.Ownership;
+import dev.watchkeeper.client.internal.state.CacheView;
+import dev.watchkeeper.client.internal.state.Observed;
+import dev.watchkeeper.client.internal.state.Target;
+import dev.watchkeeper.client.internal.state.Written;
+import dev.watchkeeper.client.internal.write.CachingWriter;
+import dev.watchkeeper.client.internal.write.ConditionsWriter;
+import dev.watchkeeper.client.internal.write.Destination;
+import dev.watchkeeper.client.internal.write.EchoWriter;
+import dev.watchkeeper.client.internal.write.EmptyFieldWriter;
+import dev.watchkeeper.client.internal.write.FencingWriter;
+import dev.watchkeeper.client.internal.write.HandOverWriter;
+import dev.watchkeeper.client.internal.write.HttpWriter;
+import dev.watchkeeper.client.internal.write.IdentityWriter;
+import dev.watchkeeper.client.internal.write.LiveReader;
+import dev.watchkeeper.client.internal.write.MarkCheckWriter;
+import dev.watchkeeper.client.internal.write.ObjectRequests;
+import dev.watchkeeper.client.internal.write.OwningWriter;
+import dev.watchkeeper.client.internal.write.PreconditionWriter;
+import dev.watchkeeper.client.internal.write.RecordingWriter;
+import dev.watchkeeper.client.internal.write.RequestLog;
+import dev.watchkeeper.client.internal.write.RetiredVersionWriter;
+import dev.watchkeeper.client.internal.write.SkippingWriter;
+import dev.watchkeeper.client.internal.write.TakeOverWriter;
+import dev.watchkeeper.client.internal.write.Write;
+import dev.watchkeeper.client.internal.write.WriteMemory;
+import dev.watchkeeper.client.internal.write.WriteScope;
+import dev.watchkeeper.client.internal.write.Writer;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Kind;
@@ -13,6 +43,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +59,7 @@ public final class Clients {
     private final Scheduler scheduler;
     private final String defaultNamespace;
     private final LiveReader.Refusals refusals;
-    private final @Nullable DryRun plan;
+    private final Destination destination;
 
     public Clients(
             RestClient server,
@@ -36,8 +67,8 @@ public final class Clients {
             JsonCodec classes,
             Scheduler scheduler,
             String defaultNamespace,
-            @Nullable DryRun plan) {
-        this.plan = plan;
+            Destination destination) {
+        this.destination = destination;
         this.server = server;
         this.informers = informers;
         this.classes = classes;
@@ -63,7 +94,7 @@ public final class Clients {
                 .map(Observed::cached)
                 .orElse(null);
         var reader = new LiveReader(requests, informers, refusals);
-        Writer http = last(requests, PLAIN_FIELD_MANAGER, dryRun, "The manager's client");
+        Writer http = last(requests, PLAIN_FIELD_MANAGER, dryRun, () -> "The manager's client");
         Writer writer = new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, http));
         writer = new ConditionsWriter(PLAIN_FIELD_MANAGER, writer);
         writer = dryRun ? writer : new TakeOverWriter(Set.of(), PLAIN_FIELD_MANAGER, target -> false, writer);
@@ -78,17 +109,16 @@ public final class Clients {
     }
 
     private ObjectRequests requests(RequestLog log) {
-        return new ObjectRequests(server, scheduler.clock(), log, plan);
+        return new ObjectRequests(server, scheduler.clock(), log, destination);
     }
 
-    private Writer last(ObjectRequests requests, String fieldManager, boolean dryRun, String name) {
-        Writer http = new HttpWriter(requests, fieldManager, dryRun || plan != null);
-        return plan == null || dryRun ? http : plan.writer(http, requests::get, name);
+    private Writer last(ObjectRequests requests, String fieldManager, boolean dryRun, Supplier<String> name) {
+        Writer http = new HttpWriter(requests, fieldManager, dryRun || isDryRun());
+        return dryRun ? http : destination.writer(http, requests::get, name);
     }
 
-    /** Null unless every write is part of a plan. */
-    public @Nullable DryRun plan() {
-        return plan;
+    public boolean isDryRun() {
+        return destination.isDryRun();
     }
 
     /** Asks the server which objects have a name; in any namespace if that is empty. */
@@ -121,9 +151,8 @@ public final class Clients {
             requests = requests(scope.log());
             reader = new LiveReader(requests, informers, refusals);
             Snapshot<?> owner = scope.we().owner();
-            ownerCheck = scope.atHome() != null
-                    ? scope.atHome()
-                    : new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock());
+            ownerCheck = scope.ownerCheck()
+                    .apply(new OwnerCheck(owner, () -> read(owner.kind(), owner.key()), scheduler.clock()));
             owning = client(true, false);
         }
 
@@ -152,7 +181,7 @@ public final class Clients {
             String manager = scope.we().controller();
             Snapshot<?> object = scope.we().owner();
             // From the last writer to the first. A dry run leaves out those that remember or change something.
-            Writer writer = last(requests, manager, dryRun, plan == null ? "" : manager + " " + object.key());
+            Writer writer = last(requests, manager, dryRun, () -> manager + " " + object.key());
             if (!dryRun) {
                 writer = new FencingWriter(scope.permit(), scope.memory(), writer);
                 writer = new RecordingWriter(informers, requests, scope, writer);

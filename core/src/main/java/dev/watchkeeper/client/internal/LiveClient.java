@@ -9,6 +9,14 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
+import dev.watchkeeper.client.internal.state.Bodies;
+import dev.watchkeeper.client.internal.state.Observed;
+import dev.watchkeeper.client.internal.state.Target;
+import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.client.internal.state.Written;
+import dev.watchkeeper.client.internal.write.ObjectRequests;
+import dev.watchkeeper.client.internal.write.Write;
+import dev.watchkeeper.client.internal.write.Writer;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.TerminalException;
@@ -125,17 +133,6 @@ public final class LiveClient implements Client {
 
     public Write applying(HasMetadata desired, UnaryOperator<Write> options) {
         return options.apply(applying(target(desired), desired));
-    }
-
-    /**
-     * A dry run of an apply that creates. It goes by another name, as the server shows no result for one that is taken.
-     */
-    public Rehearsal rehearse(Write apply, Observed old, String manager) {
-        String name = old.metadata().key().name();
-        String suffix = Integer.toString(Math.floorMod(old.metadata().uid().hashCode(), 90_000) + 10_000);
-        Write write = apply.only(null, null)
-                .renamed(name.substring(0, Math.max(1, name.length() - suffix.length())) + suffix);
-        return new Rehearsal(old, Json.tree(dryRun().writer.write(write).json().get()), manager);
     }
 
     /** Makes the reconciled object the owner of a child that has none, and changes nothing else in it. */
@@ -496,5 +493,10 @@ public final class LiveClient implements Client {
                 ? Codec.decodeWhatFits(classes, target.kind(), result.json().get())
                 : Codec.decode(
                         classes, target.kind(), target.key(), result.json().get());
+    }
+
+    /** What a write would make. */
+    public Written tryOut(Write write) {
+        return dryRun().writer.write(write);
     }
 }

@@ -1,6 +1,7 @@
 /**
- * The {@code EventRouter} turns changes into keys, {@code Workers} take keys, a {@code Reconciliation} handles one key
- * once, and the {@code RetryPolicy} says what follows. A {@code RunningController} holds these. Not offered to users.
+ * The {@code EventRouter} turns changes into keys, {@code Workers} take keys, a {@code Reconciliation} passes one key
+ * through the controller's {@code Part}s, and the {@code RetryPolicy} says what follows. A {@code RunningController}
+ * holds these. Not offered to users.
  */
 @NullMarked
 package dev.watchkeeper.controller.internal;

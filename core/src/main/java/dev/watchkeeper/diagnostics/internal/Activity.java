@@ -1,7 +1,6 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
@@ -15,7 +14,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** One controller's recent past, bounded: a sample each second, the last reconciles, and keys that never rest. */
-final class Activity {
+public final class Activity {
     static final int SECONDS_KEPT = 300;
 
     private static final int HOT_RATE = 5;
@@ -26,9 +25,9 @@ final class Activity {
     /** A key that has written or rescheduled itself at least {@link #HOT_RATE} times in each of the last seconds. */
     record Streak(int seconds, int reconciles, Trigger trigger) {}
 
-    final ControllerView<?> controller;
-    final Consumer<Key> retry;
-    final Consumer<Sweep.Entry> approveRemoval;
+    public final ControllerView<?> controller;
+    public final Consumer<Key> retry;
+
     private final Deque<Sample> samples = new ArrayDeque<>();
     private final Histories histories = new Histories();
     private final Map<Key, Streak> thisSecond = new HashMap<>();
@@ -39,8 +38,8 @@ final class Activity {
 
     private long longestNanos;
 
-    Activity(ControllerView<?> controller, Consumer<Key> retry, Consumer<Sweep.Entry> approveRemoval) {
-        this.approveRemoval = approveRemoval;
+    Activity(ControllerView<?> controller, Consumer<Key> retry) {
+
         this.retry = retry;
         this.controller = controller;
     }
@@ -88,7 +87,7 @@ final class Activity {
         thisSecond.clear();
     }
 
-    synchronized List<Sample> last(int seconds) {
+    public synchronized List<Sample> last(int seconds) {
         return samples.stream().skip(Math.max(0, samples.size() - seconds)).toList();
     }
 
@@ -96,7 +95,7 @@ final class Activity {
         return streaks;
     }
 
-    synchronized List<ReconcileRecord> reports(Predicate<Key> keys) {
+    public synchronized List<ReconcileRecord> reports(Predicate<Key> keys) {
         return histories.of(keys);
     }
 

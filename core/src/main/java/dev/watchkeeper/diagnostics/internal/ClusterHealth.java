@@ -12,9 +12,9 @@ import java.util.Deque;
 import java.util.List;
 
 /** What is known of one cluster: its informers, and the requests of the last seconds. */
-final class ClusterHealth implements AutoCloseable {
-    final ControllerServices services;
-    final Cluster cluster;
+public final class ClusterHealth implements AutoCloseable {
+    public final ControllerServices services;
+    public final Cluster cluster;
     private final RequestMeters requests;
     private final InformerMeters informerMeters;
     private final Meters meters;
@@ -44,11 +44,11 @@ final class ClusterHealth implements AutoCloseable {
         }
     }
 
-    boolean isMember() {
+    public boolean isMember() {
         return !services.member().isEmpty();
     }
 
-    List<InformerStatus> informers() {
+    public List<InformerStatus> informers() {
         List<InformerStatus> statuses = services.informers().statuses(services.qualified(""));
         informerMeters.update(statuses);
         ready = statuses.stream().allMatch(InformerStatus::ready);

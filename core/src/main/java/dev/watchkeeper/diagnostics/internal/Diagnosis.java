@@ -1,6 +1,6 @@
 package dev.watchkeeper.diagnostics.internal;
 
-import dev.watchkeeper.client.internal.Fights;
+import dev.watchkeeper.client.internal.write.Fights;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 public final class Diagnostics implements AutoCloseable {
     private static final Duration SAMPLE_PERIOD = Duration.ofSeconds(1);
 
-    final Clock clock;
+    public final Clock clock;
     private final MeterRegistry registry;
     private final Duration patience;
     private final Meters meters;
@@ -80,7 +80,7 @@ public final class Diagnostics implements AutoCloseable {
 
     public void added(RunningController<?> controller) {
         ControllerView<?> view = controller.view();
-        var activity = new Activity(view, controller::retry, controller::approveRemoval);
+        var activity = new Activity(view, controller::retry);
         var series = new ControllerMeters(registry, view.name());
         series.watch(view);
         controller.onRecord(series::record);
@@ -94,11 +94,11 @@ public final class Diagnostics implements AutoCloseable {
         requireNonNull(controllerMeters.remove(controller.view().name())).close();
     }
 
-    Collection<Activity> activities() {
+    public Collection<Activity> activities() {
         return activities.values();
     }
 
-    Collection<ClusterHealth> clusters() {
+    public Collection<ClusterHealth> clusters() {
         return clusters.values();
     }
 
@@ -128,7 +128,7 @@ public final class Diagnostics implements AutoCloseable {
     }
 
     /** Adds the series of informers and findings that are new. */
-    void beforeScrape() {
+    public void beforeScrape() {
         informers();
         findingMeters.count();
         findingMeters.registerNewCodes();
@@ -152,7 +152,7 @@ public final class Diagnostics implements AutoCloseable {
         }));
     }
 
-    Optional<String> death() {
+    public Optional<String> death() {
         return Optional.ofNullable(dead);
     }
 
@@ -177,7 +177,7 @@ public final class Diagnostics implements AutoCloseable {
     }
 
     /** Empty until the manager has started. */
-    Optional<Duration> sinceSample() {
+    public Optional<Duration> sinceSample() {
         return Optional.ofNullable(sampledAt).map(clock::since);
     }
 
@@ -199,7 +199,7 @@ public final class Diagnostics implements AutoCloseable {
     }
 
     /** What is worth knowing, and yet no reason to take the process out of service. A member's trouble is none. */
-    List<String> notes() {
+    public List<String> notes() {
         List<String> notes = new ArrayList<>();
         for (ClusterHealth cluster : clusters.values()) {
             for (InformerStatus status : cluster.informers()) {

@@ -1,7 +1,7 @@
 package dev.watchkeeper.diagnostics.internal;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.WriteRecord;
+import dev.watchkeeper.client.internal.write.WriteRecord;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -15,8 +15,8 @@ import java.util.function.Predicate;
  * The last reconciles of each of a controller's objects. An object has room for its own alone, so a hot loop pushes out
  * nobody else's. Past a budget for all, the objects that have been quiet longest are forgotten. Not thread-safe.
  */
-final class Histories {
-    static final int PER_OBJECT = 20;
+public final class Histories {
+    public static final int PER_OBJECT = 20;
 
     /** In records, writes, fields and warnings, each of which takes about 150 bytes. */
     static final int BUDGET = 20_000;

@@ -1,4 +1,4 @@
-/** Metrics, health, findings and the status server, over what the other layers report. Not offered to users. */
+/** Metrics, health and findings, over what the other layers report. Not offered to users. */
 @NullMarked
 package dev.watchkeeper.diagnostics.internal;
 

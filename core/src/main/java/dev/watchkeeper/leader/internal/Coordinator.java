@@ -38,7 +38,12 @@ public final class Coordinator {
     private volatile @Nullable String failure;
     private volatile boolean lost;
 
-    public Coordinator(LeaseStore leases, ElectionSpec election, Claims claims, Scheduler scheduler) {
+    public Coordinator(
+            LeaseStore leases,
+            ElectionSpec election,
+            Claims claims,
+            Scheduler scheduler,
+            LeaseProtocol.Factory protocols) {
         this.election = election;
         this.claims = claims;
 
@@ -50,9 +55,7 @@ public final class Coordinator {
                                 scheduler.random().nextLong(),
                                 scheduler.random().nextLong())
                 : election.identity();
-        protocol = claims.partitioning().shards() > 1
-                ? new Sharder(leases, election, identity, claims, scheduler)
-                : new Elector(leases, election, identity, claims, scheduler.clock());
+        protocol = protocols.of(leases, election, identity, claims, scheduler);
     }
 
     public void start() {

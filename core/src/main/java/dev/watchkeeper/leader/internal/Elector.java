@@ -2,6 +2,7 @@ package dev.watchkeeper.leader.internal;
 
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
@@ -14,7 +15,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Leader election on one Lease, as client-go does it. */
-final class Elector implements LeaseProtocol {
+public final class Elector implements LeaseProtocol {
     private static final Logger log = LoggerFactory.getLogger(Elector.class);
 
     /** So that a released Lease is soon taken. */
@@ -36,12 +37,12 @@ final class Elector implements LeaseProtocol {
 
     private boolean mayList = true;
 
-    Elector(LeaseStore leases, ElectionSpec election, String identity, Claims claims, Clock clock) {
+    public Elector(LeaseStore leases, ElectionSpec election, String identity, Claims claims, Scheduler scheduler) {
         this.leases = leases;
         this.election = election;
         this.identity = identity;
         this.claims = claims;
-        this.clock = clock;
+        clock = scheduler.clock();
         expiry = new LeaseExpiry(election.leaseDuration(), clock);
     }
 

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Judges whether other processes' Leases have run out, by our own monotonic clock alone. Not thread-safe. */
-final class LeaseExpiry {
+public final class LeaseExpiry {
     /** {@code gone}: the Lease has been deleted since it was last read. */
     private record Sighting(LeaseRecord lease, boolean gone, long at) {}
 
@@ -17,13 +17,13 @@ final class LeaseExpiry {
     private final Clock clock;
     private final Map<String, Sighting> sightings = new HashMap<>();
 
-    LeaseExpiry(Duration defaultDuration, Clock clock) {
+    public LeaseExpiry(Duration defaultDuration, Clock clock) {
         this.defaultDuration = defaultDuration;
         this.clock = clock;
     }
 
     /** Whether the record has stood unchanged for its own duration. One that was deleted counts as standing. */
-    boolean hasExpired(LeaseRecord lease) {
+    public boolean hasExpired(LeaseRecord lease) {
         long now = clock.nanos();
         Sighting last = sightings.get(lease.name());
         if (lease.exists()
@@ -42,7 +42,7 @@ final class LeaseExpiry {
         return now - last.at() > SECONDS.toNanos(seconds > 0 ? seconds : defaultDuration.toSeconds());
     }
 
-    void retain(Set<String> names) {
+    public void retain(Set<String> names) {
         sightings.keySet().retainAll(names);
     }
 }

@@ -47,4 +47,9 @@ public record Standing(
         }
         return text.toString();
     }
+
+    /** For the line that the log begins with. */
+    public String introduce() {
+        return identity + (shards > 1 ? " joins the shards of " : " stands for the Lease ") + election;
+    }
 }

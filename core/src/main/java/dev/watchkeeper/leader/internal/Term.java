@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * An unbroken run of renewals. Its deadline counts from before a renewal was sent, and other processes count from after
  * they saw it, so a holder stops before anyone else may start.
  */
-final class Term implements Permit {
+public final class Term implements Permit {
     private final Clock clock;
     private final long renewWithin;
 
@@ -21,21 +21,21 @@ final class Term implements Permit {
     @GuardedBy("this")
     private boolean over;
 
-    Term(Clock clock, Duration renewWithin, long sentAt) {
+    public Term(Clock clock, Duration renewWithin, long sentAt) {
         this.clock = clock;
         this.renewWithin = renewWithin.toNanos();
         validUntil = sentAt + this.renewWithin;
     }
 
     /** Says whether the renewal came in time. */
-    synchronized boolean renewed(long sentAt) {
+    public synchronized boolean renewed(long sentAt) {
         if (holds()) {
             validUntil = sentAt + renewWithin;
         }
         return !over;
     }
 
-    synchronized void end() {
+    public synchronized void end() {
         over = true;
     }
 

@@ -55,7 +55,12 @@ public final class WorkQueue<K, R> {
             long unfinishedNanos,
             long longestNanos,
             long adds,
-            long delayedAdds) {}
+            long delayedAdds) {
+        /** Whether nothing is due or running. */
+        public boolean isIdle() {
+            return urgent + background + running == 0;
+        }
+    }
 
     private final class Entry {
         final K key;

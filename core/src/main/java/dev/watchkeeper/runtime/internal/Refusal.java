@@ -6,6 +6,7 @@ import java.util.stream.Stream;
 
 /** Why something may not be done now. */
 public record Refusal(Reason reason, String message) {
+    public static final Refusal BEHIND = Reason.NOT_CURRENT.because("waiting for its caches");
     public static final Refusal LEASE_LOST = Reason.LAPSED.because("this process has lost its Lease");
 
     /** The first four say that the key is not ours to work on. With the others it is, and has to wait. */

@@ -41,6 +41,11 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 1,
                 "failing",
                 "Mend the poll or its outside system. Until then its changes trigger nothing."),
+        UPKEEP(
+                "failing-upkeep",
+                4,
+                "failing",
+                "See why the API server refuses or delays its requests. The runtime keeps trying."),
         NO_EVIDENCE(
                 "missing-permission",
                 0,

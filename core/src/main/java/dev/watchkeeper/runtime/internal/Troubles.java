@@ -23,7 +23,7 @@ public final class Troubles {
     private static final int CAUSES = 4;
 
     /** The frames from here on are the same for every failure. */
-    private static final String CALLER = "dev.watchkeeper.controller.internal.reconcile.Reconciliation";
+    private static final String CALLER = "dev.watchkeeper.controller.internal.reconcile.Turn";
 
     /** Its many frames would push out the user's. */
     private static final Pattern WRITE_PATH = Pattern.compile("dev\\.watchkeeper\\.(client|transport)\\.internal\\.");
@@ -105,7 +105,8 @@ public final class Troubles {
                 .limit(CAUSES)
                 .map(cause -> cause.getClass().getName()
                         + Arrays.stream(cause.getStackTrace())
-                                .takeWhile(frame -> !frame.getClassName().equals(CALLER))
+                                .takeWhile(frame -> !(frame.getClassName().equals(CALLER)
+                                        && frame.getMethodName().equals("call")))
                                 .filter(frame -> !WRITE_PATH
                                         .matcher(frame.getClassName())
                                         .lookingAt())

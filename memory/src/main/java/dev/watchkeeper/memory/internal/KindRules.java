@@ -2,7 +2,7 @@ package dev.watchkeeper.memory.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;

@@ -1,6 +1,6 @@
 package dev.watchkeeper.memory.internal;
 
-import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonPatches;
 import java.util.ArrayDeque;

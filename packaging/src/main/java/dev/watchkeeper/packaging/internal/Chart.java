@@ -1,6 +1,6 @@
 package dev.watchkeeper.packaging.internal;
 
-import dev.watchkeeper.client.internal.Trees;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;

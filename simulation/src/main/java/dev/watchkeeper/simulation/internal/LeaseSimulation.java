@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.leader.Election;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.ElectionSpec;
+import dev.watchkeeper.leader.internal.Elector;
 import dev.watchkeeper.leader.internal.LeaseStore;
+import dev.watchkeeper.parts.internal.sharding.Sharder;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.Partitioning;
@@ -153,7 +155,8 @@ public record LeaseSimulation(UnaryOperator<LeaseStore> leases) implements Simul
                         wrapper.apply(leases.connect(process, network)),
                         (ElectionSpec) ELECTION.withIdentity(name),
                         claims,
-                        process);
+                        process,
+                        claims.partitioning().shards() > 1 ? Sharder::new : Elector::new);
                 coordinator.start();
             }
 

@@ -3,7 +3,7 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
-import dev.watchkeeper.diagnostics.internal.StatusServer;
+import dev.watchkeeper.parts.internal.page.StatusServer;
 import dev.watchkeeper.transport.internal.auth.PemKeys;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
-import dev.watchkeeper.diagnostics.internal.Query;
-import dev.watchkeeper.diagnostics.internal.Reply;
-import dev.watchkeeper.diagnostics.internal.StatusServer;
+import dev.watchkeeper.parts.internal.page.Query;
+import dev.watchkeeper.parts.internal.page.Reply;
+import dev.watchkeeper.parts.internal.page.StatusServer;
 import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.Ref;
 import dev.watchkeeper.recorder.internal.journal.Summary;

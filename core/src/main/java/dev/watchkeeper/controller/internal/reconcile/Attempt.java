@@ -2,8 +2,8 @@ package dev.watchkeeper.controller.internal.reconcile;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.Echoes;
-import dev.watchkeeper.client.internal.RequestLog;
+import dev.watchkeeper.client.internal.write.Echoes;
+import dev.watchkeeper.client.internal.write.RequestLog;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
@@ -22,7 +22,7 @@ public final class Attempt implements Permit {
     public final Echoes.Run echoes;
     public final RequestLog requests = new RequestLog();
     /** Set while long work is being tried again: until that has an outcome, the object's failures still count. */
-    volatile boolean awaitsRetry;
+    public volatile boolean awaitsRetry;
 
     public final Thread thread = Thread.currentThread();
     public final String id;
@@ -78,11 +78,11 @@ public final class Attempt implements Permit {
     }
 
     /** For a poll. */
-    void onlyRead() {
+    public void onlyRead() {
         readOnly = true;
     }
 
-    boolean isReadOnly() {
+    public boolean isReadOnly() {
         return readOnly;
     }
 

@@ -2,83 +2,45 @@ package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.WriteMemory;
-import dev.watchkeeper.controller.TerminalException;
-import dev.watchkeeper.controller.Trigger;
-import dev.watchkeeper.controller.internal.source.References;
-import dev.watchkeeper.controller.internal.spec.ControllerSpec;
-import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.client.internal.write.WriteMemory;
+import dev.watchkeeper.runtime.internal.Attachments;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
-import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a controller remembers of each object between reconciles. Only the worker that holds a key changes its state.
  */
 public final class ObjectStates {
-    /** The status of a terminal failure, which the server has yet to take. */
-    record OwedStatus(StatusDraft draft, TerminalException cause) {}
-
-    /** One object's. */
-    static final class State {
-        final String uid;
-        final WriteMemory writes = new WriteMemory();
-        private @Nullable Map<String, WriteMemory> writesInMembers;
+    /** One object's, with what the parts keep about it. */
+    public static final class State extends Attachments {
+        public final String uid;
+        public final WriteMemory writes = new WriteMemory();
         volatile boolean undecodable;
-        volatile @Nullable String stableUid;
 
-        /** The last state that fit the class, for a cleanup of one that does not. */
-        volatile @Nullable Snapshot<?> lastFit;
-
-        volatile List<ControllerSpec.OutsideSystem> systems = List.of();
-        volatile @Nullable OwedStatus owed;
+        /** The last state that fit the class, for an object that is being deleted and does not. */
+        public volatile @Nullable Snapshot<?> lastFit;
 
         private State(String uid) {
             this.uid = uid;
         }
-
-        synchronized WriteMemory writesIn(String member, Set<String> joined) {
-            if (writesInMembers == null) {
-                writesInMembers = new HashMap<>();
-            }
-            if (writesInMembers.size() > joined.size()) {
-                writesInMembers.keySet().retainAll(joined);
-            }
-            return writesInMembers.computeIfAbsent(member, unused -> new WriteMemory());
-        }
     }
 
     private final Map<Key, State> states = new ConcurrentHashMap<>();
-    private final WorkQueue<Key, Trigger> queue;
     private final Troubles troubles;
-    private final References references;
+    private final Consumer<Key> onForget;
 
-    public ObjectStates(WorkQueue<Key, Trigger> queue, Troubles troubles, References references) {
-        this.references = references;
-        this.queue = queue;
+    ObjectStates(Troubles troubles, Consumer<Key> onForget) {
         this.troubles = troubles;
+        this.onForget = onForget;
     }
 
-    @Nullable
-    State find(Key key) {
+    public @Nullable State find(Key key) {
         return states.get(key);
-    }
-
-    public Set<ControllerSpec.OutsideSystem> systems() {
-        return states.values().stream().flatMap(state -> state.systems.stream()).collect(Collectors.toSet());
-    }
-
-    /** What the object's reconciles have applied or created at home, as {@code KIND NAMESPACE/NAME}. */
-    public List<String> applied(Key key) {
-        State state = find(key);
-        return state == null ? List.of() : state.writes.children();
     }
 
     public boolean isUndecodable(Key key) {
@@ -106,8 +68,7 @@ public final class ObjectStates {
     public void forget(Key key) {
         states.remove(key);
         troubles.clear(key);
-        references.forget(key);
-        queue.forget(key);
+        onForget.accept(key);
     }
 
     public void forgetAll(Predicate<Key> keys) {

@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.WriteRecord;
+import dev.watchkeeper.client.internal.write.WriteRecord;
 import dev.watchkeeper.controller.Trigger;
 import java.time.Instant;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller.internal.reconcile;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.RequestLog;
+import dev.watchkeeper.client.internal.write.RequestLog;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
@@ -28,13 +28,11 @@ public final class RetryPolicy {
     private static final Duration LEAST_WAIT = Duration.ofSeconds(5);
 
     /** Tells the object itself of a failure. */
-    public interface StatusReporter {
+    public interface Reporter {
         String describe(Throwable cause);
 
-        /**
-         * Says false if the status is still owed. A {@code routine} failure will most likely pass at the next attempt.
-         */
-        boolean report(Outcome.Failed failure, String reason, String message, boolean terminal, boolean routine);
+        /** Says false if the object has yet to be told. */
+        boolean report(Outcome.Report report);
     }
 
     private final ControllerSpec<?> spec;
@@ -44,13 +42,13 @@ public final class RetryPolicy {
     private final Troubles troubles;
     private final Consumer<ReconcileRecord> records;
 
-    public RetryPolicy(ControllerParts<?> parts, WorkQueue<Key, Trigger> queue, Consumer<ReconcileRecord> records) {
-        spec = parts.home().spec();
-        services = parts.home().services();
-        states = parts.states();
-        troubles = parts.troubles();
-        this.queue = queue;
-        this.records = records;
+    public RetryPolicy(ControllerKernel<?> kernel) {
+        spec = kernel.spec;
+        services = kernel.services;
+        states = kernel.states;
+        troubles = kernel.troubles;
+        queue = kernel.queue;
+        records = record -> kernel.listeners.forEach(listener -> listener.accept(record));
     }
 
     public void succeeded(Attempt attempt, Outcome.Succeeded outcome) {
@@ -78,12 +76,12 @@ public final class RetryPolicy {
     }
 
     /** {@code late}: it was interrupted by its timeout, or by the shutdown. */
-    public void failed(Attempt attempt, Outcome.Failed outcome, boolean late, StatusReporter status) {
+    public void failed(Attempt attempt, Outcome.Failed outcome, boolean late, Reporter reporter) {
         Key key = attempt.key;
         Throwable cause = outcome.cause();
         Optional<Refusal> wait = late ? Optional.empty() : waitIn(outcome);
         if (wait.isPresent()) {
-            heldUp(attempt, outcome, wait.get(), status);
+            heldUp(attempt, outcome, wait.get(), reporter);
             return;
         }
         // Giving up on a cleanup would leave the object Terminating for good.
@@ -95,10 +93,10 @@ public final class RetryPolicy {
                 && !api.reason().equals("AlreadyOwned")
                 && (before == null || before.failures() + 1 < FAILURES_BEFORE_EVENT);
         String reason = outcome.cleanup() ? "CleanupFailed" : "ReconcileFailed";
-        String message = late ? whyLate(attempt) : status.describe(cause);
+        String message = late ? whyLate(attempt) : reporter.describe(cause);
         // The time that it took would make each message another.
         boolean told = (late && !hasTimedOut(attempt))
-                || status.report(outcome, reason, late ? "timed out" : message, terminal, routine);
+                || reporter.report(new Outcome.Report(cause, reason, late ? "timed out" : message, terminal, routine));
         Trouble trouble = states.report(
                 key,
                 outcome.cleanup()
@@ -147,8 +145,8 @@ public final class RetryPolicy {
     }
 
     /** Most waits end within moments, and are worth no line and no Event. */
-    private void heldUp(Attempt attempt, Outcome.Failed outcome, Refusal wait, StatusReporter status) {
-        status.report(outcome, wait.reason().word, wait.message(), false, false);
+    private void heldUp(Attempt attempt, Outcome.Failed outcome, Refusal wait, Reporter reporter) {
+        reporter.report(new Outcome.Report(outcome.cause(), wait.reason().word, wait.message(), false, false));
         Trouble trouble = states.report(
                 attempt.key,
                 outcome.cleanup() ? Trouble.Sort.CLEANUP_FAILING : Trouble.Sort.HELD_UP,

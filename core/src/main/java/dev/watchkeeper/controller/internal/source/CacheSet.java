@@ -5,23 +5,21 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
-import dev.watchkeeper.client.internal.CacheView;
-import dev.watchkeeper.client.internal.Claimant;
-import dev.watchkeeper.client.internal.Observed;
-import dev.watchkeeper.client.internal.Ownership;
-import dev.watchkeeper.client.internal.Target;
+import dev.watchkeeper.client.internal.ownership.Claimant;
+import dev.watchkeeper.client.internal.ownership.Ownership;
+import dev.watchkeeper.client.internal.state.CacheView;
+import dev.watchkeeper.client.internal.state.Observed;
+import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
 import dev.watchkeeper.controller.internal.spec.SourceSpec;
 import dev.watchkeeper.informer.Handler;
-import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.delivery.Mailbox;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
-import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -33,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -70,11 +69,8 @@ public final class CacheSet<T extends HasMetadata> {
     private final InformerRegistry informers;
     private final List<Entry<T, ?>> entries = new CopyOnWriteArrayList<>();
     private final InformerHandle<T> primaries;
-    private final NamespaceScope scope;
-
-    /** The caches of metadata in which an object that has left the selection is still found, the narrowest first. */
-    private final List<InformerHandle<T>> wider = new CopyOnWriteArrayList<>();
-
+    private final List<Supplier<Stream<Key>>> moreKeys = new CopyOnWriteArrayList<>();
+    private volatile Function<Key, @Nullable Snapshot<T>> unselected = key -> null;
     private final List<InformerHandle<?>> hidden = new CopyOnWriteArrayList<>();
 
     /** {@code primaries} are the controller's own objects, which are at home. */
@@ -82,7 +78,6 @@ public final class CacheSet<T extends HasMetadata> {
         this.spec = spec;
         this.informers = informers;
         this.primaries = primaries;
-        scope = new NamespaceScope(primaries.spec().namespaces());
     }
 
     <S extends HasMetadata> InformerHandle<S> open(Watch<S> watch) {
@@ -90,10 +85,11 @@ public final class CacheSet<T extends HasMetadata> {
     }
 
     /** A cache for the runtime's own use. Reconciles wait for it as for any other, and users cannot read it. */
-    public <S extends HasMetadata> InformerHandle<S> openPrivate(Watch<S> watch, Handler<S> handler) {
+    public <S extends HasMetadata> InformerHandle<S> openPrivate(
+            Watch<S> watch, Handler<S> handler, boolean everyDelete) {
         InformerHandle<S> cache = open(watch);
         hidden.add(cache);
-        add(new Entry<>(cache, null, cache.listen(DeliverySpec.COALESCED.named(spec.name), handler, true)));
+        add(new Entry<>(cache, null, cache.listen(DeliverySpec.COALESCED.named(spec.name), handler, everyDelete)));
         return cache;
     }
 
@@ -101,40 +97,8 @@ public final class CacheSet<T extends HasMetadata> {
         return primaries;
     }
 
-    public NamespaceScope scope() {
-        return scope;
-    }
-
-    /** With a finalizer, what can leave the labels or the namespaces must stay in sight, or it could not be let go. */
-    List<InformerHandle<T>> openWider() {
-        WatchSpec<T> own = primaries.spec();
-        if (spec.finalizer != null && own.canBeLeft()) {
-            wider.add(open(own.unfilteredMetadata()));
-        }
-        if (spec.finalizer != null && !(own.namespaces() instanceof NamespaceChoice.Fixed)) {
-            wider.add(open(own.unfilteredMetadata().in(Namespaces.all()).optional()));
-        }
-        return wider;
-    }
-
-    /** The object at a key, in whichever cache of the controller's own kind takes in its namespace. */
-    public @Nullable Snapshot<T> anyAt(Key key) {
-        return widestFor(key.namespace()).peek(key);
-    }
-
-    public InformerHandle<T> widestFor(String namespace) {
-        if (primaries.coverage(namespace) == Coverage.NOT_WATCHED && !wider.isEmpty()) {
-            return wider.get(wider.size() - 1);
-        }
-        return primaries.spec().canBeLeft() && !wider.isEmpty() ? wider.get(0) : primaries;
-    }
-
-    public boolean hasBeenOurs(Snapshot<T> object) {
-        return primaries.coverage(object.namespace()) != Coverage.NOT_WATCHED || scope.wasInside(object);
-    }
-
     /** A cache that has every object of a kind in a namespace, whole, for as long as the controller runs. */
-    Optional<InformerHandle<?>> holdingAll(Kind<?> kind, String namespace) {
+    public Optional<InformerHandle<?>> holdingAll(Kind<?> kind, String namespace) {
         return entries.stream()
                 .filter(entry -> entry.source() == null || spec.home.sources.contains(entry.source()))
                 .<InformerHandle<?>>map(Entry::cache)
@@ -142,12 +106,6 @@ public final class CacheSet<T extends HasMetadata> {
                         && cache.spec().isWhole()
                         && cache.coverage(namespace).isFollowed())
                 .findFirst();
-    }
-
-    /** The object at a key, if it waits for our cleanup: also one that has left the selection. */
-    public @Nullable Snapshot<T> awaitingCleanup(Key key) {
-        Snapshot<T> object = anyAt(key);
-        return object != null && spec.awaitsCleanup(object) ? object : null;
     }
 
     void add(Entry<T, ?> entry) {
@@ -167,14 +125,25 @@ public final class CacheSet<T extends HasMetadata> {
         var unused = entry.cache().close();
     }
 
-    /** Every cached key that may need work. */
+    /** For keys that need a turn although the controller's watch has no object there. */
+    public void addKeys(Supplier<Stream<Key>> keys) {
+        moreKeys.add(keys);
+    }
+
+    /** For objects that need a turn although the controller's watch no longer selects them. */
+    public void findUnselectedBy(Function<Key, @Nullable Snapshot<T>> lookup) {
+        unselected = lookup;
+    }
+
+    public @Nullable Snapshot<T> unselected(Key key) {
+        return unselected.apply(key);
+    }
+
+    /** Every key that may need work. */
     public Stream<Key> allKeys() {
         return Stream.concat(
-                        primaries.peekAll().stream(),
-                        wider.stream()
-                                .flatMap(cache -> cache.peekAll().stream())
-                                .filter(spec::awaitsCleanup))
-                .map(Snapshot::key);
+                primaries.peekAll().stream().map(Snapshot::key),
+                moreKeys.stream().flatMap(Supplier::get));
     }
 
     /** Whether every cache is usable for this namespace, and its first state has been turned into keys. */
@@ -279,9 +248,8 @@ public final class CacheSet<T extends HasMetadata> {
     public <S extends HasMetadata> List<InformerHandle<S>> all(Kind<S> kind) {
         List<InformerHandle<S>> found = new ArrayList<>();
         for (Entry<T, ?> entry : entries) {
-            if (entry.cache().spec().kind().equals(kind)
-                    && !wider.contains(entry.cache())
-                    && !hidden.contains(entry.cache())) {
+            if (entry.cache().spec().kind().equals(kind) && !hidden.contains(entry.cache())) {
+
                 found.add((InformerHandle<S>) entry.cache());
             }
         }

@@ -8,6 +8,7 @@ import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.function.Supplier;
@@ -39,7 +40,11 @@ public record ControllerServices(
     }
 
     public boolean isDryRun() {
-        return clients.plan() != null;
+        return clients.isDryRun();
+    }
+
+    public JsonCodec classes() {
+        return clients.classes();
     }
 
     public Clock clock() {

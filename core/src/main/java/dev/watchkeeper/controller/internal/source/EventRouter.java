@@ -4,8 +4,8 @@ import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
-import dev.watchkeeper.client.internal.Echoes;
-import dev.watchkeeper.client.internal.OwnerCheck;
+import dev.watchkeeper.client.internal.ownership.OwnerCheck;
+import dev.watchkeeper.client.internal.write.Echoes;
 import dev.watchkeeper.controller.Source;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.spec.ControllerSpec;
@@ -15,7 +15,6 @@ import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
-import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.queue.internal.WorkQueue;
@@ -30,7 +29,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -75,25 +73,19 @@ public final class EventRouter<T extends HasMetadata> {
 
     /**
      * {@code observer} sees each change of the controller's own kind first, and returns true to let it pass any filter.
-     * {@code unselectedObserver} also sees those outside the selector, if they are cached.
      */
-    public void start(Predicate<Change.OfObject<T>> observer, Consumer<Change.OfObject<T>> unselectedObserver) {
+    public void start(Predicate<Change.OfObject<T>> observer) {
         Handler<T> own = change -> {
             if (change instanceof Change.OfObject<T> about) {
                 onPrimary(about, observer.test(about));
             }
         };
         caches.add(new CacheSet.Entry<>(
-                primaries, null, primaries.listen(delivery.withResync(spec.resync), own, spec.onDeleted != null)));
+                primaries, null, primaries.listen(delivery.withResync(spec.resync), own, spec.seesEveryDelete)));
         if (primaries.isOptional()) {
             primaries.onAvailabilityChange(this::resyncSoon);
         }
-        for (InformerHandle<T> all : caches.openWider()) {
-            caches.add(new CacheSet.Entry<>(
-                    all, null, all.listen(delivery, change -> onUnselected(change, unselectedObserver), false)));
-            all.onAvailabilityChange(
-                    () -> scheduler.execute(() -> caches.scope().left().forEach(this::reportIfOutOfSight)));
-        }
+
         spec.home.sources.forEach(this::add);
         spec.home.reads.forEach(watch -> caches.add(new CacheSet.Entry<>(open(watch), null, null)));
     }
@@ -132,75 +124,23 @@ public final class EventRouter<T extends HasMetadata> {
 
     private void onPrimary(Change.OfObject<T> change, boolean forced) {
         Key key = change.object().key();
-        followNamespace(change);
+
         if (change instanceof Change.Deleted) {
             forget(change.object(), spec.filter);
             queue.add(key, trigger(change), WorkQueue.Priority.URGENT, Duration.ZERO);
         } else if (forced
-                || movesLifecycle(change)
-                || passes(spec.filter, change)
-                || (change instanceof Change.Updated<T> update
-                        && spec.isPaused(update.previous()) != spec.isPaused(update.object()))) {
+                || change instanceof Change.Resynced
+                || movesDeletion(change)
+                || passes(spec.filter, change)) {
             enqueue(key, change, Duration.ZERO);
         }
     }
 
-    private void followNamespace(Change.OfObject<T> change) {
-        String namespace = change.object().namespace();
-        if (change instanceof Change.Added && caches.scope().left().remove(namespace)) {
-            troubles.clear(List.of(caches, namespace));
-        } else if (change instanceof Change.Deleted
-                && spec.finalizer != null
-                && spec.finalizer.isOn(change.object().finalizers())
-                && primaries.coverage(namespace) == Coverage.NOT_WATCHED
-                && caches.scope().left().add(namespace)) {
-            reportIfOutOfSight(namespace);
-        }
-    }
-
-    private void reportIfOutOfSight(String namespace) {
-        List<Object> id = List.of(caches, namespace);
-        if (caches.widestFor(namespace).coverage(namespace) != Coverage.FORBIDDEN) {
-            troubles.clear(id);
-        } else {
-            troubles.log(
-                    id,
-                    troubles.report(
-                            id,
-                            Trouble.Sort.OUT_OF_SIGHT,
-                            "the namespace " + namespace,
-                            "",
-                            "it has left the selection, and its objects of the kind "
-                                    + spec.kind().name() + " keep a finalizer that nothing will remove",
-                            null),
-                    null,
-                    true);
-        }
-    }
-
-    /** Changes that no filter may stop. */
-    private boolean movesLifecycle(Change.OfObject<T> change) {
-        Snapshot<T> object = change.object();
-        if (change instanceof Change.Resynced || spec.awaitsCleanup(object)) {
-            return true;
-        }
-        if (!(change instanceof Change.Updated<T> update)) {
-            return false;
-        }
-        List<String> before = update.previous().finalizers();
-        return (spec.finalizer != null && !spec.finalizer.isCurrent(object) && spec.finalizer.isOn(before))
-                || (update.previous().deletionTime().isPresent()
-                        && OwnerCheck.State.of(Packed.of(update.previous()).metadata())
-                                != OwnerCheck.State.of(Packed.of(object).metadata()));
-    }
-
-    private void onUnselected(Change<T> change, Consumer<Change.OfObject<T>> observer) {
-        if (change instanceof Change.OfObject<T> about) {
-            observer.accept(about);
-            if (spec.awaitsCleanup(about.object())) {
-                enqueue(about.object().key(), about, Duration.ZERO);
-            }
-        }
+    private static boolean movesDeletion(Change.OfObject<?> change) {
+        return change instanceof Change.Updated<?> update
+                && update.previous().deletionTime().isPresent()
+                && OwnerCheck.State.of(Packed.of(update.previous()).metadata())
+                        != OwnerCheck.State.of(Packed.of(update.object()).metadata());
     }
 
     private final class SourceHandler<S extends HasMetadata> implements Handler<S> {
@@ -327,7 +267,7 @@ public final class EventRouter<T extends HasMetadata> {
         }
     }
 
-    private void enqueue(Key key, Change.OfObject<?> change, Duration delay) {
+    public void enqueue(Key key, Change.OfObject<?> change, Duration delay) {
         if (change instanceof Change.Resynced) {
             queue.add(key, Triggers.RESYNC, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
         } else if (change instanceof Change.Added<?> added && added.initial()) {

@@ -1,7 +1,7 @@
 package dev.watchkeeper.controller.internal.spec;
 
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.Target;
+import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.transport.Kind;
@@ -30,7 +30,7 @@ public final class SiteSpec<T extends HasMetadata> {
             List<String> verbs,
             @Nullable WatchSpec<?> beside) {}
 
-    void need(@Nullable Watch<?> beside, Kind<?> kind, String subresource, String... verbs) {
+    public void need(@Nullable Watch<?> beside, Kind<?> kind, String subresource, String... verbs) {
         ForeignAnnotations.refuse(kind.type());
         needs.add(new Need(kind, subresource, "", List.of(verbs), (WatchSpec<?>) beside));
     }

@@ -36,7 +36,7 @@ public final class SourceSpec<P extends HasMetadata, S extends HasMetadata> impl
         return mapping instanceof Mapping.ByMark;
     }
 
-    SourceSpec<P, S> everywhere() {
+    public SourceSpec<P, S> everywhere() {
         return new SourceSpec<>(watch.everywhere(), mapping, delay, filter);
     }
 

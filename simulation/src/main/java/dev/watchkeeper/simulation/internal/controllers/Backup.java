@@ -1,6 +1,6 @@
 package dev.watchkeeper.simulation.internal.controllers;
 
-import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.client.internal.ownership.OwnerMark;
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,8 +2,8 @@ package dev.watchkeeper.simulation.internal.controllers;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Sweep;
-import dev.watchkeeper.controller.internal.deletion.StableUid;
 import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.parts.internal.identity.StableUid;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

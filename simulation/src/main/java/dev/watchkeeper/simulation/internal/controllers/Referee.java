@@ -3,10 +3,10 @@ package dev.watchkeeper.simulation.internal.controllers;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.client.internal.OwnerMark;
+import dev.watchkeeper.client.internal.ownership.OwnerMark;
 import dev.watchkeeper.controller.Sweep;
-import dev.watchkeeper.controller.internal.deletion.StableUid;
 import dev.watchkeeper.memory.internal.MemoryObjects;
+import dev.watchkeeper.parts.internal.identity.StableUid;
 import dev.watchkeeper.runtime.internal.Clock;
 import java.time.Duration;
 import java.util.HashMap;

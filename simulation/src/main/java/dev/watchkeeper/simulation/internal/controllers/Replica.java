@@ -4,8 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Controller;
-import dev.watchkeeper.internal.Embedding;
 import dev.watchkeeper.leader.Election;
+import dev.watchkeeper.manager.internal.Embedding;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
@@ -14,7 +15,9 @@ import io.fabric8.kubernetes.client.Config;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One process of the operator: a real manager, with its connections. */
@@ -31,6 +34,7 @@ final class Replica {
     private final Faults faults;
     private final Referee referee;
     private final TurnScheduler time;
+    private final Map<Config, Server> servers = new IdentityHashMap<>();
     private boolean dead;
     boolean plans;
 
@@ -42,7 +46,7 @@ final class Replica {
         this.faults = faults;
         this.referee = referee;
         this.time = time;
-        Manager.Builder builder = Manager.builder()
+        Manager.Builder builder = Internals.embed(Manager.builder(), embedding())
                 .cluster(connect(hub.home))
                 .workers(2)
                 .metrics(new CompositeMeterRegistry())
@@ -88,10 +92,20 @@ final class Replica {
         Config config = Config.empty();
         config.setMasterUrl("https://" + server + ".invalid/");
         config.setNamespace("default");
-        new Embedding() {
+        servers.put(config, server);
+        return Cluster.of(config).withStallTimeout(Duration.ofSeconds(20));
+    }
+
+    private Embedding embedding() {
+        return new Embedding() {
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
-                return new Link(Replica.this, server, faults, time);
+                return new Link(Replica.this, requireNonNull(servers.get(cluster.config())), faults, time);
+            }
+
+            @Override
+            public Transport toMember(Cluster cluster, Scheduler scheduler) {
+                return transport(cluster, scheduler);
             }
 
             @Override
@@ -105,7 +119,6 @@ final class Replica {
                         ? new Partitioning.ByNamespace(SHARDS)
                         : chosen.shards() > 1 ? new Partitioning.ByKey(SHARDS) : chosen;
             }
-        }.addTo(config);
-        return Cluster.of(config).withStallTimeout(Duration.ofSeconds(20));
+        };
     }
 }

@@ -3,7 +3,8 @@ package dev.watchkeeper.simulation.internal.controllers;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.manager.internal.Embedding;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
@@ -14,7 +15,9 @@ import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.client.Config;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
@@ -37,6 +40,7 @@ abstract class OneController {
     Function<Request, ApiException> failure = request -> null;
     UnaryOperator<Manager.Builder> options = UnaryOperator.identity();
     Manager manager;
+    private final Map<Config, Server> servers = new IdentityHashMap<>();
     private final List<Manager> managers = new ArrayList<>();
 
     /** The script runs a second after the start, with the App in place. */
@@ -67,7 +71,9 @@ abstract class OneController {
 
     /** Another process, which is closed when the script ends. */
     Manager newManager() {
-        Manager made = options.apply(Manager.builder().cluster(connect(server))).build();
+        Manager made = options.apply(
+                        Internals.embed(Manager.builder(), embedding()).cluster(connect(server)))
+                .build();
         managers.add(made);
         return made;
     }
@@ -76,15 +82,25 @@ abstract class OneController {
         Config config = Config.empty();
         config.setMasterUrl("https://" + to + ".invalid/");
         config.setNamespace("default");
+        servers.put(config, to);
+        return Cluster.of(config);
+    }
+
+    private Embedding embedding() {
         var process = new TurnScheduler(turns, new SplittableRandom(2 + managers.size()));
-        new Embedding() {
+        return new Embedding() {
+            @Override
+            public Transport toMember(Cluster cluster, Scheduler scheduler) {
+                return transport(cluster, scheduler);
+            }
+
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return request -> {
                     Optional.ofNullable(failure.apply(request)).ifPresent(refusal -> {
                         throw refusal;
                     });
-                    return to.memory.send(request);
+                    return servers.get(cluster.config()).memory.send(request);
                 };
             }
 
@@ -92,8 +108,7 @@ abstract class OneController {
             public Scheduler scheduler() {
                 return process;
             }
-        }.addTo(config);
-        return Cluster.of(config);
+        };
     }
 
     void pass(int seconds) {

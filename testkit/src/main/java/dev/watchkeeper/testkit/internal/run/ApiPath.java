@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.diagnostics.internal.Query;
 import dev.watchkeeper.informer.internal.spec.FieldSelector;
+import dev.watchkeeper.parts.internal.page.Query;
 import java.net.URI;
 import java.util.HashMap;
 import java.util.Map;

@@ -3,15 +3,18 @@ package dev.watchkeeper.testkit.internal.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.internal.ControllerDriver;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.informer.Namespaces;
-import dev.watchkeeper.internal.RunningManager;
+import dev.watchkeeper.manager.internal.Embedding;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.Call;
+import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -24,7 +27,6 @@ import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -51,7 +53,7 @@ final class OperatorProcess implements Transport {
     private final HurriedScheduler threads;
     private final Function<Request, Call> writes;
     private final List<MirroredWatch> watches = new CopyOnWriteArrayList<>();
-    private final CompletableFuture<RunningManager> running = new CompletableFuture<>();
+
     private final Queue<ReconcileRecord> records = new ConcurrentLinkedQueue<>();
     private final AtomicInteger warnings = new AtomicInteger();
     private final Manager manager;
@@ -62,15 +64,15 @@ final class OperatorProcess implements Transport {
         this.mirror = mirror;
         this.writes = writes;
         threads = new HurriedScheduler(mirror);
-        new RunningManager.Host() {
+        var embedding = new Embedding() {
             @Override
             public Transport transport(Cluster cluster, Scheduler scheduler) {
                 return OperatorProcess.this;
             }
 
             @Override
-            public Transport toMember(Transport wire) {
-                return uncounted(wire);
+            public Transport toMember(Cluster cluster, Scheduler scheduler) {
+                return uncounted(new HttpTransport(cluster, scheduler));
             }
 
             @Override
@@ -82,13 +84,8 @@ final class OperatorProcess implements Transport {
             public Permit life() {
                 return () -> dead ? Refusal.LEASE_LOST : null;
             }
-
-            @Override
-            public void built(RunningManager built) {
-                running.complete(built);
-            }
-        }.addTo(config);
-        manager = Manager.builder()
+        };
+        manager = Internals.embed(Manager.builder(), embedding)
                 .cluster(setup.options.apply(Cluster.of(config)).withStallTimeout(Duration.ofHours(1)))
                 .namespaces(Namespaces.of(config.getNamespace()))
                 .metrics(new CompositeMeterRegistry())
@@ -127,7 +124,7 @@ final class OperatorProcess implements Transport {
     }
 
     List<RunningController<?>> controllers() {
-        return running.join().controllers().all();
+        return Internals.of(manager).kernel.controllers().all();
     }
 
     Collection<ReconcileRecord> records() {
@@ -216,7 +213,7 @@ final class OperatorProcess implements Transport {
         long changes = mirror.changeCount();
         OptionalLong before = threads.restingAt();
         return before.isPresent()
-                && controllers().stream().allMatch(RunningController::isIdle)
+                && controllers().stream().map(ControllerDriver::new).allMatch(ControllerDriver::isIdle)
                 && mirror.isCurrent()
                 && threads.restingAt().equals(before)
                 && mirror.changeCount() == changes;
@@ -224,7 +221,7 @@ final class OperatorProcess implements Transport {
 
     /** As if a few minutes had passed. */
     void hurry() {
-        controllers().forEach(RunningController::hurry);
+        controllers().stream().map(ControllerDriver::new).forEach(ControllerDriver::hurry);
         threads.hurry();
     }
 

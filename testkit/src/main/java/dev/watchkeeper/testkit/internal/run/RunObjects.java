@@ -1,7 +1,7 @@
 package dev.watchkeeper.testkit.internal.run;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.internal.deletion.OwnerLease;
+import dev.watchkeeper.parts.internal.evidence.OwnerLease;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;

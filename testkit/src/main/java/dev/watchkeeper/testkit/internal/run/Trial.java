@@ -2,7 +2,8 @@ package dev.watchkeeper.testkit.internal.run;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Action;
-import dev.watchkeeper.internal.Embedding;
+import dev.watchkeeper.manager.internal.Embedding;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -128,15 +129,14 @@ public final class Trial {
         this.care = care;
         surroundings = new Surroundings(mirror, hasWorkloads);
         objects = new RunObjects(mirror, setup.namesItsRun);
-        user = Manager.builder()
+        user = Internals.embed(Manager.builder(), new Embedding() {
+                    @Override
+                    public Transport transport(Cluster cluster, Scheduler scheduler) {
+                        return request -> Mirror.call(() -> objects.send(request, false));
+                    }
+                })
                 .metrics(new CompositeMeterRegistry())
-                .cluster(setup.options.apply(Cluster.of(
-                        new Embedding() {
-                            @Override
-                            public Transport transport(Cluster cluster, Scheduler scheduler) {
-                                return request -> Mirror.call(() -> objects.send(request, false));
-                            }
-                        }.addTo(config()))))
+                .cluster(setup.options.apply(Cluster.of(config())))
                 .build();
         run = new CrashTest.Run(objects.namespace(), user.client(), Files.createTempDirectory("watchkeeper-run-"));
         reader = new StateReader(setup, run);

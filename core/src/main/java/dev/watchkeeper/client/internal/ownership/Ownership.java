@@ -1,0 +1,172 @@
+package dev.watchkeeper.client.internal.ownership;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Owner;
+import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.client.internal.state.ManagedFields;
+import dev.watchkeeper.client.internal.state.Observed;
+import dev.watchkeeper.client.internal.state.Target;
+import dev.watchkeeper.transport.Kind;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Whose an object is. Applies, triggers, {@code related}, replacements, pruning and cleanups all ask here. */
+public enum Ownership {
+    /** This controller made it for this owner, or was told to adopt it. */
+    OURS,
+    /** This controller made it for an earlier object of the owner's name, as before a restore. */
+    PREDECESSORS,
+    /** It is ours, and another name of its cluster or another controller holds it too. It goes only with its owner. */
+    SHARED,
+    /** Another controller made it for the same owner. */
+    SIBLINGS,
+    /** Another object controls it, perhaps one of the owner's name in another cluster. */
+    ANOTHERS,
+    /** This controller made it for an owner of this name, and nothing controls it now. */
+    ORPHANED,
+    NOBODYS,
+    /** It is the owner's and has no mark, and a cache does not keep who made it. A live state tells. */
+    UNKNOWN;
+
+    public static Ownership of(Claimant we, Kind<?> kind, Observed object) {
+        Metadata metadata = object.metadata();
+        OwnerMark mark = OwnerMark.among(object.annotations());
+        Owner reference = controllerOf(metadata);
+        Target.Id owner = ownerOf(we, kind, object);
+        String uid = reference != null ? reference.uid() : metadata.labels().getOrDefault(OwnerMark.LABEL, "");
+        boolean same = uid.equals(we.owner().uid());
+        if (metadata.uid().equals(we.owner().uid())
+                || (owner != null && !same && !isPredecessor(we, owner, reference == null ? mark : null))) {
+            return ANOTHERS;
+        }
+        Target.Id id = Target.Id.of(kind, metadata.key());
+        if (mark != null && !mark.child().equals(id.toString())) {
+            return NOBODYS;
+        }
+
+        if (owner == null) {
+            return wasChild(we, id, object, mark) ? ORPHANED : NOBODYS;
+        }
+        Ownership ours = same ? OURS : PREDECESSORS;
+        if (mark == null) {
+            return byFieldManagers(we, object, ours);
+        }
+        return !we.wasNamed(mark.controller()) ? SIBLINGS : mark.otherSites(we).isEmpty() ? ours : SHARED;
+    }
+
+    /**
+     * Marks of commit 17030bc do not say for which owner a child was made, and earlier children have none. Naming an
+     * object's author as a former manager is leave to adopt it.
+     */
+    private static boolean wasChild(Claimant we, Target.Id id, Observed object, @Nullable OwnerMark mark) {
+        if (mark != null) {
+            return we.wasNamed(mark.controller())
+                    && (OwnerMark.namesOwner(object.annotations(), we.owner())
+                            || !object.annotations().containsKey(OwnerMark.OWNER));
+        }
+        if (we.hasMade().test(id, object.metadata().uid())) {
+            return true;
+        }
+        ManagedFields fields = fieldsOf(object);
+        Set<String> authors = fields.authors();
+        return authors.stream().allMatch(we::wasNamed)
+                && (authors.stream().anyMatch(we.formerManagers()::contains)
+                        || (object.metadata().owners().isEmpty() && fields.hasAppliedAnOwner(we.controller())));
+    }
+
+    /** What controls an object, by a reference or by our label; null if nothing does. */
+    public static Target.@Nullable Id ownerOf(Claimant we, Kind<?> kind, Observed object) {
+        Owner reference = controllerOf(object.metadata());
+        if (reference != null) {
+            return named(reference, we.owner(), object.metadata());
+        }
+        return OwnerMark.SPARED.equals(object.metadata().labels().get(OwnerMark.LABEL))
+                ? null
+                : markedOwner(kind, object.metadata(), object.annotations());
+    }
+
+    /** For a message: the controller that made one of the {@link #SIBLINGS}. */
+    public static String makerOf(Observed object) {
+        OwnerMark mark = OwnerMark.among(object.annotations());
+        return mark != null
+                ? mark.controller()
+                : holders(object).keySet().stream().findFirst().orElse("");
+    }
+
+    /** The owner that a child elsewhere names. A copy names none. */
+    public static Target.@Nullable Id markedOwner(Kind<?> kind, Metadata object, Map<String, String> annotations) {
+        OwnerMark mark = OwnerMark.among(annotations);
+        return object.labels().containsKey(OwnerMark.LABEL)
+                        && (mark == null
+                                || mark.child()
+                                        .equals(Target.Id.of(kind, object.key()).toString()))
+                ? OwnerMark.madeFor(annotations)
+                : null;
+    }
+
+    public static @Nullable Owner controllerOf(Metadata object) {
+        return object.owners().stream().filter(Owner::controller).findFirst().orElse(null);
+    }
+
+    private static Target.Id named(Owner reference, Snapshot<?> self, Metadata child) {
+        String group = reference
+                .apiVersion()
+                .substring(0, Math.max(0, reference.apiVersion().indexOf('/')));
+        return new Target.Id(
+                group,
+                reference.kind(),
+                new Key(self.namespace().isEmpty() ? "" : child.key().namespace(), reference.name()));
+    }
+
+    /** Unless a mark names a home, the owner was in the child's own cluster, or that is not known. */
+    private static boolean isPredecessor(Claimant we, Target.Id owner, @Nullable OwnerMark mark) {
+        return owner.equals(Target.Id.of(we.owner().kind(), we.owner().key()))
+                && ((mark == null || mark.home().isEmpty())
+                        ? we.isAtHome()
+                        : mark.home().equals(we.homeId().get()));
+    }
+
+    /**
+     * Without a mark, the maker is whoever holds the field that names the owner. Any controller sets references. Only
+     * this runtime sets the label, so a stranger holds that without an apply only by having restored the object.
+     */
+    private static Ownership byFieldManagers(Claimant we, Observed object, Ownership ours) {
+        Map<String, Boolean> others = holders(object);
+        boolean held = others.keySet().removeIf(we::wasNamed);
+        if (others.containsValue(true)) {
+            return held ? SHARED : SIBLINGS;
+        }
+        if (held || !object.isLive()) {
+            return held ? ours : UNKNOWN;
+        }
+        return controllerOf(object.metadata()) == null ? ours : others.isEmpty() ? NOBODYS : SIBLINGS;
+    }
+
+    private static Map<String, Boolean> holders(Observed object) {
+        Owner reference = controllerOf(object.metadata());
+        return fieldsOf(object).holders(reference == null ? null : reference.uid());
+    }
+
+    private static ManagedFields fieldsOf(Observed object) {
+        return requireNonNullElse(object.managedFields(), ManagedFields.NONE);
+    }
+
+    /** Whether it may be written, and goes with its owner. */
+    public boolean isOurs() {
+        return isOursAlone() || this == SHARED;
+    }
+
+    /** Whether it may be pruned or replaced. */
+    public boolean isOursAlone() {
+        return this == OURS || this == PREDECESSORS;
+    }
+
+    /** Whether it is ours as far as a cache can tell. */
+    public boolean mayBeOurs() {
+        return isOurs() || this == UNKNOWN;
+    }
+}

@@ -1,0 +1,319 @@
+package dev.watchkeeper.controller.internal.periodic;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.Lock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one controller's periodic jobs, spread evenly over their period. A job never runs twice at once. One that fails
+ * or hangs is a {@link Trouble}, and delays no other:
+ *
+ * <ul>
+ *   <li>A few runs may be young at once. One that takes longer makes room for the next.
+ *   <li>A run is interrupted at its deadline, or sooner if so many are slow that others must wait.
+ *   <li>A job that was interrupted, or was slow to fail, shares a few threads with its like until it succeeds.
+ * </ul>
+ *
+ * So the threads follow what hangs, up to a limit, and never the number of jobs. Thread-safe.
+ */
+public final class Periodic {
+    /** Those that ignore their interrupt count too. */
+    public static final int MOST_THREADS = 256;
+
+    private static final int MOST_AT_ONCE = 64;
+    private static final int MOST_RETRIES_AT_ONCE = 8;
+    private static final long YOUNG = Duration.ofMillis(100).toNanos();
+    private static final long SLOW = Duration.ofSeconds(2).toNanos();
+    private static final long LEAST_PATIENCE = Duration.ofSeconds(10).toNanos();
+    private static final Duration LEAST_DEADLINE = Duration.ofMinutes(1);
+
+    /** Multiples of this, taken modulo 1, lie evenly however many there are. */
+    private static final double GOLDEN_RATIO = 0.6180339887498949;
+
+    private static final Comparator<Job> BY_TIME =
+            Comparator.<Job>comparingLong(job -> job.due).thenComparingLong(job -> job.number);
+
+    /** What a job does. */
+    public interface Work {
+        void run() throws Exception;
+    }
+
+    /** It is in exactly one of {@code waiting}, {@code retrying} and {@code running}, until it is cancelled. */
+    public final class Job {
+        private final long number = jobs++;
+        private final Trouble.Sort sort;
+        private final String subject;
+        private final long period;
+        private final Work work;
+        private final long phase;
+        private volatile long deadline;
+        private long due;
+        private long startedAt;
+
+        /** How many runs in a row were interrupted, or slow to fail. */
+        private int misses;
+
+        private @Nullable Thread thread;
+        private boolean interrupted;
+        private boolean cancelled;
+
+        private Job(Trouble.Sort sort, String subject, Duration period, Work work) {
+            this.sort = sort;
+            this.subject = subject;
+            this.period = period.toNanos();
+            this.work = work;
+            deadline = Backoff.longer(period, LEAST_DEADLINE).toNanos();
+            double place = (placed.merge(period, 1L, Long::sum) - 1) * GOLDEN_RATIO % 1;
+            phase = now() + (long) (this.period * (1 - place));
+            due = phase;
+        }
+
+        /** For work that may rightly take longer than its period and a minute. */
+        public Job allowing(Duration time) {
+            deadline = Math.max(deadline, time.toNanos());
+            return this;
+        }
+
+        /** Asks for a run that begins after this call. The periodic ones stay where they are. */
+        public void runWithin(Duration time) {
+            locked(() -> advance(now() + time.toNanos()));
+        }
+
+        private void advance(long at) {
+            if (at < due) {
+                boolean idle = waiting.remove(this);
+                due = idle || running.contains(this) ? at : due;
+                if (idle) {
+                    waiting.add(this);
+                }
+            }
+        }
+
+        /** False from a failure or a long silence until the next success. */
+        public boolean isHealthy() {
+            return troubles.find(this) == null;
+        }
+
+        public void cancel() {
+            locked(() -> {
+                cancelled = true;
+                waiting.remove(this);
+                retrying.remove(this);
+                interrupt();
+                troubles.clear(this);
+            });
+        }
+
+        private void interrupt() {
+            if (thread != null) {
+                interrupted = true;
+                thread.interrupt();
+            }
+        }
+    }
+
+    private final String name;
+    private final int mostYoung;
+    private final Scheduler scheduler;
+    private final Troubles troubles;
+    private final long origin;
+
+    /** It guards what follows, and the jobs' fields. */
+    private final Lock lock;
+
+    private final Condition changed;
+    private final NavigableSet<Job> waiting = new TreeSet<>(BY_TIME);
+    private final NavigableSet<Job> retrying =
+            new TreeSet<>(Comparator.<Job>comparingInt(job -> job.misses).thenComparing(BY_TIME));
+
+    /** The oldest first. */
+    private final Set<Job> running = new LinkedHashSet<>();
+
+    private final Map<Duration, Long> placed = new HashMap<>();
+    private long jobs;
+    private boolean closed;
+
+    public Periodic(String name, int mostYoung, Scheduler scheduler, Troubles troubles) {
+        this.name = name;
+        this.mostYoung = mostYoung;
+        this.scheduler = scheduler;
+        this.troubles = troubles;
+        origin = scheduler.clock().nanos();
+        lock = scheduler.clock().newLock();
+        changed = lock.newCondition();
+    }
+
+    /** The first run comes within one period. {@code sort} and {@code subject} are those of its trouble. */
+    public Job every(Duration period, Trouble.Sort sort, String subject, Work work) {
+        lock.lock();
+        try {
+            if (jobs == 0) {
+                scheduler.startWorker(name + "-timer", this::dispatch);
+            }
+            var job = new Job(sort, subject, period, work);
+            waiting.add(job);
+            changed.signal();
+            return job;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void dispatch() {
+        lock.lock();
+        try {
+            while (!closed) {
+                running.forEach(this::watchOver);
+                changed.awaitNanos(startWhatIsDue());
+            }
+        } catch (InterruptedException shutDown) {
+            closed = true;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void watchOver(Job job) {
+        long age = now() - job.startedAt;
+        if (age > job.deadline && !job.interrupted) {
+            job.interrupt();
+        }
+        if (age > Math.max(LEAST_PATIENCE, Math.min(job.period, job.deadline / 2))
+                && !job.cancelled
+                && job.isHealthy()) {
+            troubles.failed(job, job.sort, job.subject, new TimeoutException("it has had no answer"));
+        }
+    }
+
+    /** Returns the nanoseconds until it should look again. */
+    private long startWhatIsDue() {
+        while (!waiting.isEmpty() && waiting.first().due <= now() && (waiting.first().misses > 0 || makeRoom())) {
+            Job job = requireNonNull(waiting.pollFirst());
+            if (job.misses > 0) {
+                retrying.add(job);
+            } else {
+                start(job);
+            }
+        }
+        while (!retrying.isEmpty()
+                && running.size() < MOST_THREADS / 2
+                && active(true).count() < MOST_RETRIES_AT_ONCE) {
+            start(requireNonNull(retrying.pollFirst()));
+        }
+        long untilNext = waiting.isEmpty() ? Long.MAX_VALUE / 4 : waiting.first().due - now();
+        return untilNext <= 0 ? YOUNG / 4 : running.isEmpty() ? untilNext : Math.min(untilNext, SLOW);
+    }
+
+    private boolean makeRoom() {
+        long now = now();
+        if (active(false).count() >= MOST_AT_ONCE) {
+            active(false)
+                    .findFirst()
+                    .filter(oldest -> now - oldest.startedAt > SLOW)
+                    .ifPresent(Job::interrupt);
+        }
+        return running.size() < MOST_THREADS
+                && active(false).count() < MOST_AT_ONCE
+                && active(false).filter(job -> now - job.startedAt < YOUNG).count() < mostYoung;
+    }
+
+    private Stream<Job> active(boolean retries) {
+        return running.stream().filter(job -> !job.interrupted && (job.misses > 0) == retries);
+    }
+
+    private void start(Job job) {
+        job.startedAt = now();
+        job.due = Long.MAX_VALUE;
+        running.add(job);
+        scheduler.startWorker(name + "-periodic", () -> {
+            locked(() -> job.thread = job.cancelled || closed ? null : Thread.currentThread());
+            Throwable failure = job.thread == null ? null : failureOf(job.work);
+            locked(() -> ended(job, failure));
+        });
+    }
+
+    private static @Nullable Throwable failureOf(Work work) {
+        try {
+            work.run();
+            return null;
+        } catch (Throwable e) {
+            return e;
+        }
+    }
+
+    private void ended(Job job, @Nullable Throwable failure) {
+        running.remove(job);
+        job.thread = null;
+        if (job.cancelled || closed) {
+            return;
+        }
+        long now = now();
+        if (failure == null) {
+            troubles.clear(job);
+        } else {
+            troubles.failed(
+                    job,
+                    job.sort,
+                    job.subject,
+                    job.interrupted ? new TimeoutException("it has had no answer") : failure);
+        }
+        job.misses = failure != null && now - job.startedAt > SLOW ? job.misses + 1 : 0;
+        job.interrupted = false;
+        job.due = Math.min(job.due, now + job.period - Math.floorMod(now - job.phase, job.period));
+        waiting.add(job);
+    }
+
+    /** Whether nothing is due or running. */
+    public boolean isIdle() {
+        lock.lock();
+        try {
+            return running.isEmpty() && retrying.isEmpty() && (waiting.isEmpty() || waiting.first().due > now());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Makes every job due. */
+    public void hurry() {
+        locked(() -> List.copyOf(waiting).forEach(job -> job.advance(now())));
+    }
+
+    /** Starts no more runs, and interrupts those under way. */
+    public void close() {
+        locked(() -> {
+            closed = true;
+            running.forEach(Job::interrupt);
+        });
+    }
+
+    private long now() {
+        return scheduler.clock().nanos() - origin;
+    }
+
+    private void locked(Runnable change) {
+        lock.lock();
+        try {
+            change.run();
+            changed.signal();
+        } finally {
+            lock.unlock();
+        }
+    }
+}

@@ -1,0 +1,200 @@
+package dev.watchkeeper.parts.internal.page;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.write.WriteRecord;
+import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.ControllerView;
+import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
+import dev.watchkeeper.diagnostics.internal.Activity;
+import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.diagnostics.internal.Histories;
+import dev.watchkeeper.runtime.internal.Durations;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * The JSON about single objects: their state, their stories, and the answer to a retry. It holds names and paths, and
+ * never values.
+ */
+final class ObjectDocuments {
+    static final int MOST_STORIES = 20;
+    private static final int MOST_CHILDREN = 200;
+
+    private final Diagnostics diagnostics;
+    private final Replicas replicas;
+
+    ObjectDocuments(Diagnostics diagnostics, Replicas replicas) {
+        this.diagnostics = diagnostics;
+        this.replicas = replicas;
+    }
+
+    static Key keyOf(Trouble trouble) {
+        String[] parts = trouble.subject().split("/", 2);
+        return parts.length == 2 ? new Key(parts[0], parts[1]) : new Key("", parts[0]);
+    }
+
+    /** The one account of an object that is not done, for the page and {@code explain} alike. */
+    ObjectNode state(ControllerView<?> controller, Trouble trouble) {
+        String lasting = " for " + Durations.text(diagnostics.clock.since(trouble.since()));
+        String failures = trouble.failures() == 1 ? "once" : trouble.failures() + " times";
+        String summary = switch (trouble.sort()) {
+            case FAILING -> "Failing" + lasting + ", " + failures;
+            case STALLED -> "Failing" + lasting + ", " + failures + ", and not retried";
+            case CLEANUP_FAILING, CLEANUP_WAITING ->
+                "Being deleted" + lasting
+                        + heldBy(ControllerFacts.of(controller)
+                                .deletion(keyOf(trouble))
+                                .orElse(List.of()))
+                        + (trouble.stack().isEmpty() ? "; it waits" : "; the cleanup has failed " + failures);
+            case PAUSED -> "Paused" + lasting;
+            default -> "Waiting" + lasting;
+        };
+        return Json.object()
+                .put("state", trouble.sort().state())
+                .put("summary", summary)
+                .put("cause", trouble.cause())
+                .put("stack", trouble.stack());
+    }
+
+    private static String heldBy(List<String> finalizers) {
+        return finalizers.isEmpty()
+                ? ""
+                : ", held by the finalizer " + Text.line(String.join(" and ", finalizers), 1000);
+    }
+
+    static ObjectNode reconcile(ReconcileRecord record) {
+        return Json.object()
+                .put("object", record.key().toString())
+                .put("id", record.id())
+                .put("started", record.started().toString())
+                .put("outcome", record.outcome().name())
+                .put("error", record.error())
+                .put("waitsFor", record.waitsFor())
+                .put("millis", record.took() / 1e6)
+                .put("writes", record.writes())
+                .putPOJO("warnings", record.warnings())
+                .putPOJO(
+                        "triggers",
+                        record.triggers().stream().map(Trigger::toString).toList());
+    }
+
+    JsonNode stories(String kind, String name) {
+        var search = new ObjectSearch(diagnostics.activities(), kind, name);
+        List<ObjectSearch.Match> found = search.named();
+        ObjectNode answer = about(search, found, kind, name);
+        ArrayNode stories = answer.putArray("stories");
+        found.stream()
+                .filter(this::isHere)
+                .limit(MOST_STORIES)
+                .forEach(match -> story(match.activity(), match.key(), stories.addObject()));
+        return stories.size() < found.stream().filter(this::isHere).count()
+                ? answer.put(
+                        "note",
+                        "These are " + MOST_STORIES + " of " + found.size() + " with that name; give the namespace.")
+                : answer;
+    }
+
+    /** Ends the backoff of the objects with a name, or without one, of all that are not done. */
+    JsonNode retry(String kind, String name) {
+        var search = new ObjectSearch(diagnostics.activities(), kind, name);
+        List<ObjectSearch.Match> found = !name.isEmpty()
+                ? search.named()
+                : search.activities().stream()
+                        .flatMap(activity -> activity.controller.troubles().stream()
+                                .filter(trouble -> trouble.sort().isOfObject() && trouble.sort() != Trouble.Sort.PAUSED)
+                                .map(trouble -> new ObjectSearch.Match(activity, keyOf(trouble))))
+                        .toList();
+        List<ObjectSearch.Match> here = found.stream().filter(this::isHere).toList();
+        here.forEach(match -> match.activity().retry.accept(match.key()));
+        return (name.isEmpty()
+                        ? Json.object().putPOJO("elsewhere", replicas.others())
+                        : about(search, found, kind, name))
+                .put("retried", here.size());
+    }
+
+    private boolean isHere(ObjectSearch.Match match) {
+        return replicas.holderOf(match.activity().controller, match.key()).isEmpty();
+    }
+
+    /** Who else holds what was found, or why nothing was. */
+    private ObjectNode about(ObjectSearch search, List<ObjectSearch.Match> found, String kind, String name) {
+        return Json.object()
+                .put(
+                        "note",
+                        search.activities().isEmpty()
+                                ? "No controller here reconciles " + Text.line(kind, 100) + ". The kinds are: "
+                                        + diagnostics.activities().stream()
+                                                .map(activity -> activity.controller
+                                                        .kind()
+                                                        .name())
+                                                .distinct()
+                                                .collect(Collectors.joining(", "))
+                                        + "."
+                                : found.isEmpty()
+                                        ? "This process neither caches nor remembers "
+                                                + Text.line(kind + " " + name, 400) + "."
+                                        : "")
+                .putPOJO(
+                        "elsewhere",
+                        found.stream()
+                                .filter(match -> !isHere(match))
+                                .map(match -> replicas.holderOf(match.activity().controller, match.key()))
+                                .distinct()
+                                .limit(MOST_STORIES)
+                                .toList());
+    }
+
+    private void story(Activity activity, Key key, ObjectNode out) {
+        ControllerView<?> controller = activity.controller;
+        ControllerFacts<?> facts = ControllerFacts.of(controller);
+        List<String> children = Stream.concat(
+                        facts.children(key).stream(),
+                        facts.uncachedChildren(key).stream().map(child -> child + " (not cached)"))
+                .toList();
+        out.put("controller", controller.name())
+                .put("kind", controller.kind().name())
+                .put("object", key.toString())
+                .put("next", facts.next(key))
+                .put("childCount", children.size())
+                .putPOJO("children", children.stream().limit(MOST_CHILDREN).toList())
+                .putPOJO(
+                        "references",
+                        facts.references(key).stream().limit(MOST_CHILDREN).toList());
+        controller
+                .trouble(key)
+                .map(trouble -> state(controller, trouble))
+                .or(() -> ControllerFacts.of(controller)
+                        .deletion(key)
+                        .map(finalizers -> Json.object()
+                                .put("state", "deleting")
+                                .put("summary", "Being deleted" + heldBy(finalizers))
+                                .put("cause", "no cleanup of this controller has failed or waits")))
+                .ifPresent(state -> out.set("trouble", state));
+        ArrayNode reconciles = out.put("mostKept", Histories.PER_OBJECT).putArray("reconciles");
+        for (ReconcileRecord record : activity.reports(key::equals)) {
+            reconciles.add(reconcile(record)
+                    .put(
+                            "time",
+                            "waited " + text(record.waited()) + " in the queue; ran " + text(record.took()) + ": "
+                                    + text(record.inApi()) + " in requests, " + text(record.took() - record.inApi())
+                                    + " in its own code")
+                    .put("skippedWrites", record.skippedWrites())
+                    .putPOJO(
+                            "sent",
+                            record.sent().stream().map(WriteRecord::toString).toList())
+                    .putPOJO("deletions", record.deletions()));
+        }
+    }
+
+    private static String text(long nanos) {
+        return Durations.text(Duration.ofNanos(Math.max(0, nanos)));
+    }
+}

@@ -1,0 +1,213 @@
+package dev.watchkeeper.parts.internal.page;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.internal.ControllerView;
+import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
+import dev.watchkeeper.diagnostics.internal.Activity;
+import dev.watchkeeper.diagnostics.internal.ClusterHealth;
+import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
+import dev.watchkeeper.leader.internal.Standing;
+import dev.watchkeeper.parts.internal.member.MemberLinks;
+import dev.watchkeeper.runtime.internal.Durations;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** The JSON of the status page's overview. It holds names and paths, and never values. */
+final class StatusDocuments {
+    private static final int SECONDS_PLOTTED = 120;
+    private static final int PAGE = 50;
+    private static final int EXAMPLES = 3;
+
+    private record Report(ControllerView<?> controller, ReconcileRecord record) {}
+
+    private record Unfinished(ControllerView<?> controller, Trouble trouble, Key key) {}
+
+    private final Diagnostics diagnostics;
+    private final Replicas replicas;
+
+    StatusDocuments(Diagnostics diagnostics, Replicas replicas) {
+        this.diagnostics = diagnostics;
+        this.replicas = replicas;
+    }
+
+    /** {@code object} narrows the lists of objects and reconciles, and {@code page} counts the former from 1. */
+    JsonNode status(String object, int page) {
+        ObjectNode status = Json.object()
+                .putPOJO("findings", diagnostics.findings())
+                .putPOJO("problems", diagnostics.problems())
+                .put(
+                        "sampledSecondsAgo",
+                        diagnostics.sinceSample().orElse(Duration.ZERO).toSeconds())
+                .put("election", replicas.self())
+                .putPOJO("elsewhere", replicas.others());
+        Optional<Standing> standing = diagnostics.standing();
+        ArrayNode controllers = status.putArray("controllers");
+        diagnostics.activities().forEach(activity -> controller(activity, standing, controllers.addObject()));
+        ArrayNode informers = status.putArray("informers");
+        ArrayNode members = status.putArray("members");
+        Map<String, List<MemberLinks.Absence>> absences = diagnostics.activities().stream()
+                .flatMap(activity -> ControllerFacts.of(activity.controller).members().stream())
+                .flatMap(links -> links.absences().stream())
+                .collect(Collectors.groupingBy(MemberLinks.Absence::member, TreeMap::new, Collectors.toList()));
+        for (ClusterHealth cluster : diagnostics.clusters()) {
+            List<InformerStatus> statuses = cluster.informers();
+            statuses.forEach(informer -> informer(informer, informers.addObject()));
+            if (cluster.isMember()) {
+                members.add(member(
+                        cluster.services.member(),
+                        statuses,
+                        requireNonNullElse(absences.remove(cluster.services.member()), List.of())));
+            }
+        }
+        absences.forEach((name, unusable) -> members.add(member(name, List.of(), unusable)));
+        var search = new ObjectSearch(diagnostics.activities(), "", object);
+        Predicate<Key> wanted = search.filter();
+        unfinished(search, wanted, page, status.putObject("failing"));
+        List<Report> reports = search.activities().stream()
+                .flatMap(activity ->
+                        activity.reports(wanted).stream().map(record -> new Report(activity.controller, record)))
+                .sorted(Comparator.comparing((Report report) -> report.record().started())
+                        .reversed())
+                .toList();
+        ArrayNode reconciles = status.put("reconcilesKept", reports.size()).putArray("reconciles");
+        reports.stream()
+                .limit(PAGE)
+                .forEach(report -> reconciles.add(ObjectDocuments.reconcile(report.record())
+                        .put("controller", report.controller().name())));
+        ArrayNode named = status.putArray("named");
+        search.named().stream()
+                .limit(ObjectDocuments.MOST_STORIES)
+                .forEach(match -> named.addObject()
+                        .put("controller", match.activity().controller.name())
+                        .put("object", match.key().toString())
+                        .put("elsewhere", replicas.holderOf(match.activity().controller, match.key())));
+        return status;
+    }
+
+    private static ObjectNode member(String name, List<InformerStatus> informers, List<MemberLinks.Absence> absences) {
+        Optional<InformerStatus> blind =
+                informers.stream().filter(each -> !each.ready()).findFirst();
+        List<Key> waiting = absences.stream()
+                .flatMap(absence -> absence.waiting().stream())
+                .distinct()
+                .toList();
+        Duration lasting = Stream.concat(
+                        absences.stream().map(MemberLinks.Absence::lasting),
+                        blind.stream().map(InformerStatus::sinceContact))
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
+        return Json.object()
+                .put("name", name)
+                .put(
+                        "objects",
+                        informers.stream().mapToInt(InformerStatus::objects).sum())
+                .put("watched", !informers.isEmpty())
+                .put(
+                        "problem",
+                        absences.stream()
+                                .map(MemberLinks.Absence::cause)
+                                .findFirst()
+                                .or(() -> blind.map(InformerStatus::problem))
+                                .orElse(""))
+                .put("lasting", Durations.text(lasting))
+                .put("waitingCount", waiting.size())
+                .putPOJO(
+                        "waiting",
+                        waiting.stream().limit(EXAMPLES).map(Key::toString).toList());
+    }
+
+    private void controller(Activity activity, Optional<Standing> standing, ObjectNode out) {
+        ControllerView<?> controller = activity.controller;
+        ControllerFacts<?> facts = ControllerFacts.of(controller);
+        Optional<String> obstacle = facts.obstacle();
+        boolean dormant = facts.isDormant();
+        Optional<String> trouble = diagnostics.sinceSample().isEmpty()
+                ? Optional.of("not started")
+                : dormant
+                        ? Optional.of("waiting for the optional kind "
+                                + controller.kind().name())
+                        : obstacle.map(what -> "waiting for " + what)
+                                .or(() -> facts.cacheProblem().map(what -> "cannot see " + what));
+        Optional<Standing> idle = standing.filter(it -> it.held().isEmpty());
+        long failing = controller.count("failing") + controller.count("stalled");
+        String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + it.describe()))
+                .flatMap(Optional::stream)
+                .collect(Collectors.joining("; "));
+        boolean bad = (trouble.isPresent() && !dormant)
+                || idle.filter(it -> it.lost() || it.others().isEmpty()).isPresent();
+        out.put("name", controller.name())
+                .put("workers", controller.workerCount())
+                .put("waiting", obstacle.orElse(""))
+                .put("state", !state.isEmpty() ? state : failing > 0 ? "running; " + failing + " failing" : "running")
+                .put(
+                        "level",
+                        bad ? "bad" : idle.isPresent() ? "idle" : dormant ? "soft" : failing > 0 ? "warn" : "good")
+                .putPOJO("samples", activity.last(SECONDS_PLOTTED));
+    }
+
+    private static void informer(InformerStatus informer, ObjectNode out) {
+        out.put("name", informer.name())
+                .put("objects", informer.objects())
+                .put("bytes", informer.bytes())
+                .put("ready", informer.ready())
+                .put("problem", informer.problem())
+                .put("contact", informer.sinceContact().toSeconds())
+                .put("gaps", informer.gaps())
+                .put(
+                        "backlog",
+                        informer.handlers().stream()
+                                .mapToInt(InformerStatus.HandlerStatus::backlog)
+                                .sum());
+    }
+
+    private void unfinished(ObjectSearch search, Predicate<Key> wanted, int page, ObjectNode out) {
+        ObjectNode states = out.putObject("states");
+        Trouble.STATES.forEach(state -> states.put(
+                state,
+                diagnostics.activities().stream()
+                        .mapToLong(activity -> activity.controller.count(state))
+                        .sum()));
+        List<Unfinished> found = search.activities().stream()
+                .flatMap(activity -> activity.controller.troubles().stream()
+                        .filter(trouble -> trouble.sort().isOfObject())
+                        .map(trouble -> new Unfinished(activity.controller, trouble, ObjectDocuments.keyOf(trouble))))
+                .filter(each -> wanted.test(each.key))
+                .sorted(Comparator.comparingInt((Unfinished each) ->
+                                Trouble.STATES.indexOf(each.trouble.sort().state()))
+                        .thenComparing(each -> each.controller.name())
+                        .thenComparing(Unfinished::key))
+                .toList();
+        int pages = Math.max(1, (found.size() + PAGE - 1) / PAGE);
+        int shown = Math.max(1, Math.min(page, pages));
+        ArrayNode objects = out.put(
+                        "total",
+                        states.valueStream().mapToLong(JsonNode::asLong).sum())
+                .put("found", found.size())
+                .put("page", shown)
+                .put("pages", pages)
+                .putArray("objects");
+        var accounts = new ObjectDocuments(diagnostics, replicas);
+        found.stream()
+                .skip((shown - 1L) * PAGE)
+                .limit(PAGE)
+                .forEach(each -> objects.add(accounts.state(each.controller, each.trouble)
+                        .put("controller", each.controller.name())
+                        .put("object", each.key.toString())
+                        .put("next", ControllerFacts.of(each.controller).next(each.key))));
+    }
+}

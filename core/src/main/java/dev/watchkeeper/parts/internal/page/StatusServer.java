@@ -1,0 +1,216 @@
+package dev.watchkeeper.parts.internal.page;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.runtime.internal.RequestExecutor;
+import dev.watchkeeper.runtime.internal.Scheduler;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Serves metrics and probes to anyone, and the status page, which shows names and stacks, to this machine alone unless
+ * it is opened up.
+ */
+public final class StatusServer implements AutoCloseable {
+
+    public static final String COMMAND_HEADER = "Watchkeeper-Command";
+
+    private static final Map<String, String> ASSETS = Map.of(
+            "/",
+            "text/html; charset=utf-8",
+            "/status.js",
+            "text/javascript; charset=utf-8",
+            "/status.css",
+            "text/css; charset=utf-8");
+    private static final Pattern LOCAL_HOST =
+            Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]|0\\.0\\.0\\.0)(:\\d+)?");
+    private static final Set<String> COMMANDS = Set.of("/retry", "/sweep");
+    private static final int THREADS = 16;
+    private static final int BACKLOG = 1024;
+
+    /** A kubelet gives a probe a second. */
+    private static final Duration PATIENCE_WHEN_BUSY = Duration.ofMillis(250);
+
+    private final HttpServer http;
+    private final RequestExecutor executor;
+
+    /** Threads are kept free for probes, whatever the pages and users' checks do. */
+    private final Semaphore pages = new Semaphore(THREADS / 2);
+
+    private final Semaphore readinessChecks = new Semaphore(THREADS / 4);
+    private final Diagnostics diagnostics;
+    private final boolean open;
+    private final boolean openMetrics;
+
+    public StatusServer(
+            InetSocketAddress address,
+            boolean open,
+            boolean openMetrics,
+            Diagnostics diagnostics,
+            Scheduler scheduler) {
+        this.diagnostics = diagnostics;
+        this.openMetrics = openMetrics;
+        this.open = open;
+        try {
+            RequestExecutor.disableNagle();
+            http = HttpServer.create(address, BACKLOG);
+        } catch (IOException e) {
+            throw Reply.cannotListen(address, e);
+        }
+        executor = new RequestExecutor(THREADS, PATIENCE_WHEN_BUSY, scheduler);
+        http.setExecutor(executor);
+        http.createContext(
+                "/",
+                exchange -> Reply.serve(
+                        exchange,
+                        COMMANDS.contains(exchange.getRequestURI().getPath()) ? "POST" : "GET|HEAD",
+                        executor,
+                        () -> replyIfRoom(exchange)));
+        http.start();
+    }
+
+    public Optional<String> problem() {
+        return executor.problem();
+    }
+
+    public InetSocketAddress address() {
+        return http.getAddress();
+    }
+
+    private Reply replyIfRoom(HttpExchange exchange) {
+        String path = exchange.getRequestURI().getPath();
+        // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
+        if (path.equals("/healthz")) {
+            return diagnostics.death().map(cause -> Reply.text(503, cause)).orElse(Reply.text(200, "ok"));
+        }
+        Semaphore room = path.equals("/readyz") ? readinessChecks : pages;
+        try {
+            if (room.tryAcquire(PATIENCE_WHEN_BUSY.toMillis(), MILLISECONDS)) {
+                try {
+                    return reply(exchange, path);
+                } finally {
+                    room.release();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return Reply.text(503, "too many requests at once");
+    }
+
+    private Reply reply(HttpExchange exchange, String path) throws IOException {
+        boolean local = mayLook(
+                false,
+                exchange.getRemoteAddress().getAddress(),
+                exchange.getRequestHeaders().getFirst("Host"));
+        return switch (path) {
+            case "/metrics" ->
+                openMetrics || local
+                        ? Reply.metrics(diagnostics)
+                        : Reply.text(403, "metrics are served over TLS, on another port");
+            case "/readyz" -> readiness();
+            case "/retry", "/sweep" ->
+                local && isFromCommand(exchange)
+                        ? command(path, Query.of(exchange.getRequestURI().getRawQuery()))
+                        : Reply.text(
+                                403,
+                                "only watchkeeper " + path.substring(1)
+                                        + " can do that, and only on loopback; use kubectl port-forward");
+            default ->
+                open || local
+                        ? page(path, Query.of(exchange.getRequestURI().getRawQuery()))
+                        : Reply.text(
+                                403,
+                                "the status page answers only on loopback; use kubectl port-forward, or Manager.Builder.exposeStatusPage()");
+        };
+    }
+
+    /**
+     * The Host header is checked too, or a web page could reach a forwarded port by pointing its own name at loopback.
+     */
+    public static boolean mayLook(boolean open, InetAddress from, @Nullable String host) {
+        return open
+                || (from.isLoopbackAddress()
+                        && host != null
+                        && LOCAL_HOST.matcher(host).matches());
+    }
+
+    /**
+     * A browser sends a header of a page's choice to another site only with that site's leave, and names the origin of
+     * every POST.
+     */
+    private static boolean isFromCommand(HttpExchange exchange) {
+        return exchange.getRequestHeaders().containsKey(COMMAND_HEADER)
+                && !exchange.getRequestHeaders().containsKey("Origin");
+    }
+
+    private Reply command(String path, Query query) {
+        return Reply.json(
+                path.equals("/retry")
+                        ? new ObjectDocuments(diagnostics, replicas()).retry(query.text("kind"), query.text("name"))
+                        : new SweepDocuments(diagnostics, replicas()).remove(query.text("token")));
+    }
+
+    private Replicas replicas() {
+        return new Replicas(diagnostics, address().getPort());
+    }
+
+    private Reply readiness() {
+        List<String> problems = diagnostics.problems();
+        return Reply.text(
+                problems.isEmpty() ? 200 : 503,
+                Stream.of(List.of(problems.isEmpty() ? "ok" : "not ready"), problems, diagnostics.notes())
+                        .flatMap(List::stream)
+                        .collect(Collectors.joining("\n")));
+    }
+
+    private Reply page(String path, Query query) throws IOException {
+        if (path.equals("/findings")) {
+            return Reply.json(Map.of(
+                    "findings", diagnostics.findings(), "elsewhere", replicas().others()));
+        }
+        if (path.equals("/status.json")) {
+            return Reply.json(new StatusDocuments(diagnostics, replicas())
+                    .status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
+        }
+        if (path.equals("/sweep.json")) {
+            return Reply.json(new SweepDocuments(diagnostics, replicas()).entries());
+        }
+        if (path.equals("/story.json")) {
+            return Reply.json(
+                    new ObjectDocuments(diagnostics, replicas()).stories(query.text("kind"), query.text("name")));
+        }
+        String type = ASSETS.get(path);
+        if (type == null) {
+            return Reply.text(404, "not found");
+        }
+        try (InputStream in = requireNonNull(
+                StatusServer.class.getResourceAsStream(path.equals("/") ? "status.html" : path.substring(1)))) {
+            return new Reply(200, type, in.readAllBytes());
+        }
+    }
+
+    @Override
+    public void close() {
+        http.stop(0);
+    }
+}

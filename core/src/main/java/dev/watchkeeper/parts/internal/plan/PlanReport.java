@@ -1,0 +1,164 @@
+package dev.watchkeeper.parts.internal.plan;
+
+import dev.watchkeeper.client.internal.state.FieldChange;
+import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
+
+/** A plan's contents, as JSON and as text. Thread-safe. */
+public final class PlanReport {
+    private static final Set<String> WORKLOADS = Set.of("Deployment", "StatefulSet", "DaemonSet");
+    private static final List<String> SET_BY_SERVER = List.of("uid", "creationTimestamp", "name", "namespace");
+    private static final Comparator<ObjectNode> ORDER = Comparator.comparing(
+            each -> each.path("for").asString("") + " " + each.path("object").asString(""));
+
+    private final Queue<ObjectNode> changes = new ConcurrentLinkedQueue<>();
+    private final Queue<ObjectNode> failures = new ConcurrentLinkedQueue<>();
+    private final Queue<ObjectNode> notPlanned = new ConcurrentLinkedQueue<>();
+    private final LongAdder reconciled = new LongAdder();
+
+    void reconciled() {
+        reconciled.increment();
+    }
+
+    void failed(String subject, String cause) {
+        failures.add(Json.object().put("for", subject).put("reason", cause));
+    }
+
+    void notPlanned(String subject, String reason) {
+        notPlanned.add(Json.object().put("for", subject).put("reason", reason));
+    }
+
+    void add(DryRun.Effect effect, String member) {
+        JsonNode before = content(effect.stored());
+        JsonNode after = content(effect.planned());
+        String kind = effect.target().kind().name();
+        String action = effect.planned() == null
+                ? "delete"
+                : effect.stored() == null ? "create" : effect.replaced() ? "replace" : "change";
+        if (before.equals(after) && !action.equals("replace")) {
+            return;
+        }
+        ObjectNode change = Json.object()
+                .put("for", effect.writer())
+                .put("action", action)
+                .put("object", effect.target() + (member.isEmpty() ? "" : "@" + member));
+        change.put(
+                "rollsPods",
+                WORKLOADS.contains(kind)
+                        && effect.stored() != null
+                        && effect.planned() != null
+                        && (effect.replaced()
+                                || (!before.at("/spec/template").equals(after.at("/spec/template"))
+                                        && !after.at("/spec/updateStrategy/type")
+                                                .asString("")
+                                                .equals("OnDelete")
+                                        && !after.at("/spec/paused").asBoolean(false))));
+        ArrayNode fields = change.putArray("fields");
+        if (effect.planned() != null) {
+            boolean secret = kind.equals("Secret");
+            for (FieldChange field : FieldChange.between(before, after, Integer.MAX_VALUE)) {
+                JsonNode from = field.valueIn(before);
+                JsonNode to = field.valueIn(after);
+                // A replacement's dry run stops at its name, before the server has filled in the defaults.
+                if (!(effect.replaced() && to.isMissingNode())) {
+                    boolean hidden = secret
+                            && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
+                    ObjectNode entry = fields.addObject().put("path", field.path());
+                    Map.of("from", from, "to", to).entrySet().stream()
+                            .filter(side -> !side.getValue().isMissingNode())
+                            .sorted(Map.Entry.comparingByKey())
+                            .forEach(side -> entry.set(
+                                    side.getKey(), hidden ? StringNode.valueOf("(hidden)") : side.getValue()));
+                }
+            }
+        }
+        changes.add(change);
+    }
+
+    private static JsonNode content(@Nullable ObjectNode state) {
+        ObjectNode content = Trees.comparable(state == null ? Json.object().set("metadata", Json.object()) : state);
+        content.withObject("/metadata").remove(SET_BY_SERVER);
+        return state == null ? content : content.put("kind", "");
+    }
+
+    public int exitStatus() {
+        return !changes.isEmpty() ? 3 : failures.isEmpty() ? 0 : 1;
+    }
+
+    private static List<ObjectNode> sorted(Queue<ObjectNode> entries) {
+        return entries.stream().sorted(ORDER).toList();
+    }
+
+    public String json() {
+        ObjectNode plan = Json.object().put("reconciled", reconciled.sum());
+        plan.putArray("changes").addAll(sorted(changes));
+        plan.putArray("failures").addAll(sorted(failures));
+        plan.putArray("notPlanned").addAll(sorted(notPlanned));
+        return Json.text(plan);
+    }
+
+    public String text() {
+        List<String> lines = new ArrayList<>();
+        String heading = "";
+        for (ObjectNode change : sorted(changes)) {
+            if (!change.get("for").asString().equals(heading)) {
+                heading = change.get("for").asString();
+                lines.add(heading);
+            }
+            lines.add("  " + change.get("action").asString() + " "
+                    + change.get("object").asString()
+                    + (change.get("rollsPods").asBoolean() ? ", which rolls its Pods" : ""));
+            if (!change.get("action").asString().equals("create")) {
+                change.get("fields").forEach(field -> lines.addAll(describe(field)));
+            }
+        }
+        sorted(failures)
+                .forEach(each -> lines.add("Failed: " + each.get("for").asString() + ": "
+                        + each.get("reason").asString()));
+        sorted(notPlanned)
+                .forEach(each -> lines.add("Not planned: " + each.get("for").asString() + ": "
+                        + each.get("reason").asString()));
+        lines.add("Reconciled " + reconciled.sum() + (reconciled.sum() == 1 ? " object: " : " objects: ")
+                + (changes.isEmpty() ? "no changes." : summary()));
+        return lines.stream().map(line -> Text.line(line, 2000)).collect(Collectors.joining("\n"));
+    }
+
+    private static List<String> describe(JsonNode field) {
+        UnaryOperator<String> side = name -> field.has(name) ? Json.text(field.get(name)) : "(none)";
+        String path = "    " + field.get("path").asString();
+        return side.apply("from").length() + side.apply("to").length() < 100
+                ? List.of(path + ": " + side.apply("from") + " -> " + side.apply("to"))
+                : List.of(path + ":", "      - " + side.apply("from"), "      + " + side.apply("to"));
+    }
+
+    private String summary() {
+        long rolling = changes.stream()
+                .filter(change -> change.get("rollsPods").asBoolean())
+                .count();
+        return Stream.of("create", "change", "replace", "delete")
+                        .map(action -> changes.stream()
+                                        .filter(change ->
+                                                change.get("action").asString().equals(action))
+                                        .count()
+                                + " to " + action)
+                        .collect(Collectors.joining(", "))
+                + (rolling == 0 ? "." : "; " + rolling + " would roll their Pods.");
+    }
+}

@@ -1,0 +1,5 @@
+/** The role and the manifests that follow from what an operator declares. */
+@NullMarked
+package dev.watchkeeper.parts.internal.rights;
+
+import org.jspecify.annotations.NullMarked;
