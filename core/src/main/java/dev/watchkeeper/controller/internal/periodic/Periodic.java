@@ -42,6 +42,7 @@ public final class Periodic {
     private static final long YOUNG = Duration.ofMillis(100).toNanos();
     private static final long SLOW = Duration.ofSeconds(2).toNanos();
     private static final long LEAST_PATIENCE = Duration.ofSeconds(10).toNanos();
+    private static final long MOST_PATIENCE = Duration.ofMinutes(2).toNanos();
     private static final Duration LEAST_DEADLINE = Duration.ofMinutes(1);
 
     /** Multiples of this, taken modulo 1, lie evenly however many there are. */
@@ -195,10 +196,8 @@ public final class Periodic {
         if (age > job.deadline && !job.interrupted) {
             job.interrupt();
         }
-        if (age > Math.max(LEAST_PATIENCE, Math.min(job.period, job.deadline / 2))
-                && !job.cancelled
-                && job.isHealthy()) {
-            troubles.failed(job, job.sort, job.subject, new TimeoutException("it has had no answer"));
+        if (age > Math.max(LEAST_PATIENCE, Math.min(job.period, MOST_PATIENCE)) && !job.cancelled && job.isHealthy()) {
+            troubles.failed(job, job.sort, job.subject, new TimeoutException("it has not answered in time"));
         }
     }
 
@@ -272,7 +271,7 @@ public final class Periodic {
                     job,
                     job.sort,
                     job.subject,
-                    job.interrupted ? new TimeoutException("it has had no answer") : failure);
+                    job.interrupted ? new TimeoutException("it has not answered in time") : failure);
         }
         job.misses = failure != null && now - job.startedAt > SLOW ? job.misses + 1 : 0;
         job.interrupted = false;

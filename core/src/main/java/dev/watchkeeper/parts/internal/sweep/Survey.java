@@ -36,8 +36,9 @@ final class Survey<T extends HasMetadata> {
      *
      * @param living how many entries have an owner
      * @param complete false if some entries could not be judged yet
+     * @param began a {@link Clock#nanos()}
      */
-    record Result(int living, List<Orphan> orphans, boolean complete) {}
+    record Result(int living, List<Orphan> orphans, boolean complete, long began) {}
 
     /** It counts as current for as long again as it took to make, so that many removals share a slow one. */
     private record Listing(Set<Sweep.Entry> entries, Deadline freshUntil) {}
@@ -80,6 +81,7 @@ final class Survey<T extends HasMetadata> {
     Result take() throws Exception {
         Map<String, Set<String>> uncached = new HashMap<>();
         List<Orphan> orphans = new ArrayList<>();
+        long began = services.clock().nanos();
         int living = 0;
         boolean complete = true;
         for (Sweep.Entry entry : list(true)) {
@@ -104,7 +106,7 @@ final class Survey<T extends HasMetadata> {
                 orphans.add(new Orphan(entry, standing(entry, there)));
             }
         }
-        return new Result(living, orphans, complete);
+        return new Result(living, orphans, complete, began);
     }
 
     /** An object that came from a backup owns what was made under its first UID. */

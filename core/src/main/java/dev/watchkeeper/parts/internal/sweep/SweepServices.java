@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.deletion.Deletions;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.periodic.Periodic;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.queue.internal.WorkQueue;
@@ -16,13 +17,14 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import org.jspecify.annotations.Nullable;
 
 /** What one controller's sweeps work with. */
-public record SweepServices<T extends HasMetadata>(
+record SweepServices<T extends HasMetadata>(
         String controller,
         InformerHandle<T> primaries,
         @Nullable Receipts<T> receipts,
         ControllerServices services,
         WorkQueue<Key, Trigger> queue,
-        Troubles troubles) {
+        Troubles troubles,
+        Periodic periodic) {
     /** Only a sweep that needs no evidence, and that every replica has declared, does without them. */
     Receipts<T> requiredReceipts() {
         return requireNonNull(receipts);

@@ -2,15 +2,12 @@ package dev.watchkeeper.parts.internal.sweep;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.queue.internal.WorkQueue;
-import dev.watchkeeper.runtime.internal.Backoff;
+import dev.watchkeeper.controller.internal.periodic.Periodic;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
-import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
-import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -19,22 +16,27 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Sweeps outside systems that share a brake: the one of a declared sweep, or all that the objects name. They are listed
- * in rounds, and nothing is removed until the round is complete.
+ * Sweeps outside systems that share a brake: the one of a declared sweep, or all that the objects name. Their listings
+ * are spread over the period. The brake must see them all as they are now, so one that finds something to remove begins
+ * a <em>round</em>: the others are listed again, and nothing is removed until that is complete.
  */
-final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
-    /** How soon a new claim or a new system is noticed. Shards come in bursts, which this makes one round. */
-    private static final Duration CHECK = Duration.ofMillis(500);
+final class Sweeper<T extends HasMetadata> {
+    private static final Duration PERIOD = Duration.ofSeconds(10);
+    private static final Duration WHILE_UNDECIDED = Duration.ofMillis(500);
+    private static final Duration BETWEEN_LISTINGS = Duration.ofMillis(10);
 
-    private static final Duration WHILE_LISTING = Duration.ofMillis(50);
-    private static final int MOST_AT_ONCE = 16;
+    /** A look takes in every system, so with many of them it is made less often. */
+    private static final Duration PAUSE_PER_SYSTEM = Duration.ofNanos(100_000);
+
     private static final int EXAMPLES = 10;
 
     /** While reconciles are due, they may name more systems. They are waited for until none has for this long. */
@@ -46,12 +48,16 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
     private final Clock clock;
     private final Troubles troubles;
     private final Map<OutsideSystem, SweptSystem<T>> systems = Collections.synchronizedMap(new LinkedHashMap<>());
-    private volatile Deadline nextRound;
+    /** The only ones that a key's turn can concern. */
+    final Set<SweptSystem<T>> withOrphans = new CopyOnWriteArraySet<>();
+
+    private volatile Periodic.@Nullable Job job;
+    private boolean inRound;
     private Deadline discovery;
     private String tally = "";
     private int reported;
 
-    /** Entries that the brake has held, and whose receipts do not say so yet. Nothing is listed until they do. */
+    /** Entries that the brake has held, and whose receipts do not say so yet. Nothing is decided until they do. */
     private final Queue<Orphan> braked = new ArrayDeque<>();
 
     /** {@code declared} systems are known from the start, and to every replica. */
@@ -61,8 +67,23 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
         this.parts = parts;
         clock = parts.services().clock();
         troubles = parts.troubles();
-        nextRound = Deadline.after(clock, Duration.ZERO);
-        discovery = nextRound;
+        discovery = Deadline.after(clock, Duration.ZERO);
+    }
+
+    void start() {
+        job = parts.periodic().every(PERIOD, Trouble.Sort.SWEEP, "its sweep", this::look);
+        lookSoon();
+    }
+
+    void lookSoon() {
+        Optional.ofNullable(job)
+                .ifPresent(started -> started.runWithin(PAUSE_PER_SYSTEM.multipliedBy(systems.size() / 100 * 100L)));
+    }
+
+    /** Shards come in bursts, which this makes one listing. */
+    void listSoon() {
+        systems().forEach(system -> system.listWithin(WHILE_UNDECIDED));
+        lookSoon();
     }
 
     List<SweptSystem<T>> systems() {
@@ -73,85 +94,83 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
 
     /** False until every system that it should know by now has been listed and judged. */
     boolean isFullyKnown() {
-        Set<OutsideSystem> wanted = parts.permit().refusal() == null ? named.get() : Set.of();
+        Set<OutsideSystem> wanted = parts.permit().holds() ? named.get() : Set.of();
         return systems.keySet().containsAll(wanted) && systems().stream().allMatch(SweptSystem::isFullyKnown);
     }
 
-    void sweepSoon() {
-        nextRound = Deadline.after(clock, Duration.ZERO);
+    private void look() {
+        boolean reconciling = !parts.queue().stats().isIdle();
+        follow(parts.permit().holds() ? named.get() : Set.of());
+        List<SweptSystem<T>> all = systems();
+        boolean discovering = !declared && reconciling && !discovery.hasPassed();
+        if (discovering || !braked.isEmpty() || !decide(all)) {
+            requireNonNull(job).runWithin(WHILE_UNDECIDED);
+        }
+        report(all);
+        noteBraked();
     }
 
-    @Override
-    public Duration run() {
-        WorkQueue.Stats reconciles = parts.queue().stats();
-        follow(parts.permit().refusal() == null ? named.get() : Set.of());
-        List<SweptSystem<T>> all = systems();
-        if (nextRound.hasPassed() && !all.isEmpty()) {
-            Duration period = all.stream()
-                    .map(each -> each.survey.sweep.period())
-                    .reduce(Backoff::shorter)
-                    .orElseThrow();
-            nextRound = Deadline.after(clock, parts.services().scheduler().jitter(period));
-            all.forEach(each -> each.listWithin(Duration.ZERO));
+    /** Acts on the listings that are new, or says false if they must wait for a round. */
+    private boolean decide(List<SweptSystem<T>> all) {
+        boolean complete = all.stream().noneMatch(SweptSystem::isAwaited);
+        Map<SweptSystem<T>, Survey.Result> results = new LinkedHashMap<>();
+        all.forEach(system -> Optional.ofNullable(system.result()).ifPresent(found -> results.put(system, found)));
+        // Entries that may be another cluster's say nothing about this one, and are not counted.
+        int gone = results.entrySet().stream()
+                .mapToInt(each -> (declared ? 0 : each.getKey().removedBefore(each.getValue()))
+                        + (int) each.getValue().orphans().stream()
+                                .filter(orphan -> orphan.standing() != Orphan.Standing.UNPROVEN)
+                                .count())
+                .sum();
+        int total =
+                gone + results.values().stream().mapToInt(Survey.Result::living).sum();
+        results.entrySet().removeIf(each -> each.getKey().hasDecided(each.getValue()));
+        Optional<Long> news = results.entrySet().stream()
+                .filter(each -> each.getKey()
+                        .hasNews(each.getValue(), each.getKey().survey.sweep.brakes(gone, total)))
+                .map(each -> each.getValue().began())
+                .min(Long::compare);
+        if (news.isPresent() && !inRound) {
+            long listings = 0;
+            for (SweptSystem<T> system : all) {
+                listings += system.refresh(news.get(), BETWEEN_LISTINGS.multipliedBy(listings)) ? 1 : 0;
+            }
+            complete &= listings == 0;
         }
-
-        boolean discovering = !declared
-                && !discovery.hasPassed()
-                && reconciles.urgent() + reconciles.background() + reconciles.running() > 0;
-        if (!discovering
-                && all.stream().anyMatch(SweptSystem::isUndecided)
-                && all.stream().noneMatch(SweptSystem::isAwaited)) {
-            decide(all);
+        inRound = news.isPresent() && !complete;
+        if (!inRound && !results.isEmpty()) {
+            tally = gone + " of " + total + " outside entries have lost their owner, so the sweep keeps them";
+            reported = -1;
+            results.forEach((system, found) -> {
+                if (found.orphans().isEmpty()) {
+                    withOrphans.remove(system);
+                } else {
+                    withOrphans.add(system);
+                }
+                braked.addAll(system.decide(found, system.survey.sweep.brakes(gone, total)));
+            });
         }
-        noteBraked();
-        long room = !braked.isEmpty()
-                ? 0
-                : MOST_AT_ONCE - all.stream().filter(SweptSystem::isBusy).count();
-        all.stream()
-                .filter(SweptSystem::hasWork)
-                .sorted(Comparator.comparing(each -> !each.isHealthy()))
-                .limit(Math.max(0, room))
-                .forEach(SweptSystem::startWork);
-        all.forEach(SweptSystem::reportIfHung);
-        report(all);
-        if (all.stream().anyMatch(SweptSystem::isBusy)) {
-            return WHILE_LISTING;
-        }
-        return all.isEmpty() ? CHECK : Backoff.longer(WHILE_LISTING, Backoff.shorter(nextRound.remaining(), CHECK));
+        return !inRound;
     }
 
     private void follow(Set<OutsideSystem> wanted) {
         List.copyOf(systems.keySet()).stream()
                 .filter(system -> !wanted.contains(system))
                 .forEach(system -> requireNonNull(systems.remove(system)).stop());
+        withOrphans.retainAll(Set.copyOf(systems()));
         troubles.clear(this);
         for (OutsideSystem system : wanted) {
             try {
                 if (!systems.containsKey(system)) {
-                    systems.put(system, new SweptSystem<>(system.sweep(), declared, parts));
+                    var swept = new SweptSystem<>(system.sweep(), declared, parts, this::lookSoon);
+                    systems.put(system, swept);
+                    swept.listWithin(Duration.ZERO);
                     discovery = Deadline.after(clock, DISCOVERY);
                 }
             } catch (RuntimeException e) {
                 troubles.failed(this, Trouble.Sort.SWEEP, "its sweep", e);
             }
         }
-    }
-
-    /** Entries that may be another cluster's say nothing about this one, and are not counted. */
-    private void decide(List<SweptSystem<T>> all) {
-        List<Survey.Result> results =
-                all.stream().flatMap(each -> Stream.ofNullable(each.result())).toList();
-        int gone = (int) results.stream()
-                .flatMap(result -> result.orphans().stream())
-                .filter(orphan -> orphan.standing() != Orphan.Standing.UNPROVEN)
-                .count();
-        int total = gone + results.stream().mapToInt(Survey.Result::living).sum();
-
-        tally = gone + " of " + total + " outside entries have lost their owner, so the sweep keeps them";
-        reported = -1;
-        all.stream()
-                .filter(SweptSystem::isUndecided)
-                .forEach(system -> braked.addAll(system.decide(system.survey.sweep.brakes(gone, total))));
     }
 
     private void noteBraked() {
@@ -163,11 +182,7 @@ final class Sweeper<T extends HasMetadata> implements Scheduler.Step {
             }
         } catch (Refusal.Thrown noLongerOurs) {
             braked.clear();
-        } catch (ApiException e) {
-            troubles.failed(braked, Trouble.Sort.SWEEP, "its sweep", e);
-            return;
         }
-        troubles.clear(braked);
     }
 
     private void report(List<SweptSystem<T>> all) {

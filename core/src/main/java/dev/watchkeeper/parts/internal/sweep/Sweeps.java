@@ -13,7 +13,7 @@ import dev.watchkeeper.controller.internal.site.HomeSite;
 import dev.watchkeeper.parts.internal.evidence.OwnerLease;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Refusal;
-import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
@@ -26,7 +26,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +45,6 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
     private final Map<Key, List<OutsideSystem>> named = new ConcurrentHashMap<>();
     private final SweepServices<T> parts;
     private final List<Sweeper<T>> sweepers = new ArrayList<>();
-    private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
 
     public Sweeps(
             ControllerKernel<T> kernel,
@@ -57,7 +55,13 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
         this.probes = probes;
         home = kernel.home;
         parts = new SweepServices<>(
-                kernel.spec.name, kernel.primaries, receipts, kernel.services, kernel.queue, kernel.troubles);
+                kernel.spec.name,
+                kernel.primaries,
+                receipts,
+                kernel.services,
+                kernel.queue,
+                kernel.troubles,
+                kernel.periodic);
         for (SweepSpec sweep : declared) {
             Set<OutsideSystem> only = Set.of(new OutsideSystem(unused -> sweep, ""));
             sweepers.add(new Sweeper<>(() -> only, true, parts));
@@ -70,15 +74,17 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
 
     @Override
     public void start() {
-        Scheduler scheduler = parts.services().scheduler();
-        sweepers.forEach(sweeper -> loops.add(scheduler.loop(parts.controller() + "-sweeps", sweeper)));
+        sweepers.forEach(Sweeper::start);
         if (parts.receipts() != null) {
-            loops.add(scheduler.loop(parts.controller() + "-receipts", this::ageReceipts));
+            parts.periodic()
+                    .every(AGE_EVERY, Trouble.Sort.UPKEEP, "its removal of old receipts", this::ageReceipts)
+                    .runWithin(Duration.ZERO);
         }
     }
 
     @Override
     public CompletableFuture<?> lost(ShardClaim claim) {
+        sweepers.forEach(Sweeper::lookSoon);
         return CompletableFuture.completedFuture(true);
     }
 
@@ -91,14 +97,18 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
             for (Probe<T, OutsideSystem> probe : probes) {
                 Optional.ofNullable(probe.read(object, turn)).ifPresent(systems::add);
             }
-            named.put(turn.owner.key(), systems);
+            if (!systems.equals(named.put(turn.owner.key(), systems))) {
+                sweepers.forEach(Sweeper::lookSoon);
+            }
         }
         return outcome;
     }
 
     @Override
     public void forget(Key key) {
-        named.remove(key);
+        if (named.remove(key) != null) {
+            sweepers.forEach(Sweeper::lookSoon);
+        }
     }
 
     public boolean areNamedByObjects() {
@@ -107,15 +117,11 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
 
     @Override
     public void acquired(ShardClaim claim) {
-        sweepers.forEach(Sweeper::sweepSoon);
+        sweepers.forEach(Sweeper::listSoon);
     }
 
     private List<SweptSystem<T>> systems() {
-        return sweepers.isEmpty()
-                ? List.of()
-                : sweepers.stream()
-                        .flatMap(sweeper -> sweeper.systems().stream())
-                        .toList();
+        return sweepers.stream().flatMap(sweeper -> sweeper.systems().stream()).toList();
     }
 
     /**
@@ -123,8 +129,10 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
      */
     @Override
     public void prepare(Attempt attempt, @Nullable Snapshot<T> object) throws InterruptedException {
-        for (SweptSystem<T> system : systems()) {
-            system.takeTurn(attempt.key, () -> home.deletions(attempt, attempt.requests::deleted));
+        for (Sweeper<T> sweeper : sweepers) {
+            for (SweptSystem<T> system : sweeper.withOrphans) {
+                system.takeTurn(attempt.key, () -> home.deletions(attempt, attempt.requests::deleted));
+            }
         }
     }
 
@@ -153,7 +161,7 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
         }
     }
 
-    private Duration ageReceipts() {
+    private void ageReceipts() {
         Duration retention = Stream.concat(
                         declared.stream().map(sweep -> sweep.period().multipliedBy(2)),
                         Stream.of(probes.isEmpty() ? AGE_EVERY : RETENTION_FOR_NAMED))
@@ -173,12 +181,11 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
                 parts.deletions().log().debug("The receipt of {} stays for now", key, e);
             }
         }
-        return AGE_EVERY;
     }
 
     @Override
     public CompletableFuture<?> close() {
-        loops.forEach(Scheduler.Task::cancel);
+
         systems().forEach(SweptSystem::stop);
         return CompletableFuture.completedFuture(true);
     }

@@ -6,32 +6,32 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.deletion.Deletions;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.Trigger;
+import dev.watchkeeper.controller.internal.periodic.Periodic;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
-import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far the sweep of one outside system has come. Its listings, and its removals for other replicas' keys, run one at
- * a time on a thread of their own, so that a system which hangs holds up no other. Thread-safe.
+ * How far the sweep of one outside system has come. Its listings, and its removals for other replicas' keys, run as *
+ * periodic jobs. Thread-safe.
  */
 final class SweptSystem<T extends HasMetadata> {
     private static final Trigger TRIGGER = new Trigger(Trigger.Type.EXTERNAL, "sweep", "");
@@ -41,8 +41,7 @@ final class SweptSystem<T extends HasMetadata> {
     /** After this long, the other systems no longer wait for a listing. */
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
-    /** After this long, work that has not ended is a failure. */
-    private static final Duration HUNG = Duration.ofMinutes(2);
+    private static final Duration LONGEST_LISTING = Duration.ofMinutes(10);
 
     final Survey<T> survey;
     private final SweepServices<T> parts;
@@ -59,76 +58,60 @@ final class SweptSystem<T extends HasMetadata> {
     private volatile Set<Key> awaitingOwner = Set.of();
 
     private volatile Survey.@Nullable Result result;
-    private volatile boolean undecided;
+    private volatile Survey.@Nullable Result decided;
     private volatile boolean known;
-    private volatile long busySince;
-    private volatile @Nullable Deadline due;
-    private volatile boolean busy;
-    private volatile Scheduler.@Nullable Task task;
+    private volatile @Nullable Deadline patience;
 
-    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> parts) {
+    /** The others' verdicts wait for a listing that began at this time or later. */
+    private volatile long wantedSince;
+
+    /** The entries that it has removed on its own verdict, until they no longer count for the brake. */
+    private final Map<Sweep.Entry, Deadline> removed = new ConcurrentHashMap<>();
+
+    private final Runnable onListed;
+    private final Periodic.Job listing;
+    private Periodic.@Nullable Job removing;
+
+    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> parts, Runnable onListed) {
         this.parts = parts;
+        this.onListed = onListed;
         services = parts.services();
         survey = new Survey<>(sweep, knownToAll, parts.primaries(), parts::requiredReceipts, services);
-        listWithin(Duration.ZERO);
+        wantedSince = services.clock().nanos();
+        listing = job(this::list);
     }
 
-    synchronized void listWithin(Duration time) {
-        Deadline before = due;
-        if (before == null || before.remaining().compareTo(time) > 0) {
-            due = Deadline.after(services.clock(), time);
+    private Periodic.Job job(Periodic.Work work) {
+        return parts.periodic()
+                .every(survey.sweep.period(), Trouble.Sort.SWEEP, "its sweep", work)
+                .allowing(LONGEST_LISTING);
+    }
+
+    void listWithin(Duration time) {
+        listing.runWithin(time);
+    }
+
+    /** Asks for a listing no older than some moment. Says whether that takes a new one. */
+    boolean refresh(long since, Duration within) {
+        wantedSince = since;
+        boolean needed = isAwaited();
+        if (needed) {
+            listWithin(within);
         }
+        return needed;
     }
 
-    /** Whether work has begun lately, and has not ended. */
-    boolean isBusy() {
-        return busy && services.clock().since(busySince).compareTo(PATIENCE) < 0;
-    }
-
-    boolean hasWork() {
-        Deadline next = due;
-        return !busy && !undecided && (!ofOtherReplicas.isEmpty() || (next != null && next.hasPassed()));
-    }
-
-    /** Whether the others' verdicts should wait for this one's listing. They wait for none that has been failing. */
+    /** Whether the others' verdicts should wait for its listing. They wait for none that hangs or has been failing. */
     boolean isAwaited() {
-        return (isBusy() || hasWork()) && isHealthy();
+        Survey.Result last = result;
+        Deadline limit = patience;
+        return (last == null || last.began() - wantedSince < 0)
+                && listing.isHealthy()
+                && (limit == null || !limit.hasPassed());
     }
 
-    boolean isHealthy() {
-        return parts.troubles().find(this) == null;
-    }
-
-    void reportIfHung() {
-        if (busy && services.clock().since(busySince).compareTo(HUNG) > 0 && isHealthy()) {
-            parts.troubles()
-                    .failed(
-                            this,
-                            Trouble.Sort.SWEEP,
-                            "its sweep",
-                            new TimeoutException(
-                                    "the outside system has not answered for " + HUNG.toMinutes() + " minutes"));
-        }
-    }
-
-    void startWork() {
-        busySince = services.clock().nanos();
-        busy = true;
-        task = services.scheduler().startWorker(parts.controller() + "-sweep", () -> {
-            try {
-                if (ofOtherReplicas.isEmpty()) {
-                    list();
-                } else {
-                    removeForOthers();
-                }
-            } finally {
-                busy = false;
-            }
-        });
-    }
-
-    private void list() {
-        due = null;
+    private void list() throws Exception {
+        patience = Deadline.after(services.clock(), PATIENCE);
         try {
             Survey.Result found = survey.take();
             // As objects come back from a backup they claim their entries, so a list that still changes is soon out of
@@ -139,15 +122,43 @@ final class SweptSystem<T extends HasMetadata> {
             if (changed || !found.complete()) {
                 listWithin(parts.primaries().coverage("") == Coverage.LOADING ? WHILE_LOADING : RETRY);
             }
-            parts.troubles().clear(this);
             result = found;
-            undecided = true;
         } catch (Exception | Error e) {
             result = null;
             known = false;
-            parts.troubles().failed(this, Trouble.Sort.SWEEP, "its sweep", e);
             listWithin(RETRY);
+            throw e;
+        } finally {
+            patience = null;
+            onListed.run();
         }
+    }
+
+    boolean hasDecided(Survey.Result found) {
+        Survey.Result last = decided;
+        return last != null && last.began() == found.began();
+    }
+
+    /** Whether acting on a listing could remove an entry, or brake one, that no earlier decision has dealt with so. */
+    boolean hasNews(Survey.Result found, boolean braked) {
+        return found.orphans().stream()
+                .filter(orphan -> orphan.standing().isRemovable())
+                .anyMatch(orphan -> {
+                    Orphan before = open.get(orphan.entry());
+                    return before == null
+                            || (braked
+                                    ? before.standing() != Orphan.Standing.BRAKED
+                                    : !before.standing().isRemovable());
+                });
+    }
+
+    /** How many entries it has removed in this period that a listing no longer shows. */
+    int removedBefore(Survey.Result found) {
+        removed.values().removeIf(Deadline::hasPassed);
+        return removed.size()
+                - (int) found.orphans().stream()
+                        .filter(orphan -> removed.containsKey(orphan.entry()))
+                        .count();
     }
 
     /** Null before the first listing, and after one that failed. */
@@ -155,17 +166,8 @@ final class SweptSystem<T extends HasMetadata> {
         return result;
     }
 
-    boolean isUndecided() {
-        return undecided;
-    }
-
-    /** Acts on the last listing, and returns the entries with a receipt that the brake has just held. */
-    List<Orphan> decide(boolean braked) {
-        undecided = false;
-        Survey.Result found = result;
-        if (found == null) {
-            return List.of();
-        }
+    /** Acts on a listing, and returns the entries with a receipt that the brake has just held. */
+    List<Orphan> decide(Survey.Result found, boolean braked) {
         known = found.complete();
         Map<Sweep.Entry, Orphan> now = new LinkedHashMap<>();
         found.orphans().stream()
@@ -180,7 +182,9 @@ final class SweptSystem<T extends HasMetadata> {
                 .map(orphan -> orphan.entry().owner())
                 .collect(Collectors.toSet());
         verdicts.values().forEach(verdict -> verdict.removeIf(orphan -> orphan.standing() != Orphan.Standing.APPROVED));
+
         now.values().stream().filter(orphan -> orphan.standing().isRemovable()).forEach(this::remove);
+        decided = found;
         return found.orphans().stream()
                 .filter(orphan -> braked && orphan.standing() == Orphan.Standing.PROVEN)
                 .toList();
@@ -194,6 +198,7 @@ final class SweptSystem<T extends HasMetadata> {
         }
         if (!services.isOurs(key)) {
             ofOtherReplicas.add(orphan);
+            removing().runWithin(Duration.ZERO);
             return;
         }
         verdicts.compute(key, (unused, old) -> {
@@ -214,6 +219,11 @@ final class SweptSystem<T extends HasMetadata> {
         } else if (awaitingOwner.contains(key)) {
             listWithin(RETRY);
         }
+    }
+
+    private synchronized Periodic.Job removing() {
+        removing = removing == null ? job(this::removeForOthers) : removing;
+        return removing;
     }
 
     private void removeForOthers() {
@@ -249,9 +259,12 @@ final class SweptSystem<T extends HasMetadata> {
     }
 
     private boolean removeNow(Orphan orphan, Deletions deletions) throws Exception {
-        boolean removed = survey.remove(orphan, deletions);
+        boolean done = survey.remove(orphan, deletions);
+        if (done && orphan.standing() != Orphan.Standing.APPROVED) {
+            removed.put(orphan.entry(), Deadline.after(services.clock(), survey.sweep.period()));
+        }
         close(orphan.entry());
-        return removed;
+        return done;
     }
 
     private void close(Sweep.Entry entry) {
@@ -280,12 +293,13 @@ final class SweptSystem<T extends HasMetadata> {
 
     /** Whether an owner's receipt may still be needed here. */
     boolean mayHaveEntriesOf(Key owner) {
-        return result == null || undecided || openKeys.contains(owner);
+        Survey.Result last = result;
+        return last == null || !hasDecided(last) || openKeys.contains(owner);
     }
 
-    void stop() {
-        Optional.ofNullable(task).filter(unused -> busy).ifPresent(Scheduler.Task::cancel);
+    synchronized void stop() {
+        Stream.of(listing, removing).filter(Objects::nonNull).forEach(Periodic.Job::cancel);
+
         open.keySet().forEach(this::close);
-        parts.troubles().clear(this);
     }
 }

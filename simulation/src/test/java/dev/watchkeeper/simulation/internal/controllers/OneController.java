@@ -169,4 +169,13 @@ abstract class OneController {
     static ApiException refusal(int code) {
         return new ApiException(code, "", "refused with " + code, Duration.ZERO);
     }
+
+    /** More Apps, named {@code PREFIX-0} and so on, whose host is their name. */
+    void createApps(String namespace, String prefix, int count) {
+        for (int i = 0; i < count; i++) {
+            ObjectNode app = Server.object(new Key(namespace, prefix + "-" + i));
+            app.putObject("spec").put("slots", 1).put("host", prefix + "-" + i).put("member", "");
+            server.create(Server.APPS, app);
+        }
+    }
 }

@@ -1,0 +1,91 @@
+package dev.watchkeeper.simulation.internal.controllers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Sweep;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** Sweeps of many outside systems, of which each App names one. */
+class SweepRoundsTest extends OneController {
+    private static final int SYSTEMS = 60;
+
+    private final Map<String, List<Sweep.Entry>> outside = new HashMap<>();
+    private final List<Long> secondsOfListings = new ArrayList<>();
+
+    /** Each system has the entry of a keeper, and those of two tenants. */
+    private void operate(Script script) {
+        play(
+                builder -> builder.sweep(
+                                (app, context) -> systemOf(Key.of(app)),
+                                system -> Sweep.of(
+                                                () -> {
+                                                    secondsOfListings.add(time.nanos() / 1_000_000_000);
+                                                    return List.copyOf(outside.get(system));
+                                                },
+                                                entry -> outside.get(system).remove(entry))
+                                        .every(Duration.ofMinutes(1)))
+                        .reconcile((app, context) -> {
+                            var entry = new Sweep.Entry(
+                                    app.getMetadata().getName(),
+                                    Key.of(app),
+                                    app.getMetadata().getUid());
+                            List<Sweep.Entry> entries =
+                                    outside.computeIfAbsent(systemOf(Key.of(app)), unused -> new ArrayList<>());
+                            entries.remove(entry);
+                            entries.add(entry);
+                            return Result.done();
+                        }),
+                () -> {
+                    List.of("keeper", "first", "second").forEach(prefix -> createApps("a", prefix, SYSTEMS));
+                    pass(70);
+                    script.run();
+                });
+    }
+
+    private static String systemOf(Key app) {
+        return app.name().replaceFirst(".*-", "");
+    }
+
+    private void deleteApps(String pattern) {
+        server.all(Server.APPS).stream()
+                .filter(app -> Server.key(app).name().matches(pattern))
+                .forEach(app -> server.delete(Server.APPS, app, "Background"));
+    }
+
+    private int entries() {
+        return outside.values().stream().mapToInt(List::size).sum();
+    }
+
+    @Test
+    void listingsAreSpreadOverThePeriodAndAnOrphanGoesWithinIt() {
+        operate(() -> {
+            secondsOfListings.clear();
+            pass(60);
+            assertThat(secondsOfListings)
+                    .hasSize(SYSTEMS + 1)
+                    .allMatch(second -> Collections.frequency(secondsOfListings, second) <= 3);
+
+            deleteApps("first-7");
+            pass(65);
+            assertThat(entries()).isEqualTo(3 * SYSTEMS);
+        });
+    }
+
+    @Test
+    void theBrakeSeesALossInAllSystemsAlthoughOneIsListedFirst() {
+        operate(() -> {
+            deleteApps("(first|second)-.*");
+            pass(200);
+            assertThat(entries()).isEqualTo(3 * SYSTEMS + 1);
+            assertThat(findings()).singleElement().asString().contains("sweep-braked");
+        });
+    }
+}
