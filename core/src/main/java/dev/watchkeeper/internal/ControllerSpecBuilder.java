@@ -93,7 +93,7 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
         Watch<S> marked = (watch.namespaces() == null ? watch.in(Namespaces.all()) : watch)
                 .withLabels(labels.isEmpty() ? OwnerMark.LABEL : labels + "," + OwnerMark.LABEL)
                 .everywhere();
-        return (SourceSpec<T, ?>) Source.<T, S>of(marked, new Mapping.ByMark<>());
+        return (SourceSpec<T, ?>) Source.<T, S>of(marked, new Mapping.ByMark<>(spec.kind()));
     }
 
     @Override

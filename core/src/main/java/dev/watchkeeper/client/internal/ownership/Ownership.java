@@ -6,12 +6,15 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Metadata;
+import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.transport.Kind;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Whose an object is. Applies, triggers, {@code related}, replacements, pruning and cleanups all ask here. */
@@ -113,11 +116,9 @@ public enum Ownership {
     }
 
     private static Target.Id named(Owner reference, Snapshot<?> self, Metadata child) {
-        String group = reference
-                .apiVersion()
-                .substring(0, Math.max(0, reference.apiVersion().indexOf('/')));
+
         return new Target.Id(
-                group,
+                groupOf(reference),
                 reference.kind(),
                 new Key(self.namespace().isEmpty() ? "" : child.key().namespace(), reference.name()));
     }
@@ -168,5 +169,62 @@ public enum Ownership {
     /** Whether it is ours as far as a cache can tell. */
     public boolean mayBeOurs() {
         return isOurs() || this == UNKNOWN;
+    }
+
+    /** The names of an object's owners of one kind. A reference triggers its owner, whoever has set it. */
+    public static Stream<String> namesOfOwners(Kind<?> kind, Snapshot<?> object) {
+        return object.owners().stream()
+                .filter(reference -> reference.kind().equals(kind.name())
+                        && groupOf(reference).equals(kind.group()))
+                .map(Owner::name);
+    }
+
+    /** The owner of one kind that a child elsewhere names. */
+    public static Optional<Key> markedOwner(Kind<?> ownerKind, Snapshot<?> child) {
+        return Optional.ofNullable(markedOwner(child.kind(), Packed.of(child).metadata(), child.annotations()))
+                .filter(owner -> owner.equals(Target.Id.of(ownerKind, owner.key())))
+                .map(Target.Id::key);
+    }
+
+    /** The owner that a child beside it was made for, if the child has lost its reference. */
+    public static Optional<Key> lostOwner(Snapshot<?> child) {
+        return child.owners().isEmpty() && !child.labels().containsKey(OwnerMark.LABEL)
+                ? Optional.ofNullable(OwnerMark.madeFor(child.annotations())).map(Target.Id::key)
+                : Optional.empty();
+    }
+
+    private static String groupOf(Owner reference) {
+        return reference
+                .apiVersion()
+                .substring(0, Math.max(0, reference.apiVersion().indexOf('/')));
+    }
+
+    /**
+     * The other owner of our kind with which an object would go, even if that was our predecessor; null if there is
+     * none. Any other object may be used as it is.
+     */
+    public Target.@Nullable Id rival(Claimant we, Kind<?> kind, Observed object) {
+        Target.Id other = ownerOf(we, kind, object);
+        Owner reference = controllerOf(object.metadata());
+        return other != null
+                        && other.equals(Target.Id.of(we.owner().kind(), other.key()))
+                        && (this == ANOTHERS
+                                || (reference != null
+                                        && !reference.uid().equals(we.owner().uid())))
+                ? other
+                : null;
+    }
+
+    /**
+     * Whether it was our child and has no owner now, as after a restore. A mark that names no owner is not enough, as
+     * owners often borrow what another has left.
+     */
+    public boolean isToBeTakenBack(Claimant we, Target.Id id, Observed object) {
+        return object.metadata().owners().isEmpty()
+                && (this == PREDECESSORS
+                        || (this == ORPHANED
+                                && (OwnerMark.namesOwner(object.annotations(), we.owner())
+                                        || we.hasMade()
+                                                .test(id, object.metadata().uid()))));
     }
 }

@@ -7,11 +7,9 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.cache.internal.SelectorPaths;
 import dev.watchkeeper.cache.internal.UserIndex;
 import dev.watchkeeper.client.internal.ownership.Ownership;
-import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.transport.Kind;
@@ -47,13 +45,8 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
     record ByOwner<P extends HasMetadata, S extends HasMetadata>(boolean owned) implements Mapping<P, S> {
         @Override
         public Collection<Key> keys(Snapshot<S> object, InformerHandle<P> primaries) {
-            Kind<P> kind = primaries.spec().kind();
-            return object.owners().stream()
-                    .filter(owner -> owner.kind().equals(kind.name())
-                            && owner.apiVersion()
-                                    .substring(0, Math.max(0, owner.apiVersion().indexOf('/')))
-                                    .equals(kind.group()))
-                    .map(owner -> primaries.keyOf(object.namespace(), owner.name()))
+            return Ownership.namesOfOwners(primaries.spec().kind(), object)
+                    .map(name -> primaries.keyOf(object.namespace(), name))
                     .toList();
         }
 
@@ -75,27 +68,24 @@ public sealed interface Mapping<P extends HasMetadata, S extends HasMetadata> ex
 
     /** Children elsewhere. They are found by their owner's name, which outlasts a restore. */
     final class ByMark<P extends HasMetadata, S extends HasMetadata> implements Mapping<P, S> {
-        private final Index<S> byOwner =
-                child -> ownerOf(child).map(Target.Id::toString).toList();
+        private final Kind<P> kind;
+        private final Index<S> byOwner;
 
-        private Stream<Target.Id> ownerOf(Snapshot<S> child) {
-            return Stream.ofNullable(
-                    Ownership.markedOwner(child.kind(), Packed.of(child).metadata(), child.annotations()));
+        public ByMark(Kind<P> kind) {
+            this.kind = kind;
+            byOwner = child -> Ownership.markedOwner(kind, child).map(Key::toString).stream()
+                    .toList();
         }
 
         @Override
         public Collection<Key> keys(Snapshot<S> object, InformerHandle<P> primaries) {
-            return ownerOf(object)
-                    .filter(id -> id.equals(Target.Id.of(primaries.spec().kind(), id.key())))
-                    .map(Target.Id::key)
-                    .toList();
+            return Ownership.markedOwner(kind, object).stream().toList();
         }
 
         @Override
         public List<Snapshot<S>> related(Snapshot<P> primary, InformerHandle<S> watched) {
             watched.index(byOwner);
-            return watched.list(
-                    byOwner, Target.Id.of(primary.kind(), primary.key()).toString());
+            return watched.list(byOwner, primary.key().toString());
         }
     }
 

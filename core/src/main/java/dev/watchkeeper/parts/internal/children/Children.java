@@ -84,16 +84,9 @@ public final class Children<T extends HasMetadata> {
         }
 
         Ownership whose = Ownership.of(scope.we(), kind, found);
-        Target.Id other = Ownership.ownerOf(scope.we(), kind, found);
+        Target.Id other = whose.rival(scope.we(), kind, found);
         Metadata state = found.metadata();
-        // Another's child goes with its owner, even if that was our predecessor, and what we had built on it would
-        // break.
-        if (other != null
-                && other.equals(Target.Id.of(owner.kind(), other.key()))
-                && (whose == Ownership.ANOTHERS
-                        || state.owners().stream()
-                                .anyMatch(
-                                        each -> each.controller() && !each.uid().equals(owner.uid())))) {
+        if (other != null) {
             follow.accept(state);
             throw new ApiException(
                     409,
@@ -104,7 +97,8 @@ public final class Children<T extends HasMetadata> {
         }
 
         byte[] json = found.json();
-        if (wasOurChild(target, found, whose) && clients.ownerCheck().now() == OwnerCheck.State.ALIVE) {
+        if (whose.isToBeTakenBack(scope.we(), target.id(), found)
+                && clients.ownerCheck().now() == OwnerCheck.State.ALIVE) {
             try {
                 Written taken = client.takeBack(target, found);
                 state = taken.metadata();
@@ -124,18 +118,6 @@ public final class Children<T extends HasMetadata> {
             scope.memory().noteCreated(target.id(), true);
         }
         return Codec.decode(client.classes(), kind, target.key(), json);
-    }
-
-    /** As after a restore. A mark that names no owner is not enough, as owners often borrow what another has left. */
-    private boolean wasOurChild(Target<?> target, Observed found, Ownership whose) {
-        return found.metadata().owners().isEmpty()
-                && (whose == Ownership.PREDECESSORS
-                        || (whose == Ownership.ORPHANED
-                                && (OwnerMark.namesOwner(found.annotations(), owner)
-                                        || scope.memory()
-                                                .hasMade(
-                                                        target.id(),
-                                                        found.metadata().uid()))));
     }
 
     /** An apply with options. */

@@ -1,11 +1,11 @@
 package dev.watchkeeper.parts.internal.children;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.ownership.OwnerMark;
 import dev.watchkeeper.client.internal.ownership.Ownership;
 import dev.watchkeeper.client.internal.state.Observed;
-import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.controller.internal.periodic.Periodic;
 import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
 import dev.watchkeeper.controller.internal.reconcile.Part;
@@ -80,9 +80,7 @@ public final class Leftovers<T extends HasMetadata> implements Part<T> {
             if (periods++ % PERIODS_BETWEEN_SEARCHES == 1 || !reported.isEmpty()) {
                 home.caches.beside().stream()
                         .flatMap(cache -> cache.peekAll().stream())
-                        .filter(child -> child.owners().isEmpty()
-                                && child.deletionTime().isEmpty()
-                                && !child.labels().containsKey(OwnerMark.LABEL))
+                        .filter(child -> child.deletionTime().isEmpty())
                         .forEach(child -> checkDetached(child, found));
             }
         } catch (IllegalStateException | ApiException notKnownNow) {
@@ -93,8 +91,8 @@ public final class Leftovers<T extends HasMetadata> implements Part<T> {
     }
 
     private void checkDetached(Snapshot<?> child, Set<String> found) {
-        Target.Id named = OwnerMark.madeFor(child.annotations());
-        Snapshot<T> owner = named == null ? null : home.caches.primaries().peek(named.key());
+        Snapshot<T> owner =
+                Ownership.lostOwner(child).map(home.caches.primaries()::peek).orElse(null);
         if (owner != null
                 && owner.deletionTime().isEmpty()
                 && !isPaused.test(owner)
@@ -114,18 +112,14 @@ public final class Leftovers<T extends HasMetadata> implements Part<T> {
     }
 
     private void check(Site<T> site, Snapshot<?> child, Set<String> found) {
-        Target.Id owner = Ownership.markedOwner(child.kind(), Packed.of(child).metadata(), child.annotations());
-        if (owner != null
-                && owner.equals(Target.Id.of(home.spec.kind(), owner.key()))
+        Key key = Ownership.markedOwner(home.spec.kind(), child).orElse(null);
+        if (key != null
                 && OwnerMark.isFrom(child.annotations(), home.services.clusterId())
-                && home.services.isOurs(owner.key())
-                && widest.apply(owner.key().namespace()).coverage(owner.key().namespace()) == Coverage.CURRENT
-                && (widest.apply(owner.key().namespace()).peek(owner.key()) == null
+                && home.services.isOurs(key)
+                && widest.apply(key.namespace()).coverage(key.namespace()) == Coverage.CURRENT
+                && (widest.apply(key.namespace()).peek(key) == null
                         || OwnerMark.SPARED.equals(child.labels().get(OwnerMark.LABEL)))) {
-            report(
-                    child.kind().name() + " " + child.key() + site.suffix(),
-                    "its owner " + owner.key() + " has gone",
-                    found);
+            report(child.kind().name() + " " + child.key() + site.suffix(), "its owner " + key + " has gone", found);
         }
     }
 }
