@@ -119,9 +119,7 @@ final class ReconcileContext<T extends HasMetadata> extends Turn<T> {
 
     @Override
     public void follow(Kind<?> kind, Key key, String version) {
-        if (!attempt.isReadOnly()) {
-            parts.references().follow(this, kind, key, version);
-        }
+        parts.references().follow(this, kind, key, version);
     }
 
     @Override

@@ -138,6 +138,17 @@ class HealingTest extends ClusterTest {
     }
 
     @Test
+    void oneServerErrorDoesNotEndStreaming() {
+        Predicate<FaultProxy.Request> streaming = request -> request.uri().contains("sendInitialEvents");
+        proxy.inject(streaming, Fault.answer(500, "{}"), 1);
+        Heard<ConfigMap> heard = listen(informer(maps().withStreamingLists()));
+        heard.expect("Synced");
+        inAGap(() -> create("a"));
+        heard.expect("Gap", "Added a?");
+        assertThat(proxy.count(streaming)).isEqualTo(2);
+    }
+
+    @Test
     void anObjectPastTheLimitIsAClearProblem() {
         proxy.inject(LIST, Fault.answer(200, "{\"items\":[{\"data\":\"" + "x".repeat(17 << 20) + "\"}]}"), 1);
         proxy.inject(LIST, Fault.stall());

@@ -10,6 +10,7 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -17,10 +18,12 @@ import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -86,6 +89,65 @@ class ReferencesTest extends ClusterTest {
     }
 
     @Test
+    void aReconcileReadsItsOwnWritesThroughAReference() {
+        admin.create(OwnershipTest.secret("login"));
+        ConfigMap owner = admin.create(map("a", "idle"));
+        Manager manager = manager(builder -> builder.cluster(proxied()));
+        manager.controller(ConfigMap.class).reconcile((map, context) -> {
+            Supplier<Optional<Secret>> login = () -> context.reference(Secret.class, new Key("", "login"));
+            if (login.get().isPresent() && map.getData().get("value").equals("write")) {
+                context.unowned()
+                        .patch(login.get().orElseThrow(), Map.of("metadata", Map.of("labels", Map.of("v", "2"))));
+                seen.put(
+                        "patched",
+                        login.get().orElseThrow().getMetadata().getLabels().getOrDefault("v", "stale"));
+                context.unowned().delete(login.get().orElseThrow());
+                seen.put("deleted", login.get().isEmpty() ? "absent" : "stale");
+            }
+            return Result.done();
+        });
+        cluster.awaitQuiescence(manager.start());
+        await().until(() -> proxy.count(request -> request.isFor("secrets") && request.isWatch()) > 0);
+
+        admin.patch(owner, Map.of("data", Map.of("value", "write")));
+        await().untilAsserted(() -> assertThat(seen).isEqualTo(Map.of("patched", "2", "deleted", "absent")));
+    }
+
+    @Test
+    void getAndWatchSufficeWithoutStreamingLists() {
+        proxy.inject(
+                request -> request.uri().contains("sendInitialEvents"), Fault.answer(422, "{\"reason\":\"Invalid\"}"));
+        Secret secret = admin.create(OwnershipTest.secret("login"));
+        admin.create(map("a", "login"));
+        operate(allowedOn("login", "get", "watch"));
+        await().until(() -> proxy.count(request -> request.isFor("secrets") && request.isWatch()) > 0);
+
+        label(secret, "v", "2");
+        await().until(() -> "2".equals(seen.get("a")));
+        assertThat(proxy.count(request -> request.isFor("secrets") && request.isList()))
+                .isZero();
+        assertThat(proxy.count(request -> request.isFor("secrets") && request.isWatch()))
+                .isOne();
+    }
+
+    @Test
+    void manyReferencesShareOneWatch() {
+        IntStream.range(0, 30).forEach(i -> admin.create(map("a" + i, "login-" + i)));
+        Manager manager = operate(proxied());
+        await().until(() -> seen.size() == 30
+                && manager.metrics()
+                                .get("watchkeeper.reference.watches")
+                                .gauge()
+                                .value()
+                        == 1);
+
+        Secret secret = admin.create(OwnershipTest.secret("login-29"));
+        await().until(() -> "present".equals(seen.get("a29")));
+        admin.delete(secret);
+        await().until(() -> "absent".equals(seen.get("a29")));
+    }
+
+    @Test
     void aProvidedSecretThatEnsureUsedIsMadeWhenItIsDeleted() {
         Secret provided = admin.create(OwnershipTest.secret("password"));
         create("a");
@@ -125,7 +187,7 @@ class ReferencesTest extends ClusterTest {
                     return Result.done();
                 });
         manager.start();
-        await().until(() -> reconciled.size() == 4 && polls.get("a") > 10);
+        await().until(() -> reconciled.size() == 4 && polls.get("a") > 10); // Each has changed what it polls.
         reconciled.clear();
         outside.remove("a");
         int seen = polls.get("b");

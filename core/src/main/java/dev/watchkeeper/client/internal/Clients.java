@@ -43,6 +43,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -60,6 +62,7 @@ public final class Clients {
     private final String defaultNamespace;
     private final LiveReader.Refusals refusals;
     private final Destination destination;
+    private final Set<Consumer<Target.Id>> writeListeners = new CopyOnWriteArraySet<>();
 
     public Clients(
             RestClient server,
@@ -75,6 +78,15 @@ public final class Clients {
         this.scheduler = scheduler;
         this.defaultNamespace = defaultNamespace;
         refusals = new LiveReader.Refusals(scheduler.clock());
+    }
+
+    public RestClient server() {
+        return server;
+    }
+
+    /** They hear of each object that a write was aimed at, once that has ended in whatever way. */
+    public Set<Consumer<Target.Id>> writeListeners() {
+        return writeListeners;
     }
 
     public JsonCodec classes() {
@@ -95,7 +107,8 @@ public final class Clients {
                 .orElse(null);
         var reader = new LiveReader(requests, informers, refusals);
         Writer http = last(requests, PLAIN_FIELD_MANAGER, dryRun, () -> "The manager's client");
-        Writer writer = new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, http));
+        Writer writer =
+                new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, writeListeners, http));
         writer = new ConditionsWriter(PLAIN_FIELD_MANAGER, writer);
         writer = dryRun ? writer : new TakeOverWriter(Set.of(), PLAIN_FIELD_MANAGER, target -> false, writer);
         writer = new PreconditionWriter(
@@ -185,7 +198,7 @@ public final class Clients {
             if (!dryRun) {
                 writer = new FencingWriter(scope.permit(), scope.memory(), writer);
                 writer = new RecordingWriter(informers, requests, scope, writer);
-                writer = new CachingWriter(informers, reader, writer);
+                writer = new CachingWriter(informers, reader, writeListeners, writer);
                 writer = new EchoWriter(scope.echoes(), informers, setsOwner ? noticingUnwatched(writer) : writer);
             }
             writer = new EmptyFieldWriter(writer);

@@ -23,7 +23,6 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.shard.internal.Claims;
-import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.http.RequestObserver;
@@ -34,6 +33,7 @@ import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +63,7 @@ public final class ClusterRuntime {
     private final Destination destination;
     private final @Nullable Storage storage;
     private final InformerRegistry informers;
-    private final InformerRegistry references;
+
     private volatile @Nullable String id;
 
     @GuardedBy("this")
@@ -97,16 +97,7 @@ public final class ClusterRuntime {
                 requireNonNullElse(storage, ProgressLog.Factory.NONE),
                 options.onRefusal(),
                 options.claims()));
-        references = new InformerRegistry(new InformerOptions(
-                HttpListWatcher.factory(server),
-                classes,
-                scheduler,
-                cluster.stallTimeout(),
-                Namespaces.all(),
-                ProgressLog.Factory.NONE,
-                options.onRefusal(),
-                new Claims(new Partitioning.Solo(), scheduler.clock())));
-        references.start();
+
         if (!options.elected()) {
             informers.lead(Permit.ALWAYS);
         }
@@ -149,7 +140,7 @@ public final class ClusterRuntime {
             Claims claims, Duration drainTimeout, @Nullable ObservationRegistry observations, String member) {
         return new ControllerServices(
                 informers,
-                references,
+                ConcurrentHashMap.newKeySet(),
                 new Clients(server, informers, classes, scheduler, cluster.namespace(), destination),
                 new EventRecorder(server, scheduler, !destination.isDryRun()),
                 storage,
@@ -172,7 +163,7 @@ public final class ClusterRuntime {
 
     /** Completes when their progress has been stored. */
     public CompletableFuture<?> stopInformers() {
-        return CompletableFuture.allOf(informers.close(), references.close());
+        return informers.close();
     }
 
     /** Stops the informers, gives their last commits a few seconds, and closes every connection. */

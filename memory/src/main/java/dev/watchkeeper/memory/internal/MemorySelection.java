@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.informer.internal.spec.FieldSelector;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.io.ByteArrayOutputStream;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +38,16 @@ final class MemorySelection {
                         .filter(this::covers)
                         .toList());
         return list;
+    }
+
+    /** What a watch without a resourceVersion begins with. */
+    byte[] initialEvents(MemoryObjects objects) {
+        var events = new ByteArrayOutputStream();
+        list(objects)
+                .path("items")
+                .forEach(object -> events.writeBytes(
+                        Json.bytes(Json.object().put("type", "ADDED").set("object", object))));
+        return events.toByteArray();
     }
 
     /** Empty if the change does not concern this watch. */

@@ -158,11 +158,12 @@ public final class MemoryServer implements Transport {
             throw new MemoryRefusal(422, "Invalid", "", "streaming lists are not modelled in memory");
         }
         if (query.containsKey("watch")) {
-            long from = Long.parseLong(query.getOrDefault("resourceVersion", "0"));
+            String from = query.getOrDefault("resourceVersion", "");
             InputStream events = watches.open(
                     at.kind(),
                     selection,
-                    from,
+                    from.isEmpty() ? selection.initialEvents(objects) : new byte[0],
+                    from.isEmpty() ? objects.version() : Long.parseLong(from),
                     Duration.ofSeconds(Long.parseLong(query.getOrDefault("timeoutSeconds", "1800"))));
             return new Answer(200, () -> events);
         }

@@ -50,7 +50,7 @@ final class MemoryWatches {
 
     /** The body of a watch, which blocks its reader. */
     @SuppressWarnings("JdkObsolete") // SequenceInputStream takes nothing else.
-    InputStream open(MemoryKinds.Served kind, MemorySelection selection, long from, Duration timeout) {
+    InputStream open(MemoryKinds.Served kind, MemorySelection selection, byte[] first, long from, Duration timeout) {
         Log log = of(kind);
         Deadline end = Deadline.after(clock, timeout);
         return new SequenceInputStream(new Enumeration<>() {
@@ -62,7 +62,7 @@ final class MemoryWatches {
                 return !over;
             }
 
-            /** The first is empty, as the stream asks for it at once. */
+            /** The stream asks for the first at once, so that one must not wait. */
             @Override
             public InputStream nextElement() {
                 var events = new ByteArrayOutputStream();
@@ -78,6 +78,7 @@ final class MemoryWatches {
                             log.grown.awaitNanos(end.remaining().toNanos());
                         }
                     }
+                    events.writeBytes(read < 0 ? first : new byte[0]);
                     read = Math.max(read, 0);
                     return new ByteArrayInputStream(events.toByteArray());
                 } catch (InterruptedException e) {

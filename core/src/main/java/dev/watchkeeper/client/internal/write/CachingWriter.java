@@ -5,13 +5,22 @@ import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.state.Written;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.transport.ApiException;
+import java.util.Set;
+import java.util.function.Consumer;
 
 /** Shows each write's result in the caches, before their watches do. */
-public record CachingWriter(InformerRegistry informers, LiveReader reader, Writer next) implements Writer {
+public record CachingWriter(
+        InformerRegistry informers, LiveReader reader, Set<Consumer<Target.Id>> listeners, Writer next)
+        implements Writer {
     @Override
     public Written write(Write write) {
-        Written result = next.write(write);
         Target<?> target = write.target();
+        Written result;
+        try {
+            result = next.write(write);
+        } finally {
+            listeners.forEach(listener -> listener.accept(target.id()));
+        }
         Metadata after = result.metadata();
         if (!write.yieldsObject()) {
             if (target.resource().listable() && informers.isWatched(target.kind())) {

@@ -11,20 +11,21 @@ import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a manager lends to its controllers in one cluster.
  *
- * @param references the watches of single objects, which are kept out of roles, stores and health
+ * @param references the watches that controllers keep for what their objects refer to, which share a limit
  * @param storage null without a store
  * @param member the cluster's name; empty for the manager's own
  * @param clusterId tells the cluster from all others; it makes a request the first time
  */
 public record ControllerServices(
         InformerRegistry informers,
-        InformerRegistry references,
+        Set<Object> references,
         Clients clients,
         EventRecorder events,
         @Nullable Storage storage,

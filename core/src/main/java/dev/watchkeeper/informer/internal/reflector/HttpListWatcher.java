@@ -125,7 +125,7 @@ public final class HttpListWatcher implements ListWatcher {
         }
     }
 
-    /** Returns null, and remembers it, if the server cannot stream this kind. */
+    /** Returns null if the list is to be made in pages. It remembers that unless the failure may pass. */
     private @Nullable String streamList(Pager.Items items) {
         var version = new AtomicReference<String>();
         String why = "the stream ended early";
@@ -156,6 +156,9 @@ public final class HttpListWatcher implements ListWatcher {
                 throw e;
             }
             why = Text.of(e);
+            if (e.code() >= 500 && !why.contains("RequestWatchProgress")) {
+                return null;
+            }
         }
         if (version.get() == null && withoutStreaming.add(spec.kind())) {
             log.info(

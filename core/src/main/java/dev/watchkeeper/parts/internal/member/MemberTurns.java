@@ -68,8 +68,11 @@ public final class MemberTurns<T extends HasMetadata> {
             boolean completed = false;
             try {
                 there(site, turn -> {
-                    action.run(turn);
-                    site.references.followNoOthers(turn);
+                    try {
+                        action.run(turn);
+                    } finally {
+                        site.references.followNoOthers(turn);
+                    }
                     toPrune.computeIfAbsent(site.name(), unused -> new CopyOnWriteArraySet<>())
                             .addAll(Pruning.kindsOf(turn));
                     turn.memory.trim(turn.requests);

@@ -39,7 +39,7 @@ final class MirroredWatch extends InputStream implements Call {
         this.threads = threads;
         this.held = held;
         selected = path.selection();
-        boolean lists = !path.query().text("sendInitialEvents").isEmpty();
+        boolean lists = path.query().text("resourceVersion").isEmpty();
         from = lists ? feed.version : path.query().number("resourceVersion", 0);
         var first = new ByteArrayOutputStream();
         ObjectNode bookmark = Json.object();

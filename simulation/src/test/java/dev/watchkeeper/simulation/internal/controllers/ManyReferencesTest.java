@@ -1,0 +1,113 @@
+package dev.watchkeeper.simulation.internal.controllers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Result;
+import io.fabric8.kubernetes.api.model.Secret;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ManyReferencesTest extends OneController {
+    private final Map<String, Boolean> present = new HashMap<>();
+    private final List<String> requests = new ArrayList<>();
+
+    /** Each App names the Secret of its own name. {@code forbidden} matches the watches that the role refuses. */
+    private void operate(String forbidden, Script script) {
+        failure = request -> {
+            if (request.path().contains("/secrets")) {
+                requests.add(request.path());
+            }
+            return request.path().contains("watch=true") && request.path().matches(forbidden) ? refusal(403) : null;
+        };
+        play(
+                builder -> builder.reconcile((app, context) -> {
+                    String name = app.getMetadata().getName();
+                    present.put(
+                            name,
+                            context.reference(Secret.class, new Key("", name)).isPresent());
+                    return Result.done();
+                }),
+                script);
+    }
+
+    private double watches() {
+        return manager.metrics().get("watchkeeper.reference.watches").gauge().value();
+    }
+
+    private void comesAndGoesWithin(int seconds, Key key) {
+        server.create(Server.SECRETS, Server.object(key));
+        pass(seconds);
+        assertThat(present).containsEntry(key.name(), true);
+        server.delete(Server.SECRETS, server.find(Server.SECRETS, key).orElseThrow(), "Background");
+        pass(seconds);
+        assertThat(present).containsEntry(key.name(), false);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"nothing, 1", "/api/v1/secrets.*, 2"})
+    void manyShareTheWidestWatchThatTheRoleAllows(String forbidden, int expected) {
+        operate(forbidden, () -> {
+            // The server in memory sends no bookmarks, so only an object gives a watch a position.
+            List.of("a", "b")
+                    .forEach(namespace -> server.create(Server.SECRETS, Server.object(new Key(namespace, "other"))));
+            createApps("a", "one", 150);
+            createApps("b", "two", 150);
+            pass(20);
+            assertThat(watches()).isEqualTo(expected);
+            requests.clear();
+            pass(15);
+            assertThat(requests).allMatch(path -> path.contains("watch=true"));
+            comesAndGoesWithin(1, new Key("b", "two-149"));
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({".*secrets\\?watch.*, 197", ".*secrets.*, 0"})
+    void whatNoWatchCoversIsReadWithinTenSeconds(String forbidden, int leastWatches) {
+        operate(forbidden, () -> {
+            createApps("a", "one", 700);
+            pass(30);
+            assertThat(watches()).isBetween((double) leastWatches, 200.0);
+            assertThat(requests).filteredOn(path -> path.contains("watch=true")).hasSizeLessThan(500);
+            comesAndGoesWithin(10, new Key("a", "one-699"));
+        });
+    }
+
+    @Test
+    void aDeleteWhileTheWatchIsBrokenIsNoticed() {
+        operate("nothing", () -> {
+            server.create(Server.SECRETS, Server.object(KEY));
+            pass(1);
+            failure = request -> request.path().contains("/secrets") ? refusal(500) : null;
+            pass(30);
+            assertThat(present).containsEntry("x", true);
+            server.delete(Server.SECRETS, server.find(Server.SECRETS, KEY).orElseThrow(), "Background");
+            pass(45);
+            assertThat(findings()).singleElement().asString().contains("failing-poll", "the reference to Secret a/x");
+
+            failure = request -> null;
+            pass(10);
+            assertThat(present).containsEntry("x", false);
+            assertThat(findings()).isEmpty();
+        });
+    }
+
+    @Test
+    void anObjectThatKeepsFailingFollowsOnlyWhatItLastNamed() {
+        play(
+                builder -> builder.reconcile((app, context) -> {
+                    context.reference(Secret.class, new Key("", "attempt-" + context.attempt()));
+                    throw new IllegalStateException("no");
+                }),
+                () -> {
+                    pass(30);
+                    assertThat(watches()).isEqualTo(1);
+                });
+    }
+}
