@@ -82,9 +82,8 @@ public interface Context<T extends HasMetadata> extends Client {
 
     /**
      * Reads an object that the spec names, such as a Secret, and reconciles this object when it changes, appears or
-     * goes. The object is watched by its name alone, for as long as reconciles keep asking for it. That takes the
-     * rights to {@code get} and {@code watch} it. Without the right to watch, or past a manager's 1,000 such watches,
-     * it is read every 10 s instead.
+     * goes. The object is watched for as long as reconciles keep asking for it. That takes the rights to {@code get}
+     * and {@code watch} it. Without the right to watch, it is read every few seconds instead.
      *
      * @param key without a namespace, it is in this object's
      */

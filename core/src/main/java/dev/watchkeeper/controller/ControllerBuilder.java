@@ -150,12 +150,12 @@ public interface ControllerBuilder<T extends HasMetadata> {
      */
     ControllerBuilder<T> filter(Predicate<Change<T>> filter);
 
-    /** Polls outside state on a thread of its own, and reconciles the keys whose value appeared, changed or went. */
+    /** Polls outside state beside the reconciles, and reconciles the keys whose value appeared, changed or went. */
     ControllerBuilder<T> polls(String name, Duration period, Callable<? extends Map<Key, ?>> state);
 
     /**
-     * Polls outside state for each object, and reconciles one whose value has changed. Polls run beside reconciles, on
-     * as many threads as there are workers. Their context can read, and refuses to write.
+     * Polls outside state for each object, and reconciles one whose value has changed. Polls run beside reconciles,
+     * spread over the period. Their context can read, and refuses to write.
      */
     ControllerBuilder<T> polls(String name, Duration period, Probe<T, ?> state);
 

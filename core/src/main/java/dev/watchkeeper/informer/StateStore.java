@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where informers remember what they have seen: named sets of opaque entries, each changed atomically. The
- * {@code watchkeeper-store} module has SQLite and PostgreSQL.
+ * {@code watchkeeper-store} module has SQLite and PostgreSQL, and the code that fills any store, so an implementation
+ * of your own needs that module too.
  *
  * <p>An {@link IOException} means "try again"; a {@link StateException} is final. Implementations are thread-safe.
  */
