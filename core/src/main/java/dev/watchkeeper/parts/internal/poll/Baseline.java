@@ -34,6 +34,10 @@ final class Baseline {
         return due;
     }
 
+    boolean awaitsConfirmation() {
+        return unconfirmed;
+    }
+
     /** Whether it says no more than that a reading of all objects leaves this one out. */
     boolean isBlank() {
         return value == null && !unconfirmed;

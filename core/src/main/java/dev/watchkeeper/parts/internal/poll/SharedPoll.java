@@ -115,7 +115,7 @@ public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.
         baselines.forEach((key, baseline) -> {
             if (!hasRead) {
                 baseline.set(readings.get(key));
-            } else if (again) {
+            } else if (again && baseline.awaitsConfirmation()) {
                 baseline.note(readings.get(key));
             } else if (baseline.check(readings.get(key))) {
                 enqueue(key);

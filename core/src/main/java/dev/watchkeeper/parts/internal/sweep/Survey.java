@@ -46,7 +46,7 @@ final class Survey<T extends HasMetadata> {
     final SweepSpec sweep;
 
     /** Whether every replica sweeps this system, and so each has only its own keys to see to. */
-    private final boolean knownToAll;
+    final boolean knownToAll;
 
     private final InformerHandle<T> primaries;
     private final Supplier<Receipts<T>> receipts;

@@ -197,8 +197,11 @@ final class SweptSystem<T extends HasMetadata> {
             parts.troubles().clear(failureOf(orphan.entry()));
         }
         if (!services.isOurs(key)) {
-            ofOtherReplicas.add(orphan);
-            removing().runWithin(Duration.ZERO);
+            // The replica that has just taken the key sweeps a declared system itself.
+            if (!survey.knownToAll) {
+                ofOtherReplicas.add(orphan);
+                removing().runWithin(Duration.ZERO);
+            }
             return;
         }
         verdicts.compute(key, (unused, old) -> {
@@ -230,16 +233,14 @@ final class SweptSystem<T extends HasMetadata> {
         try {
             for (Orphan orphan = ofOtherReplicas.poll(); orphan != null; orphan = ofOtherReplicas.poll()) {
                 Orphan next = orphan;
-                // A declared sweep never comes here with a key of its own, unless it has just lost it.
-                if (survey.isOursToSettle(next)) {
-                    attempt(
-                            next,
-                            () -> parts.requiredReceipts()
-                                    .whileHolding(
-                                            next.entry().owner(),
-                                            parts.permit(),
-                                            () -> removeNow(next, parts.deletions())));
-                }
+
+                attempt(
+                        next,
+                        () -> parts.requiredReceipts()
+                                .whileHolding(
+                                        next.entry().owner(),
+                                        parts.permit(),
+                                        () -> removeNow(next, parts.deletions())));
             }
         } catch (InterruptedException | Refusal.Thrown stopped) {
             ofOtherReplicas.clear();
