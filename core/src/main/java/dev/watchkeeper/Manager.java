@@ -39,8 +39,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs controllers and informers over one cluster, sharing their caches. Thread-safe: controllers and informers can be
- * added and closed while it runs. It keeps no global state, exits the JVM only when asked for a {@linkplain #plan()
- * plan}, and leaves no thread after {@link #close()}.
+ * added and closed while it runs. It keeps no global state, exits the JVM only when {@link #run()} is asked for a
+ * {@linkplain #plan() plan}, and leaves no thread after {@link #close()}.
  *
  * <pre>{@code
  * try (var manager = Manager.builder().leaderElection("widgets").build()) {
@@ -364,17 +364,26 @@ public final class Manager extends Internals.Holder<ManagerParts> implements Aut
      * nothing. Every write is a dry run on the server, and later reads see its result. It takes no Lease, and runs no
      * cleanup, sweep or long work. It has caches of its own, so the manager may be running or not.
      *
-     * <p>With {@code WATCHKEEPER_PLAN=true} or {@code json} in the environment, {@link #start()} and {@link #run()}
-     * print the plan instead, and end the process: with 0 if it is empty, 3 if something would change, and otherwise 1.
+     * <p>Meanwhile {@link #unfencedClient()} refuses to write, and the writes of {@link #client()} join the plan. If
+     * the manager has been started, only those of the plan's own threads do, and the others are refused. If it has not,
+     * both clients refuse to write from the end of the plan until the start. A refusal is an
+     * {@link IllegalStateException}.
+     *
+     * <p>With {@code WATCHKEEPER_PLAN=true} or {@code json} in the environment, {@link #run()} prints the plan instead,
+     * and ends the process: with 1 if anything failed or was not planned, or else with 3 if something would change, or
+     * else with 0. {@link #start()} prints the plan and throws.
      */
     public Plan plan() {
         return new Plan(parts.plan());
     }
 
-    /** Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing. */
+    /**
+     * Starts everything in the background, on daemon threads, and returns at once. Starting again does nothing.
+     *
+     * @throws IllegalStateException after printing the {@linkplain #plan() plan}, if the settings ask for one
+     */
     public Manager start() {
-        parts.printPlanAndExitIfAsked();
-        running.start();
+        parts.start();
         return this;
     }
 
@@ -385,8 +394,7 @@ public final class Manager extends Internals.Holder<ManagerParts> implements Aut
      * @throws StateException if stored state was refused
      */
     public void run() {
-        parts.printPlanAndExitIfAsked();
-        running.run();
+        parts.run();
     }
 
     /**

@@ -10,9 +10,12 @@ public final class Plan {
         this.report = report;
     }
 
-    /** Whether nothing would change, and every object of a plannable controller could be planned. */
+    /**
+     * Whether nothing in the cluster would change, and every object of a plannable controller could be planned. It says
+     * nothing of other controllers or of sweeps, which the plan lists as not planned.
+     */
     public boolean isEmpty() {
-        return report.exitStatus() == 0;
+        return report.isEmpty();
     }
 
     /** For a program: {@code changes}, {@code failures} and {@code notPlanned}, as the manual describes them. */

@@ -105,8 +105,10 @@ final class Launcher {
                 "--service-account-key-file=" + file("tls.crt"),
                 "--service-account-signing-key-file=" + file("tls.key"),
                 "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-cluster-ip-range=10.96.0.0/16",
-                "--disable-admission-plugins=ServiceAccount"));
+                "--service-cluster-ip-range=10.96.0.0/16"));
+        if (flags.stream().noneMatch(flag -> flag.matches("--enable-admission-plugins=.*ServiceAccount.*"))) {
+            command.add("--disable-admission-plugins=ServiceAccount");
+        }
         command.addAll(flags);
         // SIGTERM would wait a minute for open watches.
         return start("kube-apiserver", command, "KILL", server + "/readyz", server + "/api/v1/namespaces/default");

@@ -26,7 +26,7 @@ import dev.watchkeeper.parts.internal.member.MemberRoster;
 import dev.watchkeeper.parts.internal.member.MemberSet;
 import dev.watchkeeper.parts.internal.member.MemberTurns;
 import dev.watchkeeper.parts.internal.pause.Pause;
-import dev.watchkeeper.parts.internal.plan.NoCleanups;
+import dev.watchkeeper.parts.internal.plan.Omissions;
 import dev.watchkeeper.parts.internal.poll.ObjectPoll;
 import dev.watchkeeper.parts.internal.poll.SharedPoll;
 import dev.watchkeeper.parts.internal.reference.References;
@@ -90,7 +90,7 @@ final class ControllerParts<T extends HasMetadata> {
             add(new Finalization<>(
                     spec.finalizer, unselected, isPaused, members == null ? object -> Map.of() : roster::changesFor));
         }
-        add(acts ? null : new NoCleanups<>());
+        add(acts ? null : new Omissions<>());
         add(statuses);
         add(receipts);
         add(pause);

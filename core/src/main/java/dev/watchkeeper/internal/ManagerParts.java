@@ -1,7 +1,5 @@
 package dev.watchkeeper.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.Watch;
@@ -113,15 +111,17 @@ public final class ManagerParts {
 
     public PlanReport plan() {
         kernel.requireOpen();
-        var second = new ManagerParts(Planner.optionsFor(options));
+        var second = new ManagerParts(Planner.optionsFor(options, clients));
         try {
             members.copyTo(second.members);
             declarations.all().stream().filter(spec -> spec.plannable).forEach(spec -> second.declarations.add(spec));
             return new Planner(second.kernel, second.members, clients)
-                    .plan(declarations.all().stream()
-                            .filter(spec -> !spec.plannable)
-                            .map(spec -> spec.name)
-                            .toList());
+                    .plan(
+                            declarations.all().stream()
+                                    .filter(spec -> !spec.plannable)
+                                    .map(spec -> spec.name)
+                                    .toList(),
+                            members.names());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new IllegalStateException("the plan was interrupted", e);
@@ -130,14 +130,21 @@ public final class ManagerParts {
         }
     }
 
-    /** It halts, as an exit would wait for a framework's shutdown hook, which waits for the manager's start. */
-    public void printPlanAndExitIfAsked() {
+    public void start() {
         if (options.planFormat != null) {
-            PlanReport plan = plan();
-            System.out.writeBytes(
-                    ((options.planFormat.equals("json") ? plan.json() : plan.text()) + "\n").getBytes(UTF_8));
-            System.out.flush();
-            Runtime.getRuntime().halt(plan.exitStatus());
+            throw new IllegalStateException("the manager does not start, as it was asked for a plan. The plan has been "
+                    + "printed; run() would have ended the process with status " + plan().print(options.planFormat));
         }
+        clients.starting();
+        kernel.start();
+    }
+
+    /** After a plan it halts, as an exit would wait for a framework's shutdown hook, which waits for this call. */
+    public void run() {
+        if (options.planFormat != null) {
+            Runtime.getRuntime().halt(plan().print(options.planFormat));
+        }
+        clients.starting();
+        kernel.run();
     }
 }

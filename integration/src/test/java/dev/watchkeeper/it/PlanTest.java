@@ -12,17 +12,15 @@ import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
-import dev.watchkeeper.informer.Namespaces;
-import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
+import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
@@ -174,35 +172,74 @@ class PlanTest extends ClusterTest {
         assertThat(manager.plan().toString())
                 .contains(
                         "doomed: it is being deleted",
-                        "slow: what follows its wait",
+                        "slow: the reconciler waits, so its later steps are not shown",
                         "Failed: widget " + key("broken") + ": / by zero",
                         "create ConfigMap " + key("by-1"));
         assertThat(sideEffects).hasValue(0);
         assertThat(admin.fetch(ConfigMap.class, key("by-1"))).isEmpty();
     }
 
-    static final class Operator {
-        private Operator() {}
-
-        public static void main(String[] args) {
-            System.setProperty("watchkeeper.plan", args[2]);
-            Manager manager = Manager.builder()
-                    .cluster(Cluster.fromKubeconfig(Path.of(args[0]), null))
-                    .namespaces(Namespaces.of(args[1]))
-                    .build();
-            manager.controller(Widget.class).plannable().reportsReady().reconcile((widget, context) -> Result.done());
-            manager.run();
-        }
+    private Manager broker(String policy, String disk, Propagation propagation) {
+        Manager manager = manager();
+        manager.controller(Widget.class).owns(StatefulSet.class).plannable().reconcile((widget, context) -> {
+            context.apply(
+                    new KubernetesSerialization().unmarshal("""
+                    metadata: {name: broker}
+                    spec:
+                      podManagementPolicy: %s
+                      serviceName: broker
+                      selector: {matchLabels: {app: broker}}
+                      template:
+                        metadata: {labels: {app: broker}}
+                        spec:
+                          nodeSelector: {%s}
+                          containers: [{name: c, image: i, resources: {limits: {memory: 1024Mi}}}]
+                    """.formatted(policy, disk), StatefulSet.class),
+                    Apply.replacing(propagation));
+            return Result.done();
+        });
+        return manager;
     }
 
     @Test
-    void anyOperatorPrintsItsPlanAndExitsWithItsVerdict() {
-        assertThat(spawn(Operator.class, kubeconfig(), cluster.namespace(), "true")
-                        .output())
-                .endsWith("no changes.\n");
+    void aReplacementShowsItsTrueDifference() {
         admin.create(Widget.of("a", 1));
-        Spawned planner = spawn(Operator.class, kubeconfig(), cluster.namespace(), "JSON");
-        assertThat(planner.exit()).isEqualTo(3);
-        assertThat(planner.json().get(0).at("/changes/0/object").asString()).isEqualTo("Widget " + key("a"));
+        try (Manager first = broker("OrderedReady", "disk: fast", Propagation.ORPHAN)) {
+            first.start();
+            cluster.await(StatefulSet.class, "broker", set -> true);
+        }
+        String replace = "  replace StatefulSet " + key("broker");
+        String policy = "    spec.podManagementPolicy: \"OrderedReady\" -> \"Parallel\"";
+
+        assertThat(indented(broker("Parallel", "disk: fast", Propagation.ORPHAN)))
+                .containsExactly(replace, policy);
+        assertThat(indented(broker("Parallel", "disk: fast", Propagation.BACKGROUND)))
+                .containsExactly(replace + ", which rolls its Pods", policy);
+        assertThat(indented(broker("Parallel", "", Propagation.ORPHAN)))
+                .containsExactlyInAnyOrder(
+                        replace + ", which rolls its Pods",
+                        policy,
+                        "    spec.template.spec.nodeSelector.disk: \"fast\" -> (none)");
+    }
+
+    private static Stream<String> indented(Manager manager) {
+        return manager.plan().toString().lines().filter(line -> line.startsWith(" ") || line.startsWith("Failed"));
+    }
+
+    @Test
+    void anObjectWithAGeneratedNameIsShown() {
+        admin.create(Widget.of("a", 1));
+        Manager manager = manager();
+        manager.controller(Widget.class).owns(ConfigMap.class).plannable().reconcile((widget, context) -> {
+            context.create(map("", "")
+                    .edit()
+                    .withNewMetadata()
+                    .withGenerateName("run-")
+                    .endMetadata()
+                    .build());
+            return Result.done();
+        });
+
+        assertThat(indented(manager)).singleElement().asString().startsWith("  create ConfigMap " + key("run-"));
     }
 }

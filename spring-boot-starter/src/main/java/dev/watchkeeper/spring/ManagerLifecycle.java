@@ -2,6 +2,7 @@ package dev.watchkeeper.spring;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Controller;
+import java.util.List;
 import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,9 +33,18 @@ final class ManagerLifecycle implements SmartLifecycle, ExitCodeGenerator {
     @Override
     public void start() {
         // With lazy initialisation, nothing else would ask for them.
-        log.info(
-                "Starting the controllers {}",
-                controllers.stream().map(Controller::name).toList());
+        List<String> names = controllers.stream().map(Controller::name).toList();
+        String plan =
+                context.getEnvironment().getProperty("watchkeeper.plan", "").strip();
+        if (!plan.isEmpty() && !plan.equalsIgnoreCase("false")) {
+            // A plan starts no such task, so this stops only a Manager bean that would really run.
+            manager.whileRunning(() -> {
+                throw new IllegalStateException(
+                        "watchkeeper.plan is set, but the application's own Manager bean has not read it: pass the properties to its builder's settings()");
+            });
+            manager.run(); // It prints the plan, and ends the process.
+        }
+        log.info("Starting the controllers {}", names);
         manager.start();
         running = true;
         // The manager's own threads are daemons, so this one keeps an application without a web server alive.

@@ -30,6 +30,7 @@ import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.http.Interceptor;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -119,12 +120,15 @@ public final class ClusterRuntime {
         return informers;
     }
 
-    public synchronized KubernetesClient fabric8() {
+    /** The first call makes it, and that call's {@code guard} sees all its requests. */
+    public synchronized KubernetesClient fabric8(Interceptor guard) {
         if (closed) {
             throw new IllegalStateException("the manager is closed");
         }
         if (fabric8 == null) {
-            var builder = new KubernetesClientBuilder().withConfig(cluster.config());
+            var builder = new KubernetesClientBuilder()
+                    .withConfig(cluster.config())
+                    .withHttpClientBuilderConsumer(http -> http.addOrReplaceInterceptor("watchkeeper", guard));
             cluster.serialization().ifPresent(builder::withKubernetesSerialization);
             fabric8 = builder.build();
         }

@@ -24,18 +24,24 @@ public class ManagerLifecycle implements HealthCheck {
 
     private final Manager manager;
     private final boolean enabled;
+    private final boolean plans;
 
     ManagerLifecycle(Manager manager, Config config) {
         this.manager = manager;
         enabled = config.getOptionalValue("watchkeeper.enabled", Boolean.class).orElse(true);
+        plans = config.getOptionalValue("watchkeeper.plan", String.class)
+                .filter(text -> !text.isBlank() && !text.strip().equalsIgnoreCase("false"))
+                .isPresent();
     }
 
     void start(@Observes StartupEvent event, @jakarta.enterprise.inject.Any Instance<Controller<?>> controllers) {
         if (enabled) {
             // Beans are lazy, so it is this that builds them.
-            log.info(
-                    "Starting the controllers {}",
-                    controllers.stream().map(Controller::name).toList());
+            List<String> names = controllers.stream().map(Controller::name).toList();
+            if (plans) {
+                manager.run(); // It prints the plan, and ends the process.
+            }
+            log.info("Starting the controllers {}", names);
             manager.start();
             var keeper = new Thread(this::awaitEnd, "watchkeeper-await");
             keeper.setDaemon(true);

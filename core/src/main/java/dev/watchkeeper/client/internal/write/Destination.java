@@ -26,6 +26,11 @@ public interface Destination {
         return server;
     }
 
+    /** The same for a write that its caller only tries out. */
+    default Writer trying(Writer server) {
+        return server;
+    }
+
     /** A state that the server does not know of; null if there is none. */
     default @Nullable Observed find(Target.Id id) {
         return null;

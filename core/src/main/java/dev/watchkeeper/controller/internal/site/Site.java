@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.helpers.NOPLogger;
 
 /** A cluster in which a controller works: its client, its caches, and how children are marked there. */
 public abstract class Site<T extends HasMetadata> {
@@ -52,12 +53,15 @@ public abstract class Site<T extends HasMetadata> {
     /** What is added to the names of its objects. */
     public abstract String suffix();
 
+    /** A dry run deletes nothing, so it logs nothing. */
     public final Deletions deletions(Permit permit, Consumer<String> story) {
         return new Deletions(
                 services.qualified(spec.name),
                 permit,
                 story,
-                services.scheduler().logOf(Deletions.class));
+                services.isDryRun()
+                        ? NOPLogger.NOP_LOGGER
+                        : services.scheduler().logOf(Deletions.class));
     }
 
     /** Reports each annotation of ours that the server has not stored on an object. */

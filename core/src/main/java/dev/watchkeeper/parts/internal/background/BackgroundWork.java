@@ -73,11 +73,15 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
         this.queue = queue;
     }
 
+    /** Attached to a turn that has gone on without a result. */
+    public record Unfinished(String name) {}
+
     /** Empty until the work has ended. A cleanup waits for it meanwhile. */
     public <V> Optional<V> run(Turn<T> turn, String name, Callable<V> work) throws Exception {
         turn.attempt.require();
         Optional<V> result = turn.isDryRun() ? Optional.empty() : resultOf(turn, name, work);
         if (result.isEmpty()) {
+            turn.attachments.get(Unfinished.class, () -> new Unfinished(name));
             turn.postponeCleanup(WHILE_IT_RUNS, "the cleanup waits for its work '" + name + "'");
         }
         return result;

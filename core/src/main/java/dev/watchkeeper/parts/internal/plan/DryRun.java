@@ -10,22 +10,21 @@ import dev.watchkeeper.client.internal.state.Written;
 import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.client.internal.write.Writer;
-import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.JsonPatches;
 import dev.watchkeeper.transport.internal.json.RawObject;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.UUID;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -41,22 +40,9 @@ import tools.jackson.databind.node.ObjectNode;
  * its result. The server knows nothing of the writes before it, so what each would change is laid over the last.
  * Thread-safe.
  */
-public final class DryRun implements Destination {
+final class DryRun implements Destination {
     /** Beyond any real resourceVersion, so that a cache keeps a planned state whatever its watch brings. */
     private static final long FIRST_VERSION = 100_000_000_000_000_000L;
-
-    /**
-     * One object's way from what is stored to what is planned. A state is null where there is no object.
-     *
-     * @param replaced whether it was deleted on the way
-     * @param writer the controller and the object that it reconciled
-     */
-    public record Effect(
-            Target<?> target,
-            @Nullable ObjectNode stored,
-            @Nullable ObjectNode planned,
-            boolean replaced,
-            String writer) {}
 
     private static final class Entry {
         final Lock lock = new ReentrantLock();
@@ -68,6 +54,7 @@ public final class DryRun implements Destination {
     }
 
     private final Map<Target.Id, Entry> entries = new ConcurrentHashMap<>();
+    private final Set<List<String>> unshown = ConcurrentHashMap.newKeySet();
     private final AtomicLong version = new AtomicLong(FIRST_VERSION);
 
     @Override
@@ -94,18 +81,21 @@ public final class DryRun implements Destination {
         };
     }
 
-    public List<Effect> effects() {
-        return entries.values().stream()
-                .map(entry -> entry.effect)
-                .filter(Objects::nonNull)
-                .toList();
+    private Stream<Effect> effects() {
+        return entries.values().stream().map(entry -> entry.effect).filter(Objects::nonNull);
+    }
+
+    void addTo(PlanReport report, String member) {
+        effects().forEach(effect -> report.add(effect, member));
+        unshown.forEach(
+                write -> report.notPlanned(write.get(0), "a dry run does not show the effect of " + write.get(1)));
     }
 
     @Override
     public @Nullable Observed find(Target.Id id) {
         Entry entry = entries.get(id);
         Effect effect = entry == null ? null : entry.effect;
-        return effect == null ? null : observed(effect.planned);
+        return effect == null ? null : observed(effect.planned());
     }
 
     private static Observed observed(@Nullable ObjectNode state) {
@@ -118,19 +108,23 @@ public final class DryRun implements Destination {
 
     @Override
     public Stream<Observed> all(Kind<?> kind) {
-        return effects().stream()
-                .filter(effect ->
-                        effect.planned != null && effect.target.id().equals(Target.Id.of(kind, effect.target.key())))
-                .map(effect -> observed(effect.planned));
+        return effects()
+                .filter(effect -> effect.planned() != null
+                        && effect.target()
+                                .id()
+                                .equals(Target.Id.of(kind, effect.target().key())))
+                .map(effect -> observed(effect.planned()));
     }
 
     /** {@code server} sends dry runs. */
     @Override
     public Writer writer(Writer server, Function<Target<?>, Observed> read, Supplier<String> name) {
         return write -> {
-            if (!write.target().resource().listable()
-                    || write.target().key().name().isEmpty()) {
+            if (!write.target().resource().listable()) {
                 return server.write(write);
+            }
+            if (write.target().key().name().isEmpty()) {
+                return createNameless(write, server, name.get());
             }
             Entry entry = entries.computeIfAbsent(write.target().id(), unused -> new Entry());
             entry.lock.lock();
@@ -138,13 +132,44 @@ public final class DryRun implements Destination {
                 Effect before = entry.effect;
                 if (before == null) {
                     ObjectNode stored = stored(write, read);
-                    before = new Effect(write.target(), stored, stored, false, name.get());
+                    before = new Effect(
+                            write.target(), stored, stored, false, false, name.get(), new ConcurrentSkipListSet<>());
                 }
                 return carryOut(write, before, entry, server);
             } finally {
                 entry.lock.unlock();
             }
         };
+    }
+
+    @Override
+    public Writer trying(Writer server) {
+        return write -> {
+            try {
+                return server.write(write);
+            } catch (ApiException e) {
+                if (!write.subresource().isEmpty()
+                        || (write.verb() != Write.Verb.CREATE && write.verb() != Write.Verb.APPLY)) {
+                    throw e;
+                }
+                return written(201, new StandIn(server, this::effects, why -> {}).despite(e, write), false);
+            }
+        };
+    }
+
+    /** For {@code generateName}. The name in the plan is an example. */
+    private Written createNameless(Write write, Writer server, String writer) {
+        Set<String> unchecked = new ConcurrentSkipListSet<>();
+        ObjectNode made = new StandIn(server, this::effects, unchecked::add).create(write, false);
+        made.withObject("/metadata").put("resourceVersion", Long.toString(version.incrementAndGet()));
+        Written answer = written(201, made, false);
+        var target = new Target<>(
+                write.target().kind(),
+                write.target().resource(),
+                answer.metadata().key());
+        entries.computeIfAbsent(target.id(), unused -> new Entry()).effect =
+                new Effect(target, null, made, false, false, writer, unchecked);
+        return answer;
     }
 
     private static @Nullable ObjectNode stored(Write write, Function<Target<?>, Observed> read) {
@@ -157,46 +182,69 @@ public final class DryRun implements Destination {
     }
 
     private Written carryOut(Write write, Effect before, Entry entry, Writer server) {
-        boolean isOnServer = before.stored != null && !before.replaced;
+        boolean isOnServer = before.stored() != null && !before.replaced();
         if (write.verb() == Write.Verb.DELETE || write.subresource().equals("eviction")) {
             Written answer = isOnServer ? server.write(rebased(write, before)) : null;
-            if (before.planned == null || (answer != null && answer.code() == 404)) {
+            if (before.planned() == null || (answer != null && answer.code() == 404)) {
                 return written(404, Json.object(), true);
             }
             entry.answers.clear();
-            entry.effect = new Effect(before.target, before.stored, null, true, before.writer);
-            return written(200, before.planned, true);
+            JsonNode options = write.body();
+            boolean orphans = options.path("propagationPolicy").asString("").equals("Orphan")
+                    || options.path("orphanDependents").asBoolean(false);
+            entry.effect = new Effect(
+                    before.target(), before.stored(), null, true, orphans, before.writer(), before.unchecked());
+            return written(200, before.planned(), true);
         }
-        if (!write.yieldsObject() && !write.subresource().equals("scale")) {
+        if (!write.yieldsObject() && write.verb() == Write.Verb.CREATE) {
+            if (!write.subresource().equals("token")) {
+                unshown.add(List.of(before.writer(), "the " + write.subresource() + " of " + write.target()));
+            }
             return isOnServer ? server.write(rebased(write, before)) : written(201, Json.object(), false);
         }
-        if (before.planned != null && write.verb() == Write.Verb.CREATE) {
+        if (before.planned() != null && write.verb() == Write.Verb.CREATE) {
             throw new ApiException(409, "AlreadyExists", write.target() + " already exists", Duration.ZERO);
         }
+        var standIn = new StandIn(server, this::effects, before.unchecked()::add);
         ObjectNode after =
-                (isOnServer ? change(write, before, entry, server) : create(write, before, server)).deepCopy();
+                (isOnServer ? change(write, before, entry, standIn) : create(write, before, standIn)).deepCopy();
         after.withObject("/metadata").put("resourceVersion", Long.toString(version.incrementAndGet()));
-        entry.effect = new Effect(before.target, before.stored, after, before.replaced, before.writer);
-        return written(before.planned == null ? 201 : 200, after, false);
+        entry.effect = new Effect(
+                before.target(),
+                before.stored(),
+                after,
+                before.replaced(),
+                before.orphans(),
+                before.writer(),
+                before.unchecked());
+        return written(before.planned() == null ? 201 : 200, after, false);
     }
 
-    private static ObjectNode change(Write write, Effect before, Entry entry, Writer server) {
-        ObjectNode stored = requireNonNull(before.stored);
+    private static ObjectNode change(Write write, Effect before, Entry entry, StandIn server) {
+        ObjectNode stored = requireNonNull(before.stored());
         ObjectNode answer;
         try {
-            answer = tree(server.write(entry.effect == null ? write : rebased(write, before)));
+            answer = server.change(entry.effect == null ? write : rebased(write, before), stored);
         } catch (ApiException e) {
             if (entry.effect == null || e.code() != 422) {
                 throw e;
             }
             // It may be valid only after the writes before it, so the server judges their sum.
-            ObjectNode sum = merged(requireNonNull(before.planned), write);
-            answer = tree(server.write(rebased(
-                    new Write(Write.Verb.UPDATE, write.target(), sum::deepCopy).on(write.subresource()), before)));
+            ObjectNode sum = StandIn.merged(requireNonNull(before.planned()), write);
+            answer = server.change(
+                    rebased(
+                            new Write(Write.Verb.UPDATE, write.target(), sum::deepCopy).on(write.subresource()),
+                            before),
+                    stored);
             entry.answers.clear();
         }
         if (!write.yieldsObject()) {
-            answer = merged(stored, write);
+            // Some subresources, such as a Pod's resize, answer with their object.
+            answer = answer.path("kind")
+                            .asString("")
+                            .equals(write.target().kind().name())
+                    ? answer
+                    : StandIn.merged(stored, write);
         }
         String sort = write.verb() + " " + write.subresource()
                 + (write.verb() == Write.Verb.PATCH ? entry.answers.size() : "");
@@ -210,42 +258,28 @@ public final class DryRun implements Destination {
     }
 
     /** For an object that the server does not have, or has only the predecessor of. */
-    private static ObjectNode create(Write write, Effect before, Writer server) {
+    private static ObjectNode create(Write write, Effect before, StandIn server) {
         boolean whole = write.verb() != Write.Verb.PATCH && write.subresource().isEmpty();
-        if (before.planned != null && !whole) {
-            return merged(before.planned, write);
+        if (before.planned() != null && !whole) {
+            return StandIn.merged(before.planned(), write);
         }
-        if (before.planned == null && (!whole || write.verb() == Write.Verb.UPDATE)) {
+        if (before.planned() == null && (!whole || write.verb() == Write.Verb.UPDATE)) {
             throw new ApiException(404, "NotFound", write.target() + " not found", Duration.ZERO);
         }
         var body = (ObjectNode) write.body();
         body.withObject("/metadata").remove(List.of("uid", "resourceVersion"));
-        ObjectNode made;
-        try {
-            made = tree(server.write(new Write(
-                    write.verb() == Write.Verb.APPLY && !before.replaced ? Write.Verb.APPLY : Write.Verb.CREATE,
-                    write.target(),
-                    body::deepCopy)));
-        } catch (ApiException e) {
-            // The predecessor is in the way, or the namespace is only planned.
-            if (!(before.replaced && e.reason().equals("AlreadyExists"))
-                    && !(e.code() == 404 && Text.of(e).contains("namespaces \""))) {
-                throw e;
-            }
-            made = body;
-            made.withObject("/metadata")
-                    .put("uid", UUID.randomUUID().toString())
-                    .put("namespace", write.target().key().namespace());
-        }
-        if (before.planned != null) {
-            made.withObject("/metadata").set("uid", before.planned.at("/metadata/uid"));
+        Write.Verb verb = write.verb() == Write.Verb.APPLY && !before.replaced() ? Write.Verb.APPLY : Write.Verb.CREATE;
+        ObjectNode made = server.create(
+                new Write(verb, write.target(), body::deepCopy), before.replaced() && before.stored() != null);
+        if (before.planned() != null) {
+            made.withObject("/metadata").set("uid", before.planned().at("/metadata/uid"));
         }
         return made;
     }
 
     /** The write with the preconditions of the stored object in place of the planned one's. */
     private static Write rebased(Write write, Effect before) {
-        JsonNode metadata = requireNonNull(before.stored).path("metadata");
+        JsonNode metadata = requireNonNull(before.stored()).path("metadata");
         if (write.verb() == Write.Verb.DELETE) {
             return write.editing(
                     "", options -> options.withObject("/preconditions").remove("resourceVersion"));
@@ -259,19 +293,6 @@ public final class DryRun implements Destination {
         return write.body().isObject()
                 ? free.editing("", body -> body.withObject("/metadata").remove("resourceVersion"))
                 : free;
-    }
-
-    private static ObjectNode merged(ObjectNode state, Write write) {
-        JsonNode body = write.body();
-        if (write.isStatus() && body instanceof ObjectNode object) {
-            object.retain("status");
-        }
-        return (ObjectNode)
-                (body.isArray() ? JsonPatches.apply(body, state.deepCopy()) : Trees.merged(state.deepCopy(), body));
-    }
-
-    private static ObjectNode tree(Written answer) {
-        return (ObjectNode) Json.tree(answer.json().get());
     }
 
     private static Written written(int code, ObjectNode state, boolean gone) {

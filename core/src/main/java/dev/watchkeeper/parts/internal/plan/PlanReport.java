@@ -1,5 +1,7 @@
 package dev.watchkeeper.parts.internal.plan;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.runtime.internal.Text;
@@ -31,6 +33,7 @@ public final class PlanReport {
     private final Queue<ObjectNode> changes = new ConcurrentLinkedQueue<>();
     private final Queue<ObjectNode> failures = new ConcurrentLinkedQueue<>();
     private final Queue<ObjectNode> notPlanned = new ConcurrentLinkedQueue<>();
+    private final Queue<ObjectNode> leftOut = new ConcurrentLinkedQueue<>();
     private final LongAdder reconciled = new LongAdder();
 
     void reconciled() {
@@ -45,9 +48,19 @@ public final class PlanReport {
         notPlanned.add(Json.object().put("for", subject).put("reason", reason));
     }
 
-    void add(DryRun.Effect effect, String member) {
-        JsonNode before = content(effect.stored());
-        JsonNode after = content(effect.planned());
+    /** What no plan of this program covers, whatever the cluster holds. */
+    void leftOut(String controller, String reason) {
+        leftOut.add(Json.object().put("for", controller).put("reason", reason));
+    }
+
+    void add(Effect effect, String member) {
+        ObjectNode before = content(effect.stored());
+        ObjectNode after = content(effect.planned());
+        if (effect.replaced()) {
+            // A successor's status is yet to be written.
+            before.remove("status");
+            after.remove("status");
+        }
         String kind = effect.target().kind().name();
         String action = effect.planned() == null
                 ? "delete"
@@ -64,42 +77,61 @@ public final class PlanReport {
                 WORKLOADS.contains(kind)
                         && effect.stored() != null
                         && effect.planned() != null
-                        && (effect.replaced()
+                        && ((effect.replaced() && !effect.orphans())
                                 || (!before.at("/spec/template").equals(after.at("/spec/template"))
                                         && !after.at("/spec/updateStrategy/type")
                                                 .asString("")
                                                 .equals("OnDelete")
                                         && !after.at("/spec/paused").asBoolean(false))));
+        effect.unchecked().forEach(change.putArray("unchecked")::add);
         ArrayNode fields = change.putArray("fields");
         if (effect.planned() != null) {
             boolean secret = kind.equals("Secret");
             for (FieldChange field : FieldChange.between(before, after, Integer.MAX_VALUE)) {
                 JsonNode from = field.valueIn(before);
                 JsonNode to = field.valueIn(after);
-                // A replacement's dry run stops at its name, before the server has filled in the defaults.
-                if (!(effect.replaced() && to.isMissingNode())) {
-                    boolean hidden = secret
-                            && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
-                    ObjectNode entry = fields.addObject().put("path", field.path());
-                    Map.of("from", from, "to", to).entrySet().stream()
-                            .filter(side -> !side.getValue().isMissingNode())
-                            .sorted(Map.Entry.comparingByKey())
-                            .forEach(side -> entry.set(
-                                    side.getKey(), hidden ? StringNode.valueOf("(hidden)") : side.getValue()));
-                }
+                boolean hidden = secret
+                        && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
+                ObjectNode entry = fields.addObject().put("path", field.path());
+                Map.of("from", from, "to", to).entrySet().stream()
+                        .filter(side -> !side.getValue().isMissingNode())
+                        .sorted(Map.Entry.comparingByKey())
+                        .forEach(side ->
+                                entry.set(side.getKey(), hidden ? StringNode.valueOf("(hidden)") : side.getValue()));
             }
         }
         changes.add(change);
     }
 
-    private static JsonNode content(@Nullable ObjectNode state) {
+    private static ObjectNode content(@Nullable ObjectNode state) {
         ObjectNode content = Trees.comparable(state == null ? Json.object().set("metadata", Json.object()) : state);
         content.withObject("/metadata").remove(SET_BY_SERVER);
         return state == null ? content : content.put("kind", "");
     }
 
-    public int exitStatus() {
-        return !changes.isEmpty() ? 3 : failures.isEmpty() ? 0 : 1;
+    boolean hasFailures() {
+        return !failures.isEmpty();
+    }
+
+    public boolean isEmpty() {
+        return changes.isEmpty() && failures.isEmpty() && notPlanned.isEmpty();
+    }
+
+    private boolean isComplete() {
+        return failures.isEmpty() && notPlanned.isEmpty() && leftOut.isEmpty();
+    }
+
+    /** Writes it to standard output, and returns the process's exit status. */
+    public int print(String format) {
+        System.out.writeBytes(((format.equals("json") ? json() : text()) + "\n").getBytes(UTF_8));
+        System.out.flush();
+        return !isComplete() ? 1 : changes.isEmpty() ? 0 : 3;
+    }
+
+    private List<ObjectNode> allNotPlanned() {
+        return Stream.concat(notPlanned.stream(), leftOut.stream())
+                .sorted(ORDER)
+                .toList();
     }
 
     private static List<ObjectNode> sorted(Queue<ObjectNode> entries) {
@@ -110,7 +142,7 @@ public final class PlanReport {
         ObjectNode plan = Json.object().put("reconciled", reconciled.sum());
         plan.putArray("changes").addAll(sorted(changes));
         plan.putArray("failures").addAll(sorted(failures));
-        plan.putArray("notPlanned").addAll(sorted(notPlanned));
+        plan.putArray("notPlanned").addAll(allNotPlanned());
         return Json.text(plan);
     }
 
@@ -125,6 +157,7 @@ public final class PlanReport {
             lines.add("  " + change.get("action").asString() + " "
                     + change.get("object").asString()
                     + (change.get("rollsPods").asBoolean() ? ", which rolls its Pods" : ""));
+            change.get("unchecked").forEach(why -> lines.add("    Not checked by the server: " + why.asString()));
             if (!change.get("action").asString().equals("create")) {
                 change.get("fields").forEach(field -> lines.addAll(describe(field)));
             }
@@ -132,11 +165,15 @@ public final class PlanReport {
         sorted(failures)
                 .forEach(each -> lines.add("Failed: " + each.get("for").asString() + ": "
                         + each.get("reason").asString()));
-        sorted(notPlanned)
+        allNotPlanned()
                 .forEach(each -> lines.add("Not planned: " + each.get("for").asString() + ": "
                         + each.get("reason").asString()));
         lines.add("Reconciled " + reconciled.sum() + (reconciled.sum() == 1 ? " object: " : " objects: ")
-                + (changes.isEmpty() ? "no changes." : summary()));
+                + (changes.isEmpty() && isComplete() ? "no changes." : summary())
+                + (isComplete()
+                        ? ""
+                        : " Incomplete: " + failures.size() + " failed, "
+                                + allNotPlanned().size() + " not planned."));
         return lines.stream().map(line -> Text.line(line, 2000)).collect(Collectors.joining("\n"));
     }
 

@@ -1,6 +1,7 @@
 package dev.watchkeeper.parts.internal.plan;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.ControllerDriver;
 import dev.watchkeeper.controller.internal.RunningController;
@@ -13,6 +14,7 @@ import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.RunningManager;
 import dev.watchkeeper.parts.internal.member.MemberLinks;
 import dev.watchkeeper.parts.internal.member.MemberRuntimes;
+import dev.watchkeeper.parts.internal.sweep.Sweeps;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -23,10 +25,12 @@ import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Makes a manager's plan with a second manager, which has the same controllers and {@link #optionsFor other options}.
@@ -52,9 +56,9 @@ public final class Planner {
     }
 
     /** No election, no store and no listener, and every write is a dry run. */
-    public static ManagerOptions optionsFor(ManagerOptions original) {
+    public static ManagerOptions optionsFor(ManagerOptions original, ManagersClients originals) {
         ManagerOptions options = original.copy();
-        options.destinations = DryRun::new;
+        options.destinations = originals::nextDestination;
         options.startsControllers = false;
         options.planFormat = null;
         options.election = null;
@@ -67,19 +71,44 @@ public final class Planner {
         return options;
     }
 
-    /** {@code unplannable} names the controllers that were left out. */
-    public PlanReport plan(List<String> unplannable) throws InterruptedException {
-        unplannable.forEach(name -> report.notPlanned(name, "the controller does not declare plannable()"));
-        manager.start();
-        awaitCaches();
-        for (int pass = 0; pass < MOST_PASSES && reconcileNewKeys(); pass++) {}
+    /** {@code unplannable} names the controllers that were left out, and {@code expected} the first one's members. */
+    public PlanReport plan(List<String> unplannable, List<String> expected) throws InterruptedException {
+        unplannable.forEach(name -> report.leftOut(name, "the controller does not declare plannable()"));
+        manager.announce(Optional::empty);
+        originals.beginPlan(manager.services().clients().plain());
+        try {
+            manager.start();
+            awaitCaches();
+            for (int pass = 0; pass < MOST_PASSES && reconcileNewKeys(); pass++) {}
+        } finally {
+            originals.endPlan(report);
+        }
+        for (RunningController<?> controller : manager.controllers().all()) {
+            String name = controller.view().name();
+            newKeys(controller)
+                    .forEach(key -> report.notPlanned(
+                            name + " " + key, "it appeared after " + MOST_PASSES + " rounds of new objects"));
+            if (controller.view().kernel().parts.stream().anyMatch(Sweeps.class::isInstance)) {
+                report.leftOut(name, "a plan does not show what its sweeps would remove");
+            }
+        }
+        Stream.concat(expected.stream(), members.names().stream())
+                .distinct()
+                .filter(member -> !members.runtimes().containsKey(member))
+                .forEach(member -> report.notPlanned("the member " + member, "it has not joined"));
         collect("", manager.home());
         members.runtimes().forEach(this::collect);
         return report;
     }
 
     private void collect(String member, ClusterRuntime cluster) {
-        ((DryRun) cluster.destination()).effects().forEach(effect -> report.add(effect, member));
+        ((DryRun) cluster.destination()).addTo(report, member);
+    }
+
+    private List<Key> newKeys(RunningController<?> controller) {
+        return controller.view().keys(key -> done.add(List.of(controller, key))).stream()
+                .sorted()
+                .toList();
     }
 
     private void awaitCaches() throws InterruptedException {
@@ -105,13 +134,10 @@ public final class Planner {
     private boolean reconcileNewKeys() throws InterruptedException {
         boolean any = false;
         for (RunningController<?> controller : manager.controllers().all()) {
-            Queue<Key> keys = new ConcurrentLinkedQueue<>(
-                    controller.view().keys(key -> done.add(List.of(controller, key))).stream()
-                            .sorted()
-                            .toList());
+            Queue<Key> keys = new ConcurrentLinkedQueue<>(newKeys(controller));
             any |= !keys.isEmpty();
             Deadline ready = Deadline.after(
-                    manager.scheduler().clock(), report.exitStatus() == 0 ? PATIENCE : Duration.ofSeconds(1));
+                    manager.scheduler().clock(), report.hasFailures() ? Duration.ofSeconds(1) : PATIENCE);
             for (Part<?> part : controller.view().kernel().parts) {
                 if (part instanceof MemberLinks<?> links) {
                     links.await(ready);
@@ -125,12 +151,14 @@ public final class Planner {
                     throw new InterruptedException();
                 }
             }
+            keys.forEach(
+                    key -> report.notPlanned(controller.view().name() + " " + key, "the workers were interrupted"));
         }
         return any;
     }
 
     private void work(RunningController<?> controller, Queue<Key> keys, Deadline ready) {
-        originals.ofPlan.set(manager.services().clients().plain());
+        originals.ofWorker.set(manager.services().clients().plain());
         var driver = new ControllerDriver(controller);
         for (Key key = keys.poll(); key != null && !Thread.currentThread().isInterrupted(); key = keys.poll()) {
             String subject = controller.view().name() + " " + key;
@@ -145,9 +173,19 @@ public final class Planner {
             } else if (outcome instanceof Outcome.Succeeded success && success.rest() != null) {
                 report.notPlanned(
                         subject,
-                        (success.rest() == Trouble.Sort.WAITING ? "what follows its wait, " : "") + success.cause());
+                        (success.rest() == Trouble.Sort.WAITING
+                                        ? "the reconciler waits, so its later steps are not shown: "
+                                        : "")
+                                + success.cause());
+            } else if (outcome instanceof Outcome.Nothing && lives(controller, key)) {
+                report.notPlanned(subject, "it changed before the reconciler could run");
             }
             report.reconciled();
         }
+    }
+
+    private static boolean lives(RunningController<?> controller, Key key) {
+        Snapshot<?> object = controller.view().kernel().primaries.peek(key);
+        return object != null && object.deletionTime().isEmpty();
     }
 }

@@ -25,12 +25,17 @@ class StamperTest {
     Path directory;
 
     private Process run(TestCluster cluster, String stamp) throws IOException {
+        return run(cluster, stamp, false);
+    }
+
+    private Process run(TestCluster cluster, String stamp, boolean plan) throws IOException {
         var command = new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
                 "-Dquarkus.http.host=127.0.0.1",
                 "-Dquarkus.http.port=0",
                 "-Dstamp=" + stamp,
+                "-Dwatchkeeper.plan=" + plan,
                 "-jar",
                 "target/quarkus-app/quarkus-run.jar");
         command.environment()
@@ -85,6 +90,15 @@ class StamperTest {
                         .getHolderIdentity())
                 .isNullOrEmpty();
         assertThat(log()).doesNotContain("WARN", "ERROR");
+    }
+
+    @Test
+    void aPlanEndsTheProcessWithItsStatus(TestCluster cluster) throws Exception {
+        Process application = run(cluster, "yes", true);
+
+        assertThat(application.waitFor(1, TimeUnit.MINUTES)).isTrue();
+        assertThat(log()).endsWith("Incomplete: 0 failed, 1 not planned.\n");
+        assertThat(application.exitValue()).isOne();
     }
 
     @Test

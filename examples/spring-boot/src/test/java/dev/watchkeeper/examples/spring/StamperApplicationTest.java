@@ -14,6 +14,7 @@ import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -151,14 +152,13 @@ class StamperApplicationTest {
             new SpringApplicationBuilder(StamperApplication.class)
                     .initializers((GenericApplicationContext context) ->
                             context.registerBean(Cluster.class, () -> Cluster.fromKubeconfig(Path.of(args[0]), null)))
-                    .run("--watchkeeper.namespaces=" + args[1])
+                    .run("--watchkeeper.namespaces=" + args[1], "--watchkeeper.plan=" + args[2])
                     .getBean(Manager.class)
                     .livenessCheck("test", () -> Optional.of("fatal"));
         }
     }
 
-    @Test
-    void aFatalErrorEndsTheProcessWithAFailure(TestCluster cluster) throws Exception {
+    private static Process spawn(TestCluster cluster, String plan) throws IOException {
         Process process = new ProcessBuilder(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "-XX:TieredStopAtLevel=1",
@@ -166,10 +166,34 @@ class StamperApplicationTest {
                         System.getProperty("java.class.path"),
                         Doomed.class.getName(),
                         cluster.controlPlane().kubeconfig(cluster.config()).toString(),
-                        cluster.namespace())
+                        cluster.namespace(),
+                        plan)
                 .redirectErrorStream(true)
                 .start();
         cluster.closing(process::destroyForcibly);
+        return process;
+    }
+
+    @Test
+    void aPlanEndsTheProcessWithItsStatus(TestCluster cluster) throws Exception {
+        Process process = spawn(cluster, "true");
+        assertThat(new String(process.getInputStream().readAllBytes(), UTF_8))
+                .endsWith("Incomplete: 0 failed, 1 not planned.\n");
+        assertThat(process.waitFor()).isEqualTo(1);
+    }
+
+    @Test
+    void aManagerBeanThatIgnoresThePropertiesDoesNotRunInPlaceOfAPlan(TestCluster cluster) {
+        assertThatThrownBy(() -> new SpringApplicationBuilder(StamperApplication.class)
+                        .initializers((GenericApplicationContext context) ->
+                                context.registerBean(Manager.class, cluster::manager))
+                        .run("--watchkeeper.plan=true"))
+                .hasStackTraceContaining("has not read it");
+    }
+
+    @Test
+    void aFatalErrorEndsTheProcessWithAFailure(TestCluster cluster) throws Exception {
+        Process process = spawn(cluster, "false");
         assertThat(new String(process.getInputStream().readAllBytes(), UTF_8)).contains("The manager cannot go on");
         assertThat(process.waitFor()).isEqualTo(1);
     }

@@ -1,0 +1,27 @@
+package dev.watchkeeper.parts.internal.plan;
+
+import dev.watchkeeper.controller.internal.reconcile.Outcome;
+import dev.watchkeeper.controller.internal.reconcile.Part;
+import dev.watchkeeper.controller.internal.reconcile.Turn;
+import dev.watchkeeper.parts.internal.background.BackgroundWork;
+import dev.watchkeeper.runtime.internal.Trouble;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+
+/** Names what a plan does not run: cleanups and long work. Nobody has promised that those change nothing outside. */
+public final class Omissions<T extends HasMetadata> implements Part<T> {
+    @Override
+    public Outcome reconcile(Turn<T> turn, Next<T> next) throws Exception {
+        Outcome outcome = next.run(turn);
+        BackgroundWork.Unfinished work = turn.attachments.find(BackgroundWork.Unfinished.class);
+        return work != null && outcome.isDone()
+                ? Outcome.resting(Trouble.Sort.WAITING, "a plan does not run its work '" + work.name() + "'")
+                : outcome;
+    }
+
+    @Override
+    public Outcome cleanUp(Turn<T> turn, Next<T> next) {
+        return Outcome.resting(
+                Trouble.Sort.CLEANUP_WAITING,
+                "it is being deleted, and a plan does not show what its cleanup would remove");
+    }
+}
