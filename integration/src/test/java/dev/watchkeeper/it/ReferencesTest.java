@@ -101,7 +101,7 @@ class ReferencesTest extends ClusterTest {
                 seen.put(
                         "patched",
                         login.get().orElseThrow().getMetadata().getLabels().getOrDefault("v", "stale"));
-                context.unowned().delete(login.get().orElseThrow());
+                manager.client().delete(login.get().orElseThrow());
                 seen.put("deleted", login.get().isEmpty() ? "absent" : "stale");
             }
             return Result.done();

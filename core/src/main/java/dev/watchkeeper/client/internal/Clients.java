@@ -62,15 +62,19 @@ public final class Clients {
     private final String defaultNamespace;
     private final LiveReader.Refusals refusals;
     private final Destination destination;
-    private final Set<Consumer<Target.Id>> writeListeners = new CopyOnWriteArraySet<>();
+    private final Set<Consumer<Target.Id>> writeListeners;
 
     public Clients(
             RestClient server,
             InformerRegistry informers,
             JsonCodec classes,
             Scheduler scheduler,
-            String defaultNamespace,
-            Destination destination) {
+            String defaultNamespace, Destination destination) {
+        this(server, informers, classes, scheduler, defaultNamespace, destination, new CopyOnWriteArraySet<>());
+    }
+
+    private Clients(RestClient server, InformerRegistry informers, JsonCodec classes, Scheduler scheduler, String defaultNamespace, Destination destination, Set<Consumer<Target.Id>> writeListeners) {
+        this.writeListeners = writeListeners;
         this.destination = destination;
         this.server = server;
         this.informers = informers;
@@ -80,7 +84,11 @@ public final class Clients {
         refusals = new LiveReader.Refusals(scheduler.clock());
     }
 
-    public RestClient server() {
+    public Clients endingIn(Destination other) {
+return new Clients(server, informers, classes, scheduler, defaultNamespace, other, writeListeners);
+}
+
+public RestClient server() {
         return server;
     }
 

@@ -2,7 +2,6 @@ package dev.watchkeeper.parts.internal.plan;
 
 import static java.util.Objects.requireNonNullElseGet;
 
-import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.write.Destination;
@@ -50,14 +49,7 @@ public final class ManagersClients extends ForwardingClient {
         this.onlyPlans = onlyPlans;
         home = manager.home();
         onePlanAtATime = manager.scheduler().clock().newLock();
-        Function<Destination, Client> endingIn = destination -> new Clients(
-                        home.server(),
-                        home.informers(),
-                        manager.services().classes(),
-                        manager.scheduler(),
-                        home.cluster().namespace(),
-                        destination)
-                .plain();
+        Function<Destination, Client> endingIn = destination -> manager.services().clients().endingIn(destination).plain();
         guarded = endingIn.apply(guard);
         beforePlans = onlyPlans ? endingIn.apply(setUp.updateAndGet(none -> new DryRun())) : guarded;
     }

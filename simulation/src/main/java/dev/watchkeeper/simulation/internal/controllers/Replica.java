@@ -17,7 +17,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One process of the operator: a real manager, with its connections. */
@@ -34,7 +33,7 @@ final class Replica {
     private final Faults faults;
     private final Referee referee;
     private final TurnScheduler time;
-    private final Map<Config, Server> servers = new IdentityHashMap<>();
+    private final IdentityHashMap<Config, Server> servers = new IdentityHashMap<>();
     private boolean dead;
     boolean plans;
 

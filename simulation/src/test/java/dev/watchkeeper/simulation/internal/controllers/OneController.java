@@ -17,7 +17,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
@@ -40,7 +39,7 @@ abstract class OneController {
     Function<Request, ApiException> failure = request -> null;
     UnaryOperator<Manager.Builder> options = UnaryOperator.identity();
     Manager manager;
-    private final Map<Config, Server> servers = new IdentityHashMap<>();
+    private final IdentityHashMap<Config, Server> servers = new IdentityHashMap<>();
     private final List<Manager> managers = new ArrayList<>();
 
     /** The script runs a second after the start, with the App in place. */
