@@ -1,18 +1,18 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.diagnostics.internal.TroubleFindings;
 import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,9 +23,9 @@ final class ConversionFailures {
     /** An object that has been deleted never converts again, so its failure ends with time. */
     private static final Duration MEMORY = Duration.ofMinutes(10);
 
-    private record Failure(String line, Deadline until) {}
+    private static final String SUBJECT = "the conversion webhook";
 
-    private final Map<List<String>, Failure> recent = Collections.synchronizedMap(new BoundedMap<>(100));
+    private final Map<List<String>, Trouble> recent = Collections.synchronizedMap(new BoundedMap<>(100));
     private final ThrottledLog repeats = ThrottledLog.perSubject(log, Clock.SYSTEM);
     private final Counter count;
 
@@ -38,7 +38,7 @@ final class ConversionFailures {
     void failed(String object, String version, Throwable cause) {
         String line = Text.line(object + " cannot be converted to " + version + ": " + Text.of(cause), 1000);
         count.increment();
-        recent.put(List.of(object, version), new Failure(line, Deadline.after(Clock.SYSTEM, MEMORY)));
+        recent.put(List.of(object, version), Trouble.of(Trouble.Sort.CONVERSION, SUBJECT, line, Clock.SYSTEM.nanos()));
         repeats.warn(cause.getClass(), line, cause);
     }
 
@@ -47,21 +47,8 @@ final class ConversionFailures {
     }
 
     List<Finding> findings() {
-        recent.values().removeIf(failure -> failure.until().hasPassed());
-        List<Failure> all = List.copyOf(recent.values());
-        return all.isEmpty()
-                ? List.of()
-                : List.of(
-                        new Finding(
-                                "failing-conversion",
-                                Finding.Severity.CRITICAL,
-                                "the conversion webhook",
-                                true,
-                                all.stream()
-                                        .limit(3)
-                                        .map(Failure::line)
-                                        .collect(Collectors.joining(
-                                                "\n", "", all.size() > 3 ? "\nand " + (all.size() - 3) + " more" : "")),
-                                "Mend the conversion, or the object through its stored version. Until then, lists of its kind fail in the other version."));
+        recent.values().removeIf(trouble -> Clock.SYSTEM.since(trouble.since()).compareTo(MEMORY) >= 0);
+        List<Trouble> all = List.copyOf(recent.values());
+        return all.isEmpty() ? List.of() : List.of(TroubleFindings.quoting(SUBJECT, all, 3));
     }
 }

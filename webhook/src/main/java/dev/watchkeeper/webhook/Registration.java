@@ -8,10 +8,13 @@ import dev.watchkeeper.client.internal.deletion.Deletions;
 import dev.watchkeeper.client.internal.deletion.Evidence;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.diagnostics.internal.TroubleFindings;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
@@ -63,18 +66,19 @@ final class Registration implements Scheduler.Step {
     private final Address address;
     private final Certificates certificates;
     private final Clock clock;
+    private final Troubles troubles;
     private final Deletions deletions = new Deletions("The webhooks", () -> null, line -> {});
     private final Map<Kind<?>, Long> unservedSince = new ConcurrentHashMap<>();
     private volatile Secret secret;
     private volatile @Nullable Configurations wanted;
-    private volatile @Nullable String problem;
+
     private volatile long workedAt;
-    private boolean reported;
 
     Registration(Client client, Address address, Clock clock) {
         this.client = client;
         this.address = address;
         this.clock = clock;
+        troubles = new Troubles("The API server cannot call the webhooks", log, clock);
         certificates = new Certificates(client, address.secret(), address.hosts());
         secret = certificates.current(clock.now());
         workedAt = clock.nanos();
@@ -125,31 +129,22 @@ final class Registration implements Scheduler.Step {
                             .addToLabels(Configurations.PROBE_LABEL, wanted().probeLabel())
                             .endMetadata()
                             .build());
-            problem = null;
+            troubles.clear(this);
             workedAt = clock.nanos();
-            reported = false;
+
         } catch (RuntimeException e) {
-            problem = Text.of(e);
-            if (!reported && !findings().isEmpty()) {
-                reported = true;
-                log.warn("The API server cannot call the webhooks {}: {}", wanted().name(), problem);
+            Trouble trouble = troubles.report(this, Trouble.Sort.WEBHOOK, wanted().name(), Text.of(e));
+            if (!findings().isEmpty()) {
+                troubles.log(this, trouble, null, false);
             }
         }
         return PERIOD;
     }
 
     List<Finding> findings() {
-        String cause = problem;
-        return cause == null || clock.since(workedAt).compareTo(PATIENCE) < 0
+        return clock.since(workedAt).compareTo(PATIENCE) < 0
                 ? List.of()
-                : List.of(
-                        new Finding(
-                                "unreachable-webhook",
-                                Finding.Severity.CRITICAL,
-                                wanted().name(),
-                                true,
-                                cause,
-                                "Apply the manifests again, and check the Service, its endpoints, and that the control plane may reach the Pods' port."));
+                : troubles.all().stream().map(TroubleFindings::quoting).toList();
     }
 
     private Configurations wanted() {

@@ -73,10 +73,6 @@ public final class ControllerView<T extends HasMetadata> {
                 .toList();
     }
 
-    public Optional<Trouble> trouble(Key key) {
-        return Optional.ofNullable(kernel.troubles.find(key));
-    }
-
     /** By the object that is fought over. */
     public Map<String, List<Fights.Fight>> fights(Duration patience) {
         Map<String, List<Fights.Fight>> found = new TreeMap<>();
@@ -87,9 +83,11 @@ public final class ControllerView<T extends HasMetadata> {
         return found;
     }
 
-    public Optional<String> storeProblem() {
-        return kernel.storeChecks.stream()
-                .flatMap(check -> check.get().stream())
+    /** What one of its parts cannot do without, such as a store. */
+    public Optional<Trouble> failedCheck() {
+        return kernel.parts(Trouble.Source.class)
+                .flatMap(part -> part.trouble().stream())
+                .map(found -> Trouble.of(Trouble.Sort.CHECK, name(), found.cause(), found.since()))
                 .findFirst();
     }
 
@@ -99,10 +97,6 @@ public final class ControllerView<T extends HasMetadata> {
 
     public long count(String state) {
         return kernel.troubles.count(state);
-    }
-
-    public int shardOf(Key key) {
-        return services.shardOf(key);
     }
 
     /** The controller may close at any moment. */

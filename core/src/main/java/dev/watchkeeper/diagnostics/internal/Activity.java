@@ -27,6 +27,7 @@ public final class Activity {
 
     public final ControllerView<?> controller;
     public final Consumer<Key> retry;
+    final ControllerMeters meters;
 
     private final Deque<Sample> samples = new ArrayDeque<>();
     private final Histories histories = new Histories();
@@ -35,13 +36,12 @@ public final class Activity {
     private int reconciles;
     private long tookNanos;
     private long apiNanos;
-
     private long longestNanos;
 
-    Activity(ControllerView<?> controller, Consumer<Key> retry) {
-
-        this.retry = retry;
+    Activity(ControllerView<?> controller, Consumer<Key> retry, ControllerMeters meters) {
         this.controller = controller;
+        this.retry = retry;
+        this.meters = meters;
     }
 
     synchronized void record(ReconcileRecord report) {

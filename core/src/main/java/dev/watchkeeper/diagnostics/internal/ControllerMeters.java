@@ -15,6 +15,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.DoubleSupplier;
 import java.util.stream.Stream;
 
 /** One controller's series, under controller-runtime's names where it has them. All exist from zero. */
@@ -28,7 +29,7 @@ final class ControllerMeters implements AutoCloseable {
     private final Meters meters;
     private final Tags controller;
     private final Tags queue;
-    private final Map<ReconcileRecord.Outcome, List<Counter>> byOutcome = new EnumMap<>(ReconcileRecord.Outcome.class);
+    private final Map<ReconcileRecord.Outcome, List<Counter>> byOutcome;
     private final Map<Trigger.Type, Counter> byTrigger = new EnumMap<>(Trigger.Type.class);
     private final Timer reconcileTime;
     private final Timer queueTime;
@@ -37,29 +38,24 @@ final class ControllerMeters implements AutoCloseable {
     private final Counter ownSeconds;
     private final Counter skippedWrites;
 
-    ControllerMeters(MeterRegistry registry, String name) {
+    ControllerMeters(MeterRegistry registry, ControllerView<?> running) {
         meters = new Meters(registry);
-        controller = Tags.of("controller", name);
-        queue = controller.and("name", name);
+        controller = Tags.of("controller", running.name());
+        queue = controller.and("name", running.name());
         result("requeue");
-        List<Counter> error = List.of(
-                result("error"),
-                meters.counter("controller.runtime.reconcile.errors", "Reconciles that failed.", controller));
-        byOutcome.put(ReconcileRecord.Outcome.SUCCESS, List.of(result("success")));
-        byOutcome.put(ReconcileRecord.Outcome.AGAIN_AFTER, List.of(result("requeue_after")));
-        byOutcome.put(ReconcileRecord.Outcome.ERROR, error);
-        byOutcome.put(
-                ReconcileRecord.Outcome.TERMINAL_ERROR,
-                with(
-                        error,
-                        "controller.runtime.terminal.reconcile.errors",
-                        "Reconciles that failed and are not retried."));
-        byOutcome.put(
-                ReconcileRecord.Outcome.PANIC,
-                with(error, "controller.runtime.reconcile.panics", "Reconciles that threw an Error."));
-        byOutcome.put(
-                ReconcileRecord.Outcome.TIMEOUT,
-                with(error, "controller.runtime.reconcile.timeouts", "Reconciles that timed out."));
+        List<Counter> error =
+                List.of(result("error"), counter("controller.runtime.reconcile.errors", "Reconciles that failed."));
+        Counter terminal =
+                counter("controller.runtime.terminal.reconcile.errors", "Reconciles that failed and are not retried.");
+        Counter panics = counter("controller.runtime.reconcile.panics", "Reconciles that threw an Error.");
+        Counter timeouts = counter("controller.runtime.reconcile.timeouts", "Reconciles that timed out.");
+        byOutcome = Map.of(
+                ReconcileRecord.Outcome.SUCCESS, List.of(result("success")),
+                ReconcileRecord.Outcome.AGAIN_AFTER, List.of(result("requeue_after")),
+                ReconcileRecord.Outcome.ERROR, error,
+                ReconcileRecord.Outcome.TERMINAL_ERROR, with(error, terminal),
+                ReconcileRecord.Outcome.PANIC, with(error, panics),
+                ReconcileRecord.Outcome.TIMEOUT, with(error, timeouts));
         for (Trigger.Type type : Trigger.Type.values()) {
             byTrigger.put(
                     type,
@@ -74,37 +70,29 @@ final class ControllerMeters implements AutoCloseable {
                 "workqueue.queue.duration", "Time that a key waited for a worker.", queue, QUEUE_BUCKETS);
         workTime =
                 meters.histogram("workqueue.work.duration", "Time that a worker spent on a key.", queue, QUEUE_BUCKETS);
-        apiSeconds = meters.counter(
-                "watchkeeper.reconcile.api.seconds", "Reconcile time spent in API requests.", controller);
-        ownSeconds = meters.counter(
-                "watchkeeper.reconcile.own.seconds", "Reconcile time spent in everything else.", controller);
-        skippedWrites =
-                meters.counter("watchkeeper.skipped.writes", "Applies that would have changed nothing.", controller);
+        apiSeconds = counter("watchkeeper.reconcile.api.seconds", "Reconcile time spent in API requests.");
+        ownSeconds = counter("watchkeeper.reconcile.own.seconds", "Reconcile time spent in everything else.");
+        skippedWrites = counter("watchkeeper.skipped.writes", "Applies that would have changed nothing.");
+        watch(running);
     }
 
-    void watch(ControllerView<?> running) {
+    private void watch(ControllerView<?> running) {
         Trouble.STATES.forEach(state -> meters.gauge(
                 "watchkeeper.objects", "Objects that are not done, by state.", controller.and("state", state), () ->
                         (double) running.count(state)));
         meters.counter(
-                "watchkeeper.dropped.triggers", "Triggers for keys that this process did not hold.", controller, () ->
-                        (double) running.droppedTriggers());
+                "watchkeeper.dropped.triggers",
+                "Triggers for keys that this process did not hold.",
+                controller,
+                running::droppedTriggers);
+        meters.gauge("controller.runtime.max.concurrent.reconciles", "Workers.", controller, running::workerCount);
         meters.gauge(
                 "controller.runtime.active.workers",
                 "Workers that are busy.",
                 controller,
                 () -> running.queueStats().running());
-        meters.gauge("controller.runtime.max.concurrent.reconciles", "Workers.", controller, running::workerCount);
-        meters.gauge(
-                "workqueue.depth",
-                "Keys that are due.",
-                queue.and("priority", "0"),
-                () -> running.queueStats().urgent());
-        meters.gauge(
-                "workqueue.depth",
-                "Keys that are due.",
-                queue.and("priority", "-100"),
-                () -> running.queueStats().background());
+        depth("0", () -> running.queueStats().urgent());
+        depth("-100", () -> running.queueStats().background());
         meters.gauge(
                 "workqueue.unfinished.work.seconds",
                 "Time spent so far in running reconciles.",
@@ -116,10 +104,20 @@ final class ControllerMeters implements AutoCloseable {
                 queue,
                 Math::max,
                 () -> running.queueStats().longestNanos() / 1e9);
-        meters.counter("workqueue.adds", "Keys that became pending.", queue, () ->
-                (double) running.queueStats().adds());
-        meters.counter("workqueue.retries", "Adds with a delay.", queue, () ->
-                (double) running.queueStats().delayedAdds());
+        meters.counter(
+                "workqueue.adds",
+                "Keys that became pending.",
+                queue,
+                () -> running.queueStats().adds());
+        meters.counter(
+                "workqueue.retries",
+                "Adds with a delay.",
+                queue,
+                () -> running.queueStats().delayedAdds());
+    }
+
+    private void depth(String priority, DoubleSupplier keys) {
+        meters.gauge("workqueue.depth", "Keys that are due.", queue.and("priority", priority), keys);
     }
 
     void record(ReconcileRecord report) {
@@ -138,9 +136,12 @@ final class ControllerMeters implements AutoCloseable {
                 "controller.runtime.reconcile", "Reconciles by result.", controller.and("result", result));
     }
 
-    private List<Counter> with(List<Counter> base, String name, String help) {
-        return Stream.concat(base.stream(), Stream.of(meters.counter(name, help, controller)))
-                .toList();
+    private Counter counter(String name, String help) {
+        return meters.counter(name, help, controller);
+    }
+
+    private static List<Counter> with(List<Counter> base, Counter more) {
+        return Stream.concat(base.stream(), Stream.of(more)).toList();
     }
 
     @Override

@@ -8,6 +8,7 @@ import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Cluster;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -19,6 +20,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Turns one look at the runtime into findings. A condition counts once it has lasted for {@code patience}. */
 final class Diagnosis {
@@ -155,9 +157,11 @@ final class Diagnosis {
                                             + Standing.ranges(lasting) + ") have had no holder at work"
                                     : "no leader has been known")
                             + " for over " + patience.toSeconds() + " s"
-                            + (standing.failure() == null ? "" : ": " + standing.failure()),
-                    standing.failure() != null
-                            ? "See why the API server refuses or delays the Leases; their objects wait until then."
+                            + standing.trouble()
+                                    .map(found -> ": " + found.cause())
+                                    .orElse(""),
+                    standing.trouble().isPresent()
+                            ? Trouble.Sort.LEASES.remedy
                             : "Look for a replica that cannot write its Leases, or a reconcile or task that ignores its interrupt and holds up a hand-over.");
         }
     }
@@ -166,7 +170,7 @@ final class Diagnosis {
         try {
             findings.addAll(source.get());
         } catch (RuntimeException e) {
-            failedCheck("a source of findings", "it threw " + Text.of(e));
+            add(Trouble.of(Trouble.Sort.CHECK, "a source of findings", "it threw " + Text.of(e), clock.nanos()));
         }
     }
 
@@ -197,14 +201,24 @@ final class Diagnosis {
                         : "Raise ControllerBuilder.workers, or make the reconciler's own work shorter.");
     }
 
+    /** Until {@code warmedUp}, an informer that is loading is given time. */
     void informers(ClusterHealth cluster, boolean warmedUp) {
         List<InformerStatus> statuses = cluster.informers();
-        findings.addAll(WatchFindings.of(statuses, cluster.services.member(), warmedUp));
+        Stream<Trouble> blind = statuses.stream()
+                .filter(status -> !status.ready() && (warmedUp || !status.isLoading()))
+                .map(Diagnosis::withLastContact);
+        findings.addAll(TroubleFindings.ofWatches(blind, cluster.services.member()));
         statuses.forEach(this::informer);
     }
 
+    private static Trouble withLastContact(InformerStatus status) {
+        Trouble trouble = status.trouble().orElseThrow();
+        String contact = " (last proven contact " + status.sinceContact().toSeconds() + " s ago)";
+        return trouble.sort() == Trouble.Sort.BLIND ? trouble.withCause(trouble.cause() + contact) : trouble;
+    }
+
     private void informer(InformerStatus status) {
-        findings.addAll(TroubleFindings.of(status.name(), status.troubles(), patience, clock));
+        findings.addAll(TroubleFindings.of(status.name(), status.indexTroubles(), patience, clock));
         for (InformerStatus.HandlerStatus handler : status.handlers()) {
             if (handler.lag().compareTo(patience) > 0) {
                 warn(
@@ -223,8 +237,8 @@ final class Diagnosis {
                         "Mend the object or the class; the object is picked up when it changes."));
     }
 
-    void failedCheck(String name, String problem) {
-        fail("failed-check", name, problem, "The process is not ready until this is mended.");
+    void add(Trouble trouble) {
+        findings.add(TroubleFindings.quoting(trouble));
     }
 
     @SuppressWarnings("AnnotateFormatMethod") // The annotation is not worth a dependency.

@@ -12,6 +12,7 @@ import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -22,10 +23,8 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -46,7 +45,7 @@ public final class Diagnostics implements AutoCloseable {
     private final Map<String, ClusterHealth> clusters = new ConcurrentSkipListMap<>();
 
     private final Map<String, Activity> activities = new ConcurrentSkipListMap<>();
-    private final Map<String, ControllerMeters> controllerMeters = new ConcurrentHashMap<>();
+
     private final Map<String, Supplier<Optional<String>>> checks = new ConcurrentSkipListMap<>();
     private final List<Supplier<List<Finding>>> sources = new CopyOnWriteArrayList<>();
 
@@ -80,18 +79,15 @@ public final class Diagnostics implements AutoCloseable {
 
     public void added(RunningController<?> controller) {
         ControllerView<?> view = controller.view();
-        var activity = new Activity(view, controller::retry);
-        var series = new ControllerMeters(registry, view.name());
-        series.watch(view);
-        controller.onRecord(series::record);
+        var activity = new Activity(view, controller::retry, new ControllerMeters(registry, view));
+        controller.onRecord(activity.meters::record);
         controller.onRecord(activity::record);
-        controllerMeters.put(view.name(), series);
+
         activities.put(view.name(), activity);
     }
 
     public void removed(RunningController<?> controller) {
-        activities.remove(controller.view().name());
-        requireNonNull(controllerMeters.remove(controller.view().name())).close();
+        requireNonNull(activities.remove(controller.view().name())).meters.close();
     }
 
     public Collection<Activity> activities() {
@@ -124,7 +120,12 @@ public final class Diagnostics implements AutoCloseable {
                     Math::max,
                     () -> watched.standing().unheld().size());
         }
-        check("election " + watched.name(), watched::problem);
+        check(
+                "election " + watched.name(),
+                () -> watched.standing()
+                        .trouble()
+                        .filter(found -> found.sort() == Trouble.Sort.CHECK)
+                        .map(Trouble::cause));
     }
 
     /** Adds the series of informers and findings that are new. */
@@ -189,13 +190,13 @@ public final class Diagnostics implements AutoCloseable {
 
     /** Why the process is not ready; empty if it is. */
     public List<String> problems() {
-        List<String> problems = new ArrayList<>();
-        Stream.ofNullable(clusters.get(""))
+        Stream<Trouble> blind = Stream.ofNullable(clusters.get(""))
                 .flatMap(home -> home.services.informers().statuses("").stream())
                 .filter(status -> !status.ready())
-                .forEach(status -> problems.add(status.name() + ": " + status.problem()));
-        failedChecks(String::isEmpty, (name, problem) -> problems.add(name + ": " + problem));
-        return problems;
+                .flatMap(status -> status.trouble().stream());
+        return Stream.concat(blind, failedChecks(String::isEmpty).stream())
+                .map(Trouble::line)
+                .toList();
     }
 
     /** What is worth knowing, and yet no reason to take the process out of service. A member's trouble is none. */
@@ -204,29 +205,31 @@ public final class Diagnostics implements AutoCloseable {
         for (ClusterHealth cluster : clusters.values()) {
             for (InformerStatus status : cluster.informers()) {
                 status.undecodable().stream().limit(20).forEach(notes::add);
-                if (status.problem() != null && (status.ready() || cluster.isMember())) {
-                    notes.add(status.name()
-                            + (status.ready() ? " is optional: " : " is in a member cluster: ")
-                            + status.problem());
-                }
+                String why = status.ready() ? " is optional: " : " is in a member cluster: ";
+                status.trouble()
+                        .filter(unused -> status.ready() || cluster.isMember())
+                        .ifPresent(found -> notes.add(status.name() + why + found.cause()));
             }
         }
         return notes;
     }
 
     /** {@code inCluster} chooses, by a member's name, whose controllers count. */
-    private void failedChecks(Predicate<String> inCluster, BiConsumer<String, String> failed) {
-        activities.forEach((name, activity) -> activity.controller
-                .storeProblem()
-                .filter(unused -> inCluster.test(activity.controller.member()))
-                .ifPresent(problem -> failed.accept(name, problem)));
+    private List<Trouble> failedChecks(Predicate<String> inCluster) {
+        List<Trouble> failed = new ArrayList<>();
+        for (Activity activity : activities.values()) {
+            ControllerView<?> view = activity.controller;
+            view.failedCheck().filter(unused -> inCluster.test(view.member())).ifPresent(failed::add);
+        }
         checks.forEach((name, check) -> {
+            Consumer<String> fail = cause -> failed.add(Trouble.of(Trouble.Sort.CHECK, name, cause, clock.nanos()));
             try {
-                check.get().ifPresent(problem -> failed.accept(name, problem));
+                check.get().ifPresent(fail);
             } catch (Throwable e) {
-                failed.accept(name, "the check threw " + Text.of(e));
+                fail.accept("the check threw " + Text.of(e));
             }
         });
+        return failed;
     }
 
     public List<Finding> findings() {
@@ -240,7 +243,7 @@ public final class Diagnostics implements AutoCloseable {
         }
         activities.values().forEach(diagnosis::controller);
         standing().ifPresent(standing -> diagnosis.election(standing, unheldSince));
-        failedChecks(member -> member.isEmpty() || canSee(member), diagnosis::failedCheck);
+        failedChecks(member -> member.isEmpty() || canSee(member)).forEach(diagnosis::add);
         sources.forEach(diagnosis::ask);
         return diagnosis.findings();
     }

@@ -28,9 +28,10 @@ final class FindingMeters {
         this.findings = findings;
         this.clock = clock;
         stale = Deadline.after(clock, Duration.ZERO);
+        // The other codes get their series when they are first found.
         Arrays.stream(Trouble.Sort.values())
+                .filter(sort -> !sort.code.isEmpty() && !sort.doing.isEmpty())
                 .map(sort -> sort.code)
-                .filter(code -> !code.isEmpty())
                 .forEach(this::register);
     }
 

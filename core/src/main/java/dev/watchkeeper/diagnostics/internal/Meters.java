@@ -19,6 +19,7 @@ import java.util.concurrent.atomic.DoubleAdder;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.DoubleSupplier;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,8 +70,8 @@ final class Meters implements AutoCloseable {
                 series -> Counter.builder(name).description(help).tags(tags).register(registry));
     }
 
-    void counter(String name, String help, Tags tags, DoubleSupplier value) {
-        join(name, tags, value, series -> {
+    void counter(String name, String help, Tags tags, LongSupplier value) {
+        join(name, tags, () -> (double) value.getAsLong(), series -> {
             series.cumulative = true;
             return FunctionCounter.builder(name, series, each -> each.value(Double::sum))
                     .description(help)

@@ -45,28 +45,9 @@ public final class RequestMeters implements RequestObserver, AutoCloseable {
 
     @Override
     public void answered(String method, int code, long nanos, boolean watch) {
-        counters.computeIfAbsent(
-                        method + code,
-                        unused -> meters.counter(
-                                "rest.client.requests",
-                                "Requests to the API server.",
-                                Tags.of(
-                                        "code",
-                                        code == 0 ? "<error>" : Integer.toString(code),
-                                        "method",
-                                        method,
-                                        "host",
-                                        host)))
-                .increment();
+        counters.computeIfAbsent(method + code, unused -> counter(method, code)).increment();
         if (!watch) {
-            latencies
-                    .computeIfAbsent(
-                            method,
-                            verb -> meters.histogram(
-                                    "rest.client.request.duration",
-                                    "Time until the API server answered.",
-                                    Tags.of("verb", verb, "host", host),
-                                    BUCKETS))
+            timer(latencies, "rest.client.request.duration", "Time until the API server answered.", method)
                     .record(nanos, NANOSECONDS);
             requests.increment();
             requestNanos.add(nanos);
@@ -76,15 +57,19 @@ public final class RequestMeters implements RequestObserver, AutoCloseable {
 
     @Override
     public void throttled(String method, long nanos) {
-        waits.computeIfAbsent(
-                        method,
-                        verb -> meters.histogram(
-                                "rest.client.rate.limiter.duration",
-                                "Time spent waiting for the client's rate limit.",
-                                Tags.of("verb", verb, "host", host),
-                                BUCKETS))
+        timer(waits, "rest.client.rate.limiter.duration", "Time spent waiting for the client's rate limit.", method)
                 .record(nanos, NANOSECONDS);
         throttledNanos.add(nanos);
+    }
+
+    private Counter counter(String method, int code) {
+        Tags tags = Tags.of("code", code == 0 ? "<error>" : Integer.toString(code), "method", method, "host", host);
+        return meters.counter("rest.client.requests", "Requests to the API server.", tags);
+    }
+
+    private Timer timer(Map<String, Timer> byVerb, String name, String help, String method) {
+        return byVerb.computeIfAbsent(
+                method, verb -> meters.histogram(name, help, Tags.of("verb", verb, "host", host), BUCKETS));
     }
 
     @Override

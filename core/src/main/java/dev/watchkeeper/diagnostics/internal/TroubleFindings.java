@@ -11,14 +11,57 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Findings about what has kept failing or waiting. One cause is one finding, however many objects have it. */
-final class TroubleFindings {
+public final class TroubleFindings {
     private static final int MOST_CAUSES = 5;
     private static final int EXAMPLES = 3;
+    private static final int WATCHES_SHOWN = 10;
 
     private TroubleFindings() {}
+
+    /** The cause is all the evidence. */
+    public static Finding quoting(Trouble trouble) {
+        return quoting(trouble.subject(), List.of(trouble), 1);
+    }
+
+    /** The causes of a group of one sort, a line for each. */
+    public static Finding quoting(String subject, List<Trouble> group, int mostLines) {
+        Trouble.Sort sort = group.get(0).sort();
+        String more = group.size() > mostLines ? "\nand " + (group.size() - mostLines) + " more" : "";
+        String evidence =
+                group.stream().limit(mostLines).map(Trouble::cause).collect(Collectors.joining("\n", "", more));
+        return new Finding(sort.code, Finding.Severity.CRITICAL, subject, true, evidence, sort.remedy);
+    }
+
+    /**
+     * One role is missing, or one server is away; but each API group is installed by itself, and each handler is one.
+     */
+    static List<Finding> ofWatches(Stream<Trouble> troubles, String member) {
+        Function<Trouble, String> culprit = trouble -> trouble.sort()
+                + switch (trouble.sort()) {
+                    case NOT_SERVED -> trouble.subject().replaceFirst("[ /].*", "");
+                    case HANDLER -> trouble.subject();
+                    default -> "";
+                };
+        String watches = member.isEmpty() ? " watches" : " watches of the member " + member;
+        return troubles
+                .collect(Collectors.groupingBy(culprit, LinkedHashMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .map(group -> group.size() == 1
+                        ? quoting(group.get(0))
+                        : quoting(
+                                group.size() + watches,
+                                group.stream()
+                                        .map(each -> each.withCause(each.line()))
+                                        .toList(),
+                                WATCHES_SHOWN))
+                .toList();
+    }
 
     /** {@code owner} is the controller or informer that has the troubles. */
     static List<Finding> of(String owner, List<Trouble> troubles, Duration patience, Clock clock) {

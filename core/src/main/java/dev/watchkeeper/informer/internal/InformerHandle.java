@@ -26,12 +26,12 @@ import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Permit;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -150,13 +150,14 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         return informer().dispatcher().awaitSync(timeout);
     }
 
-    public Optional<String> problem() {
-        return statuses().map(InformerStatus::problem).filter(Objects::nonNull).findFirst();
+    public Optional<Trouble> trouble() {
+        return statuses().flatMap(status -> status.trouble().stream()).findFirst();
     }
 
     public Stream<InformerStatus> statuses() {
-        Stream<InformerStatus> shared =
-                registration.needsSharedCache() ? Stream.of(informer().status("", false)) : Stream.empty();
+        Stream<InformerStatus> shared = registration.needsSharedCache()
+                ? Stream.of(informer().status(spec.kind().toString(), false))
+                : Stream.empty();
         return Stream.concat(shared, dedicated.stream().flatMap(subscription -> subscription.status("").stream()));
     }
 
@@ -316,7 +317,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
 
     private IllegalStateException notSynced() {
         return new IllegalStateException("the cache of " + spec + " cannot be read before it is synced: "
-                + problem().orElse("call awaitSync first"));
+                + trouble().map(Trouble::cause).orElse("call awaitSync first"));
     }
 
     /** Completes when the informer has stopped, if this was its last user. */

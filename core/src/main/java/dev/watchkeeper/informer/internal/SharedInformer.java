@@ -9,10 +9,8 @@ import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.IndexedStore;
 import dev.watchkeeper.cache.internal.Indexes;
 import dev.watchkeeper.cache.internal.Packed;
-import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.delivery.Dispatcher;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
-import dev.watchkeeper.informer.internal.delivery.Mailbox;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.delivery.Undecodables;
 import dev.watchkeeper.informer.internal.reflector.ListWatcher;
@@ -25,18 +23,16 @@ import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Partitioning;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -44,6 +40,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The cache of one watch: a {@link NamespaceWatch} and a {@link Reflector} for each of its namespaces. */
@@ -51,7 +49,7 @@ final class SharedInformer<T extends HasMetadata> {
     /** How long a durable handler's last call may take and still be acknowledged. */
     private static final Duration LAST_CALL = Duration.ofSeconds(1);
 
-    private static final int PROBLEMS_SHOWN = 3;
+    private static final int WATCHES_SHOWN = 3;
 
     /** Shards come and go in bursts. */
     private static final Duration BURST = Duration.ofMillis(200);
@@ -303,15 +301,13 @@ final class SharedInformer<T extends HasMetadata> {
 
     InformerStatus status(String name, boolean optional) {
         List<NamespaceWatch<T>> all = List.copyOf(watches.values());
-        List<NamespaceWatch<T>> troubled =
-                all.stream().filter(watch -> watch.problem() != null).toList();
+
         return new InformerStatus(
                 name,
                 all.stream().mapToInt(watch -> watch.store().size()).sum(),
                 all.stream().mapToLong(watch -> watch.store().bytes()).sum(),
                 dispatcher.isSynced(),
-                problem(troubled),
-                cause(troubled),
+                trouble(name),
                 optional,
                 all.stream()
                         .map(watch -> watch.health().sinceProof())
@@ -327,42 +323,46 @@ final class SharedInformer<T extends HasMetadata> {
                 undecodables.messages(key -> Optional.ofNullable(home(key))
                         .map(home -> home.store().watched(key))
                         .orElse(null)),
-                dispatcher.mailboxes().stream().map(Mailbox::status).toList(),
+                dispatcher.handlers(),
                 indexes.troubles());
     }
 
-    private InformerStatus.Cause cause(List<NamespaceWatch<T>> troubled) {
-        if (dispatcher.refusal() != null || progress.problem() != null) {
-            return InformerStatus.Cause.STORE;
-        }
-        if (!troubled.isEmpty()
-                && troubled.stream().allMatch(watch -> watch.health().coverage().isUnavailable())) {
-            return troubled.get(0).health().coverage() == Coverage.FORBIDDEN
-                    ? InformerStatus.Cause.FORBIDDEN
-                    : InformerStatus.Cause.NOT_SERVED;
-        }
-        boolean heldUp = dispatcher.mailboxes().stream()
-                .anyMatch(mailbox ->
-                        mailbox.failure() != null || mailbox.status().lag().compareTo(options.stallTimeout()) > 0);
-        return heldUp && troubled.stream().noneMatch(watch -> watch.health().isTroubled())
-                ? InformerStatus.Cause.HANDLER
-                : InformerStatus.Cause.SERVER;
+    /** All that is wrong with it, as one trouble. */
+    private Optional<Trouble> trouble(String name) {
+        List<NamespaceWatch<T>> blind = watches.values().stream()
+                .filter(watch -> watch.trouble().isPresent())
+                .toList();
+        List<Trouble> ofWatches =
+                blind.stream().flatMap(watch -> watch.trouble().stream()).toList();
+        Stream<Trouble> unknown = clusterScoped || namespaces.isKnown()
+                ? Stream.empty()
+                : Stream.of(Trouble.of(
+                        Trouble.Sort.BLIND,
+                        name,
+                        "the namespaces are not known yet",
+                        options.scheduler().clock().nanos()));
+        List<Trouble> all =
+                dispatcher.troubles(Stream.concat(unknown, ofWatches.stream().limit(WATCHES_SHOWN)));
+        String cause = all.stream().map(Trouble::cause).collect(Collectors.joining("; "));
+        return all.stream()
+                .findFirst()
+                .map(first -> Trouble.of(worst(all, ofWatches, blind), name, cause, first.since()));
     }
 
-    private @Nullable String problem(List<NamespaceWatch<T>> troubled) {
-        StateException refusal = dispatcher.refusal();
-        if (refusal != null) {
-            return Text.of(refusal);
+    /** What to mend first. A watch that stands still without having failed may be waiting for a handler. */
+    private Trouble.Sort worst(List<Trouble> all, List<Trouble> ofWatches, List<NamespaceWatch<T>> blind) {
+        List<Trouble.Sort> sorts = all.stream().map(Trouble::sort).toList();
+        if (sorts.contains(Trouble.Sort.STORE)) {
+            return Trouble.Sort.STORE;
         }
-        List<@Nullable String> problems = new ArrayList<>();
-        dispatcher.mailboxes().forEach(mailbox -> problems.add(mailbox.failure()));
-        problems.add(progress.problem());
-        problems.add(clusterScoped || namespaces.isKnown() ? null : "the namespaces are not known yet");
-        for (NamespaceWatch<T> watch : troubled.subList(0, Math.min(PROBLEMS_SHOWN, troubled.size()))) {
-            String problem = watch.problem();
-            problems.add(problem == null || watch.namespace().isEmpty() ? problem : watch.namespace() + ": " + problem);
+        if (!ofWatches.isEmpty() && ofWatches.stream().noneMatch(each -> each.sort() == Trouble.Sort.BLIND)) {
+            return ofWatches.get(0).sort();
         }
-        problems.removeIf(Objects::isNull);
-        return problems.isEmpty() ? null : String.join("; ", problems);
+        boolean heldUp = sorts.contains(Trouble.Sort.HANDLER)
+                || dispatcher.handlers().stream()
+                        .anyMatch(handler -> handler.lag().compareTo(options.stallTimeout()) > 0);
+        return heldUp && blind.stream().noneMatch(watch -> watch.health().isTroubled())
+                ? Trouble.Sort.HANDLER
+                : Trouble.Sort.BLIND;
     }
 }

@@ -5,19 +5,18 @@ import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.ApiException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,10 +31,9 @@ public final class Coordinator {
     private final LeaseProtocol protocol;
     private final Claims claims;
     private final Scheduler scheduler;
-    private final ThrottledLog failureLog;
+    private final Troubles troubles;
     private final List<Scheduler.Task> loops = new CopyOnWriteArrayList<>();
-    private volatile @Nullable String problem;
-    private volatile @Nullable String failure;
+
     private volatile boolean lost;
 
     public Coordinator(
@@ -48,7 +46,7 @@ public final class Coordinator {
         this.claims = claims;
 
         this.scheduler = scheduler;
-        failureLog = new ThrottledLog(log, scheduler.clock());
+        troubles = new Troubles("The election", log, scheduler.clock());
         identity = election.identity().isEmpty()
                 ? requireNonNullElse(System.getenv("HOSTNAME"), "watchkeeper") + "_"
                         + new UUID(
@@ -67,13 +65,12 @@ public final class Coordinator {
     private Duration turn() {
         try {
             protocol.turn();
-            problem = null;
-            failure = null;
+            troubles.clear(this);
         } catch (ApiException e) {
             if (e.code() != 409 && !Thread.currentThread().isInterrupted()) {
-                failure = Text.of(e);
-                problem = e.code() == 401 || e.code() == 403 || e.code() == 404 ? Text.of(e) : null;
-                failureLog.warn("The election " + election.name() + ": " + Text.of(e), null);
+                boolean refused = e.code() == 401 || e.code() == 403 || e.code() == 404;
+                Trouble.Sort sort = refused ? Trouble.Sort.CHECK : Trouble.Sort.LEASES;
+                troubles.log(this, troubles.report(this, sort, name(), Text.of(e)), null, false);
             }
         }
         return scheduler.jitter(protocol.period());
@@ -94,11 +91,6 @@ public final class Coordinator {
         return DEADLINE_CHECK;
     }
 
-    /** A refusal that only the user can mend. */
-    public Optional<String> problem() {
-        return Optional.ofNullable(problem);
-    }
-
     public Standing standing() {
         List<Integer> held = claims.held().stream()
                 .filter(claim -> claim.toBegin().holds())
@@ -117,7 +109,7 @@ public final class Coordinator {
                         .filter(shard -> !held.contains(shard) && !others.containsKey(shard))
                         .toList(),
                 lost,
-                failure);
+                troubles.any());
     }
 
     public String name() {

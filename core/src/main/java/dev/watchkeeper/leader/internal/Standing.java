@@ -1,10 +1,10 @@
 package dev.watchkeeper.leader.internal;
 
-import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.StringJoiner;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Where this process stands in an election, or among the shards.
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param others the identity of whoever else holds each shard, as last seen
  * @param unheld shards on which no work can start, as far as this process knows
  * @param lost whether its last claim lapsed, as opposed to being handed over
- * @param failure why the last turn failed, if it did
+ * @param trouble why the last turn failed, if it did; a failed check if only the user can mend that
  */
 public record Standing(
         String election,
@@ -22,19 +22,7 @@ public record Standing(
         Map<Integer, String> others,
         List<Integer> unheld,
         boolean lost,
-        @Nullable String failure) {
-    public String describe() {
-        String leader = held.contains(0)
-                ? "this process leads"
-                : others.containsKey(0) ? Text.line(others.get(0), 300) + " leads" : "no leader is known";
-        String state = shards > 1 && !held.isEmpty()
-                ? "holds " + held.size() + " of " + shards + " shards (" + ranges(held) + "); " + leader
-                : !held.isEmpty() ? "leads" : (lost ? "has lost its Lease; " : "is a standby; ") + leader;
-        return state
-                + (shards > 1 && !unheld.isEmpty() ? "; nobody holds " + ranges(unheld) : "")
-                + (failure == null ? "" : "; the Leases cannot be read or written: " + failure);
-    }
-
+        Optional<Trouble> trouble) {
     /** Such as {@code 0-3, 7}. */
     public static String ranges(List<Integer> sorted) {
         var text = new StringJoiner(", ");

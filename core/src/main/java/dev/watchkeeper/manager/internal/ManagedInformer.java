@@ -19,6 +19,7 @@ import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
@@ -91,7 +92,7 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
 
     @Override
     public Optional<String> problem() {
-        return handle.problem();
+        return handle.trouble().map(Trouble::cause);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.watchkeeper.runtime.internal;
 
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Something that keeps failing or waiting. The log, Events, conditions, findings, metrics and the page all draw on it.
@@ -13,6 +14,27 @@ import java.util.List;
 public record Trouble(Sort sort, String subject, String reason, String cause, String stack, int failures, long since) {
     /** What an object that is not done can be, worst first. */
     public static final List<String> STATES = List.of("failing", "stalled", "deleting", "waiting", "paused");
+
+    /** Something that has at most one trouble to tell of. It answers at once, on any thread. */
+    public interface Source {
+        default Optional<Trouble> trouble() {
+            return Optional.empty();
+        }
+    }
+
+    /** One whose cause says all that there is to say. */
+    public static Trouble of(Sort sort, String subject, String cause, long since) {
+        return new Trouble(sort, subject, "", cause, "", 0, since);
+    }
+
+    public Trouble withCause(String other) {
+        return new Trouble(sort, subject, reason, other, stack, failures, since);
+    }
+
+    /** As readiness shows it. */
+    public String line() {
+        return subject + ": " + cause;
+    }
 
     public enum Sort {
         FAILING("failing-object", 1, "failing", Remedies.OBJECT),
@@ -70,7 +92,30 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 "failing-mapper",
                 1,
                 "failing",
-                "Mend the function or the object. Until then the object triggers nothing, and no index has it.");
+                "Mend the function or the object. Until then the object triggers nothing, and no index has it."),
+        /** A watch cannot see, or not yet. */
+        BLIND("stale-watch", "Check the API server and what lies between; the informer retries by itself."),
+        FORBIDDEN("forbidden-watch", "Grant list and watch; it then starts by itself."),
+        NOT_SERVED("missing-kind", "Install the CRD, or use a version that is served; it then starts by itself."),
+        STORE("stale-watch", "Mend the store: look at its disk's free space, its permissions, or its database."),
+        HANDLER("stale-watch", "Mend the handler, which holds up its watch; its failures are in the log."),
+        /** Whatever else keeps the process from being ready. */
+        CHECK("failed-check", "The process is not ready until this is mended."),
+        /** It becomes a finding only by leaving a shard without a holder. */
+        LEASES("", "See why the API server refuses or delays the Leases; their objects wait until then."),
+        MEMBER_JOINING("", ""),
+        MEMBER_AWAY("", ""),
+        /** It leaves requests unanswered, so more are not worth trying. */
+        MEMBER_SILENT("", ""),
+        KUBECONFIG(
+                "unusable-kubeconfig",
+                "Mend the Secret. Until then the member keeps its former credentials, if it had any."),
+        WEBHOOK(
+                "unreachable-webhook",
+                "Apply the manifests again, and check the Service, its endpoints, and that the control plane may reach the Pods' port."),
+        CONVERSION(
+                "failing-conversion",
+                "Mend the conversion, or the object through its stored version. Until then, lists of its kind fail in the other version.");
 
         /** Of the finding; empty if it never becomes one. */
         public final String code;
@@ -78,8 +123,14 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
         /** It is a finding once it has lasted this many times the manager's patience. */
         public final int patience;
 
+        /** What its subject is said to be. Empty if the log and the finding quote the cause alone. */
         public final String doing;
+
         public final String remedy;
+
+        Sort(String code, String remedy) {
+            this(code, 0, "", remedy);
+        }
 
         Sort(String code, int patience, String doing, String remedy) {
             this.code = code;

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -14,8 +15,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 
 /**
- * The troubles of one controller or index, each under an id, from its first report until it is cleared. Whatever fails
- * or waits is reported here, and only here is it logged. Thread-safe, given one reporter for each id at a time.
+ * The troubles of one controller, index, handler, store or the like, each under an id, from its first report until it
+ * is cleared. Whatever fails or waits is reported here, and only here is it logged. Thread-safe, given one reporter for
+ * each id at a time.
  */
 public final class Troubles {
 
@@ -35,15 +37,24 @@ public final class Troubles {
     private final Map<Object, Trouble> open = new ConcurrentHashMap<>();
 
     public Troubles(String owner, Scheduler scheduler) {
+        this(owner, scheduler.logOf(Troubles.class), scheduler.clock());
+    }
+
+    public Troubles(String owner, Logger log, Clock clock) {
         this.owner = owner;
-        log = scheduler.logOf(Troubles.class);
-        clock = scheduler.clock();
+        this.log = log;
+        this.clock = clock;
         repeats = ThrottledLog.perSubject(log, clock);
     }
 
     /** A failure of something other than an object. */
     public void failed(Object id, Trouble.Sort sort, String subject, Throwable thrown) {
         log(id, report(id, sort, subject, "", Text.of(thrown), thrown), thrown, false);
+    }
+
+    /** A trouble whose cause says all that there is to say. */
+    public Trouble report(Object id, Trouble.Sort sort, String subject, String cause) {
+        return report(id, sort, subject, "", cause, null);
     }
 
     /** {@code thrown} is null for a wait. A wait that the runtime imposes leaves the count of failures as it is. */
@@ -69,16 +80,27 @@ public final class Troubles {
 
     /** Unless it is {@code news}, each subject is logged twice a minute at most. */
     public void log(Object id, Trouble trouble, @Nullable Throwable withStack, boolean news) {
-        String line = owner
-                + (trouble.stack().isEmpty()
-                        ? ": " + trouble.subject() + " is " + trouble.sort().doing
-                        : " failed on " + trouble.subject() + " (attempt " + trouble.failures() + ")")
-                + ": " + trouble.cause();
+        String line = lineOf(trouble);
         if (news) {
             log.warn(line, withStack);
         } else {
             repeats.warn(id, line, withStack);
         }
+    }
+
+    private String lineOf(Trouble trouble) {
+        if (!trouble.stack().isEmpty()) {
+            return owner + " failed on " + trouble.subject() + " (attempt " + trouble.failures() + "): "
+                    + trouble.cause();
+        }
+        return trouble.sort().doing.isEmpty()
+                ? (owner + " " + trouble.subject()).strip() + ": " + trouble.cause() + "; retrying"
+                : owner + ": " + trouble.subject() + " is " + trouble.sort().doing + ": " + trouble.cause();
+    }
+
+    /** For an owner that uses one id. */
+    public Optional<Trouble> any() {
+        return open.values().stream().findAny();
     }
 
     public @Nullable Trouble find(Object id) {

@@ -140,8 +140,8 @@ public record WatchSimulation(UnaryOperator<ListWatcher> server, UnaryOperator<S
 
         private Optional<String> judge() {
             return requireNonNull(informer)
-                    .problem()
-                    .map(problem -> "the informer has not healed: " + problem)
+                    .trouble()
+                    .map(trouble -> "the informer has not healed: " + trouble.cause())
                     .or(subscriber::firstLoss)
                     .or(subscriber::falseBelief);
         }

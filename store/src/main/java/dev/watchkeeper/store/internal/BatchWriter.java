@@ -9,13 +9,15 @@ import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -105,9 +107,9 @@ final class BatchWriter<T extends HasMetadata> {
     private final Scheduler scheduler;
     private final boolean elected;
     private final Consumer<StateException> onRefusal;
-    private final ThrottledLog failureLog;
+    private final Troubles troubles;
     private volatile @Nullable CheckpointFile<T> file;
-    private volatile @Nullable String problem;
+
     private volatile boolean closed;
 
     @GuardedBy("this")
@@ -129,7 +131,7 @@ final class BatchWriter<T extends HasMetadata> {
         this.scheduler = scheduler;
         this.elected = elected;
         this.onRefusal = onRefusal;
-        failureLog = new ThrottledLog(log, scheduler.clock());
+        troubles = new Troubles("The store", log, scheduler.clock());
     }
 
     /** Comes first, and once it has succeeded never again. */
@@ -174,9 +176,8 @@ final class BatchWriter<T extends HasMetadata> {
         return batch.changes >= FULL ? batch.taken : null;
     }
 
-    @Nullable
-    String problem() {
-        return problem;
+    Optional<Trouble> trouble() {
+        return troubles.any();
     }
 
     @GuardedBy("this")
@@ -225,12 +226,12 @@ final class BatchWriter<T extends HasMetadata> {
             giveUp(e);
             return;
         } catch (IOException | RuntimeException e) {
-            problem = "cannot store '" + name + "': " + Text.of(e);
-            failureLog.warn(problem + "; retrying", null);
+            String cause = "cannot store '" + name + "': " + Text.of(e);
+            troubles.log(this, troubles.report(this, Trouble.Sort.STORE, "", cause), null, false);
             var unused = scheduler.executeAfter(RETRY.after(number), () -> attempt(next, entries, number + 1));
             return;
         }
-        problem = null;
+        troubles.clear(this);
         synchronized (this) {
             state = State.IDLE;
             commitSoon();
@@ -246,8 +247,9 @@ final class BatchWriter<T extends HasMetadata> {
         StateException refusal = cause instanceof StateException known
                 ? known
                 : new StateException("cannot store '" + name + "': " + cause, cause);
-        problem = Text.of(refusal);
-        log.error("{}", problem);
+        log.error(
+                "{}",
+                troubles.report(this, Trouble.Sort.STORE, "", Text.of(refusal)).cause());
         var unused = scheduler.executeAfter(elected ? LAST_COMMIT : Duration.ZERO, () -> {
             if (!elected || !closed) {
                 onRefusal.accept(refusal);
@@ -257,7 +259,8 @@ final class BatchWriter<T extends HasMetadata> {
 
     /** Gives the last commit a few seconds, and then lets the store go. */
     CompletableFuture<?> close() {
-        CompletableFuture<?> last = problem == null && file != null ? flush() : CompletableFuture.completedFuture(true);
+        CompletableFuture<?> last =
+                trouble().isEmpty() && file != null ? flush() : CompletableFuture.completedFuture(true);
         return scheduler
                 .within(LAST_COMMIT, last)
                 .thenAcceptAsync(

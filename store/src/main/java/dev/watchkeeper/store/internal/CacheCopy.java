@@ -5,10 +5,12 @@ import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.Lock;
 import java.util.function.Predicate;
@@ -80,8 +82,8 @@ final class CacheCopy<T extends HasMetadata> implements ProgressLog<T> {
     }
 
     @Override
-    public @Nullable String problem() {
-        return writer.problem();
+    public Optional<Trouble> trouble() {
+        return writer.trouble();
     }
 
     @Override

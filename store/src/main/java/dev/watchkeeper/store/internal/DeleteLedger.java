@@ -3,15 +3,16 @@ package dev.watchkeeper.store.internal;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The objects whose delete a controller must not miss. Each is entered before its first reconcile and removed when
@@ -70,8 +71,8 @@ final class DeleteLedger<T extends HasMetadata> {
         writer.write(batch -> batch.remove(uid));
     }
 
-    public @Nullable String problem() {
-        return writer.problem();
+    public Optional<Trouble> trouble() {
+        return writer.trouble();
     }
 
     public CompletableFuture<?> close() {

@@ -10,6 +10,8 @@ import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.informer.internal.storage.Ledgers;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -18,7 +20,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -27,7 +28,7 @@ import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.locks.Lock;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,7 +45,6 @@ final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
         final DeleteLedger<T> ledger;
         volatile boolean opened;
         volatile boolean loaded;
-        volatile @Nullable String problem;
 
         Shard(ShardClaim claim, DeleteLedger<T> ledger) {
             this.claim = claim;
@@ -62,6 +62,9 @@ final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
     private final Map<Integer, Shard> shards = new ConcurrentHashMap<>();
     private final Map<Integer, CompletableFuture<?>> closing = new ConcurrentHashMap<>();
     private final Lock inheriting;
+
+    /** By its number, why a shard has not been loaded. */
+    private final Troubles troubles;
 
     /** The other modes' ledgers that are not known to be empty. */
     private final Set<String> others = new ConcurrentSkipListSet<>();
@@ -81,6 +84,7 @@ final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
         this.onEntry = onEntry;
         scheduler = checkpoints.scheduler();
         inheriting = scheduler.clock().newLock();
+        troubles = new Troubles("The controller", log, scheduler.clock());
     }
 
     @Override
@@ -126,6 +130,7 @@ final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
             others.addAll(partitioning.otherLedgers());
         }
         var shard = new Shard(claim, checkpoints.ledger(controller + partitioning.ledger(claim.shard()), spec, codec));
+        troubles.clear(claim.shard());
         Shard former = shards.put(claim.shard(), shard);
         CompletableFuture<?> free = former != null
                 ? former.ledger.close()
@@ -143,13 +148,12 @@ final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
                 inherit();
             }
         } catch (StateException e) {
-            shard.problem = Text.of(e);
+            troubles.report(shard.claim.shard(), Trouble.Sort.STORE, controller, Text.of(e));
             checkpoints.onRefusal().accept(e);
         } catch (IOException | InterruptedException | RuntimeException e) {
-            if (shard.problem == null) {
-                log.warn("Cannot load the ledger of {}; retrying: {}", controller, Text.of(e));
-            }
-            shard.problem = "cannot load the ledger: " + Text.of(e);
+            String cause = "cannot load the ledger: " + Text.of(e);
+            troubles.log(
+                    this, troubles.report(shard.claim.shard(), Trouble.Sort.STORE, controller, cause), null, false);
             var unused = scheduler.executeAfter(scheduler.jitter(LOAD_RETRY), () -> load(shard));
         }
     }
@@ -203,10 +207,11 @@ final class StoredLedgers<T extends HasMetadata> implements Ledgers<T> {
     }
 
     @Override
-    public Optional<String> problem() {
+    public Optional<Trouble> trouble() {
         return shards.values().stream()
-                .map(shard -> shard.loaded ? shard.ledger.problem() : shard.problem)
-                .filter(Objects::nonNull)
+                .flatMap(shard -> shard.loaded
+                        ? shard.ledger.trouble().stream()
+                        : Stream.ofNullable(troubles.find(shard.claim.shard())))
                 .findFirst();
     }
 }

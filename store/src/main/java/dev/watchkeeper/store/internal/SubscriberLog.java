@@ -4,9 +4,11 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -67,8 +69,8 @@ final class SubscriberLog<T extends HasMetadata> implements ProgressLog<T> {
     }
 
     @Override
-    public @Nullable String problem() {
-        return writer.problem();
+    public Optional<Trouble> trouble() {
+        return writer.trouble();
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,7 +48,7 @@ public record Deletions(String actor, Permit permit, Consumer<String> story, Log
             throw new Refusal.Thrown(
                     Refusal.Reason.NOT_CURRENT,
                     "the cache of " + cache.spec().kind() + " is " + coverage + ", so it may lack children: "
-                            + cache.problem().orElse("it is catching up"));
+                            + cache.trouble().map(Trouble::cause).orElse("it is catching up"));
         }
     }
 }

@@ -22,11 +22,9 @@ import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -52,9 +50,6 @@ public final class ControllerKernel<T extends HasMetadata> {
 
     /** They hear how each reconcile went, on its worker. */
     public final List<Consumer<ReconcileRecord>> listeners = new CopyOnWriteArrayList<>();
-
-    /** Each says what is wrong with a store that the controller needs. */
-    public final List<Supplier<Optional<String>>> storeChecks = new CopyOnWriteArrayList<>();
 
     /** The keys on which a closed controller of the same name is still at work. */
     public final Predicate<Key> stillRunning;

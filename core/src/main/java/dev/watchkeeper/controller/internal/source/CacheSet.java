@@ -21,6 +21,7 @@ import dev.watchkeeper.informer.internal.delivery.Mailbox;
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
@@ -163,16 +164,18 @@ public final class CacheSet<T extends HasMetadata> {
                 .filter(entry -> !entry.isReadyFor(""))
                 .map(Entry::cache)
                 .findFirst()
-                .map(cache -> cache.spec().kind() + ": " + cache.problem().orElse("not synced yet"));
+                .map(cache ->
+                        cache.trouble().map(Trouble::line).orElse(cache.spec().kind() + ": not synced yet"));
     }
 
-    public Optional<String> problem() {
+    /** What is wrong with a cache that it needs, even if reconciles go on using that. */
+    public Optional<Trouble> trouble() {
         return entries.stream()
                 .map(Entry::cache)
                 .filter(cache -> cache.equals(primaries)
                         || !cache.isOptional()
                         || !cache.coverage("").isUnavailable())
-                .flatMap(cache -> cache.problem().map(problem -> cache.spec().kind() + ": " + problem).stream())
+                .flatMap(cache -> cache.trouble().stream())
                 .findFirst();
     }
 

@@ -9,18 +9,21 @@ import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,7 +51,7 @@ public final class Dispatcher<T extends HasMetadata> {
     private final CompletableFuture<Boolean> synced = new CompletableFuture<>();
     private final LongAdder gaps = new LongAdder();
     private final LongAdder inferredDeletes = new LongAdder();
-    private volatile @Nullable StateException refusal;
+    private volatile @Nullable Trouble refusal;
 
     @GuardedBy("this")
     private CompletableFuture<?> idle = CompletableFuture.completedFuture(true);
@@ -123,7 +126,11 @@ public final class Dispatcher<T extends HasMetadata> {
         }
 
         public void refuse(StateException cause) {
-            refusal = cause;
+            refusal = Trouble.of(
+                    Trouble.Sort.STORE,
+                    subject,
+                    Text.of(cause),
+                    scheduler.clock().nanos());
             synced.completeExceptionally(cause);
             mailboxes.forEach(mailbox -> mailbox.refuse(cause));
             onRefusal.accept(cause);
@@ -239,8 +246,8 @@ public final class Dispatcher<T extends HasMetadata> {
                         input.store.watched().forEach(object -> mailbox.post(new Change.Resynced<>(object), "", null)));
     }
 
-    public Collection<Mailbox<T>> mailboxes() {
-        return mailboxes;
+    public List<InformerStatus.HandlerStatus> handlers() {
+        return mailboxes.stream().map(Mailbox::status).toList();
     }
 
     public boolean isSynced() {
@@ -251,9 +258,14 @@ public final class Dispatcher<T extends HasMetadata> {
         return Mailbox.await(synced, timeout);
     }
 
-    @Nullable
-    public StateException refusal() {
-        return refusal;
+    /** Its handlers' and its store's, and then {@code ofInputs}. Once stored state is refused, nothing else matters. */
+    public List<Trouble> troubles(Stream<Trouble> ofInputs) {
+        Trouble refused = refusal;
+        Stream<Optional<Trouble>> own =
+                Stream.concat(mailboxes.stream().map(Mailbox::trouble), Stream.of(progress.trouble()));
+        return refused != null
+                ? List.of(refused)
+                : Stream.concat(own.flatMap(Optional::stream), ofInputs).toList();
     }
 
     public long gaps() {

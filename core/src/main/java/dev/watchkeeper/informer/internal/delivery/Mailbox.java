@@ -15,11 +15,13 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -45,7 +47,6 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     /** Waking a thread costs a sixth of what an event does, so in a burst it stays for this long. */
     private static final Duration LINGER = Duration.ofMillis(1);
 
-    private final String subject;
     private final DeliverySpec delivery;
     private final Handler<T> handler;
     private final ProgressLog<T> progress;
@@ -54,7 +55,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     private final Scheduler scheduler;
     private final Clock clock;
     private final Consumer<Mailbox<T>> onClose;
-    private final ThrottledLog failureLog;
+    private final Troubles troubles;
     private final CompletableFuture<Boolean> synced = new CompletableFuture<>();
     private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
 
@@ -87,10 +88,9 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
     @GuardedBy("this")
     private Backlog.@Nullable Item<T> lastInitial;
 
-    private int failedAttempts;
     private boolean storedBeforeSynced;
     private volatile boolean hasInitial;
-    private volatile @Nullable String failure;
+
     private volatile boolean closed;
 
     Mailbox(
@@ -102,7 +102,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
             Permit permit,
             Scheduler scheduler,
             Consumer<Mailbox<T>> onClose) {
-        this.subject = subject;
+
         this.delivery = delivery;
         this.handler = handler;
         durable = delivery.mode() == DeliverySpec.Mode.DURABLE;
@@ -112,7 +112,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         this.onClose = onClose;
         clock = scheduler.clock();
         backlog = new Backlog<>(merging, clock);
-        failureLog = new ThrottledLog(log, clock);
+        troubles = new Troubles("The handler '" + delivery.name() + "' of " + subject, log, clock);
     }
 
     synchronized void post(@Nullable Change<T> change, String namespace, @Nullable String position) {
@@ -250,8 +250,7 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         }
         try {
             handler.handle(change);
-            failure = null;
-            failedAttempts = 0;
+            troubles.clear(this);
             return true;
         } catch (Throwable e) {
             return failed(change, e);
@@ -267,12 +266,13 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         if (closed || !permit.holds()) {
             return false;
         }
-        failureLog.warn("The handler '" + delivery.name() + "' of " + subject + " failed on " + change, thrown);
+        Trouble trouble = troubles.report(this, Trouble.Sort.HANDLER, change.toString(), "", Text.of(thrown), thrown);
+        troubles.log(this, trouble, thrown, false);
         if (!durable) {
+            troubles.clear(this);
             return true;
         }
-        failure = "the handler '" + delivery.name() + "' keeps failing: " + Text.of(thrown);
-        var unused = scheduler.executeAfter(REDELIVERY.after(++failedAttempts), this::drain);
+        var unused = scheduler.executeAfter(REDELIVERY.after(trouble.failures()), this::drain);
         return false;
     }
 
@@ -306,9 +306,11 @@ public final class Mailbox<T extends HasMetadata> implements Subscription {
         return closed;
     }
 
-    @Nullable
-    public String failure() {
-        return failure;
+    /** Only a durable handler is held up by its failure. */
+    Optional<Trouble> trouble() {
+        return troubles.any()
+                .filter(unused -> durable)
+                .map(found -> found.withCause("the handler '" + delivery.name() + "' keeps failing: " + found.cause()));
     }
 
     public synchronized InformerStatus.HandlerStatus status() {

@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.time.Instant;
@@ -13,7 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Where an informer notes how far it has come, so that a later process can go on from there. */
-public interface ProgressLog<T extends HasMetadata> {
+public interface ProgressLog<T extends HasMetadata> extends Trouble.Source {
     /** Opens the logs of one store. By default there is none. */
     interface Factory {
         Factory NONE = new Factory() {};
@@ -67,10 +68,6 @@ public interface ProgressLog<T extends HasMetadata> {
 
     /** Null unless the store is so far behind that the subscriber has to wait for the result. */
     default @Nullable CompletableFuture<?> congestion() {
-        return null;
-    }
-
-    default @Nullable String problem() {
         return null;
     }
 

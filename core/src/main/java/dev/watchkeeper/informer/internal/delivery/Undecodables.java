@@ -16,26 +16,20 @@ import org.slf4j.LoggerFactory;
 /** The objects that were found not to fit their class, each until it changes. Thread-safe. */
 public final class Undecodables {
     private static final Logger log = LoggerFactory.getLogger(Undecodables.class);
-    private static final int LOGGED_IN_FULL = 20;
 
     private record Entry(String resourceVersion, String message) {}
 
     private final Map<Key, Entry> entries = new ConcurrentHashMap<>();
-    private final ThrottledLog many;
+    private final ThrottledLog repeats;
 
     public Undecodables(Clock clock) {
-        many = new ThrottledLog(log, clock);
+        repeats = ThrottledLog.perSubject(log, clock);
     }
 
     public void add(Snapshot<?> object, String message) {
         Entry old = entries.put(object.key(), new Entry(object.resourceVersion(), message));
-        if (old != null && old.message().equals(message)) {
-            return;
-        }
-        if (entries.size() <= LOGGED_IN_FULL) {
-            log.warn("{}", message);
-        } else {
-            many.warn(message, null);
+        if (old == null || !old.message().equals(message)) {
+            repeats.warn(message, message, null);
         }
     }
 

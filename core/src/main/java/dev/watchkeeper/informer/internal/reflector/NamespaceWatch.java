@@ -17,6 +17,7 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.Pager;
@@ -32,6 +33,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.Lock;
 import java.util.function.LongSupplier;
@@ -173,9 +175,9 @@ public final class NamespaceWatch<T extends HasMetadata> {
         return input.isClosed();
     }
 
-    @Nullable
-    public String problem() {
-        return health.problem(isSynced());
+    public Optional<Trouble> trouble() {
+        return health.trouble(isSynced())
+                .map(found -> namespace().isEmpty() ? found : found.withCause(namespace() + ": " + found.cause()));
     }
 
     public String position() {

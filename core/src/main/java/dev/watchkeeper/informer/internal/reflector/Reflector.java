@@ -3,13 +3,13 @@ package dev.watchkeeper.informer.internal.reflector;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.informer.StateException;
-import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.runtime.internal.ThrottledLog;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.ResourceVersions;
@@ -82,7 +82,7 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
     private final Duration stallTimeout;
     private final Backoff backoff;
     private final Logger log;
-    private final ThrottledLog failureLog;
+    private final Troubles troubles;
     private State state = new Starting();
     private int failures;
     private int failuresInStream;
@@ -113,7 +113,7 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
         backoff = new Backoff(
                 stallTimeout.dividedBy(50), stallTimeout.multipliedBy(3).dividedBy(4));
         log = scheduler.logOf(Reflector.class);
-        failureLog = new ThrottledLog(log, clock);
+        troubles = new Troubles(cache.toString(), log, clock);
     }
 
     @Override
@@ -349,11 +349,9 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
                 failure.code() == 404
                         ? new KindNotServedException(cache.spec().kind().toString())
                         : failure);
-        if (unavailable) {
-            health.unavailable(message, failure.code() == 403 ? Coverage.FORBIDDEN : Coverage.NOT_SERVED);
-        } else {
-            health.failed(message, Failures.isStall(failure) || failure.code() == 401);
-        }
+        Trouble trouble = unavailable
+                ? health.unavailable(message, failure.code() == 403)
+                : health.failed(message, Failures.isStall(failure) || failure.code() == 401);
         // One broken connection, a 410 after it, or one 429 for a new CRD, is routine.
         if (unavailable && cache.spec().has(WatchSpec.Flag.OPTIONAL)) {
             if (failures == 1) {
@@ -363,7 +361,7 @@ public final class Reflector<T extends HasMetadata> implements Scheduler.Step {
                 || unavailable
                 || Failures.isStall(failure)
                 || !(following || failure.code() == 429)) {
-            failureLog.warn(cache + ": " + message + "; retrying", thrown instanceof ApiException ? null : thrown);
+            troubles.log(this, trouble, thrown instanceof ApiException ? null : thrown, false);
         }
     }
 }

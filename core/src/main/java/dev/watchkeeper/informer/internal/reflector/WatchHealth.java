@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Trouble;
 import java.time.Duration;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,8 +14,6 @@ import org.jspecify.annotations.Nullable;
  * server's own timeout), never by an accepted connection or a successful list. Only the watch's thread changes it.
  */
 public final class WatchHealth {
-    /** {@code blindAt}: when this stops being a routine reconnect. */
-    private record Failure(String message, Coverage coverage, long blindAt) {}
 
     /** A reconnect that is this quick delays nothing noticeably. */
     private static final Duration BLIP = Duration.ofSeconds(1);
@@ -21,7 +21,10 @@ public final class WatchHealth {
     private final Duration stallTimeout;
     private final Clock clock;
     private final Runnable onAvailabilityChange;
-    private volatile @Nullable Failure trouble;
+
+    /** Its {@code since} is when it stops being a routine reconnect, which may be yet to come. */
+    private volatile @Nullable Trouble trouble;
+
     private volatile @Nullable Coverage availability;
     private volatile long provenAt;
     private volatile long troubledAt;
@@ -41,10 +44,8 @@ public final class WatchHealth {
     }
 
     void proven() {
-        Failure ended = trouble;
-        if (ended != null
-                && (clock.nanos() - ended.blindAt() >= 0
-                        || clock.since(troubledAt).compareTo(BLIP) > 0)) {
+        Trouble ended = trouble;
+        if (ended != null && (hasBegun(ended) || clock.since(troubledAt).compareTo(BLIP) > 0)) {
             unbrokenFrom = clock.nanos();
         }
         provenAt = clock.nanos();
@@ -83,20 +84,32 @@ public final class WatchHealth {
         }
     }
 
-    void failed(String message, boolean atOnce) {
-        Failure earlier = trouble;
+    Trouble failed(String message, boolean atOnce) {
+        Trouble earlier = trouble;
         long now = clock.nanos();
         troubledAt = earlier == null ? now : troubledAt;
-        trouble = new Failure(
-                message,
-                Coverage.STALE,
-                atOnce ? now : earlier != null ? earlier.blindAt() : now + stallTimeout.toNanos() / 4);
+        long blindAt = atOnce ? now : earlier != null ? earlier.since() : now + stallTimeout.toNanos() / 4;
+        return trouble = Trouble.of(Trouble.Sort.BLIND, "", message, blindAt);
     }
 
     /** The kind is forbidden or not served, which only someone else can mend. */
-    void unavailable(String message, Coverage why) {
-        become(why);
-        trouble = new Failure(message, why, clock.nanos());
+    Trouble unavailable(String message, boolean forbidden) {
+        var found =
+                Trouble.of(forbidden ? Trouble.Sort.FORBIDDEN : Trouble.Sort.NOT_SERVED, "", message, clock.nanos());
+        become(coverageIn(found));
+        return trouble = found;
+    }
+
+    private boolean hasBegun(Trouble found) {
+        return clock.nanos() - found.since() >= 0;
+    }
+
+    private static Coverage coverageIn(Trouble found) {
+        return switch (found.sort()) {
+            case FORBIDDEN -> Coverage.FORBIDDEN;
+            case NOT_SERVED -> Coverage.NOT_SERVED;
+            default -> Coverage.STALE;
+        };
     }
 
     private void become(Coverage now) {
@@ -114,8 +127,8 @@ public final class WatchHealth {
     }
 
     public Coverage coverage() {
-        Failure current = trouble;
-        return current == null || clock.nanos() - current.blindAt() < 0 ? Coverage.CURRENT : current.coverage();
+        Trouble current = trouble;
+        return current != null && hasBegun(current) ? coverageIn(current) : Coverage.CURRENT;
     }
 
     public Duration unbrokenFor() {
@@ -126,18 +139,18 @@ public final class WatchHealth {
         return clock.since(provenAt);
     }
 
-    @Nullable
-    String problem(boolean synced) {
-        Failure current = trouble;
-        if (current != null && (!synced || clock.nanos() - current.blindAt() >= 0)) {
-            return current.message();
+    Optional<Trouble> trouble(boolean synced) {
+        Trouble current = trouble;
+        if (current != null && (!synced || hasBegun(current))) {
+            return Optional.of(current);
         }
-        if (!synced) {
-            return "not synced yet";
+        if (synced && sinceProof().compareTo(stallTimeout.plus(stallTimeout.dividedBy(8))) <= 0) {
+            return Optional.empty();
         }
         // Whatever else keeps the reflector from reading, such as a handler that asked for back-pressure.
-        return sinceProof().compareTo(stallTimeout.plus(stallTimeout.dividedBy(8))) > 0
+        String cause = synced
                 ? "nothing has been read from the watch for " + sinceProof().toSeconds() + " s"
-                : null;
+                : "not synced yet";
+        return Optional.of(Trouble.of(Trouble.Sort.BLIND, "", cause, provenAt));
     }
 }

@@ -3,18 +3,18 @@ package dev.watchkeeper.informer.internal.storage;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /**
  * The objects whose delete a controller must not miss, for the shards that this process holds. The defaults keep
  * nothing.
  */
-public interface Ledgers<T extends HasMetadata> extends Claims.Listener {
+public interface Ledgers<T extends HasMetadata> extends Claims.Listener, Trouble.Source {
     default boolean areLoadedFor(Key key) {
         return true;
     }
@@ -26,10 +26,6 @@ public interface Ledgers<T extends HasMetadata> extends Claims.Listener {
     default void note(Change.OfObject<T> change) {}
 
     default void remove(Snapshot<T> object) {}
-
-    default Optional<String> problem() {
-        return Optional.empty();
-    }
 
     @Override
     default void acquired(ShardClaim claim) {}

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The deletes that are owed to {@code onDeleted}. With a store they survive a crash, a hand-over and a change of mode.
  */
-public final class Tombstones<T extends HasMetadata> implements Part<T>, Claims.Listener {
+public final class Tombstones<T extends HasMetadata> implements Part<T>, Claims.Listener, Trouble.Source {
 
     /** A standby keeps recent deletes, since the leader may be dead without anyone knowing yet. */
     private static final Duration STANDBY_MEMORY = Duration.ofMinutes(2);
@@ -80,7 +80,11 @@ public final class Tombstones<T extends HasMetadata> implements Part<T>, Claims.
                     kernel.queue.add(object.key(), Triggers.START, WorkQueue.Priority.BACKGROUND, Duration.ZERO);
                 });
         kernel.caches.addKeys(() -> pending.keySet().stream());
-        kernel.storeChecks.add(ledgers::problem);
+    }
+
+    @Override
+    public Optional<Trouble> trouble() {
+        return ledgers.trouble();
     }
 
     @Override

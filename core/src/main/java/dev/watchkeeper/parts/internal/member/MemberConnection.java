@@ -8,6 +8,8 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Failures;
@@ -24,7 +26,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,9 +37,6 @@ public final class MemberConnection implements Transport {
     private static final Duration LEAST_PATIENCE = Duration.ofSeconds(1);
     private static final Duration SLOWNESS_REMEMBERED = Duration.ofMinutes(10);
     private static final Duration BETWEEN_PROBES = Duration.ofSeconds(1);
-
-    /** {@code since} is a {@link Clock#nanos()}. Only while it is {@code stalled} are requests not worth trying. */
-    record Outage(String cause, long since, boolean stalled) {}
 
     private record Answer(
             int status, byte[] body, @Nullable ApiException failure, List<String> warnings, boolean hasNewCredentials)
@@ -63,7 +61,7 @@ public final class MemberConnection implements Transport {
     @SuppressWarnings("ThreadLocalUsage") // Each member has its own visitors.
     private final ThreadLocal<Boolean> visiting = ThreadLocal.withInitial(() -> false);
 
-    private final AtomicReference<@Nullable Outage> outage = new AtomicReference<>();
+    private final Troubles troubles;
     private final AtomicBoolean probing = new AtomicBoolean();
     private volatile Duration patience = LEAST_PATIENCE;
     private volatile long lastSlowAt;
@@ -73,10 +71,17 @@ public final class MemberConnection implements Transport {
         this.wire = wire;
         this.scheduler = scheduler;
         clock = scheduler.clock();
+        troubles = new Troubles("A member", scheduler);
     }
 
-    Optional<Outage> outage() {
-        return Optional.ofNullable(outage.get());
+    Optional<Trouble> trouble() {
+        return troubles.any();
+    }
+
+    boolean isStalled() {
+        return trouble()
+                .filter(found -> found.sort() == Trouble.Sort.MEMBER_SILENT)
+                .isPresent();
     }
 
     /** The requests that this thread makes meanwhile are a reconcile's. */
@@ -96,7 +101,7 @@ public final class MemberConnection implements Transport {
             return wire.send(request);
         }
         request.guard().run();
-        if (outage().filter(Outage::stalled).isPresent()) {
+        if (isStalled()) {
             throw stalled(request);
         }
         var answer = new CompletableFuture<Answer>();
@@ -147,7 +152,7 @@ public final class MemberConnection implements Transport {
             }
             synchronized (this) {
                 if (!answer.isDone()) {
-                    begin(request + " has had no answer", true);
+                    troubles.report(this, Trouble.Sort.MEMBER_SILENT, "", request + " has had no answer");
                     throw stalled(request);
                 }
             }
@@ -187,22 +192,19 @@ public final class MemberConnection implements Transport {
         }
     }
 
-    private void note(Answer answer) {
+    private synchronized void note(Answer answer) {
         ApiException failure = answer.failure();
         if (failure == null || (failure.code() != 0 && failure.code() < 502)) {
-            outage.set(null);
+            troubles.clear(this);
         } else {
-            begin(Text.of(failure), Failures.isStall(failure));
+            Trouble.Sort sort = Failures.isStall(failure) ? Trouble.Sort.MEMBER_SILENT : Trouble.Sort.MEMBER_AWAY;
+            troubles.report(this, sort, "", Text.of(failure));
             probeSoon();
         }
     }
 
-    private void begin(String cause, boolean stalled) {
-        outage.updateAndGet(old -> new Outage(cause, old == null ? clock.nanos() : old.since(), stalled));
-    }
-
     private void probeSoon() {
-        if (!closed && outage.get() != null && probing.compareAndSet(false, true)) {
+        if (!closed && trouble().isPresent() && probing.compareAndSet(false, true)) {
             var unused = scheduler.executeAfter(BETWEEN_PROBES, () -> {
                 Answer answer;
                 try {

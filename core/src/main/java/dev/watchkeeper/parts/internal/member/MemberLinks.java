@@ -22,6 +22,7 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -55,18 +56,13 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
     private static final String VANISHED =
             "its Secret has gone. Bring that back, or retire the member with a selected Secret of its name that has the annotation watchkeeper.dev/retired=true";
 
-    /**
-     * A member that objects cannot use.
-     *
-     * @param waiting the objects whose last turn there failed
-     */
-    public record Absence(String member, String cause, Duration lasting, List<Key> waiting) {}
-
     private static final class Link<T extends HasMetadata> {
         final MemberSite<T> site;
         final MemberConnection connection;
-        volatile boolean reachable = true;
-        volatile @Nullable String problem = "its caches are not synced yet";
+        boolean wasUsable;
+
+        /** What was wrong with its caches at the last check. */
+        volatile Optional<Trouble> blind;
 
         /** When each worker came in. */
         @GuardedBy("this")
@@ -75,6 +71,7 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
         Link(MemberSite<T> site, MemberConnection connection) {
             this.connection = connection;
             this.site = site;
+            blind = Optional.of(away("its caches are not synced yet", site.services.clock()));
         }
 
         @Nullable
@@ -200,15 +197,15 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
         for (Link<T> link : links.values()) {
             try {
 
-                String problem = link.site
+                link.blind = link.site
                         .caches
                         .obstacle()
-                        .or(link.site.caches::problem)
-                        .orElse(null);
-                boolean reachable = link.connection.outage().isEmpty();
-                news |= problem == null && reachable && (link.problem != null || !link.reachable);
-                link.reachable = reachable;
-                link.problem = problem;
+                        .map(cause -> away(cause, home.services.clock()))
+                        .or(link.site.caches::trouble);
+                boolean usable =
+                        link.blind.isEmpty() && link.connection.trouble().isEmpty();
+                news |= usable && !link.wasUsable;
+                link.wasUsable = usable;
             } catch (IllegalStateException hasLeft) {
                 // The next turn finds it gone.
             }
@@ -220,25 +217,26 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
         return CHECK;
     }
 
-    public List<Absence> absences() {
-        Clock clock = home.services.clock();
-        List<Absence> absences = new ArrayList<>();
-        for (String name : members.names()) {
-            Optional<MemberConnection.Outage> outage =
-                    Optional.ofNullable(links.get(name)).flatMap(link -> link.connection.outage());
-            Map<Key, Long> keys = Map.copyOf(waiting.getOrDefault(name, Map.of()));
-            long since = Stream.concat(outage.stream().map(MemberConnection.Outage::since), keys.values().stream())
-                    .min(Long::compare)
-                    .orElse(clock.nanos());
-            outage.map(MemberConnection.Outage::cause)
-                    .or(() -> Optional.ofNullable(problemOf(name, links.get(name))))
-                    .ifPresent(cause -> absences.add(new Absence(
-                            name,
-                            cause,
-                            clock.since(since),
-                            keys.keySet().stream().sorted().toList())));
-        }
-        return absences;
+    /** One for each member that objects cannot use. It counts from the first request or object that found so. */
+    public List<Trouble> troubles() {
+        return members.names().stream().flatMap(name -> trouble(name).stream()).toList();
+    }
+
+    private Optional<Trouble> trouble(String name) {
+        Link<T> link = links.get(name);
+        Optional<Trouble> outage = Optional.ofNullable(link).flatMap(found -> found.connection.trouble());
+        long since = Stream.concat(
+                        outage.stream().map(Trouble::since), waiting.getOrDefault(name, Map.of()).values().stream())
+                .min(Long::compare)
+                .orElseGet(home.services.clock()::nanos);
+        return outage.or(() -> obstacle(name, link)).map(found -> Trouble.of(found.sort(), name, found.cause(), since));
+    }
+
+    /** The objects whose last turn in a member failed, while that has a trouble. */
+    public Stream<Key> waitingFor(String name) {
+        return trouble(name).stream()
+                .flatMap(unused ->
+                        waiting.getOrDefault(name, Map.of()).keySet().stream().sorted());
     }
 
     /**
@@ -330,28 +328,32 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
         visit(turn.owner.key(), name, action);
     }
 
-    /** Null if the member is worth trying. */
-    private @Nullable String problemOf(String name, @Nullable Link<T> link) {
-        return link == null
-                ? members.absent().getOrDefault(name, members.retired().contains(name) ? "it is leaving" : VANISHED)
-                : link.connection
-                                .outage()
-                                .filter(MemberConnection.Outage::stalled)
-                                .isPresent()
-                        ? "it does not answer"
-                        : link.problem;
+    /** Empty if the member is worth trying. */
+    private Optional<Trouble> obstacle(String name, @Nullable Link<T> link) {
+        Clock clock = home.services.clock();
+        if (link == null) {
+            Trouble gone = away(members.retired().contains(name) ? "it is leaving" : VANISHED, clock);
+            return Optional.of(members.absent().getOrDefault(name, gone));
+        }
+        return link.connection.isStalled() ? Optional.of(away("it does not answer", clock)) : link.blind;
+    }
+
+    private static Trouble away(String cause, Clock clock) {
+        return Trouble.of(Trouble.Sort.MEMBER_AWAY, "", cause, clock.nanos());
     }
 
     private void visit(Key key, String name, Action<MemberSite<T>> action) throws Exception {
         Link<T> link = links.get(name);
         Map<Key, Long> waiters = waiting.computeIfAbsent(name, unused -> new ConcurrentHashMap<>());
         waiters.putIfAbsent(key, home.services.clock().nanos());
-        String problem = problemOf(name, link);
-        Long since =
-                link == null || problem != null ? null : link.admit(Math.max(1, spec.workers / (links.size() + 1)));
+        Optional<Trouble> obstacle = obstacle(name, link);
+        Long since = link == null || obstacle.isPresent()
+                ? null
+                : link.admit(Math.max(1, spec.workers / (links.size() + 1)));
         if (link == null || since == null) {
             throw unavailable(
-                    Text.line(name, 300), requireNonNullElse(problem, "it is slow, and has its share of the workers"));
+                    Text.line(name, 300),
+                    obstacle.map(Trouble::cause).orElse("it is slow, and has its share of the workers"));
         }
         try {
             link.connection.visit(action, link.site);

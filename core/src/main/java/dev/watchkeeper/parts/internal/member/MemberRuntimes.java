@@ -14,6 +14,7 @@ import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.ManagerPart;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.auth.InlineKubeconfig;
 import dev.watchkeeper.transport.internal.http.TracingTransport;
@@ -99,7 +100,7 @@ public final class MemberRuntimes implements Members, ManagerPart {
         }
         Transport transport = options.embedding.toMember(cluster, home.scheduler());
         inTurn(name, () -> {
-            members.absent().put(name, "it is joining");
+            members.absent().put(name, MemberSecrets.joining(name, home.clock()));
             members.retired().remove(name);
             stop(name);
             add(name, cluster, transport);
@@ -174,9 +175,9 @@ public final class MemberRuntimes implements Members, ManagerPart {
     }
 
     /** A member whose new credentials are unusable goes on with its old ones, if it has any. */
-    private void cannotJoin(String name, String problem) {
-        if (!runtimes.containsKey(name)) {
-            members.absent().put(name, problem);
+    private void cannotJoin(Trouble trouble) {
+        if (!runtimes.containsKey(trouble.subject())) {
+            members.absent().put(trouble.subject(), trouble);
         }
     }
 
@@ -191,7 +192,9 @@ public final class MemberRuntimes implements Members, ManagerPart {
 
     /** Whether every member that can join has. */
     public boolean haveJoined() {
-        return members.unread().get() == 0 && !members.absent().containsValue("it is joining");
+        return members.unread().get() == 0
+                && members.absent().values().stream()
+                        .noneMatch(trouble -> trouble.sort() == Trouble.Sort.MEMBER_JOINING);
     }
 
     public Map<String, ClusterRuntime> runtimes() {

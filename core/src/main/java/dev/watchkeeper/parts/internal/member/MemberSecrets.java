@@ -3,20 +3,23 @@ package dev.watchkeeper.parts.internal.member;
 import dev.watchkeeper.Members;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.diagnostics.internal.TroubleFindings;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Handler;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.auth.InlineKubeconfig;
 import io.fabric8.kubernetes.api.model.Secret;
 import java.util.Base64;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** Joins and leaves member clusters as the Secrets with their kubeconfigs come, change and go. */
@@ -26,20 +29,20 @@ final class MemberSecrets implements Handler<Secret> {
     private final Members members;
 
     /** Hears why a member has not joined, or not yet. */
-    private final BiConsumer<String, String> cannotJoin;
+    private final Consumer<Trouble> cannotJoin;
 
     private final Consumer<String> vanish;
     private final boolean trusted;
     private final MemberSet known;
     private final Scheduler scheduler;
-    private final Map<String, String> problems = new ConcurrentSkipListMap<>();
+    private final Troubles troubles;
 
     /** Each member's last change, after which its next begins. Leaving can take seconds. */
     private final Map<String, CompletableFuture<?>> changes = new HashMap<>();
 
     MemberSecrets(
             Members members,
-            BiConsumer<String, String> cannotJoin,
+            Consumer<Trouble> cannotJoin,
             Consumer<String> vanish,
             boolean trusted,
             MemberSet known,
@@ -50,7 +53,12 @@ final class MemberSecrets implements Handler<Secret> {
         this.vanish = vanish;
         this.known = known;
         this.scheduler = scheduler;
+        troubles = new Troubles("The member", scheduler);
         known.unread().incrementAndGet();
+    }
+
+    static Trouble joining(String name, Clock clock) {
+        return Trouble.of(Trouble.Sort.MEMBER_JOINING, name, "it is joining", clock.nanos());
     }
 
     @Override
@@ -68,7 +76,7 @@ final class MemberSecrets implements Handler<Secret> {
                     && !isRetired(update.previous())
                     && kubeconfigOf(update.previous()).equals(kubeconfig))) {
                 // It belongs from now on, however long its credential plugin takes.
-                cannotJoin.accept(about.object().name(), "it is joining");
+                cannotJoin.accept(joining(about.object().name(), scheduler.clock()));
                 next(
                         about.object().name(),
                         () -> members.join(
@@ -97,24 +105,19 @@ final class MemberSecrets implements Handler<Secret> {
                                 () -> {
                                     try {
                                         change.run();
-                                        problems.remove(name);
+                                        troubles.clear(name);
                                     } catch (RuntimeException e) {
-                                        problems.put(name, Text.of(e));
-                                        cannotJoin.accept(name, Text.of(e));
+                                        cannotJoin.accept(
+                                                troubles.report(name, Trouble.Sort.KUBECONFIG, name, Text.of(e)));
                                     }
                                 },
                                 scheduler::execute));
     }
 
     List<Finding> findings() {
-        return problems.entrySet().stream()
-                .map(each -> new Finding(
-                        "unusable-kubeconfig",
-                        Finding.Severity.CRITICAL,
-                        each.getKey(),
-                        true,
-                        each.getValue(),
-                        "Mend the Secret. Until then the member keeps its former credentials, if it had any."))
+        return troubles.all().stream()
+                .sorted(Comparator.comparing(Trouble::subject))
+                .map(TroubleFindings::quoting)
                 .toList();
     }
 }

@@ -2,6 +2,7 @@ package dev.watchkeeper.parts.internal.member;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
+import dev.watchkeeper.runtime.internal.Trouble;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +26,7 @@ public final class MemberSet {
     }
 
     private final Map<String, Consumer<Listener>> joined = new ConcurrentSkipListMap<>();
-    private final Map<String, String> absent = new ConcurrentSkipListMap<>();
+    private final Map<String, Trouble> absent = new ConcurrentSkipListMap<>();
     private final Set<String> fromSecrets = ConcurrentHashMap.newKeySet();
     private final Set<String> retired = ConcurrentHashMap.newKeySet();
     private final AtomicInteger unread = new AtomicInteger();
@@ -48,7 +49,7 @@ public final class MemberSet {
     }
 
     /** Members that belong and cannot be used, each with the reason. A cleanup must wait for them too. */
-    public Map<String, String> absent() {
+    public Map<String, Trouble> absent() {
         return absent;
     }
 

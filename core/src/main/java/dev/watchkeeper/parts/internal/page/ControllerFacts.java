@@ -13,6 +13,7 @@ import dev.watchkeeper.parts.internal.sweep.Sweeps;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
@@ -133,8 +134,8 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
     }
 
     /** What is wrong with a cache that reconciles go on using. */
-    Optional<String> cacheProblem() {
-        return ControllerView.ifOpen(kernel.caches::problem, Optional.empty());
+    Optional<Trouble> cacheTrouble() {
+        return ControllerView.ifOpen(kernel.caches::trouble, Optional.empty());
     }
 
     /** Why reconciles are waiting, in all namespaces or some. */

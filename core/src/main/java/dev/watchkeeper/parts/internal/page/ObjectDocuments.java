@@ -14,6 +14,7 @@ import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -168,8 +169,7 @@ final class ObjectDocuments {
                 .putPOJO(
                         "references",
                         facts.references(key).stream().limit(MOST_CHILDREN).toList());
-        controller
-                .trouble(key)
+        Optional.ofNullable(controller.kernel().troubles.find(key))
                 .map(trouble -> state(controller, trouble))
                 .or(() -> ControllerFacts.of(controller)
                         .deletion(key)

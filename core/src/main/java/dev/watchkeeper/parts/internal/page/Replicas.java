@@ -32,8 +32,25 @@ final class Replicas {
     /** Empty without an election. */
     String self() {
         return standing.map(it -> "This is " + Text.line(it.identity(), 300) + ". In " + it.election()
-                        + ", this process " + it.describe() + ".")
+                        + ", this process " + describe(it) + ".")
                 .orElse("");
+    }
+
+    static String describe(Standing it) {
+        String leader = it.held().contains(0)
+                ? "this process leads"
+                : it.others().containsKey(0) ? Text.line(it.others().get(0), 300) + " leads" : "no leader is known";
+        String state = it.held().isEmpty()
+                ? (it.lost() ? "has lost its Lease; " : "is a standby; ") + leader
+                : it.shards() > 1
+                        ? "holds " + it.held().size() + " of " + it.shards() + " shards (" + Standing.ranges(it.held())
+                                + "); " + leader
+                        : "leads";
+        return state
+                + (it.shards() > 1 && !it.unheld().isEmpty() ? "; nobody holds " + Standing.ranges(it.unheld()) : "")
+                + it.trouble()
+                        .map(found -> "; the Leases cannot be read or written: " + found.cause())
+                        .orElse("");
     }
 
     /** A sentence for each other replica that works on objects; none if this one works on all. */
@@ -61,7 +78,7 @@ final class Replicas {
 
     /** Empty if this replica holds the key. */
     String holderOf(ControllerView<?> controller, Key key) {
-        int shard = controller.shardOf(key);
+        int shard = controller.kernel().services.shardOf(key);
         return standing.filter(it -> !it.held().contains(shard))
                 .map(it -> it.others().containsKey(shard)
                         ? reach(requireNonNull(it.others().get(shard)), key.toString())

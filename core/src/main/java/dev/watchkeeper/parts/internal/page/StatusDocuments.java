@@ -60,10 +60,8 @@ final class StatusDocuments {
         diagnostics.activities().forEach(activity -> controller(activity, standing, controllers.addObject()));
         ArrayNode informers = status.putArray("informers");
         ArrayNode members = status.putArray("members");
-        Map<String, List<MemberLinks.Absence>> absences = diagnostics.activities().stream()
-                .flatMap(activity -> ControllerFacts.of(activity.controller).members().stream())
-                .flatMap(links -> links.absences().stream())
-                .collect(Collectors.groupingBy(MemberLinks.Absence::member, TreeMap::new, Collectors.toList()));
+        Map<String, List<Trouble>> absences = links().flatMap(links -> links.troubles().stream())
+                .collect(Collectors.groupingBy(Trouble::subject, TreeMap::new, Collectors.toList()));
         for (ClusterHealth cluster : diagnostics.clusters()) {
             List<InformerStatus> statuses = cluster.informers();
             statuses.forEach(informer -> informer(informer, informers.addObject()));
@@ -99,15 +97,18 @@ final class StatusDocuments {
         return status;
     }
 
-    private static ObjectNode member(String name, List<InformerStatus> informers, List<MemberLinks.Absence> absences) {
+    private Stream<MemberLinks<?>> links() {
+        return diagnostics.activities().stream()
+                .flatMap(activity -> ControllerFacts.of(activity.controller).members().stream());
+    }
+
+    private ObjectNode member(String name, List<InformerStatus> informers, List<Trouble> absences) {
         Optional<InformerStatus> blind =
                 informers.stream().filter(each -> !each.ready()).findFirst();
-        List<Key> waiting = absences.stream()
-                .flatMap(absence -> absence.waiting().stream())
-                .distinct()
-                .toList();
+        List<Key> waiting =
+                links().flatMap(links -> links.waitingFor(name)).distinct().toList();
         Duration lasting = Stream.concat(
-                        absences.stream().map(MemberLinks.Absence::lasting),
+                        absences.stream().map(absence -> diagnostics.clock.since(absence.since())),
                         blind.stream().map(InformerStatus::sinceContact))
                 .max(Comparator.naturalOrder())
                 .orElse(Duration.ZERO);
@@ -120,9 +121,9 @@ final class StatusDocuments {
                 .put(
                         "problem",
                         absences.stream()
-                                .map(MemberLinks.Absence::cause)
                                 .findFirst()
-                                .or(() -> blind.map(InformerStatus::problem))
+                                .or(() -> blind.flatMap(InformerStatus::trouble))
+                                .map(Trouble::cause)
                                 .orElse(""))
                 .put("lasting", Durations.text(lasting))
                 .put("waitingCount", waiting.size())
@@ -142,10 +143,10 @@ final class StatusDocuments {
                         ? Optional.of("waiting for the optional kind "
                                 + controller.kind().name())
                         : obstacle.map(what -> "waiting for " + what)
-                                .or(() -> facts.cacheProblem().map(what -> "cannot see " + what));
+                                .or(() -> facts.cacheTrouble().map(what -> "cannot see " + what.line()));
         Optional<Standing> idle = standing.filter(it -> it.held().isEmpty());
         long failing = controller.count("failing") + controller.count("stalled");
-        String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + it.describe()))
+        String state = Stream.of(trouble, idle.map(it -> "not reconciling: it " + Replicas.describe(it)))
                 .flatMap(Optional::stream)
                 .collect(Collectors.joining("; "));
         boolean bad = (trouble.isPresent() && !dormant)
@@ -165,14 +166,10 @@ final class StatusDocuments {
                 .put("objects", informer.objects())
                 .put("bytes", informer.bytes())
                 .put("ready", informer.ready())
-                .put("problem", informer.problem())
+                .put("problem", informer.trouble().map(Trouble::cause).orElse(null))
                 .put("contact", informer.sinceContact().toSeconds())
                 .put("gaps", informer.gaps())
-                .put(
-                        "backlog",
-                        informer.handlers().stream()
-                                .mapToInt(InformerStatus.HandlerStatus::backlog)
-                                .sum());
+                .put("backlog", informer.backlogs().sum());
     }
 
     private void unfinished(ObjectSearch search, Predicate<Key> wanted, int page, ObjectNode out) {

@@ -117,9 +117,7 @@ public final class Planner {
         for (long objects = 0; !deadline.hasPassed(); clock.sleep(Duration.ofMillis(10))) {
             boolean joined = members.haveJoined();
             List<InformerStatus> caches = manager.diagnostics().informers();
-            if (joined
-                    && caches.stream()
-                            .allMatch(cache -> cache.synced() || cache.cause() != InformerStatus.Cause.SERVER)) {
+            if (joined && caches.stream().noneMatch(InformerStatus::isLoading)) {
                 break;
             }
             long now = caches.stream().mapToLong(InformerStatus::objects).sum();
@@ -128,7 +126,8 @@ public final class Planner {
         }
         manager.diagnostics().informers().stream()
                 .filter(cache -> !cache.ready())
-                .forEach(cache -> report.failed(cache.name(), String.valueOf(cache.problem())));
+                .forEach(cache -> report.failed(
+                        cache.name(), cache.trouble().orElseThrow().cause()));
     }
 
     private boolean reconcileNewKeys() throws InterruptedException {
