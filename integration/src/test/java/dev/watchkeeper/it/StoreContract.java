@@ -31,6 +31,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -330,6 +331,31 @@ abstract class StoreContract extends ClusterTest {
             await().until(() -> informer.problem().isEmpty());
         }
         life(maps(), "Synced");
+    }
+
+    @Test
+    void aLedgerThatCannotBeLoadedIsAFailedCheckUntilItCan() throws Exception {
+        var away = new AtomicBoolean(true);
+        try (SqlStore store = Stores.open(location);
+                Manager manager = manager(options -> options.store((name, takeOver) -> {
+                    if (away.get() && name.contains("audit")) {
+                        throw new IOException("the disk is away");
+                    }
+                    return store.open(name, takeOver);
+                }))) {
+            manager.controller(ConfigMap.class)
+                    .named("audit")
+                    .onDeleted(last -> {})
+                    .reconcile((map, context) -> Result.done());
+            manager.start();
+            await().untilAsserted(() ->
+                    assertThat(manager.problems()).containsExactly("audit: cannot load the ledger: the disk is away"));
+            assertThat(manager.findings())
+                    .extracting(finding -> finding.code() + " " + finding.subject())
+                    .contains("failed-check audit");
+            away.set(false);
+            await().until(() -> manager.problems().isEmpty());
+        }
     }
 
     static boolean execute(Connection sql, String text) throws SQLException {

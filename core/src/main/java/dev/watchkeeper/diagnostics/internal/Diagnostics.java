@@ -45,7 +45,6 @@ public final class Diagnostics implements AutoCloseable {
     private final Map<String, ClusterHealth> clusters = new ConcurrentSkipListMap<>();
 
     private final Map<String, Activity> activities = new ConcurrentSkipListMap<>();
-
     private final Map<String, Supplier<Optional<String>>> checks = new ConcurrentSkipListMap<>();
     private final List<Supplier<List<Finding>>> sources = new CopyOnWriteArrayList<>();
 
@@ -82,7 +81,6 @@ public final class Diagnostics implements AutoCloseable {
         var activity = new Activity(view, controller::retry, new ControllerMeters(registry, view));
         controller.onRecord(activity.meters::record);
         controller.onRecord(activity::record);
-
         activities.put(view.name(), activity);
     }
 

@@ -59,7 +59,7 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
             if (stored == null && !rows.isEmpty()) {
                 throw new IOException("its provenance is missing");
             }
-            String mismatch = stored == null ? null : ours.mismatch(CheckpointFormat.provenance(stored));
+            String mismatch = stored == null ? null : mismatch(ours, CheckpointFormat.provenance(stored));
             if (mismatch != null) {
                 if (!disposable) {
                     throw new StateException(
@@ -79,6 +79,21 @@ final class CheckpointFile<T extends HasMetadata> implements AutoCloseable {
         tidying.put(CheckpointFormat.PROVENANCE, CheckpointFormat.encode(ours));
         checkpoint.commit(tidying, 0);
         return contents;
+    }
+
+    /** How the stored provenance differs, or null if the state is ours. */
+    private static @Nullable String mismatch(Provenance ours, Provenance stored) {
+        boolean byUid = !ours.cluster().isEmpty() && !stored.cluster().isEmpty();
+        if (byUid && !ours.cluster().equals(stored.cluster())) {
+            return "it belongs to another cluster (kube-system " + stored.cluster() + ", not " + ours.cluster() + ")";
+        }
+        if (!byUid && !ours.endpoint().equals(stored.endpoint())) {
+            return "it belongs to another cluster (" + stored.endpoint() + ", not " + ours.endpoint() + ")";
+        }
+        // A watch may begin to keep managed fields. Its stored objects get them when they next change.
+        return ours.watch().equals(stored.watch()) || ours.watch().equals(stored.watch() + "+managedFields")
+                ? null
+                : "it was recorded for [" + stored.watch() + "], not [" + ours.watch() + "]";
     }
 
     boolean hasObjects() throws IOException {

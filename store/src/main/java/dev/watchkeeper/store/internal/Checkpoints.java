@@ -8,9 +8,9 @@ import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.informer.internal.storage.Ledgers;
 import dev.watchkeeper.informer.internal.storage.Provenance;
 import dev.watchkeeper.informer.internal.storage.Storage;
+import dev.watchkeeper.parts.internal.deleted.Ledgers;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.Partitioning;
@@ -30,7 +30,7 @@ public record Checkpoints(
         boolean elected,
         Scheduler scheduler,
         Consumer<StateException> onRefusal)
-        implements Storage {
+        implements Storage, Ledgers.Factory {
     /** How the core finds this module. */
     public static final class Service implements Storage.Provider {
         @Override

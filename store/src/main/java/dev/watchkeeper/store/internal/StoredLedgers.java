@@ -7,7 +7,7 @@ import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
-import dev.watchkeeper.informer.internal.storage.Ledgers;
+import dev.watchkeeper.parts.internal.deleted.Ledgers;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;

@@ -89,7 +89,9 @@ public final class WatchHealth {
         long now = clock.nanos();
         troubledAt = earlier == null ? now : troubledAt;
         long blindAt = atOnce ? now : earlier != null ? earlier.since() : now + stallTimeout.toNanos() / 4;
-        return trouble = Trouble.of(Trouble.Sort.BLIND, "", message, blindAt);
+        var found = Trouble.of(Trouble.Sort.BLIND, "", message, blindAt);
+        trouble = found;
+        return found;
     }
 
     /** The kind is forbidden or not served, which only someone else can mend. */
@@ -97,7 +99,8 @@ public final class WatchHealth {
         var found =
                 Trouble.of(forbidden ? Trouble.Sort.FORBIDDEN : Trouble.Sort.NOT_SERVED, "", message, clock.nanos());
         become(coverageIn(found));
-        return trouble = found;
+        trouble = found;
+        return found;
     }
 
     private boolean hasBegun(Trouble found) {

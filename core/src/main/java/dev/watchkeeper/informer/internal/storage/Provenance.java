@@ -16,7 +16,6 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What stored state is the state of. Comparing it with another cluster's or scope's objects would report them all as
@@ -76,22 +75,5 @@ public record Provenance(String cluster, String endpoint, String watch) {
         } catch (NoSuchAlgorithmException e) {
             throw new IllegalStateException(e);
         }
-    }
-
-    /** How the stored provenance differs, or null if the state is ours. */
-    @Nullable
-    public String mismatch(Provenance stored) {
-        boolean byUid = !cluster.isEmpty() && !stored.cluster.isEmpty();
-        if (byUid ? !cluster.equals(stored.cluster) : !endpoint.equals(stored.endpoint)) {
-            return "it belongs to another cluster ("
-                    + (byUid
-                            ? "kube-system " + stored.cluster + ", not " + cluster
-                            : stored.endpoint + ", not " + endpoint)
-                    + ")";
-        }
-        // A watch may begin to keep managed fields. Its stored objects get them when they next change.
-        return watch.equals(stored.watch) || watch.equals(stored.watch + "+managedFields")
-                ? null
-                : "it was recorded for [" + stored.watch + "], not [" + watch + "]";
     }
 }

@@ -1,14 +1,10 @@
 package dev.watchkeeper.informer.internal.storage;
 
-import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.informer.StateException;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.internal.delivery.ProgressLog;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.runtime.internal.Scheduler;
-import dev.watchkeeper.shard.internal.Claims;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -41,8 +37,4 @@ public interface Storage extends ProgressLog.Factory {
 
     /** Whether processes on several machines see the same state. */
     boolean isShared();
-
-    /** {@code onEntry} hears of each object that is found in a ledger. */
-    <T extends HasMetadata> Ledgers<T> ledgers(
-            String controller, WatchSpec<T> spec, Codec<T> codec, Claims claims, Consumer<Snapshot<T>> onEntry);
 }

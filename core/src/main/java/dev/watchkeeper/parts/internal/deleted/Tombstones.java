@@ -17,8 +17,6 @@ import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.Coverage;
-import dev.watchkeeper.informer.internal.storage.Ledgers;
-import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
@@ -72,7 +70,7 @@ public final class Tombstones<T extends HasMetadata> implements Part<T>, Claims.
         primaries = kernel.primaries;
         services = kernel.services;
         periodic = kernel.periodic;
-        Storage storage = services.storage();
+        var storage = (Ledgers.Factory) services.storage();
         ledgers = storage == null
                 ? new Ledgers<>() {}
                 : storage.ledgers(kernel.spec.name, primaries.spec(), primaries.codec(), services.claims(), object -> {
