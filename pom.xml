@@ -58,7 +58,6 @@
     <quarkus.version>3.33.2</quarkus.version>
     <!-- The one in that Quarkus. -->
     <quarkus-fabric8.version>7.5.2</quarkus-fabric8.version>
-    <bouncycastle.version>1.87</bouncycastle.version>
     <micrometer.version>1.18.0</micrometer.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- JUnit 5 and not 6: jqwik's engine is built for platform 1. -->

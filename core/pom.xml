@@ -43,11 +43,10 @@
       <artifactId>httpcore5</artifactId>
       <version>5.4.4</version>
     </dependency>
-    <!-- Loaded only for a private key that is not PKCS #8. -->
     <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcprov-jdk18on</artifactId>
-      <version>${bouncycastle.version}</version>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-pki</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>io.micrometer</groupId>

@@ -7,17 +7,9 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>watchkeeper-pki</artifactId>
-  <description>Certificates for the control plane and webhooks. Internal.</description>
+  <description>Makes and reads certificates and keys. Internal.</description>
 
   <properties>
     <module.name>dev.watchkeeper.pki</module.name>
   </properties>
-
-  <dependencies>
-    <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
-      <version>${bouncycastle.version}</version>
-    </dependency>
-  </dependencies>
 </project>

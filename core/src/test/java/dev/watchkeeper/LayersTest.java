@@ -45,6 +45,8 @@ class LayersTest {
 
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
+            // A module of its own, which core depends on.
+            .withImportOption(location -> !location.contains("/dev/watchkeeper/pki/"))
             .importPackages("dev.watchkeeper");
 
     /** For each top-level class, the others that it needs. */

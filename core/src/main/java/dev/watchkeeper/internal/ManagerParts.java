@@ -60,7 +60,7 @@ public final class ManagerParts {
             kernel.close();
             throw e;
         }
-        kernel.livenessCheck("the manager's server", servers::problem);
+        kernel.livenessCheck("the manager's server", servers::death);
         members = kernel.add(new MemberRuntimes(options, services, joined, rights::inMembers, kernel.diagnostics()));
         kernel.announce(this::announcement);
     }

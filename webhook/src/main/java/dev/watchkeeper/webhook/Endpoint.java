@@ -5,9 +5,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpHandler;
-import dev.watchkeeper.runtime.internal.RequestExecutor;
+import dev.watchkeeper.parts.internal.http.Exchange;
+import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.http.Request;
@@ -31,7 +30,7 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One hook's HTTP side: its limits, its deadline and its metrics. */
-final class Endpoint implements HttpHandler {
+final class Endpoint implements WebServer.Handler {
     private static final int MOST_DISCARDED = 64 << 20;
     private static final Reply MALFORMED =
             Reply.text(400, "expected a review with request.uid, as JSON nested at most 500 deep");
@@ -47,21 +46,12 @@ final class Endpoint implements HttpHandler {
     private final Hook hook;
     private final Duration deadline;
     private final Scheduler threads;
-    private final RequestExecutor executor;
     private final Capacity capacity;
     private final MeterRegistry metrics;
     private final Timer latency;
     private final AtomicInteger inFlight = new AtomicInteger();
 
-    Endpoint(
-            String path,
-            Hook hook,
-            Duration deadline,
-            Scheduler threads,
-            RequestExecutor executor,
-            Capacity capacity,
-            MeterRegistry metrics) {
-        this.executor = executor;
+    Endpoint(String path, Hook hook, Duration deadline, Scheduler threads, Capacity capacity, MeterRegistry metrics) {
         this.capacity = capacity;
         this.path = path;
         this.hook = hook;
@@ -89,13 +79,13 @@ final class Endpoint implements HttpHandler {
     }
 
     @Override
-    public void handle(HttpExchange exchange) throws IOException {
+    public void handle(Exchange exchange) throws IOException {
         long start = System.nanoTime();
         inFlight.incrementAndGet();
-        try (exchange) {
-            if (!exchange.getRequestURI().getPath().equals(path)) {
+        try {
+            if (!exchange.uri().getPath().equals(path)) {
                 send(exchange, Reply.text(404, "no such webhook"));
-            } else if (!exchange.getRequestMethod().equals("POST")) {
+            } else if (!exchange.method().equals("POST")) {
                 send(exchange, Reply.text(405, "POST a review"));
             } else {
                 send(exchange, receive(exchange));
@@ -112,20 +102,19 @@ final class Endpoint implements HttpHandler {
         }
     }
 
-    private Reply receive(HttpExchange exchange) throws IOException {
+    private Reply receive(Exchange exchange) throws IOException {
         try (Capacity.Body body = capacity.newBody()) {
-            body.receive(exchange.getRequestBody(), executor::progressed);
-            return executor.work(() -> judge(body));
+            body.receive(exchange.body(), exchange::progressed);
+            return exchange.work(() -> judge(body));
         } catch (Capacity.Exceeded e) {
             // A client that is still sending would see a reset instead of the answer.
             var scratch = new byte[Capacity.PIECE];
             for (long rest = 0;
-                    rest <= MOST_DISCARDED
-                            && exchange.getRequestBody().readNBytes(scratch, 0, scratch.length) == scratch.length;
+                    rest <= MOST_DISCARDED && exchange.body().readNBytes(scratch, 0, scratch.length) == scratch.length;
                     rest += scratch.length) {
-                executor.progressed();
+                exchange.progressed();
             }
-            String announced = requireNonNullElse(exchange.getRequestHeaders().getFirst("Content-Length"), "");
+            String announced = requireNonNullElse(exchange.header("Content-Length"), "");
             Capacity.Exceeded cause = announced.matches("\\d{1,18}") && capacity.isTooLong(Long.parseLong(announced))
                     ? capacity.tooLong()
                     : e;
@@ -191,17 +180,15 @@ final class Endpoint implements HttpHandler {
         }
     }
 
-    private void send(HttpExchange exchange, Reply reply) throws IOException {
+    private void send(Exchange exchange, Reply reply) throws IOException {
         int code = reply.code();
-        byte[] bytes = reply.body();
         if (code == 200) {
-            exchange.getResponseHeaders().set("Content-Type", Request.JSON);
+            exchange.set("Content-Type", Request.JSON);
         }
         if (code == 429) {
-            exchange.getResponseHeaders().set("Retry-After", "1");
+            exchange.set("Retry-After", "1");
         }
         requests(code).increment();
-        exchange.sendResponseHeaders(code, bytes.length);
-        exchange.getResponseBody().write(bytes);
+        exchange.send(code, reply.body());
     }
 }

@@ -10,6 +10,7 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.diagnostics.internal.TroubleFindings;
 import dev.watchkeeper.parts.internal.rights.Manifests;
+import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
@@ -18,7 +19,6 @@ import dev.watchkeeper.runtime.internal.Troubles;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
-import dev.watchkeeper.transport.internal.auth.RotatingKeys;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.JsonPatches;
@@ -84,9 +84,9 @@ final class Registration implements Scheduler.Step {
         workedAt = clock.nanos();
     }
 
-    RotatingKeys.Pem identity() {
+    Identity identity() {
         Secret now = secret;
-        return new RotatingKeys.Pem(Certificates.file(now, "tls.crt"), Certificates.file(now, "tls.key"));
+        return new Identity(Certificates.file(now, "tls.crt"), Certificates.file(now, "tls.key"));
     }
 
     private String bundle() {

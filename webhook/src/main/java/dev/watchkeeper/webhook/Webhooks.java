@@ -1,24 +1,24 @@
 package dev.watchkeeper.webhook;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import com.sun.net.httpserver.Filter;
-import com.sun.net.httpserver.HttpsConfigurator;
-import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.manager.internal.Internals;
+import dev.watchkeeper.parts.internal.http.Exchange;
+import dev.watchkeeper.parts.internal.http.RotatingKeys;
+import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.parts.internal.page.Reply;
 import dev.watchkeeper.parts.internal.rights.Manifests;
+import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.auth.RotatingKeys;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
@@ -31,10 +31,11 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
-import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -44,13 +45,12 @@ import org.slf4j.LoggerFactory;
  */
 public final class Webhooks implements AutoCloseable {
     static final String READY = "/readyz";
-    private static final int BACKLOG = 1024;
     private static final Duration DRAIN = Duration.ofSeconds(5);
 
     /** Long enough for a handshake on a busy machine. */
     private static final Duration PATIENCE_WHEN_BUSY = Duration.ofSeconds(2);
 
-    private final HttpsServer server;
+    private final WebServer server;
     private final ThreadScheduler threads = new ThreadScheduler();
     private final @Nullable Registration registration;
     private final boolean behindService;
@@ -58,39 +58,31 @@ public final class Webhooks implements AutoCloseable {
     private Scheduler.@Nullable Task keeper;
     private volatile boolean wasReady;
 
-    private Webhooks(Builder options) throws IOException {
+    private Webhooks(Builder options) {
         Manager manager = options.manager;
         Address address = options.selfIssued;
         Registration issued = address == null ? null : new Registration(manager.client(), address, threads.clock());
         Path directory = options.certificates;
         registration = issued;
         behindService = address == null ? System.getenv("KUBERNETES_SERVICE_HOST") != null : address.service() != null;
-        SSLContext tls = RotatingKeys.context(
-                () -> issued == null ? RotatingKeys.Pem.in(requireNonNull(directory)) : issued.identity(),
-                threads.clock());
-        RequestExecutor.disableNagle();
-        server = HttpsServer.create(options.address, BACKLOG);
-        server.setHttpsConfigurator(new HttpsConfigurator(tls));
+        var keys = new RotatingKeys(
+                () -> issued == null ? Identity.in(requireNonNull(directory)) : issued.identity(), threads.clock());
         var capacity = new Capacity(Runtime.getRuntime().maxMemory());
-        var executor = new RequestExecutor(capacity.threads(), PATIENCE_WHEN_BUSY, threads);
-        server.setExecutor(executor);
         Map<String, Hook> hooks = new HashMap<>(options.hooks);
         hooks.putAll(Map.of(Configurations.PROBE, Hook.PROBE, Configurations.CONVERSION_PROBE, Hook.PROBE));
-        Filter lastOnItsConnection = Filter.beforeHandler("", exchange -> {
-            if (closed.get()) {
-                exchange.getResponseHeaders().set("Connection", "close");
-            }
-        });
-        hooks.forEach((path, hook) -> server.createContext(
-                        path,
-                        new Endpoint(path, hook, options.deadline, threads, executor, capacity, manager.metrics()))
-                .getFilters()
-                .add(lastOnItsConnection));
+        NavigableMap<String, WebServer.Handler> routes = new TreeMap<>();
+        hooks.forEach((path, hook) ->
+                routes.put(path, new Endpoint(path, hook, options.deadline, threads, capacity, manager.metrics())));
         List<Kind<?>> converted =
                 options.hooks.get(ConversionHook.PATH) instanceof ConversionHook hook ? hook.kinds() : List.of();
-        server.createContext(READY, exchange -> Reply.serve(exchange, executor, () -> readiness(manager, converted)));
-        server.start();
-        manager.livenessCheck("the webhook server", () -> closed.get() ? Optional.empty() : executor.problem());
+        routes.put(READY, exchange -> Reply.serve(exchange, () -> readiness(manager, converted)));
+        try {
+            server = new WebServer(options.address, keys, capacity.threads(), PATIENCE_WHEN_BUSY, threads);
+        } catch (UncheckedIOException e) {
+            throw new UncheckedIOException("cannot start the webhooks: " + e.getCause(), requireNonNull(e.getCause()));
+        }
+        server.start(exchange -> route(exchange, routes));
+        manager.livenessCheck("the webhook server", server::death);
         if (issued != null) {
             try {
                 issued.start(options.configurations(port(), false));
@@ -102,6 +94,20 @@ public final class Webhooks implements AutoCloseable {
             keeper = threads.loop("webhook-registration", issued);
             manager.diagnose(() -> closed.get() ? List.of() : issued.findings());
         }
+    }
+
+    /** The longest route that the path begins with answers, so a near miss is counted among that hook's requests. */
+    private void route(Exchange exchange, NavigableMap<String, WebServer.Handler> routes) throws IOException {
+        if (closed.get()) {
+            exchange.set("Connection", "close");
+        }
+        for (Map.Entry<String, WebServer.Handler> route : routes.descendingMap().entrySet()) {
+            if (exchange.uri().getPath().startsWith(route.getKey())) {
+                route.getValue().handle(exchange);
+                return;
+            }
+        }
+        exchange.send(404, "no such webhook".getBytes(UTF_8));
     }
 
     /**
@@ -268,17 +274,13 @@ public final class Webhooks implements AutoCloseable {
                 throw new IllegalStateException(
                         "webhooks need certificates(...), selfIssued(...) or selfIssuedAt(...)");
             }
-            try {
-                return new Webhooks(this);
-            } catch (IOException e) {
-                throw new UncheckedIOException("cannot start the webhooks: " + e, e);
-            }
+            return new Webhooks(this);
         }
     }
 
     /** The port listened on. */
     public int port() {
-        return server.getAddress().getPort();
+        return server.address().getPort();
     }
 
     /**
@@ -325,7 +327,7 @@ public final class Webhooks implements AutoCloseable {
     }
 
     private void stop() {
-        server.stop(1);
+        server.close(Duration.ofSeconds(1));
         threads.close();
     }
 }

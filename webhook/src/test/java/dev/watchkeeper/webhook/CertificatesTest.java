@@ -3,7 +3,7 @@ package dev.watchkeeper.webhook;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.transport.internal.auth.PemKeys;
+import dev.watchkeeper.pki.internal.PemKeys;
 import io.fabric8.kubernetes.api.model.Secret;
 import java.security.GeneralSecurityException;
 import java.security.cert.X509Certificate;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controlplane.ControlPlane;
-import dev.watchkeeper.transport.internal.auth.PemKeys;
+import dev.watchkeeper.pki.internal.PemKeys;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.apps.Deployment;

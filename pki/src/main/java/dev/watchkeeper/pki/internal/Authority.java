@@ -1,40 +1,49 @@
 package dev.watchkeeper.pki.internal;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import java.math.BigInteger;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
+import java.security.Signature;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
-import java.util.Date;
 import java.util.List;
 import java.util.UUID;
-import org.bouncycastle.asn1.x500.X500Name;
-import org.bouncycastle.asn1.x509.BasicConstraints;
-import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
-import org.bouncycastle.asn1.x509.Extension;
-import org.bouncycastle.asn1.x509.GeneralName;
-import org.bouncycastle.asn1.x509.GeneralNames;
-import org.bouncycastle.asn1.x509.KeyPurposeId;
-import org.bouncycastle.asn1.x509.KeyUsage;
-import org.bouncycastle.cert.X509v3CertificateBuilder;
-import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
-import org.bouncycastle.operator.OperatorCreationException;
-import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
-import org.bouncycastle.util.IPAddress;
+import java.util.regex.Pattern;
+import javax.security.auth.x500.X500Principal;
 
-/** A certificate authority whose key lives only in memory. */
+/** A certificate authority whose key lives only in memory. It writes X.509 version 3, as RFC 5280 lays it out. */
 public final class Authority {
     private static final Duration VALIDITY = Duration.ofDays(3650);
     private static final Duration CLOCK_SKEW = Duration.ofHours(1);
+    private static final Pattern IPV4 = Pattern.compile("((25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(\\.(?!$)|$)){4}");
 
-    private final SecureRandom random = new SecureRandom();
-    private final KeyPair keys = newKeys();
-    private final X500Name name = new X500Name("CN=watchkeeper-ca-" + UUID.randomUUID());
+    private static final byte[] TRUE = Der.value(0x01, new byte[] {-1});
+    private static final byte[] NULL = Der.value(0x05);
+    private static final byte[] VERSION_3 = Der.value(0xa0, Der.integer(BigInteger.TWO));
+
+    /** Basic constraints: an authority, with no other below it. */
+    private static final byte[] IS_AUTHORITY = Der.sequence(
+            Der.identifier(2, 5, 29, 19), TRUE, Der.octets(Der.sequence(TRUE, Der.integer(BigInteger.ZERO))));
+
+    /** Key usage: the sixth bit alone. */
+    private static final byte[] SIGNS_CERTIFICATES =
+            Der.sequence(Der.identifier(2, 5, 29, 15), TRUE, Der.octets(Der.bits(2, new byte[] {0b100})));
+
+    /** Extended key usage. */
+    private static final byte[] FOR_SERVERS_AND_CLIENTS = Der.sequence(
+            Der.identifier(2, 5, 29, 37),
+            Der.octets(Der.sequence(
+                    Der.identifier(1, 3, 6, 1, 5, 5, 7, 3, 1), Der.identifier(1, 3, 6, 1, 5, 5, 7, 3, 2))));
+
+    private final Party self = new Party("CN=watchkeeper-ca-" + UUID.randomUUID(), newKeys("RSA", 2048));
     private final String certificate;
     private final Instant now;
 
@@ -45,13 +54,13 @@ public final class Authority {
     /** One whose certificates are valid from another time. */
     public Authority(Instant now) {
         this.now = now;
-        try {
-            certificate = sign(draft(name, keys)
-                    .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
-                    .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign)));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        certificate = self.certify(self, now, CLOCK_SKEW, IS_AUTHORITY, SIGNS_CERTIFICATES);
+    }
+
+    /** For a server whose clients need privacy, and have no authority to check it by. An EC key is quick to make. */
+    public static Identity selfSigned(Instant now) {
+        var server = new Party("CN=watchkeeper", newKeys("EC", 256));
+        return server.holding(server.certify(server, now, Duration.ofDays(1), validFor(List.of("127.0.0.1"))));
     }
 
     /** The authority's own certificate, as PEM. */
@@ -61,53 +70,70 @@ public final class Authority {
 
     /** Issues a certificate, good for servers and clients, to a subject such as {@code CN=jane,O=admins}. */
     public Identity issue(String subject, List<String> hosts) {
-        KeyPair leaf = newKeys();
-        KeyPurposeId[] purposes = {KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth};
-        try {
-            X509v3CertificateBuilder draft = draft(new X500Name(subject), leaf)
-                    .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purposes));
-            if (!hosts.isEmpty()) {
-                GeneralName[] names = hosts.stream()
-                        .map(host -> new GeneralName(
-                                IPAddress.isValid(host) ? GeneralName.iPAddress : GeneralName.dNSName, host))
-                        .toArray(GeneralName[]::new);
-                draft.addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names));
+        var leaf = new Party(subject, newKeys("RSA", 2048));
+        return leaf.holding(self.certify(leaf, now, CLOCK_SKEW, FOR_SERVERS_AND_CLIENTS, validFor(hosts)));
+    }
+
+    /** An issuer or a subject. */
+    private record Party(String name, KeyPair keys) {
+        String certify(Party subject, Instant now, Duration skew, byte[]... extensions) {
+            boolean rsa = keys.getPrivate().getAlgorithm().equals("RSA");
+            byte[] algorithm = rsa
+                    ? Der.sequence(Der.identifier(1, 2, 840, 113549, 1, 1, 11), NULL)
+                    : Der.sequence(Der.identifier(1, 2, 840, 10045, 4, 3, 2));
+            byte[] content = Der.sequence(
+                    VERSION_3,
+                    Der.integer(new BigInteger(120, new SecureRandom())),
+                    algorithm,
+                    new X500Principal(name).getEncoded(),
+                    Der.sequence(Der.time(now.minus(skew)), Der.time(now.plus(VALIDITY))),
+                    new X500Principal(subject.name).getEncoded(),
+                    subject.keys.getPublic().getEncoded(),
+                    Der.value(0xa3, Der.sequence(extensions)));
+            try {
+                Signature signature = Signature.getInstance(rsa ? "SHA256withRSA" : "SHA256withECDSA");
+                signature.initSign(keys.getPrivate());
+                signature.update(content);
+                return pem("CERTIFICATE", Der.sequence(content, algorithm, Der.bits(0, signature.sign())));
+            } catch (GeneralSecurityException e) {
+                throw new IllegalStateException("this JVM cannot sign a certificate", e);
             }
+        }
+
+        Identity holding(String certificate) {
             return new Identity(
-                    sign(draft), pem("PRIVATE KEY", leaf.getPrivate().getEncoded()));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+                    certificate, pem("PRIVATE KEY", keys.getPrivate().getEncoded()));
         }
     }
 
-    private X509v3CertificateBuilder draft(X500Name subject, KeyPair owner) {
-        return new JcaX509v3CertificateBuilder(
-                name,
-                new BigInteger(120, random),
-                Date.from(now.minus(CLOCK_SKEW)),
-                Date.from(now.plus(VALIDITY)),
-                subject,
-                owner.getPublic());
+    /** The subject's alternative names. The extension may not be empty, so without hosts there is none. */
+    private static byte[] validFor(List<String> hosts) {
+        byte[][] names = hosts.stream().map(Authority::alternativeName).toArray(byte[][]::new);
+        return hosts.isEmpty()
+                ? new byte[0]
+                : Der.sequence(Der.identifier(2, 5, 29, 17), Der.octets(Der.sequence(names)));
     }
 
-    private String sign(X509v3CertificateBuilder draft) throws IOException {
+    private static byte[] alternativeName(String host) {
         try {
-            return pem(
-                    "CERTIFICATE",
-                    draft.build(new JcaContentSignerBuilder("SHA256withRSA").build(keys.getPrivate()))
-                            .getEncoded());
-        } catch (OperatorCreationException e) {
-            throw new IllegalStateException("this JVM cannot sign with RSA", e);
+            // Both forms are literals, so nothing is looked up.
+            if (host.contains(":") || IPV4.matcher(host).matches()) {
+                String literal = host.contains(":") ? "[" + host + "]" : host;
+                return Der.value(0x87, InetAddress.getByName(literal).getAddress());
+            }
+        } catch (UnknownHostException notAnAddress) {
+            // Then it is a name.
         }
+        return Der.value(0x82, host.getBytes(US_ASCII));
     }
 
-    private static KeyPair newKeys() {
+    private static KeyPair newKeys(String algorithm, int bits) {
         try {
-            KeyPairGenerator generator = KeyPairGenerator.getInstance("RSA");
-            generator.initialize(2048);
+            KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm);
+            generator.initialize(bits);
             return generator.generateKeyPair();
         } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("this JVM has no RSA", e);
+            throw new IllegalStateException("this JVM has no " + algorithm, e);
         }
     }
 

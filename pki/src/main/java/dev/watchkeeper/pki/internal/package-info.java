@@ -1,4 +1,4 @@
-/** Throw-away certificate authorities, for the local control plane and self-issued webhooks. Not offered to users. */
+/** Makes and reads certificates and keys, with the JDK alone. Not offered to users. */
 @NullMarked
 package dev.watchkeeper.pki.internal;
 

@@ -1,6 +1,7 @@
 package dev.watchkeeper.cli.config.internal;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
+import dev.watchkeeper.pki.internal.PemKeys;
 import dev.watchkeeper.recorder.internal.sink.Patterns;
 import dev.watchkeeper.recorder.internal.sink.Payload;
 import dev.watchkeeper.recorder.internal.sink.Route;
@@ -10,7 +11,6 @@ import dev.watchkeeper.recorder.internal.sink.Template;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.transport.internal.auth.PemKeys;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.parts.internal.page.StatusServer;
-import dev.watchkeeper.transport.internal.auth.PemKeys;
+import dev.watchkeeper.pki.internal.PemKeys;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.io.InputStream;

@@ -2,8 +2,8 @@ package dev.watchkeeper.cli.history.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
+import dev.watchkeeper.parts.internal.http.Exchange;
+import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.parts.internal.page.Query;
 import dev.watchkeeper.parts.internal.page.Reply;
 import dev.watchkeeper.parts.internal.page.StatusServer;
@@ -13,7 +13,6 @@ import dev.watchkeeper.recorder.internal.journal.Summary;
 import dev.watchkeeper.recorder.internal.query.Filter;
 import dev.watchkeeper.recorder.internal.query.History;
 import dev.watchkeeper.recorder.internal.query.Timeline;
-import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.store.SqlStore;
@@ -58,39 +57,29 @@ public final class TimelineServer implements AutoCloseable {
 
     private final SqlStore store;
     private final ThreadScheduler threads = new ThreadScheduler();
-    private final HttpServer http;
+    private final WebServer http;
 
     public TimelineServer(SqlStore store, int port) throws IOException {
         this.store = store;
         Timeline.extent(store);
         var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
-        try {
-            http = HttpServer.create(address, 0);
-        } catch (IOException e) {
-            throw Reply.cannotListen(address, e);
-        }
-        var executor = new RequestExecutor(8, Duration.ofSeconds(2), threads);
-        http.setExecutor(executor);
-        http.createContext("/", exchange -> Reply.serve(exchange, executor, () -> reply(exchange)));
-        http.start();
+        http = new WebServer(address, null, 8, Duration.ofSeconds(2), threads);
+        http.start(exchange -> Reply.serve(exchange, () -> reply(exchange)));
     }
 
     public String url() {
-        return Addresses.url(http.getAddress()) + "/";
+        return Addresses.url(http.address()) + "/";
     }
 
-    private Reply reply(HttpExchange exchange) {
-        if (!StatusServer.mayLook(
-                false,
-                exchange.getRemoteAddress().getAddress(),
-                exchange.getRequestHeaders().getFirst("Host"))) {
+    private Reply reply(Exchange exchange) {
+        if (!StatusServer.mayLook(false, exchange.from(), exchange.header("Host"))) {
             return Reply.text(403, "the timeline answers only on loopback");
         }
-        String name = exchange.getRequestURI().getPath().equals("/")
+        String name = exchange.uri().getPath().equals("/")
                 ? "timeline.html"
-                : exchange.getRequestURI().getPath().substring(1);
+                : exchange.uri().getPath().substring(1);
         try {
-            Query query = Query.of(exchange.getRequestURI().getRawQuery());
+            Query query = Query.of(exchange.uri().getRawQuery());
             if (name.equals("lanes.json")) {
                 return Reply.json(lanes(query));
             }
@@ -189,7 +178,7 @@ public final class TimelineServer implements AutoCloseable {
 
     @Override
     public void close() {
-        http.stop(0);
+        http.close();
         threads.close();
     }
 }

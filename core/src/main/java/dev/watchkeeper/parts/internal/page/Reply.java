@@ -2,18 +2,14 @@ package dev.watchkeeper.parts.internal.page;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.sun.net.httpserver.Headers;
-import com.sun.net.httpserver.HttpExchange;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
-import dev.watchkeeper.runtime.internal.RequestExecutor;
+import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.InetSocketAddress;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -45,33 +41,18 @@ public record Reply(int code, String type, byte[] body) {
     }
 
     /** Answers a GET or a HEAD, and refuses the rest. */
-    public static void serve(HttpExchange exchange, RequestExecutor executor, Supplier<Reply> answer)
-            throws IOException {
-        serve(exchange, "GET|HEAD", executor, answer);
+    public static void serve(Exchange exchange, Supplier<Reply> answer) throws IOException {
+        serve(exchange, "GET|HEAD", answer);
     }
 
-    static void serve(HttpExchange exchange, String methods, RequestExecutor executor, Supplier<Reply> answer)
-            throws IOException {
-        try (exchange) {
-            boolean head = exchange.getRequestMethod().equals("HEAD");
-            Reply reply = exchange.getRequestMethod().matches(methods)
-                    ? executor.work(answer)
-                    : text(405, methods.contains("GET") ? "read-only" : "use " + methods);
-            Headers headers = exchange.getResponseHeaders();
-            headers.set("Content-Type", reply.type());
-            headers.set("Cache-Control", "no-store");
-            headers.set("X-Content-Type-Options", "nosniff");
-            headers.set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
-            exchange.sendResponseHeaders(reply.code(), head ? -1 : reply.body().length);
-            if (!head) {
-                exchange.getResponseBody().write(reply.body());
-            }
-        }
-    }
-
-    public static UncheckedIOException cannotListen(InetSocketAddress address, IOException cause) {
-        return new UncheckedIOException(
-                "cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + cause.getMessage(),
-                cause);
+    static void serve(Exchange exchange, String methods, Supplier<Reply> answer) throws IOException {
+        Reply reply = exchange.method().matches(methods)
+                ? exchange.work(answer)
+                : text(405, methods.contains("GET") ? "read-only" : "use " + methods);
+        exchange.set("Content-Type", reply.type());
+        exchange.set("Cache-Control", "no-store");
+        exchange.set("X-Content-Type-Options", "nosniff");
+        exchange.set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
+        exchange.send(reply.code(), reply.body());
     }
 }

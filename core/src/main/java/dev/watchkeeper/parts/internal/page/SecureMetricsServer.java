@@ -3,38 +3,34 @@ package dev.watchkeeper.parts.internal.page;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpsConfigurator;
-import com.sun.net.httpserver.HttpsServer;
 import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.parts.internal.http.Exchange;
+import dev.watchkeeper.parts.internal.http.RotatingKeys;
+import dev.watchkeeper.parts.internal.http.WebServer;
+import dev.watchkeeper.pki.internal.Authority;
+import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.RequestExecutor;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.RestClient;
-import dev.watchkeeper.transport.internal.auth.RotatingKeys;
-import dev.watchkeeper.transport.internal.auth.SelfSigned;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
-import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
-import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Serves {@code /metrics} over TLS to the bearers of tokens that the API server allows to get it. */
-public final class SecureMetricsServer implements AutoCloseable {
+final class SecureMetricsServer {
     private static final String PATH = "/metrics";
     private static final int THREADS = 8;
     private static final int LONGEST_HEADER = 16 << 10;
@@ -46,8 +42,6 @@ public final class SecureMetricsServer implements AutoCloseable {
     /** {@code refusal} is null if the token is allowed. */
     private record Verdict(@Nullable Reply refusal, Deadline until) {}
 
-    private final HttpsServer https;
-    private final RequestExecutor executor;
     private final Diagnostics diagnostics;
     private final RestClient server;
     private final Clock clock;
@@ -55,46 +49,34 @@ public final class SecureMetricsServer implements AutoCloseable {
     /** By the token's digest. */
     private final Map<String, Verdict> verdicts = Collections.synchronizedMap(new BoundedMap<>(VERDICTS_KEPT));
 
-    public SecureMetricsServer(
+    private SecureMetricsServer(Diagnostics diagnostics, RestClient server, Clock clock) {
+        this.diagnostics = diagnostics;
+        this.server = server;
+        this.clock = clock;
+    }
+
+    static WebServer open(
             InetSocketAddress address,
             @Nullable Path certificates,
             Diagnostics diagnostics,
             RestClient server,
             Scheduler scheduler) {
-        this.diagnostics = diagnostics;
-        this.server = server;
-        clock = scheduler.clock();
-        RotatingKeys.Pem own = certificates == null ? SelfSigned.issue(clock.now()) : null;
-        SSLContext tls = RotatingKeys.context(
-                () -> own != null ? own : RotatingKeys.Pem.in(requireNonNull(certificates)), clock);
-        try {
-            RequestExecutor.disableNagle();
-            https = HttpsServer.create(address, 0);
-        } catch (IOException e) {
-            throw Reply.cannotListen(address, e);
-        }
-        https.setHttpsConfigurator(new HttpsConfigurator(tls));
-        executor = new RequestExecutor(THREADS, Duration.ofSeconds(2), scheduler);
-        https.setExecutor(executor);
-        https.createContext("/", exchange -> Reply.serve(exchange, executor, () -> reply(exchange)));
-        https.start();
+        Clock clock = scheduler.clock();
+        Identity own = certificates == null ? Authority.selfSigned(clock.now()) : null;
+        var keys = new RotatingKeys(() -> own != null ? own : Identity.in(requireNonNull(certificates)), clock);
+        var metrics = new SecureMetricsServer(diagnostics, server, clock);
+        var https = new WebServer(address, keys, THREADS, Duration.ofSeconds(2), scheduler);
+        https.start(exchange -> Reply.serve(exchange, () -> metrics.reply(exchange)));
+        return https;
     }
 
-    public Optional<String> problem() {
-        return executor.problem();
-    }
-
-    public InetSocketAddress address() {
-        return https.getAddress();
-    }
-
-    private Reply reply(HttpExchange exchange) {
-        if (!exchange.getRequestURI().getPath().equals(PATH)) {
+    private Reply reply(Exchange exchange) {
+        if (!exchange.uri().getPath().equals(PATH)) {
             return Reply.text(404, "not found");
         }
-        String header = requireNonNullElse(exchange.getRequestHeaders().getFirst("Authorization"), "");
+        String header = requireNonNullElse(exchange.header("Authorization"), "");
         if (header.length() > LONGEST_HEADER || !header.matches("(?i)bearer +\\S+")) {
-            exchange.getResponseHeaders().set("WWW-Authenticate", "Bearer");
+            exchange.set("WWW-Authenticate", "Bearer");
             return Reply.text(401, "send a bearer token");
         }
         try {
@@ -144,10 +126,5 @@ public final class SecureMetricsServer implements AutoCloseable {
         String path = "/apis/" + apiVersion + "/" + kind.toLowerCase(Locale.ROOT) + "s";
         return server.tree(Request.write("POST", path, Request.JSON, review).unlimited(REVIEW_TIMEOUT))
                 .path("status");
-    }
-
-    @Override
-    public void close() {
-        https.stop(0);
     }
 }

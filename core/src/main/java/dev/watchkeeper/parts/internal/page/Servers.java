@@ -3,56 +3,54 @@ package dev.watchkeeper.parts.internal.page;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.ManagerPart;
+import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.internal.RestClient;
 import java.net.InetSocketAddress;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The listeners that a manager's options ask for. */
-public record Servers(
-        @Nullable StatusServer status, @Nullable SecureMetricsServer metrics) implements ManagerPart {
+public record Servers(@Nullable WebServer status, @Nullable WebServer metrics) implements ManagerPart {
     public static Servers open(
             ManagerOptions options, Diagnostics diagnostics, RestClient server, Scheduler scheduler) {
-        SecureMetricsServer metrics = options.metricsListen == null
+        WebServer metrics = options.metricsListen == null
                 ? null
-                : new SecureMetricsServer(
+                : SecureMetricsServer.open(
                         options.metricsListen, options.metricsCertificates, diagnostics, server, scheduler);
         try {
             return new Servers(
                     options.listen == null
                             ? null
-                            : new StatusServer(
+                            : StatusServer.open(
                                     options.listen, options.exposeStatusPage, metrics == null, diagnostics, scheduler),
                     metrics);
         } catch (RuntimeException e) {
-            Optional.ofNullable(metrics).ifPresent(SecureMetricsServer::close);
+            Optional.ofNullable(metrics).ifPresent(WebServer::close);
             throw e;
         }
     }
 
-    public Optional<String> problem() {
-        return Optional.ofNullable(status)
-                .flatMap(StatusServer::problem)
-                .or(() -> Optional.ofNullable(metrics).flatMap(SecureMetricsServer::problem));
+    public Optional<String> death() {
+        return all().flatMap(each -> each.death().stream()).findFirst();
+    }
+
+    private Stream<WebServer> all() {
+        return Stream.concat(Stream.ofNullable(status), Stream.ofNullable(metrics));
     }
 
     public Optional<InetSocketAddress> address() {
-        return Optional.ofNullable(status).map(StatusServer::address);
+        return Optional.ofNullable(status).map(WebServer::address);
     }
 
     public Optional<InetSocketAddress> metricsAddress() {
-        return Optional.ofNullable(metrics).map(SecureMetricsServer::address);
+        return Optional.ofNullable(metrics).map(WebServer::address);
     }
 
     @Override
     public void close(Deadline deadline) {
-        if (status != null) {
-            status.close();
-        }
-        if (metrics != null) {
-            metrics.close();
-        }
+        all().forEach(WebServer::close);
     }
 }

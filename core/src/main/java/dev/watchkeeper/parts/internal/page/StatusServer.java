@@ -3,10 +3,9 @@ package dev.watchkeeper.parts.internal.page;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
-import dev.watchkeeper.runtime.internal.RequestExecutor;
+import dev.watchkeeper.parts.internal.http.Exchange;
+import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.regex.Pattern;
@@ -28,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Serves metrics and probes to anyone, and the status page, which shows names and stacks, to this machine alone unless
  * it is opened up.
  */
-public final class StatusServer implements AutoCloseable {
+public final class StatusServer {
 
     public static final String COMMAND_HEADER = "Watchkeeper-Command";
 
@@ -43,13 +41,9 @@ public final class StatusServer implements AutoCloseable {
             Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]|0\\.0\\.0\\.0)(:\\d+)?");
     private static final Set<String> COMMANDS = Set.of("/retry", "/sweep");
     private static final int THREADS = 16;
-    private static final int BACKLOG = 1024;
 
     /** A kubelet gives a probe a second. */
     private static final Duration PATIENCE_WHEN_BUSY = Duration.ofMillis(250);
-
-    private final HttpServer http;
-    private final RequestExecutor executor;
 
     /** Threads are kept free for probes, whatever the pages and users' checks do. */
     private final Semaphore pages = new Semaphore(THREADS / 2);
@@ -58,44 +52,33 @@ public final class StatusServer implements AutoCloseable {
     private final Diagnostics diagnostics;
     private final boolean open;
     private final boolean openMetrics;
+    private final int port;
 
-    public StatusServer(
+    private StatusServer(boolean open, boolean openMetrics, Diagnostics diagnostics, int port) {
+        this.diagnostics = diagnostics;
+        this.openMetrics = openMetrics;
+        this.open = open;
+        this.port = port;
+    }
+
+    static WebServer open(
             InetSocketAddress address,
             boolean open,
             boolean openMetrics,
             Diagnostics diagnostics,
             Scheduler scheduler) {
-        this.diagnostics = diagnostics;
-        this.openMetrics = openMetrics;
-        this.open = open;
-        try {
-            RequestExecutor.disableNagle();
-            http = HttpServer.create(address, BACKLOG);
-        } catch (IOException e) {
-            throw Reply.cannotListen(address, e);
-        }
-        executor = new RequestExecutor(THREADS, PATIENCE_WHEN_BUSY, scheduler);
-        http.setExecutor(executor);
-        http.createContext(
-                "/",
-                exchange -> Reply.serve(
-                        exchange,
-                        COMMANDS.contains(exchange.getRequestURI().getPath()) ? "POST" : "GET|HEAD",
-                        executor,
-                        () -> replyIfRoom(exchange)));
-        http.start();
+        var http = new WebServer(address, null, THREADS, PATIENCE_WHEN_BUSY, scheduler);
+        var status =
+                new StatusServer(open, openMetrics, diagnostics, http.address().getPort());
+        http.start(exchange -> Reply.serve(
+                exchange,
+                COMMANDS.contains(exchange.uri().getPath()) ? "POST" : "GET|HEAD",
+                () -> status.replyIfRoom(exchange)));
+        return http;
     }
 
-    public Optional<String> problem() {
-        return executor.problem();
-    }
-
-    public InetSocketAddress address() {
-        return http.getAddress();
-    }
-
-    private Reply replyIfRoom(HttpExchange exchange) {
-        String path = exchange.getRequestURI().getPath();
+    private Reply replyIfRoom(Exchange exchange) {
+        String path = exchange.uri().getPath();
         // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
         if (path.equals("/healthz")) {
             return diagnostics.death().map(cause -> Reply.text(503, cause)).orElse(Reply.text(200, "ok"));
@@ -117,11 +100,8 @@ public final class StatusServer implements AutoCloseable {
         return Reply.text(503, "too many requests at once");
     }
 
-    private Reply reply(HttpExchange exchange, String path) throws IOException {
-        boolean local = mayLook(
-                false,
-                exchange.getRemoteAddress().getAddress(),
-                exchange.getRequestHeaders().getFirst("Host"));
+    private Reply reply(Exchange exchange, String path) throws IOException {
+        boolean local = mayLook(false, exchange.from(), exchange.header("Host"));
         return switch (path) {
             case "/metrics" ->
                 openMetrics || local
@@ -130,14 +110,14 @@ public final class StatusServer implements AutoCloseable {
             case "/readyz" -> readiness();
             case "/retry", "/sweep" ->
                 local && isFromCommand(exchange)
-                        ? command(path, Query.of(exchange.getRequestURI().getRawQuery()))
+                        ? command(path, Query.of(exchange.uri().getRawQuery()))
                         : Reply.text(
                                 403,
                                 "only watchkeeper " + path.substring(1)
                                         + " can do that, and only on loopback; use kubectl port-forward");
             default ->
                 open || local
-                        ? page(path, Query.of(exchange.getRequestURI().getRawQuery()))
+                        ? page(path, Query.of(exchange.uri().getRawQuery()))
                         : Reply.text(
                                 403,
                                 "the status page answers only on loopback; use kubectl port-forward, or Manager.Builder.exposeStatusPage()");
@@ -158,9 +138,8 @@ public final class StatusServer implements AutoCloseable {
      * A browser sends a header of a page's choice to another site only with that site's leave, and names the origin of
      * every POST.
      */
-    private static boolean isFromCommand(HttpExchange exchange) {
-        return exchange.getRequestHeaders().containsKey(COMMAND_HEADER)
-                && !exchange.getRequestHeaders().containsKey("Origin");
+    private static boolean isFromCommand(Exchange exchange) {
+        return exchange.header(COMMAND_HEADER) != null && exchange.header("Origin") == null;
     }
 
     private Reply command(String path, Query query) {
@@ -171,7 +150,7 @@ public final class StatusServer implements AutoCloseable {
     }
 
     private Replicas replicas() {
-        return new Replicas(diagnostics, address().getPort());
+        return new Replicas(diagnostics, port);
     }
 
     private Reply readiness() {
@@ -207,10 +186,5 @@ public final class StatusServer implements AutoCloseable {
                 StatusServer.class.getResourceAsStream(path.equals("/") ? "status.html" : path.substring(1)))) {
             return new Reply(200, type, in.readAllBytes());
         }
-    }
-
-    @Override
-    public void close() {
-        http.stop(0);
     }
 }

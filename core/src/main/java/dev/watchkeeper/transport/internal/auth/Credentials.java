@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.pki.internal.PemKeys;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.Text;
@@ -19,8 +20,6 @@ import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.Base64;
@@ -32,7 +31,6 @@ import java.util.concurrent.locks.ReentrantLock;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -228,16 +226,9 @@ public final class Credentials {
                 || (source.getCaCertData() == null && source.getCaCertFile() == null)) {
             return SSLUtils.trustManagers(source);
         }
-        KeyStore authorities = KeyStore.getInstance("JKS");
-        authorities.load(null, null);
-        for (Certificate authority : CertificateFactory.getInstance("X.509")
+        return PemKeys.trust(CertificateFactory.getInstance("X.509")
                 .generateCertificates(
-                        CertUtils.getInputStreamFromDataOrFile(source.getCaCertData(), source.getCaCertFile()))) {
-            authorities.setCertificateEntry("ca-" + authorities.size(), authority);
-        }
-        TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-        factory.init(authorities);
-        return factory.getTrustManagers();
+                        CertUtils.getInputStreamFromDataOrFile(source.getCaCertData(), source.getCaCertFile())));
     }
 
     private static @Nullable String header(Config source, @Nullable String tokenFile) throws IOException {

@@ -2,6 +2,7 @@ package dev.watchkeeper.transport.internal.auth;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.pki.internal.PemKeys;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.transport.internal.json.Fabric8;
 import dev.watchkeeper.transport.internal.json.Json;

@@ -1,28 +1,29 @@
-package dev.watchkeeper.transport.internal.auth;
+package dev.watchkeeper.pki.internal;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
+import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.security.spec.InvalidKeySpecException;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.Collection;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
-import org.bouncycastle.asn1.ASN1Primitive;
-import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
-import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
 
 /** Reads a certificate and its key: RSA, EC or Ed25519, as PKCS #8, PKCS #1 or SEC 1. */
 public final class PemKeys {
@@ -31,7 +32,8 @@ public final class PemKeys {
 
     private PemKeys() {}
 
-    static KeyManager[] managers(String certificatePem, String keyPem) throws GeneralSecurityException, IOException {
+    public static KeyManager[] managers(String certificatePem, String keyPem)
+            throws GeneralSecurityException, IOException {
         X509Certificate[] chain = certificates(certificatePem);
         char[] none = {};
         KeyStore own = KeyStore.getInstance("JKS");
@@ -66,19 +68,25 @@ public final class PemKeys {
     /** A client's context that trusts these authorities alone. */
     public static SSLContext trusting(String pem, String source) throws IOException {
         try {
-            KeyStore store = KeyStore.getInstance("JKS");
-            store.load(null, null);
-            for (X509Certificate each : certificates(pem)) {
-                store.setCertificateEntry("ca-" + store.size(), each);
-            }
-            TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-            factory.init(store);
             SSLContext tls = SSLContext.getInstance("TLS");
-            tls.init(null, factory.getTrustManagers(), null);
+            tls.init(null, trust(List.of(certificates(pem))), null);
             return tls;
         } catch (GeneralSecurityException e) {
             throw new IOException(source + ": " + e.getMessage(), e);
         }
+    }
+
+    /** Trusts these authorities alone. */
+    public static TrustManager[] trust(Collection<? extends Certificate> authorities)
+            throws GeneralSecurityException, IOException {
+        KeyStore store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        for (Certificate each : authorities) {
+            store.setCertificateEntry("ca-" + store.size(), each);
+        }
+        TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+        factory.init(store);
+        return factory.getTrustManagers();
     }
 
     /** At least one. Other blocks and text between them are passed over, as one file may hold the key too. */
@@ -107,23 +115,17 @@ public final class PemKeys {
                 return factory.generatePrivate(new PKCS8EncodedKeySpec(der));
             } catch (InvalidKeySpecException otherForm) {
                 // As in Go, the block's label is not trusted.
-                return factory.generatePrivate(new PKCS8EncodedKeySpec(OlderForms.toPkcs8(der, certificate)));
+                return factory.generatePrivate(new PKCS8EncodedKeySpec(toPkcs8(der, certificate)));
             }
-        } catch (InvalidKeySpecException | IOException | RuntimeException e) {
+        } catch (InvalidKeySpecException | RuntimeException e) {
             throw new GeneralSecurityException("the key is not an " + algorithm + " key, as its certificate needs");
         }
     }
 
-    /** The JDK reads only PKCS #8. A class of its own keeps Bouncy Castle from being loaded for that. */
-    private static final class OlderForms {
-        static byte[] toPkcs8(byte[] key, X509Certificate certificate) throws IOException {
-            return new PrivateKeyInfo(
-                            SubjectPublicKeyInfo.getInstance(
-                                            certificate.getPublicKey().getEncoded())
-                                    .getAlgorithm(),
-                            ASN1Primitive.fromByteArray(key))
-                    .getEncoded();
-        }
+    /** The JDK reads only PKCS #8, which is an older form wrapped with the algorithm that the certificate names. */
+    private static byte[] toPkcs8(byte[] key, X509Certificate certificate) {
+        byte[] algorithm = Der.first(certificate.getPublicKey().getEncoded());
+        return Der.sequence(Der.integer(BigInteger.ZERO), algorithm, Der.octets(key));
     }
 
     private static byte[] decode(String base64) throws GeneralSecurityException {
