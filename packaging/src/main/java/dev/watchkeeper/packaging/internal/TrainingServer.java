@@ -1,6 +1,7 @@
 package dev.watchkeeper.packaging.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import dev.watchkeeper.memory.internal.MemoryServer;
@@ -71,7 +72,10 @@ public final class TrainingServer {
                 exchange.method().equals("GET")
                         ? Request.get(path)
                         : Request.write(
-                                exchange.method(), path, exchange.header("Content-Type"), Json.tree(exchange.body())));
+                                exchange.method(),
+                                path,
+                                requireNonNullElse(exchange.header("Content-Type"), Request.JSON),
+                                Json.tree(exchange.body())));
         // A watch is mostly silent, so it counts as work. One that outlasts the time for that is cut, and resumed.
         exchange.send(
                 call.status(),
