@@ -338,7 +338,7 @@ public final class Manager extends Internals.Holder<ManagerParts> implements Aut
 
     /** Adds findings of your own to {@link #findings()}. The source is called on any thread, and must be quick. */
     public void diagnose(Supplier<List<Finding>> source) {
-        running.diagnostics().report(source);
+        parts.findings.report(source);
     }
 
     /** Why the manager is not ready, as {@code /readyz} says it; empty if it is. */
@@ -348,7 +348,7 @@ public final class Manager extends Internals.Holder<ManagerParts> implements Aut
 
     /** What makes the operator slow or wrong now, worst first. */
     public List<Finding> findings() {
-        return running.diagnostics().findings();
+        return parts.findings.all();
     }
 
     /**

@@ -6,6 +6,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.leader.internal.Elector;
 import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.RunningManager;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.member.MemberRuntimes;
 import dev.watchkeeper.parts.internal.member.MemberSet;
 import dev.watchkeeper.parts.internal.page.Servers;
@@ -32,6 +33,7 @@ public final class ManagerParts {
     public final ManagersClients clients;
     public final Companions companions;
     public final LeaderTasks leaderTasks;
+    public final Findings findings;
     public final Servers servers;
     public final MemberRuntimes members;
     private final ManagerOptions options;
@@ -50,18 +52,19 @@ public final class ManagerParts {
         companions = kernel.add(new Companions(services.scheduler()));
         leaderTasks = kernel.add(new LeaderTasks(services.scheduler(), kernel::fail));
         services.claims().addListener(leaderTasks);
+        findings = kernel.add(new Findings(kernel.diagnostics(), options.patience));
+        kernel.diagnostics().addListener(findings);
         try {
             servers = kernel.add(
                     options.planFormat != null
                             ? new Servers(null, null)
-                            : Servers.open(
-                                    options, kernel.diagnostics(), kernel.home().server(), services.scheduler()));
+                            : Servers.open(options, findings, kernel.home().server(), services.scheduler()));
         } catch (RuntimeException e) {
             kernel.close();
             throw e;
         }
         kernel.livenessCheck("the manager's server", servers::death);
-        members = kernel.add(new MemberRuntimes(options, services, joined, rights::inMembers, kernel.diagnostics()));
+        members = kernel.add(new MemberRuntimes(options, services, joined, rights::inMembers, findings));
         kernel.announce(this::announcement);
     }
 

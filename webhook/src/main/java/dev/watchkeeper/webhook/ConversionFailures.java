@@ -1,7 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.diagnostics.internal.TroubleFindings;
+import dev.watchkeeper.parts.internal.findings.TroubleFindings;
 import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Text;

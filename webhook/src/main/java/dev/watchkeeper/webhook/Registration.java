@@ -8,7 +8,7 @@ import dev.watchkeeper.client.internal.deletion.Deletions;
 import dev.watchkeeper.client.internal.deletion.Evidence;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.diagnostics.Finding;
-import dev.watchkeeper.diagnostics.internal.TroubleFindings;
+import dev.watchkeeper.parts.internal.findings.TroubleFindings;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.pki.internal.Identity;
 import dev.watchkeeper.runtime.internal.Clock;

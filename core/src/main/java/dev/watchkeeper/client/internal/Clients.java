@@ -69,11 +69,19 @@ public final class Clients {
             InformerRegistry informers,
             JsonCodec classes,
             Scheduler scheduler,
-            String defaultNamespace, Destination destination) {
+            String defaultNamespace,
+            Destination destination) {
         this(server, informers, classes, scheduler, defaultNamespace, destination, new CopyOnWriteArraySet<>());
     }
 
-    private Clients(RestClient server, InformerRegistry informers, JsonCodec classes, Scheduler scheduler, String defaultNamespace, Destination destination, Set<Consumer<Target.Id>> writeListeners) {
+    private Clients(
+            RestClient server,
+            InformerRegistry informers,
+            JsonCodec classes,
+            Scheduler scheduler,
+            String defaultNamespace,
+            Destination destination,
+            Set<Consumer<Target.Id>> writeListeners) {
         this.writeListeners = writeListeners;
         this.destination = destination;
         this.server = server;
@@ -85,10 +93,10 @@ public final class Clients {
     }
 
     public Clients endingIn(Destination other) {
-return new Clients(server, informers, classes, scheduler, defaultNamespace, other, writeListeners);
-}
+        return new Clients(server, informers, classes, scheduler, defaultNamespace, other, writeListeners);
+    }
 
-public RestClient server() {
+    public RestClient server() {
         return server;
     }
 

@@ -1,27 +1,20 @@
 package dev.watchkeeper.diagnostics.internal;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.transport.Cluster;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 
-/** What is known of one cluster: its informers, and the requests of the last seconds. */
+/** What is known of one cluster: its informers, and its requests. */
 public final class ClusterHealth implements AutoCloseable {
     public final ControllerServices services;
     public final Cluster cluster;
-    private final RequestMeters requests;
+    public final RequestMeters requests;
     private final InformerMeters informerMeters;
     private final Meters meters;
     private volatile boolean ready;
-
-    @GuardedBy("this")
-    private final Deque<RequestMeters.Totals> totals = new ArrayDeque<>();
 
     ClusterHealth(ControllerServices services, Cluster cluster, RequestMeters requests, MeterRegistry registry) {
         this.services = services;
@@ -31,7 +24,7 @@ public final class ClusterHealth implements AutoCloseable {
         meters = new Meters(registry);
         meters.gauge(
                 "watchkeeper.reference.watches",
-                "Watches of single objects that others refer to.",
+                "Watches that follow what objects refer to.",
                 Tags.empty(),
                 services.references()::size);
         if (isMember()) {
@@ -53,18 +46,6 @@ public final class ClusterHealth implements AutoCloseable {
         informerMeters.update(statuses);
         ready = statuses.stream().allMatch(InformerStatus::ready);
         return statuses;
-    }
-
-    void sample(Duration patience) {
-        informers();
-        synchronized (this) {
-            Activity.keep(totals, requests.totals(), (int) patience.toSeconds() + 1);
-        }
-    }
-
-    /** The totals at both ends of the last {@code patience}; empty until that much has been sampled. */
-    synchronized List<RequestMeters.Totals> window(Duration patience) {
-        return totals.size() > patience.toSeconds() ? List.of(totals.getFirst(), totals.getLast()) : List.of();
     }
 
     @Override

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.RunningController;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
-import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Coordinator;
 import dev.watchkeeper.leader.internal.Standing;
@@ -23,6 +22,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -31,37 +31,46 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Listens to a manager's parts, and answers for them: metrics, readiness and findings. Thread-safe. */
+/** A manager's metrics, readiness and liveness. Thread-safe. */
 public final class Diagnostics implements AutoCloseable {
     private static final Duration SAMPLE_PERIOD = Duration.ofSeconds(1);
 
+    /** Hears of each controller, and of each second that passes. */
+    public interface Listener {
+        void added(RunningController<?> controller);
+
+        void removed(RunningController<?> controller);
+
+        void sample();
+    }
+
     public final Clock clock;
     private final MeterRegistry registry;
-    private final Duration patience;
+
     private final Meters meters;
-    private final FindingMeters findingMeters;
 
     /** By the member's name, which is empty for the manager's own cluster. */
     private final Map<String, ClusterHealth> clusters = new ConcurrentSkipListMap<>();
 
-    private final Map<String, Activity> activities = new ConcurrentSkipListMap<>();
+    private final Map<String, ControllerView<?>> controllers = new ConcurrentSkipListMap<>();
+    private final Map<String, ControllerMeters> controllerMeters = new ConcurrentHashMap<>();
+    private final List<Listener> listeners = new CopyOnWriteArrayList<>();
     private final Map<String, Supplier<Optional<String>>> checks = new ConcurrentSkipListMap<>();
-    private final List<Supplier<List<Finding>>> sources = new CopyOnWriteArrayList<>();
-
-    /** Since when each shard has had no holder. */
-    private final Map<Integer, Long> unheldSince = new ConcurrentSkipListMap<>();
 
     private volatile @Nullable Coordinator coordinator;
-    private volatile @Nullable Long sampledAt;
+
     private volatile @Nullable String dead;
     private final List<Runnable> livenessChecks = new CopyOnWriteArrayList<>();
 
-    public Diagnostics(MeterRegistry registry, Duration patience, Clock clock) {
+    public Diagnostics(MeterRegistry registry, Clock clock) {
         this.registry = registry;
-        this.patience = patience;
+
         this.clock = clock;
         meters = new Meters(registry);
-        findingMeters = new FindingMeters(meters, this::findings, clock);
+    }
+
+    public void addListener(Listener listener) {
+        listeners.add(listener);
     }
 
     public MeterRegistry registry() {
@@ -78,18 +87,17 @@ public final class Diagnostics implements AutoCloseable {
 
     public void added(RunningController<?> controller) {
         ControllerView<?> view = controller.view();
-        var activity = new Activity(view, controller::retry, new ControllerMeters(registry, view));
-        controller.onRecord(activity.meters::record);
-        controller.onRecord(activity::record);
-        activities.put(view.name(), activity);
+        var series = new ControllerMeters(registry, view);
+        controller.onRecord(series::record);
+        controllerMeters.put(view.name(), series);
+        controllers.put(view.name(), view);
+        listeners.forEach(listener -> listener.added(controller));
     }
 
     public void removed(RunningController<?> controller) {
-        requireNonNull(activities.remove(controller.view().name())).meters.close();
-    }
-
-    public Collection<Activity> activities() {
-        return activities.values();
+        listeners.forEach(listener -> listener.removed(controller));
+        controllers.remove(controller.view().name());
+        requireNonNull(controllerMeters.remove(controller.view().name())).close();
     }
 
     public Collection<ClusterHealth> clusters() {
@@ -126,13 +134,6 @@ public final class Diagnostics implements AutoCloseable {
                         .map(Trouble::cause));
     }
 
-    /** Adds the series of informers and findings that are new. */
-    public void beforeScrape() {
-        informers();
-        findingMeters.count();
-        findingMeters.registerNewCodes();
-    }
-
     public Optional<Standing> standing() {
         return Optional.ofNullable(coordinator).map(Coordinator::standing);
     }
@@ -155,29 +156,15 @@ public final class Diagnostics implements AutoCloseable {
         return Optional.ofNullable(dead);
     }
 
-    public void report(Supplier<List<Finding>> source) {
-        sources.add(source);
-    }
-
     /** Takes a sample each second, until the scheduler is closed. */
     public void start(Scheduler scheduler) {
-        sampledAt = clock.nanos();
+
         var unused = scheduler.executeAfter(SAMPLE_PERIOD, () -> {
             start(scheduler);
             livenessChecks.forEach(Runnable::run);
-            findingMeters.registerNewCodes();
-            activities.values().forEach(Activity::sample);
-            clusters.values().forEach(cluster -> cluster.sample(patience));
-            standing().ifPresent(standing -> {
-                unheldSince.keySet().retainAll(standing.unheld());
-                standing.unheld().forEach(shard -> unheldSince.putIfAbsent(shard, clock.nanos()));
-            });
+            clusters.values().forEach(ClusterHealth::informers);
+            listeners.forEach(Listener::sample);
         });
-    }
-
-    /** Empty until the manager has started. */
-    public Optional<Duration> sinceSample() {
-        return Optional.ofNullable(sampledAt).map(clock::since);
     }
 
     public List<InformerStatus> informers() {
@@ -197,26 +184,10 @@ public final class Diagnostics implements AutoCloseable {
                 .toList();
     }
 
-    /** What is worth knowing, and yet no reason to take the process out of service. A member's trouble is none. */
-    public List<String> notes() {
-        List<String> notes = new ArrayList<>();
-        for (ClusterHealth cluster : clusters.values()) {
-            for (InformerStatus status : cluster.informers()) {
-                status.undecodable().stream().limit(20).forEach(notes::add);
-                String why = status.ready() ? " is optional: " : " is in a member cluster: ";
-                status.trouble()
-                        .filter(unused -> status.ready() || cluster.isMember())
-                        .ifPresent(found -> notes.add(status.name() + why + found.cause()));
-            }
-        }
-        return notes;
-    }
-
     /** {@code inCluster} chooses, by a member's name, whose controllers count. */
-    private List<Trouble> failedChecks(Predicate<String> inCluster) {
+    public List<Trouble> failedChecks(Predicate<String> inCluster) {
         List<Trouble> failed = new ArrayList<>();
-        for (Activity activity : activities.values()) {
-            ControllerView<?> view = activity.controller;
+        for (ControllerView<?> view : controllers.values()) {
             view.failedCheck().filter(unused -> inCluster.test(view.member())).ifPresent(failed::add);
         }
         checks.forEach((name, check) -> {
@@ -228,29 +199,6 @@ public final class Diagnostics implements AutoCloseable {
             }
         });
         return failed;
-    }
-
-    public List<Finding> findings() {
-        var diagnosis = new Diagnosis(patience, clock);
-        for (ClusterHealth cluster : clusters.values()) {
-            List<RequestMeters.Totals> window = cluster.window(patience);
-            if (!window.isEmpty()) {
-                diagnosis.traffic(window.get(0), window.get(1), cluster);
-            }
-            diagnosis.informers(cluster, !window.isEmpty());
-        }
-        activities.values().forEach(diagnosis::controller);
-        standing().ifPresent(standing -> diagnosis.election(standing, unheldSince));
-        failedChecks(member -> member.isEmpty() || canSee(member)).forEach(diagnosis::add);
-        sources.forEach(diagnosis::ask);
-        return diagnosis.findings();
-    }
-
-    /** A member that cannot be seen has its finding, and its stored state cannot be checked against it either. */
-    private boolean canSee(String member) {
-        return Stream.ofNullable(clusters.get(member))
-                .flatMap(cluster -> cluster.informers().stream())
-                .allMatch(InformerStatus::ready);
     }
 
     @Override

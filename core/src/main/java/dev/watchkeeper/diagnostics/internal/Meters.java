@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Several managers may share a registry, and then some series. Such a series shows them all together, and stays
  * until its last user has gone.
  */
-final class Meters implements AutoCloseable {
+public final class Meters implements AutoCloseable {
     /**
      * Micrometer has no place for a count of users, so it is kept beside each registry, for as long as that is used.
      */
@@ -58,7 +58,7 @@ final class Meters implements AutoCloseable {
 
     private final MeterRegistry registry;
 
-    Meters(MeterRegistry registry) {
+    public Meters(MeterRegistry registry) {
         this.registry = registry;
     }
 
@@ -80,7 +80,7 @@ final class Meters implements AutoCloseable {
         });
     }
 
-    void gauge(String name, String help, Tags tags, DoubleSupplier value) {
+    public void gauge(String name, String help, Tags tags, DoubleSupplier value) {
         gauge(name, help, tags, Double::sum, value);
     }
 

@@ -21,7 +21,8 @@ public final class RequestMeters implements RequestObserver, AutoCloseable {
     private static final int MOST_KINDS = 100;
 
     /** Since the start; watches are left out. */
-    record Totals(long requests, long requestNanos, long rejected, long throttledNanos, Map<String, Long> unserved) {}
+    public record Totals(
+            long requests, long requestNanos, long rejected, long throttledNanos, Map<String, Long> unserved) {}
 
     private final Meters meters;
     private final String host;
@@ -84,7 +85,7 @@ public final class RequestMeters implements RequestObserver, AutoCloseable {
         }
     }
 
-    Totals totals() {
+    public Totals totals() {
         return new Totals(
                 requests.sum(), requestNanos.sum(), rejected.sum(), throttledNanos.sum(), Map.copyOf(unserved));
     }

@@ -89,7 +89,7 @@ public final class RunningManager {
                         claims,
                         options.destinations.get()));
         services = home.services(claims, options.shutdownTimeout, options.observations, "");
-        diagnostics = new Diagnostics(registry, options.patience, clock);
+        diagnostics = new Diagnostics(registry, clock);
         diagnostics.joined(services, cluster, requests);
         diagnostics.check("manager", this::lifecycleProblem);
         controllers = new ControllerRegistry(diagnostics, clock);

@@ -12,6 +12,7 @@ import dev.watchkeeper.informer.internal.spec.DeliverySpec;
 import dev.watchkeeper.manager.internal.ClusterRuntime;
 import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.ManagerPart;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
@@ -68,6 +69,7 @@ public final class MemberRuntimes implements Members, ManagerPart {
     private final MemberSet members;
     private final Supplier<List<PolicyRule>> rules;
     private final Diagnostics diagnostics;
+    private final Findings findings;
     private final Map<String, ClusterRuntime> runtimes = new ConcurrentHashMap<>();
 
     /** Changes of one member take turns, and wait for no other's. */
@@ -82,13 +84,14 @@ public final class MemberRuntimes implements Members, ManagerPart {
             ControllerServices home,
             MemberSet members,
             Supplier<List<PolicyRule>> rules,
-            Diagnostics diagnostics) {
+            Findings findings) {
         this.options = options;
         this.home = home;
 
         this.members = members;
         this.rules = rules;
-        this.diagnostics = diagnostics;
+        this.findings = findings;
+        diagnostics = findings.health;
     }
 
     @Override
@@ -232,7 +235,7 @@ public final class MemberRuntimes implements Members, ManagerPart {
                                 .withLabels(selector)
                                 .everywhere())
                 .listen(DeliverySpec.COALESCED.named("members"), secrets, false);
-        diagnostics.report(secrets::findings);
+        findings.report(secrets::findings);
     }
 
     @Override

@@ -5,9 +5,9 @@ import dev.watchkeeper.client.internal.write.WriteRecord;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
-import dev.watchkeeper.diagnostics.internal.Activity;
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
-import dev.watchkeeper.diagnostics.internal.Histories;
+import dev.watchkeeper.parts.internal.findings.Activity;
+import dev.watchkeeper.parts.internal.findings.Findings;
+import dev.watchkeeper.parts.internal.findings.Histories;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
@@ -29,11 +29,11 @@ final class ObjectDocuments {
     static final int MOST_STORIES = 20;
     private static final int MOST_CHILDREN = 200;
 
-    private final Diagnostics diagnostics;
+    private final Findings findings;
     private final Replicas replicas;
 
-    ObjectDocuments(Diagnostics diagnostics, Replicas replicas) {
-        this.diagnostics = diagnostics;
+    ObjectDocuments(Findings findings, Replicas replicas) {
+        this.findings = findings;
         this.replicas = replicas;
     }
 
@@ -44,7 +44,7 @@ final class ObjectDocuments {
 
     /** The one account of an object that is not done, for the page and {@code explain} alike. */
     ObjectNode state(ControllerView<?> controller, Trouble trouble) {
-        String lasting = " for " + Durations.text(diagnostics.clock.since(trouble.since()));
+        String lasting = " for " + Durations.text(findings.clock.since(trouble.since()));
         String failures = trouble.failures() == 1 ? "once" : trouble.failures() + " times";
         String summary = switch (trouble.sort()) {
             case FAILING -> "Failing" + lasting + ", " + failures;
@@ -88,7 +88,7 @@ final class ObjectDocuments {
     }
 
     JsonNode stories(String kind, String name) {
-        var search = new ObjectSearch(diagnostics.activities(), kind, name);
+        var search = new ObjectSearch(findings.activities(), kind, name);
         List<ObjectSearch.Match> found = search.named();
         ObjectNode answer = about(search, found, kind, name);
         ArrayNode stories = answer.putArray("stories");
@@ -105,7 +105,7 @@ final class ObjectDocuments {
 
     /** Ends the backoff of the objects with a name, or without one, of all that are not done. */
     JsonNode retry(String kind, String name) {
-        var search = new ObjectSearch(diagnostics.activities(), kind, name);
+        var search = new ObjectSearch(findings.activities(), kind, name);
         List<ObjectSearch.Match> found = !name.isEmpty()
                 ? search.named()
                 : search.activities().stream()
@@ -132,7 +132,7 @@ final class ObjectDocuments {
                         "note",
                         search.activities().isEmpty()
                                 ? "No controller here reconciles " + Text.line(kind, 100) + ". The kinds are: "
-                                        + diagnostics.activities().stream()
+                                        + findings.activities().stream()
                                                 .map(activity -> activity.controller
                                                         .kind()
                                                         .name())

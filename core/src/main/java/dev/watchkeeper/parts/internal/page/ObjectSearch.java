@@ -3,7 +3,7 @@ package dev.watchkeeper.parts.internal.page;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
-import dev.watchkeeper.diagnostics.internal.Activity;
+import dev.watchkeeper.parts.internal.findings.Activity;
 import dev.watchkeeper.transport.Kind;
 import java.util.Collection;
 import java.util.List;

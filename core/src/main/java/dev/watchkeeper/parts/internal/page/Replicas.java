@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.internal.ControllerView;
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.leader.internal.Standing;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.runtime.internal.Text;
 import java.util.List;
 import java.util.Map;
@@ -19,9 +19,9 @@ final class Replicas {
     private final String namespace;
     private final int port;
 
-    Replicas(Diagnostics diagnostics, int port) {
-        standing = diagnostics.standing();
-        namespace = diagnostics.clusters().stream()
+    Replicas(Findings findings, int port) {
+        standing = findings.health.standing();
+        namespace = findings.health.clusters().stream()
                 .filter(cluster -> !cluster.isMember())
                 .map(home -> home.cluster.namespace())
                 .findFirst()

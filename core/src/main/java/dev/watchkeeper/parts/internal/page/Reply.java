@@ -2,7 +2,7 @@ package dev.watchkeeper.parts.internal.page;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -23,9 +23,9 @@ public record Reply(int code, String type, byte[] body) {
         return new Reply(200, Request.JSON, Json.bytes(value));
     }
 
-    static Reply metrics(Diagnostics diagnostics) {
-        diagnostics.beforeScrape();
-        MeterRegistry registry = diagnostics.registry();
+    static Reply metrics(Findings findings) {
+        findings.beforeScrape();
+        MeterRegistry registry = findings.health.registry();
         Stream<MeterRegistry> registries = registry instanceof CompositeMeterRegistry composite
                 ? composite.getRegistries().stream()
                 : Stream.of(registry);

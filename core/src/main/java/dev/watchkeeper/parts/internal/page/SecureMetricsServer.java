@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.client.internal.state.Trees;
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.parts.internal.http.RotatingKeys;
 import dev.watchkeeper.parts.internal.http.WebServer;
@@ -42,15 +42,15 @@ final class SecureMetricsServer {
     /** {@code refusal} is null if the token is allowed. */
     private record Verdict(@Nullable Reply refusal, Deadline until) {}
 
-    private final Diagnostics diagnostics;
+    private final Findings findings;
     private final RestClient server;
     private final Clock clock;
 
     /** By the token's digest. */
     private final Map<String, Verdict> verdicts = Collections.synchronizedMap(new BoundedMap<>(VERDICTS_KEPT));
 
-    private SecureMetricsServer(Diagnostics diagnostics, RestClient server, Clock clock) {
-        this.diagnostics = diagnostics;
+    private SecureMetricsServer(Findings findings, RestClient server, Clock clock) {
+        this.findings = findings;
         this.server = server;
         this.clock = clock;
     }
@@ -58,13 +58,13 @@ final class SecureMetricsServer {
     static WebServer open(
             InetSocketAddress address,
             @Nullable Path certificates,
-            Diagnostics diagnostics,
+            Findings findings,
             RestClient server,
             Scheduler scheduler) {
         Clock clock = scheduler.clock();
         Identity own = certificates == null ? Authority.selfSigned(clock.now()) : null;
         var keys = new RotatingKeys(() -> own != null ? own : Identity.in(requireNonNull(certificates)), clock);
-        var metrics = new SecureMetricsServer(diagnostics, server, clock);
+        var metrics = new SecureMetricsServer(findings, server, clock);
         var https = new WebServer(address, keys, THREADS, Duration.ofSeconds(2), scheduler);
         https.start(exchange -> Reply.serve(exchange, () -> metrics.reply(exchange)));
         return https;
@@ -81,7 +81,7 @@ final class SecureMetricsServer {
         }
         try {
             Reply refusal = verdict(header.substring("bearer".length()).strip()).refusal();
-            return refusal != null ? refusal : Reply.metrics(diagnostics);
+            return refusal != null ? refusal : Reply.metrics(findings);
         } catch (ApiException e) {
             return Reply.text(
                     503,

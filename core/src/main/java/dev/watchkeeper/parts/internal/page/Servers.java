@@ -1,8 +1,8 @@
 package dev.watchkeeper.parts.internal.page;
 
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.ManagerPart;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -14,18 +14,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The listeners that a manager's options ask for. */
 public record Servers(@Nullable WebServer status, @Nullable WebServer metrics) implements ManagerPart {
-    public static Servers open(
-            ManagerOptions options, Diagnostics diagnostics, RestClient server, Scheduler scheduler) {
+    public static Servers open(ManagerOptions options, Findings findings, RestClient server, Scheduler scheduler) {
         WebServer metrics = options.metricsListen == null
                 ? null
                 : SecureMetricsServer.open(
-                        options.metricsListen, options.metricsCertificates, diagnostics, server, scheduler);
+                        options.metricsListen, options.metricsCertificates, findings, server, scheduler);
         try {
             return new Servers(
                     options.listen == null
                             ? null
                             : StatusServer.open(
-                                    options.listen, options.exposeStatusPage, metrics == null, diagnostics, scheduler),
+                                    options.listen, options.exposeStatusPage, metrics == null, findings, scheduler),
                     metrics);
         } catch (RuntimeException e) {
             Optional.ofNullable(metrics).ifPresent(WebServer::close);

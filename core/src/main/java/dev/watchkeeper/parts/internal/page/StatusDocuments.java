@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
-import dev.watchkeeper.diagnostics.internal.Activity;
 import dev.watchkeeper.diagnostics.internal.ClusterHealth;
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Standing;
+import dev.watchkeeper.parts.internal.findings.Activity;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.member.MemberLinks;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Trouble;
@@ -37,32 +37,32 @@ final class StatusDocuments {
 
     private record Unfinished(ControllerView<?> controller, Trouble trouble, Key key) {}
 
-    private final Diagnostics diagnostics;
+    private final Findings findings;
     private final Replicas replicas;
 
-    StatusDocuments(Diagnostics diagnostics, Replicas replicas) {
-        this.diagnostics = diagnostics;
+    StatusDocuments(Findings findings, Replicas replicas) {
+        this.findings = findings;
         this.replicas = replicas;
     }
 
     /** {@code object} narrows the lists of objects and reconciles, and {@code page} counts the former from 1. */
     JsonNode status(String object, int page) {
         ObjectNode status = Json.object()
-                .putPOJO("findings", diagnostics.findings())
-                .putPOJO("problems", diagnostics.problems())
+                .putPOJO("findings", findings.all())
+                .putPOJO("problems", findings.health.problems())
                 .put(
                         "sampledSecondsAgo",
-                        diagnostics.sinceSample().orElse(Duration.ZERO).toSeconds())
+                        findings.sinceSample().orElse(Duration.ZERO).toSeconds())
                 .put("election", replicas.self())
                 .putPOJO("elsewhere", replicas.others());
-        Optional<Standing> standing = diagnostics.standing();
+        Optional<Standing> standing = findings.health.standing();
         ArrayNode controllers = status.putArray("controllers");
-        diagnostics.activities().forEach(activity -> controller(activity, standing, controllers.addObject()));
+        findings.activities().forEach(activity -> controller(activity, standing, controllers.addObject()));
         ArrayNode informers = status.putArray("informers");
         ArrayNode members = status.putArray("members");
         Map<String, List<Trouble>> absences = links().flatMap(links -> links.troubles().stream())
                 .collect(Collectors.groupingBy(Trouble::subject, TreeMap::new, Collectors.toList()));
-        for (ClusterHealth cluster : diagnostics.clusters()) {
+        for (ClusterHealth cluster : findings.health.clusters()) {
             List<InformerStatus> statuses = cluster.informers();
             statuses.forEach(informer -> informer(informer, informers.addObject()));
             if (cluster.isMember()) {
@@ -73,7 +73,7 @@ final class StatusDocuments {
             }
         }
         absences.forEach((name, unusable) -> members.add(member(name, List.of(), unusable)));
-        var search = new ObjectSearch(diagnostics.activities(), "", object);
+        var search = new ObjectSearch(findings.activities(), "", object);
         Predicate<Key> wanted = search.filter();
         unfinished(search, wanted, page, status.putObject("failing"));
         List<Report> reports = search.activities().stream()
@@ -98,7 +98,7 @@ final class StatusDocuments {
     }
 
     private Stream<MemberLinks<?>> links() {
-        return diagnostics.activities().stream()
+        return findings.activities().stream()
                 .flatMap(activity -> ControllerFacts.of(activity.controller).members().stream());
     }
 
@@ -108,7 +108,7 @@ final class StatusDocuments {
         List<Key> waiting =
                 links().flatMap(links -> links.waitingFor(name)).distinct().toList();
         Duration lasting = Stream.concat(
-                        absences.stream().map(absence -> diagnostics.clock.since(absence.since())),
+                        absences.stream().map(absence -> findings.clock.since(absence.since())),
                         blind.stream().map(InformerStatus::sinceContact))
                 .max(Comparator.naturalOrder())
                 .orElse(Duration.ZERO);
@@ -137,7 +137,7 @@ final class StatusDocuments {
         ControllerFacts<?> facts = ControllerFacts.of(controller);
         Optional<String> obstacle = facts.obstacle();
         boolean dormant = facts.isDormant();
-        Optional<String> trouble = diagnostics.sinceSample().isEmpty()
+        Optional<String> trouble = findings.sinceSample().isEmpty()
                 ? Optional.of("not started")
                 : dormant
                         ? Optional.of("waiting for the optional kind "
@@ -176,7 +176,7 @@ final class StatusDocuments {
         ObjectNode states = out.putObject("states");
         Trouble.STATES.forEach(state -> states.put(
                 state,
-                diagnostics.activities().stream()
+                findings.activities().stream()
                         .mapToLong(activity -> activity.controller.count(state))
                         .sum()));
         List<Unfinished> found = search.activities().stream()
@@ -198,7 +198,7 @@ final class StatusDocuments {
                 .put("page", shown)
                 .put("pages", pages)
                 .putArray("objects");
-        var accounts = new ObjectDocuments(diagnostics, replicas);
+        var accounts = new ObjectDocuments(findings, replicas);
         found.stream()
                 .skip((shown - 1L) * PAGE)
                 .limit(PAGE)

@@ -3,7 +3,7 @@ package dev.watchkeeper.parts.internal.page;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.parts.internal.http.WebServer;
 import dev.watchkeeper.runtime.internal.Scheduler;
@@ -49,27 +49,23 @@ public final class StatusServer {
     private final Semaphore pages = new Semaphore(THREADS / 2);
 
     private final Semaphore readinessChecks = new Semaphore(THREADS / 4);
-    private final Diagnostics diagnostics;
+    private final Findings findings;
     private final boolean open;
     private final boolean openMetrics;
     private final int port;
 
-    private StatusServer(boolean open, boolean openMetrics, Diagnostics diagnostics, int port) {
-        this.diagnostics = diagnostics;
+    private StatusServer(boolean open, boolean openMetrics, Findings findings, int port) {
+        this.findings = findings;
         this.openMetrics = openMetrics;
         this.open = open;
         this.port = port;
     }
 
     static WebServer open(
-            InetSocketAddress address,
-            boolean open,
-            boolean openMetrics,
-            Diagnostics diagnostics,
-            Scheduler scheduler) {
+            InetSocketAddress address, boolean open, boolean openMetrics, Findings findings, Scheduler scheduler) {
         var http = new WebServer(address, null, THREADS, PATIENCE_WHEN_BUSY, scheduler);
         var status =
-                new StatusServer(open, openMetrics, diagnostics, http.address().getPort());
+                new StatusServer(open, openMetrics, findings, http.address().getPort());
         http.start(exchange -> Reply.serve(
                 exchange,
                 COMMANDS.contains(exchange.uri().getPath()) ? "POST" : "GET|HEAD",
@@ -81,7 +77,7 @@ public final class StatusServer {
         String path = exchange.uri().getPath();
         // A restart mends nothing that the runtime does not mend itself, least of all an outage of the API server.
         if (path.equals("/healthz")) {
-            return diagnostics.death().map(cause -> Reply.text(503, cause)).orElse(Reply.text(200, "ok"));
+            return findings.health.death().map(cause -> Reply.text(503, cause)).orElse(Reply.text(200, "ok"));
         }
         Semaphore room = path.equals("/readyz") ? readinessChecks : pages;
         try {
@@ -105,7 +101,7 @@ public final class StatusServer {
         return switch (path) {
             case "/metrics" ->
                 openMetrics || local
-                        ? Reply.metrics(diagnostics)
+                        ? Reply.metrics(findings)
                         : Reply.text(403, "metrics are served over TLS, on another port");
             case "/readyz" -> readiness();
             case "/retry", "/sweep" ->
@@ -145,38 +141,38 @@ public final class StatusServer {
     private Reply command(String path, Query query) {
         return Reply.json(
                 path.equals("/retry")
-                        ? new ObjectDocuments(diagnostics, replicas()).retry(query.text("kind"), query.text("name"))
-                        : new SweepDocuments(diagnostics, replicas()).remove(query.text("token")));
+                        ? new ObjectDocuments(findings, replicas()).retry(query.text("kind"), query.text("name"))
+                        : new SweepDocuments(findings, replicas()).remove(query.text("token")));
     }
 
     private Replicas replicas() {
-        return new Replicas(diagnostics, port);
+        return new Replicas(findings, port);
     }
 
     private Reply readiness() {
-        List<String> problems = diagnostics.problems();
+        List<String> problems = findings.health.problems();
         return Reply.text(
                 problems.isEmpty() ? 200 : 503,
-                Stream.of(List.of(problems.isEmpty() ? "ok" : "not ready"), problems, diagnostics.notes())
+                Stream.of(List.of(problems.isEmpty() ? "ok" : "not ready"), problems, findings.notes())
                         .flatMap(List::stream)
                         .collect(Collectors.joining("\n")));
     }
 
     private Reply page(String path, Query query) throws IOException {
         if (path.equals("/findings")) {
-            return Reply.json(Map.of(
-                    "findings", diagnostics.findings(), "elsewhere", replicas().others()));
+            return Reply.json(
+                    Map.of("findings", findings.all(), "elsewhere", replicas().others()));
         }
         if (path.equals("/status.json")) {
-            return Reply.json(new StatusDocuments(diagnostics, replicas())
+            return Reply.json(new StatusDocuments(findings, replicas())
                     .status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
         }
         if (path.equals("/sweep.json")) {
-            return Reply.json(new SweepDocuments(diagnostics, replicas()).entries());
+            return Reply.json(new SweepDocuments(findings, replicas()).entries());
         }
         if (path.equals("/story.json")) {
             return Reply.json(
-                    new ObjectDocuments(diagnostics, replicas()).stories(query.text("kind"), query.text("name")));
+                    new ObjectDocuments(findings, replicas()).stories(query.text("kind"), query.text("name")));
         }
         String type = ASSETS.get(path);
         if (type == null) {

@@ -3,8 +3,8 @@ package dev.watchkeeper.parts.internal.page;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.controller.Sweep;
-import dev.watchkeeper.diagnostics.internal.Activity;
-import dev.watchkeeper.diagnostics.internal.Diagnostics;
+import dev.watchkeeper.parts.internal.findings.Activity;
+import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.sweep.Orphan;
 import dev.watchkeeper.parts.internal.sweep.Sweeps;
 import dev.watchkeeper.runtime.internal.Trouble;
@@ -16,14 +16,14 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The JSON about outside entries that have no owner, and a person's removal of one. */
-record SweepDocuments(Diagnostics diagnostics, Replicas replicas) {
+record SweepDocuments(Findings findings, Replicas replicas) {
     private static final int MOST_ENTRIES = 100_000;
 
     JsonNode entries() {
         ObjectNode answer = Json.object().putPOJO("elsewhere", replicas.others());
         ArrayNode entries = answer.putArray("entries");
         ArrayNode failures = answer.putArray("failures");
-        for (Activity activity : diagnostics.activities()) {
+        for (Activity activity : findings.activities()) {
             ControllerFacts<?> facts = ControllerFacts.of(activity.controller);
             Sweeps<?> sweeps = facts.sweeps().orElse(null);
             if (sweeps == null) {
@@ -56,7 +56,7 @@ record SweepDocuments(Diagnostics diagnostics, Replicas replicas) {
     /** The token names the entry as it was listed, so one that has got an owner since is not touched. */
     JsonNode remove(String token) {
         int approved = 0;
-        for (Activity activity : diagnostics.activities()) {
+        for (Activity activity : findings.activities()) {
             ControllerFacts<?> facts = ControllerFacts.of(activity.controller);
             Sweeps<?> sweeps = facts.sweeps().orElse(null);
             if (sweeps == null) {

@@ -49,7 +49,8 @@ public final class ManagersClients extends ForwardingClient {
         this.onlyPlans = onlyPlans;
         home = manager.home();
         onePlanAtATime = manager.scheduler().clock().newLock();
-        Function<Destination, Client> endingIn = destination -> manager.services().clients().endingIn(destination).plain();
+        Function<Destination, Client> endingIn = destination ->
+                manager.services().clients().endingIn(destination).plain();
         guarded = endingIn.apply(guard);
         beforePlans = onlyPlans ? endingIn.apply(setUp.updateAndGet(none -> new DryRun())) : guarded;
     }

@@ -1,4 +1,4 @@
-package dev.watchkeeper.diagnostics.internal;
+package dev.watchkeeper.parts.internal.findings;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;

@@ -1,6 +1,7 @@
-package dev.watchkeeper.diagnostics.internal;
+package dev.watchkeeper.parts.internal.findings;
 
 import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.diagnostics.internal.Meters;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Trouble;

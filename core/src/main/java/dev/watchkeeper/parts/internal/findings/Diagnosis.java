@@ -1,8 +1,10 @@
-package dev.watchkeeper.diagnostics.internal;
+package dev.watchkeeper.parts.internal.findings;
 
 import dev.watchkeeper.client.internal.write.Fights;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.diagnostics.Finding;
+import dev.watchkeeper.diagnostics.internal.ClusterHealth;
+import dev.watchkeeper.diagnostics.internal.RequestMeters;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.runtime.internal.Clock;

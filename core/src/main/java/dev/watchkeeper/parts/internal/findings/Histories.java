@@ -1,4 +1,4 @@
-package dev.watchkeeper.diagnostics.internal;
+package dev.watchkeeper.parts.internal.findings;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.write.WriteRecord;

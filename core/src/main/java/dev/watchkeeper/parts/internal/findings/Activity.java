@@ -1,4 +1,4 @@
-package dev.watchkeeper.diagnostics.internal;
+package dev.watchkeeper.parts.internal.findings;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
@@ -27,7 +27,6 @@ public final class Activity {
 
     public final ControllerView<?> controller;
     public final Consumer<Key> retry;
-    final ControllerMeters meters;
 
     private final Deque<Sample> samples = new ArrayDeque<>();
     private final Histories histories = new Histories();
@@ -38,10 +37,9 @@ public final class Activity {
     private long apiNanos;
     private long longestNanos;
 
-    Activity(ControllerView<?> controller, Consumer<Key> retry, ControllerMeters meters) {
+    Activity(ControllerView<?> controller, Consumer<Key> retry) {
         this.controller = controller;
         this.retry = retry;
-        this.meters = meters;
     }
 
     synchronized void record(ReconcileRecord report) {
