@@ -10,7 +10,6 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
@@ -23,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one controller's periodic jobs, spread evenly over their period. A job never runs twice at once. One that fails
- * or hangs is a {@link Trouble}, and delays no other:
+ * or hangs is a {@link Trouble}, and delays no other. A job that is declared once runs when it is due. Those of which
+ * each object may have one take turns:
  *
  * <ul>
  *   <li>A few runs may be young at once. One that takes longer makes room for the next.
@@ -56,9 +56,11 @@ public final class Periodic {
         void run() throws Exception;
     }
 
-    /** It is in exactly one of {@code waiting}, {@code retrying} and {@code running}, until it is cancelled. */
+    /** It is in exactly one of {@code home}, {@code retrying} and {@code running}, until it is cancelled. */
     public final class Job {
         private final long number = jobs++;
+        private final boolean takesTurns;
+        private final NavigableSet<Job> home;
         private final Trouble.Sort sort;
         private final String subject;
         private final long period;
@@ -75,7 +77,9 @@ public final class Periodic {
         private boolean interrupted;
         private boolean cancelled;
 
-        private Job(Trouble.Sort sort, String subject, Duration period, Work work) {
+        private Job(boolean takesTurns, Trouble.Sort sort, String subject, Duration period, Work work) {
+            this.takesTurns = takesTurns;
+            home = takesTurns ? waiting : single;
             this.sort = sort;
             this.subject = subject;
             this.period = period.toNanos();
@@ -99,10 +103,10 @@ public final class Periodic {
 
         private void advance(long at) {
             if (at < due) {
-                boolean idle = waiting.remove(this);
+                boolean idle = home.remove(this);
                 due = idle || running.contains(this) ? at : due;
                 if (idle) {
-                    waiting.add(this);
+                    home.add(this);
                 }
             }
         }
@@ -115,7 +119,7 @@ public final class Periodic {
         public void cancel() {
             locked(() -> {
                 cancelled = true;
-                waiting.remove(this);
+                home.remove(this);
                 retrying.remove(this);
                 interrupt();
                 troubles.clear(this);
@@ -140,9 +144,12 @@ public final class Periodic {
     private final Lock lock;
 
     private final Condition changed;
+    private final NavigableSet<Job> single = new TreeSet<>(BY_TIME);
     private final NavigableSet<Job> waiting = new TreeSet<>(BY_TIME);
+
+    /** The newest goes first, so a job that has failed once does not wait for a crowd that hangs. */
     private final NavigableSet<Job> retrying =
-            new TreeSet<>(Comparator.<Job>comparingInt(job -> job.misses).thenComparing(BY_TIME));
+            new TreeSet<>(Comparator.<Job>comparingInt(job -> job.misses).thenComparing(BY_TIME.reversed()));
 
     /** The oldest first. */
     private final Set<Job> running = new LinkedHashSet<>();
@@ -163,13 +170,22 @@ public final class Periodic {
 
     /** The first run comes within one period. {@code sort} and {@code subject} are those of its trouble. */
     public Job every(Duration period, Trouble.Sort sort, String subject, Work work) {
+        return add(false, period, sort, subject, work);
+    }
+
+    /** The same for a job of which there may be as many as there are objects. */
+    public Job inTurnEvery(Duration period, Trouble.Sort sort, String subject, Work work) {
+        return add(true, period, sort, subject, work);
+    }
+
+    private Job add(boolean takesTurns, Duration period, Trouble.Sort sort, String subject, Work work) {
         lock.lock();
         try {
             if (jobs == 0) {
                 scheduler.startWorker(name + "-timer", this::dispatch);
             }
-            var job = new Job(sort, subject, period, work);
-            waiting.add(job);
+            var job = new Job(takesTurns, sort, subject, period, work);
+            job.home.add(job);
             changed.signal();
             return job;
         } finally {
@@ -203,7 +219,10 @@ public final class Periodic {
 
     /** Returns the nanoseconds until it should look again. */
     private long startWhatIsDue() {
-        while (!waiting.isEmpty() && waiting.first().due <= now() && (waiting.first().misses > 0 || makeRoom())) {
+        while (untilFirst(single) <= 0) {
+            start(requireNonNull(single.pollFirst()));
+        }
+        while (untilFirst(waiting) <= 0 && (waiting.first().misses > 0 || makeRoom())) {
             Job job = requireNonNull(waiting.pollFirst());
             if (job.misses > 0) {
                 retrying.add(job);
@@ -216,8 +235,12 @@ public final class Periodic {
                 && active(true).count() < MOST_RETRIES_AT_ONCE) {
             start(requireNonNull(retrying.pollFirst()));
         }
-        long untilNext = waiting.isEmpty() ? Long.MAX_VALUE / 4 : waiting.first().due - now();
+        long untilNext = Math.min(untilFirst(single), untilFirst(waiting));
         return untilNext <= 0 ? YOUNG / 4 : running.isEmpty() ? untilNext : Math.min(untilNext, SLOW);
+    }
+
+    private long untilFirst(NavigableSet<Job> idle) {
+        return idle.isEmpty() ? Long.MAX_VALUE / 4 : idle.first().due - now();
     }
 
     private boolean makeRoom() {
@@ -234,7 +257,7 @@ public final class Periodic {
     }
 
     private Stream<Job> active(boolean retries) {
-        return running.stream().filter(job -> !job.interrupted && (job.misses > 0) == retries);
+        return running.stream().filter(job -> job.takesTurns && !job.interrupted && (job.misses > 0) == retries);
     }
 
     private void start(Job job) {
@@ -273,17 +296,17 @@ public final class Periodic {
                     job.subject,
                     job.interrupted ? new TimeoutException("it has not answered in time") : failure);
         }
-        job.misses = failure != null && now - job.startedAt > SLOW ? job.misses + 1 : 0;
+        job.misses = failure != null && now - job.startedAt > YOUNG ? job.misses + 1 : 0;
         job.interrupted = false;
         job.due = Math.min(job.due, now + job.period - Math.floorMod(now - job.phase, job.period));
-        waiting.add(job);
+        job.home.add(job);
     }
 
     /** Whether nothing is due or running. */
     public boolean isIdle() {
         lock.lock();
         try {
-            return running.isEmpty() && retrying.isEmpty() && (waiting.isEmpty() || waiting.first().due > now());
+            return running.isEmpty() && retrying.isEmpty() && Math.min(untilFirst(single), untilFirst(waiting)) > 0;
         } finally {
             lock.unlock();
         }
@@ -291,7 +314,7 @@ public final class Periodic {
 
     /** Makes every job due. */
     public void hurry() {
-        locked(() -> List.copyOf(waiting).forEach(job -> job.advance(now())));
+        locked(() -> Stream.concat(single.stream(), waiting.stream()).toList().forEach(job -> job.advance(now())));
     }
 
     /** Starts no more runs, and interrupts those under way. */

@@ -34,6 +34,10 @@ final class Baseline {
         return due;
     }
 
+    void doubt() {
+        unconfirmed = true;
+    }
+
     boolean awaitsConfirmation() {
         return unconfirmed;
     }

@@ -54,7 +54,7 @@ public final class ObjectPoll<T extends HasMetadata> implements Part<T> {
         Baseline baseline = new Baseline();
 
         Polled(Key key) {
-            job = kernel.periodic.every(
+            job = kernel.periodic.inTurnEvery(
                     poll.period(),
                     Trouble.Sort.POLL,
                     "the poll '" + poll.name() + "' of " + key,

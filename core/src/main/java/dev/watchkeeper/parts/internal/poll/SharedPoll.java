@@ -9,6 +9,7 @@ import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
 import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.reconcile.Part;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
+import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Claims;
@@ -25,8 +26,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the outside state of all objects in one call, while this process has any keys. After the reconciles that it has
- * caused, it takes one more reading in that period, to see what they have repaired.
+ * Reads the outside state of all objects in one call, while this process has any keys. After a reconcile it takes one
+ * more reading in that period, to see what that has made or repaired.
  */
 public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.Listener {
     /** What the user has declared. */
@@ -37,9 +38,10 @@ public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.
     private final Trigger trigger;
     private final Map<Key, Baseline> baselines = new HashMap<>();
 
-    /** The keys that were reconciled before there was a reading. */
+    /** The keys that no reading vouches for: those reconciled before the first, and new objects. */
     private final Set<Key> unread = ConcurrentHashMap.newKeySet();
 
+    private final Set<Key> seen = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean mayReadAgain = new AtomicBoolean();
     private final AtomicBoolean readingAgain = new AtomicBoolean();
     private volatile boolean hasRead;
@@ -61,7 +63,7 @@ public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.
                 kernel.periodic.every(poll.period(), Trouble.Sort.POLL, "the poll '" + poll.name() + "'", this::poll);
         job = started;
         kernel.listeners.add(record -> {
-            if (record.triggers().contains(trigger) && mayReadAgain.getAndSet(false)) {
+            if (mayReadAgain.getAndSet(false)) {
                 readingAgain.set(true);
                 started.runWithin(poll.period().dividedBy(10));
             }
@@ -87,8 +89,9 @@ public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.
             kernel.services.clock().await(firstTry, ObjectPoll.PATIENCE);
             firstTry.complete(false);
         }
+        boolean isNew = seen.add(turn.owner.key()) && !turn.triggers().contains(Triggers.START);
         synchronized (unread) {
-            if (!hasRead) {
+            if (!hasRead || isNew) {
                 unread.add(turn.owner.key());
             }
         }
@@ -111,22 +114,26 @@ public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.
 
     private void compare(Map<Key, ?> readings, boolean again) {
         mayReadAgain.compareAndSet(false, !again);
+        boolean first;
+        synchronized (unread) {
+            first = !hasRead;
+            hasRead = true;
+            unread.forEach(
+                    key -> baselines.computeIfAbsent(key, unused -> absent()).doubt());
+            unread.clear();
+        }
         readings.keySet().forEach(key -> baselines.computeIfAbsent(key, unused -> absent()));
         baselines.forEach((key, baseline) -> {
-            if (!hasRead) {
+            if (first) {
                 baseline.set(readings.get(key));
-            } else if (again && baseline.awaitsConfirmation()) {
+            }
+            if (again && baseline.awaitsConfirmation()) {
                 baseline.note(readings.get(key));
             } else if (baseline.check(readings.get(key))) {
                 enqueue(key);
             }
         });
         baselines.values().removeIf(Baseline::isBlank);
-        synchronized (unread) {
-            hasRead = true;
-            unread.forEach(this::enqueue);
-            unread.clear();
-        }
     }
 
     private static Baseline absent() {
@@ -141,6 +148,7 @@ public final class SharedPoll<T extends HasMetadata> implements Part<T>, Claims.
 
     @Override
     public void forget(Key key) {
+        seen.remove(key);
         unread.remove(key);
     }
 }

@@ -75,6 +75,11 @@ final class Referents implements MetadataWatch.Listener {
         /** Tells a read whether something has overtaken it. */
         int changes;
 
+        /** While these differ, only the server knows what a write has made of it. */
+        int writes;
+
+        int writesRead;
+
         long readAt;
 
         Referent(Kind<?> kind, Target.Id id, @Nullable InformerHandle<?> cache) {
@@ -170,9 +175,21 @@ final class Referents implements MetadataWatch.Listener {
                         Packed.of(about.object()).metadata(),
                         change instanceof Change.Deleted,
                         cache);
+            } else if (change instanceof Change.Gap) {
+                doubt(cache);
             }
         };
         cache.listen(DeliverySpec.COALESCED.named(site.spec.name + "/references"), handler, true);
+    }
+
+    /** After a gap, a change may come with an older version than the one that was read. */
+    private synchronized void doubt(InformerHandle<?> cache) {
+        for (Referent referent : referents.values()) {
+            if (cache.equals(referent.cache)) {
+                referent.knownIn = null;
+                referent.changes++;
+            }
+        }
     }
 
     /** The object's JSON; null if there is none. {@code live} asks the server, unless the answer is known. */
@@ -180,9 +197,11 @@ final class Referents implements MetadataWatch.Listener {
         Referent referent;
         Object run;
         int changes;
+        int writes;
         synchronized (this) {
             referent = referents.get(Target.Id.of(kind, key));
             if (referent != null
+                    && referent.writes == referent.writesRead
                     && isFollowed(referent)
                     && referent.version != null
                     && referent.kind.apiVersion().equals(kind.apiVersion())) {
@@ -195,10 +214,11 @@ final class Referents implements MetadataWatch.Listener {
             }
             run = referent == null ? null : runOf(referent);
             changes = referent == null ? 0 : referent.changes;
+            writes = referent == null ? 0 : referent.writes;
         }
         Observed found = live.get();
         if (referent != null) {
-            note(referrer, referent, kind, found, run, changes);
+            note(referrer, referent, kind, found, run, changes, writes);
         }
         return found.exists() ? found.json() : null;
     }
@@ -209,10 +229,13 @@ final class Referents implements MetadataWatch.Listener {
             Kind<?> kind,
             Observed found,
             @Nullable Object run,
-            int changes) {
+            int changes,
+            int writes) {
         String version = found.exists() ? found.metadata().resourceVersion() : ABSENT;
         boolean first = referent.seenBy.replace(referrer, READING, version);
         referent.readAt = clock.nanos();
+        referent.writesRead =
+                version.equals(referent.version) || referent.changes == changes ? writes : referent.writesRead;
         if (referent.changes == changes) {
             settle(referent, version, run);
         } else if (first && !version.equals(referent.version)) {
@@ -273,8 +296,7 @@ final class Referents implements MetadataWatch.Listener {
     private synchronized void written(Target.Id id) {
         Referent referent = referents.get(id);
         if (referent != null) {
-            keep(referent, null);
-            referent.version = null;
+            referent.writes++;
             referent.changes++;
         }
     }
@@ -337,7 +359,7 @@ final class Referents implements MetadataWatch.Listener {
     }
 
     private synchronized List<Referent> arrange() {
-        if (watches.forgetOldRefusals() || rearrange) {
+        if (watches.needALook() || rearrange) {
             rearrange = false;
             Map<Target.Id, Kind<?>> uncached = new LinkedHashMap<>();
             referents.values().stream()

@@ -9,6 +9,7 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Kind;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,6 +35,7 @@ final class Watches {
     private final MetadataWatch.Listener listener;
     private final Map<Target.Id, Running> running = new LinkedHashMap<>();
     private final Map<Target.Id, Deadline> refused = new HashMap<>();
+    private boolean overlapping;
 
     Watches(ControllerServices services, MetadataWatch.Listener listener) {
         this.services = services;
@@ -49,14 +51,14 @@ final class Watches {
                 object);
     }
 
-    /** Null if no watch covers the object. */
+    /** The widest that can see, or else one that is opening; null if no watch covers the object. */
     @Nullable
     MetadataWatch covering(Target.Id object) {
         return scopesOf(object).stream()
                 .map(running::get)
                 .filter(Objects::nonNull)
                 .map(Running::watch)
-                .findFirst()
+                .min(Comparator.comparing(watch -> watch.unbrokenRun() == null))
                 .orElse(null);
     }
 
@@ -64,15 +66,16 @@ final class Watches {
         refused.put(watch.scope, Deadline.after(services.clock(), REFUSAL_KEPT));
     }
 
-    /** Says whether some watch is worth trying again. */
-    boolean forgetOldRefusals() {
-        return refused.values().removeIf(Deadline::hasPassed);
+    /** Whether some watch is worth trying again, or may have been relieved by a wider one. */
+    boolean needALook() {
+        return refused.values().removeIf(Deadline::hasPassed) || overlapping;
     }
 
     void cover(Map<Target.Id, Kind<?>> objects) {
         Map<Target.Id, Long> counts = objects.keySet().stream()
                 .collect(Collectors.groupingBy(object -> scopesOf(object).get(0), Collectors.counting()));
         Map<Target.Id, Kind<?>> wanted = new LinkedHashMap<>();
+        overlapping = false;
         objects.forEach((object, kind) -> {
             List<Target.Id> scopes = scopesOf(object);
             long count = counts.getOrDefault(scopes.get(0), 0L);
@@ -81,7 +84,17 @@ final class Watches {
                     .filter(scope -> !refused.containsKey(scope)
                             && (scope.equals(object) || count > (running.containsKey(scope) ? FEW / 2 : FEW)))
                     .findFirst()
-                    .ifPresent(scope -> wanted.putIfAbsent(scope, kind));
+                    .ifPresent(scope -> {
+                        wanted.putIfAbsent(scope, kind);
+                        // The watch that sees the object now goes on until the chosen one does.
+                        MetadataWatch present = covering(object);
+                        if (present != null
+                                && present.unbrokenRun() != null
+                                && scopes.indexOf(present.scope) > scopes.indexOf(scope)) {
+                            wanted.putIfAbsent(present.scope, kind);
+                            overlapping = true;
+                        }
+                    });
         });
         for (Target.Id scope : List.copyOf(running.keySet())) {
             if (!wanted.containsKey(scope)) {

@@ -80,6 +80,11 @@ final class Sweeper<T extends HasMetadata> {
                 .ifPresent(started -> started.runWithin(PAUSE_PER_SYSTEM.multipliedBy(systems.size() / 100 * 100L)));
     }
 
+    /** For a change in what the objects name. A look reads them all, and at a start they come in a burst. */
+    void lookInAMoment() {
+        Optional.ofNullable(job).ifPresent(started -> started.runWithin(WHILE_UNDECIDED));
+    }
+
     /** Shards come in bursts, which this makes one listing. */
     void listSoon() {
         systems().forEach(system -> system.listWithin(WHILE_UNDECIDED));
@@ -117,7 +122,7 @@ final class Sweeper<T extends HasMetadata> {
         all.forEach(system -> Optional.ofNullable(system.result()).ifPresent(found -> results.put(system, found)));
         // Entries that may be another cluster's say nothing about this one, and are not counted.
         int gone = results.entrySet().stream()
-                .mapToInt(each -> (declared ? 0 : each.getKey().removedBefore(each.getValue()))
+                .mapToInt(each -> each.getKey().removedBefore(each.getValue())
                         + (int) each.getValue().orphans().stream()
                                 .filter(orphan -> orphan.standing() != Orphan.Standing.UNPROVEN)
                                 .count())

@@ -98,7 +98,7 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
                 Optional.ofNullable(probe.read(object, turn)).ifPresent(systems::add);
             }
             if (!systems.equals(named.put(turn.owner.key(), systems))) {
-                sweepers.forEach(Sweeper::lookSoon);
+                sweepers.forEach(Sweeper::lookInAMoment);
             }
         }
         return outcome;
@@ -107,7 +107,7 @@ public final class Sweeps<T extends HasMetadata> implements Part<T>, Claims.List
     @Override
     public void forget(Key key) {
         if (named.remove(key) != null) {
-            sweepers.forEach(Sweeper::lookSoon);
+            sweepers.forEach(Sweeper::lookInAMoment);
         }
     }
 

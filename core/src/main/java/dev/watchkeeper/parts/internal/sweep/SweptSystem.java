@@ -65,8 +65,10 @@ final class SweptSystem<T extends HasMetadata> {
     /** The others' verdicts wait for a listing that began at this time or later. */
     private volatile long wantedSince;
 
-    /** The entries that it has removed on its own verdict, until they no longer count for the brake. */
-    private final Map<Sweep.Entry, Deadline> removed = new ConcurrentHashMap<>();
+    /** The entries that it has removed on its own verdict, each with the time of the listing that led to it. */
+    private final Map<Sweep.Entry, Long> removed = new ConcurrentHashMap<>();
+
+    private volatile long verdictsFrom;
 
     private final Runnable onListed;
     private final Periodic.Job listing;
@@ -82,8 +84,10 @@ final class SweptSystem<T extends HasMetadata> {
     }
 
     private Periodic.Job job(Periodic.Work work) {
-        return parts.periodic()
-                .every(survey.sweep.period(), Trouble.Sort.SWEEP, "its sweep", work)
+        Duration period = survey.sweep.period();
+        return (survey.knownToAll
+                        ? parts.periodic().every(period, Trouble.Sort.SWEEP, "its sweep", work)
+                        : parts.periodic().inTurnEvery(period, Trouble.Sort.SWEEP, "its sweep", work))
                 .allowing(LONGEST_LISTING);
     }
 
@@ -154,7 +158,10 @@ final class SweptSystem<T extends HasMetadata> {
 
     /** How many entries it has removed in this period that a listing no longer shows. */
     int removedBefore(Survey.Result found) {
-        removed.values().removeIf(Deadline::hasPassed);
+        // Listings are not exactly a period apart.
+        removed.values()
+                .removeIf(began ->
+                        found.began() - began > 0.9 * survey.sweep.period().toNanos());
         return removed.size()
                 - (int) found.orphans().stream()
                         .filter(orphan -> removed.containsKey(orphan.entry()))
@@ -169,6 +176,7 @@ final class SweptSystem<T extends HasMetadata> {
     /** Acts on a listing, and returns the entries with a receipt that the brake has just held. */
     List<Orphan> decide(Survey.Result found, boolean braked) {
         known = found.complete();
+        verdictsFrom = found.began();
         Map<Sweep.Entry, Orphan> now = new LinkedHashMap<>();
         found.orphans().stream()
                 .filter(survey::isOursToSettle)
@@ -181,7 +189,8 @@ final class SweptSystem<T extends HasMetadata> {
                 .filter(orphan -> orphan.standing() != Orphan.Standing.HAS_SUCCESSOR)
                 .map(orphan -> orphan.entry().owner())
                 .collect(Collectors.toSet());
-        verdicts.values().forEach(verdict -> verdict.removeIf(orphan -> orphan.standing() != Orphan.Standing.APPROVED));
+        Stream.concat(verdicts.values().stream(), Stream.of(ofOtherReplicas))
+                .forEach(verdict -> verdict.removeIf(orphan -> orphan.standing() != Orphan.Standing.APPROVED));
 
         now.values().stream().filter(orphan -> orphan.standing().isRemovable()).forEach(this::remove);
         decided = found;
@@ -261,8 +270,8 @@ final class SweptSystem<T extends HasMetadata> {
 
     private boolean removeNow(Orphan orphan, Deletions deletions) throws Exception {
         boolean done = survey.remove(orphan, deletions);
-        if (done && orphan.standing() != Orphan.Standing.APPROVED) {
-            removed.put(orphan.entry(), Deadline.after(services.clock(), survey.sweep.period()));
+        if (done && !survey.knownToAll && orphan.standing() != Orphan.Standing.APPROVED) {
+            removed.put(orphan.entry(), verdictsFrom);
         }
         close(orphan.entry());
         return done;

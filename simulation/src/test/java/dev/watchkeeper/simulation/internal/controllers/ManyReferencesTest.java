@@ -80,6 +80,21 @@ class ManyReferencesTest extends OneController {
     }
 
     @Test
+    void anotherTryOfAWiderWatchLeavesTheNarrowOnesRunning() {
+        operate("/api/v1/secrets.*", () -> {
+            server.create(Server.SECRETS, Server.object(new Key("a", "other")));
+            createApps("a", "one", 30);
+            pass(60);
+            requests.clear();
+            pass(600);
+            assertThat(requests)
+                    .anyMatch(path -> path.startsWith("/api/v1/secrets"))
+                    .filteredOn(path -> path.contains("/namespaces/"))
+                    .allMatch(path -> path.contains("resourceVersion="));
+        });
+    }
+
+    @Test
     void aDeleteWhileTheWatchIsBrokenIsNoticed() {
         operate("nothing", () -> {
             server.create(Server.SECRETS, Server.object(KEY));

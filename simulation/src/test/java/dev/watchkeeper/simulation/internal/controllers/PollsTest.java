@@ -83,6 +83,43 @@ class PollsTest extends OneController {
         });
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void whatANewObjectHasMadeIsMadeAgainIfItGoesBeforeAnyReading(boolean inOneCall) {
+        play(operator(inOneCall, outside::get), () -> {
+            pass(30);
+            createApps("a", "new", 1);
+            time.sleepDeaf(Duration.ofMillis(500));
+            assertThat(outside.remove(new Key("a", "new-0"))).isNotNull();
+            pass(12);
+            assertThat(outside).containsKey(new Key("a", "new-0"));
+        });
+    }
+
+    @Test
+    void aSystemThatTimesOutQuicklyDelaysOnlyItsOwnObjectsToo() {
+        play(
+                operator(false, key -> {
+                    if (hanging && key.name().startsWith("dead")) {
+                        time.sleep(Duration.ofSeconds(1));
+                        throw new IllegalStateException("timed out");
+                    }
+                    return outside.get(key);
+                }),
+                () -> {
+                    createApps("a", "dead", 1200);
+                    pass(30);
+                    hanging = true;
+                    pass(60);
+                    for (int round = 0; round < 2; round++) {
+                        outside.put(KEY, "drifted");
+                        pass(11);
+                        assertThat(outside).containsEntry(KEY, "right");
+                    }
+                    hanging = false;
+                });
+    }
+
     @Test
     void aPollThatNeedsTheFirstReconcileFailsNothing() {
         play(operator(false, key -> outside.get(key).strip()), () -> {

@@ -21,7 +21,7 @@ class SweepRoundsTest extends OneController {
     private final List<Long> secondsOfListings = new ArrayList<>();
 
     /** Each system has the entry of a keeper, and those of two tenants. */
-    private void operate(Script script) {
+    private void operate(int systems, Script script) {
         play(
                 builder -> builder.sweep(
                                 (app, context) -> systemOf(Key.of(app)),
@@ -44,7 +44,7 @@ class SweepRoundsTest extends OneController {
                             return Result.done();
                         }),
                 () -> {
-                    List.of("keeper", "first", "second").forEach(prefix -> createApps("a", prefix, SYSTEMS));
+                    List.of("keeper", "first", "second").forEach(prefix -> createApps("a", prefix, systems));
                     pass(70);
                     script.run();
                 });
@@ -66,7 +66,7 @@ class SweepRoundsTest extends OneController {
 
     @Test
     void listingsAreSpreadOverThePeriodAndAnOrphanGoesWithinIt() {
-        operate(() -> {
+        operate(SYSTEMS, () -> {
             secondsOfListings.clear();
             pass(60);
             assertThat(secondsOfListings)
@@ -80,8 +80,28 @@ class SweepRoundsTest extends OneController {
     }
 
     @Test
+    void steadyChurnBelowTheBrakeNeverAddsUp() {
+        operate(0, () -> {
+            pass(15);
+            for (int period = 0; period < 5; period++) {
+                for (int i = 0; i < 4; i++) {
+                    createApps("a", "short" + period + i, 1);
+                }
+                if (period == 0) {
+                    createApps("a", "keeper", 1);
+                }
+                pass(5);
+                deleteApps("short.*");
+                pass(55);
+            }
+            pass(60);
+            assertThat(entries()).isEqualTo(2);
+        });
+    }
+
+    @Test
     void theBrakeSeesALossInAllSystemsAlthoughOneIsListedFirst() {
-        operate(() -> {
+        operate(SYSTEMS, () -> {
             deleteApps("(first|second)-.*");
             pass(200);
             assertThat(entries()).isEqualTo(3 * SYSTEMS + 1);
