@@ -116,7 +116,8 @@ class ReferencesTest extends ClusterTest {
     @Test
     void getAndWatchSufficeWithoutStreamingLists() {
         proxy.inject(
-                request -> request.uri().contains("sendInitialEvents"), Fault.answer(422, "{\"reason\":\"Invalid\"}"));
+                request -> request.uri().contains("sendInitialEvents=true"),
+                Fault.answer(422, "{\"reason\":\"Invalid\"}"));
         Secret secret = admin.create(OwnershipTest.secret("login"));
         admin.create(map("a", "login"));
         operate(allowedOn("login", "get", "watch"));
@@ -127,7 +128,8 @@ class ReferencesTest extends ClusterTest {
         assertThat(proxy.count(request -> request.isFor("secrets") && request.isList()))
                 .isZero();
         assertThat(proxy.count(request -> request.isFor("secrets") && request.isWatch()))
-                .isOne();
+                .as("one watch, and one try before it if the server's etcd is old")
+                .isBetween(1, 2);
     }
 
     @Test

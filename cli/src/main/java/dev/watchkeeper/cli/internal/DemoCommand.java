@@ -85,7 +85,7 @@ final class DemoCommand implements Callable<Integer> {
         }
         // The scenes start and stop many managers, and tell of that themselves.
         System.getProperties()
-                .putIfAbsent("org.slf4j.simpleLogger.log.dev.watchkeeper.internal.RunningManager", "warn");
+                .putIfAbsent("org.slf4j.simpleLogger.log.dev.watchkeeper.manager.internal.RunningManager", "warn");
         Path scratch = Files.createTempDirectory("watchkeeper-demo-");
         try (Closeable unused = Child.removeAtEnd(scratch);
                 ControlPlane plane = kubeconfig != null ? null : controlPlane()) {

@@ -50,6 +50,11 @@ final class MetadataWatch implements Scheduler.Step {
     private String position = "";
     private int failures;
 
+    /**
+     * A server that has streaming lists, and an etcd too old for them, refuses to begin with the objects that exist.
+     */
+    private boolean fromNowOn;
+
     MetadataWatch(Kind<?> kind, Target.Id scope, RestClient server, Scheduler scheduler, Listener listener) {
         this.kind = kind;
         this.scope = scope;
@@ -72,6 +77,7 @@ final class MetadataWatch implements Scheduler.Step {
             failures = 0;
             return least.remaining();
         } catch (ApiException e) {
+            fromNowOn = position.isEmpty() ? !fromNowOn && e.code() >= 500 : fromNowOn;
             // The server may have been restored meanwhile, so the position is given up too.
             run = null;
             position = "";
@@ -79,25 +85,31 @@ final class MetadataWatch implements Scheduler.Step {
                 listener.refused(this);
                 return null;
             }
-            return Backoff.longer(e.retryAfter(), scheduler.jitter(BACKOFF.after(++failures)));
+            failures++;
+            return Backoff.longer(
+                    e.retryAfter(),
+                    fromNowOn && failures == 1 ? Duration.ZERO : scheduler.jitter(BACKOFF.after(failures)));
         }
     }
 
     private Request request() {
         Resource resource = server.discovery().resolve(kind);
         Key key = scope.key();
+        boolean skipsExisting = fromNowOn && position.isEmpty();
         return (key.name().isEmpty()
                         ? Request.get(resource.path(key.namespace()))
                         : resource.listOfOne(key.namespace(), key.name()))
                 .with("watch", true)
                 .with("allowWatchBookmarks", true)
                 .with("resourceVersion", position)
+                .with("sendInitialEvents", skipsExisting ? "false" : "")
+                .with("resourceVersionMatch", skipsExisting ? "NotOlderThan" : "")
                 .with("timeoutSeconds", scheduler.jitter(LENGTH).toSeconds())
                 .accepting(Request.METADATA)
                 .unlimited(STALL);
     }
 
-    /** Without a position, the server first tells of every object that exists, in no order. */
+    /** Without a position, the server usually first tells of every object that exists, in no order. */
     private Object follow(InputStream body) throws IOException {
         Object current = position.isEmpty() ? new Object() : requireNonNull(run);
         run = current;
