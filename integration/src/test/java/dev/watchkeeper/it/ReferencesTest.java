@@ -11,6 +11,7 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -22,6 +23,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -130,6 +132,39 @@ class ReferencesTest extends ClusterTest {
         assertThat(proxy.count(request -> request.isFor("secrets") && request.isWatch()))
                 .as("one watch, and one try before it if the server's etcd is old")
                 .isBetween(1, 2);
+    }
+
+    @Test
+    void aDeleteInAGapIsNoticedByAReferrerThatWasAheadOfTheCache() {
+        Secret secret = admin.create(OwnershipTest.secret("login"));
+        ConfigMap owner = admin.create(map("a", "other"));
+        Manager manager = manager(builder -> builder.cluster(proxied()));
+        manager.controller(ConfigMap.class).reads(Secret.class).reconcile((map, context) -> {
+            seen.put(
+                    "a",
+                    context.reference(Secret.class, new Key("", map.getData().get("value")))
+                                    .isPresent()
+                            ? "present"
+                            : "absent");
+            return Result.done();
+        });
+        manager.start();
+        await().until(() -> "absent".equals(seen.get("a")));
+
+        Predicate<FaultProxy.Request> watch =
+                request -> request.isFor("secrets") && (request.isWatch() || request.isList());
+        try (FaultProxy.Rule outage = proxy.inject(watch, Fault.cut())) {
+            await().until(() -> {
+                proxy.cut(watch);
+                return outage.hits() > 0;
+            });
+            label(secret, "v", "2");
+            admin.patch(owner, Map.of("data", Map.of("value", "login")));
+            await().until(() -> "present".equals(seen.get("a")));
+            admin.delete(secret);
+            proxy.inject(watch.and(FaultProxy.Request::isWatch), Fault.answer(200, EXPIRED), 1);
+        }
+        await().until(() -> "absent".equals(seen.get("a")));
     }
 
     @Test

@@ -1,49 +1,23 @@
 package dev.watchkeeper.memory.internal;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.function.BiPredicate;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/**
- * The garbage collector, with all three propagations. Unlike the real one, it spares the dependents of an owner that
- * this server never had, so that a test can give a child without its owner.
- */
+/** Collects the {@link Garbage} of the server in memory. */
 final class GarbageCollector {
     private static final String MANAGER = "kube-controller-manager";
 
     private record Stored(MemoryKinds.Served kind, ObjectNode object) {
         MemoryObjects.Address address() {
             return MemoryObjects.Address.of(kind, object, MANAGER);
-        }
-
-        String uid() {
-            return object.at("/metadata/uid").asString();
-        }
-
-        Stream<JsonNode> references() {
-            return object.at("/metadata/ownerReferences").valueStream();
-        }
-
-        boolean isDeleting() {
-            return object.path("metadata").has("deletionTimestamp");
-        }
-
-        boolean awaits(String finalizer) {
-            return isDeleting()
-                    && object.at("/metadata/finalizers")
-                            .valueStream()
-                            .anyMatch(each -> each.asString().equals(finalizer));
         }
     }
 
@@ -62,7 +36,7 @@ final class GarbageCollector {
                 || metadata.has("deletionTimestamp")
                 || metadata.path("ownerReferences")
                         .valueStream()
-                        .map(GarbageCollector::uid)
+                        .map(Garbage::uid)
                         .anyMatch(uid -> gone.contains(uid) || deleting.contains(uid));
     }
 
@@ -76,54 +50,28 @@ final class GarbageCollector {
             List<Stored> all = objects.kinds().stream()
                     .flatMap(kind -> objects.all(kind).stream().map(object -> new Stored(kind, object)))
                     .toList();
-            Map<String, Stored> byUid =
-                    all.stream().collect(Collectors.toMap(Stored::uid, each -> each, (first, second) -> first));
-            due = all.stream().anyMatch(each -> settleDependent(each, byUid, objects))
-                    || all.stream().anyMatch(each -> release(each, all, objects));
+            var garbage = new Garbage(
+                    all.stream()
+                            .map(Stored::object)
+                            .collect(Collectors.toMap(
+                                    each -> Garbage.uid(each.path("metadata")),
+                                    each -> each,
+                                    (first, second) -> first)),
+                    gone);
+            due = all.stream().anyMatch(each -> take(garbage.asDependent(each.object()), each, objects))
+                    || all.stream().anyMatch(each -> take(garbage.asOwner(each.object()), each, objects));
         }
         return due;
     }
 
-    private boolean settleDependent(Stored dependent, Map<String, Stored> byUid, MemoryObjects objects) {
-        BiPredicate<JsonNode, String> awaits = (reference, finalizer) -> byUid.containsKey(uid(reference))
-                && requireNonNull(byUid.get(uid(reference))).awaits(finalizer);
-        Predicate<JsonNode> orphaned = reference -> awaits.test(reference, "orphan");
-        Predicate<JsonNode> doomed =
-                reference -> gone.contains(uid(reference)) || awaits.test(reference, "foregroundDeletion");
-        boolean kept = !dependent.references().allMatch(doomed);
-        if (kept && dependent.references().anyMatch(orphaned.or(doomed))) {
-            ObjectNode next = dependent.object().deepCopy();
-            next.withArray("/metadata/ownerReferences").removeIf(orphaned.or(doomed));
-            objects.update(dependent.address(), next);
-            return true;
+    private static boolean take(Garbage.@Nullable Step step, Stored stored, MemoryObjects objects) {
+        if (step instanceof Garbage.Keep keep) {
+            ObjectNode next = stored.object().deepCopy();
+            next.withObject("/metadata").putArray(keep.field()).addAll(keep.values());
+            objects.update(stored.address(), next);
+        } else if (step instanceof Garbage.Delete delete) {
+            objects.delete(stored.address(), Json.object().put("propagationPolicy", delete.propagation()));
         }
-        if (kept || dependent.isDeleting() || dependent.references().findAny().isEmpty()) {
-            return false;
-        }
-        boolean foreground = dependent.references().anyMatch(reference -> awaits.test(reference, "foregroundDeletion"));
-        objects.delete(
-                dependent.address(), Json.object().put("propagationPolicy", foreground ? "Foreground" : "Background"));
-        return true;
-    }
-
-    /** Every dependent has been dealt with by now, though some may have finalizers of their own. */
-    private static boolean release(Stored owner, List<Stored> all, MemoryObjects objects) {
-        boolean done = owner.awaits("orphan")
-                || (owner.awaits("foregroundDeletion")
-                        && all.stream()
-                                .flatMap(Stored::references)
-                                .noneMatch(reference -> uid(reference).equals(owner.uid())
-                                        && reference.path("blockOwnerDeletion").asBoolean(false)));
-        if (done) {
-            ObjectNode next = owner.object().deepCopy();
-            next.withArray("/metadata/finalizers")
-                    .removeIf(each -> each.asString().matches("orphan|foregroundDeletion"));
-            objects.update(owner.address(), next);
-        }
-        return done;
-    }
-
-    private static String uid(JsonNode reference) {
-        return reference.path("uid").asString("");
+        return step != null;
     }
 }

@@ -1,5 +1,6 @@
 package dev.watchkeeper.testkit.internal.run;
 
+import dev.watchkeeper.memory.internal.Garbage;
 import dev.watchkeeper.testkit.internal.schema.ReadyStatus;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Request;
@@ -9,7 +10,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -20,7 +20,7 @@ import tools.jackson.databind.node.ObjectNode;
  * Ready. A real garbage collector that gets there first does no harm.
  */
 final class Surroundings {
-    private static final String GC = "orphan|foregroundDeletion";
+    private static final String PROTECTIONS = "kubernetes\\.io/pvc?-protection";
 
     private final Mirror mirror;
     private final boolean hasWorkloads;
@@ -47,11 +47,14 @@ final class Surroundings {
     boolean step(List<Mirror.Change> objects, Set<String> goneUids) {
         Map<String, JsonNode> byUid =
                 objects.stream().collect(Collectors.toMap(each -> ApiPath.uidOf(each.last()), Mirror.Change::last));
+        var garbage = new Garbage(byUid, goneUids);
         boolean any = false;
         for (Mirror.Change each : objects) {
             String path = each.feed().path.object(ApiPath.keyOf(each.last()));
             try {
-                any |= collect(each.last(), path, byUid, goneUids)
+                any |= take(garbage.asDependent(each.last()), each.last(), path)
+                        || take(garbage.asOwner(each.last()), each.last(), path)
+                        || goWithNamespace(each.last(), path, byUid.values())
                         || release(each.last(), path, byUid.values())
                         || (!hasWorkloads && run(each.last(), path));
             } catch (ApiException e) {
@@ -64,46 +67,29 @@ final class Surroundings {
         return any;
     }
 
-    private static boolean isDeleting(JsonNode object) {
-        return object.path("metadata").has("deletionTimestamp");
+    private boolean take(Garbage.@Nullable Step step, JsonNode object, String path) {
+        return step instanceof Garbage.Keep keep
+                ? patch(object, path, keep.field(), keep.values())
+                : step instanceof Garbage.Delete delete
+                        && delete(object, path, Json.object().put("propagationPolicy", delete.propagation()));
     }
 
-    private static boolean awaits(@Nullable JsonNode object, String finalizers) {
-        return object != null
-                && isDeleting(object)
-                && object.at("/metadata/finalizers")
-                        .valueStream()
-                        .anyMatch(each -> each.asString().matches(finalizers));
+    private boolean goWithNamespace(JsonNode object, String path, Collection<JsonNode> all) {
+        return !Garbage.isDeleting(object)
+                && all.stream()
+                        .anyMatch(other -> other.path("kind").asString().equals("Namespace")
+                                && Garbage.isDeleting(other)
+                                && ApiPath.keyOf(other)
+                                        .name()
+                                        .equals(ApiPath.keyOf(object).namespace()))
+                && take(new Garbage.Delete("Background"), object, path);
     }
 
-    private boolean collect(JsonNode object, String path, Map<String, JsonNode> byUid, Set<String> goneUids) {
-        List<JsonNode> references =
-                object.at("/metadata/ownerReferences").valueStream().toList();
-        BiPredicate<JsonNode, String> ownerAwaits =
-                (reference, finalizer) -> awaits(byUid.get(reference.path("uid").asString()), finalizer);
-        List<JsonNode> kept = references.stream()
-                .filter(each -> !goneUids.contains(each.path("uid").asString()) && !ownerAwaits.test(each, GC))
-                .toList();
-        boolean inDoomedNamespace = byUid.values().stream()
-                .anyMatch(other -> other.path("kind").asString().equals("Namespace")
-                        && isDeleting(other)
-                        && ApiPath.keyOf(other)
-                                .name()
-                                .equals(ApiPath.keyOf(object).namespace()));
-        if (kept.size() < references.size()
-                && (!kept.isEmpty() || references.stream().anyMatch(each -> ownerAwaits.test(each, "orphan")))) {
-            return patch(object, path, "ownerReferences", kept);
-        }
-        return (inDoomedNamespace || kept.size() < references.size())
-                && !isDeleting(object)
-                && delete(object, path, Json.object().put("propagationPolicy", "Background"));
-    }
-
-    /** Removes the finalizers of Kubernetes' own controllers. */
+    /** Removes the finalizers of Kubernetes' other controllers. */
     private boolean release(JsonNode object, String path, Collection<JsonNode> all) {
-        String uid = ApiPath.uidOf(object);
+
         if (object.path("kind").asString().equals("Namespace")
-                && isDeleting(object)
+                && Garbage.isDeleting(object)
                 && !object.at("/spec/finalizers").isEmpty()
                 && all.stream()
                         .noneMatch(other -> ApiPath.keyOf(other)
@@ -115,20 +101,9 @@ final class Surroundings {
                     Request.JSON,
                     ((ObjectNode) object).deepCopy().set("spec", Json.object()));
         }
-        String finalizers = hasWorkloads ? GC : GC + "|kubernetes\\.io/pvc?-protection";
-        return awaits(object, finalizers)
-                && all.stream()
-                        .noneMatch(other -> other.at("/metadata/ownerReferences")
-                                .findValuesAsString("uid")
-                                .contains(uid))
-                && patch(
-                        object,
-                        path,
-                        "finalizers",
-                        object.at("/metadata/finalizers")
-                                .valueStream()
-                                .filter(each -> !each.asString().matches(finalizers))
-                                .toList());
+        return !hasWorkloads
+                && Garbage.awaits(object, PROTECTIONS)
+                && take(Garbage.without(object, PROTECTIONS), object, path);
     }
 
     /**
@@ -138,7 +113,7 @@ final class Surroundings {
     private boolean run(JsonNode object, String path) {
         String kind = object.path("kind").asString();
         boolean builtIn = object.path("apiVersion").asString().matches("v1|(apps|batch)/v1");
-        if (builtIn && kind.equals("Pod") && isDeleting(object)) {
+        if (builtIn && kind.equals("Pod") && Garbage.isDeleting(object)) {
             return object.at("/metadata/deletionGracePeriodSeconds").asLong(0) > 0
                     && delete(object, path, Json.object().put("gracePeriodSeconds", 0));
         }
@@ -165,7 +140,7 @@ final class Surroundings {
         }
         if (!builtIn
                 || !ReadyStatus.KINDS.contains(kind)
-                || isDeleting(object)
+                || Garbage.isDeleting(object)
                 || !reported.add(
                         List.of(ApiPath.uidOf(object), object.path("spec"), object.at("/metadata/generation")))) {
             return false;
