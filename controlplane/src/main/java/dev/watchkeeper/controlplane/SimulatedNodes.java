@@ -2,6 +2,7 @@ package dev.watchkeeper.controlplane;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.controlplane.internal.PodStatuses;
 import io.fabric8.kubernetes.api.model.DeleteOptionsBuilder;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;

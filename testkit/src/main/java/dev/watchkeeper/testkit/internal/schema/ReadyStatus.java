@@ -1,6 +1,12 @@
 package dev.watchkeeper.testkit.internal.schema;
 
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.controlplane.internal.PodStatuses;
+import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -56,10 +62,7 @@ public final class ReadyStatus {
                         .put("completionTime", tree.at("/status/completionTime").asString(now));
                 List.of("SuccessCriteriaMet", "Complete").forEach(holds);
             }
-            case "Pod" -> {
-                status.put("phase", "Running");
-                List.of("Initialized", "ContainersReady", "Ready").forEach(holds);
-            }
+            case "Pod" -> status.setAll(ofPod(tree, true));
             case "PersistentVolumeClaim" ->
                 status.put("phase", "Bound").set("capacity", tree.at("/spec/resources/requests"));
             default ->
@@ -72,6 +75,9 @@ public final class ReadyStatus {
 
     /** The status of one whose new Pods never become Ready; empty if it has none to report. */
     public static ObjectNode ofBroken(JsonNode tree) {
+        if (tree.path("kind").asString().equals("Pod")) {
+            return ofPod(tree, false);
+        }
         ObjectNode status = of(tree);
         if (tree.path("kind").asString().matches("Job|PersistentVolumeClaim")) {
             return Json.object();
@@ -81,5 +87,14 @@ public final class ReadyStatus {
                 .forEach(field -> status.put(field, 0));
         status.path("conditions").forEach(condition -> ((ObjectNode) condition).put("status", "False"));
         return status;
+    }
+
+    private static ObjectNode ofPod(JsonNode tree, boolean ready) {
+        Pod pod = Codec.decode(
+                JsonCodec.standard(),
+                Kind.of(Pod.class),
+                new Key("", tree.at("/metadata/name").asString("")),
+                Json.bytes(tree));
+        return (ObjectNode) Json.treeOf(PodStatuses.running(pod, ready));
     }
 }

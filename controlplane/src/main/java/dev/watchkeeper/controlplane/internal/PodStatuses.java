@@ -1,7 +1,8 @@
-package dev.watchkeeper.controlplane;
+package dev.watchkeeper.controlplane.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.controlplane.PodBehavior;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerState;
 import io.fabric8.kubernetes.api.model.ContainerStateBuilder;
@@ -20,11 +21,25 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** The status that a kubelet would report for a Pod that behaves in some way. */
-final class PodStatuses {
+public final class PodStatuses {
     private PodStatuses() {}
 
-    static PodStatus of(Pod pod, PodBehavior behavior, String address) {
-        boolean ends = !"Always".equals(pod.getSpec().getRestartPolicy());
+    public static PodStatus of(Pod pod, PodBehavior behavior, String address) {
+        return of(pod, behavior, address, !"Always".equals(pod.getSpec().getRestartPolicy()));
+    }
+
+    /** For a Pod that no node runs, and that may lack the server's defaults. */
+    public static PodStatus running(Pod pod, boolean ready) {
+        Pod whole = pod.edit()
+                .editOrNewSpec()
+                .endSpec()
+                .editOrNewStatus()
+                .endStatus()
+                .build();
+        return of(whole, ready ? PodBehavior.RUN : PodBehavior.HANG, "192.0.2.2", false);
+    }
+
+    private static PodStatus of(Pod pod, PodBehavior behavior, String address, boolean ends) {
         String phase =
                 behavior == PodBehavior.FAIL ? "Failed" : behavior == PodBehavior.RUN && ends ? "Succeeded" : "Running";
         boolean ready = behavior == PodBehavior.RUN && !ends;
