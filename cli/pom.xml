@@ -103,6 +103,13 @@
       <classifier>test-fixtures</classifier>
       <scope>test</scope>
     </dependency>
+    <!-- Kafka's test broker needs it. -->
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>1.87</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
