@@ -5,7 +5,9 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
@@ -20,6 +22,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.helpers.NOPLogger;
 
@@ -27,6 +30,8 @@ import org.slf4j.helpers.NOPLogger;
 final class HurriedScheduler implements Scheduler {
     /** A longer timer, such as a resync's, would hide a missing trigger. */
     private static final Duration LONGEST_HURRIED = Duration.ofSeconds(2);
+
+    private static final Duration LONGEST_HELD_BACK = Duration.ofSeconds(5);
 
     private final ThreadScheduler threads = new ThreadScheduler();
     private final Mirror lock;
@@ -37,6 +42,9 @@ final class HurriedScheduler implements Scheduler {
     private int running;
     private long started;
     private long hurries;
+
+    /** Null unless pooled work is being held back. */
+    private @Nullable List<Runnable> heldBack;
 
     HurriedScheduler(Mirror lock) {
         this.lock = lock;
@@ -129,8 +137,28 @@ final class HurriedScheduler implements Scheduler {
         return reflectors.contains(Thread.currentThread());
     }
 
+    /** Holds back all pooled work, such as handlers, until the threads that an action wakes are at rest again. */
+    void beforeAnyHandler(Runnable action) {
+        List<Runnable> later = new ArrayList<>();
+        synchronized (lock) {
+            heldBack = later;
+        }
+        action.run();
+        Deadline.after(clock(), LONGEST_HELD_BACK).awaitUntil(() -> restingAt().isPresent());
+        synchronized (lock) {
+            heldBack = null;
+            later.forEach(this::execute);
+        }
+    }
+
     @Override
     public void execute(Runnable action) {
+        synchronized (lock) {
+            if (heldBack != null) {
+                heldBack.add(action);
+                return;
+            }
+        }
         countNew();
         threads.execute(() -> {
             try {

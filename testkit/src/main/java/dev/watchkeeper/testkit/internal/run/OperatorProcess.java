@@ -190,11 +190,23 @@ final class OperatorProcess implements Transport {
         held = plurals;
     }
 
-    /** With {@code missed}, what was held back is never delivered, and the informers list again. */
+    /**
+     * With {@code missed}, what was held back is never delivered, and the informers list again. All have done so before
+     * any reconcile hears of it, or a run would depend on which was quicker.
+     */
     void release(boolean missed) {
-        watches.stream().filter(watch -> missed && held.test(watch.plural())).forEach(MirroredWatch::expire);
-        held = plural -> false;
-        threads.signal();
+        Runnable letGo = () -> {
+            watches.stream()
+                    .filter(watch -> missed && held.test(watch.plural()))
+                    .forEach(MirroredWatch::expire);
+            held = plural -> false;
+            threads.signal();
+        };
+        if (missed) {
+            threads.beforeAnyHandler(letGo);
+        } else {
+            letGo.run();
+        }
     }
 
     Crashed crash() {
