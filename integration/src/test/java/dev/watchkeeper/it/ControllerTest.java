@@ -181,8 +181,11 @@ class ControllerTest extends ClusterTest {
         controller.trigger(key("w"));
         awaitRuns(5);
         outside.set(Map.of(key("w"), 1));
-        awaitRuns(6);
-        assertThat(runs).containsExactly("START", "RETRY", "SCHEDULED", "CHANGE Widget", "EXTERNAL", "EXTERNAL dns");
+        // One run for the polled change, and one that confirms what it left.
+        awaitRuns(7);
+        assertThat(runs)
+                .containsExactly(
+                        "START", "RETRY", "SCHEDULED", "CHANGE Widget", "EXTERNAL", "EXTERNAL dns", "EXTERNAL dns");
     }
 
     @Test

@@ -103,7 +103,10 @@ class MirrorTest {
             });
             hub.client().secrets().withName("plugin").delete();
             enrol(hub, "east", kubeconfig(inEast, declared.members().rbacRules()));
-            eventually(() -> assertThat(value(east, "b")).isEqualTo("1"));
+            eventually(() -> {
+                assertThat(value(east, "a")).isEqualTo("1");
+                assertThat(value(east, "b")).isEqualTo("1");
+            });
             put(east, "a", "drift");
             eventually(() -> assertThat(value(east, "a")).isEqualTo("1"));
 
