@@ -22,8 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one controller's periodic jobs, spread evenly over their period. A job never runs twice at once. One that fails
- * or hangs is a {@link Trouble}, and delays no other. A job that is declared once runs when it is due. Those of which
- * each object may have one take turns:
+ * or hangs is a {@link Trouble}. The jobs of one {@link Lane} take turns, and never delay those of another:
  *
  * <ul>
  *   <li>A few runs may be young at once. One that takes longer makes room for the next.
@@ -34,11 +33,12 @@ import org.jspecify.annotations.Nullable;
  * So the threads follow what hangs, up to a limit, and never the number of jobs. Thread-safe.
  */
 public final class Periodic {
-    /** Those that ignore their interrupt count too. */
-    public static final int MOST_THREADS = 256;
+    /** In one lane. Those that ignore their interrupt count too. */
+    private static final int MOST_THREADS = 256;
 
     private static final int MOST_AT_ONCE = 64;
     private static final int MOST_RETRIES_AT_ONCE = 8;
+    private static final long NEVER = Long.MAX_VALUE / 4;
     private static final long YOUNG = Duration.ofMillis(100).toNanos();
     private static final long SLOW = Duration.ofSeconds(2).toNanos();
     private static final long LEAST_PATIENCE = Duration.ofSeconds(10).toNanos();
@@ -56,11 +56,10 @@ public final class Periodic {
         void run() throws Exception;
     }
 
-    /** It is in exactly one of {@code home}, {@code retrying} and {@code running}, until it is cancelled. */
+    /** It is in exactly one of its lane's three sets, until it is cancelled. */
     public final class Job {
         private final long number = jobs++;
-        private final boolean takesTurns;
-        private final NavigableSet<Job> home;
+        private final Lane lane;
         private final Trouble.Sort sort;
         private final String subject;
         private final long period;
@@ -77,9 +76,8 @@ public final class Periodic {
         private boolean interrupted;
         private boolean cancelled;
 
-        private Job(boolean takesTurns, Trouble.Sort sort, String subject, Duration period, Work work) {
-            this.takesTurns = takesTurns;
-            home = takesTurns ? waiting : single;
+        private Job(Lane lane, Trouble.Sort sort, String subject, Duration period, Work work) {
+            this.lane = lane;
             this.sort = sort;
             this.subject = subject;
             this.period = period.toNanos();
@@ -103,10 +101,10 @@ public final class Periodic {
 
         private void advance(long at) {
             if (at < due) {
-                boolean idle = home.remove(this);
-                due = idle || running.contains(this) ? at : due;
+                boolean idle = lane.waiting.remove(this);
+                due = idle || lane.running.contains(this) ? at : due;
                 if (idle) {
-                    home.add(this);
+                    lane.waiting.add(this);
                 }
             }
         }
@@ -119,8 +117,8 @@ public final class Periodic {
         public void cancel() {
             locked(() -> {
                 cancelled = true;
-                home.remove(this);
-                retrying.remove(this);
+                lane.waiting.remove(this);
+                lane.retrying.remove(this);
                 interrupt();
                 troubles.clear(this);
             });
@@ -134,6 +132,82 @@ public final class Periodic {
         }
     }
 
+    /** The jobs of one declaration, such as a poll, of which there may be as many as there are objects. */
+    public final class Lane {
+        private final NavigableSet<Job> waiting = new TreeSet<>(BY_TIME);
+
+        /** The newest goes first, so a job that has failed once does not wait for a crowd that hangs. */
+        private final NavigableSet<Job> retrying =
+                new TreeSet<>(Comparator.<Job>comparingInt(job -> job.misses).thenComparing(BY_TIME.reversed()));
+
+        /** The oldest first. */
+        private final Set<Job> running = new LinkedHashSet<>();
+
+        private Lane() {}
+
+        /** The first run comes within one period. {@code sort} and {@code subject} are those of its trouble. */
+        public Job every(Duration period, Trouble.Sort sort, String subject, Work work) {
+            lock.lock();
+            try {
+                if (jobs == 0) {
+                    scheduler.startWorker(name + "-timer", Periodic.this::dispatch);
+                }
+                var job = new Job(this, sort, subject, period, work);
+                waiting.add(job);
+                lanes.add(this);
+                changed.signal();
+                return job;
+            } finally {
+                lock.unlock();
+            }
+        }
+
+        /** Returns the nanoseconds until it should look again. */
+        private long startWhatIsDue() {
+            running.forEach(Periodic.this::watchOver);
+            while (untilFirst() <= 0 && (waiting.first().misses > 0 || makeRoom())) {
+                Job job = requireNonNull(waiting.pollFirst());
+                if (job.misses > 0) {
+                    retrying.add(job);
+                } else {
+                    start(job);
+                }
+            }
+            while (!retrying.isEmpty()
+                    && running.size() < MOST_THREADS / 2
+                    && active(true).count() < MOST_RETRIES_AT_ONCE) {
+                start(requireNonNull(retrying.pollFirst()));
+            }
+            long untilNext = untilFirst();
+            return untilNext <= 0 ? YOUNG / 4 : running.isEmpty() ? untilNext : Math.min(untilNext, SLOW);
+        }
+
+        private long untilFirst() {
+            return waiting.isEmpty() ? NEVER : waiting.first().due - now();
+        }
+
+        private boolean makeRoom() {
+            long now = now();
+            if (active(false).count() >= MOST_AT_ONCE) {
+                active(false)
+                        .findFirst()
+                        .filter(oldest -> now - oldest.startedAt > SLOW)
+                        .ifPresent(Job::interrupt);
+            }
+            return running.size() < MOST_THREADS
+                    && active(false).count() < MOST_AT_ONCE
+                    && active(false).filter(job -> now - job.startedAt < YOUNG).count() < mostYoung;
+        }
+
+        private Stream<Job> active(boolean retries) {
+            return running.stream().filter(job -> !job.interrupted && (job.misses > 0) == retries);
+        }
+
+        private boolean isIdle() {
+            return running.isEmpty() && retrying.isEmpty() && untilFirst() > 0;
+        }
+    }
+
     private final String name;
     private final int mostYoung;
     private final Scheduler scheduler;
@@ -144,15 +218,8 @@ public final class Periodic {
     private final Lock lock;
 
     private final Condition changed;
-    private final NavigableSet<Job> single = new TreeSet<>(BY_TIME);
-    private final NavigableSet<Job> waiting = new TreeSet<>(BY_TIME);
-
-    /** The newest goes first, so a job that has failed once does not wait for a crowd that hangs. */
-    private final NavigableSet<Job> retrying =
-            new TreeSet<>(Comparator.<Job>comparingInt(job -> job.misses).thenComparing(BY_TIME.reversed()));
-
-    /** The oldest first. */
-    private final Set<Job> running = new LinkedHashSet<>();
+    /** Those that have a job. */
+    private final Set<Lane> lanes = new LinkedHashSet<>();
 
     private final Map<Duration, Long> placed = new HashMap<>();
     private long jobs;
@@ -168,37 +235,25 @@ public final class Periodic {
         changed = lock.newCondition();
     }
 
-    /** The first run comes within one period. {@code sort} and {@code subject} are those of its trouble. */
+    public Lane newLane() {
+        return new Lane();
+    }
+
+    /** A job in a lane of its own. */
     public Job every(Duration period, Trouble.Sort sort, String subject, Work work) {
-        return add(false, period, sort, subject, work);
-    }
-
-    /** The same for a job of which there may be as many as there are objects. */
-    public Job inTurnEvery(Duration period, Trouble.Sort sort, String subject, Work work) {
-        return add(true, period, sort, subject, work);
-    }
-
-    private Job add(boolean takesTurns, Duration period, Trouble.Sort sort, String subject, Work work) {
-        lock.lock();
-        try {
-            if (jobs == 0) {
-                scheduler.startWorker(name + "-timer", this::dispatch);
-            }
-            var job = new Job(takesTurns, sort, subject, period, work);
-            job.home.add(job);
-            changed.signal();
-            return job;
-        } finally {
-            lock.unlock();
-        }
+        return newLane().every(period, sort, subject, work);
     }
 
     private void dispatch() {
         lock.lock();
         try {
             while (!closed) {
-                running.forEach(this::watchOver);
-                changed.awaitNanos(startWhatIsDue());
+                long untilNext = NEVER;
+                for (Lane lane : lanes) {
+                    untilNext = Math.min(untilNext, lane.startWhatIsDue());
+                }
+                lanes.removeIf(lane -> lane.waiting.isEmpty() && lane.isIdle());
+                changed.awaitNanos(untilNext);
             }
         } catch (InterruptedException shutDown) {
             closed = true;
@@ -217,53 +272,10 @@ public final class Periodic {
         }
     }
 
-    /** Returns the nanoseconds until it should look again. */
-    private long startWhatIsDue() {
-        while (untilFirst(single) <= 0) {
-            start(requireNonNull(single.pollFirst()));
-        }
-        while (untilFirst(waiting) <= 0 && (waiting.first().misses > 0 || makeRoom())) {
-            Job job = requireNonNull(waiting.pollFirst());
-            if (job.misses > 0) {
-                retrying.add(job);
-            } else {
-                start(job);
-            }
-        }
-        while (!retrying.isEmpty()
-                && running.size() < MOST_THREADS / 2
-                && active(true).count() < MOST_RETRIES_AT_ONCE) {
-            start(requireNonNull(retrying.pollFirst()));
-        }
-        long untilNext = Math.min(untilFirst(single), untilFirst(waiting));
-        return untilNext <= 0 ? YOUNG / 4 : running.isEmpty() ? untilNext : Math.min(untilNext, SLOW);
-    }
-
-    private long untilFirst(NavigableSet<Job> idle) {
-        return idle.isEmpty() ? Long.MAX_VALUE / 4 : idle.first().due - now();
-    }
-
-    private boolean makeRoom() {
-        long now = now();
-        if (active(false).count() >= MOST_AT_ONCE) {
-            active(false)
-                    .findFirst()
-                    .filter(oldest -> now - oldest.startedAt > SLOW)
-                    .ifPresent(Job::interrupt);
-        }
-        return running.size() < MOST_THREADS
-                && active(false).count() < MOST_AT_ONCE
-                && active(false).filter(job -> now - job.startedAt < YOUNG).count() < mostYoung;
-    }
-
-    private Stream<Job> active(boolean retries) {
-        return running.stream().filter(job -> job.takesTurns && !job.interrupted && (job.misses > 0) == retries);
-    }
-
     private void start(Job job) {
         job.startedAt = now();
         job.due = Long.MAX_VALUE;
-        running.add(job);
+        job.lane.running.add(job);
         scheduler.startWorker(name + "-periodic", () -> {
             locked(() -> job.thread = job.cancelled || closed ? null : Thread.currentThread());
             Throwable failure = job.thread == null ? null : failureOf(job.work);
@@ -281,7 +293,7 @@ public final class Periodic {
     }
 
     private void ended(Job job, @Nullable Throwable failure) {
-        running.remove(job);
+        job.lane.running.remove(job);
         job.thread = null;
         if (job.cancelled || closed) {
             return;
@@ -299,14 +311,14 @@ public final class Periodic {
         job.misses = failure != null && now - job.startedAt > YOUNG ? job.misses + 1 : 0;
         job.interrupted = false;
         job.due = Math.min(job.due, now + job.period - Math.floorMod(now - job.phase, job.period));
-        job.home.add(job);
+        job.lane.waiting.add(job);
     }
 
     /** Whether nothing is due or running. */
     public boolean isIdle() {
         lock.lock();
         try {
-            return running.isEmpty() && retrying.isEmpty() && Math.min(untilFirst(single), untilFirst(waiting)) > 0;
+            return lanes.stream().allMatch(Lane::isIdle);
         } finally {
             lock.unlock();
         }
@@ -314,14 +326,15 @@ public final class Periodic {
 
     /** Makes every job due. */
     public void hurry() {
-        locked(() -> Stream.concat(single.stream(), waiting.stream()).toList().forEach(job -> job.advance(now())));
+        locked(() ->
+                lanes.stream().flatMap(lane -> lane.waiting.stream()).toList().forEach(job -> job.advance(now())));
     }
 
     /** Starts no more runs, and interrupts those under way. */
     public void close() {
         locked(() -> {
             closed = true;
-            running.forEach(Job::interrupt);
+            lanes.forEach(lane -> lane.running.forEach(Job::interrupt));
         });
     }
 

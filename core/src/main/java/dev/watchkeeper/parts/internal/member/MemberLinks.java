@@ -110,7 +110,6 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
 
     private Set<String> known = Set.of();
     private Set<String> retired = Set.of();
-    private Scheduler.@Nullable Task checks;
 
     public MemberLinks(ControllerKernel<T> kernel, SiteSpec<T> declared, MemberSet members, MemberRoster roster) {
         this.kernel = kernel;
@@ -124,7 +123,9 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
 
     @Override
     public void start() {
-        checks = home.services.scheduler().loop(spec.name + "-members", this::check);
+        kernel.periodic
+                .every(CHECK, Trouble.Sort.UPKEEP, "its check of the members", this::check)
+                .runWithin(Duration.ZERO);
     }
 
     @Override
@@ -162,7 +163,7 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
 
     @Override
     public CompletableFuture<?> close() {
-        Optional.ofNullable(checks).ifPresent(Scheduler.Task::cancel);
+
         members.removeListener(this);
         links.keySet().forEach(this::left);
         return CompletableFuture.completedFuture(true);
@@ -186,7 +187,7 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
     }
 
     /** A member that comes, recovers or goes concerns every object, however long its backoff has become. */
-    private Duration check() {
+    private void check() {
         Set<String> before = known;
         known = members.names();
         Set<String> retiredBefore = retired;
@@ -214,7 +215,6 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
             var trigger = new Trigger(Trigger.Type.EXTERNAL, "members", "");
             home.caches.allKeys().forEach(key -> queue.add(key, trigger, WorkQueue.Priority.BACKGROUND, Duration.ZERO));
         }
-        return CHECK;
     }
 
     /** One for each member that objects cannot use. It counts from the first request or object that found so. */

@@ -54,7 +54,7 @@ public final class ObjectPoll<T extends HasMetadata> implements Part<T> {
         Baseline baseline = new Baseline();
 
         Polled(Key key) {
-            job = kernel.periodic.inTurnEvery(
+            job = lane.every(
                     poll.period(),
                     Trouble.Sort.POLL,
                     "the poll '" + poll.name() + "' of " + key,
@@ -65,6 +65,7 @@ public final class ObjectPoll<T extends HasMetadata> implements Part<T> {
     private final Spec<T> poll;
     private final ControllerKernel<T> kernel;
     private final Turn.Factory<T> turns;
+    private final Periodic.Lane lane;
     private final Clock clock;
     private final Trigger trigger;
     private final Map<Key, Polled> polled = new ConcurrentHashMap<>();
@@ -74,6 +75,7 @@ public final class ObjectPoll<T extends HasMetadata> implements Part<T> {
         this.poll = poll;
         this.kernel = kernel;
         this.turns = turns;
+        lane = kernel.periodic.newLane();
         clock = kernel.services.clock();
         trigger = new Trigger(Trigger.Type.EXTERNAL, poll.name(), "");
         wary = Deadline.after(clock, Duration.ZERO);

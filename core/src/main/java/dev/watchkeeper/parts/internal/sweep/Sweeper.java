@@ -45,6 +45,7 @@ final class Sweeper<T extends HasMetadata> {
     private final Supplier<Set<OutsideSystem>> named;
     private final boolean declared;
     private final SweepServices<T> parts;
+    private final Periodic.Lane listings;
     private final Clock clock;
     private final Troubles troubles;
     private final Map<OutsideSystem, SweptSystem<T>> systems = Collections.synchronizedMap(new LinkedHashMap<>());
@@ -67,6 +68,7 @@ final class Sweeper<T extends HasMetadata> {
         this.parts = parts;
         clock = parts.services().clock();
         troubles = parts.troubles();
+        listings = parts.periodic().newLane();
         discovery = Deadline.after(clock, Duration.ZERO);
     }
 
@@ -136,11 +138,11 @@ final class Sweeper<T extends HasMetadata> {
                 .map(each -> each.getValue().began())
                 .min(Long::compare);
         if (news.isPresent() && !inRound) {
-            long listings = 0;
+            long asked = 0;
             for (SweptSystem<T> system : all) {
-                listings += system.refresh(news.get(), BETWEEN_LISTINGS.multipliedBy(listings)) ? 1 : 0;
+                asked += system.refresh(news.get(), BETWEEN_LISTINGS.multipliedBy(asked)) ? 1 : 0;
             }
-            complete &= listings == 0;
+            complete &= asked == 0;
         }
         inRound = news.isPresent() && !complete;
         if (!inRound && !results.isEmpty()) {
@@ -167,7 +169,7 @@ final class Sweeper<T extends HasMetadata> {
         for (OutsideSystem system : wanted) {
             try {
                 if (!systems.containsKey(system)) {
-                    var swept = new SweptSystem<>(system.sweep(), declared, parts, this::lookSoon);
+                    var swept = new SweptSystem<>(system.sweep(), declared, parts, listings, this::lookSoon);
                     systems.put(system, swept);
                     swept.listWithin(Duration.ZERO);
                     discovery = Deadline.after(clock, DISCOVERY);

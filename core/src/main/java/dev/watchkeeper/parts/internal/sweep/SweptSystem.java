@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far the sweep of one outside system has come. Its listings, and its removals for other replicas' keys, run as *
+ * How far the sweep of one outside system has come. Its listings, and its removals for other replicas' keys, run as
  * periodic jobs. Thread-safe.
  */
 final class SweptSystem<T extends HasMetadata> {
@@ -71,10 +71,12 @@ final class SweptSystem<T extends HasMetadata> {
     private volatile long verdictsFrom;
 
     private final Runnable onListed;
+    private final Periodic.Lane lane;
     private final Periodic.Job listing;
     private Periodic.@Nullable Job removing;
 
-    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> parts, Runnable onListed) {
+    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> parts, Periodic.Lane lane, Runnable onListed) {
+        this.lane = lane;
         this.parts = parts;
         this.onListed = onListed;
         services = parts.services();
@@ -84,10 +86,7 @@ final class SweptSystem<T extends HasMetadata> {
     }
 
     private Periodic.Job job(Periodic.Work work) {
-        Duration period = survey.sweep.period();
-        return (survey.knownToAll
-                        ? parts.periodic().every(period, Trouble.Sort.SWEEP, "its sweep", work)
-                        : parts.periodic().inTurnEvery(period, Trouble.Sort.SWEEP, "its sweep", work))
+        return lane.every(survey.sweep.period(), Trouble.Sort.SWEEP, "its sweep", work)
                 .allowing(LONGEST_LISTING);
     }
 

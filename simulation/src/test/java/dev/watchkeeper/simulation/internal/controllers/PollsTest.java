@@ -121,6 +121,30 @@ class PollsTest extends OneController {
     }
 
     @Test
+    void aPollThatHasLostAllItsThreadsStopsNoOtherPoll() {
+        Consumer<ControllerBuilder<App>> withDeadSystem = builder -> builder.polls("dead", PERIOD, (app, context) -> {
+            mostHung = Math.max(mostHung, ++hung);
+            while (hanging) {
+                pass(20);
+            }
+            hung--;
+            return "";
+        });
+        play(withDeadSystem.andThen(operator(false, outside::get)), () -> {
+            createApps("a", "many", 300);
+            pass(30);
+            hanging = true;
+            pass(60);
+            outside.put(KEY, "drifted");
+            pass(11);
+            assertThat(outside).containsEntry(KEY, "right");
+            assertThat(mostHung).isEqualTo(256);
+            hanging = false;
+            pass(30);
+        });
+    }
+
+    @Test
     void aPollThatNeedsTheFirstReconcileFailsNothing() {
         play(operator(false, key -> outside.get(key).strip()), () -> {
             pass(60);
