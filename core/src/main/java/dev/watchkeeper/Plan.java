@@ -11,8 +11,8 @@ public final class Plan {
     }
 
     /**
-     * Whether nothing in the cluster would change, and every object of a plannable controller could be planned. It says
-     * nothing of other controllers or of sweeps, which the plan lists as not planned.
+     * Whether everything was planned, and nothing would change. A sweep, or a controller that is not plannable, makes
+     * it false.
      */
     public boolean isEmpty() {
         return report.isEmpty();

@@ -146,6 +146,19 @@ class PlanVerdictTest extends ClusterTest {
     }
 
     @Test
+    void aPlanIsNotEmptyIfItLeavesOutASweepOrAController() {
+        Manager sweeping = manager();
+        sweeping.controller(Widget.class)
+                .plannable()
+                .sweep(Sweep.of(List::of, entry -> {}))
+                .reconcile((widget, context) -> Result.done());
+        Manager unplannable = manager();
+        unplannable.controller(Widget.class).reconcile((widget, context) -> Result.done());
+
+        assertThat(List.of(sweeping.plan(), unplannable.plan())).noneMatch(Plan::isEmpty);
+    }
+
+    @Test
     void sweepsAndLongWorkAreNamedAsNotPlanned() {
         admin.create(Widget.of("a", 1));
         Manager manager = manager();

@@ -33,7 +33,7 @@ public final class PlanReport {
     private final Queue<ObjectNode> changes = new ConcurrentLinkedQueue<>();
     private final Queue<ObjectNode> failures = new ConcurrentLinkedQueue<>();
     private final Queue<ObjectNode> notPlanned = new ConcurrentLinkedQueue<>();
-    private final Queue<ObjectNode> leftOut = new ConcurrentLinkedQueue<>();
+
     private final LongAdder reconciled = new LongAdder();
 
     void reconciled() {
@@ -46,11 +46,6 @@ public final class PlanReport {
 
     void notPlanned(String subject, String reason) {
         notPlanned.add(Json.object().put("for", subject).put("reason", reason));
-    }
-
-    /** What no plan of this program covers, whatever the cluster holds. */
-    void leftOut(String controller, String reason) {
-        leftOut.add(Json.object().put("for", controller).put("reason", reason));
     }
 
     void add(Effect effect, String member) {
@@ -114,11 +109,11 @@ public final class PlanReport {
     }
 
     public boolean isEmpty() {
-        return changes.isEmpty() && failures.isEmpty() && notPlanned.isEmpty();
+        return changes.isEmpty() && isComplete();
     }
 
     private boolean isComplete() {
-        return failures.isEmpty() && notPlanned.isEmpty() && leftOut.isEmpty();
+        return failures.isEmpty() && notPlanned.isEmpty();
     }
 
     /** Writes it to standard output, and returns the process's exit status. */
@@ -126,12 +121,6 @@ public final class PlanReport {
         System.out.writeBytes(((format.equals("json") ? json() : text()) + "\n").getBytes(UTF_8));
         System.out.flush();
         return !isComplete() ? 1 : changes.isEmpty() ? 0 : 3;
-    }
-
-    private List<ObjectNode> allNotPlanned() {
-        return Stream.concat(notPlanned.stream(), leftOut.stream())
-                .sorted(ORDER)
-                .toList();
     }
 
     private static List<ObjectNode> sorted(Queue<ObjectNode> entries) {
@@ -142,7 +131,7 @@ public final class PlanReport {
         ObjectNode plan = Json.object().put("reconciled", reconciled.sum());
         plan.putArray("changes").addAll(sorted(changes));
         plan.putArray("failures").addAll(sorted(failures));
-        plan.putArray("notPlanned").addAll(allNotPlanned());
+        plan.putArray("notPlanned").addAll(sorted(notPlanned));
         return Json.text(plan);
     }
 
@@ -165,15 +154,14 @@ public final class PlanReport {
         sorted(failures)
                 .forEach(each -> lines.add("Failed: " + each.get("for").asString() + ": "
                         + each.get("reason").asString()));
-        allNotPlanned()
+        sorted(notPlanned)
                 .forEach(each -> lines.add("Not planned: " + each.get("for").asString() + ": "
                         + each.get("reason").asString()));
         lines.add("Reconciled " + reconciled.sum() + (reconciled.sum() == 1 ? " object: " : " objects: ")
-                + (changes.isEmpty() && isComplete() ? "no changes." : summary())
+                + (isEmpty() ? "no changes." : summary())
                 + (isComplete()
                         ? ""
-                        : " Incomplete: " + failures.size() + " failed, "
-                                + allNotPlanned().size() + " not planned."));
+                        : " Incomplete: " + failures.size() + " failed, " + notPlanned.size() + " not planned."));
         return lines.stream().map(line -> Text.line(line, 2000)).collect(Collectors.joining("\n"));
     }
 

@@ -2,6 +2,7 @@ package dev.watchkeeper.parts.internal.plan;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.ControllerDriver;
 import dev.watchkeeper.controller.internal.RunningController;
@@ -45,6 +46,7 @@ public final class Planner {
     private final RunningManager manager;
     private final MemberRuntimes members;
     private final ManagersClients originals;
+    private final Client client;
     private final PlanReport report = new PlanReport();
     private final Set<List<Object>> done = new HashSet<>();
 
@@ -53,6 +55,7 @@ public final class Planner {
         this.manager = manager;
         this.members = members;
         this.originals = originals;
+        client = manager.services().clients().plain();
     }
 
     /** No election, no store and no listener, and every write is a dry run. */
@@ -73,9 +76,9 @@ public final class Planner {
 
     /** {@code unplannable} names the controllers that were left out, and {@code expected} the first one's members. */
     public PlanReport plan(List<String> unplannable, List<String> expected) throws InterruptedException {
-        unplannable.forEach(name -> report.leftOut(name, "the controller does not declare plannable()"));
+        unplannable.forEach(name -> report.notPlanned(name, "the controller does not declare plannable()"));
         manager.announce(Optional::empty);
-        originals.beginPlan(manager.services().clients().plain());
+        originals.beginPlan(client);
         try {
             manager.start();
             awaitCaches();
@@ -88,8 +91,8 @@ public final class Planner {
             newKeys(controller)
                     .forEach(key -> report.notPlanned(
                             name + " " + key, "it appeared after " + MOST_PASSES + " rounds of new objects"));
-            if (controller.view().kernel().parts.stream().anyMatch(Sweeps.class::isInstance)) {
-                report.leftOut(name, "a plan does not show what its sweeps would remove");
+            if (controller.view().kernel().parts(Sweeps.class).findAny().isPresent()) {
+                report.notPlanned(name, "a plan does not show what its sweeps would remove");
             }
         }
         Stream.concat(expected.stream(), members.names().stream())
@@ -157,7 +160,7 @@ public final class Planner {
     }
 
     private void work(RunningController<?> controller, Queue<Key> keys, Deadline ready) {
-        originals.ofWorker.set(manager.services().clients().plain());
+        originals.ofWorker.set(client);
         var driver = new ControllerDriver(controller);
         for (Key key = keys.poll(); key != null && !Thread.currentThread().isInterrupted(); key = keys.poll()) {
             String subject = controller.view().name() + " " + key;
