@@ -166,8 +166,9 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
         return informer().coverage(namespace);
     }
 
-    public boolean isDivided() {
-        return informer().isDivided();
+    /** Whether it can answer for a namespace on this replica. The empty name stands for all. */
+    public boolean holds(String namespace) {
+        return informer().holds(namespace);
     }
 
     /**
@@ -175,7 +176,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
      * as well as before, since a shard may come or go meanwhile.
      */
     private void requireHeld(String namespace) {
-        if (isDivided() && (namespace.isEmpty() || coverage(namespace) == Coverage.NOT_HELD)) {
+        if (!holds(namespace)) {
             throw new IllegalStateException("the cache of " + spec + " is divided, and this replica does not hold "
                     + (namespace.isEmpty() ? "every namespace" : "the namespace " + namespace)
                     + "; watch it with everywhere()");
@@ -215,7 +216,7 @@ public final class InformerHandle<T extends HasMetadata> implements Cache<T> {
             throw notSynced();
         }
         // No namespaced object lacks a namespace, so a divided cache knows that answer too.
-        if (home == null || !isReadable(home) || (key.namespace().isEmpty() && isDivided())) {
+        if (home == null || !isReadable(home) || (key.namespace().isEmpty() && !holds(""))) {
             return Optional.empty();
         }
         requireHeld(key.namespace());

@@ -114,9 +114,11 @@ final class SharedInformer<T extends HasMetadata> {
         return home != null && home.keeps(key.namespace()) ? home : null;
     }
 
-    /** Whether it holds only this replica's namespaces. */
-    boolean isDivided() {
-        return partitioning.dividesCaches() && !clusterScoped;
+    /** False for another replica's namespace, and for the empty name if there can be such a one. */
+    boolean holds(String namespace) {
+        return clusterScoped
+                || !partitioning.dividesCaches()
+                || (!namespace.isEmpty() && coverage(namespace) != Coverage.NOT_HELD);
     }
 
     private void reconsiderSoon() {

@@ -171,6 +171,14 @@ public enum Ownership {
         return isOurs() || this == UNKNOWN;
     }
 
+    /** Whether a cached object may be ours, or names our owner beside whatever controls it. */
+    public static boolean isDependent(Claimant we, Snapshot<?> object) {
+        return object.owners().stream()
+                        .anyMatch(owner -> !owner.controller()
+                                && owner.uid().equals(we.owner().uid()))
+                || of(we, object.kind(), Observed.cached(Packed.of(object))).mayBeOurs();
+    }
+
     /** The names of an object's owners of one kind. A reference triggers its owner, whoever has set it. */
     public static Stream<String> namesOfOwners(Kind<?> kind, Snapshot<?> object) {
         return object.owners().stream()

@@ -353,12 +353,7 @@ public final class CacheSet<T extends HasMetadata> {
                         "that source of " + source.watch.kind() + " has not been added to the controller " + spec.name))
                 .cache();
         return source.mapping.related(primary, cache).stream()
-                .filter(object -> !source.isOfChildren()
-                        || object.owners().stream()
-                                .anyMatch(owner ->
-                                        !owner.controller() && owner.uid().equals(primary.uid()))
-                        || Ownership.of(we, object.kind(), Observed.cached(Packed.of(object)))
-                                .mayBeOurs())
+                .filter(object -> !source.isOfChildren() || Ownership.isDependent(we, object))
                 .sorted(Comparator.comparing(Snapshot::key))
                 .toList();
     }

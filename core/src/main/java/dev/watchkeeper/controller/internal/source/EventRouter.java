@@ -164,7 +164,7 @@ public final class EventRouter<T extends HasMetadata> {
                     addKeys(update.previous(), keys);
                 }
                 addKeys(about.object(), keys);
-                warnIfDivided(about.object(), keys);
+                warnIfUnseen(about.object(), keys);
                 for (Key key : keys) {
                     // An object that is not cached yet will be reconciled when it is.
                     if (primaries.peek(key) != null) {
@@ -178,8 +178,8 @@ public final class EventRouter<T extends HasMetadata> {
         }
 
         /** Only one replica sees this object, so the keys of the others are never told. */
-        private void warnIfDivided(Snapshot<S> object, Set<Key> keys) {
-            if (primaries.isDivided()
+        private void warnIfUnseen(Snapshot<S> object, Set<Key> keys) {
+            if (!primaries.holds("")
                     && !object.namespace().isEmpty()
                     && !((WatchSpec<S>) source.watch).has(WatchSpec.Flag.EVERYWHERE)
                     && (source.mapping instanceof Mapping.ToAll

@@ -201,11 +201,10 @@ public final class Tombstones<T extends HasMetadata> implements Part<T>, Claims.
     /** Drops old deletes of keys that are not ours. */
     private void expireOthers() {
         // A divided cache lets another replica's objects go without a word.
-        if (primaries.isDivided()) {
-            observed.keySet()
-                    .forEach(key ->
-                            observed.computeIfPresent(key, (unused, uid) -> primaries.peek(key) == null ? null : uid));
-        }
+        observed.keySet().stream()
+                .filter(key -> !primaries.holds(key.namespace()))
+                .forEach(key ->
+                        observed.computeIfPresent(key, (unused, uid) -> primaries.peek(key) == null ? null : uid));
         pending.keySet().stream()
                 .filter(key -> !services.isOurs(key))
                 .forEach(key -> pending.computeIfPresent(

@@ -89,9 +89,7 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
 
     /** With divided caches, only the server knows whether another replica has an object. The namespace may be empty. */
     List<Key> keysElsewhere(String namespace, String name) {
-        if (!kernel.services.claims().partitioning().dividesCaches()) {
-            return List.of();
-        }
+
         Set<String> namespaces = !namespace.isEmpty()
                 ? Set.of(namespace)
                 : kernel.primaries.spec().namespaces() instanceof NamespaceChoice.Fixed fixed
@@ -101,6 +99,7 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
                                 ? chosen.names()
                                 : Set.of("");
         return namespaces.stream()
+                .filter(each -> !kernel.primaries.holds(each))
                 .limit(20)
                 .flatMap(each -> kernel.services.clients().keysNamed(view.kind(), each, name).stream())
                 .filter(key -> !kernel.services.isOurs(key))

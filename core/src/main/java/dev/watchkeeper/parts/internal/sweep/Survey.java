@@ -87,7 +87,7 @@ final class Survey<T extends HasMetadata> {
         for (Sweep.Entry entry : list(true)) {
             String namespace = entry.owner().namespace();
             Coverage coverage = primaries.coverage(namespace);
-            boolean anothers = services.claims().partitioning().dividesCaches() && !services.isOurs(entry.owner());
+            boolean anothers = coverage == Coverage.NOT_HELD && !services.isOurs(entry.owner());
             if (coverage == Coverage.NOT_WATCHED || (anothers && knownToAll)) {
                 continue;
             }
