@@ -24,7 +24,18 @@ public final class Benchmarks {
     private static final int EVENTS = 300_000;
     /** {@code sync} is a piece of {@code peers}, and {@code divided} of {@code sharding}. */
     private static final List<String> ALL = List.of(
-            "peers", "kinds", "job", "fresh", "idle", "store", "recorder", "sharding", "clusters", "links", "fleet");
+            "peers",
+            "kinds",
+            "job",
+            "fresh",
+            "idle",
+            "store",
+            "recorder",
+            "sharding",
+            "clusters",
+            "links",
+            "references",
+            "fleet");
 
     private final Report report;
     private final Path scratch;
@@ -70,6 +81,7 @@ public final class Benchmarks {
             case "divided" -> DividedBench.run(report);
             case "clusters" -> ClustersBench.run(report);
             case "links" -> LinksBench.run(report);
+            case "references" -> ReferencesBench.run(report);
             default ->
                 throw new IllegalArgumentException("there is no benchmark '" + part + "'; there are "
                         + String.join(", ", ALL) + ", sync and divided");

@@ -369,9 +369,9 @@ final class Referents implements MetadataWatch.Listener {
         }
         List<Referent> due = new ArrayList<>();
         for (Referent referent : referents.values()) {
-            boolean healthy = runOf(referent) != null && site.troubles.find(referent) == null;
             if (!isFollowed(referent)
-                    && (healthy || clock.since(referent.readAt).compareTo(BETWEEN_READS) >= 0)) {
+                    && ((runOf(referent) != null && site.troubles.find(referent) == null)
+                            || clock.since(referent.readAt).compareTo(BETWEEN_READS) >= 0)) {
                 due.add(referent);
             }
         }
