@@ -1,23 +1,17 @@
 package dev.watchkeeper.bench.internal;
 
-import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Informer;
-import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.manager.internal.ClusterRuntime;
 import dev.watchkeeper.probe.internal.Probe;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
-import dev.watchkeeper.shard.internal.Claims;
-import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.http.HttpTransport;
-import dev.watchkeeper.transport.internal.http.RequestObserver;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
@@ -44,18 +38,7 @@ public final class StoreProbe {
         double start = Jvm.uptimeSeconds();
         try (SqlStore store = Stores.sqlite(directory);
                 var scheduler = new ThreadScheduler()) {
-            var runtime = new ClusterRuntime(
-                    cluster,
-                    new HttpTransport(cluster, scheduler),
-                    scheduler,
-                    new ClusterRuntime.Options(
-                            Namespaces.all(),
-                            store,
-                            false,
-                            RequestObserver.NONE,
-                            refusal -> {},
-                            new Claims(new Partitioning.Solo(), scheduler.clock()),
-                            Destination.CLUSTER));
+            var runtime = ClusterRuntime.standalone(cluster, store, scheduler);
             InformerRegistry informers = runtime.informers();
             InformerHandle<Pod> informer = new InformerHandle<>(informers, Watch.of(Pod.class));
             informers.start();

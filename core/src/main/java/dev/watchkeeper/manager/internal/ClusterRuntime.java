@@ -23,8 +23,10 @@ import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.shard.internal.Claims;
+import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.RestClient;
+import dev.watchkeeper.transport.internal.http.HttpTransport;
 import dev.watchkeeper.transport.internal.http.RequestObserver;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
@@ -102,6 +104,23 @@ public final class ClusterRuntime {
         if (!options.elected()) {
             informers.lead(Permit.ALWAYS);
         }
+    }
+
+    /** For informers alone: it has no election, and reports to no manager. */
+    public static ClusterRuntime standalone(Cluster cluster, @Nullable StateStore store, Scheduler scheduler) {
+        var claims = new Claims(new Partitioning.Solo(), scheduler.clock());
+        return new ClusterRuntime(
+                cluster,
+                new HttpTransport(cluster, scheduler),
+                scheduler,
+                new Options(
+                        Namespaces.all(),
+                        store,
+                        false,
+                        RequestObserver.NONE,
+                        refusal -> {},
+                        claims,
+                        Destination.CLUSTER));
     }
 
     public Destination destination() {

@@ -4,11 +4,9 @@ import dev.watchkeeper.cache.Index;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
-import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.informer.Delivery;
 import dev.watchkeeper.informer.Handler;
 import dev.watchkeeper.informer.Informer;
-import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateStore;
 import dev.watchkeeper.informer.Subscription;
 import dev.watchkeeper.informer.Watch;
@@ -20,11 +18,7 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.runtime.internal.Trouble;
-import dev.watchkeeper.shard.internal.Claims;
-import dev.watchkeeper.shard.internal.Partitioning;
 import dev.watchkeeper.transport.Cluster;
-import dev.watchkeeper.transport.internal.http.HttpTransport;
-import dev.watchkeeper.transport.internal.http.RequestObserver;
 import dev.watchkeeper.transport.internal.json.Fabric8;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -52,18 +46,7 @@ public final class ManagedInformer<T extends HasMetadata> implements Informer<T>
             Cluster cluster, Watch<T> watch, @Nullable StateStore store) {
         var scheduler = new ThreadScheduler();
         Fabric8.check(HasMetadata.class.getClassLoader());
-        var runtime = new ClusterRuntime(
-                cluster,
-                new HttpTransport(cluster, scheduler),
-                scheduler,
-                new ClusterRuntime.Options(
-                        Namespaces.all(),
-                        store,
-                        false,
-                        RequestObserver.NONE,
-                        refusal -> {},
-                        new Claims(new Partitioning.Solo(), scheduler.clock()),
-                        Destination.CLUSTER));
+        var runtime = ClusterRuntime.standalone(cluster, store, scheduler);
         runtime.informers().start();
         return new ManagedInformer<>(runtime.informers(), watch, scheduler.clock(), () -> {
             runtime.close();

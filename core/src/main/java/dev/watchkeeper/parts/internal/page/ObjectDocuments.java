@@ -171,8 +171,7 @@ final class ObjectDocuments {
                         facts.references(key).stream().limit(MOST_CHILDREN).toList());
         Optional.ofNullable(controller.kernel().troubles.find(key))
                 .map(trouble -> state(controller, trouble))
-                .or(() -> ControllerFacts.of(controller)
-                        .deletion(key)
+                .or(() -> facts.deletion(key)
                         .map(finalizers -> Json.object()
                                 .put("state", "deleting")
                                 .put("summary", "Being deleted" + heldBy(finalizers))

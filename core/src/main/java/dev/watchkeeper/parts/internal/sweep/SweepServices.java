@@ -12,7 +12,6 @@ import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Troubles;
-import dev.watchkeeper.shard.internal.ShardClaim;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import org.jspecify.annotations.Nullable;
 
@@ -32,9 +31,7 @@ record SweepServices<T extends HasMetadata>(
 
     /** Outside a key's turn, a replica may act for as long as it holds any shard. */
     Permit permit() {
-        return () -> services.claims().held().stream().anyMatch(ShardClaim::holds)
-                ? null
-                : Refusal.Reason.LAPSED.because("this process holds no lease");
+        return () -> services.claims().holdsAny() ? null : Refusal.Reason.LAPSED.because("this process holds no lease");
     }
 
     Deletions deletions() {
