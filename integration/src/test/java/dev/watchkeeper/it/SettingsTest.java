@@ -143,6 +143,22 @@ class SettingsTest extends ClusterTest {
     }
 
     @Test
+    void aTaskOfAStartedManagerMayAddAnother() {
+        List<String> started = new CopyOnWriteArrayList<>();
+        Manager manager = manager().start();
+        manager.whileRunning(() -> {
+            manager.whileRunning(() -> {
+                started.add("inner");
+                return () -> {};
+            });
+            started.add("outer");
+            return () -> {};
+        });
+
+        assertThat(started).containsExactly("outer", "inner");
+    }
+
+    @Test
     void whatRunsWithTheManagerClosesInReverseOrder() {
         List<String> log = new CopyOnWriteArrayList<>();
         Function<String, Callable<AutoCloseable>> task = name -> () -> {

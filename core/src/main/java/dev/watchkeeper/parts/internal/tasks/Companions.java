@@ -44,6 +44,9 @@ public final class Companions implements ManagerPart {
     /** One that fails is kept, so that a second start cannot succeed without it. */
     @Override
     public void launch() {
+        if (isStarting()) {
+            return; // A task has added another, which the loop below comes to next.
+        }
         turn.lock();
         try {
             setStarter(Thread.currentThread());
@@ -62,6 +65,10 @@ public final class Companions implements ManagerPart {
                 closeAll();
             }
         }
+    }
+
+    private synchronized boolean isStarting() {
+        return Thread.currentThread().equals(starter);
     }
 
     private synchronized void setStarter(@Nullable Thread thread) {
