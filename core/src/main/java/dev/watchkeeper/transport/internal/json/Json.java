@@ -13,7 +13,6 @@ import tools.jackson.databind.node.ObjectNode;
  * {@link #text}.
  */
 public final class Json {
-    public static final int MAX_DECODED_DEPTH = TreeReader.MAX_DEPTH;
 
     private Json() {}
 
