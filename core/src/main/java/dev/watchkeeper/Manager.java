@@ -360,7 +360,7 @@ public final class Manager extends Internals.Holder<ManagerParts> implements Aut
     }
 
     /**
-     * Reconciles every object of each {@linkplain ControllerBuilder#plannable() plannable} controller once, and changes
+     * Reconciles every object of each {@linkplain ControllerBuilder#plannable() plannable} controller, and changes
      * nothing. Every write is a dry run on the server, and later reads see its result. It takes no Lease, and runs no
      * cleanup, sweep or long work. It has caches of its own, so the manager may be running or not.
      *

@@ -144,7 +144,9 @@ class PlanTest extends ClusterTest {
                         .as("%s", plan)
                         .containsExactlyInAnyOrderElementsOf(changes(before, objects())));
                 cluster.awaitQuiescence(manager);
-                assertThat(manager.plan()).matches(Plan::isEmpty);
+                assertThat(manager.plan().toString())
+                        .endsWith(
+                                "0 to create, 0 to change, 0 to replace, 0 to delete. Incomplete: 0 failed, 1 not planned.");
             }
         }
     }

@@ -143,7 +143,7 @@ public final class Clients {
 
     private Writer last(ObjectRequests requests, String fieldManager, boolean dryRun, Supplier<String> name) {
         Writer http = new HttpWriter(requests, fieldManager, dryRun || isDryRun());
-        return dryRun ? destination.trying(http) : destination.writer(http, requests::get, name);
+        return dryRun ? destination.trying(http) : destination.writer(http, fieldManager, requests::get, name);
     }
 
     public boolean isDryRun() {

@@ -243,10 +243,7 @@ public final class LiveClient implements Client {
             throw new IllegalArgumentException(
                     target + " has no resourceVersion; update an object that was read, or use apply");
         }
-        byte[] original = cachedAt(target, version)
-                .orElseGet(() -> requests.send(target, Request.get(target.path()), true)
-                        .json()
-                        .get());
+        byte[] original = cachedAt(target, version).orElseGet(() -> requests.require(target));
         JsonNode current = Json.tree(original);
         if (!version.equals(current.at("/metadata/resourceVersion").asString(""))) {
             throw new ApiException(409, "Conflict", target + " has changed since it was read", Duration.ZERO);

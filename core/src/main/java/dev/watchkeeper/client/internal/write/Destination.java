@@ -22,7 +22,8 @@ public interface Destination {
     }
 
     /** The end of the chain of writers. {@code name} says who writes. */
-    default Writer writer(Writer server, Function<Target<?>, Observed> read, Supplier<String> name) {
+    default Writer writer(
+            Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
         return server;
     }
 

@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CacheSet<T extends HasMetadata> {
     /** {@code source} is null for the controller's own kind, and {@code mailbox} for a cache that triggers nothing. */
-    record Entry<T extends HasMetadata, S extends HasMetadata>(
+    public record Entry<T extends HasMetadata, S extends HasMetadata>(
             InformerHandle<S> cache,
             @Nullable SourceSpec<T, S> source,
             @Nullable Mailbox<S> mailbox) {
@@ -107,6 +107,10 @@ public final class CacheSet<T extends HasMetadata> {
                         && cache.spec().isWhole()
                         && cache.coverage(namespace).isFollowed())
                 .findFirst();
+    }
+
+    public Stream<Entry<T, ?>> entries() {
+        return entries.stream();
     }
 
     void add(Entry<T, ?> entry) {

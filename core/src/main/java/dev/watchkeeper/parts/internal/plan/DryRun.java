@@ -1,6 +1,7 @@
 package dev.watchkeeper.parts.internal.plan;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.client.internal.state.Observed;
@@ -18,18 +19,21 @@ import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.RawObject;
 import java.time.Duration;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -37,24 +41,40 @@ import tools.jackson.databind.node.ObjectNode;
 
 /**
  * What a plan's writes would have made of one cluster. Each write goes to the server as a dry run, and later reads see
- * its result. The server knows nothing of the writes before it, so what each would change is laid over the last.
- * Thread-safe.
+ * its result. The server knows nothing of the writes before it, so an {@link Overlay} combines them. Thread-safe.
  */
 final class DryRun implements Destination {
     /** Beyond any real resourceVersion, so that a cache keeps a planned state whatever its watch brings. */
     private static final long FIRST_VERSION = 100_000_000_000_000_000L;
 
+    /** Any other subresource may ignore the request for a dry run, as a proxy does. */
+    private static final Set<String> WITH_DRY_RUN = Set.of(
+            "",
+            "status",
+            "scale",
+            "resize",
+            "ephemeralcontainers",
+            "approval",
+            "finalize",
+            "eviction",
+            "binding",
+            "token");
+
+    /** The finalizers of Kubernetes itself only make a deletion wait. */
+    private static final Pattern BUILT_IN_FINALIZER = Pattern.compile("[^/]*|(.*\\.)?(kubernetes|k8s)\\.io/.*");
+
     private static final class Entry {
         final Lock lock = new ReentrantLock();
 
-        /** The server's answers, of which a later one of the same sort replaces an earlier. */
-        final Map<String, ObjectNode> answers = new LinkedHashMap<>();
+        /** The answer to each field manager's last apply, by subresource. Its next apply replaces those fields. */
+        final Map<List<String>, JsonNode> applied = new HashMap<>();
 
         volatile @Nullable Effect effect;
     }
 
     private final Map<Target.Id, Entry> entries = new ConcurrentHashMap<>();
     private final Set<List<String>> unshown = ConcurrentHashMap.newKeySet();
+    private final Queue<PlannedChange> changes = new ConcurrentLinkedQueue<>();
     private final AtomicLong version = new AtomicLong(FIRST_VERSION);
 
     @Override
@@ -83,6 +103,12 @@ final class DryRun implements Destination {
 
     private Stream<Effect> effects() {
         return entries.values().stream().map(entry -> entry.effect).filter(Objects::nonNull);
+    }
+
+    /** The oldest change that has not been asked for yet; null if there is none. */
+    @Nullable
+    PlannedChange nextChange() {
+        return changes.poll();
     }
 
     void addTo(PlanReport report, String member) {
@@ -118,8 +144,13 @@ final class DryRun implements Destination {
 
     /** {@code server} sends dry runs. */
     @Override
-    public Writer writer(Writer server, Function<Target<?>, Observed> read, Supplier<String> name) {
+    public Writer writer(
+            Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
         return write -> {
+            if (!WITH_DRY_RUN.contains(write.subresource())) {
+                unshown.add(List.of(name.get(), "the " + write.subresource() + " of " + write.target()));
+                return written(200, Json.object(), false);
+            }
             if (!write.target().resource().listable()) {
                 return server.write(write);
             }
@@ -135,11 +166,31 @@ final class DryRun implements Destination {
                     before = new Effect(
                             write.target(), stored, stored, false, false, name.get(), new ConcurrentSkipListSet<>());
                 }
-                return carryOut(write, before, entry, server);
+                Written result = carryOut(write, fieldManager, before, entry, server);
+                noteChange(
+                        write.target(),
+                        before.planned(),
+                        requireNonNullElse(entry.effect, before).planned(),
+                        name.get());
+                return result;
             } finally {
                 entry.lock.unlock();
             }
         };
+    }
+
+    private void noteChange(Target<?> target, @Nullable ObjectNode before, @Nullable ObjectNode after, String writer) {
+        if (!Objects.equals(
+                before == null ? null : Trees.comparable(before), after == null ? null : Trees.comparable(after))) {
+            changes.add(new PlannedChange(target, before, after, writer));
+        }
+        if (before != null && after == null) {
+            before.at("/metadata/finalizers")
+                    .valueStream()
+                    .map(JsonNode::asString)
+                    .filter(BUILT_IN_FINALIZER.asMatchPredicate().negate())
+                    .forEach(finalizer -> unshown.add(List.of(writer, "the finalizer " + finalizer + " of " + target)));
+        }
     }
 
     @Override
@@ -169,6 +220,7 @@ final class DryRun implements Destination {
                 answer.metadata().key());
         entries.computeIfAbsent(target.id(), unused -> new Entry()).effect =
                 new Effect(target, null, made, false, false, writer, unchecked);
+        noteChange(target, null, made, writer);
         return answer;
     }
 
@@ -181,14 +233,14 @@ final class DryRun implements Destination {
         return state != null && state.exists() ? (ObjectNode) state.tree() : null;
     }
 
-    private Written carryOut(Write write, Effect before, Entry entry, Writer server) {
+    private Written carryOut(Write write, String fieldManager, Effect before, Entry entry, Writer server) {
         boolean isOnServer = before.stored() != null && !before.replaced();
         if (write.verb() == Write.Verb.DELETE || write.subresource().equals("eviction")) {
             Written answer = isOnServer ? server.write(rebased(write, before)) : null;
             if (before.planned() == null || (answer != null && answer.code() == 404)) {
                 return written(404, Json.object(), true);
             }
-            entry.answers.clear();
+            entry.applied.clear();
             JsonNode options = write.body();
             boolean orphans = options.path("propagationPolicy").asString("").equals("Orphan")
                     || options.path("orphanDependents").asBoolean(false);
@@ -206,8 +258,15 @@ final class DryRun implements Destination {
             throw new ApiException(409, "AlreadyExists", write.target() + " already exists", Duration.ZERO);
         }
         var standIn = new StandIn(server, this::effects, before.unchecked()::add);
-        ObjectNode after =
-                (isOnServer ? change(write, before, entry, standIn) : create(write, before, standIn)).deepCopy();
+        ObjectNode answer = isOnServer ? change(write, before, entry, standIn) : create(write, before, standIn);
+        JsonNode base = isOnServer ? requireNonNull(before.stored()) : Json.object();
+        if (write.verb() == Write.Verb.APPLY) {
+            base = requireNonNullElse(entry.applied.put(List.of(fieldManager, write.subresource()), answer), base);
+        }
+        ObjectNode after = (entry.effect == null || before.planned() == null
+                        ? answer
+                        : Overlay.of(before.planned(), write, base, answer))
+                .deepCopy();
         after.withObject("/metadata").put("resourceVersion", Long.toString(version.incrementAndGet()));
         entry.effect = new Effect(
                 before.target(),
@@ -236,7 +295,6 @@ final class DryRun implements Destination {
                             new Write(Write.Verb.UPDATE, write.target(), sum::deepCopy).on(write.subresource()),
                             before),
                     stored);
-            entry.answers.clear();
         }
         if (!write.yieldsObject()) {
             // Some subresources, such as a Pod's resize, answer with their object.
@@ -246,15 +304,7 @@ final class DryRun implements Destination {
                     ? answer
                     : StandIn.merged(stored, write);
         }
-        String sort = write.verb() + " " + write.subresource()
-                + (write.verb() == Write.Verb.PATCH ? entry.answers.size() : "");
-        entry.answers.remove(sort);
-        entry.answers.put(sort, answer);
-        JsonNode state = stored;
-        for (ObjectNode each : entry.answers.values()) {
-            state = Trees.graft(state, stored, each);
-        }
-        return (ObjectNode) state;
+        return answer;
     }
 
     /** For an object that the server does not have, or has only the predecessor of. */

@@ -91,7 +91,8 @@ public final class ManagersClients extends ForwardingClient {
 
     private final class Guard implements Destination, Interceptor {
         @Override
-        public Writer writer(Writer server, Function<Target<?>, Observed> read, Supplier<String> name) {
+        public Writer writer(
+                Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
             return write -> {
                 check(write.verb() + " " + write.target());
                 return server.write(write);
@@ -110,7 +111,7 @@ public final class ManagersClients extends ForwardingClient {
         }
 
         private void check(String write) {
-            if (ofPlan != null || (onlyPlans && !hasPlanned)) {
+            if (ofPlan != null || ofWorker.get() != null || (onlyPlans && !hasPlanned)) {
                 refused.add(write);
                 throw new IllegalStateException(write
                         + " is refused, as the manager is making a plan. A reconciler's context can plan a write");

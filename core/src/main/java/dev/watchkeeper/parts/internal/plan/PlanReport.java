@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -34,10 +33,10 @@ public final class PlanReport {
     private final Queue<ObjectNode> failures = new ConcurrentLinkedQueue<>();
     private final Queue<ObjectNode> notPlanned = new ConcurrentLinkedQueue<>();
 
-    private final LongAdder reconciled = new LongAdder();
+    private volatile int reconciled;
 
-    void reconciled() {
-        reconciled.increment();
+    void reconciled(int objects) {
+        reconciled = objects;
     }
 
     void failed(String subject, String cause) {
@@ -128,7 +127,7 @@ public final class PlanReport {
     }
 
     public String json() {
-        ObjectNode plan = Json.object().put("reconciled", reconciled.sum());
+        ObjectNode plan = Json.object().put("reconciled", reconciled);
         plan.putArray("changes").addAll(sorted(changes));
         plan.putArray("failures").addAll(sorted(failures));
         plan.putArray("notPlanned").addAll(sorted(notPlanned));
@@ -157,7 +156,7 @@ public final class PlanReport {
         sorted(notPlanned)
                 .forEach(each -> lines.add("Not planned: " + each.get("for").asString() + ": "
                         + each.get("reason").asString()));
-        lines.add("Reconciled " + reconciled.sum() + (reconciled.sum() == 1 ? " object: " : " objects: ")
+        lines.add("Reconciled " + reconciled + (reconciled == 1 ? " object: " : " objects: ")
                 + (isEmpty() ? "no changes." : summary())
                 + (isComplete()
                         ? ""

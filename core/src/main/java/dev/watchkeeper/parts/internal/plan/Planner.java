@@ -6,11 +6,11 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.ControllerDriver;
 import dev.watchkeeper.controller.internal.RunningController;
+import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
 import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.reconcile.Part;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
-import dev.watchkeeper.manager.internal.ClusterRuntime;
 import dev.watchkeeper.manager.internal.ManagerOptions;
 import dev.watchkeeper.manager.internal.RunningManager;
 import dev.watchkeeper.parts.internal.member.MemberLinks;
@@ -24,11 +24,13 @@ import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.shard.internal.Partitioning;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -40,7 +42,7 @@ public final class Planner {
     /** For caches that have stopped filling, and for a key to become ready once they are full. */
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
-    /** A planned object may be another controller's to reconcile, and so may its children. */
+    /** A planned write may trigger another reconcile, and so may the writes of that. */
     private static final int MOST_PASSES = 10;
 
     private final RunningManager manager;
@@ -48,7 +50,12 @@ public final class Planner {
     private final ManagersClients originals;
     private final Client client;
     private final PlanReport report = new PlanReport();
-    private final Set<List<Object>> done = new HashSet<>();
+    private final Set<List<Object>> done = ConcurrentHashMap.newKeySet();
+
+    /** What each object's last turn adds to the report. */
+    private final Map<String, Runnable> verdicts = new ConcurrentHashMap<>();
+
+    private volatile boolean hasFailures;
 
     /** {@code originals} are the clients of the first manager, which its reconcilers may hold. */
     public Planner(RunningManager manager, MemberRuntimes members, ManagersClients originals) {
@@ -89,8 +96,11 @@ public final class Planner {
         for (RunningController<?> controller : manager.controllers().all()) {
             String name = controller.view().name();
             newKeys(controller)
-                    .forEach(key -> report.notPlanned(
-                            name + " " + key, "it appeared after " + MOST_PASSES + " rounds of new objects"));
+                    .forEach(key -> verdicts.put(
+                            name + " " + key,
+                            () -> report.notPlanned(
+                                    name + " " + key,
+                                    "it was still being triggered after " + MOST_PASSES + " rounds")));
             if (controller.view().kernel().parts(Sweeps.class).findAny().isPresent()) {
                 report.notPlanned(name, "a plan does not show what its sweeps would remove");
             }
@@ -99,13 +109,18 @@ public final class Planner {
                 .distinct()
                 .filter(member -> !members.runtimes().containsKey(member))
                 .forEach(member -> report.notPlanned("the member " + member, "it has not joined"));
-        collect("", manager.home());
-        members.runtimes().forEach(this::collect);
+        verdicts.values().forEach(Runnable::run);
+        report.reconciled(verdicts.size());
+        dryRuns().forEach((member, dryRun) -> dryRun.addTo(report, member));
         return report;
     }
 
-    private void collect(String member, ClusterRuntime cluster) {
-        ((DryRun) cluster.destination()).addTo(report, member);
+    /** By member; the manager's own cluster has the empty name. */
+    private Map<String, DryRun> dryRuns() {
+        Map<String, DryRun> all =
+                new TreeMap<>(Map.of("", (DryRun) manager.home().destination()));
+        members.runtimes().forEach((member, cluster) -> all.put(member, (DryRun) cluster.destination()));
+        return all;
     }
 
     private List<Key> newKeys(RunningController<?> controller) {
@@ -131,6 +146,7 @@ public final class Planner {
                 .filter(cache -> !cache.ready())
                 .forEach(cache -> report.failed(
                         cache.name(), cache.trouble().orElseThrow().cause()));
+        hasFailures = report.hasFailures();
     }
 
     private boolean reconcileNewKeys() throws InterruptedException {
@@ -138,8 +154,8 @@ public final class Planner {
         for (RunningController<?> controller : manager.controllers().all()) {
             Queue<Key> keys = new ConcurrentLinkedQueue<>(newKeys(controller));
             any |= !keys.isEmpty();
-            Deadline ready = Deadline.after(
-                    manager.scheduler().clock(), report.hasFailures() ? Duration.ofSeconds(1) : PATIENCE);
+            Deadline ready =
+                    Deadline.after(manager.scheduler().clock(), hasFailures ? Duration.ofSeconds(1) : PATIENCE);
             for (Part<?> part : controller.view().kernel().parts) {
                 if (part instanceof MemberLinks<?> links) {
                     links.await(ready);
@@ -148,46 +164,88 @@ public final class Planner {
             List<Scheduler.Task> workers = IntStream.range(0, Math.min(keys.size(), controller.spec().workers))
                     .mapToObj(i -> manager.scheduler().startWorker("plan-" + i, () -> work(controller, keys, ready)))
                     .toList();
-            for (Scheduler.Task worker : workers) {
-                if (!worker.await(Deadline.after(manager.scheduler().clock(), Duration.ofDays(1)))) {
+            awaitAll(workers, keys);
+            dryRuns().forEach(this::followChanges);
+        }
+        return any;
+    }
+
+    private void awaitAll(List<Scheduler.Task> workers, Queue<Key> keys) throws InterruptedException {
+        Clock clock = manager.scheduler().clock();
+        for (Scheduler.Task worker : workers) {
+            while (!worker.await(Deadline.after(clock, Duration.ofMillis(100)))) {
+                if (Thread.interrupted()) {
+                    keys.clear();
+                    workers.forEach(Scheduler.Task::cancel);
                     throw new InterruptedException();
                 }
             }
-            keys.forEach(
-                    key -> report.notPlanned(controller.view().name() + " " + key, "the workers were interrupted"));
         }
-        return any;
+    }
+
+    /** Gives another turn to each object that a planned change would trigger. */
+    private void followChanges(String member, DryRun dryRun) {
+        for (PlannedChange change = dryRun.nextChange(); change != null; change = dryRun.nextChange()) {
+            for (RunningController<?> controller : manager.controllers().all()) {
+                try {
+                    change.triggers(controller.view().kernel(), member)
+                            .forEach(key -> done.remove(List.of(controller, key)));
+                } catch (RuntimeException e) {
+                    report.failed(
+                            controller.view().name(),
+                            "its filter or mapper for " + change.target() + ": " + Text.of(e));
+                }
+            }
+        }
     }
 
     private void work(RunningController<?> controller, Queue<Key> keys, Deadline ready) {
         originals.ofWorker.set(client);
         var driver = new ControllerDriver(controller);
-        for (Key key = keys.poll(); key != null && !Thread.currentThread().isInterrupted(); key = keys.poll()) {
-            String subject = controller.view().name() + " " + key;
+        for (Key key = keys.poll(); key != null; key = keys.poll()) {
+            Thread.interrupted(); // The last reconciler may have left one behind.
             ready.awaitUntil(driver.toBegin(key)::holds);
             Outcome outcome = driver.run(key, Triggers.START);
-            if (outcome instanceof Outcome.Refused refused) {
-                report.failed(subject, refused.refusal().message());
-            } else if (outcome instanceof Outcome.Failed failure && failure.cause() instanceof TerminalException) {
-                report.notPlanned(subject, "the reconciler refuses it: " + Text.of(failure.cause()));
-            } else if (outcome instanceof Outcome.Failed failure) {
-                report.failed(subject, Text.of(failure.cause()));
-            } else if (outcome instanceof Outcome.Succeeded success && success.rest() != null) {
-                report.notPlanned(
-                        subject,
-                        (success.rest() == Trouble.Sort.WAITING
-                                        ? "the reconciler waits, so its later steps are not shown: "
-                                        : "")
-                                + success.cause());
-            } else if (outcome instanceof Outcome.Nothing && lives(controller, key)) {
-                report.notPlanned(subject, "it changed before the reconciler could run");
+            if (outcome.isDone()
+                    && ((Outcome.Succeeded) outcome)
+                            .result()
+                            .delay()
+                            .filter(Duration::isZero)
+                            .isPresent()) {
+                done.remove(List.of(controller, key));
             }
-            report.reconciled();
+            String subject = controller.view().name() + " " + key;
+            verdicts.put(subject, verdict(subject, controller.view().kernel(), key, outcome));
         }
     }
 
-    private static boolean lives(RunningController<?> controller, Key key) {
-        Snapshot<?> object = controller.view().kernel().primaries.peek(key);
-        return object != null && object.deletionTime().isEmpty();
+    private Runnable verdict(String subject, ControllerKernel<?> controller, Key key, Outcome outcome) {
+        if (outcome instanceof Outcome.Refused refused) {
+            return failed(subject, refused.refusal().message());
+        }
+        if (outcome instanceof Outcome.Failed failure) {
+            Trouble trouble = controller.troubles.find(key);
+            String cause = trouble == null ? Text.of(failure.cause()) : trouble.cause();
+            return failure.cause() instanceof TerminalException
+                    ? () -> report.notPlanned(subject, "the reconciler refuses it: " + cause)
+                    : failed(subject, cause);
+        }
+        if (outcome instanceof Outcome.Succeeded success && success.rest() != null) {
+            String why = success.rest() == Trouble.Sort.WAITING
+                    ? "the reconciler waits, so its later steps are not shown: "
+                    : "";
+            return () -> report.notPlanned(subject, why + success.cause());
+        }
+        Snapshot<?> object = controller.primaries.peek(key);
+        return outcome instanceof Outcome.Nothing
+                        && object != null
+                        && object.deletionTime().isEmpty()
+                ? () -> report.notPlanned(subject, "it changed before the reconciler could run")
+                : () -> {};
+    }
+
+    private Runnable failed(String subject, String cause) {
+        hasFailures = true;
+        return () -> report.failed(subject, cause);
     }
 }

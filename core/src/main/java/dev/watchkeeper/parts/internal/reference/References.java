@@ -17,6 +17,7 @@ import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -30,6 +31,9 @@ public final class References<T extends HasMetadata> implements Part<T> {
     private final Referents referents;
     private final JsonCodec classes;
     private final boolean follows;
+
+    /** A plan watches nothing, and asks who has read what it changes. */
+    private final Map<Target.Id, Set<Key>> readInPlan = new ConcurrentHashMap<>();
 
     public References(Site<T> site, WorkQueue<Key, Trigger> queue, Periodic periodic) {
         referents = new Referents(site, queue, periodic);
@@ -46,6 +50,11 @@ public final class References<T extends HasMetadata> implements Part<T> {
     public <S extends HasMetadata> Optional<S> read(Turn<T> turn, Kind<S> kind, Key given) {
         Key key = turn.client().target(kind, given).key();
         Target.Id id = Target.Id.of(kind, key);
+        if (!follows) {
+            readInPlan
+                    .computeIfAbsent(id, unused -> ConcurrentHashMap.newKeySet())
+                    .add(turn.owner.key());
+        }
         boolean first = follows && turn.attempt.holds() && usedBy(turn).add(id);
         if (first) {
             referents.followNextRead(turn.owner.key(), kind, key);
@@ -101,6 +110,10 @@ public final class References<T extends HasMetadata> implements Part<T> {
     @Override
     public void forget(Key key) {
         referents.retain(key, Set.of());
+    }
+
+    public Set<Key> plannedReferrers(Target.Id id) {
+        return readInPlan.getOrDefault(id, Set.of());
     }
 
     /** As {@code KIND NAMESPACE/NAME}. */

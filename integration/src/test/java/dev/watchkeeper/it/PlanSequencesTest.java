@@ -1,0 +1,238 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.Plan;
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Mapper;
+import dev.watchkeeper.controller.Result;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.Service;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Plans in which one write follows another, or would trigger a reconcile. */
+class PlanSequencesTest extends ClusterTest {
+    private Manager manager;
+
+    @BeforeEach
+    void createOwner() {
+        admin.create(Widget.of("a", 1));
+        manager = manager(builder -> builder.cluster(proxied()));
+    }
+
+    private void controller(String name, Consumer<Context<Widget>> steps) {
+        controller(name, UnaryOperator.identity(), steps);
+    }
+
+    private void controller(
+            String name, UnaryOperator<ControllerBuilder<Widget>> options, Consumer<Context<Widget>> steps) {
+        options.apply(manager.controller(Widget.class).named(name).plannable()).reconcile((widget, context) -> {
+            steps.accept(context);
+            return Result.done();
+        });
+    }
+
+    private static ConfigMap shared(Map<String, String> data) {
+        return new ConfigMapBuilder(map("shared", "")).withData(data).build();
+    }
+
+    private static Map<String, Object> setting(String name, String value) {
+        return Map.of("data", Collections.singletonMap(name, value));
+    }
+
+    @Test
+    void anApplyKeepsWhatAnotherControllerHasPlanned() {
+        admin.create(shared(Map.of()));
+        controller("first", context -> context.unowned().apply(shared(Map.of("one", "1"))));
+        controller("second", context -> context.unowned().apply(shared(Map.of("two", "2"))));
+
+        assertThat(manager.plan().toString()).contains("\"1\"", "\"2\"");
+    }
+
+    @Test
+    void aSecondApplyDropsWhatOnlyTheFirstHad() {
+        admin.create(shared(Map.of("kept", "0")));
+        controller("only", context -> {
+            context.unowned().apply(shared(Map.of("one", "1")));
+            context.unowned().apply(shared(Map.of("two", "2")));
+        });
+
+        assertThat(manager.plan().toString()).contains("data.two").doesNotContain("data.one", "data.kept");
+    }
+
+    @Test
+    void aWriteThatGoesBackToTheStoredValueUndoesTheOneBefore() {
+        ConfigMap stored = admin.create(shared(Map.of("mode", "on")));
+        Deployment web = admin.create(new KubernetesSerialization()
+                .unmarshal(
+                        "metadata: {name: web}\nspec: {replicas: 1, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}",
+                        Deployment.class));
+        controller("only", context -> {
+            context.unowned().patch(stored, setting("lock", "held"));
+            context.unowned().patch(stored, setting("lock", null));
+            ConfigMap off = context.unowned().patch(stored, setting("mode", "off"));
+            context.unowned().update(off.edit().withData(stored.getData()).build());
+            context.unowned().scale(web, 0);
+            context.unowned().scale(web, 1);
+        });
+
+        assertThat(manager.plan())
+                .hasToString("Reconciled 1 object: no changes.")
+                .matches(Plan::isEmpty);
+    }
+
+    @Test
+    void anApplyToAPlannedObjectKeepsWhatAPatchHasAdded() {
+        controller("only", context -> {
+            context.patch(context.apply(shared(Map.of("one", "1"))), setting("patched", "yes"));
+            assertThat(context.apply(shared(Map.of("two", "2"))).getData()).containsOnlyKeys("patched", "two");
+        });
+
+        assertThat(manager.plan().toString()).endsWith("1 to create, 0 to change, 0 to replace, 0 to delete.");
+    }
+
+    private static void copy(Context<?> context, ConfigMap source) {
+        context.unowned().apply(OwnershipTest.secret("for-" + source.getData().get("value")));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"reconciles", "watches", "refers"})
+    void aPlannedChangeTriggersAControllerThatHasHadItsTurn(String how) {
+        ConfigMap source = admin.create(map("source", "old"));
+        admin.create(OwnershipTest.secret("for-old"));
+        switch (how) {
+            case "reconciles" ->
+                manager.controller(ConfigMap.class).named("early").plannable().reconcile((map, context) -> {
+                    if (Key.of(map).equals(Key.of(source))) {
+                        copy(context, map);
+                    }
+                    return Result.done();
+                });
+            case "watches" ->
+                controller(
+                        "early",
+                        builder -> builder.watches(ConfigMap.class, Mapper.toAll()),
+                        context -> copy(
+                                context, context.get(ConfigMap.class, "source").orElseThrow()));
+            default ->
+                controller(
+                        "early",
+                        context -> copy(
+                                context,
+                                context.reference(ConfigMap.class, key("source"))
+                                        .orElseThrow()));
+        }
+        controller("late", context -> context.unowned().patch(source, setting("value", "new")));
+
+        assertThat(manager.plan().toString())
+                .contains("create Secret " + key("for-new"))
+                .doesNotContain("Incomplete");
+    }
+
+    @Test
+    void aFailureThatALaterWriteMendsIsNotReported() {
+        controller(
+                "early",
+                context -> context.reference(Secret.class, key("login")).orElseThrow());
+        controller("late", context -> context.apply(OwnershipTest.secret("login")));
+
+        assertThat(manager.plan().toString())
+                .endsWith("Reconciled 2 objects: 1 to create, 0 to change, 0 to replace, 0 to delete.");
+    }
+
+    @Test
+    void controllersThatKeepTriggeringEachOtherAreNotPlanned() {
+        ConfigMap source = admin.create(map("source", ""));
+        for (String name : List.of("ping", "pong")) {
+            controller(
+                    name,
+                    builder -> builder.watches(ConfigMap.class, Mapper.toAll()),
+                    context -> context.unowned()
+                            .patch(source, setting("value", UUID.randomUUID().toString())));
+        }
+
+        assertThat(manager.plan().toString()).contains("Not planned: ping " + key("a"));
+    }
+
+    @Test
+    void aDeleteNamesTheCleanupThatItWouldCause() {
+        ConfigMap held = admin.create(new ConfigMapBuilder(map("held", ""))
+                .editMetadata()
+                .addToFinalizers("example.com/drop")
+                .endMetadata()
+                .build());
+        controller("only", context -> context.unowned().delete(held));
+
+        assertThat(manager.plan().toString()).contains("example.com/drop").endsWith("0 failed, 1 not planned.");
+        admin.patch(held, Map.of("metadata", Map.of("finalizers", List.of())));
+    }
+
+    @Test
+    void aSubresourceThatMayIgnoreADryRunIsNeverCalled() {
+        Service web = admin.create(new KubernetesSerialization()
+                .unmarshal("metadata: {name: web}\nspec: {clusterIP: None}", Service.class));
+        controller("only", context -> {
+            context.unowned().createSubresource(web, "proxy", Map.of(), Object.class);
+            context.unowned().patchSubresource(web, "proxy", Map.of(), Object.class);
+        });
+
+        assertThat(manager.plan().toString()).contains("the proxy of Service").endsWith("0 failed, 1 not planned.");
+        assertThat(proxy.requests()).noneMatch(request -> request.uri().contains("/proxy"));
+    }
+
+    @Test
+    void aReconcilerThatLeavesAnInterruptBehindCostsNoObjectItsTurn() {
+        admin.create(Widget.of("b", 1));
+        controller(
+                "only",
+                builder -> builder.workers(1),
+                context -> Thread.currentThread().interrupt());
+
+        assertThat(manager.plan().toString()).isEqualTo("Reconciled 2 objects: no changes.");
+    }
+
+    @Test
+    void anInterruptEndsAPlanWhoseReconcilerHangs() {
+        Thread planning = Thread.currentThread();
+        manager.controller(Widget.class).plannable().reconcile((widget, context) -> {
+            planning.interrupt();
+            new CountDownLatch(1).await();
+            return Result.done();
+        });
+
+        assertThatIllegalStateException().isThrownBy(manager::plan).withMessage("the plan was interrupted");
+        assertThat(Thread.interrupted()).isTrue();
+    }
+
+    @Test
+    void aTimeoutIsCalledOne() {
+        manager.controller(Widget.class)
+                .plannable()
+                .timeout(Duration.ofMillis(50))
+                .reconcile((widget, context) -> {
+                    new CountDownLatch(1).await();
+                    return Result.done();
+                });
+
+        assertThat(manager.plan().toString()).contains("timed out");
+    }
+}
