@@ -1,7 +1,10 @@
 package dev.watchkeeper.parts.internal.reference;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.periodic.Periodic;
@@ -48,7 +51,17 @@ public final class References<T extends HasMetadata> implements Part<T> {
     }
 
     public <S extends HasMetadata> Optional<S> read(Turn<T> turn, Kind<S> kind, Key given) {
-        Key key = turn.client().target(kind, given).key();
+        Key key;
+        try {
+            key = turn.client().target(kind, given).key();
+        } catch (ApiException e) {
+            follow(
+                    turn,
+                    kind,
+                    given.namespace().isEmpty() ? new Key(turn.owner.namespace(), given.name()) : given,
+                    Referents.UNREAD);
+            throw e;
+        }
         Target.Id id = Target.Id.of(kind, key);
         if (!follows) {
             readInPlan
@@ -61,24 +74,32 @@ public final class References<T extends HasMetadata> implements Part<T> {
         }
         byte[] json;
         try {
-            json = referents.read(
-                    first ? turn.owner.key() : null,
-                    kind,
-                    key,
-                    () -> Optional.ofNullable(turn.clients().read(kind, key))
-                            .orElseThrow(() -> new ApiException(
-                                    403,
-                                    "Forbidden",
-                                    "the controller " + turn.site.spec.name + " may not get " + kind.name() + " " + key
-                                            + "; grant it get and watch on that name, or declare needs(...)",
-                                    Duration.ZERO)));
+            json = referents.read(first ? turn.owner.key() : null, kind, key, () -> readLive(turn, kind, key));
         } catch (RuntimeException e) {
             if (first) {
                 usedBy(turn).remove(id);
+                follow(turn, kind, key, Referents.UNREAD);
             }
             throw e;
         }
         return Optional.ofNullable(json).map(found -> Codec.decode(classes, kind, key, found));
+    }
+
+    /** The write path remembers a refusal for a whole namespace, and a role may allow some names there. */
+    private Observed readLive(Turn<T> turn, Kind<?> kind, Key key) {
+        try {
+            return requireNonNullElseGet(
+                    turn.clients().read(kind, key), () -> turn.client().read(kind, key));
+        } catch (ApiException e) {
+            throw e.code() != 403
+                    ? e
+                    : new ApiException(
+                            403,
+                            "Forbidden",
+                            "the controller " + turn.site.spec.name + " may not get " + kind.name() + " " + key
+                                    + "; grant it get and watch on that name, or declare needs(...)",
+                            Duration.ZERO);
+        }
     }
 
     /** Has the owner reconciled when an object is no longer at this version. */

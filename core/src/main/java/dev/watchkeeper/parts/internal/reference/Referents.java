@@ -21,6 +21,7 @@ import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.ResourceVersions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -48,6 +49,9 @@ final class Referents implements MetadataWatch.Listener {
 
     /** In place of a version, while the referrer's read is under way. */
     private static final String READING = "?";
+
+    /** In place of a version, if the referrer's read has failed. The first read that succeeds differs from it. */
+    static final String UNREAD = "!";
 
     private static final Duration TURN = Duration.ofSeconds(1);
 
@@ -383,7 +387,8 @@ final class Referents implements MetadataWatch.Listener {
 
     private synchronized void failed(Referent referent, ApiException cause) {
         referent.readAt = clock.nanos();
-        if (!referent.seenBy.isEmpty()) {
+        // A kind that is missing may be optional. If it is not, the reconciles fail.
+        if (!referent.seenBy.isEmpty() && !(cause instanceof KindNotServedException)) {
             site.troubles.failed(
                     referent,
                     Trouble.Sort.POLL,

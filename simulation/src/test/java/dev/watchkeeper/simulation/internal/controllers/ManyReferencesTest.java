@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.Secret;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -111,6 +112,48 @@ class ManyReferencesTest extends OneController {
             assertThat(present).containsEntry("x", false);
             assertThat(findings()).isEmpty();
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"403, /secrets", "500, /secrets", "404, /api/v1"})
+    void aReferenceThatCouldNotBeReadIsFollowedAllTheSame(int code, String path) {
+        failure = request -> request.path().contains(path) ? refusal(code) : null;
+        play(
+                builder -> builder.reconcile((app, context) -> {
+                    try {
+                        present.put("x", context.reference(Secret.class, KEY).isPresent());
+                    } catch (ApiException e) {
+                        calls.add("unread");
+                    }
+                    return Result.done();
+                }),
+                () -> {
+                    server.create(Server.SECRETS, Server.object(KEY));
+                    pass(60);
+                    assertThat(calls).containsExactly("unread");
+
+                    failure = request -> null;
+                    pass(20);
+                    assertThat(present).containsEntry("x", true);
+                    assertThat(findings()).isEmpty();
+                });
+    }
+
+    @Test
+    void oneForbiddenNameCostsNoOtherReferenceItsRead() {
+        failure = request -> request.path().matches(".*/secrets(/x|\\?.*)") ? refusal(403) : null;
+        play(
+                builder -> builder.reconcile((app, context) -> {
+                    present.put(
+                            app.getMetadata().getName(),
+                            context.reference(Secret.class, Key.of(app)).isPresent());
+                    return Result.done();
+                }),
+                () -> {
+                    createApps("a", "allowed", 1);
+                    pass(1);
+                    assertThat(present).containsOnlyKeys("allowed-0");
+                });
     }
 
     @Test
