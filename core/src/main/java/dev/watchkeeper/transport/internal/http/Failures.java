@@ -52,7 +52,8 @@ public final class Failures {
             message = "the server does not accept the credentials";
         } else if (secret) {
             message = status.path("reason").asString("refused") + " "
-                    + causes.stream().map(StatusCause::getField).toList();
+                    + causes.stream().map(StatusCause::getField).toList()
+                    + "; the server's message is withheld, as it may quote the Secret";
         } else if (message.length() > MAX_SHOWN && !causes.isEmpty()) {
             message = summary(status, causes);
         }
