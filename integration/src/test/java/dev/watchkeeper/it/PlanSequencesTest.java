@@ -2,6 +2,7 @@ package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.Plan;
@@ -10,6 +11,8 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -27,6 +30,7 @@ import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plans in which one write follows another, or would trigger a reconcile. */
@@ -82,10 +86,7 @@ class PlanSequencesTest extends ClusterTest {
     @Test
     void aWriteThatGoesBackToTheStoredValueUndoesTheOneBefore() {
         ConfigMap stored = admin.create(shared(Map.of("mode", "on")));
-        Deployment web = admin.create(new KubernetesSerialization()
-                .unmarshal(
-                        "metadata: {name: web}\nspec: {replicas: 1, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}",
-                        Deployment.class));
+        Deployment web = admin.create(web(""));
         controller("only", context -> {
             context.unowned().patch(stored, setting("lock", "held"));
             context.unowned().patch(stored, setting("lock", null));
@@ -152,7 +153,8 @@ class PlanSequencesTest extends ClusterTest {
     void aFailureThatALaterWriteMendsIsNotReported() {
         controller(
                 "early",
-                context -> context.reference(Secret.class, key("login")).orElseThrow());
+                context -> assertThat(context.reference(Secret.class, key("login")))
+                        .isPresent());
         controller("late", context -> context.apply(OwnershipTest.secret("login")));
 
         assertThat(manager.plan().toString())
@@ -171,6 +173,62 @@ class PlanSequencesTest extends ClusterTest {
         }
 
         assertThat(manager.plan().toString()).contains("Not planned: ping " + key("a"));
+    }
+
+    @Test
+    void aReconcilerThatTakesOneStepInEachTurnIsFollowedToItsEnd() {
+        manager.controller(Widget.class).owns(ConfigMap.class).plannable().reconcile((widget, context) -> {
+            context.apply(map(context.get(ConfigMap.class, "first").isEmpty() ? "first" : "second", ""));
+            return Result.againAfter(Duration.ofSeconds(1));
+        });
+
+        assertThat(manager.plan().toString()).endsWith("2 to create, 0 to change, 0 to replace, 0 to delete.");
+    }
+
+    private static Deployment web(String variables) {
+        return new KubernetesSerialization()
+                .unmarshal(
+                        "metadata: {name: web}\nspec: {replicas: 1, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i, env: ["
+                                + variables + "]}]}}}",
+                        Deployment.class);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, '{name: KEPT}'", "false, '{name: KEPT}'", "true, ''", "false, ''"})
+    void aTakeOverShowsTheFieldsThatGoAndNoDefaults(boolean wasApplied, String kept) {
+        Deployment old = web("{name: OLD}, " + kept);
+        var unused = wasApplied ? admin.apply(old) : admin.create(old);
+        controller(
+                "only",
+                builder -> builder.owns(Deployment.class).formerManagers("watchkeeper"),
+                context -> context.apply(web(kept)));
+
+        assertThat(manager.plan().toString())
+                .contains("which rolls its Pods", "OLD")
+                .doesNotContain("Incomplete", "strategy", "dnsPolicy", "terminationMessage");
+    }
+
+    @Test
+    void aTakeOverThatDropsNothingRollsNothing() {
+        admin.create(web(""));
+        controller(
+                "only",
+                builder -> builder.owns(Deployment.class).formerManagers("watchkeeper"),
+                context -> context.apply(web("")));
+
+        assertThat(manager.plan().toString()).contains("1 to change").doesNotContain("rolls", "spec.", "Incomplete");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {403, 500})
+    void aRefusalThatTheReconcilerCatchesIsNotPlanned(int code) {
+        proxy.inject(request -> request.uri().contains("dryRun"), Fault.answer(code, "{}"));
+        controller(
+                "only",
+                context ->
+                        assertThatThrownBy(() -> context.apply(map("new", ""))).isInstanceOf(ApiException.class));
+
+        assertThat(manager.plan().toString()).endsWith("0 failed, 1 not planned.");
     }
 
     @Test

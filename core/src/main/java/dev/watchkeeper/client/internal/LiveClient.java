@@ -285,7 +285,7 @@ public final class LiveClient implements Client {
         return decode(
                 target,
                 writer.write(patching(target, object.getMetadata().getUid(), asObject(patch))
-                        .as("application/strategic-merge-patch+json")));
+                        .as(Request.STRATEGIC_PATCH)));
     }
 
     @Override
@@ -294,7 +294,7 @@ public final class LiveClient implements Client {
         return decode(
                 target,
                 writer.write(patching(target, object.getMetadata().getUid(), classes.tree(operations))
-                        .as("application/json-patch+json")));
+                        .as(Request.JSON_PATCH)));
     }
 
     private static Write patching(Target<?> target, @Nullable String uid, JsonNode patch) {

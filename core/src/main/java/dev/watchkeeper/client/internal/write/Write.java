@@ -127,6 +127,11 @@ public final class Write {
         return target.resource().listable() && (subresource.isEmpty() || isStatus());
     }
 
+    /** Whether it names some elements of a list, and leaves the others. */
+    public boolean mergesLists() {
+        return verb == Verb.APPLY || contentType.equals(Request.STRATEGIC_PATCH);
+    }
+
     String contentType() {
         return contentType;
     }

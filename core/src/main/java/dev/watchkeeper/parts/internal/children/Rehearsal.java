@@ -86,7 +86,8 @@ public final class Rehearsal {
         return part;
     }
 
-    private static boolean identifies(String name, JsonNode element) {
+    /** Whether a name in a set of {@code fieldsV1} stands for this element of a list. */
+    public static boolean identifies(String name, JsonNode element) {
         if (!name.startsWith("k:") && !name.startsWith("v:")) {
             return false;
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.internal.MetadataReader;
+import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.state.Trees;
@@ -11,6 +12,7 @@ import dev.watchkeeper.client.internal.state.Written;
 import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.client.internal.write.Writer;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Call;
@@ -63,17 +65,27 @@ final class DryRun implements Destination {
     /** The finalizers of Kubernetes itself only make a deletion wait. */
     private static final Pattern BUILT_IN_FINALIZER = Pattern.compile("[^/]*|(.*\\.)?(kubernetes|k8s)\\.io/.*");
 
+    /** A release would get these too. Any other refusal may be due to the plan's credentials, or to the moment. */
+    private static final Set<Integer> ORDINARY_ANSWERS = Set.of(400, 404, 409, 422);
+
     private static final class Entry {
         final Lock lock = new ReentrantLock();
 
         /** The answer to each field manager's last apply, by subresource. Its next apply replaces those fields. */
         final Map<List<String>, JsonNode> applied = new HashMap<>();
 
+        @Nullable
+        TakenOver takenOver;
+
         volatile @Nullable Effect effect;
     }
 
     private final Map<Target.Id, Entry> entries = new ConcurrentHashMap<>();
     private final Set<List<String>> unshown = ConcurrentHashMap.newKeySet();
+
+    /** The causes, by writer and write. A reconciler may have caught them. */
+    private final Map<List<String>, String> refused = new ConcurrentHashMap<>();
+
     private final Queue<PlannedChange> changes = new ConcurrentLinkedQueue<>();
     private final AtomicLong version = new AtomicLong(FIRST_VERSION);
 
@@ -113,6 +125,11 @@ final class DryRun implements Destination {
 
     void addTo(PlanReport report, String member) {
         effects().forEach(effect -> report.add(effect, member));
+        refused.forEach((write, cause) -> {
+            if (!report.hasFailed(write.get(0))) {
+                report.notPlanned(write.get(0), "the server has refused a write: " + cause);
+            }
+        });
         unshown.forEach(
                 write -> report.notPlanned(write.get(0), "a dry run does not show the effect of " + write.get(1)));
     }
@@ -145,6 +162,23 @@ final class DryRun implements Destination {
     /** {@code server} sends dry runs. */
     @Override
     public Writer writer(
+            Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
+        Writer planning = planning(server, fieldManager, read, name);
+        return write -> {
+            List<String> what = List.of(name.get(), write.verb() + " " + write.target());
+            try {
+                refused.remove(what);
+                return planning.write(write);
+            } catch (ApiException e) {
+                if (!ORDINARY_ANSWERS.contains(e.code())) {
+                    refused.put(what, Text.of(e));
+                }
+                throw e;
+            }
+        };
+    }
+
+    private Writer planning(
             Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
         return write -> {
             if (!WITH_DRY_RUN.contains(write.subresource())) {
@@ -241,6 +275,7 @@ final class DryRun implements Destination {
                 return written(404, Json.object(), true);
             }
             entry.applied.clear();
+            entry.takenOver = null;
             JsonNode options = write.body();
             boolean orphans = options.path("propagationPolicy").asString("").equals("Orphan")
                     || options.path("orphanDependents").asBoolean(false);
@@ -259,6 +294,12 @@ final class DryRun implements Destination {
         }
         var standIn = new StandIn(server, this::effects, before.unchecked()::add);
         ObjectNode answer = isOnServer ? change(write, before, entry, standIn) : create(write, before, standIn);
+        if (write.verb() == Write.Verb.PATCH
+                && write.body().at("/metadata/managedFields").isArray()) {
+            entry.takenOver = new TakenOver(new ManagedFields(write.body().at("/metadata/managedFields")));
+        } else if (write.verb() == Write.Verb.APPLY && entry.takenOver != null && isOnServer) {
+            answer = entry.takenOver.correct(answer, write, fieldManager, requireNonNull(before.stored()), standIn);
+        }
         JsonNode base = isOnServer ? requireNonNull(before.stored()) : Json.object();
         if (write.verb() == Write.Verb.APPLY) {
             base = requireNonNullElse(entry.applied.put(List.of(fieldManager, write.subresource()), answer), base);

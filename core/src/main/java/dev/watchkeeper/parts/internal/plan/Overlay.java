@@ -22,16 +22,16 @@ final class Overlay {
         ObjectNode meant = write.isStatus()
                 ? Json.object().setAll(planned).set("status", sent.path("status"))
                 : sent.set("status", planned.path("status"));
-        return (ObjectNode) field(planned, meant, base, answer, write.verb() == Write.Verb.APPLY);
+        return (ObjectNode) field(planned, meant, base, answer, write.mergesLists());
     }
 
     /** {@code meant} shows a write that goes back to the stored value, which the answer alone does not. */
-    private static JsonNode field(JsonNode planned, JsonNode meant, JsonNode base, JsonNode answer, boolean applies) {
+    private static JsonNode field(JsonNode planned, JsonNode meant, JsonNode base, JsonNode answer, boolean merges) {
         if (planned.equals(meant) && base.equals(answer)) {
             return planned;
         }
-        if (applies && planned.isArray() && answer.isArray()) {
-            // Other managers' elements stay.
+        if (merges && planned.isArray() && answer.isArray()) {
+            // The elements that it does not name stay as planned.
             return Trees.graft(planned, base, answer);
         }
         if (planned.equals(base)
@@ -43,7 +43,7 @@ final class Overlay {
                 .distinct()
                 .forEach(name -> {
                     JsonNode value =
-                            field(planned.path(name), meant.path(name), base.path(name), answer.path(name), applies);
+                            field(planned.path(name), meant.path(name), base.path(name), answer.path(name), merges);
                     if (!value.isMissingNode()) {
                         result.set(name, value);
                     }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -33,6 +34,7 @@ public final class PlanReport {
     private final Queue<ObjectNode> failures = new ConcurrentLinkedQueue<>();
     private final Queue<ObjectNode> notPlanned = new ConcurrentLinkedQueue<>();
 
+    private final Set<String> failedSubjects = ConcurrentHashMap.newKeySet();
     private volatile int reconciled;
 
     void reconciled(int objects) {
@@ -40,6 +42,7 @@ public final class PlanReport {
     }
 
     void failed(String subject, String cause) {
+        failedSubjects.add(subject);
         failures.add(Json.object().put("for", subject).put("reason", cause));
     }
 
@@ -101,6 +104,10 @@ public final class PlanReport {
         ObjectNode content = Trees.comparable(state == null ? Json.object().set("metadata", Json.object()) : state);
         content.withObject("/metadata").remove(SET_BY_SERVER);
         return state == null ? content : content.put("kind", "");
+    }
+
+    boolean hasFailed(String subject) {
+        return failedSubjects.contains(subject);
     }
 
     boolean hasFailures() {

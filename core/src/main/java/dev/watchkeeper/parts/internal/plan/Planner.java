@@ -45,6 +45,9 @@ public final class Planner {
     /** A planned write may trigger another reconcile, and so may the writes of that. */
     private static final int MOST_PASSES = 10;
 
+    /** A reconciler that asks for a later turn than this is taken to be finished, and only to look again. */
+    private static final Duration NEXT_STEP = Duration.ofSeconds(10);
+
     private final RunningManager manager;
     private final MemberRuntimes members;
     private final ManagersClients originals;
@@ -54,6 +57,9 @@ public final class Planner {
 
     /** What each object's last turn adds to the report. */
     private final Map<String, Runnable> verdicts = new ConcurrentHashMap<>();
+
+    /** By writer, the objects whose reconciler has asked to go on soon. Each does if it has changed something. */
+    private final Map<String, List<Object>> stepping = new ConcurrentHashMap<>();
 
     private volatile boolean hasFailures;
 
@@ -166,6 +172,7 @@ public final class Planner {
                     .toList();
             awaitAll(workers, keys);
             dryRuns().forEach(this::followChanges);
+            stepping.clear();
         }
         return any;
     }
@@ -186,6 +193,7 @@ public final class Planner {
     /** Gives another turn to each object that a planned change would trigger. */
     private void followChanges(String member, DryRun dryRun) {
         for (PlannedChange change = dryRun.nextChange(); change != null; change = dryRun.nextChange()) {
+            Optional.ofNullable(stepping.get(change.writer())).ifPresent(done::remove);
             for (RunningController<?> controller : manager.controllers().all()) {
                 try {
                     change.triggers(controller.view().kernel(), member)
@@ -206,13 +214,13 @@ public final class Planner {
             Thread.interrupted(); // The last reconciler may have left one behind.
             ready.awaitUntil(driver.toBegin(key)::holds);
             Outcome outcome = driver.run(key, Triggers.START);
-            if (outcome.isDone()
-                    && ((Outcome.Succeeded) outcome)
-                            .result()
-                            .delay()
-                            .filter(Duration::isZero)
-                            .isPresent()) {
+            Optional<Duration> again = outcome instanceof Outcome.Succeeded success && success.isDone()
+                    ? success.result().delay()
+                    : Optional.empty();
+            if (again.filter(Duration::isZero).isPresent()) {
                 done.remove(List.of(controller, key));
+            } else if (again.filter(delay -> delay.compareTo(NEXT_STEP) <= 0).isPresent()) {
+                stepping.put(controller.spec().name + " " + key, List.of(controller, key));
             }
             String subject = controller.view().name() + " " + key;
             verdicts.put(subject, verdict(subject, controller.view().kernel(), key, outcome));

@@ -30,6 +30,8 @@ public record Request(
         Consumer<String> onWarning,
         Map<String, String> headers) {
     public static final String JSON = "application/json";
+    public static final String JSON_PATCH = "application/json-patch+json";
+    public static final String STRATEGIC_PATCH = "application/strategic-merge-patch+json";
     public static final String MERGE_PATCH = "application/merge-patch+json";
     public static final String APPLY_PATCH = "application/apply-patch+yaml";
     public static final String METADATA_LIST = JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + JSON;

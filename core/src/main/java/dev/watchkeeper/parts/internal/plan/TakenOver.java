@@ -1,0 +1,64 @@
+package dev.watchkeeper.parts.internal.plan;
+
+import dev.watchkeeper.client.internal.state.ManagedFields;
+import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.client.internal.write.Write;
+import dev.watchkeeper.parts.internal.children.Rehearsal;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.JsonPatches;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * An object's {@code managedFields} after a planned take-over. The server still has the old ones, so its dry run of an
+ * apply keeps those fields of the former manager that the real apply would remove.
+ */
+record TakenOver(ManagedFields holders) {
+    /**
+     * Corrects the answer to an apply. The server sees the result once more, as it gives some fields their defaults.
+     */
+    ObjectNode correct(ObjectNode answer, Write apply, String manager, ObjectNode stored, StandIn server) {
+        JsonNode held = holders.appliedBy(manager, apply.subresource());
+        var now = new ManagedFields(answer.at("/metadata/managedFields"));
+        ObjectNode kept = now.heldBy(manager);
+        now.appliedBy(manager, apply.subresource())
+                .forEachEntry((name, set) -> ManagedFields.union(kept, name, set.deepCopy()));
+        for (JsonNode entry : holders.entries()) {
+            if (!entry.path("manager").asString("").equals(manager)) {
+                entry.path("fieldsV1").forEachEntry((name, set) -> ManagedFields.union(kept, name, set.deepCopy()));
+            }
+        }
+        ObjectNode pruned = answer.deepCopy();
+        prune(pruned, held, kept);
+        if (pruned.equals(answer)) {
+            return answer;
+        }
+        JsonNode operations = JsonPatches.diff(Trees.comparable(stored), Trees.comparable(pruned));
+        ObjectNode corrected = server.change(
+                new Write(Write.Verb.PATCH, apply.target(), operations::deepCopy)
+                        .as(Request.JSON_PATCH)
+                        .on(apply.subresource()),
+                stored);
+        corrected.withObject("/metadata").set("managedFields", now.entries());
+        return corrected;
+    }
+
+    /** Removes from a value what one set of {@code fieldsV1} covers and another does not. */
+    private static void prune(JsonNode value, JsonNode held, JsonNode kept) {
+        held.forEachEntry((name, inner) -> {
+            if (value instanceof ArrayNode list) {
+                list.removeIf(element -> Rehearsal.identifies(name, element) && !kept.has(name));
+                list.valueStream()
+                        .filter(element -> Rehearsal.identifies(name, element))
+                        .forEach(element -> prune(element, inner, kept.path(name)));
+            } else if (value instanceof ObjectNode object && name.startsWith("f:")) {
+                JsonNode field = object.path(name.substring(2));
+                prune(field, inner, kept.path(name));
+                if (!kept.has(name) && (inner.isEmpty() || field.isEmpty())) {
+                    object.remove(name.substring(2));
+                }
+            }
+        });
+    }
+}
