@@ -16,6 +16,7 @@ import dev.watchkeeper.controller.internal.site.SiteContext;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -32,6 +33,7 @@ public final class References<T extends HasMetadata> implements Part<T> {
     private record Used(Set<Target.Id> objects) {}
 
     private final Referents referents;
+    private final MissingKinds missingKinds;
     private final JsonCodec classes;
     private final boolean follows;
 
@@ -40,6 +42,7 @@ public final class References<T extends HasMetadata> implements Part<T> {
 
     public References(Site<T> site, WorkQueue<Key, Trigger> queue, Periodic periodic) {
         referents = new Referents(site, queue, periodic);
+        missingKinds = new MissingKinds(site.services.clients().server().discovery(), queue, periodic);
         classes = site.services.classes();
         follows = !site.services.isDryRun();
     }
@@ -51,23 +54,21 @@ public final class References<T extends HasMetadata> implements Part<T> {
     }
 
     public <S extends HasMetadata> Optional<S> read(Turn<T> turn, Kind<S> kind, Key given) {
-        Key key;
         try {
-            key = turn.client().target(kind, given).key();
-        } catch (ApiException e) {
-            follow(
-                    turn,
-                    kind,
-                    given.namespace().isEmpty() ? new Key(turn.owner.namespace(), given.name()) : given,
-                    Referents.UNREAD);
+            return read(turn, turn.client().target(kind, given));
+        } catch (KindNotServedException e) {
+            if (follows && turn.attempt.holds()) {
+                missingKinds.await(turn.owner.key(), kind);
+            }
             throw e;
         }
+    }
+
+    private <S extends HasMetadata> Optional<S> read(Turn<T> turn, Target<S> target) {
+        Kind<S> kind = target.kind();
+        Key key = target.key();
         Target.Id id = Target.Id.of(kind, key);
-        if (!follows) {
-            readInPlan
-                    .computeIfAbsent(id, unused -> ConcurrentHashMap.newKeySet())
-                    .add(turn.owner.key());
-        }
+        noteInPlan(turn, id);
         boolean first = follows && turn.attempt.holds() && usedBy(turn).add(id);
         if (first) {
             referents.followNextRead(turn.owner.key(), kind, key);
@@ -78,7 +79,9 @@ public final class References<T extends HasMetadata> implements Part<T> {
         } catch (RuntimeException e) {
             if (first) {
                 usedBy(turn).remove(id);
-                follow(turn, kind, key, Referents.UNREAD);
+                if (e instanceof ApiException && !(e instanceof KindNotServedException)) {
+                    follow(turn, kind, key, Referents.UNREAD);
+                }
             }
             throw e;
         }
@@ -104,6 +107,7 @@ public final class References<T extends HasMetadata> implements Part<T> {
 
     /** Has the owner reconciled when an object is no longer at this version. */
     public void follow(SiteContext<T> context, Kind<?> kind, Key key, String version) {
+        noteInPlan(context, Target.Id.of(kind, key));
         if (follows && context.permit.holds() && usedBy(context).add(Target.Id.of(kind, key))) {
             referents.follow(context.owner.key(), kind, key, version);
         }
@@ -116,6 +120,7 @@ public final class References<T extends HasMetadata> implements Part<T> {
 
     @Override
     public Outcome reconcile(Turn<T> turn, Next<T> next) throws Exception {
+        missingKinds.forget(turn.owner.key());
         try {
             return next.run(turn);
         } finally {
@@ -131,6 +136,15 @@ public final class References<T extends HasMetadata> implements Part<T> {
     @Override
     public void forget(Key key) {
         referents.retain(key, Set.of());
+        missingKinds.forget(key);
+    }
+
+    private void noteInPlan(SiteContext<T> context, Target.Id id) {
+        if (!follows) {
+            readInPlan
+                    .computeIfAbsent(id, unused -> ConcurrentHashMap.newKeySet())
+                    .add(context.owner.key());
+        }
     }
 
     public Set<Key> plannedReferrers(Target.Id id) {

@@ -19,9 +19,7 @@ import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.TokenBucket;
 import dev.watchkeeper.runtime.internal.Trouble;
-import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.ResourceVersions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -141,10 +139,11 @@ final class Referents implements MetadataWatch.Listener {
         Referent referent = referents.computeIfAbsent(Target.Id.of(kind, key), id -> add(kind, id));
         byReferrer.computeIfAbsent(referrer, unused -> new HashSet<>(2)).add(referent.id);
         referent.seenBy.put(referrer, version);
-        if (!version.equals(READING)
-                && isFollowed(referent)
-                && referent.version != null
-                && !version.equals(referent.version)) {
+        // That the object can be read in one version of its kind says nothing of another.
+        boolean comparable = version.equals(UNREAD)
+                ? kind.apiVersion().equals(referent.kind.apiVersion())
+                : !version.equals(READING);
+        if (comparable && isFollowed(referent) && referent.version != null && !version.equals(referent.version)) {
             referent.knownIn = null; // One of the two is out of date, and a read will tell.
         }
     }
@@ -356,7 +355,7 @@ final class Referents implements MetadataWatch.Listener {
                         referent.kind,
                         referent.id.key(),
                         () -> site.services.clients().plain().read(referent.kind, referent.id.key()));
-            } catch (ApiException e) {
+            } catch (RuntimeException e) {
                 failed(referent, e);
             }
         }
@@ -385,10 +384,10 @@ final class Referents implements MetadataWatch.Listener {
                 .toList();
     }
 
-    private synchronized void failed(Referent referent, ApiException cause) {
+    private synchronized void failed(Referent referent, RuntimeException cause) {
         referent.readAt = clock.nanos();
-        // A kind that is missing may be optional. If it is not, the reconciles fail.
-        if (!referent.seenBy.isEmpty() && !(cause instanceof KindNotServedException)) {
+
+        if (!referent.seenBy.isEmpty()) {
             site.troubles.failed(
                     referent,
                     Trouble.Sort.POLL,

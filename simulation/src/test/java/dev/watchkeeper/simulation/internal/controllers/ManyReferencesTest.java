@@ -140,6 +140,25 @@ class ManyReferencesTest extends OneController {
     }
 
     @Test
+    void aNameThatCannotBeOneStopsNoOtherReference() {
+        failure = request -> request.path().matches(".*secrets.*watch=true.*") ? refusal(403) : null;
+        play(
+                builder -> builder.reconcile((app, context) -> {
+                    String name = app.getMetadata().getName();
+                    present.put(
+                            name,
+                            context.reference(Secret.class, new Key("", name.replace('-', '/')))
+                                    .isPresent());
+                    return Result.done();
+                }),
+                () -> {
+                    createApps("a", "typo", 1);
+                    pass(30);
+                    comesAndGoesWithin(10, KEY);
+                });
+    }
+
+    @Test
     void oneForbiddenNameCostsNoOtherReferenceItsRead() {
         failure = request -> request.path().matches(".*/secrets(/x|\\?.*)") ? refusal(403) : null;
         play(
