@@ -11,6 +11,8 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Source;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.transport.ApiException;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -20,6 +22,7 @@ import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -70,6 +73,112 @@ class PlanSequencesTest extends ClusterTest {
         controller("second", context -> context.unowned().apply(shared(Map.of("two", "2"))));
 
         assertThat(manager.plan().toString()).contains("\"1\"", "\"2\"");
+    }
+
+    @Test
+    void eachControllersElementsOfAListStay() {
+        admin.create(web("{name: BASE}"));
+        controller("first", context -> context.unowned().apply(web("{name: ONE}")));
+        controller("second", context -> context.unowned().apply(web("{name: TWO}")));
+
+        assertThat(manager.plan().toString()).contains("ONE", "TWO").doesNotContain("Incomplete");
+    }
+
+    @Test
+    void eachControllersConditionsStay() {
+        controller("first", context -> context.setCondition("One", true, "Fine", ""));
+        controller("second", context -> context.setCondition("Two", true, "Fine", ""));
+
+        assertThat(manager.plan().toString()).contains("\"One\"", "\"Two\"").doesNotContain("Incomplete");
+    }
+
+    @Test
+    void anApplyPutsBackAFieldOfAnElementThatAnotherHasChanged() {
+        admin.create(web("{name: MODE, value: stored}"));
+        controller("first", context -> context.unowned().apply(web("{name: MODE, value: other}")));
+        controller("second", context -> context.unowned().apply(web("{name: MODE, value: stored}")));
+
+        assertThat(manager.plan()).matches(Plan::isEmpty);
+    }
+
+    @Test
+    void aJsonPatchFollowsTheOneBefore() {
+        Deployment stored = admin.create(web("{name: BASE}"));
+        controller(
+                "only",
+                context -> List.of("ONE", "TWO")
+                        .forEach(name -> context.unowned()
+                                .jsonPatch(
+                                        stored,
+                                        List.of(Map.of(
+                                                "op",
+                                                "add",
+                                                "path",
+                                                "/spec/template/spec/containers/0/env/-",
+                                                "value",
+                                                Map.of("name", name))))));
+
+        assertThat(manager.plan().toString()).contains("ONE", "TWO").doesNotContain("Incomplete");
+    }
+
+    @Test
+    void aMapperSeesOnlyWhatItsWatchSelects() {
+        controller(
+                "only",
+                builder -> builder.watches(Source.of(
+                        Watch.of(ConfigMap.class).withLabels("tenant"),
+                        Mapper.<Widget, ConfigMap>of(
+                                map -> List.of(key(map.labels().get("tenant").strip()))))),
+                context -> context.unowned().apply(map("plain", "")));
+
+        assertThat(manager.plan().toString()).endsWith("1 to create, 0 to change, 0 to replace, 0 to delete.");
+    }
+
+    @Test
+    void notingTheTimeIsNoStep() {
+        manager.controller(Widget.class).plannable().reconcile((widget, context) -> {
+            context.apply(map("checked", Instant.now().toString()));
+            return Result.againAfter(Duration.ofSeconds(5));
+        });
+
+        assertThat(manager.plan().toString()).endsWith("1 to create, 0 to change, 0 to replace, 0 to delete.");
+    }
+
+    @Test
+    void aCaughtRefusalOutlastsAnotherWriteToItsObject() {
+        Deployment stored = admin.create(web(""));
+        proxy.inject(request -> request.uri().contains("/web?"), Fault.answer(403, "{}"));
+        controller("only", context -> {
+            assertThatThrownBy(() -> context.unowned().patch(stored, Map.of("spec", Map.of("paused", true))))
+                    .isInstanceOf(ApiException.class);
+            context.unowned().scale(stored, 1);
+        });
+
+        assertThat(manager.plan().toString()).endsWith("0 failed, 1 not planned.");
+    }
+
+    @Test
+    void aRefusedReadThatTheReconcilerCatchesIsNotPlanned() {
+        proxy.inject(request -> request.isFor("secrets"), Fault.answer(403, "{}"));
+        controller(
+                "refers",
+                context -> assertThatThrownBy(() -> context.reference(Secret.class, key("login")))
+                        .isInstanceOf(ApiException.class));
+        controller(
+                "fetches",
+                context -> assertThatThrownBy(() -> context.fetch(Secret.class, key("login")))
+                        .isInstanceOf(ApiException.class));
+
+        assertThat(manager.plan().toString()).endsWith("0 failed, 2 not planned.");
+    }
+
+    @Test
+    void anOwnerIsPlannedAgainWhenItsObstacleGoes() {
+        ConfigMap obstacle = admin.create(map("wanted", "old"));
+        controller("early", builder -> builder.owns(ConfigMap.class), context -> context.apply(map("wanted", "new")));
+        controller("late", context -> context.unowned().delete(obstacle));
+
+        assertThat(manager.plan().toString()).endsWith("0 to create, 0 to change, 1 to replace, 0 to delete.");
     }
 
     @Test

@@ -87,7 +87,7 @@ public final class LiveClient implements Client {
     }
 
     public Observed read(Kind<?> kind, Key key) {
-        return requests.get(target(kind, discovery.resolve(kind), key));
+        return requests.noting(() -> requests.get(target(kind, discovery.resolve(kind), key)));
     }
 
     @Override
@@ -112,13 +112,13 @@ public final class LiveClient implements Client {
             boolean keepManagedFields,
             BiFunction<byte[], Metadata, V> convert) {
         NamespaceChoice.requireNameOrAll(namespace);
-        return requests.list(
+        return requests.noting(() -> requests.list(
                 kind,
                 Request.get(discovery.resolve(kind).path(namespace)).with("labelSelector", selector),
                 object -> (namespace.isEmpty() || namespace.equals(object.key().namespace()))
                         && selector.matches(object.labels()),
                 keepManagedFields,
-                convert);
+                convert));
     }
 
     @Override

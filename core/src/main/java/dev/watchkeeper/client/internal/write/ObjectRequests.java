@@ -55,6 +55,18 @@ public final class ObjectRequests {
                 }));
     }
 
+    /** For a read whose failure reaches the reconciler. */
+    public <V> V noting(Supplier<V> read) {
+        try {
+            return read.get();
+        } catch (ApiException e) {
+            if (e.code() != 404) {
+                log.readFailed(e);
+            }
+            throw e;
+        }
+    }
+
     /** Throws if there is no such object. */
     public byte[] require(Target<?> target) {
         Observed planned = destination.find(target.id());

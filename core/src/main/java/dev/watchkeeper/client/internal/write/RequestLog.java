@@ -2,12 +2,15 @@ package dev.watchkeeper.client.internal.write;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.client.internal.state.Target;
+import dev.watchkeeper.transport.ApiException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What one reconcile has done through its clients. A reconciler may use them from several threads. */
 public final class RequestLog {
@@ -38,6 +41,8 @@ public final class RequestLog {
     @GuardedBy("this")
     private final List<String> deletions = new ArrayList<>(0);
 
+    private volatile @Nullable ApiException failedRead;
+
     /** For one turn in a member cluster. It knows what this reconcile's earlier turns there have written. */
     public RequestLog forMember(String member) {
         var turn = new RequestLog();
@@ -60,6 +65,7 @@ public final class RequestLog {
         Set<Target.Id> written = other.kept();
         other.warnings().forEach(this::warned);
         other.deletions().forEach(this::deleted);
+        other.failedRead().ifPresent(this::readFailed);
         other.records()
                 .forEach(write -> wrote(
                         new WriteRecord(write.verb(), write.target() + "@" + member, write.code(), write.fields())));
@@ -71,6 +77,15 @@ public final class RequestLog {
             }
             keptInMembers.put(member, written);
         }
+    }
+
+    void readFailed(ApiException cause) {
+        failedRead = cause;
+    }
+
+    /** The last live read that has failed, even if the reconciler has caught that. */
+    public Optional<ApiException> failedRead() {
+        return Optional.ofNullable(failedRead);
     }
 
     public synchronized long apiNanos() {

@@ -165,7 +165,8 @@ final class DryRun implements Destination {
             Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
         Writer planning = planning(server, fieldManager, read, name);
         return write -> {
-            List<String> what = List.of(name.get(), write.verb() + " " + write.target());
+            List<String> what = List.of(
+                    name.get(), write.verb() + " " + write.target(), write.subresource(), Trees.digest(write.body()));
             try {
                 refused.remove(what);
                 return planning.write(write);
@@ -322,6 +323,10 @@ final class DryRun implements Destination {
 
     private static ObjectNode change(Write write, Effect before, Entry entry, StandIn server) {
         ObjectNode stored = requireNonNull(before.stored());
+        if (entry.effect != null && write.body().isArray()) {
+            // A JSON patch counts positions in the planned state.
+            return server.reach(StandIn.merged(requireNonNull(before.planned()), write), write, stored);
+        }
         ObjectNode answer;
         try {
             answer = server.change(entry.effect == null ? write : rebased(write, before), stored);

@@ -4,18 +4,28 @@ import dev.watchkeeper.controller.internal.reconcile.Outcome;
 import dev.watchkeeper.controller.internal.reconcile.Part;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.parts.internal.background.BackgroundWork;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 
-/** Names what a plan does not run: cleanups and long work. Nobody has promised that those change nothing outside. */
+/**
+ * Names what a plan has not seen: cleanups and long work, which may change something outside, and what follows a failed
+ * read.
+ */
 public final class Omissions<T extends HasMetadata> implements Part<T> {
     @Override
     public Outcome reconcile(Turn<T> turn, Next<T> next) throws Exception {
         Outcome outcome = next.run(turn);
         BackgroundWork.Unfinished work = turn.attachments.find(BackgroundWork.Unfinished.class);
-        return work != null && outcome.isDone()
+        if (!outcome.isDone()) {
+            return outcome;
+        }
+        return work != null
                 ? Outcome.resting(Trouble.Sort.WAITING, "a plan does not run its work '" + work.name() + "'")
-                : outcome;
+                : turn.requests
+                        .failedRead()
+                        .map(cause -> Outcome.resting(Trouble.Sort.HELD_UP, "a read has failed: " + Text.of(cause)))
+                        .orElse(outcome);
     }
 
     @Override

@@ -4,8 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.MetadataReader;
+import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.client.internal.state.Target;
+import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
 import dev.watchkeeper.controller.internal.reconcile.Part;
 import dev.watchkeeper.controller.internal.site.Site;
@@ -13,13 +16,16 @@ import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.controller.internal.spec.SourceSpec;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.parts.internal.reference.References;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
@@ -35,20 +41,18 @@ record PlannedChange(
         @Nullable ObjectNode before,
         @Nullable ObjectNode after,
         String writer) {
+    private static final Pattern TIME = Pattern.compile("\\d{4}-\\d\\d-\\d\\dT\\d\\d:");
+
     /** {@code member} is the cluster in which it was made. */
     <T extends HasMetadata> Set<Key> triggers(ControllerKernel<T> controller, String member) {
         Set<Key> keys = new HashSet<>();
         for (Site<T> site : controller.sites) {
             if (site.services.member().equals(member)) {
-                site.caches
-                        .entries()
-                        .filter(entry -> entry.cache().spec().isOf(target.kind()))
-                        .forEach(entry -> addKeys(controller, entry, keys));
+                site.caches.entries().forEach(entry -> addKeys(controller, entry, keys));
             }
         }
         if (controller.services.member().equals(member)) {
-            if (controller.primaries.spec().isOf(target.kind())
-                    && passes(controller.primaries, controller.spec.filter)) {
+            if (!seenBy(controller.primaries, controller.spec.filter).isEmpty()) {
                 keys.add(target.key());
             }
             for (Part<T> part : controller.parts) {
@@ -64,29 +68,56 @@ record PlannedChange(
     private <T extends HasMetadata, S extends HasMetadata> void addKeys(
             ControllerKernel<T> controller, CacheSet.Entry<T, S> entry, Set<Key> keys) {
         SourceSpec<T, S> source = entry.source();
-        if (source != null && passes(entry.cache(), source.filter)) {
-            Stream.concat(Stream.ofNullable(before), Stream.ofNullable(after))
-                    .forEach(state ->
-                            keys.addAll(source.mapping.keys(snapshot(entry.cache(), state), controller.primaries)));
+        if (source != null) {
+            seenBy(entry.cache(), source.filter)
+                    .forEach(state -> keys.addAll(source.mapping.keys(state, controller.primaries)));
         }
     }
 
-    private <S extends HasMetadata> boolean passes(InformerHandle<S> cache, @Nullable Predicate<Change<S>> filter) {
-        if (filter == null) {
-            return true;
+    /** The states that a cache's watch selects; none if the filter drops the change. */
+    private <S extends HasMetadata> List<Snapshot<S>> seenBy(
+            InformerHandle<S> cache, @Nullable Predicate<Change<S>> filter) {
+        Snapshot<S> old = ifSelected(cache, before);
+        Snapshot<S> now = ifSelected(cache, after);
+        if (old == null && now == null) {
+            return List.of();
         }
-        if (after == null) {
-            return filter.test(
-                    new Change.Deleted<>(snapshot(cache, requireNonNull(before)), Change.Cause.DELETED, false, false));
-        }
-        return filter.test(
-                before == null
-                        ? new Change.Added<>(snapshot(cache, after), false, false, false)
-                        : new Change.Updated<>(snapshot(cache, before), snapshot(cache, after), false, false));
+        Change<S> change = now == null
+                ? new Change.Deleted<>(
+                        requireNonNull(old),
+                        after == null ? Change.Cause.DELETED : Change.Cause.LEFT_SCOPE,
+                        false,
+                        false)
+                : old == null
+                        ? new Change.Added<>(now, false, false, false)
+                        : new Change.Updated<>(old, now, false, false);
+        return filter == null || filter.test(change)
+                ? Stream.concat(Stream.ofNullable(old), Stream.ofNullable(now)).toList()
+                : List.of();
     }
 
-    private static <S extends HasMetadata> Snapshot<S> snapshot(InformerHandle<S> cache, ObjectNode state) {
+    private <S extends HasMetadata> @Nullable Snapshot<S> ifSelected(
+            InformerHandle<S> cache, @Nullable ObjectNode state) {
+        if (state == null
+                || !cache.spec().isOf(target.kind())
+                || cache.coverage(target.key().namespace()) == Coverage.NOT_WATCHED) {
+            return null;
+        }
         RawObject raw = RawObject.of(Json.bytes(state), false);
-        return cache.codec().pack(raw, MetadataReader.of(raw), null);
+        Metadata metadata = MetadataReader.of(raw);
+        return cache.spec().labels().matches(metadata.labels())
+                        && cache.spec().fields().matches(() -> state)
+                ? cache.codec().pack(raw, metadata, null)
+                : null;
+    }
+
+    /** False if it only notes a time, such as that of the last check. */
+    boolean isProgress() {
+        return before == null
+                || after == null
+                || FieldChange.between(Trees.comparable(before), Trees.comparable(after), Integer.MAX_VALUE).stream()
+                        .anyMatch(field -> !field.valueIn(after).isString()
+                                || !TIME.matcher(field.valueIn(after).asString())
+                                        .lookingAt());
     }
 }

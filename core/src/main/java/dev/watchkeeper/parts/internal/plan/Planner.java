@@ -193,7 +193,9 @@ public final class Planner {
     /** Gives another turn to each object that a planned change would trigger. */
     private void followChanges(String member, DryRun dryRun) {
         for (PlannedChange change = dryRun.nextChange(); change != null; change = dryRun.nextChange()) {
-            Optional.ofNullable(stepping.get(change.writer())).ifPresent(done::remove);
+            if (stepping.containsKey(change.writer()) && change.isProgress()) {
+                done.remove(stepping.get(change.writer()));
+            }
             for (RunningController<?> controller : manager.controllers().all()) {
                 try {
                     change.triggers(controller.view().kernel(), member)

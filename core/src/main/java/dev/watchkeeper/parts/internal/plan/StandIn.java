@@ -9,6 +9,7 @@ import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.client.internal.write.Writer;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonPatches;
 import io.fabric8.kubernetes.api.model.StatusCause;
@@ -157,6 +158,14 @@ record StandIn(Writer server, Supplier<Stream<Effect>> earlier, Consumer<String>
         return dropped.isEmpty() ? pruned : whole;
     }
 
+    /** Has the server judge a state that only several writes would reach. It takes no right but {@code patch}. */
+    ObjectNode reach(ObjectNode wanted, Write last, ObjectNode stored) {
+        JsonNode operations = JsonPatches.diff(Trees.comparable(stored), Trees.comparable(wanted));
+        return send(new Write(Write.Verb.PATCH, last.target(), operations::deepCopy)
+                .as(Request.JSON_PATCH)
+                .on(last.subresource()));
+    }
+
     /** A release brings the CRD of its own classes along, whether or not its program applies that. */
     private boolean mayHaveNewFields(Write write) {
         Target<?> target = write.target();
@@ -183,8 +192,12 @@ record StandIn(Writer server, Supplier<Stream<Effect>> earlier, Consumer<String>
         if (write.isStatus() && body instanceof ObjectNode object) {
             object.retain("status");
         }
-        return (ObjectNode)
-                (body.isArray() ? JsonPatches.apply(body, state.deepCopy()) : Trees.merged(state.deepCopy(), body));
+        try {
+            return (ObjectNode)
+                    (body.isArray() ? JsonPatches.apply(body, state.deepCopy()) : Trees.merged(state.deepCopy(), body));
+        } catch (IllegalArgumentException e) {
+            throw new ApiException(422, "Invalid", "the JSON patch does not apply to " + write.target(), Duration.ZERO);
+        }
     }
 
     private static void set(ObjectNode object, String pointer, JsonNode value) {

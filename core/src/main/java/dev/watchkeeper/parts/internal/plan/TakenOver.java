@@ -1,11 +1,8 @@
 package dev.watchkeeper.parts.internal.plan;
 
 import dev.watchkeeper.client.internal.state.ManagedFields;
-import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.parts.internal.children.Rehearsal;
-import dev.watchkeeper.transport.internal.http.Request;
-import dev.watchkeeper.transport.internal.json.JsonPatches;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -34,12 +31,7 @@ record TakenOver(ManagedFields holders) {
         if (pruned.equals(answer)) {
             return answer;
         }
-        JsonNode operations = JsonPatches.diff(Trees.comparable(stored), Trees.comparable(pruned));
-        ObjectNode corrected = server.change(
-                new Write(Write.Verb.PATCH, apply.target(), operations::deepCopy)
-                        .as(Request.JSON_PATCH)
-                        .on(apply.subresource()),
-                stored);
+        ObjectNode corrected = server.reach(pruned, apply, stored);
         corrected.withObject("/metadata").set("managedFields", now.entries());
         return corrected;
     }
