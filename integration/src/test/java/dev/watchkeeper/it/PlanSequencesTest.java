@@ -25,6 +25,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
@@ -86,8 +87,12 @@ class PlanSequencesTest extends ClusterTest {
 
     @Test
     void eachControllersConditionsStay() {
-        controller("first", context -> context.setCondition("One", true, "Fine", ""));
-        controller("second", context -> context.setCondition("Two", true, "Fine", ""));
+        for (String name : List.of("One", "Two")) {
+            controller(
+                    name.toLowerCase(Locale.ROOT),
+                    builder -> builder.finalizer("example.com/" + name, (widget, context) -> {}),
+                    context -> context.setCondition(name, true, "Fine", ""));
+        }
 
         assertThat(manager.plan().toString()).contains("\"One\"", "\"Two\"").doesNotContain("Incomplete");
     }
@@ -99,6 +104,18 @@ class PlanSequencesTest extends ClusterTest {
         controller("second", context -> context.unowned().apply(web("{name: MODE, value: stored}")));
 
         assertThat(manager.plan()).matches(Plan::isEmpty);
+    }
+
+    @Test
+    void anApplyLeavesAnElementThatAnotherHasPlannedToo() {
+        admin.create(web("{name: BASE}"));
+        controller("only", context -> {
+            context.unowned().apply(web("{name: BOTH}, {name: MINE}"));
+            manager.client().apply(web("{name: BOTH}"));
+            context.unowned().apply(web(""));
+        });
+
+        assertThat(manager.plan().toString()).contains("BOTH").doesNotContain("MINE", "Incomplete");
     }
 
     @Test

@@ -307,7 +307,7 @@ final class DryRun implements Destination {
         }
         ObjectNode after = (entry.effect == null || before.planned() == null
                         ? answer
-                        : Overlay.of(before.planned(), write, base, answer))
+                        : Overlay.of(before.planned(), write, fieldManager, base, answer))
                 .deepCopy();
         after.withObject("/metadata").put("resourceVersion", Long.toString(version.incrementAndGet()));
         entry.effect = new Effect(

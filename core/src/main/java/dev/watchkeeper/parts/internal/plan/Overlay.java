@@ -7,9 +7,13 @@ import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.parts.internal.children.Rehearsal;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -21,10 +25,16 @@ import tools.jackson.databind.node.ObjectNode;
  * nothing. The answer decides each field that the write changes. The planned state keeps all others. Pure.
  */
 final class Overlay {
-    private Overlay() {}
+    private static final String HOLDERS = "/metadata/managedFields";
+
+    private final boolean applies;
+
+    private Overlay(boolean applies) {
+        this.applies = applies;
+    }
 
     /** {@code base} is what the server would have answered without this write's changes. */
-    static ObjectNode of(ObjectNode planned, Write write, JsonNode base, ObjectNode answer) {
+    static ObjectNode of(ObjectNode planned, Write write, String manager, JsonNode base, ObjectNode answer) {
         ObjectNode sent = write.verb() == Write.Verb.UPDATE && write.yieldsObject()
                 ? (ObjectNode) write.body()
                 : StandIn.merged(planned, write);
@@ -33,25 +43,46 @@ final class Overlay {
                 : sent.set("status", planned.path("status"));
         ObjectNode held = Json.object();
         if (write.mergesLists()) {
-            Stream.of(planned, answer)
-                    .flatMap(state -> state.at("/metadata/managedFields").valueStream())
+            List<String> replaced = List.of(manager, "Apply", write.subresource());
+            Stream.concat(
+                            holders(planned).filter(entry -> !nameOf(entry).equals(replaced)),
+                            holders(answer).filter(entry -> nameOf(entry).get(0).equals(manager)))
                     .forEach(entry -> entry.path("fieldsV1")
                             .forEachEntry((name, set) -> ManagedFields.union(held, name, set.deepCopy())));
         }
-        return (ObjectNode) field(planned, meant, base, answer, held);
+        var result = (ObjectNode) new Overlay(write.verb() == Write.Verb.APPLY)
+                .field(planned, meant, base, answer, held)
+                .deepCopy();
+        if (write.verb() != Write.Verb.PATCH || write.body().at(HOLDERS).isMissingNode()) {
+            Map<List<String>, JsonNode> entries = new LinkedHashMap<>();
+            Set<JsonNode> known = holders(base).collect(Collectors.toSet());
+            Stream.concat(holders(planned), holders(answer).filter(entry -> !known.contains(entry)))
+                    .forEach(entry -> entries.put(nameOf(entry), entry));
+            result.withObject("/metadata").putArray("managedFields").addAll(entries.values());
+        }
+        return result;
+    }
+
+    private static Stream<JsonNode> holders(JsonNode state) {
+        return state.at(HOLDERS).valueStream();
+    }
+
+    private static List<String> nameOf(JsonNode holder) {
+        return Stream.of("manager", "operation", "subresource")
+                .map(name -> holder.path(name).asString(""))
+                .toList();
     }
 
     /**
      * {@code meant} shows a write that goes back to the stored value, which the answer alone does not. {@code held} is
-     * a set of {@code fieldsV1}, which tells the lists that are merged from those that are replaced.
+     * the set of {@code fieldsV1} that anyone holds after the write. It tells the lists that are merged from those that
+     * are replaced.
      */
-    private static JsonNode field(JsonNode planned, JsonNode meant, JsonNode base, JsonNode answer, JsonNode held) {
+    private JsonNode field(JsonNode planned, JsonNode meant, JsonNode base, JsonNode answer, JsonNode held) {
         if (planned.equals(meant) && base.equals(answer)) {
             return planned;
         }
-        if (planned.equals(base)) {
-            return answer;
-        }
+
         Optional<String> element = held.propertyNames().stream()
                 .filter(name -> name.matches("[kv]:.*"))
                 .findFirst();
@@ -59,7 +90,8 @@ final class Overlay {
             return list(planned, meant, base, answer, held, element.get());
         }
         if (!Stream.of(planned, answer).allMatch(node -> node.isObject() || node.isMissingNode())) {
-            return answer;
+            // An apply does not remove what another manager holds too.
+            return applies && answer.isMissingNode() && !held.isMissingNode() ? planned : answer;
         }
         ObjectNode result = Json.object();
         Stream.concat(planned.propertyNames().stream(), answer.propertyNames().stream())
@@ -79,14 +111,16 @@ final class Overlay {
     }
 
     /** {@code example} is the name of one element in {@code held}, which shows the list's keys. */
-    private static JsonNode list(
+    private JsonNode list(
             JsonNode planned, JsonNode sent, JsonNode base, JsonNode answer, JsonNode held, String example) {
         JsonNode keys = Json.tree(example.substring(2).getBytes(UTF_8));
         UnaryOperator<JsonNode> identity = element -> example.startsWith("k:") && element instanceof ObjectNode object
                 ? Json.object().setAll(object).retain(keys.propertyNames())
                 : element;
         ArrayNode result = Json.object().arrayNode();
-        Stream.concat(answer.valueStream(), planned.valueStream())
+        // A write that repeats itself leaves the order alone.
+        Stream.of(answer.equals(base) ? planned : answer, answer, planned)
+                .flatMap(JsonNode::valueStream)
                 .map(identity)
                 .distinct()
                 .forEach(id -> {
