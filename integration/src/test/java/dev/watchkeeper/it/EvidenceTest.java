@@ -82,6 +82,26 @@ class EvidenceTest extends ClusterTest {
         assertThat(valueOf("child")).isEqualTo("theirs");
     }
 
+    @Test
+    void aRoleThatMayNotReadAKindStillUpdatesItsOwnAndOverwritesNoOthers() {
+        cluster.client().resource(secret("foreign", "theirs")).create();
+        ConfigMap owner = admin.create(map("o", "first"));
+        Cluster writer = Cluster.of(cluster.configWith(
+                List.of(rule("", "configmaps", "get", "list", "watch"), rule("", "secrets", "create", "patch"))));
+        Manager manager = manager(builder -> builder.cluster(writer).diagnoseAfter(Duration.ofSeconds(1)));
+        manager.controller(ConfigMap.class).reconcile((map, context) -> {
+            context.apply(secret("own", map.getData().get("value")));
+            context.apply(secret("foreign", "ours"));
+            return Result.done();
+        });
+        manager.start();
+
+        awaitFinding(manager, "did not make it");
+        admin.patch(owner, Map.of("data", Map.of("value", "second")));
+        await().until(() -> valueOf("own").equals("second"));
+        assertThat(valueOf("foreign")).isEqualTo("theirs");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"patch", "apply", "overwrite"})
     void aSecretThatWeHaveOnlyWrittenToIsNotOursAndItsDeletionReconcilesTheOwner(String how) {

@@ -7,6 +7,8 @@ import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Failures;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -82,6 +84,24 @@ public final class LiveReader {
             informers.written(target.kind(), live.json(), live.metadata());
         }
         return live;
+    }
+
+    /** Without the right to read, a dry run of an empty patch shows the object. It needs only the write's own right. */
+    Observed readBefore(Write write) {
+        Observed live = read(write.target());
+        if (live != null) {
+            return live;
+        }
+        try {
+            Write nothing =
+                    new Write(Write.Verb.PATCH, write.target(), Json::object).on(write.isStatus() ? "status" : "");
+            return new HttpWriter(requests, "", true).write(nothing).observed();
+        } catch (ApiException e) {
+            if (Failures.isNotFound(e)) {
+                return Observed.absent(true);
+            }
+            throw e;
+        }
     }
 
     private Observed listOne(Target<?> target) {

@@ -27,17 +27,9 @@ public record PreconditionWriter(CacheView caches, LiveReader reader, Predicate<
         Observed state = caches.trusted(write.target(), write::labels);
         for (int attempt = 1; ; attempt++) {
             if (state == null || !fits(state, write)) {
-                boolean overtaken = state != null || attempt > 1;
-                state = reader.read(write.target());
-                if (state == null && overtaken) {
-                    throw new ApiException(
-                            403,
-                            "Forbidden",
-                            write.target() + " has to be read before this write, and we may neither get nor list it",
-                            Duration.ZERO);
-                }
+                state = reader.readBefore(write);
             }
-            if (state != null && !fits(state, write)) {
+            if (!fits(state, write)) {
                 throw gone(write, state);
             }
             try {
@@ -49,7 +41,6 @@ public record PreconditionWriter(CacheView caches, LiveReader reader, Predicate<
             } catch (ApiException e) {
                 boolean stale = e.code() == 409
                         && e.reason().equals("Conflict")
-                        && state != null
                         && write.version().isEmpty();
                 if (!stale || attempt == ATTEMPTS) {
                     throw e;
