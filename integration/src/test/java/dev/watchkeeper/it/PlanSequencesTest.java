@@ -1,5 +1,6 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -23,6 +24,7 @@ import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Base64;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -175,8 +177,38 @@ class PlanSequencesTest extends ClusterTest {
     }
 
     @Test
-    void aRefusedReadThatTheReconcilerCatchesIsNotPlanned() {
-        proxy.inject(request -> request.isFor("secrets"), Fault.answer(403, "{}"));
+    void aSecretsValuesAreHiddenWhereverTheyAreCopied() {
+        admin.create(OwnershipTest.secret("login")
+                .edit()
+                .addToStringData(Map.of("password", "plum-tree\n", "port", "5432"))
+                .build());
+        admin.create(shared(Map.of("url", "db://app:rotated-away@db:5432")));
+        controller("copies", context -> {
+            String encoded = context.reference(Secret.class, key("login"))
+                    .orElseThrow()
+                    .getData()
+                    .get("password");
+            String password = new String(Base64.getDecoder().decode(encoded), UTF_8).strip();
+            context.apply(OwnershipTest.secret("made")
+                    .edit()
+                    .addToStringData("token", "pear-tree")
+                    .build());
+            context.unowned()
+                    .apply(shared(
+                            Map.of("url", "db://app:" + password + "@db:5432", "raw", encoded, "token", "pear-tree")));
+            throw new IllegalStateException("the server refuses " + password);
+        });
+
+        Plan plan = manager.plan();
+        assertThat(plan + plan.toJson()).doesNotContain("-tree", "rotated-away", "cGx1bS10cmVl");
+        assertThat(plan.toString())
+                .contains("\"(hidden)\" -> \"db://app:(hidden)@db:5432\"", "the server refuses (hidden)");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {403, 500})
+    void aFailedReadThatTheReconcilerCatchesIsNotPlanned(int code) {
+        proxy.inject(request -> request.isFor("secrets"), Fault.answer(code, "{}"));
         controller(
                 "refers",
                 context -> assertThatThrownBy(() -> context.reference(Secret.class, key("login")))

@@ -42,6 +42,7 @@ import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.function.Consumer;
@@ -203,7 +204,9 @@ public final class Clients {
 
         /** Asks the server, and shows the answer in the caches. Null if we may not read it. */
         public @Nullable Observed read(Kind<?> kind, Key key) {
-            return reader.read(new Target<>(kind, server.discovery().resolve(kind), key));
+            Target<?> target = new Target<>(kind, server.discovery().resolve(kind), key);
+            return requests.noting(() -> Optional.ofNullable(reader.read(target)))
+                    .orElse(null);
         }
 
         private LiveClient client(boolean setsOwner, boolean dryRun) {

@@ -243,7 +243,7 @@ public final class LiveClient implements Client {
             throw new IllegalArgumentException(
                     target + " has no resourceVersion; update an object that was read, or use apply");
         }
-        byte[] original = cachedAt(target, version).orElseGet(() -> requests.require(target));
+        byte[] original = cachedAt(target, version).orElseGet(() -> stored(target));
         JsonNode current = Json.tree(original);
         if (!version.equals(current.at("/metadata/resourceVersion").asString(""))) {
             throw new ApiException(409, "Conflict", target + " has changed since it was read", Duration.ZERO);
@@ -256,6 +256,14 @@ public final class LiveClient implements Client {
                 writer.write(new Write(Write.Verb.UPDATE, target, body::deepCopy)
                         .on(subresource)
                         .only(current.at("/metadata/uid").asString(""), version)));
+    }
+
+    private byte[] stored(Target<?> target) {
+        Observed live = read(target.kind(), target.key());
+        if (!live.exists()) {
+            throw new ApiException(404, "NotFound", target + " not found", Duration.ZERO);
+        }
+        return live.json();
     }
 
     private Optional<byte[]> cachedAt(Target<?> target, @Nullable String version) {
@@ -389,7 +397,8 @@ public final class LiveClient implements Client {
     @Override
     public <S> S fetchSubresource(HasMetadata object, String subresource, Class<S> type) {
         Target<?> target = target(object);
-        return answer(requests.send(target, Request.get(target.path() + "/" + checked(subresource)), false), type);
+        Request request = Request.get(target.path() + "/" + checked(subresource));
+        return answer(requests.noting(() -> requests.send(target, request, false)), type);
     }
 
     @Override

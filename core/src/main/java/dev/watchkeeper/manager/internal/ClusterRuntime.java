@@ -77,7 +77,7 @@ public final class ClusterRuntime {
 
     public ClusterRuntime(Cluster cluster, Transport wire, Scheduler scheduler, Options options) {
         this.cluster = cluster;
-        classes = JsonCodec.of(cluster.serialization());
+        classes = options.destination().observing(JsonCodec.of(cluster.serialization()));
         this.scheduler = scheduler;
         destination = options.destination();
         server = RestClient.over(destination.guarding(wire), cluster, options.observer(), scheduler.clock());

@@ -1,5 +1,7 @@
 package dev.watchkeeper.client.internal.state;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.client.internal.ownership.OwnerMark;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
@@ -163,8 +165,24 @@ public record ManagedFields(JsonNode entries) {
         return apply.subresource().isEmpty() ? entry : entry.put("subresource", apply.subresource());
     }
 
+    /** Adds a copy of one set of {@code fieldsV1} to another. */
+    public static void addAll(ObjectNode into, JsonNode set) {
+        set.forEachEntry((name, inner) -> union(into, name, inner.deepCopy()));
+    }
+
+    /** Whether a name in a set of {@code fieldsV1} stands for this element of a list. */
+    public static boolean identifies(String name, JsonNode element) {
+        if (!name.startsWith("k:") && !name.startsWith("v:")) {
+            return false;
+        }
+        JsonNode key = Json.tree(name.substring(2).getBytes(UTF_8));
+        return name.startsWith("v:")
+                ? key.equals(element)
+                : key.properties().stream().allMatch(field -> field.getValue().equals(element.path(field.getKey())));
+    }
+
     /** An empty set stands for the field itself, which beside children is spelled as a dot. */
-    public static void union(ObjectNode into, String field, JsonNode more) {
+    static void union(ObjectNode into, String field, JsonNode more) {
         if (!(into.get(field) instanceof ObjectNode existing)) {
             into.set(field, more);
             return;

@@ -4,6 +4,7 @@ import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Transport;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -19,6 +20,10 @@ public interface Destination {
 
     default Transport guarding(Transport wire) {
         return wire;
+    }
+
+    default JsonCodec observing(JsonCodec classes) {
+        return classes;
     }
 
     /** The end of the chain of writers. {@code name} says who writes. */

@@ -67,17 +67,6 @@ public final class ObjectRequests {
         }
     }
 
-    /** Throws if there is no such object. */
-    public byte[] require(Target<?> target) {
-        Observed planned = destination.find(target.id());
-        if (planned != null && !planned.exists()) {
-            throw new ApiException(404, "NotFound", target + " not found", Duration.ZERO);
-        }
-        return planned != null
-                ? planned.json()
-                : send(target, Request.get(target.path()), true).json().get();
-    }
-
     public Observed get(Target<?> target) {
         Observed planned = destination.find(target.id());
         if (planned != null) {

@@ -68,7 +68,7 @@ public abstract class SiteContext<T extends HasMetadata> extends ForwardingClien
                     .clients()
                     .open(new WriteScope(
                             we,
-                            site.caches.viewFor(owner, we.isAtHome()),
+                            site.caches.viewFor(owner, we::isOwner),
                             permit,
                             memory,
                             echoes,

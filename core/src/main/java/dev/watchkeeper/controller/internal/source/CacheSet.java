@@ -33,6 +33,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -191,9 +192,9 @@ public final class CacheSet<T extends HasMetadata> {
     }
 
     /** The caches on which a reconcile of this object may base its writes. */
-    public CacheView viewFor(Snapshot<T> reconciled, boolean atHome) {
+    public CacheView viewFor(Snapshot<T> reconciled, Predicate<Target<?>> isReconciled) {
         return (target, labels) -> {
-            boolean self = atHome && target.is(reconciled);
+            boolean self = isReconciled.test(target);
             Packed<?> found = self ? ownState(target) : null;
             for (int i = 0; found == null && i < entries.size(); i++) {
                 found = ifTriggering(entries.get(i), target, reconciled);

@@ -1,6 +1,5 @@
 package dev.watchkeeper.parts.internal.children;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.client.internal.state.ManagedFields;
@@ -18,7 +17,7 @@ import tools.jackson.databind.node.ObjectNode;
  * admission. They are compared in the fields that we set in either, as the rest holds what is different each time, such
  * as the name of a Pod's token volume. Pure.
  */
-public final class Rehearsal {
+final class Rehearsal {
     private final JsonNode old;
     private final JsonNode fresh;
     private final ObjectNode wanted;
@@ -29,12 +28,12 @@ public final class Rehearsal {
         this.fresh = fresh;
         wanted = new ManagedFields(fresh.at("/metadata/managedFields")).heldBy(manager);
         ours = requireNonNullElse(old.managedFields(), ManagedFields.NONE).heldBy(manager);
-        wanted.forEachEntry((name, set) -> ManagedFields.union(ours, name, set.deepCopy()));
+        ManagedFields.addAll(ours, wanted);
         ours.remove("f:metadata");
     }
 
     /** Whether the new object would differ in a field, named as a refusal names it. A rule on the root names none. */
-    public boolean changes(String field) {
+    boolean changes(String field) {
         String pointer = pointerTo(field);
         JsonNode before = extract(old, ours).at(pointer);
         JsonNode after = extract(fresh, ours).at(pointer);
@@ -43,7 +42,7 @@ public final class Rehearsal {
     }
 
     /** Makes an apply want, in fields that would not change, the values that admission has given them. */
-    public UnaryOperator<Write> asAdmitted(List<String> fields) {
+    UnaryOperator<Write> asAdmitted(List<String> fields) {
         JsonNode admitted = extract(old, wanted);
         return write -> write.editing(
                 "+admitted",
@@ -80,20 +79,9 @@ public final class Rehearsal {
         }
         ArrayNode part = Json.object().arrayNode();
         value.forEach(element -> set.properties().stream()
-                .filter(member -> identifies(member.getKey(), element))
+                .filter(member -> ManagedFields.identifies(member.getKey(), element))
                 .findFirst()
                 .ifPresent(member -> part.add(extract(element, member.getValue()))));
         return part;
-    }
-
-    /** Whether a name in a set of {@code fieldsV1} stands for this element of a list. */
-    public static boolean identifies(String name, JsonNode element) {
-        if (!name.startsWith("k:") && !name.startsWith("v:")) {
-            return false;
-        }
-        JsonNode key = Json.tree(name.substring(2).getBytes(UTF_8));
-        return name.startsWith("v:")
-                ? key.equals(element)
-                : key.properties().stream().allMatch(field -> field.getValue().equals(element.path(field.getKey())));
     }
 }

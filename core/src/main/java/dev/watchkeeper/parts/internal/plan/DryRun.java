@@ -19,7 +19,9 @@ import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.RawObject;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -88,6 +90,11 @@ final class DryRun implements Destination {
 
     private final Queue<PlannedChange> changes = new ConcurrentLinkedQueue<>();
     private final AtomicLong version = new AtomicLong(FIRST_VERSION);
+    private final SecretValues secrets;
+
+    DryRun(SecretValues secrets) {
+        this.secrets = secrets;
+    }
 
     @Override
     public boolean isDryRun() {
@@ -111,6 +118,15 @@ final class DryRun implements Destination {
                 wire.close();
             }
         };
+    }
+
+    @Override
+    public JsonCodec observing(JsonCodec classes) {
+        return classes.observedBy(decoded -> {
+            if (decoded instanceof HasMetadata object && "Secret".equals(object.getKind())) {
+                secrets.add(classes.tree(object));
+            }
+        });
     }
 
     private Stream<Effect> effects() {
@@ -215,6 +231,9 @@ final class DryRun implements Destination {
     }
 
     private void noteChange(Target<?> target, @Nullable ObjectNode before, @Nullable ObjectNode after, String writer) {
+        if (target.kind().name().equals("Secret")) {
+            Stream.of(before, after).filter(Objects::nonNull).forEach(secrets::add);
+        }
         if (!Objects.equals(
                 before == null ? null : Trees.comparable(before), after == null ? null : Trees.comparable(after))) {
             changes.add(new PlannedChange(target, before, after, writer));
@@ -269,20 +288,9 @@ final class DryRun implements Destination {
     }
 
     private Written carryOut(Write write, String fieldManager, Effect before, Entry entry, Writer server) {
-        boolean isOnServer = before.stored() != null && !before.replaced();
+        boolean isOnServer = before.isOnServer();
         if (write.verb() == Write.Verb.DELETE || write.subresource().equals("eviction")) {
-            Written answer = isOnServer ? server.write(rebased(write, before)) : null;
-            if (before.planned() == null || (answer != null && answer.code() == 404)) {
-                return written(404, Json.object(), true);
-            }
-            entry.applied.clear();
-            entry.takenOver = null;
-            JsonNode options = write.body();
-            boolean orphans = options.path("propagationPolicy").asString("").equals("Orphan")
-                    || options.path("orphanDependents").asBoolean(false);
-            entry.effect = new Effect(
-                    before.target(), before.stored(), null, true, orphans, before.writer(), before.unchecked());
-            return written(200, before.planned(), true);
+            return delete(write, before, entry, server);
         }
         if (!write.yieldsObject() && write.verb() == Write.Verb.CREATE) {
             if (!write.subresource().equals("token")) {
@@ -310,15 +318,22 @@ final class DryRun implements Destination {
                         : Overlay.of(before.planned(), write, fieldManager, base, answer))
                 .deepCopy();
         after.withObject("/metadata").put("resourceVersion", Long.toString(version.incrementAndGet()));
-        entry.effect = new Effect(
-                before.target(),
-                before.stored(),
-                after,
-                before.replaced(),
-                before.orphans(),
-                before.writer(),
-                before.unchecked());
+        entry.effect = before.leadingTo(after);
         return written(before.planned() == null ? 201 : 200, after, false);
+    }
+
+    private static Written delete(Write write, Effect before, Entry entry, Writer server) {
+        Written answer = before.isOnServer() ? server.write(rebased(write, before)) : null;
+        if (before.planned() == null || (answer != null && answer.code() == 404)) {
+            return written(404, Json.object(), true);
+        }
+        entry.applied.clear();
+        entry.takenOver = null;
+        JsonNode options = write.body();
+        boolean orphans = options.path("propagationPolicy").asString("").equals("Orphan")
+                || options.path("orphanDependents").asBoolean(false);
+        entry.effect = before.deleted(orphans);
+        return written(200, before.planned(), true);
     }
 
     private static ObjectNode change(Write write, Effect before, Entry entry, StandIn server) {

@@ -20,4 +20,17 @@ record Effect(
         boolean replaced,
         boolean orphans,
         String writer,
-        Set<String> unchecked) {}
+        Set<String> unchecked) {
+    /** Whether the planned object is the one that the server has, and not its successor. */
+    boolean isOnServer() {
+        return stored != null && !replaced;
+    }
+
+    Effect leadingTo(ObjectNode state) {
+        return new Effect(target, stored, state, replaced, orphans, writer, unchecked);
+    }
+
+    Effect deleted(boolean leavingDependents) {
+        return new Effect(target, stored, null, true, leavingDependents, writer, unchecked);
+    }
+}

@@ -36,6 +36,7 @@ public final class ManagersClients extends ForwardingClient {
     private final AtomicReference<@Nullable DryRun> setUp = new AtomicReference<>();
     private final Set<String> refused = ConcurrentHashMap.newKeySet();
     private final Lock onePlanAtATime;
+    final SecretValues secrets = new SecretValues();
 
     @SuppressWarnings("ThreadLocalUsage") // Each manager has its own plans.
     final ThreadLocal<Client> ofWorker = new ThreadLocal<>();
@@ -52,7 +53,7 @@ public final class ManagersClients extends ForwardingClient {
         Function<Destination, Client> endingIn = destination ->
                 manager.services().clients().endingIn(destination).plain();
         guarded = endingIn.apply(guard);
-        beforePlans = onlyPlans ? endingIn.apply(setUp.updateAndGet(none -> new DryRun())) : guarded;
+        beforePlans = onlyPlans ? endingIn.apply(setUp.updateAndGet(none -> new DryRun(secrets))) : guarded;
     }
 
     @Override
@@ -72,7 +73,7 @@ public final class ManagersClients extends ForwardingClient {
 
     /** The first is for the manager's own cluster, and goes on from what the program has written at its set-up. */
     DryRun nextDestination() {
-        return requireNonNullElseGet(setUp.getAndSet(null), DryRun::new);
+        return requireNonNullElseGet(setUp.getAndSet(null), () -> new DryRun(secrets));
     }
 
     void beginPlan(Client client) {

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.client.internal.write.Write;
-import dev.watchkeeper.parts.internal.children.Rehearsal;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,8 +46,7 @@ final class Overlay {
             Stream.concat(
                             holders(planned).filter(entry -> !nameOf(entry).equals(replaced)),
                             holders(answer).filter(entry -> nameOf(entry).get(0).equals(manager)))
-                    .forEach(entry -> entry.path("fieldsV1")
-                            .forEachEntry((name, set) -> ManagedFields.union(held, name, set.deepCopy())));
+                    .forEach(entry -> ManagedFields.addAll(held, entry.path("fieldsV1")));
         }
         var result = (ObjectNode) new Overlay(write.verb() == Write.Verb.APPLY)
                 .field(planned, meant, base, answer, held)
@@ -132,7 +130,7 @@ final class Overlay {
                     JsonNode meant =
                             in.apply(sent).isMissingNode() ? before : Trees.merged(before.deepCopy(), in.apply(sent));
                     JsonNode inner = held.properties().stream()
-                            .filter(member -> Rehearsal.identifies(member.getKey(), id))
+                            .filter(member -> ManagedFields.identifies(member.getKey(), id))
                             .findFirst()
                             .map(Map.Entry::getValue)
                             .orElse(MissingNode.getInstance());

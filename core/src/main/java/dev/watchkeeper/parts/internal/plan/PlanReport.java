@@ -9,12 +9,12 @@ import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +27,8 @@ import tools.jackson.databind.node.StringNode;
 public final class PlanReport {
     private static final Set<String> WORKLOADS = Set.of("Deployment", "StatefulSet", "DaemonSet");
     private static final List<String> SET_BY_SERVER = List.of("uid", "creationTimestamp", "name", "namespace");
+    private static final JsonNode HIDDEN = StringNode.valueOf(SecretValues.HIDDEN);
+    private static final Pattern MASK = Pattern.compile(SecretValues.HIDDEN, Pattern.LITERAL);
     private static final Comparator<ObjectNode> ORDER = Comparator.comparing(
             each -> each.path("for").asString("") + " " + each.path("object").asString(""));
 
@@ -35,7 +37,12 @@ public final class PlanReport {
     private final Queue<ObjectNode> notPlanned = new ConcurrentLinkedQueue<>();
 
     private final Set<String> failedSubjects = ConcurrentHashMap.newKeySet();
+    private final SecretValues secrets;
     private volatile int reconciled;
+
+    PlanReport(SecretValues secrets) {
+        this.secrets = secrets;
+    }
 
     void reconciled(int objects) {
         reconciled = objects;
@@ -43,11 +50,11 @@ public final class PlanReport {
 
     void failed(String subject, String cause) {
         failedSubjects.add(subject);
-        failures.add(Json.object().put("for", subject).put("reason", cause));
+        failures.add(Json.object().put("for", subject).put("reason", secrets.hideIn(cause)));
     }
 
     void notPlanned(String subject, String reason) {
-        notPlanned.add(Json.object().put("for", subject).put("reason", reason));
+        notPlanned.add(Json.object().put("for", subject).put("reason", secrets.hideIn(reason)));
     }
 
     void add(Effect effect, String member) {
@@ -83,21 +90,30 @@ public final class PlanReport {
         effect.unchecked().forEach(change.putArray("unchecked")::add);
         ArrayNode fields = change.putArray("fields");
         if (effect.planned() != null) {
-            boolean secret = kind.equals("Secret");
-            for (FieldChange field : FieldChange.between(before, after, Integer.MAX_VALUE)) {
-                JsonNode from = field.valueIn(before);
-                JsonNode to = field.valueIn(after);
-                boolean hidden = secret
-                        && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
-                ObjectNode entry = fields.addObject().put("path", field.path());
-                Map.of("from", from, "to", to).entrySet().stream()
-                        .filter(side -> !side.getValue().isMissingNode())
-                        .sorted(Map.Entry.comparingByKey())
-                        .forEach(side ->
-                                entry.set(side.getKey(), hidden ? StringNode.valueOf("(hidden)") : side.getValue()));
-            }
+            FieldChange.between(before, after, Integer.MAX_VALUE)
+                    .forEach(field -> fields.add(shown(field, before, after, kind)));
         }
         changes.add(change);
+    }
+
+    private ObjectNode shown(FieldChange field, JsonNode before, JsonNode after, String kind) {
+        JsonNode from = secrets.hideIn(field.valueIn(before));
+        JsonNode to = secrets.hideIn(field.valueIn(after));
+        boolean isSecret = kind.equals("Secret")
+                && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
+        // The old value then most likely has the password from before a rotation, which no Secret holds any more.
+        boolean gainsSecret = hiddenIn(to) > hiddenIn(from);
+        ObjectNode entry = Json.object().put("path", field.path());
+        if (!from.isMissingNode()) {
+            entry.set("from", isSecret || gainsSecret ? HIDDEN : from);
+        }
+        return to.isMissingNode() ? entry : entry.set("to", isSecret ? HIDDEN : to);
+    }
+
+    private static long hiddenIn(JsonNode shown) {
+        return shown.isMissingNode()
+                ? 0
+                : MASK.matcher(Json.text(shown)).results().count();
     }
 
     private static ObjectNode content(@Nullable ObjectNode state) {

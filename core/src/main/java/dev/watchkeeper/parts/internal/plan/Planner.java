@@ -48,18 +48,20 @@ public final class Planner {
     /** A reconciler that asks for a later turn than this is taken to be finished, and only to look again. */
     private static final Duration NEXT_STEP = Duration.ofSeconds(10);
 
+    private record Subject(RunningController<?> controller, Key key) {}
+
     private final RunningManager manager;
     private final MemberRuntimes members;
     private final ManagersClients originals;
     private final Client client;
-    private final PlanReport report = new PlanReport();
-    private final Set<List<Object>> done = ConcurrentHashMap.newKeySet();
+    private final PlanReport report;
+    private final Set<Subject> done = ConcurrentHashMap.newKeySet();
 
     /** What each object's last turn adds to the report. */
     private final Map<String, Runnable> verdicts = new ConcurrentHashMap<>();
 
     /** By writer, the objects whose reconciler has asked to go on soon. Each does if it has changed something. */
-    private final Map<String, List<Object>> stepping = new ConcurrentHashMap<>();
+    private final Map<String, Subject> stepping = new ConcurrentHashMap<>();
 
     private volatile boolean hasFailures;
 
@@ -68,6 +70,7 @@ public final class Planner {
         this.manager = manager;
         this.members = members;
         this.originals = originals;
+        report = new PlanReport(originals.secrets);
         client = manager.services().clients().plain();
     }
 
@@ -130,7 +133,7 @@ public final class Planner {
     }
 
     private List<Key> newKeys(RunningController<?> controller) {
-        return controller.view().keys(key -> done.add(List.of(controller, key))).stream()
+        return controller.view().keys(key -> done.add(new Subject(controller, key))).stream()
                 .sorted()
                 .toList();
     }
@@ -199,7 +202,7 @@ public final class Planner {
             for (RunningController<?> controller : manager.controllers().all()) {
                 try {
                     change.triggers(controller.view().kernel(), member)
-                            .forEach(key -> done.remove(List.of(controller, key)));
+                            .forEach(key -> done.remove(new Subject(controller, key)));
                 } catch (RuntimeException e) {
                     report.failed(
                             controller.view().name(),
@@ -220,9 +223,9 @@ public final class Planner {
                     ? success.result().delay()
                     : Optional.empty();
             if (again.filter(Duration::isZero).isPresent()) {
-                done.remove(List.of(controller, key));
+                done.remove(new Subject(controller, key));
             } else if (again.filter(delay -> delay.compareTo(NEXT_STEP) <= 0).isPresent()) {
-                stepping.put(controller.spec().name + " " + key, List.of(controller, key));
+                stepping.put(controller.spec().name + " " + key, new Subject(controller, key));
             }
             String subject = controller.view().name() + " " + key;
             verdicts.put(subject, verdict(subject, controller.view().kernel(), key, outcome));

@@ -2,7 +2,6 @@ package dev.watchkeeper.parts.internal.plan;
 
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.write.Write;
-import dev.watchkeeper.parts.internal.children.Rehearsal;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -19,11 +18,10 @@ record TakenOver(ManagedFields holders) {
         JsonNode held = holders.appliedBy(manager, apply.subresource());
         var now = new ManagedFields(answer.at("/metadata/managedFields"));
         ObjectNode kept = now.heldBy(manager);
-        now.appliedBy(manager, apply.subresource())
-                .forEachEntry((name, set) -> ManagedFields.union(kept, name, set.deepCopy()));
+        ManagedFields.addAll(kept, now.appliedBy(manager, apply.subresource()));
         for (JsonNode entry : holders.entries()) {
             if (!entry.path("manager").asString("").equals(manager)) {
-                entry.path("fieldsV1").forEachEntry((name, set) -> ManagedFields.union(kept, name, set.deepCopy()));
+                ManagedFields.addAll(kept, entry.path("fieldsV1"));
             }
         }
         ObjectNode pruned = answer.deepCopy();
@@ -40,9 +38,9 @@ record TakenOver(ManagedFields holders) {
     private static void prune(JsonNode value, JsonNode held, JsonNode kept) {
         held.forEachEntry((name, inner) -> {
             if (value instanceof ArrayNode list) {
-                list.removeIf(element -> Rehearsal.identifies(name, element) && !kept.has(name));
+                list.removeIf(element -> ManagedFields.identifies(name, element) && !kept.has(name));
                 list.valueStream()
-                        .filter(element -> Rehearsal.identifies(name, element))
+                        .filter(element -> ManagedFields.identifies(name, element))
                         .forEach(element -> prune(element, inner, kept.path(name)));
             } else if (value instanceof ObjectNode object && name.startsWith("f:")) {
                 JsonNode field = object.path(name.substring(2));

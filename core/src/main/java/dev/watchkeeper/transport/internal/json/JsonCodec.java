@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -24,15 +25,17 @@ public final class JsonCodec {
         }
     }
 
-    private static final JsonCodec STANDARD = new JsonCodec(null);
+    private static final JsonCodec STANDARD = new JsonCodec(null, decoded -> {});
 
     private final @Nullable KubernetesSerialization borrowed;
+    private final Consumer<Object> observer;
 
     /** Built at first use, so that a process that decodes nothing never has one. */
     private volatile @Nullable ClassMapper mapper;
 
-    private JsonCodec(@Nullable KubernetesSerialization borrowed) {
+    private JsonCodec(@Nullable KubernetesSerialization borrowed, Consumer<Object> observer) {
         this.borrowed = borrowed;
+        this.observer = observer;
     }
 
     /** With fabric8's default settings. */
@@ -41,7 +44,13 @@ public final class JsonCodec {
     }
 
     public static JsonCodec of(Optional<KubernetesSerialization> borrowed) {
-        return borrowed.map(JsonCodec::new).orElse(STANDARD);
+        return borrowed.map(settings -> new JsonCodec(settings, STANDARD.observer))
+                .orElse(STANDARD);
+    }
+
+    /** A codec with the same settings, which shows each object that it has decoded to an observer. */
+    public JsonCodec observedBy(Consumer<Object> observer) {
+        return new JsonCodec(borrowed, observer);
     }
 
     private ClassMapper mapper() {
@@ -80,7 +89,9 @@ public final class JsonCodec {
 
     public <T> T decode(byte[] json, Class<T> type) throws Mismatch {
         try {
-            return mapper().read(json, type);
+            T decoded = mapper().read(json, type);
+            observer.accept(decoded);
+            return decoded;
         } catch (ClassMapper.Misfit e) {
             String where = e.path == null
                     ? ""
