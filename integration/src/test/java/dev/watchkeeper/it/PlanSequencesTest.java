@@ -180,9 +180,17 @@ class PlanSequencesTest extends ClusterTest {
     void aSecretsValuesAreHiddenWhereverTheyAreCopied() {
         admin.create(OwnershipTest.secret("login")
                 .edit()
-                .addToStringData(Map.of("password", "plum-tree\n", "port", "5432"))
+                .addToStringData(Map.of(
+                        "password",
+                        "plum-tree\n",
+                        "user",
+                        "postgres",
+                        "key",
+                        "first\nfig-tree",
+                        "long",
+                        "elm-tree ".repeat(300)))
                 .build());
-        admin.create(shared(Map.of("url", "db://app:rotated-away@db:5432")));
+        admin.create(shared(Map.of("url", "db://postgres:rotated-away@db:5432")));
         controller("copies", context -> {
             String encoded = context.reference(Secret.class, key("login"))
                     .orElseThrow()
@@ -196,7 +204,8 @@ class PlanSequencesTest extends ClusterTest {
             context.unowned()
                     .apply(shared(
                             Map.of("url", "db://app:" + password + "@db:5432", "raw", encoded, "token", "pear-tree")));
-            throw new IllegalStateException("the server refuses " + password);
+            throw new IllegalStateException(
+                    "the server refuses " + password + ", first\nfig-tree and " + "elm-tree ".repeat(300));
         });
 
         Plan plan = manager.plan();
@@ -218,7 +227,16 @@ class PlanSequencesTest extends ClusterTest {
                 context -> assertThatThrownBy(() -> context.fetch(Secret.class, key("login")))
                         .isInstanceOf(ApiException.class));
 
-        assertThat(manager.plan().toString()).endsWith("0 failed, 2 not planned.");
+        controller(
+                "applies",
+                context -> assertThatThrownBy(() -> context.apply(OwnershipTest.secret("login")))
+                        .isInstanceOf(ApiException.class));
+        controller(
+                "borrows",
+                context -> assertThatThrownBy(() -> manager.client().fetch(Secret.class, key("login")))
+                        .isInstanceOf(ApiException.class));
+
+        assertThat(manager.plan().toString()).endsWith("0 failed, 4 not planned.");
     }
 
     @Test

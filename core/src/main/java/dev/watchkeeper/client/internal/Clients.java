@@ -112,11 +112,11 @@ public final class Clients {
 
     /** For use outside a reconcile: no owner, no skipping and no fence. */
     public LiveClient plain() {
-        return plain(false);
+        return plain(new RequestLog(), false);
     }
 
-    private LiveClient plain(boolean dryRun) {
-        var requests = requests(new RequestLog());
+    public LiveClient plain(RequestLog log, boolean dryRun) {
+        var requests = requests(log);
         CacheView anyCache = (target, labels) -> informers.cached(target.kind(), target.key()).stream()
                 .filter(cached -> !cached.isPartial())
                 .findFirst()
@@ -135,7 +135,7 @@ public final class Clients {
                         ? !write.uid().isEmpty()
                         : write.target().kind().name().equals("Secret"),
                 writer);
-        return new LiveClient(requests, informers, classes, defaultNamespace, writer, () -> plain(true));
+        return new LiveClient(requests, informers, classes, defaultNamespace, writer, () -> plain(log, true));
     }
 
     private ObjectRequests requests(RequestLog log) {

@@ -115,7 +115,7 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 "Apply the manifests again, and check the Service, its endpoints, and that the control plane may reach the Pods' port."),
         CONVERSION(
                 "failing-conversion",
-                "Mend the conversion, or the object through its stored version. Until then, lists of its kind fail in the other version.");
+                "Mend the conversion, or the object through its stored version. A conversion that throws fails the lists of its kind in the other version.");
 
         /** Of the finding; empty if it never becomes one. */
         public final String code;

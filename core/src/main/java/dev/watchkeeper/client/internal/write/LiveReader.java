@@ -1,5 +1,7 @@
 package dev.watchkeeper.client.internal.write;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
@@ -88,10 +90,10 @@ public final class LiveReader {
 
     /** Without the right to read, a dry run of an empty patch shows the object. It needs only the write's own right. */
     Observed readBefore(Write write) {
-        Observed live = read(write.target());
-        if (live != null) {
-            return live;
-        }
+        return requests.noting(() -> requireNonNullElseGet(read(write.target()), () -> patchNothing(write)));
+    }
+
+    private Observed patchNothing(Write write) {
         try {
             Write nothing =
                     new Write(Write.Verb.PATCH, write.target(), Json::object).on(write.isStatus() ? "status" : "");
@@ -100,7 +102,13 @@ public final class LiveReader {
             if (Failures.isNotFound(e)) {
                 return Observed.absent(true);
             }
-            throw e;
+            throw e.code() == 400 || e.code() == 422
+                    ? new ApiException(
+                            403,
+                            "Forbidden",
+                            "admission refuses " + write.target() + " as it is, so a write to it needs get",
+                            Duration.ZERO)
+                    : e;
         }
     }
 

@@ -14,7 +14,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.UnaryOperator;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +27,7 @@ public final class PlanReport {
     private static final Set<String> WORKLOADS = Set.of("Deployment", "StatefulSet", "DaemonSet");
     private static final List<String> SET_BY_SERVER = List.of("uid", "creationTimestamp", "name", "namespace");
     private static final JsonNode HIDDEN = StringNode.valueOf(SecretValues.HIDDEN);
-    private static final Pattern MASK = Pattern.compile(SecretValues.HIDDEN, Pattern.LITERAL);
+
     private static final Comparator<ObjectNode> ORDER = Comparator.comparing(
             each -> each.path("for").asString("") + " " + each.path("object").asString(""));
 
@@ -97,23 +96,17 @@ public final class PlanReport {
     }
 
     private ObjectNode shown(FieldChange field, JsonNode before, JsonNode after, String kind) {
-        JsonNode from = secrets.hideIn(field.valueIn(before));
-        JsonNode to = secrets.hideIn(field.valueIn(after));
+        SecretValues.Cleared from = secrets.clear(field.valueIn(before));
+        SecretValues.Cleared to = secrets.clear(field.valueIn(after));
         boolean isSecret = kind.equals("Secret")
                 && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
         // The old value then most likely has the password from before a rotation, which no Secret holds any more.
-        boolean gainsSecret = hiddenIn(to) > hiddenIn(from);
-        ObjectNode entry = Json.object().put("path", field.path());
-        if (!from.isMissingNode()) {
-            entry.set("from", isSecret || gainsSecret ? HIDDEN : from);
+        boolean gainsSecret = !from.hidden().containsAll(to.hidden());
+        ObjectNode entry = Json.object().put("path", secrets.hideIn(field.path()));
+        if (!from.shown().isMissingNode()) {
+            entry.set("from", isSecret || gainsSecret ? HIDDEN : from.shown());
         }
-        return to.isMissingNode() ? entry : entry.set("to", isSecret ? HIDDEN : to);
-    }
-
-    private static long hiddenIn(JsonNode shown) {
-        return shown.isMissingNode()
-                ? 0
-                : MASK.matcher(Json.text(shown)).results().count();
+        return to.shown().isMissingNode() ? entry : entry.set("to", isSecret ? HIDDEN : to.shown());
     }
 
     private static ObjectNode content(@Nullable ObjectNode state) {

@@ -2,6 +2,7 @@ package dev.watchkeeper.parts.internal.plan;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.write.RequestLog;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.ControllerDriver;
@@ -54,6 +55,7 @@ public final class Planner {
     private final MemberRuntimes members;
     private final ManagersClients originals;
     private final Client client;
+    private final RequestLog ofClient = new RequestLog();
     private final PlanReport report;
     private final Set<Subject> done = ConcurrentHashMap.newKeySet();
 
@@ -71,7 +73,7 @@ public final class Planner {
         this.members = members;
         this.originals = originals;
         report = new PlanReport(originals.secrets);
-        client = manager.services().clients().plain();
+        client = manager.services().clients().plain(ofClient, false);
     }
 
     /** No election, no store and no listener, and every write is a dry run. */
@@ -118,6 +120,8 @@ public final class Planner {
                 .distinct()
                 .filter(member -> !members.runtimes().containsKey(member))
                 .forEach(member -> report.notPlanned("the member " + member, "it has not joined"));
+        ofClient.failedRead()
+                .ifPresent(cause -> report.notPlanned("The manager's client", "a read has failed: " + Text.of(cause)));
         verdicts.values().forEach(Runnable::run);
         report.reconciled(verdicts.size());
         dryRuns().forEach((member, dryRun) -> dryRun.addTo(report, member));
