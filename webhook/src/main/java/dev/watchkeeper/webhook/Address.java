@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Conversions;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -20,9 +21,7 @@ record Address(Key secret, @Nullable Key service, String host) {
                 new Key(service.namespace(), name), service, service.name() + "." + service.namespace() + ".svc");
     }
 
-    /**
-     * In the manifests, conversions have a Service of their own, which selects only the Pods that know every version.
-     */
+    /** In the manifests, conversions have a Service of their own. It goes with an uninstall, and so shows one. */
     String conversionService() {
         return requireNonNull(service).name().replaceFirst("^(.{0,52}).*", "$1") + "-conversion";
     }
@@ -40,7 +39,7 @@ record Address(Key secret, @Nullable Key service, String host) {
         }
         config.putObject("service")
                 .put("namespace", service.namespace())
-                .put("name", deployed && path.startsWith(ConversionHook.PATH) ? conversionService() : service.name())
+                .put("name", deployed && path.startsWith(Conversions.PATH) ? conversionService() : service.name())
                 .put("path", path);
         return config;
     }

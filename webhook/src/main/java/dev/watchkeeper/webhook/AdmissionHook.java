@@ -28,9 +28,12 @@ import org.slf4j.LoggerFactory;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** A validating or a mutating webhook for one kind. */
-record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admitter<T> admitter, JsonCodec classes)
-        implements Hook {
+/**
+ * A validating or a mutating webhook for one kind. A release may move it to another version, and the replicas of both
+ * releases get both sorts of review during that rollout. So it takes any version that it can convert.
+ */
+record AdmissionHook<T extends HasMetadata>(
+        Kind<T> kind, Purpose purpose, Admitter<T> admitter, JsonCodec classes, Converter converter) implements Hook {
     private static final Logger log = LoggerFactory.getLogger(AdmissionHook.class);
 
     enum Purpose {
@@ -39,20 +42,24 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
         MUTATE
     }
 
-    /** As kubebuilder names them. */
+    AdmissionHook<T> with(Converter versions) {
+        return new AdmissionHook<>(kind, purpose, admitter, classes, versions);
+    }
+
     String path() {
+        return path(kind);
+    }
+
+    /** As kubebuilder names them. */
+    String path(Kind<?> reviewed) {
         return "/"
                 + String.join(
                                 "-",
                                 purpose.name().replace('_', '-'),
                                 kind.group().replace('.', '-'),
-                                version(),
+                                Converter.version(reviewed.apiVersion()),
                                 kind.name())
                         .toLowerCase(Locale.ROOT);
-    }
-
-    String version() {
-        return kind.apiVersion().substring(kind.apiVersion().indexOf('/') + 1);
     }
 
     @Override
@@ -68,7 +75,7 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
         var admission = new Admission<>(
                 () -> Optional.of(old).filter(RawJson::isObject).map(stored -> {
                     room.reserve(reserved.getAndSet(true) ? 0 : stored.cost());
-                    return decode(stored);
+                    return decode(in(kind.apiVersion(), stored, room));
                 }),
                 request.apply("dryRun").isSameAs(new RawJson("true".getBytes(UTF_8))),
                 request.apply("userInfo").tree());
@@ -119,6 +126,18 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
         return same.get() && apartFrom.containsAll(unmatched.keySet());
     }
 
+    private RawJson in(String apiVersion, RawJson object, Capacity.Room room) {
+        Function<String, RawJson> top = object.members("apiVersion", "kind");
+        if (converter.targets(top.apply("kind").text(), top.apply("apiVersion").text()).stream()
+                .noneMatch(other -> other.apiVersion().equals(apiVersion))) {
+            return object;
+        }
+        room.reserve(Converter.TREES * (object.cost() + object.length()));
+        return new RawJson(Json.bytes(converter
+                .convert((ObjectNode) object.tree(), apiVersion, room::reserve)
+                .object()));
+    }
+
     private T decode(RawJson object) {
         Function<String, RawJson> top = object.members("apiVersion", "kind", "metadata");
         if (!top.apply("apiVersion").text().equals(kind.apiVersion())
@@ -136,24 +155,28 @@ record AdmissionHook<T extends HasMetadata>(Kind<T> kind, Purpose purpose, Admit
     }
 
     private ObjectNode admit(RawJson original, Admission<T> admission, Capacity.Room room) throws Exception {
-        T object = decode(original);
-        ObjectNode response = Json.object().put("allowed", true);
+        T object = decode(in(kind.apiVersion(), original, room));
         if (purpose != Purpose.MUTATE) {
             admitter.admit(object, admission);
-            return response;
+            return Json.object().put("allowed", true);
         }
         room.reserve(5L * original.length());
-        var seen = new RawJson(classes.encode(object));
+        String reviewed = original.members("apiVersion").apply("apiVersion").text();
+        RawJson seen = in(reviewed, new RawJson(classes.encode(object)), room);
         admitter.admit(object, admission);
-        List<JsonNode> parts = changedParts(List.of(original, seen, new RawJson(classes.encode(object))), room);
-        JsonNode mutated = Trees.graft(parts.get(0), parts.get(1), parts.get(2));
-        return mutated.equals(parts.get(0))
+        List<JsonNode> parts =
+                changedParts(List.of(original, seen, in(reviewed, new RawJson(classes.encode(object)), room)), room);
+        return allowing(parts.get(0), Trees.graft(parts.get(0), parts.get(1), parts.get(2)));
+    }
+
+    static ObjectNode allowing(JsonNode original, JsonNode mutated) {
+        ObjectNode response = Json.object().put("allowed", true);
+        return mutated.equals(original)
                 ? response
                 : response.put("patchType", "JSONPatch")
                         .put(
                                 "patch",
-                                Base64.getEncoder()
-                                        .encodeToString(Json.bytes(JsonPatches.diff(parts.get(0), mutated))));
+                                Base64.getEncoder().encodeToString(Json.bytes(JsonPatches.diff(original, mutated))));
     }
 
     /** The server's, the class's and the edited state as trees, without the members that the edit has left alone. */

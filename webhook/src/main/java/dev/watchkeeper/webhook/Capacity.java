@@ -10,6 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 
 /**
  * How much one webhook server takes on at once, scaled to the heap. A body is counted as it arrives, so a client that
@@ -135,6 +137,12 @@ final class Capacity {
             }
             acquire(judging, (int) kib, LONGEST_WAIT);
             heldKib.addAndGet((int) kib);
+        }
+
+        /** For things that are held one after another, each some times over: only the largest so far counts. */
+        LongConsumer forLargest(int copies) {
+            var largest = new AtomicLong();
+            return bytes -> reserve(copies * Math.max(0, bytes - largest.getAndAccumulate(bytes, Math::max)));
         }
 
         @Override

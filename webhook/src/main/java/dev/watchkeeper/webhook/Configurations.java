@@ -4,39 +4,58 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Conversions;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.client.CustomResource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * What the API server is told of the hooks, for the manifests and for a process that registers them itself.
  *
  * @param name of the Secret and of both configurations
+ * @param namespace the one in which the replicas run; empty outside a cluster
+ * @param versions those that are converted
  * @param clientConfig how the API server reaches a path
  */
 record Configurations(
-        String name, Collection<Hook> hooks, Duration deadline, Function<String, ObjectNode> clientConfig) {
+        String name,
+        String namespace,
+        Collection<AdmissionHook<?>> hooks,
+        List<Kind<?>> versions,
+        Duration deadline,
+        Function<String, ObjectNode> clientConfig) {
     static final List<Kind<GenericKubernetesResource>> KINDS = Stream.of("Mutating", "Validating")
             .map(sort -> Kind.of("admissionregistration.k8s.io/v1", sort + "WebhookConfiguration"))
             .toList();
 
-    /** On what the manifests hold, of which a running operator changes only the CA bundle. */
-    static final String DEPLOYED = "watchkeeper.dev/deployed";
-
     static final String PROBE_LABEL = "watchkeeper.dev/probe";
     static final String PROBE = "/probe";
-    static final String CONVERSION_PROBE = ConversionHook.PATH + "-probe";
+    /** The groups of what a replica needs in order to start, such as its Pod, its Secret and its Lease. */
+    private static final Set<String> STARTING_GROUPS = Set.of(
+            "", "apps", "batch", "policy", "coordination.k8s.io", "discovery.k8s.io", "rbac.authorization.k8s.io");
+
+    /** False for a write that cannot disturb what another version holds, so that it needs no replica. */
+    private static final String MAY_LOSE_FIELDS = """
+        !(request.kind.version in [%s]) \
+        || [object, oldObject].exists(o, o != null && has(o.metadata.labels) && '%s' in o.metadata.labels) \
+        || ([object, oldObject].exists(o, o != null && has(o.metadata.annotations) && '%3$s' in o.metadata.annotations) \
+        && (oldObject == null || size(object) != size(oldObject) \
+        || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
+        || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
 
     /** False for an update that only removes finalizers, which must pass also while no replica runs. */
     private static final String IS_TO_BE_JUDGED = """
@@ -50,38 +69,29 @@ record Configurations(
 
     /** The versions that are converted, by their CRD's name. */
     Map<String, List<Kind<?>>> converted() {
-        return hooks.stream()
-                .flatMap(hook ->
-                        hook instanceof ConversionHook conversion ? conversion.kinds().stream() : Stream.empty())
-                .collect(Collectors.groupingBy(
-                        kind -> kind.plural() + "." + kind.group(), TreeMap::new, Collectors.toList()));
+        return versions.stream().collect(Collectors.groupingBy(Definitions::nameOf, TreeMap::new, Collectors.toList()));
     }
 
     ObjectNode conversion() {
-        ObjectNode conversion = Json.object().put("strategy", "Webhook");
-        conversion
-                .putObject("webhook")
-                .set("clientConfig", clientConfig.apply(ConversionHook.PATH))
-                .putArray("conversionReviewVersions")
-                .add("v1");
-        return conversion;
+        return Conversions.through(clientConfig.apply(Conversions.PATH));
     }
 
     /** One configuration's {@code webhooks}. */
     List<ObjectNode> entries(Kind<?> configuration) {
         boolean mutating = configuration.equals(KINDS.get(0));
         List<ObjectNode> entries = new ArrayList<>();
-        for (Hook hook : hooks) {
-            if (hook instanceof AdmissionHook<?> admission
-                    && (admission.purpose() == AdmissionHook.Purpose.MUTATE) == mutating) {
-                entries.add(entry(admission));
+        for (AdmissionHook<?> hook : hooks) {
+            if ((hook.purpose() == AdmissionHook.Purpose.MUTATE) == mutating) {
+                entries.add(entry(hook));
             }
         }
         if (!entries.isEmpty()) {
             entries.add(probe(PROBE));
         }
-        if (!mutating && !converted().isEmpty()) {
-            entries.add(probe(CONVERSION_PROBE));
+        if (mutating) {
+            converted().values().forEach(kinds -> entries.add(conversionProbe(kinds)));
+        } else if (!versions.isEmpty()) {
+            entries.add(probe(Conversions.PROBE_PATH));
         }
         return entries;
     }
@@ -94,11 +104,19 @@ record Configurations(
                         ".",
                         hook.purpose().name().replace('_', '-'),
                         kind.name(),
-                        hook.version(),
+                        Converter.version(kind.apiVersion()),
                         kind.group().isEmpty() ? "core" : kind.group()),
                 hook.path(),
                 kind,
                 deletes ? List.of("DELETE") : List.of("CREATE", "UPDATE"));
+        if (!namespace.isEmpty() && STARTING_GROUPS.contains(kind.group())) {
+            entry.withArray("/namespaceSelector/matchExpressions")
+                    .addObject()
+                    .put("key", "kubernetes.io/metadata.name")
+                    .put("operator", "NotIn")
+                    .putArray("values")
+                    .add(namespace);
+        }
         if (!deletes) {
             entry.putArray("matchConditions")
                     .addObject()
@@ -106,6 +124,28 @@ record Configurations(
                     .put("expression", IS_TO_BE_JUDGED);
         }
         return entry;
+    }
+
+    /** It runs again after any later mutation, so that it has the last word. */
+    private ObjectNode conversionProbe(List<Kind<?>> kinds) {
+        Kind<?> kind = kinds.get(0);
+        ObjectNode entry = entry(
+                String.join(".", "convert", kind.name(), kind.group()),
+                Conversions.PROBE_PATH,
+                kind,
+                List.of("CREATE", "UPDATE"));
+        ArrayNode served = entry.withObject("/rules/0").putArray("apiVersions");
+        kinds.forEach(each -> served.add(Converter.version(each.apiVersion())));
+        entry.withArray("/rules/0/resources").add(kind.plural() + "/status");
+        String storage = kinds.stream()
+                .filter(each -> CustomResource.getStorage(each.type()))
+                .map(each -> "'" + Converter.version(each.apiVersion()) + "'")
+                .collect(Collectors.joining(", "));
+        entry.putArray("matchConditions")
+                .addObject()
+                .put("name", "may-lose-fields")
+                .put("expression", MAY_LOSE_FIELDS.formatted(storage, LostFields.INCOMPLETE, LostFields.ANNOTATION));
+        return entry.put("matchPolicy", "Exact").put("reinvocationPolicy", "IfNeeded");
     }
 
     /** It matches a label that only a dry run ever gives to our Secret. */
@@ -131,7 +171,7 @@ record Configurations(
         entry.putArray("rules")
                 .add(Json.treeOf(new TreeMap<>(Map.of(
                         "apiGroups", List.of(kind.group()),
-                        "apiVersions", List.of(kind.apiVersion().replaceFirst(".*/", "")),
+                        "apiVersions", List.of(Converter.version(kind.apiVersion())),
                         "resources", List.of(kind.plural()),
                         "operations", operations))));
         return entry;

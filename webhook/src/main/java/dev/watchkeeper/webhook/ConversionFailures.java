@@ -16,7 +16,7 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Logs, counts and reports the conversions that threw. One such object fails every list of its kind. Thread-safe. */
+/** Reports the conversions that threw, or left a stored object without some of its fields. Thread-safe. */
 final class ConversionFailures {
     private static final Logger log = LoggerFactory.getLogger(ConversionFailures.class);
 
@@ -40,6 +40,12 @@ final class ConversionFailures {
         count.increment();
         recent.put(List.of(object, version), Trouble.of(Trouble.Sort.CONVERSION, SUBJECT, line, Clock.SYSTEM.nanos()));
         repeats.warn(cause.getClass(), line, cause);
+    }
+
+    void incomplete(String object, String version, String problem) {
+        String line = Text.line(object + " lacks fields in " + version + ": " + problem, 1000);
+        recent.put(List.of(object, version), Trouble.of(Trouble.Sort.CONVERSION, SUBJECT, line, Clock.SYSTEM.nanos()));
+        repeats.warn(version, line, null);
     }
 
     void succeeded(String object, String version) {

@@ -3,16 +3,15 @@ package dev.watchkeeper.webhook;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.webhook.internal.Conversions;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
 /** What self-issued hooks need in a cluster: as manifests, or as the rules with which they register themselves. */
 record Deployables(Address address, Configurations configurations, int port) {
-    private static final String VERSION_LABEL = "conversion.watchkeeper.dev/";
 
     /** RBAC cannot confine a POST to one name. It can confine an apply that creates. */
     List<PolicyRule> rulesToRegister() {
@@ -38,6 +37,20 @@ record Deployables(Address address, Configurations configurations, int port) {
         return crds.isEmpty()
                 ? List.of()
                 : List.of(rule("apiextensions.k8s.io", "customresourcedefinitions", crds, "get", "patch"));
+    }
+
+    /** To read the schemas, and for {@link ConversionProbe}'s dry runs. */
+    static List<PolicyRule> rulesToConvert(List<Kind<?>> versions) {
+        return versions.stream()
+                .flatMap(kind -> Stream.of(
+                        rule(
+                                "apiextensions.k8s.io",
+                                "customresourcedefinitions",
+                                List.of(Definitions.nameOf(kind)),
+                                "get"),
+                        rule(kind.group(), kind.plural(), List.of(), "get", "create", "update")))
+                .distinct()
+                .toList();
     }
 
     private static PolicyRule rule(String group, String resource, List<String> names, String... verbs) {
@@ -83,14 +96,15 @@ record Deployables(Address address, Configurations configurations, int port) {
         spec.putArray("ports").addObject().put("port", 443).put("targetPort", port);
         configurations.converted().forEach((crd, versions) -> {
             manifests.crd(crd).ifPresent(definition -> {
-                definition.withObject("/metadata/annotations").put(Configurations.DEPLOYED, "true");
+                definition.withObject("/metadata/annotations").put(Conversions.DEPLOYED, "true");
                 definition.withObject("/spec").set("conversion", configurations.conversion());
             });
             for (Kind<?> version : versions) {
-                String label = VERSION_LABEL + version.name().toLowerCase(Locale.ROOT) + "."
-                        + version.apiVersion().replaceFirst(".*/", "");
-                spec.withObject("/selector").put(label, manifests.name());
-                manifests.podLabels().put(label, manifests.name());
+                manifests
+                        .podLabels()
+                        .put(
+                                Conversions.podLabel(version.name(), Converter.version(version.apiVersion())),
+                                manifests.name());
             }
         });
     }

@@ -5,7 +5,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** What is served at one path: it turns a review's {@code request} into its {@code response}, less the UID. */
 interface Hook {
-    /** Admits everything. The API server calls it only for {@link Registration}'s own dry runs. */
+    /** Admits everything. It answers {@link Registration}'s own dry runs. */
     Hook PROBE = (request, room) -> Json.bytes(Json.object().put("allowed", true));
 
     byte[] answer(RawJson request, Capacity.Room room);

@@ -2,50 +2,67 @@ package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Base64;
-import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Keeps what a version cannot hold in an annotation, and puts it back on the way home. For each version the annotation
- * has two parts of the object: {@code was}, as that version had it, and {@code became}, as a round trip would have left
- * it. What someone has since changed through another version differs from {@code became}, and wins.
+ * The annotation in which an object carries what its version cannot hold: a {@link Difference} for each other version.
  */
 final class LostFields {
     /** On users' objects, so its form is fixed. It holds JSON, or if that is long, base64 of it gzipped. */
     static final String ANNOTATION = "watchkeeper.dev/other-versions";
 
+    /**
+     * On an object for which the annotation has no room. A label always fits. It names the version that has it whole.
+     */
+    static final String INCOMPLETE = "watchkeeper.dev/whole-in";
+
+    /** Beside the versions: what could not be put back, which only a person can. */
+    private static final String UNPLACED = "unplaced";
+
     private static final int LONGEST_PLAIN = 16 << 10;
     private static final int LONGEST_INFLATED = 4 << 20;
-    private static final List<String> NOT_CONTENT = List.of("apiVersion", "kind", "metadata");
+    private static final int MOST_HEAP = 32 << 20;
+
+    /** The server's limit for all of an object's annotations. */
+    private static final int ROOM = 256 << 10;
+
+    /** Whether there was an annotation that cannot be read. */
+    final boolean damaged;
 
     private final ObjectNode byVersion;
 
-    /** Takes the annotation off the object, so that a conversion never sees it. Anyone may have edited it. */
-    LostFields(ObjectNode object, Capacity.Room room) {
-        JsonNode text = object.at("/metadata/annotations") instanceof ObjectNode annotations
-                ? annotations.remove(ANNOTATION)
-                : null;
-        JsonNode found;
-        try {
-            var raw = new RawJson(text == null ? new byte[0] : inflated(text.asString("")));
-            room.reserve(raw.cost());
-            found = raw.tree();
-        } catch (IOException | JacksonException | IllegalArgumentException damaged) {
-            found = MissingNode.getInstance();
-        }
+    /** Anyone may have written the text. {@code reserve} hears how much heap it is about to take. */
+    LostFields(@Nullable String text, LongConsumer reserve) {
+        JsonNode found = text == null ? Json.object() : parse(text, reserve);
+        damaged = !found.isObject();
         byVersion = found instanceof ObjectNode versions ? versions : Json.object();
+    }
+
+    private static JsonNode parse(String text, LongConsumer reserve) {
+        try {
+            var raw = new RawJson(inflated(text));
+            if (raw.cost() > MOST_HEAP) {
+                return MissingNode.getInstance();
+            }
+            reserve.accept(raw.cost() + raw.length());
+            return raw.tree();
+        } catch (IOException | JacksonException | IllegalArgumentException e) {
+            return MissingNode.getInstance();
+        }
     }
 
     private static byte[] inflated(String text) throws IOException {
@@ -58,51 +75,77 @@ final class LostFields {
         }
     }
 
-    /** An object that has just been converted, with what its version had lost on an earlier way out. */
-    ObjectNode restore(String version, ObjectNode converted) {
-        JsonNode kept = byVersion.remove(version);
-        if (kept == null
-                || !(kept.get("was") instanceof ObjectNode was)
-                || !(kept.get("became") instanceof ObjectNode became)) {
-            return converted;
-        }
-        ObjectNode whole = Json.object().setAll(converted).retain(NOT_CONTENT);
-        return whole.setAll(content((ObjectNode) Trees.graft(was, became, content(converted))));
+    static @Nullable String textOf(JsonNode object) {
+        return object.at("/metadata/annotations").path(ANNOTATION).stringValue(null);
     }
 
-    /** Notes how an object differs from what has come back of it. */
-    void note(String version, ObjectNode original, ObjectNode returned) {
-        ObjectNode was = content(original);
-        ObjectNode became = content(returned);
-        dropWhatIsEqual(was, became);
+    /** A copy of an object with another text, or with none. */
+    static ObjectNode withText(ObjectNode object, @Nullable String text) {
+        ObjectNode copy = Json.object()
+                .setAll(object)
+                .set("metadata", object.path("metadata").deepCopy());
+        if (text != null) {
+            copy.withObject("/metadata/annotations").put(ANNOTATION, text);
+        } else if (copy.at("/metadata/annotations") instanceof ObjectNode annotations) {
+            annotations.remove(ANNOTATION);
+        }
+        return copy;
+    }
+
+    /** Empty unless the object lacks fields for want of room. */
+    static String wholeIn(JsonNode object) {
+        return object.at("/metadata/labels").path(INCOMPLETE).asString("");
+    }
+
+    boolean has(String version) {
+        return byVersion.has(version);
+    }
+
+    JsonNode unplaced() {
+        return byVersion.path(UNPLACED);
+    }
+
+    Optional<Difference> take(String version) {
+        return byVersion.remove(version) instanceof ObjectNode kept
+                        && kept.get("was") instanceof ObjectNode was
+                        && kept.get("became") instanceof ObjectNode became
+                ? Optional.of(new Difference(was, became))
+                : Optional.empty();
+    }
+
+    void keep(String version, Difference difference) {
         byVersion.remove(version);
-        if (!was.equals(became)) {
-            byVersion.putObject(version).set("was", was).set("became", became);
+        if (!difference.isEmpty()) {
+            byVersion.putObject(version).set("was", difference.was()).set("became", difference.became());
         }
     }
 
-    private static ObjectNode content(ObjectNode object) {
-        return object.deepCopy().without(NOT_CONTENT);
+    void setAside(String version, Difference difference) {
+        byVersion.withObjectProperty(UNPLACED).set(version, difference.was());
     }
 
-    private static void dropWhatIsEqual(ObjectNode was, ObjectNode became) {
-        for (String name : List.copyOf(became.propertyNames())) {
-            if (was.get(name) instanceof ObjectNode inWas && became.get(name) instanceof ObjectNode inBecame) {
-                dropWhatIsEqual(inWas, inBecame);
-            }
-            if (became.get(name).equals(was.get(name)) || (became.get(name).isNull() && !was.has(name))) {
-                was.remove(name);
-                became.remove(name);
-            }
+    /** False if it does not fit beside the object's other annotations. */
+    boolean addTo(ObjectNode object) {
+        if (byVersion.isEmpty()) {
+            return true;
         }
+        byte[] json = Json.sortedBytes(byVersion);
+        String text = json.length <= LONGEST_PLAIN ? new String(json, UTF_8) : deflated(json);
+        long taken = object.at("/metadata/annotations")
+                .propertyStream()
+                .mapToLong(other -> bytes(other.getKey() + other.getValue().asString("")))
+                .sum();
+        boolean fits = taken + bytes(ANNOTATION + text) <= ROOM
+                && json.length <= LONGEST_INFLATED
+                && new RawJson(json).cost() <= MOST_HEAP;
+        if (fits) {
+            object.withObject("/metadata/annotations").put(ANNOTATION, text);
+        }
+        return fits;
     }
 
-    void addTo(ObjectNode object) {
-        if (!byVersion.isEmpty()) {
-            byte[] json = Json.sortedBytes(byVersion);
-            object.withObject("/metadata/annotations")
-                    .put(ANNOTATION, json.length <= LONGEST_PLAIN ? new String(json, UTF_8) : deflated(json));
-        }
+    private static int bytes(String text) {
+        return text.getBytes(UTF_8).length;
     }
 
     private static String deflated(byte[] json) {
@@ -111,11 +154,6 @@ final class LostFields {
             out.write(json);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
-        }
-        // Annotations may take 256 KiB together. The conversion fails, and so loses nothing.
-        if (json.length > LONGEST_INFLATED || bytes.size() > 180 << 10) {
-            throw new IllegalStateException(
-                    "the fields that the other version lacks are too large to keep in an annotation; add them to its class");
         }
         return Base64.getEncoder().encodeToString(bytes.toByteArray());
     }

@@ -3,7 +3,6 @@ package dev.watchkeeper.webhook;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.client.internal.deletion.Deletions;
 import dev.watchkeeper.client.internal.deletion.Evidence;
 import dev.watchkeeper.controller.Client;
@@ -20,8 +19,8 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.JsonPatches;
+import dev.watchkeeper.webhook.internal.Conversions;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.ManagedFieldsEntry;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -49,8 +48,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 final class Registration implements Scheduler.Step {
     private static final Logger log = LoggerFactory.getLogger(Registration.class);
-    private static final Kind<GenericKubernetesResource> CRD =
-            Kind.of("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+
     private static final Duration PERIOD = Duration.ofSeconds(3);
 
     /** The API server takes a moment to learn of a change, and a Service of a Pod. */
@@ -104,8 +102,9 @@ final class Registration implements Scheduler.Step {
         configurations
                 .converted()
                 .keySet()
-                .forEach(
-                        name -> read(CRD, name).filter(crd -> !isUnclaimed(crd)).ifPresent(this::requireOurs));
+                .forEach(name -> read(Definitions.CRD, name)
+                        .filter(crd -> !isUnclaimed(crd))
+                        .ifPresent(this::requireOurs));
         for (int attempt = 1; ; attempt++) {
             try {
                 keep(true);
@@ -122,13 +121,19 @@ final class Registration implements Scheduler.Step {
     public Duration run() {
         try {
             secret = certificates.current(clock.now());
-            keep(false);
+            List<ObjectNode> crds = keep(false);
             client.dryRun()
                     .update(secret.edit()
                             .editMetadata()
                             .addToLabels(Configurations.PROBE_LABEL, wanted().probeLabel())
                             .endMetadata()
                             .build());
+            crds.stream()
+                    .filter(crd -> address.service() != null
+                            && isDeployed(crd)
+                            && !Conversions.isOn(crd)
+                            && crd.at("/spec/versions").size() > 1)
+                    .forEach(this::resumeConversion);
             troubles.clear(this);
             workedAt = clock.nanos();
 
@@ -151,9 +156,14 @@ final class Registration implements Scheduler.Step {
         return requireNonNull(wanted);
     }
 
-    private void keep(boolean starting) {
-        wanted().converted().keySet().forEach(name -> keepConversion(name, starting));
+    /** Returns the CRDs as it has found them. */
+    private List<ObjectNode> keep(boolean starting) {
+        List<ObjectNode> crds = wanted().converted().keySet().stream()
+                .map(name -> read(Definitions.CRD, name).orElseThrow(() -> new KindNotServedException(name)))
+                .toList();
+        crds.forEach(crd -> keepConversion(crd, starting));
         Configurations.KINDS.forEach(kind -> keepAdmission(kind, starting));
+        return crds;
     }
 
     private Optional<ObjectNode> read(Kind<GenericKubernetesResource> kind, String name) {
@@ -168,7 +178,7 @@ final class Registration implements Scheduler.Step {
     }
 
     private static boolean isDeployed(JsonNode object) {
-        return object.at("/metadata/annotations").has(Configurations.DEPLOYED);
+        return object.at("/metadata/annotations").has(Conversions.DEPLOYED);
     }
 
     private boolean isOurs(JsonNode object) {
@@ -198,13 +208,15 @@ final class Registration implements Scheduler.Step {
         }
     }
 
-    private void keepConversion(String name, boolean starting) {
-        ObjectNode live = read(CRD, name).orElseThrow(() -> new KindNotServedException(name));
+    private void keepConversion(ObjectNode live, boolean starting) {
         ObjectNode next = live.deepCopy();
         if (isUnclaimed(live)) {
-            next.withObject("/metadata/annotations").remove(Configurations.DEPLOYED);
+            next.withObject("/metadata/annotations").remove(Conversions.DEPLOYED);
         } else {
             requireOurs(live);
+        }
+        if (Conversions.isOn(live) && next.at("/metadata/annotations") instanceof ObjectNode annotations) {
+            annotations.remove(Conversions.STOPPED);
         }
         // A CRD of one version is from before the upgrade, or after a rollback. Its manifest will say when to convert.
         if (!isDeployed(next)
@@ -257,7 +269,7 @@ final class Registration implements Scheduler.Step {
         fresh.putArray("webhooks").addAll(entries);
         clientConfigs(fresh).forEach(config -> ((ObjectNode) config).put("caBundle", bundle()));
         try {
-            client.apply(untyped(fresh));
+            client.apply(Untyped.of(fresh));
         } catch (ApiException e) {
             // Under the manifests' role, whose configuration is applied a moment after the Deployment.
             if (e.code() != 403) {
@@ -306,7 +318,7 @@ final class Registration implements Scheduler.Step {
                     .put("op", "replace")
                     .put("path", "/metadata/resourceVersion")
                     .set("value", live.at("/metadata/resourceVersion")));
-            GenericKubernetesResource written = client.jsonPatch(untyped(live), operations);
+            GenericKubernetesResource written = client.jsonPatch(Untyped.of(live), operations);
             if (isDeployed(next)) {
                 disown(written);
             }
@@ -325,49 +337,50 @@ final class Registration implements Scheduler.Step {
                         Map.of("resourceVersion", object.getMetadata().getResourceVersion(), "managedFields", others)));
     }
 
-    private static GenericKubernetesResource untyped(JsonNode object) {
-        return Codec.decodeWhatFits(
-                JsonCodec.standard(),
-                Kind.of(
-                        object.path("apiVersion").asString(),
-                        object.path("kind").asString()),
-                Json.bytes(object));
+    private boolean hasConversionService() {
+        return client.fetch(Service.class, new Key(address.secret().namespace(), address.conversionService()))
+                .isPresent();
     }
 
-    /**
-     * A conversion that nobody serves stops the garbage collector and the deletion of namespaces. So when its Service
-     * has gone, only the stored version stays served, which needs none.
-     */
+    /** For a replica that stops. Its conversion's Service has gone only if the operator is being uninstalled. */
     void stopConvertingIfUninstalled() {
         for (String name : wanted().converted().keySet()) {
-            ObjectNode live = read(CRD, name)
-                    .filter(crd -> isDeployed(crd) && !clientConfigs(crd).isEmpty() && isOurs(crd))
+            ObjectNode live = read(Definitions.CRD, name)
+                    .filter(crd -> isDeployed(crd) && Conversions.isOn(crd) && isOurs(crd))
                     .orElse(null);
-            if (live == null
-                    || client.fetch(Service.class, new Key(address.secret().namespace(), address.conversionService()))
-                            .isPresent()) {
+            if (live == null || hasConversionService()) {
                 continue;
             }
-            if (live.at("/status/storedVersions").size() > 1) {
-                log.error(
-                        "{} has objects stored in several versions, and cannot be read without its conversion. Install the operator again, and run `watchkeeper migrate {}` before you uninstall it",
-                        name,
-                        name);
-                continue;
+            try {
+                deletions.pass(
+                        "stopped serving all but the stored version of " + name,
+                        new Evidence.Uninstalled(isOurs(live), "their conversion has been uninstalled"),
+                        () -> {
+                            write(live, Conversions.stopped(live));
+                            return true;
+                        });
+            } catch (IllegalStateException e) {
+                log.error("{}", Text.of(e));
             }
-            ObjectNode next = live.deepCopy();
-            next.at("/spec/versions")
-                    .forEach(version -> ((ObjectNode) version)
-                            .put("served", version.path("storage").asBoolean(false)));
-            next.withObject("/spec").putObject("conversion").put("strategy", "None");
-            deletions.pass(
-                    "stopped serving all but the stored version of " + name,
-                    new Evidence.Uninstalled(isOurs(live), "their conversion has been uninstalled"),
-                    () -> {
-                        write(live, next);
-                        return true;
-                    });
         }
+    }
+
+    /** After an uninstall and a new install, once the server has shown that it can call a replica. */
+    private void resumeConversion(ObjectNode live) {
+        String name = live.at("/metadata/name").asString();
+        List<String> known = requireNonNull(wanted().converted().get(name)).stream()
+                .map(kind -> Converter.version(kind.apiVersion()))
+                .toList();
+        List<String> stopped = Conversions.stoppedVersions(live);
+        ObjectNode config = read(Configurations.KINDS.get(1), wanted().name())
+                .flatMap(Conversions::clientConfigIn)
+                .orElse(null);
+        if (config == null || stopped.isEmpty() || !known.containsAll(stopped) || !hasConversionService()) {
+            throw new IllegalStateException("the conversion of " + name
+                    + " is off, so only its storage version is served; run `watchkeeper apply-crds`");
+        }
+        write(live, Conversions.resumed(live, config));
+        log.info("Serving {} of {} again", String.join(", ", stopped), name);
     }
 
     /** Deletes the admission configurations, if this install has registered them itself. */
@@ -377,7 +390,7 @@ final class Registration implements Scheduler.Step {
                     .ifPresent(found -> deletions.pass(
                             "deleted " + kind.name() + " " + wanted().name(),
                             new Evidence.Uninstalled(isOurs(found) && !isDeployed(found), "they were unregistered"),
-                            () -> client.delete(untyped(found))));
+                            () -> client.delete(Untyped.of(found))));
         }
     }
 }

@@ -20,6 +20,7 @@ import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
+import dev.watchkeeper.webhook.internal.Conversions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -36,6 +37,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -56,6 +58,7 @@ public final class Webhooks implements AutoCloseable {
     private final boolean behindService;
     private final AtomicBoolean closed = new AtomicBoolean();
     private Scheduler.@Nullable Task keeper;
+    private Scheduler.@Nullable Task schemaReader;
     private volatile boolean wasReady;
 
     private Webhooks(Builder options) {
@@ -68,13 +71,17 @@ public final class Webhooks implements AutoCloseable {
         var keys = new RotatingKeys(
                 () -> issued == null ? Identity.in(requireNonNull(directory)) : issued.identity(), threads.clock());
         var capacity = new Capacity(Runtime.getRuntime().maxMemory());
-        Map<String, Hook> hooks = new HashMap<>(options.hooks);
-        hooks.putAll(Map.of(Configurations.PROBE, Hook.PROBE, Configurations.CONVERSION_PROBE, Hook.PROBE));
+        List<Kind<?>> converted = options.versions();
+        var definitions = new Definitions(
+                manager.client(),
+                converted.stream().map(Definitions::nameOf).collect(Collectors.toSet()),
+                threads.clock());
+        definitions.run();
+        Map<String, Hook> hooks = options.hooksByPath(new Converter(List.copyOf(options.conversions), definitions::of));
         NavigableMap<String, WebServer.Handler> routes = new TreeMap<>();
         hooks.forEach((path, hook) ->
                 routes.put(path, new Endpoint(path, hook, options.deadline, threads, capacity, manager.metrics())));
-        List<Kind<?>> converted =
-                options.hooks.get(ConversionHook.PATH) instanceof ConversionHook hook ? hook.kinds() : List.of();
+
         routes.put(READY, exchange -> Reply.serve(exchange, () -> readiness(manager, converted)));
         try {
             server = new WebServer(options.address, keys, capacity.threads(), PATIENCE_WHEN_BUSY, threads);
@@ -94,6 +101,10 @@ public final class Webhooks implements AutoCloseable {
             keeper = threads.loop("webhook-registration", issued);
             manager.diagnose(() -> closed.get() ? List.of() : issued.findings());
         }
+        if (!converted.isEmpty()) {
+            schemaReader = threads.loop("webhook-schemas", definitions);
+            manager.diagnose(() -> closed.get() ? List.of() : definitions.findings());
+        }
     }
 
     /** The longest route that the path begins with answers, so a near miss is counted among that hook's requests. */
@@ -111,15 +122,15 @@ public final class Webhooks implements AutoCloseable {
     }
 
     /**
-     * The manager's readiness would deadlock here, as its lists may need this very conversion. And once it has been
-     * ready, a watch that fails is no reason to refuse everybody's writes.
+     * The manager's readiness would deadlock here, as its lists may need this very conversion, or a version that is
+     * served only once a replica is ready. And once it has been ready, a watch that fails is no reason to refuse
+     * everybody's writes.
      */
     private Reply readiness(Manager manager, List<Kind<?>> converted) {
         List<String> problems = wasReady
                 ? List.of()
                 : manager.problems().stream()
-                        .filter(problem -> converted.stream().noneMatch(kind -> problem.startsWith(kind.toString()))
-                                || problem.contains("does not serve"))
+                        .filter(problem -> converted.stream().noneMatch(kind -> problem.startsWith(kind.toString())))
                         .toList();
         wasReady = problems.isEmpty();
         return wasReady && !closed.get()
@@ -136,8 +147,8 @@ public final class Webhooks implements AutoCloseable {
     public static final class Builder {
         private final Manager manager;
         private final JsonCodec classes;
-        private final Map<String, Hook> hooks = new LinkedHashMap<>();
-        private final List<ConversionHook.Step<?, ?>> conversions = new ArrayList<>();
+        private final Map<String, AdmissionHook<?>> hooks = new LinkedHashMap<>();
+        private final List<Converter.Step<?, ?>> conversions = new ArrayList<>();
         private InetSocketAddress address = new InetSocketAddress(9443);
         private Duration deadline = Duration.ofSeconds(8);
         private @Nullable Path certificates;
@@ -152,14 +163,36 @@ public final class Webhooks implements AutoCloseable {
             if (!Internals.of(manager).deploys(this::addTo)) {
                 manager.needs(
                         () -> deployables().map(Deployables::rulesToRegister).orElse(List.of()));
+                manager.needs(() -> Deployables.rulesToConvert(versions()));
             }
         }
 
+        private List<Kind<?>> versions() {
+            return Converter.withoutSchemas(conversions).kinds();
+        }
+
+        private Map<String, Hook> hooksByPath(Converter converter) {
+            Map<String, Hook> byPath = new HashMap<>();
+            hooks.forEach((path, hook) -> {
+                byPath.put(path, hook.with(converter));
+                converter
+                        .targets(hook.kind().name(), hook.kind().apiVersion())
+                        .forEach(other -> byPath.putIfAbsent(hook.path(other), hook.with(converter)));
+            });
+            byPath.put(Configurations.PROBE, Hook.PROBE);
+            byPath.put(Conversions.PROBE_PATH, new ConversionProbe(converter, manager.client(), failures));
+            if (!conversions.isEmpty()) {
+                byPath.put(Conversions.PATH, new ConversionHook(converter, failures));
+            }
+            return byPath;
+        }
+
         private void addTo(Manifests manifests) {
+            manifests.allow("", Deployables.rulesToConvert(versions()));
             if (selfIssued == null) {
                 // Whoever brings the certificate registers the hooks, and says how the CRDs are converted.
                 conversions.forEach(step -> manifests
-                        .crd(step.from().plural() + "." + step.from().group())
+                        .crd(Definitions.nameOf(step.from()))
                         .ifPresent(crd -> crd.withObject("/spec/conversion").put("strategy", "Webhook")));
             }
             deployables().ifPresent(parts -> parts.addTo(manifests));
@@ -174,26 +207,28 @@ public final class Webhooks implements AutoCloseable {
             Address where = requireNonNull(selfIssued);
             return new Configurations(
                     where.secret().name(),
+                    where.secret().namespace(),
                     List.copyOf(hooks.values()),
+                    versions(),
                     deadline,
                     path -> where.clientConfig(port, path, deployed));
         }
 
         /** Judges creates and updates, at {@code /validate-GROUP-VERSION-KIND}. */
         public <T extends HasMetadata> Builder validate(Class<T> type, Admitter<T> validator) {
-            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.VALIDATE, validator, classes));
+            return add(type, AdmissionHook.Purpose.VALIDATE, validator);
         }
 
         /** Judges deletes, at {@code /validate-delete-GROUP-VERSION-KIND}. */
         public <T extends HasMetadata> Builder validateDelete(Class<T> type, Admitter<T> validator) {
-            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.VALIDATE_DELETE, validator, classes));
+            return add(type, AdmissionHook.Purpose.VALIDATE_DELETE, validator);
         }
 
         /**
          * Defaults creates and updates, at {@code /mutate-GROUP-VERSION-KIND}. The patch holds only what it changed.
          */
         public <T extends HasMetadata> Builder mutate(Class<T> type, Admitter<T> defaulter) {
-            return add(new AdmissionHook<>(Kind.of(type), AdmissionHook.Purpose.MUTATE, defaulter, classes));
+            return add(type, AdmissionHook.Purpose.MUTATE, defaulter);
         }
 
         /**
@@ -203,12 +238,15 @@ public final class Webhooks implements AutoCloseable {
          */
         public <A extends HasMetadata, B extends HasMetadata> Builder convert(
                 Class<A> from, Class<B> to, Function<A, B> conversion) {
-            conversions.add(new ConversionHook.Step<>(Kind.of(from), Kind.of(to), conversion, classes));
-            hooks.put(ConversionHook.PATH, new ConversionHook(List.copyOf(conversions), failures));
+            conversions.add(new Converter.Step<>(Kind.of(from), Kind.of(to), conversion, classes));
+
             return this;
         }
 
-        private Builder add(AdmissionHook<?> hook) {
+        private <T extends HasMetadata> Builder add(
+                Class<T> type, AdmissionHook.Purpose purpose, Admitter<T> admitter) {
+            var hook =
+                    new AdmissionHook<>(Kind.of(type), purpose, admitter, classes, Converter.withoutSchemas(List.of()));
             if (hooks.putIfAbsent(hook.path(), hook) != null) {
                 throw new IllegalStateException("there is already a webhook at " + hook.path());
             }
@@ -327,6 +365,7 @@ public final class Webhooks implements AutoCloseable {
     }
 
     private void stop() {
+        Optional.ofNullable(schemaReader).ifPresent(Scheduler.Task::cancel);
         server.close(Duration.ofSeconds(1));
         threads.close();
     }

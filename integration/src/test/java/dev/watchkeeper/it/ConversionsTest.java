@@ -1,0 +1,229 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.webhook.FieldMapping;
+import dev.watchkeeper.webhook.Webhooks;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.Namespaced;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Version;
+import java.util.Base64;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What the real server stores when clients of two versions write. Either version may be the stored one. */
+class ConversionsTest extends OwnPlaneTest {
+    private static final String GROUP = "routes.watchkeeper.dev";
+    private static final String KEPT = "watchkeeper.dev/other-versions";
+
+    public record OldBackend(String host, Integer weight) {}
+
+    public record NewBackend(String host, Integer weight, String tlsSecret) {}
+
+    public record OldSpec(Integer size, List<OldBackend> keyed, List<OldBackend> plain) {}
+
+    public record NewSpec(Integer size, List<NewBackend> keyed, List<NewBackend> plain, String code, String blob) {}
+
+    @Group(GROUP)
+    @Version(value = "v1", storage = false)
+    @io.fabric8.kubernetes.model.annotation.Kind("Route")
+    public static final class RouteV1 extends CustomResource<OldSpec, Void> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    @Group(GROUP)
+    @Version("v2")
+    @io.fabric8.kubernetes.model.annotation.Kind("Route")
+    public static final class RouteV2 extends CustomResource<NewSpec, Void> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    @Group(GROUP)
+    @Version("v1")
+    @io.fabric8.kubernetes.model.annotation.Kind("Path")
+    public static final class PathV1 extends CustomResource<OldSpec, Void> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    @Group(GROUP)
+    @Version(value = "v2", storage = false)
+    @io.fabric8.kubernetes.model.annotation.Kind("Path")
+    public static final class PathV2 extends CustomResource<NewSpec, Void> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    private Manager operator;
+
+    private void define(String kind, String stored) {
+        String version = """
+                {name: %s, served: true, storage: %s, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {
+                  size: {type: integer, maximum: 10}, %s
+                  keyed: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [host], items: %4$s},
+                  plain: {type: array, items: %4$s}}}}}}}""";
+        String backend =
+                "{type: object, required: [host], properties: {host: {type: string}, weight: {type: integer}%s}}";
+        plane.installCrd(new KubernetesSerialization()
+                .unmarshal(
+                        """
+                apiVersion: apiextensions.k8s.io/v1
+                kind: CustomResourceDefinition
+                metadata: {name: %ss.%s}
+                spec: {group: %2$s, scope: Namespaced, names: {kind: %s, plural: %1$ss}, versions: [%s, %s]}""".formatted(
+                                        kind.toLowerCase(Locale.ROOT),
+                                        GROUP,
+                                        kind,
+                                        version.formatted("v1", stored.equals("v1"), "", backend.formatted("")),
+                                        version.formatted(
+                                                "v2",
+                                                stored.equals("v2"),
+                                                "blob: {type: string}, code: {type: string, pattern: '^[a-z]+$'},",
+                                                backend.formatted(", tlsSecret: {type: string}"))),
+                        CustomResourceDefinition.class));
+    }
+
+    @BeforeAll
+    void convert() {
+        define("Route", "v2");
+        define("Path", "v1");
+        operator = Manager.builder().cluster(Cluster.of(plane.config())).build();
+        var routes = FieldMapping.between(RouteV1.class, RouteV2.class);
+        var paths = FieldMapping.between(PathV1.class, PathV2.class);
+        operator.whileRunning(Webhooks.builder(operator)
+                .convert(RouteV1.class, RouteV2.class, routes::up)
+                .convert(RouteV2.class, RouteV1.class, routes::down)
+                .convert(PathV1.class, PathV2.class, paths::up)
+                .convert(PathV2.class, PathV1.class, paths::down)
+                .listen("127.0.0.1", 0)
+                .selfIssuedAt("routes", "127.0.0.1")::start);
+        operator.start();
+        for (String kind : List.of("Route", "Path")) {
+            await().untilAsserted(() -> {
+                assertThatThrownBy(() -> operator.client().dryRun().create(annotated(kind, "probe", "{")))
+                        .hasMessageContaining("denied the request");
+                assertThat(operator.client()
+                                .dryRun()
+                                .create(object(kind, "v2", "probe", "{code: a}"))
+                                .<String>get("spec", "code"))
+                        .isEqualTo("a");
+            });
+        }
+    }
+
+    @AfterAll
+    void stopConverting() {
+        operator.close();
+    }
+
+    private static Kind<GenericKubernetesResource> kind(String kind, String version) {
+        return Kind.of(GROUP + "/" + version, kind);
+    }
+
+    private static Map<String, Object> yaml(String text) {
+        return new KubernetesSerialization()
+                .unmarshal("spec: " + text, GenericKubernetesResource.class)
+                .get("spec");
+    }
+
+    private static GenericKubernetesResource object(String kind, String version, String name, String spec) {
+        return untyped(kind(kind, version), name, yaml(spec));
+    }
+
+    private static GenericKubernetesResource annotated(String kind, String name, String text) {
+        GenericKubernetesResource object = object(kind, "v1", name, "{size: 1}");
+        object.getMetadata().getAnnotations().put(KEPT, text);
+        return object;
+    }
+
+    private GenericKubernetesResource read(String kind, String version, String name) {
+        return admin.fetch(kind(kind, version), key(name)).orElseThrow();
+    }
+
+    private void editThroughV1(String kind, String spec) {
+        admin.patch(read(kind, "v1", "a"), Map.of("spec", yaml(spec)));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Route", "Path"})
+    void aFieldStaysWithItsElementAndAnAmbiguousEditIsRefused(String kind) {
+        admin.create(
+                object(
+                        kind,
+                        "v2",
+                        "a",
+                        "{keyed: [{host: a, tlsSecret: of-a}, {host: b, tlsSecret: of-b}], plain: [{host: a, tlsSecret: of-a}, {host: b}]}"));
+        editThroughV1(kind, "{keyed: [{host: b, weight: 70}, {host: c}], plain: [{host: c}, {host: a}]}");
+        assertThatThrownBy(() -> editThroughV1(kind, "{plain: [{host: c}, {host: a, weight: 1}]}"))
+                .hasMessageContainingAll("spec.plain", "no keys", "through v2");
+        // The element that had the field is gone, so one of the same key is a new one.
+        editThroughV1(kind, "{keyed: [{host: a}, {host: b, weight: 70}]}");
+        assertThat(read(kind, "v2", "a").<Object>get("spec"))
+                .isEqualTo(
+                        yaml(
+                                "{keyed: [{host: a}, {host: b, weight: 70, tlsSecret: of-b}], plain: [{host: c}, {host: a, tlsSecret: of-a}]}"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Route", "Path"})
+    void aClientThatReplacesTheObjectKeepsWhatItCannotSee(String kind) {
+        admin.create(object(kind, "v2", "a", "{size: 1, code: kept}"));
+        cluster.client().resource(object(kind, "v1", "a", "{size: 2}")).update();
+        cluster.client()
+                .resource(object(kind, "v1", "a", "{size: 3}"))
+                .forceConflicts()
+                .serverSideApply();
+        assertThat(read(kind, "v2", "a").<Object>get("spec")).isEqualTo(yaml("{size: 3, code: kept}"));
+
+        admin.patch(read(kind, "v1", "a"), Map.of("metadata", Map.of("annotations", Map.of(KEPT, "{}"))));
+        assertThat(read(kind, "v2", "a").<Object>get("spec")).isEqualTo(yaml("{size: 3}"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Route", "Path"})
+    void whatComesBackFromTheAnnotationIsHeldToTheSchema(String kind) {
+        String forged = "{\"" + GROUP + "/v2\":{\"was\":{\"spec\":{%s}},\"became\":{\"spec\":{\"size\":1}}}}";
+        Map.of("\"size\":5000", "maximum", "\"size\":\"many\"", "type", "\"size\":1,\"code\":\"UPPER\"", "should match")
+                .forEach((values, cause) -> assertThatThrownBy(
+                                () -> admin.create(annotated(kind, "forged", forged.formatted(values))))
+                        .hasMessageContainingAll(KEPT, cause));
+        admin.create(annotated(kind, "restored", forged.formatted("\"size\":1,\"code\":\"lower\"")));
+        assertThat(read(kind, "v2", "restored").<String>get("spec", "code")).isEqualTo("lower");
+    }
+
+    @Test
+    void anObjectThatCannotBeCarriedWholeFailsNoListAndLosesNoField() {
+        byte[] noise = new byte[300_000];
+        new Random(1).nextBytes(noise);
+        String blob = Base64.getEncoder().encodeToString(noise);
+        assertThatThrownBy(() -> admin.create(untyped(kind("Path", "v2"), "a", Map.of("blob", blob))))
+                .hasMessageContaining("too large to keep");
+
+        admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob, "size", 1)));
+        assertThat(cluster.client().resources(RouteV1.class).list().getItems())
+                .singleElement()
+                .satisfies(route ->
+                        assertThat(route.getMetadata().getLabels()).containsEntry("watchkeeper.dev/whole-in", "v2"));
+        assertThatThrownBy(() -> editThroughV1("Route", "{size: 2}")).hasMessageContaining("v2");
+        assertThatThrownBy(() -> cluster.client()
+                        .resource(object("Route", "v1", "a", "{size: 2}"))
+                        .update())
+                .hasMessageContaining("v2");
+        label(read("Route", "v2", "a"), "written", "yes");
+        assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(Map.of("blob", blob, "size", 1));
+    }
+}

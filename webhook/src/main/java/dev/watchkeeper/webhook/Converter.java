@@ -1,0 +1,234 @@
+package dev.watchkeeper.webhook;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.internal.Codec;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Converts one object by the shortest chain of the functions given, and carries along what a version cannot hold.
+ *
+ * @param crds gives a kind's CRD, or the missing node
+ */
+record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
+    /** An object is held as the trees of two versions, as their instances, and as what comes back. */
+    static final int TREES = 7;
+
+    record Step<A extends HasMetadata, B extends HasMetadata>(
+            Kind<A> from, Kind<B> to, Function<A, B> function, JsonCodec classes) {
+        /** The server lets a conversion change no metadata but labels and annotations, so the rest is carried over. */
+        ObjectNode apply(JsonNode object) {
+            var result = (ObjectNode)
+                    classes.tree(function.apply(Codec.decode(classes, from, keyOf(object), Json.bytes(object))));
+            var metadata = (ObjectNode) object.path("metadata").deepCopy();
+            for (String field : List.of("labels", "annotations")) {
+                if (result.path("metadata").get(field) instanceof ObjectNode given) {
+                    metadata.set(field, given);
+                } else if (result.at("/metadata/name").isString()) {
+                    // The function has passed the metadata on, and an empty map is not written.
+                    metadata.remove(field);
+                }
+            }
+            return result.put("apiVersion", to.apiVersion())
+                    .put("kind", to.name())
+                    .set("metadata", metadata);
+        }
+
+        Optional<String> misfit(JsonNode converted) {
+            try {
+                classes.decode(Json.bytes(converted), to.type());
+                return Optional.empty();
+            } catch (JsonCodec.Mismatch e) {
+                return Optional.of(
+                        "the values in its annotation " + LostFields.ANNOTATION + " do not fit the class" + Text.of(e));
+            }
+        }
+    }
+
+    /** @param problems why the object is not whole; a write of it must be refused */
+    record Converted(ObjectNode object, List<String> problems) {}
+
+    static Converter withoutSchemas(List<Step<?, ?>> steps) {
+        return new Converter(steps, kind -> MissingNode.getInstance());
+    }
+
+    static Key keyOf(JsonNode object) {
+        return new Key(
+                object.at("/metadata/namespace").asString(""),
+                object.at("/metadata/name").asString(""));
+    }
+
+    static String subject(JsonNode object) {
+        return object.path("kind").asString("") + " " + keyOf(object);
+    }
+
+    static String apiVersion(JsonNode object) {
+        return object.path("apiVersion").asString("");
+    }
+
+    /** Such as {@code v1}. */
+    static String version(String apiVersion) {
+        return apiVersion.substring(apiVersion.indexOf('/') + 1);
+    }
+
+    /** Every version that it knows. */
+    List<Kind<?>> kinds() {
+        return steps.stream()
+                .<Kind<?>>flatMap(step -> Stream.of(step.from(), step.to()))
+                .distinct()
+                .toList();
+    }
+
+    /** The other versions to which a kind can be converted. */
+    List<Kind<?>> targets(String kind, String apiVersion) {
+        return kinds().stream()
+                .filter(other -> other.name().equals(kind)
+                        && route(kind, apiVersion, other.apiVersion())
+                                .filter(route -> !route.isEmpty())
+                                .isPresent())
+                .toList();
+    }
+
+    JsonNode crdOf(JsonNode object) {
+        return kinds().stream()
+                .filter(kind -> kind.name().equals(object.path("kind").asString(""))
+                        && kind.apiVersion().equals(apiVersion(object)))
+                .findFirst()
+                .map(crds)
+                .orElse(MissingNode.getInstance());
+    }
+
+    private Schema schema(Kind<?> kind) {
+        return crds.apply(kind)
+                .at("/spec/versions")
+                .valueStream()
+                .filter(each -> each.path("name").asString("").equals(version(kind.apiVersion())))
+                .findFirst()
+                .map(each -> new Schema(each.at("/schema/openAPIV3Schema")))
+                .orElse(Schema.UNKNOWN);
+    }
+
+    /** It throws only what a function throws for the object itself, whatever its annotation holds. */
+    Converted convert(ObjectNode object, String wanted, LongConsumer reserve) {
+        List<Step<?, ?>> route = route(object.path("kind").asString(""), apiVersion(object), wanted)
+                .orElseThrow(
+                        () -> new IllegalArgumentException("no conversion leads there from " + apiVersion(object)));
+        var lost = new LostFields(LostFields.textOf(object), reserve);
+        List<String> problems = new ArrayList<>();
+        if (lost.damaged) {
+            problems.add("its annotation " + LostFields.ANNOTATION + " cannot be read");
+        }
+        ObjectNode current = LostFields.withText(object, null);
+        for (Step<?, ?> step : route) {
+            ObjectNode next = restore(step, step.apply(current), lost, problems, route);
+            ObjectNode from = current;
+            Schema schema = schema(step.to());
+            schema.prune(next);
+            Optional<Difference> difference = roundTrip(step, from, next);
+            // The server adds them to what is written back, which must still look unchanged.
+            if (difference.filter(found -> !found.isEmpty()).isPresent() && schema.addDefaults(next)) {
+                difference = roundTrip(step, from, next);
+            }
+            difference.ifPresent(found -> lost.keep(step.from().apiVersion(), found));
+            current = next;
+        }
+        String wholeIn = LostFields.wholeIn(object);
+        if (!lost.addTo(current) && wholeIn.isEmpty()) {
+            wholeIn = version(apiVersion(object));
+        }
+        if (!wholeIn.isEmpty()) {
+            current.withObject("/metadata/labels").put(LostFields.INCOMPLETE, wholeIn);
+            problems.add(tooLarge(wholeIn));
+        }
+        return new Converted(current, problems);
+    }
+
+    static String tooLarge(String wholeIn) {
+        return "the fields that only " + wholeIn + " has are too large to keep in an annotation";
+    }
+
+    private ObjectNode restore(
+            Step<?, ?> step, ObjectNode converted, LostFields lost, List<String> problems, List<Step<?, ?>> route) {
+        String version = step.to().apiVersion();
+        Difference kept = lost.take(version).orElse(null);
+        if (kept == null) {
+            return converted;
+        }
+        var restoration = new Restoration(kept, converted, schema(step.to()));
+        Optional<String> misfit =
+                step.misfit(restoration.object).or(() -> failureAfter(step, restoration.object, route));
+        misfit.ifPresent(restoration.problems::add);
+        if (!restoration.problems.isEmpty()) {
+            lost.setAside(version, kept);
+            problems.addAll(restoration.problems);
+        }
+        return misfit.isPresent() ? converted : restoration.object.deepCopy();
+    }
+
+    /** What has come back is the input of the route's next function. */
+    private static Optional<String> failureAfter(Step<?, ?> taken, ObjectNode restored, List<Step<?, ?>> route) {
+        try {
+            follow(route.subList(route.indexOf(taken) + 1, route.size()), restored);
+            return Optional.empty();
+        } catch (RuntimeException e) {
+            return Optional.of("with the values in its annotation " + LostFields.ANNOTATION + ", " + Text.of(e));
+        }
+    }
+
+    private static ObjectNode follow(List<Step<?, ?>> route, ObjectNode object) {
+        ObjectNode current = object;
+        for (Step<?, ?> step : route) {
+            current = step.apply(current);
+        }
+        return current;
+    }
+
+    /** Empty if there is no way back. Then no write can take it either, so nothing can be lost. */
+    private Optional<Difference> roundTrip(Step<?, ?> taken, ObjectNode original, ObjectNode converted) {
+        Optional<ObjectNode> returned;
+        try {
+            returned = route(
+                            taken.to().name(),
+                            taken.to().apiVersion(),
+                            taken.from().apiVersion())
+                    .map(back -> follow(back, converted));
+        } catch (RuntimeException e) {
+            return Optional.empty();
+        }
+        return returned.map(object -> Difference.between(original, object, schema(taken.from())));
+    }
+
+    private Optional<List<Step<?, ?>>> route(String kind, String from, String to) {
+        Map<String, List<Step<?, ?>>> routes = new HashMap<>(Map.of(from, List.of()));
+        for (var open = new ArrayDeque<>(List.of(from)); !open.isEmpty(); open.remove()) {
+            List<Step<?, ?>> sofar = routes.getOrDefault(open.element(), List.of());
+            for (Step<?, ?> step : steps) {
+                if (step.from().name().equals(kind)
+                        && step.from().apiVersion().equals(open.element())
+                        && routes.putIfAbsent(
+                                        step.to().apiVersion(),
+                                        Stream.concat(sofar.stream(), Stream.of(step))
+                                                .toList())
+                                == null) {
+                    open.add(step.to().apiVersion());
+                }
+            }
+        }
+        return Optional.ofNullable(routes.get(to));
+    }
+}

@@ -1,0 +1,175 @@
+package dev.watchkeeper.webhook;
+
+import dev.watchkeeper.transport.internal.json.Json;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** One place in a CRD's structural schema. Where nothing is known of it, it allows and keeps everything. Pure. */
+record Schema(JsonNode node) {
+    static final Schema UNKNOWN = new Schema(MissingNode.getInstance());
+
+    static final List<String> NOT_CONTENT = List.of("apiVersion", "kind", "metadata");
+
+    private static final String PRESERVES = "x-kubernetes-preserve-unknown-fields";
+
+    Schema member(String name) {
+        JsonNode named = node.path("properties").path(name);
+        JsonNode any = node.path("additionalProperties");
+        // The server keeps any member under `true`, and prunes all that is inside it.
+        return new Schema(named.isObject() ? named : any.isBoolean() ? Json.object() : any);
+    }
+
+    Schema items() {
+        return new Schema(node.path("items"));
+    }
+
+    /** The fields that identify an element of this list; none if the schema names none. */
+    List<String> keys() {
+        return node.path("x-kubernetes-list-map-keys")
+                .valueStream()
+                .map(JsonNode::asString)
+                .toList();
+    }
+
+    boolean isDefault(JsonNode value) {
+        return value.equals(node.path("default"));
+    }
+
+    /** Removes from an object what the server would not keep in this version. */
+    void prune(ObjectNode object) {
+        prune(object, true, false);
+    }
+
+    private void prune(JsonNode value, boolean isResource, boolean listPreserves) {
+        boolean preserves = listPreserves || node.path(PRESERVES).asBoolean(false);
+        if (node.isMissingNode()) {
+            return;
+        }
+        if (value instanceof ObjectNode object) {
+            boolean hasMetadata =
+                    isResource || node.path("x-kubernetes-embedded-resource").asBoolean(false);
+            for (String name : List.copyOf(object.propertyNames())) {
+                if (hasMetadata && NOT_CONTENT.contains(name)) {
+                    continue;
+                }
+                if (member(name).equals(UNKNOWN) && !preserves) {
+                    object.remove(name);
+                } else {
+                    member(name).prune(object.get(name), false, false);
+                }
+            }
+        } else {
+            value.forEach(element -> items().prune(element, false, preserves));
+        }
+    }
+
+    /** Says whether any was missing. */
+    boolean addDefaults(JsonNode value) {
+        boolean added = false;
+        if (value instanceof ObjectNode object) {
+            for (Map.Entry<String, JsonNode> property : node.path("properties").properties()) {
+                if (property.getValue().has("default") && !object.has(property.getKey())) {
+                    object.set(
+                            property.getKey(),
+                            property.getValue().get("default").deepCopy());
+                    added = true;
+                }
+            }
+            for (Map.Entry<String, JsonNode> member : object.properties()) {
+                added |= member(member.getKey()).addDefaults(member.getValue());
+            }
+        } else {
+            for (JsonNode element : value) {
+                added |= items().addDefaults(element);
+            }
+        }
+        return added;
+    }
+
+    /**
+     * What is wrong with a value, without quoting it. Patterns, formats and CEL rules mean what the server takes them
+     * to mean, so {@link ConversionProbe} asks it about those.
+     */
+    Set<String> violations(JsonNode value, String path) {
+        Set<String> found = new LinkedHashSet<>();
+        check(value, path, found);
+        return found;
+    }
+
+    private void check(JsonNode value, String path, Set<String> found) {
+        if (node.isMissingNode()
+                || value.isMissingNode()
+                || (value.isNull() && node.path("nullable").asBoolean(false))) {
+            return;
+        }
+        node.propertyNames().stream()
+                .filter(keyword -> !satisfies(keyword, value))
+                .forEach(keyword -> found.add(path + " breaks the schema's " + keyword));
+        if (value.isObject()) {
+            node.path("required")
+                    .valueStream()
+                    .map(JsonNode::asString)
+                    .filter(name -> !value.has(name) && !member(name).node.has("default"))
+                    .forEach(name -> found.add(child(path, name) + " is required"));
+            value.forEachEntry((name, inner) -> member(name).check(inner, child(path, name), found));
+        } else {
+            value.forEach(element -> items().check(element, path + "[*]", found));
+        }
+    }
+
+    static String child(String path, String name) {
+        return path.isEmpty() ? name : path + "." + name;
+    }
+
+    private boolean satisfies(String keyword, JsonNode value) {
+        JsonNode limit = node.get(keyword);
+        return switch (keyword) {
+            case "type" -> hasType(value, limit.asString(""));
+            case "x-kubernetes-int-or-string" ->
+                !limit.asBoolean(false) || hasType(value, "integer") || value.isString();
+            case "enum" -> limit.valueStream().anyMatch(each -> Difference.areEqual(each, value));
+            case "minimum" ->
+                !value.isNumber() || isWithin(value.doubleValue() - limit.doubleValue(), "exclusiveMinimum");
+            case "maximum" ->
+                !value.isNumber() || isWithin(limit.doubleValue() - value.doubleValue(), "exclusiveMaximum");
+            case "minLength" ->
+                !value.isString() || value.asString().codePoints().count() >= limit.asLong();
+            case "maxLength" ->
+                !value.isString() || value.asString().codePoints().count() <= limit.asLong();
+            case "minItems", "minProperties" -> value.size() >= limit.asLong();
+            case "maxItems", "maxProperties" -> value.size() <= limit.asLong();
+            case "x-kubernetes-list-type" ->
+                limit.asString("").equals("atomic")
+                        || value.valueStream().map(this::identity).distinct().count() == value.size();
+            default -> true;
+        };
+    }
+
+    /** An element's keys; the whole element if the list has none. */
+    List<JsonNode> identity(JsonNode element) {
+        return keys().isEmpty()
+                ? List.of(element)
+                : keys().stream().map(element::path).toList();
+    }
+
+    private boolean isWithin(double margin, String exclusive) {
+        return margin > 0 || (margin == 0 && !node.path(exclusive).asBoolean(false));
+    }
+
+    private static boolean hasType(JsonNode value, String type) {
+        return switch (type) {
+            case "object" -> value.isObject();
+            case "array" -> value.isArray();
+            case "string" -> value.isString();
+            case "boolean" -> value.isBoolean();
+            case "number" -> value.isNumber();
+            case "integer" -> value.canConvertToExactIntegral() && value.canConvertToLong();
+            default -> true;
+        };
+    }
+}
