@@ -20,6 +20,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -31,6 +32,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ConversionsTest extends OwnPlaneTest {
     private static final String GROUP = "routes.watchkeeper.dev";
     private static final String KEPT = "watchkeeper.dev/other-versions";
+
+    private static final int UNCONVERTIBLE = 7;
 
     public record OldBackend(String host, Integer weight) {}
 
@@ -107,7 +110,10 @@ class ConversionsTest extends OwnPlaneTest {
         operator.whileRunning(Webhooks.builder(operator)
                 .convert(RouteV1.class, RouteV2.class, routes::up)
                 .convert(RouteV2.class, RouteV1.class, routes::down)
-                .convert(PathV1.class, PathV2.class, paths::up)
+                .convert(
+                        PathV1.class,
+                        PathV2.class,
+                        old -> Objects.equals(old.getSpec().size(), UNCONVERTIBLE) ? null : paths.up(old))
                 .convert(PathV2.class, PathV1.class, paths::down)
                 .listen("127.0.0.1", 0)
                 .selfIssuedAt("routes", "127.0.0.1")::start);
@@ -225,5 +231,15 @@ class ConversionsTest extends OwnPlaneTest {
                 .hasMessageContaining("v2");
         label(read("Route", "v2", "a"), "written", "yes");
         assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(Map.of("blob", blob, "size", 1));
+    }
+
+    /** So a client that sees its text in place of an earlier one after a refused write has lost nothing. */
+    @Test
+    void aWriteIsStoredEvenIfTheConversionOfItsAnswerFails() {
+        assertThatThrownBy(() -> admin.create(untyped(kind("Path", "v2"), "a", Map.of("size", UNCONVERTIBLE))))
+                .hasMessageContaining("cannot convert");
+        GenericKubernetesResource stored = read("Path", "v1", "a");
+        assertThat(stored.<Integer>get("spec", "size")).isEqualTo(UNCONVERTIBLE);
+        admin.delete(stored);
     }
 }

@@ -6,22 +6,32 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cli.crds.internal.SchemaTrial;
+import dev.watchkeeper.cli.crds.internal.StoredObjects;
 import dev.watchkeeper.cli.internal.Main;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.packaging.check.internal.CrdChange;
+import dev.watchkeeper.packaging.cluster.internal.CrdServer;
+import dev.watchkeeper.packaging.internal.Yaml;
+import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.node.ObjectNode;
 
 class MigrateTest extends ClusterTest {
     @Test
@@ -125,7 +135,7 @@ class MigrateTest extends ClusterTest {
                 kubeconfig());
         assertThat(check.exit()).isEqualTo(3);
         assertThat(check.out())
-                .isEqualTo("things." + group
+                .isEqualTo("Loses data:\n  things." + group
                         + " v1: spec.size is removed, so its values are dropped (1 object holds it)\n");
         assertThat(spawn(
                                 Main.class,
@@ -135,5 +145,74 @@ class MigrateTest extends ClusterTest {
                                 kubeconfig())
                         .output())
                 .isEmpty();
+    }
+
+    private static ObjectNode withSpec(String group, String spec) {
+        var crd = (ObjectNode) Json.treeOf(Widget.crd(group, "Thing"));
+        crd.withObject("/spec/versions/0")
+                .set(
+                        "schema",
+                        Yaml.read(
+                                        "openAPIV3Schema: {type: object, properties: {spec: {type: object, " + spec
+                                                + "}}}",
+                                        "test")
+                                .get(0));
+        return crd;
+    }
+
+    @Test
+    void checkCrdsSettlesByTheStoredObjectsWhatItCannotJudge() {
+        String group = newGroup();
+        String fields =
+                "properties: {size: {type: integer}, url: {type: string%s}}, x-kubernetes-validations: [{rule: '%s'}]";
+        ObjectNode live = withSpec(group, fields.formatted("", "true"));
+        try (var server = new CrdServer(Cluster.of(cluster.config()));
+                var trial = new SchemaTrial()) {
+            server.create(live);
+            admin.create(
+                    untyped(Kind.of(group + "/v1", "Thing"), "a", Map.of("size", 5, "url", "http://user:hunter2@a")));
+            BiFunction<String, String, List<String>> check =
+                    (url, rule) -> CrdChange.report(new StoredObjects(server, trial, line -> {})
+                            .unsafe(live, withSpec(group, fields.formatted(url, rule))));
+
+            assertThat(check.apply(", pattern: ^http", "self.size < 10")).isEmpty();
+            assertThat(String.join("\n", check.apply(", pattern: ^https", "self.size < 3")))
+                    .contains(
+                            "Refuses",
+                            "spec.url in body should match",
+                            "self.size < 3",
+                            "1 object is refused: " + key("a"))
+                    .doesNotContain("hunter2", "Cannot be judged");
+            assertThat(String.join("\n", check.apply("", "self.size >= oldSelf.size")))
+                    .contains("Cannot be judged", "1 object is affected");
+        }
+    }
+
+    @Test
+    void applyingAnEarlierCrdKeepsTheValuesOfALaterField(@TempDir Path directory) {
+        String group = newGroup();
+        Function<ObjectNode, Spawned> apply =
+                crd -> spawn(Main.class, "apply-crds", write(directory, crd), "--wait", "--kubeconfig", kubeconfig());
+        apply.apply(withSpec(group, "properties: {size: {type: integer}, colour: {type: string}}"))
+                .output();
+        GenericKubernetesResource thing =
+                admin.create(untyped(Kind.of(group + "/v1", "Thing"), "a", Map.of("colour", "red")));
+
+        Spawned rollback = apply.apply(withSpec(group, "properties: {size: {type: integer, maximum: 3}}"));
+        rollback.output();
+        assertThat(rollback.err()).contains("keeps spec.colour of v1");
+        await().untilAsserted(() -> assertThatThrownBy(() ->
+                        admin.dryRun().patch(thing, Map.of("spec", Map.of("size", 4))))
+                .hasMessageContaining("spec.size"));
+        assertThat(label(thing, "written", "again").<String>get("spec", "colour"))
+                .isEqualTo("red");
+    }
+
+    private static Path write(Path directory, ObjectNode crd) {
+        try {
+            return Files.writeString(directory.resolve("crds.yaml"), Yaml.write(List.of(crd)));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

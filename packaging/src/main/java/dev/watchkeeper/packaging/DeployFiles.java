@@ -1,17 +1,19 @@
 package dev.watchkeeper.packaging;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.manager.internal.Embedding;
 import dev.watchkeeper.manager.internal.Internals;
+import dev.watchkeeper.packaging.check.internal.CrdComparison;
+import dev.watchkeeper.packaging.check.internal.ShippedCrds;
+import dev.watchkeeper.packaging.internal.Availability;
 import dev.watchkeeper.packaging.internal.Chart;
-import dev.watchkeeper.packaging.internal.CrdComparison;
-import dev.watchkeeper.packaging.internal.ShippedCrds;
+import dev.watchkeeper.packaging.internal.RoleManifests;
 import dev.watchkeeper.packaging.internal.Yaml;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.parts.internal.rights.Roles;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
-import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,6 +21,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
@@ -35,7 +38,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public final class DeployFiles {
     private static final String HEADER = "# Written by the build. Change the Java code instead.\n";
-    private static final String RBAC = "rbac.authorization.k8s.io";
+    private static final Set<String> GENERATED = Set.of("crds.yaml", "role.yaml", "admission.yaml", "pod-patch.yaml");
 
     private final String name;
     private final String namespace;
@@ -81,13 +84,16 @@ public final class DeployFiles {
         if (arguments.length > 2) {
             System.out.println(new ShippedCrds(deploy.resolve("shipped")).check(arguments[2], crds));
         }
+        ObjectNode podPatch = podPatch(manifests);
+        List<ObjectNode> admission =
+                new Availability(deploy, GENERATED, new Key(namespace, name)).addTo(manifests.forAdmission(), podPatch);
         Map<String, List<ObjectNode>> files = Map.of(
                 "crds.yaml",
                         Stream.concat(crds.stream(), roles(name + "-crds", manifests.rolesWithCrds()).stream())
                                 .toList(),
                 "role.yaml", roles(name, manifests.roles()),
-                "admission.yaml", manifests.forAdmission(),
-                "pod-patch.yaml", List.of(podPatch(manifests)));
+                "admission.yaml", admission,
+                "pod-patch.yaml", List.of(podPatch));
         for (Map.Entry<String, List<ObjectNode>> file : files.entrySet()) {
             Files.writeString(deploy.resolve(file.getKey()), HEADER + Yaml.write(file.getValue()));
         }
@@ -137,18 +143,9 @@ public final class DeployFiles {
 
     private List<ObjectNode> roles(String roleName, Roles roles) {
         List<ObjectNode> objects = new ArrayList<>();
-        roles.byNamespace().forEach((where, rules) -> {
-            String kind = where.isEmpty() ? "ClusterRole" : "Role";
-            objects.add(Manifests.object(RBAC + "/v1", kind, where, roleName).set("rules", Json.treeOf(rules)));
-            ObjectNode binding = Manifests.object(RBAC + "/v1", kind + "Binding", where, roleName);
-            binding.putObject("roleRef").put("apiGroup", RBAC).put("kind", kind).put("name", roleName);
-            binding.putArray("subjects")
-                    .addObject()
-                    .put("kind", "ServiceAccount")
-                    .put("name", name)
-                    .put("namespace", namespace);
-            objects.add(binding);
-        });
+        roles.byNamespace()
+                .forEach((where, rules) ->
+                        objects.addAll(RoleManifests.of(roleName, where, rules, new Key(namespace, name))));
         return objects;
     }
 

@@ -20,7 +20,6 @@ import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -44,13 +43,14 @@ record Configurations(
 
     static final String PROBE_LABEL = "watchkeeper.dev/probe";
     static final String PROBE = "/probe";
+    private static final List<String> WRITES = List.of("CREATE", "UPDATE");
     /** The groups of what a replica needs in order to start, such as its Pod, its Secret and its Lease. */
     private static final Set<String> STARTING_GROUPS = Set.of(
             "", "apps", "batch", "policy", "coordination.k8s.io", "discovery.k8s.io", "rbac.authorization.k8s.io");
 
     /** False for a write that cannot disturb what another version holds, so that it needs no replica. */
     private static final String MAY_LOSE_FIELDS = """
-        !(request.kind.version in [%s]) \
+        !(request.kind.group + '/' + request.kind.version + '/' + request.kind.kind in [%s]) \
         || [object, oldObject].exists(o, o != null && has(o.metadata.labels) && '%s' in o.metadata.labels) \
         || ([object, oldObject].exists(o, o != null && has(o.metadata.annotations) && '%3$s' in o.metadata.annotations) \
         && (oldObject == null || size(object) != size(oldObject) \
@@ -88,10 +88,8 @@ record Configurations(
         if (!entries.isEmpty()) {
             entries.add(probe(PROBE));
         }
-        if (mutating) {
-            converted().values().forEach(kinds -> entries.add(conversionProbe(kinds)));
-        } else if (!versions.isEmpty()) {
-            entries.add(probe(Conversions.PROBE_PATH));
+        if (!versions.isEmpty()) {
+            entries.add(mutating ? conversionProbe() : probe(Conversions.PROBE_PATH));
         }
         return entries;
     }
@@ -99,16 +97,8 @@ record Configurations(
     private ObjectNode entry(AdmissionHook<?> hook) {
         Kind<?> kind = hook.kind();
         boolean deletes = hook.purpose() == AdmissionHook.Purpose.VALIDATE_DELETE;
-        ObjectNode entry = entry(
-                String.join(
-                        ".",
-                        hook.purpose().name().replace('_', '-'),
-                        kind.name(),
-                        Converter.version(kind.apiVersion()),
-                        kind.group().isEmpty() ? "core" : kind.group()),
-                hook.path(),
-                kind,
-                deletes ? List.of("DELETE") : List.of("CREATE", "UPDATE"));
+        ObjectNode entry = entry(nameOf(hook), hook.path());
+        addRule(entry, kind, deletes ? List.of("DELETE") : WRITES, kind.plural());
         if (!namespace.isEmpty() && STARTING_GROUPS.contains(kind.group())) {
             entry.withArray("/namespaceSelector/matchExpressions")
                     .addObject()
@@ -126,20 +116,30 @@ record Configurations(
         return entry;
     }
 
+    /** An entry keeps its CA bundle as long as its name, so the name has a version only where it needs one. */
+    private String nameOf(AdmissionHook<?> hook) {
+        Function<AdmissionHook<?>, String> unversioned = each -> String.join(
+                ".",
+                each.purpose().name().replace('_', '-'),
+                each.kind().name(),
+                each.kind().group().isEmpty() ? "core" : each.kind().group());
+        return (hooks.stream()
+                                        .map(unversioned)
+                                        .filter(unversioned.apply(hook)::equals)
+                                        .count()
+                                > 1
+                        ? Converter.version(hook.kind().apiVersion()) + "."
+                        : "")
+                + unversioned.apply(hook);
+    }
+
     /** It runs again after any later mutation, so that it has the last word. */
-    private ObjectNode conversionProbe(List<Kind<?>> kinds) {
-        Kind<?> kind = kinds.get(0);
-        ObjectNode entry = entry(
-                String.join(".", "convert", kind.name(), kind.group()),
-                Conversions.PROBE_PATH,
-                kind,
-                List.of("CREATE", "UPDATE"));
-        ArrayNode served = entry.withObject("/rules/0").putArray("apiVersions");
-        kinds.forEach(each -> served.add(Converter.version(each.apiVersion())));
-        entry.withArray("/rules/0/resources").add(kind.plural() + "/status");
-        String storage = kinds.stream()
+    ObjectNode conversionProbe() {
+        ObjectNode entry = entry("convert.watchkeeper.dev", PROBE);
+        versions.forEach(kind -> addRule(entry, kind, WRITES, kind.plural(), kind.plural() + "/status"));
+        String storage = versions.stream()
                 .filter(each -> CustomResource.getStorage(each.type()))
-                .map(each -> "'" + Converter.version(each.apiVersion()) + "'")
+                .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
                 .collect(Collectors.joining(", "));
         entry.putArray("matchConditions")
                 .addObject()
@@ -150,8 +150,8 @@ record Configurations(
 
     /** It matches a label that only a dry run ever gives to our Secret. */
     private ObjectNode probe(String path) {
-        ObjectNode entry =
-                entry(path.substring(1) + ".watchkeeper.dev", path, Kind.of(Secret.class), List.of("UPDATE"));
+        ObjectNode entry = entry(path.substring(1) + ".watchkeeper.dev", path);
+        addRule(entry, Kind.of(Secret.class), List.of("UPDATE"), "secrets");
         entry.withObject("/objectSelector/matchLabels").put(PROBE_LABEL, probeLabel());
         return entry;
     }
@@ -160,7 +160,7 @@ record Configurations(
         return UUID.nameUUIDFromBytes(name.getBytes(UTF_8)).toString();
     }
 
-    private ObjectNode entry(String entryName, String path, Kind<?> kind, List<String> operations) {
+    private ObjectNode entry(String entryName, String path) {
         ObjectNode entry = Json.object()
                 .put("name", entryName.toLowerCase(Locale.ROOT))
                 .put("sideEffects", "NoneOnDryRun")
@@ -168,12 +168,20 @@ record Configurations(
                 .put("timeoutSeconds", (int) deadline.toSeconds() + 2)
                 .set("clientConfig", clientConfig.apply(path));
         entry.putArray("admissionReviewVersions").add("v1");
-        entry.putArray("rules")
-                .add(Json.treeOf(new TreeMap<>(Map.of(
-                        "apiGroups", List.of(kind.group()),
-                        "apiVersions", List.of(Converter.version(kind.apiVersion())),
-                        "resources", List.of(kind.plural()),
-                        "operations", operations))));
+        entry.putArray("rules");
         return entry;
+    }
+
+    private static void addRule(ObjectNode entry, Kind<?> kind, List<String> operations, String... resources) {
+        entry.withArray("/rules")
+                .add(Json.treeOf(new TreeMap<>(Map.of(
+                        "apiGroups",
+                        List.of(kind.group()),
+                        "apiVersions",
+                        List.of(Converter.version(kind.apiVersion())),
+                        "resources",
+                        List.of(resources),
+                        "operations",
+                        operations))));
     }
 }

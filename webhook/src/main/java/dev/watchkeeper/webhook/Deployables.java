@@ -83,6 +83,12 @@ record Deployables(Address address, Configurations configurations, int port) {
                 .put("port", port)
                 .put("scheme", "HTTPS");
         if (configurations.converted().isEmpty()) {
+            // It matches nothing yet. But it gets its CA bundle now, so the release that adds a version refuses no
+            // write.
+            manifests
+                    .admission(Configurations.KINDS.get(0), configurations.name())
+                    .withArray("/webhooks")
+                    .add(configurations.conversionProbe());
             return;
         }
         // With these, the last replica can still turn the conversion off when all else has been uninstalled.

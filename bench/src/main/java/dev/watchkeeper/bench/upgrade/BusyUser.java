@@ -27,8 +27,8 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Ten writes a second, through the newest version that is served, as kubectl chooses. Every other write is a label
- * alone. Each answer must hold the fields that earlier writes were told had been stored.
+ * Ten requests a second. It applies through the newest version that is served, as kubectl chooses, and patches and
+ * lists through each in turn. Each answer must hold the fields that earlier writes were told had been stored.
  */
 final class BusyUser implements AutoCloseable {
     static final int OBJECTS = 10;
@@ -40,12 +40,17 @@ final class BusyUser implements AutoCloseable {
     private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
 
     private final Set<String> coloured = ConcurrentHashMap.newKeySet();
+    private final Set<String> noted = ConcurrentHashMap.newKeySet();
     private final Queue<String> refusals = new ConcurrentLinkedQueue<>();
     private final Queue<String> losses = new ConcurrentLinkedQueue<>();
     private final AtomicInteger writes = new AtomicInteger();
     private final AtomicLong slowestMillis = new AtomicLong();
     private final Scheduler.Task loop;
+    private volatile boolean noting;
     private int count;
+
+    /** What has happened since the last one. */
+    record Tally(int requests, List<String> refusals, long slowestMillis) {}
 
     BusyUser(Cluster cluster) {
         server = new RestClient(new HttpTransport(cluster, threads), RequestObserver.NONE, threads.clock());
@@ -54,10 +59,10 @@ final class BusyUser implements AutoCloseable {
             writes.incrementAndGet();
             long start = threads.clock().nanos();
             try {
-                write(count++);
+                request(count++);
             } catch (ApiException e) {
                 unanswered.add("text " + (count - 1));
-                refusals.add(Text.of(e).replaceAll("w\\d+|\\d{3,}", "N"));
+                refusals.add(Text.of(e).replaceAll("w\\d+|\\d{4,}", "N"));
             }
             slowestMillis.accumulateAndGet(threads.clock().since(start).toMillis(), Math::max);
             return next.remaining();
@@ -68,22 +73,41 @@ final class BusyUser implements AutoCloseable {
         return Integer.parseInt(text.substring("text ".length()));
     }
 
-    private String version() {
-        return server.tree(Request.get("/apis/example.com"))
-                .at("/preferredVersion/version")
-                .asString();
+    /** The newest first. */
+    List<String> versions() {
+        return server.tree(Request.get("/apis/example.com")).path("versions").findValuesAsString("version");
+    }
+
+    /** Gives each object a value in the field that the second release adds. */
+    void addNotes() {
+        noting = true;
+        Deadline.after(threads.clock(), Duration.ofMinutes(1)).awaitUntil(() -> noted.size() == OBJECTS);
+        noting = false;
+        if (noted.size() < OBJECTS) {
+            throw new IllegalStateException("the new field cannot be written");
+        }
     }
 
     private static String path(String version, String name) {
         return "/apis/example.com/" + version + "/namespaces/default/widgets/" + name;
     }
 
-    private void write(int number) {
-        String name = "w" + number % OBJECTS;
-        String version = version();
+    private void request(int number) {
+        List<String> versions = versions();
+        String inTurn = versions.get(number / (2 * OBJECTS) % versions.size());
+        if (number % 7 == 6) {
+            server.tree(Request.get(path(inTurn, "")));
+        } else {
+            String name = "w" + number % OBJECTS;
+            boolean applies = !texts.containsKey(name) || number / OBJECTS % 2 == 0;
+            write(number, name, applies ? versions.get(0) : inTurn, applies);
+        }
+    }
+
+    private void write(int number, String name, String version, boolean applies) {
         String field = version.equals("v1") ? "message" : "text";
         JsonNode answer;
-        if (!texts.containsKey(name) || number / OBJECTS % 2 == 0) {
+        if (applies) {
             ObjectNode object =
                     Json.object().put("apiVersion", "example.com/" + version).put("kind", "Widget");
             object.putObject("metadata").put("name", name);
@@ -95,13 +119,19 @@ final class BusyUser implements AutoCloseable {
         } else {
             ObjectNode patch = Json.object();
             patch.withObject("/metadata/labels").put("write", "n" + number);
-            if (version.equals("v2") && !coloured.contains(name)) {
-                patch.putObject("spec").put("colour", "red");
+            if (!version.equals("v1") && !coloured.contains(name)) {
+                patch.withObject("/spec").put("colour", "red");
+            }
+            if (noting) {
+                patch.withObject("/spec").put("note", "kept");
             }
             answer = server.tree(Request.write("PATCH", path(version, name), Request.MERGE_PATCH, patch)
                     .with("fieldManager", "person"));
-            if (patch.has("spec")) {
+            if (patch.path("spec").has("colour")) {
                 coloured.add(name);
+            }
+            if (patch.path("spec").has("note")) {
+                noted.add(name);
             }
         }
         String found = answer.path("spec").path(field).asString("");
@@ -109,7 +139,9 @@ final class BusyUser implements AutoCloseable {
             texts.put(name, found);
         }
         if (!found.equals(texts.get(name))
-                || (version.equals("v2")
+                || (noted.contains(name)
+                        && !answer.at("/spec/note").asString("").equals("kept"))
+                || (!version.equals("v1")
                         && coloured.contains(name)
                         && !answer.at("/spec/colour").asString("").equals("red"))) {
             losses.add(
@@ -121,7 +153,7 @@ final class BusyUser implements AutoCloseable {
     boolean isReconciled() {
         try {
             return IntStream.range(0, OBJECTS)
-                    .mapToObj(i -> server.tree(Request.get(path(version(), "w" + i))))
+                    .mapToObj(i -> server.tree(Request.get(path(versions().get(0), "w" + i))))
                     .allMatch(object -> object.at("/status/conditions/0/status")
                                     .asString("")
                                     .equals("True")
@@ -132,15 +164,14 @@ final class BusyUser implements AutoCloseable {
         }
     }
 
-    /** What has happened since the last call, as a table's cells. It throws if a field was lost. */
-    String report() {
+    /** It throws if a field was lost. */
+    Tally tally() {
         if (!losses.isEmpty()) {
             throw new IllegalStateException("a field was lost: " + losses);
         }
         List<String> causes =
                 Stream.generate(refusals::poll).takeWhile(Objects::nonNull).toList();
-        causes.stream().distinct().forEach(cause -> System.err.println("    " + Text.line(cause, 300)));
-        return writes.getAndSet(0) + " | " + causes.size() + " | " + slowestMillis.getAndSet(0);
+        return new Tally(writes.getAndSet(0), causes, slowestMillis.getAndSet(0));
     }
 
     @Override

@@ -5,60 +5,55 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.pki.internal.PemKeys;
-import io.fabric8.kubernetes.api.model.PodTemplateSpec;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.Deadline;
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.readiness.Readiness;
 import java.io.IOException;
-import java.net.HttpURLConnection;
 import java.net.InetAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Collectors;
 import javax.net.ssl.HttpsURLConnection;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands in for the kubelet, the Deployment controller and kube-proxy, for one Deployment. A Pod is a JVM under the
- * Deployment's service account, and a Service is a TCP forwarder on its cluster IP, which must be a loopback address.
+ * Stands in for the kubelets of three nodes, for the Pods of one namespace. Their controllers and scheduler are real.
  */
 final class Kubelet implements AutoCloseable {
     /** How long after a Pod's SIGTERM its Services still send it connections. */
     private static final Duration ENDPOINTS_LAG = Duration.ofSeconds(1);
 
     private static final class Running {
-        final PodTemplateSpec template;
+        final Pod pod;
         final Process process;
-        final int statusPort;
         final int hookPort;
         volatile boolean ready;
         volatile Instant terminatedAt = Instant.MAX;
 
-        Running(PodTemplateSpec template, Process process, int statusPort, int hookPort) {
-            this.template = template;
+        Running(Pod pod, Process process, int hookPort) {
+            this.pod = pod;
             this.process = process;
-            this.statusPort = statusPort;
             this.hookPort = hookPort;
-        }
-
-        boolean isLive() {
-            return terminatedAt.equals(Instant.MAX);
         }
     }
 
@@ -66,110 +61,215 @@ final class Kubelet implements AutoCloseable {
     private final KubernetesClient client;
     private final Key deployment;
     private final Path releases;
-    private final List<Running> pods = new CopyOnWriteArrayList<>();
-    private final Map<String, ServerSocket> forwarders = new ConcurrentHashMap<>();
-    private final ExecutorService threads = Executors.newCachedThreadPool();
-    private volatile Map<String, Map<String, String>> selectors = Map.of();
-    private final AtomicLong looks = new AtomicLong();
-    private volatile boolean settled;
-    private volatile boolean crashed;
+    private final ContainerRuntime runtime;
+    private final List<Process> controllers = new ArrayList<>();
+
+    /** By the Pod's UID. */
+    private final Map<String, Running> running = new ConcurrentHashMap<>();
+
+    private final ServiceProxy services = new ServiceProxy(this::endpoints);
+    private final ExecutorService thread = Executors.newSingleThreadExecutor();
+    private volatile boolean crashing;
+    private volatile @Nullable String crashed;
     private volatile @Nullable Exception failure;
 
-    /** {@code releases} has a built project for each image tag. */
-    Kubelet(ControlPlane plane, Key deployment, Path releases) {
+    /** {@code releases} has a built project for each image tag that can be pulled. */
+    Kubelet(ControlPlane plane, Key deployment, Path releases, ContainerRuntime runtime) throws IOException {
         this.plane = plane;
         this.deployment = deployment;
         this.releases = releases;
+        this.runtime = runtime;
         client = plane.client();
-        var unused = threads.submit(() -> {
+        List.of("node-1", "node-2", "node-3").forEach(this::register);
+        startController("kube-scheduler");
+        startController(
+                "kube-controller-manager",
+                "--controllers=garbagecollector,namespace,deployment,replicaset,job,disruption");
+        var unused = thread.submit(() -> {
             while (true) {
                 try {
-                    followServices();
-                    followDeployment();
-                    looks.incrementAndGet();
+                    services.follow(client.services()
+                            .inNamespace(deployment.namespace())
+                            .list()
+                            .getItems());
+                    followPods();
                 } catch (IOException | KubernetesClientException e) {
                     failure = e;
                 }
-                Thread.sleep(100);
+                Thread.sleep(200);
             }
         });
     }
 
-    void awaitRollout() throws InterruptedException {
-        // The look that is under way may have begun before the change.
-        long fresh = looks.get() + 2;
-        for (Instant end = Instant.now().plusSeconds(180); looks.get() < fresh || !settled; Thread.sleep(100)) {
-            if (crashed) {
-                throw new IllegalStateException("a Pod has crashed; the Pods' logs are in " + releases);
-            }
-            if (Instant.now().isAfter(end)) {
-                throw new IllegalStateException("the rollout hangs; the Pods' logs are in " + releases, failure);
-            }
+    private void register(String name) {
+        client.resource("""
+                ---
+                {apiVersion: v1, kind: Node, metadata: {name: %s, labels: {kubernetes.io/hostname: %1$s}},
+                  status: {allocatable: {cpu: '8', memory: 8Gi, pods: '100'}}}""".formatted(name)).create();
+        // Admission taints a new node as not ready, for a controller that does not run here.
+        client.nodes().withName(name).patch(PatchContext.of(PatchType.JSON_MERGE), "{\"spec\":{\"taints\":null}}");
+    }
+
+    private void startController(String program, String... flags) throws IOException {
+        List<String> command = new ArrayList<>(List.of(
+                plane.kubectl().orElseThrow().resolveSibling(program).toString(),
+                "--kubeconfig=" + plane.kubeconfig(),
+                "--leader-elect=false",
+                "--secure-port=0"));
+        command.addAll(List.of(flags));
+        controllers.add(new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(releases.resolve(program + ".log").toFile())
+                .start());
+    }
+
+    /** While this is set, the operator's containers are killed and do not start. Jobs still run. */
+    void crashLoop(boolean on) {
+        crashing = on;
+    }
+
+    /** Waits until the Deployment has as many Pods as it wants, all new and ready. Without one, until it has none. */
+    void awaitRollout() {
+        Deadline deadline = Deadline.after(Clock.SYSTEM, Duration.ofMinutes(3));
+        deadline.awaitUntil(() -> crashed != null || isSettled());
+        if (crashed != null || deadline.hasPassed()) {
+            throw new IllegalStateException(
+                    (crashed != null ? crashed + " has crashed" : "the rollout hangs") + "; the logs are in "
+                            + releases,
+                    failure);
         }
     }
 
-    /** One Pod more than wanted at most, and none fewer that are ready. */
-    private void followDeployment() throws IOException {
+    private boolean isSettled() {
         Deployment wanted = client.apps()
                 .deployments()
                 .inNamespace(deployment.namespace())
                 .withName(deployment.name())
                 .get();
         int replicas = wanted == null ? 0 : wanted.getSpec().getReplicas();
-        if (pods.stream().anyMatch(pod -> pod.isLive() && !pod.process.isAlive())) {
-            crashed = true;
-        }
-        pods.removeIf(pod -> !pod.process.isAlive());
-        pods.forEach(pod -> pod.ready = pod.isLive() ? isReady(pod) : pod.ready);
-        List<Running> live = pods.stream().filter(Running::isLive).toList();
-        List<Running> old = live.stream()
-                .filter(pod ->
-                        wanted == null || !pod.template.equals(wanted.getSpec().getTemplate()))
-                .toList();
-        long ready = live.stream().filter(pod -> pod.ready).count();
-        if (wanted != null && live.size() - old.size() < replicas && live.size() <= replicas) {
-            pods.add(start(wanted.getSpec().getTemplate()));
-        } else if (!old.isEmpty() && (ready > replicas || !old.get(0).ready)) {
-            old.get(0).terminatedAt = Instant.now();
-            old.get(0).process.destroy();
-        }
-        settled = old.isEmpty() && ready == replicas && pods.size() == replicas;
+        List<Pod> pods = replicas();
+        return pods.size() == replicas
+                && pods.stream()
+                        .allMatch(pod ->
+                                Readiness.isPodReady(pod) && pod.getMetadata().getDeletionTimestamp() == null)
+                && (replicas == 0
+                        || (wanted.getMetadata()
+                                        .getGeneration()
+                                        .equals(wanted.getStatus().getObservedGeneration())
+                                && Objects.equals(wanted.getStatus().getUpdatedReplicas(), replicas)));
     }
 
-    private Running start(PodTemplateSpec template) throws IOException {
-        Config account = plane.config();
+    List<Pod> replicas() {
+        return client.pods().inNamespace(deployment.namespace()).list().getItems().stream()
+                .filter(pod -> !isJob(pod))
+                .toList();
+    }
 
-        account.setOauthToken(client.serviceAccounts()
+    private static boolean isJob(Pod pod) {
+        return pod.getSpec().getRestartPolicy().equals("Never");
+    }
+
+    private List<Integer> endpoints(Map<String, String> selector) {
+        return running.values().stream()
+                .filter(each -> each.ready
+                        && each.terminatedAt.isAfter(Instant.now().minus(ENDPOINTS_LAG))
+                        && each.pod.getMetadata().getLabels().entrySet().containsAll(selector.entrySet()))
+                .map(each -> each.hookPort)
+                .toList();
+    }
+
+    private void followPods() throws IOException, InterruptedException {
+        for (Pod pod : client.pods().inNamespace(deployment.namespace()).list().getItems()) {
+            if (pod.getSpec().getNodeName() == null) {
+                continue;
+            }
+            if (pod.getMetadata().getDeletionTimestamp() != null) {
+                terminate(pod);
+            } else if (!List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase())) {
+                keepRunning(pod);
+            }
+        }
+    }
+
+    private void terminate(Pod pod) {
+        Running container = running.get(pod.getMetadata().getUid());
+        if (container == null || !container.process.isAlive()) {
+            running.remove(pod.getMetadata().getUid());
+            report(pod, "Failed", false);
+            client.resource(pod).withGracePeriod(0).delete();
+        } else if (container.terminatedAt.equals(Instant.MAX)) {
+            container.terminatedAt = Instant.now();
+            container.process.destroy();
+        }
+    }
+
+    private void keepRunning(Pod pod) throws IOException, InterruptedException {
+        String uid = pod.getMetadata().getUid();
+        Running container = running.get(uid);
+        if (crashing && !isJob(pod)) {
+            if (running.remove(uid) != null && container != null) {
+                runtime.kill(uid, container.process);
+            }
+            report(pod, "Running", false);
+        } else if (container == null) {
+            if (Files.isDirectory(releases.resolve(ContainerRuntime.tagOf(containerOf(pod))))) {
+                running.put(uid, start(pod));
+            }
+        } else if (container.process.isAlive()) {
+            container.ready = container.ready || (!isJob(pod) && passesProbe(container));
+            report(pod, "Running", container.ready);
+        } else if (isJob(pod)) {
+            report(pod, container.process.exitValue() == 0 ? "Succeeded" : "Failed", false);
+        } else {
+            crashed = pod.getMetadata().getName();
+        }
+    }
+
+    private void report(Pod pod, String phase, boolean ready) {
+        if (List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase())
+                || (phase.equals(pod.getStatus().getPhase()) && Readiness.isPodReady(pod) == ready)) {
+            return;
+        }
+        client.resource(pod)
+                .subresource("status")
+                .patch(
+                        PatchContext.of(PatchType.JSON_MERGE),
+                        "{\"status\":{\"phase\":\"%s\",\"conditions\":[{\"type\":\"Ready\",\"status\":\"%s\"}]}}"
+                                .formatted(phase, ready ? "True" : "False"));
+    }
+
+    private static Container containerOf(Pod pod) {
+        return pod.getSpec().getContainers().get(0);
+    }
+
+    private Running start(Pod pod) throws IOException {
+        String token = client.serviceAccounts()
                 .inNamespace(deployment.namespace())
-                .withName(template.getSpec().getServiceAccountName())
+                .withName(pod.getSpec().getServiceAccountName())
                 .tokenRequest()
                 .getStatus()
-                .getToken());
-        String tag = template.getSpec().getContainers().get(0).getImage().replaceFirst(".*:", "");
-        int statusPort = freePort();
+                .getToken();
+        Config config = plane.config();
+        Path account = Files.createDirectories(
+                releases.resolve("pods").resolve(pod.getMetadata().getName()));
+        Files.writeString(account.resolve("token"), token);
+        Files.writeString(account.resolve("namespace"), deployment.namespace());
+        Files.write(account.resolve("ca.crt"), Base64.getDecoder().decode(config.getCaCertData()));
         int hookPort = freePort();
-        var builder = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-XX:+UseSerialGC",
-                        "-XX:TieredStopAtLevel=1",
-                        "-Xmx192m",
-                        "-Dwebhooks.port=" + hookPort,
-                        "-jar",
-                        releases.resolve(tag)
-                                .resolve("target")
-                                .resolve(deployment.name() + ".jar")
-                                .toString())
+        Process process = runtime.run(
+                        pod.getMetadata().getUid(),
+                        containerOf(pod),
+                        account,
+                        URI.create(config.getMasterUrl()),
+                        Map.of(
+                                "WATCHKEEPER_LISTEN",
+                                "127.0.0.1:" + freePort(),
+                                "JAVA_TOOL_OPTIONS",
+                                "-Dwebhooks.port=" + hookPort))
                 .redirectErrorStream(true)
-                .redirectOutput(
-                        releases.resolve("pod-" + tag + "-" + hookPort + ".log").toFile());
-        Path kubeconfig = plane.kubeconfig(account);
-        Files.writeString(
-                kubeconfig,
-                Files.readString(kubeconfig)
-                        .replace("context: {", "context: {namespace: " + deployment.namespace() + ", "));
-        builder.environment().put("KUBECONFIG", kubeconfig.toString());
-        builder.environment().put("WATCHKEEPER_LISTEN", "127.0.0.1:" + statusPort);
-        return new Running(template, builder.start(), statusPort, hookPort);
+                .redirectOutput(account.resolve("log").toFile())
+                .start();
+        return new Running(pod, process, hookPort);
     }
 
     private static int freePort() throws IOException {
@@ -178,37 +278,27 @@ final class Kubelet implements AutoCloseable {
         }
     }
 
-    private boolean isReady(Running pod) {
-        var probe = pod.template
-                .getSpec()
-                .getContainers()
-                .get(0)
-                .getReadinessProbe()
-                .getHttpGet();
+    private boolean passesProbe(Running container) {
+        Secret issued = client.secrets()
+                .inNamespace(deployment.namespace())
+                .withName(deployment.name() + "-webhooks")
+                .get();
+        if (issued == null) {
+            return false;
+        }
+        String path =
+                containerOf(container.pod).getReadinessProbe().getHttpGet().getPath();
         try {
-            boolean tls = "HTTPS".equals(probe.getScheme());
-            var connection = (HttpURLConnection)
-                    URI.create((tls ? "https://127.0.0.1:" + pod.hookPort : "http://127.0.0.1:" + pod.statusPort)
-                                    + probe.getPath())
-                            .toURL()
-                            .openConnection();
-            if (connection instanceof HttpsURLConnection secure) {
-                Secret issued = client.secrets()
-                        .inNamespace(deployment.namespace())
-                        .withName(deployment.name() + "-webhooks")
-                        .get();
-                if (issued == null) {
-                    return false;
-                }
-                secure.setSSLSocketFactory(PemKeys.trusting(
-                                new String(
-                                        Base64.getDecoder()
-                                                .decode(issued.getData().get("ca.crt")),
-                                        UTF_8),
-                                "the Secret")
-                        .getSocketFactory());
-                secure.setHostnameVerifier((name, session) -> name.equals("127.0.0.1"));
-            }
+            var connection = (HttpsURLConnection) URI.create("https://127.0.0.1:" + container.hookPort + path)
+                    .toURL()
+                    .openConnection();
+            connection.setSSLSocketFactory(PemKeys.trusting(
+                            new String(
+                                    Base64.getDecoder().decode(issued.getData().get("ca.crt")), UTF_8),
+                            "the Secret")
+                    .getSocketFactory());
+            connection.setHostnameVerifier((name, session) -> name.equals("127.0.0.1"));
+            connection.setReadTimeout(1000);
             try {
                 return connection.getResponseCode() == 200;
             } finally {
@@ -219,62 +309,12 @@ final class Kubelet implements AutoCloseable {
         }
     }
 
-    private void followServices() throws IOException {
-        selectors = client.services().inNamespace(deployment.namespace()).list().getItems().stream()
-                .collect(Collectors.toMap(
-                        service -> service.getSpec().getClusterIP(),
-                        service -> service.getSpec().getSelector()));
-        for (String address : selectors.keySet()) {
-            if (!forwarders.containsKey(address)) {
-                var listener = new ServerSocket(443, 128, InetAddress.getByName(address));
-                forwarders.put(address, listener);
-                var unused = threads.submit(() -> {
-                    while (true) {
-                        forward(listener.accept(), address);
-                    }
-                });
-            }
-        }
-    }
-
-    private void forward(Socket from, String service) throws IOException {
-        Map<String, String> selector = selectors.getOrDefault(service, Map.of("deleted", ""));
-        List<Running> endpoints = pods.stream()
-                .filter(pod -> pod.ready
-                        && pod.terminatedAt.isAfter(Instant.now().minus(ENDPOINTS_LAG))
-                        && pod.template.getMetadata().getLabels().entrySet().containsAll(selector.entrySet()))
-                .toList();
-        if (endpoints.isEmpty()) {
-            from.close();
-            return;
-        }
-        try {
-            var to = new Socket(
-                    InetAddress.getLoopbackAddress(),
-                    endpoints.get(ThreadLocalRandom.current().nextInt(endpoints.size())).hookPort);
-            pump(from, to);
-            pump(to, from);
-        } catch (IOException notListening) {
-            from.close();
-        }
-    }
-
-    private void pump(Socket from, Socket to) throws IOException {
-        to.setTcpNoDelay(true);
-        var unused = threads.submit(() -> {
-            try (from;
-                    to) {
-                return from.getInputStream().transferTo(to.getOutputStream());
-            }
-        });
-    }
-
     @Override
     public void close() throws IOException {
-        threads.shutdownNow();
-        pods.forEach(pod -> pod.process.destroyForcibly());
-        for (ServerSocket listener : forwarders.values()) {
-            listener.close();
-        }
+        thread.shutdownNow();
+        controllers.forEach(Process::destroyForcibly);
+        running.values().forEach(each -> each.process.destroyForcibly());
+        runtime.close();
+        services.close();
     }
 }

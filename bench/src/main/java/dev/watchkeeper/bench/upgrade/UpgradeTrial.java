@@ -1,169 +1,223 @@
 package dev.watchkeeper.bench.upgrade;
 
-import dev.watchkeeper.cache.Key;
+import static dev.watchkeeper.bench.upgrade.Installer.DEPLOYMENT;
+import static dev.watchkeeper.bench.upgrade.Installer.RESOURCE;
+
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.controlplane.internal.Programs;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Cluster;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Takes a generated operator from its install to its uninstall, while a writer counts what is refused. */
+/** Takes a generated operator from its install to its uninstall, while a client counts what is refused. */
 public final class UpgradeTrial {
-    private static final Key DEPLOYMENT = new Key("widget-system", "widget-operator");
+    private static final Predicate<String> NONE = cause -> false;
+
+    /** A client learns that a version is no longer served only by asking through it. */
+    private static final Predicate<String> VERSION_GONE = cause -> cause.contains("failed with 404");
+
+    /** The server refuses what a webhook that has no Pod should have seen. */
+    private static final Predicate<String> OPERATOR_DOWN = cause -> true;
 
     private interface Step {
         void run() throws IOException, InterruptedException;
     }
 
-    private final ControlPlane plane;
-    private final Path releases;
-    private final boolean helm;
+    private final Installer installer;
     private final Kubelet pods;
+    private final BusyUser user;
+    private final List<String> faults = new ArrayList<>();
 
-    private UpgradeTrial(ControlPlane plane, Path releases, boolean helm, Kubelet pods) {
-        this.plane = plane;
-        this.releases = releases;
-        this.helm = helm;
+    private UpgradeTrial(Installer installer, Kubelet pods, BusyUser user) {
+        this.installer = installer;
         this.pods = pods;
+        this.user = user;
     }
 
     /** Takes a directory to build in, and the tools to try: kustomize, helm or both. */
     public static void main(String[] args) throws IOException, InterruptedException {
         Path releases = Path.of(args[0]);
-        if (!Files.exists(releases.resolve("0.5.0"))) {
-            new Releases(releases).build();
-        }
+        boolean hasPodman = new Programs(System.getenv(), System.err::println)
+                .onPath("podman")
+                .isPresent();
+        System.out.println(
+                hasPodman
+                        ? "The Pods run the generated image under podman."
+                        : "podman is not installed, so the Pods are plain JVMs.");
+        ContainerRuntime runtime = hasPodman ? new Podman(releases) : new LocalJvms(releases);
+        new Releases(releases, runtime).build();
+        List<String> faults = new ArrayList<>();
         for (String tool : List.of(args).subList(1, args.length)) {
-            System.out.println("\n| With " + tool + " | Writes | Refused | Slowest, ms |\n| --- | --- | --- | --- |");
+            System.out.println("\n| With " + tool + " | Requests | Refused | Slowest, ms |\n| --- | --- | --- | --- |");
             try (ControlPlane plane = ControlPlane.builder()
+                            .withoutControllerManager()
                             .apiServerFlags("--service-cluster-ip-range=127.77.0.0/24")
                             .start();
-                    var pods = new Kubelet(plane, DEPLOYMENT, releases)) {
-                new UpgradeTrial(plane, releases, tool.equals("helm"), pods).run();
+                    var pods = new Kubelet(plane, DEPLOYMENT, releases, runtime)) {
+                var installer = new Installer(plane, releases, tool.equals("helm"));
+                installer.deploy("0.1.0");
+                pods.awaitRollout();
+                try (var user = new BusyUser(Cluster.of(plane.config()))) {
+                    var trial = new UpgradeTrial(installer, pods, user);
+                    trial.run();
+                    faults.addAll(trial.faults);
+                }
             }
+        }
+        if (!faults.isEmpty()) {
+            throw new IllegalStateException("requests were refused that need not be:\n" + String.join("\n", faults));
         }
         System.out.println("\nNo field was lost, and nothing hung.");
     }
 
     private void run() throws IOException, InterruptedException {
-        deploy("0.1.0", true);
-        try (var writer = new BusyUser(Cluster.of(plane.config()))) {
-            step(writer, "Installed", () -> {});
-            step(writer, "Upgrade", () -> deploy("0.2.0", false));
-            step(writer, "Add v2, with a renamed field", () -> deploy("0.3.0", false));
-            step(
-                    writer,
-                    "Rolling restart",
-                    () -> kubectl(
-                            "-n", DEPLOYMENT.namespace(), "rollout", "restart", "deployment/" + DEPLOYMENT.name()));
-            step(writer, "Roll back to v1 alone", () -> {
-                if (helm) {
-                    tool("helm", "-n", DEPLOYMENT.namespace(), "rollback", DEPLOYMENT.name(), "2");
-                } else {
-                    deploy("0.2.0", true);
-                }
-                tool("watchkeeper", "migrate", "widgets.example.com");
-            });
-            step(writer, "Upgrade again, the CRDs first", () -> deploy("0.3.0", true));
-            step(writer, "Uninstall with two versions, and install again", () -> {
-                uninstall("0.3.0");
-                deploy("0.3.0", true);
-            });
-            step(writer, "Store v2", () -> deploy("0.4.0", false));
-            step(writer, "Migrate", () -> tool("watchkeeper", "migrate", "widgets.example.com"));
-            step(writer, "Retire v1", () -> {
-                tool("watchkeeper", "check-crds", "0.5.0/deploy/crds.yaml");
-                deploy("0.5.0", true);
-            });
-            uninstall("0.5.0");
-            System.out.println("| Uninstall | " + writer.report() + " |");
+        step("Installed", NONE, () -> {});
+        step("Add a field", NONE, () -> {
+            installer.deploy("0.2.0");
+            pods.awaitRollout();
+            user.addNotes();
+        });
+        step("Roll the field back", NONE, () -> installer.rollBack("0.1.0"));
+        step("Upgrade again", NONE, () -> installer.deploy("0.2.0"));
+        step("Add v2, with a renamed field", NONE, () -> installer.deploy("0.3.0"));
+        step("Roll back to v1 alone", VERSION_GONE, () -> installer.rollBack("0.2.0"));
+        step("Add v2 again", NONE, () -> installer.deploy("0.3.0"));
+        step("Rolling restart", NONE, () -> deployment("rollout", "restart"));
+        step("Drain both replicas' nodes", NONE, this::drain);
+        uninstalls("0.3.0");
+        step("Store v2", NONE, () -> installer.deploy("0.4.0"));
+        step("Migrate", NONE, () -> installer.run("watchkeeper", "migrate", RESOURCE));
+        step("Add v3 with a bad image", NONE, this::badImage, false);
+        step("Add v3", NONE, () -> installer.deploy("0.5.0"));
+        step("Retire v1", VERSION_GONE, () -> installer.deploy("0.6.0"));
+        uninstall("Uninstall at the end", () -> installer.uninstall("0.6.0"));
+    }
+
+    private void uninstalls(String version) throws IOException, InterruptedException {
+        Map<String, Step> ways = new LinkedHashMap<>();
+        ways.put("Uninstall", () -> installer.uninstall(version));
+        ways.put("Uninstall while crash-looping", () -> {
+            pods.crashLoop(true);
+            Thread.sleep(3000);
+            installer.uninstall(version);
+        });
+        ways.put("Uninstall at no replicas", () -> {
+            deployment("scale", "--replicas=0");
+            pods.awaitRollout();
+            installer.uninstall(version);
+        });
+        ways.put("Delete the operator's namespace", () -> {
+            installer.kubectl("delete", "namespace", DEPLOYMENT.namespace(), "--timeout=120s");
+            installer.stopConversion();
+        });
+        for (Map.Entry<String, Step> way : ways.entrySet()) {
+            uninstall(way.getKey(), way.getValue());
+            pods.crashLoop(false);
+            step("Install again", OPERATOR_DOWN, () -> installer.deploy(version));
+            requireServed("v2", "v1");
         }
     }
 
-    private void step(BusyUser writer, String name, Step step) throws IOException, InterruptedException {
-        step.run();
+    private void deployment(String... arguments) throws IOException, InterruptedException {
+        installer.kubectl(Stream.concat(
+                        Stream.of(arguments),
+                        Stream.of("-n", DEPLOYMENT.namespace(), "deployment/" + DEPLOYMENT.name()))
+                .toArray(String[]::new));
+    }
+
+    private void drain() throws IOException, InterruptedException {
+        List<String> nodes = pods.replicas().stream()
+                .map(pod -> pod.getSpec().getNodeName())
+                .distinct()
+                .toList();
+        if (nodes.size() != 2) {
+            throw new IllegalStateException("the replicas are not spread: " + nodes);
+        }
+        // The second drain then has both on one node, and evicts them together.
+        installer.kubectl("drain", "--timeout=120s", nodes.get(0), nodes.get(1));
         pods.awaitRollout();
-        Thread.sleep(5000);
+        installer.kubectl("uncordon", nodes.get(0), nodes.get(1));
+        installer.kubectl(
+                "drain", "--timeout=120s", pods.replicas().get(0).getSpec().getNodeName());
+        installer.kubectl("uncordon", "--selector=kubernetes.io/hostname");
+    }
+
+    private void badImage() throws IOException, InterruptedException {
+        try {
+            installer.begin(Releases.BAD_IMAGE, "15s");
+            Thread.sleep(15_000);
+        } catch (IllegalStateException e) {
+            if (!Text.of(e).contains("pre-upgrade")) {
+                throw e;
+            }
+        }
+        requireServed("v2", "v1");
+    }
+
+    private void requireServed(String... versions) {
+        if (!user.versions().equals(List.of(versions))) {
+            throw new IllegalStateException("the versions that are served are " + user.versions());
+        }
+    }
+
+    private void step(String name, Predicate<String> excused, Step step) throws IOException, InterruptedException {
+        step(name, excused, step, true);
+    }
+
+    private void step(String name, Predicate<String> excused, Step step, boolean rollsOut)
+            throws IOException, InterruptedException {
+        step.run();
+        if (rollsOut) {
+            pods.awaitRollout();
+        }
+        Thread.sleep(4000);
         Deadline deadline = Deadline.after(Clock.SYSTEM, Duration.ofMinutes(1));
-        deadline.awaitUntil(writer::isReconciled);
+        deadline.awaitUntil(user::isReconciled);
         if (deadline.hasPassed()) {
             throw new IllegalStateException("after '" + name + "' the objects are not reconciled:\n"
-                    + kubectl("get", "widgets.example.com", "w0", "-o", "yaml", "--show-managed-fields"));
+                    + installer.kubectl("get", RESOURCE, "w0", "-o", "yaml", "--show-managed-fields"));
         }
-        System.out.println("| " + name + " | " + writer.report() + " |");
+        report(name, excused);
     }
 
-    private void deploy(String version, boolean crdsFirst) throws IOException, InterruptedException {
-        String[] crds = {"apply", "-f", version + "/deploy/namespace.yaml", "-f", version + "/deploy/crds.yaml"};
-        if (helm) {
-            tool(
-                    "helm",
-                    "-n",
-                    DEPLOYMENT.namespace(),
-                    "upgrade",
-                    "--install",
-                    "--create-namespace",
-                    DEPLOYMENT.name(),
-                    version + "/chart");
-        } else {
-            if (crdsFirst) {
-                kubectl(crds);
-            }
-            kubectl("apply", "-k", version + "/deploy");
-            pods.awaitRollout();
-            kubectl(crds);
-        }
-        pods.awaitRollout();
+    private void report(String name, Predicate<String> excused) {
+        BusyUser.Tally tally = user.tally();
+        System.out.println("| " + name + " | " + tally.requests() + " | "
+                + tally.refusals().size() + " | " + tally.slowestMillis() + " |");
+        tally.refusals().stream().distinct().forEach(cause -> System.err.println("    " + Text.line(cause, 300)));
+        tally.refusals().stream().distinct().filter(excused.negate()).forEach(cause -> faults.add(name + ": " + cause));
     }
 
     /** Users' objects must stay readable and writable, and a namespace that holds one must be able to go. */
-    private void uninstall(String version) throws IOException, InterruptedException {
-        kubectl("create", "namespace", "doomed");
+    private void uninstall(String name, Step way) throws IOException, InterruptedException {
+        installer.kubectl("create", "namespace", "doomed");
         Files.writeString(
-                releases.resolve("doomed.yaml"),
-                "{apiVersion: example.com/v2, kind: Widget, metadata: {name: w, namespace: doomed}, spec: {text: hello}}");
-        kubectl("apply", "-f", "doomed.yaml");
-        if (helm) {
-            tool("helm", "-n", DEPLOYMENT.namespace(), "uninstall", DEPLOYMENT.name());
-        } else {
-            kubectl("delete", "-k", version + "/deploy");
-        }
+                installer.releases().resolve("doomed.yaml"),
+                "---\n{apiVersion: example.com/v2, kind: Widget, metadata: {name: w, namespace: doomed}, spec: {text: hello}}");
+        installer.kubectl("apply", "-f", "doomed.yaml");
+        way.run();
         pods.awaitRollout();
-        kubectl("delete", "namespace", "doomed", "--timeout=60s");
-        if (kubectl("get", "widgets.example.com,configmaps", "-o", "name")
+        report(name, OPERATOR_DOWN);
+        installer.kubectl("delete", "namespace", "doomed", "--timeout=60s");
+        if (installer
+                        .kubectl("get", RESOURCE + ",configmaps", "-o", "name")
                         .lines()
                         .filter(line -> line.matches(".*/w\\d.*"))
                         .count()
                 != 2L * BusyUser.OBJECTS) {
             throw new IllegalStateException("the uninstall has deleted users' objects");
         }
-    }
-
-    private String kubectl(String... arguments) throws IOException, InterruptedException {
-        return tool(
-                plane.kubectl().orElseThrow().toString(),
-                Stream.concat(
-                                Stream.of(arguments),
-                                Stream.of(
-                                        "--cache-dir",
-                                        Files.createTempDirectory(releases, "cache")
-                                                .toString()))
-                        .toArray(String[]::new));
-    }
-
-    private String tool(String program, String... arguments) throws IOException, InterruptedException {
-        return Releases.run(
-                releases,
-                Stream.of(
-                                Stream.of(program),
-                                Stream.of(arguments),
-                                Stream.of("--kubeconfig", plane.kubeconfig().toString()))
-                        .flatMap(words -> words)
-                        .toArray(String[]::new));
+        report("Without the operator", NONE);
     }
 }

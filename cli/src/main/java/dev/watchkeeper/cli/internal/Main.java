@@ -13,7 +13,7 @@ import picocli.CommandLine.Command;
 
 /**
  * Data goes to standard output, and everything else to standard error. Exits 0, 1 for a failure, 2 for wrong usage, 3
- * for findings, or 4 if another replica has to be asked.
+ * for findings, or 4 if it cannot tell, as when another replica has to be asked.
  */
 @Command(
         name = "watchkeeper",
@@ -26,7 +26,9 @@ import picocli.CommandLine.Command;
             NewCommand.class,
             AddCommand.class,
             CheckCrdsCommand.class,
+            ApplyCrdsCommand.class,
             MigrateCommand.class,
+            StopConversionCommand.class,
             DevCommand.class,
             WatchCommand.class,
             DoctorCommand.class,

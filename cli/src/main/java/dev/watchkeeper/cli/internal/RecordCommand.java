@@ -6,6 +6,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.config.internal.RecordConfig;
 import dev.watchkeeper.cli.config.internal.RecordFlags;
 import dev.watchkeeper.cli.io.internal.Output;
+import dev.watchkeeper.packaging.cluster.internal.CrdServer;
 import dev.watchkeeper.recorder.internal.Recorder;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.intake.Served;
@@ -181,8 +182,8 @@ final class RecordCommand implements Callable<Integer> {
     }
 
     private static List<Served> served(Cluster cluster) {
-        try (var connection = new Connection(cluster)) {
-            return ResourceNames.all(connection.server()).stream()
+        try (var connection = new CrdServer(cluster)) {
+            return ResourceNames.all(connection.rest()).stream()
                     .map(each -> new Served(each.kind(), each.names(), each::answersTo))
                     .toList();
         }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.packaging.internal;
 
 import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -11,19 +12,30 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A Helm chart whose templates are a project's manifests, with the namespace, the image and the size left open. */
 public final class Chart {
     private static final String HEADER = "{{- /* Written by the build from deploy/. Change that instead. */}}\n";
+    static final String NAMESPACE = "HELM_NAMESPACE";
+    static final String CLASS_PATH = "HELM_CLASS_PATH";
     private static final Map<String, String> VALUES = Map.of(
-            "HELM_NAMESPACE", "{{ .Release.Namespace | quote }}",
-            "HELM_IMAGE", "{{ printf \"%s:%s\" .Values.image.repository (.Values.image.tag | toString) | quote }}",
-            "HELM_REPLICAS", "{{ .Values.replicas }}",
-            "HELM_RESOURCES", "{{ toJson .Values.resources }}");
+            CLASS_PATH,
+            "{{ .Values.classPath | default \"/app/lib/*:/app/lib/main/*:/app/lib/boot/*\" | quote }}",
+            NAMESPACE,
+            "{{ .Release.Namespace | quote }}",
+            "HELM_IMAGE",
+            "{{ printf \"%s:%s\" .Values.image.repository (.Values.image.tag | toString) | quote }}",
+            "HELM_REPLICAS",
+            "{{ .Values.replicas }}",
+            "HELM_RESOURCES",
+            "{{ toJson .Values.resources }}");
 
-    /** An uninstall leaves these, as deleting a CRD deletes its objects. */
-    private static final List<String> KEPT = List.of("crds.yaml", "namespace.yaml");
+    private static final String CRDS = "crds.yaml";
+
+    /** An uninstall leaves what is in it. */
+    private static final String KEPT = "namespace.yaml";
 
     private final Path deploy;
     private final ObjectNode kustomization;
@@ -36,7 +48,7 @@ public final class Chart {
                 .findFirst()
                 .orElseGet(Json::object);
         for (String name : Stream.concat(
-                        KEPT.stream(),
+                        Stream.of(CRDS, KEPT),
                         kustomization.path("resources").valueStream().map(JsonNode::asString))
                 .toList()) {
             if (!Files.isRegularFile(deploy.resolve(name))) {
@@ -74,7 +86,7 @@ public final class Chart {
                 Map.of("Chart.yaml", Yaml.write(List.of(chart)), "values.yaml", Yaml.write(List.of(values))));
     }
 
-    /** By their names in the chart. The CRDs are among them, as Helm never upgrades what is in {@code crds/}. */
+    /** By their names in the chart. */
     public Map<String, String> templates() throws IOException {
         String namespace = deployment.at("/metadata/namespace").asString("");
         JsonNode patch = Yaml.read(deploy.resolve("pod-patch.yaml")).get(0).at("/spec/template");
@@ -82,8 +94,17 @@ public final class Chart {
                 deployment.withObject("/spec/template/metadata"),
                 patch.has("metadata") ? patch.get("metadata") : Json.object());
         patch.at("/spec/containers").forEach(more -> Trees.merged(container(), more));
+        if (patch.get("spec") instanceof ObjectNode pod) {
+            deployment.withObject("/spec/template/spec").setAll(pod.without("containers"));
+        }
         container().put("image", "HELM_IMAGE").put("resources", "HELM_RESOURCES");
         deployment.withObject("/spec").put("replicas", "HELM_REPLICAS");
+        files.computeIfPresent(
+                CRDS,
+                (name, objects) -> new ChartHooks(
+                                deployment,
+                                List.copyOf(CrdComparison.among(objects, name).values()))
+                        .objects());
         Map<String, String> templates = new TreeMap<>();
         files.forEach((name, all) -> {
             List<ObjectNode> objects = all.stream()
@@ -92,8 +113,12 @@ public final class Chart {
             for (ObjectNode object : objects) {
                 object.findParents("namespace").stream()
                         .filter(parent -> parent.get("namespace").asString("").equals(namespace))
-                        .forEach(parent -> ((ObjectNode) parent).put("namespace", "HELM_NAMESPACE"));
-                if (KEPT.contains(name)) {
+                        .forEach(parent -> ((ObjectNode) parent).put("namespace", NAMESPACE));
+                object.findValues("namespaceSelector").stream()
+                        .flatMap(selector -> selector.findValues("values").stream())
+                        .filter(values -> values.equals(Json.treeOf(List.of(namespace))))
+                        .forEach(values -> ((ArrayNode) values).removeAll().add(NAMESPACE));
+                if (name.equals(KEPT)) {
                     object.withObject("/metadata/annotations").put("helm.sh/resource-policy", "keep");
                 }
             }

@@ -1,4 +1,4 @@
-/** Manifests as files, and the comparison of CRDs. Not offered to users. */
+/** Manifests as files, and the training of an image. Not offered to users. */
 @NullMarked
 package dev.watchkeeper.packaging.internal;
 

@@ -1,15 +1,21 @@
-package dev.watchkeeper.packaging.internal;
+package dev.watchkeeper.packaging.check.internal;
 
+import static dev.watchkeeper.packaging.check.internal.Schemas.is;
+
+import dev.watchkeeper.packaging.check.internal.CrdChange.Sort;
+import dev.watchkeeper.webhook.internal.Conversions;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Finds the changes to a CRD that would lose data, or refuse an object that is valid today. Pure. */
+/** Finds the changes to a CRD that may lose data, or refuse what is valid today. Pure. */
 public final class CrdComparison {
     private final JsonNode before;
     private final JsonNode after;
@@ -26,11 +32,15 @@ public final class CrdComparison {
         return crd.at("/metadata/name").asString("");
     }
 
+    public static boolean isCrd(JsonNode object) {
+        return object.path("kind").asString("").equals("CustomResourceDefinition");
+    }
+
     /** The CRDs among some objects, by name. */
     public static Map<String, ObjectNode> among(List<ObjectNode> objects, String source) {
         Map<String, ObjectNode> crds = new TreeMap<>();
         for (ObjectNode object : objects) {
-            if (object.path("kind").asString("").equals("CustomResourceDefinition")) {
+            if (isCrd(object)) {
                 if (!object.path("apiVersion").asString("").equals("apiextensions.k8s.io/v1")
                         || object.at("/spec/versions").isEmpty()
                         || nameOf(object).isEmpty()) {
@@ -53,6 +63,7 @@ public final class CrdComparison {
         for (String pointer : List.of("/spec/scope", "/spec/names/kind")) {
             if (!before.at(pointer).equals(after.at(pointer))) {
                 note(
+                        Sort.REFUSES,
                         "",
                         "its " + pointer.replaceFirst(".*/", "") + " changes from "
                                 + before.at(pointer).asString("") + " to "
@@ -63,19 +74,31 @@ public final class CrdComparison {
         versions(before)
                 .forEach(
                         (version, old) -> compare(version, old, kept.getOrDefault(version, MissingNode.getInstance())));
-        List<CrdChange> known = unconverted(before);
-        unconverted(after).stream().filter(change -> !known.contains(change)).forEach(found::add);
+        Set<String> unchanged =
+                unconverted(before).stream().map(CrdChange::toString).collect(Collectors.toSet());
+        unconverted(after).stream()
+                .filter(change -> !unchanged.contains(change.toString()))
+                .forEach(found::add);
+        if (!Conversions.isOn(after)
+                && !storage(before).path("name").equals(storage(after).path("name"))) {
+            found.addAll(dropped(storage(before), storage(after), "is dropped once it is stored as "));
+        }
     }
 
-    private static Map<String, JsonNode> versions(JsonNode crd) {
+    private static JsonNode storage(JsonNode crd) {
+        return crd.at("/spec/versions")
+                .valueStream()
+                .filter(version -> is("storage", version))
+                .findFirst()
+                .orElse(MissingNode.getInstance());
+    }
+
+    /** By name, in their order. */
+    public static Map<String, JsonNode> versions(JsonNode crd) {
         Map<String, JsonNode> versions = new LinkedHashMap<>();
         crd.at("/spec/versions")
                 .forEach(version -> versions.put(version.path("name").asString(""), version));
         return versions;
-    }
-
-    private static boolean is(String flag, JsonNode version) {
-        return version.path(flag).asBoolean(false);
     }
 
     private void compare(String version, JsonNode old, JsonNode now) {
@@ -85,17 +108,23 @@ public final class CrdComparison {
                         .anyMatch(each -> each.asString("").equals(version));
         if (now.isMissingNode() && stored) {
             note(
+                    Sort.LOSES,
                     version,
                     "the version is removed, and objects may be stored in it; store another, and run `watchkeeper migrate` first");
         } else if (is("served", old) && !is("served", now) && !is("deprecated", old)) {
-            note(version, "the version is no longer served, so its clients are refused; ship it as deprecated first");
+            note(
+                    Sort.REFUSES,
+                    version,
+                    "the version is no longer served, so its clients are refused; ship it as deprecated first");
         }
         if (now.isMissingNode() || !(stored || is("served", old))) {
             return;
         }
         if (old.at("/subresources/status").isObject()
-                != now.at("/subresources/status").isObject()) {
+                        != now.at("/subresources/status").isObject()
+                && !Schemas.member(schema(old), "status").isMissingNode()) {
             note(
+                    Sort.LOSES,
                     version,
                     "the status subresource is "
                             + (now.at("/subresources/status").isObject() ? "added" : "removed")
@@ -103,42 +132,52 @@ public final class CrdComparison {
         }
         if (old.at("/subresources/scale").isObject()
                 && !now.at("/subresources/scale").isObject()) {
-            note(version, "the scale subresource is removed");
+            note(Sort.REFUSES, version, "the scale subresource is removed");
         }
-        new SchemaComparison((what, field) -> found.add(new CrdChange(name, version, what, field)))
-                .compare(schema(old), schema(now), List.of());
+        Set<JsonNode> selectable = now.path("selectableFields").valueStream().collect(Collectors.toSet());
+        old.path("selectableFields")
+                .valueStream()
+                .filter(field -> !selectable.contains(field))
+                .forEach(field -> note(
+                        Sort.REFUSES,
+                        version,
+                        field.path("jsonPath").asString("")
+                                + " leaves the selectableFields, so lists and watches that select by it are refused"));
+        found.addAll(SchemaComparison.between(schema(old), schema(now), name, version));
     }
 
-    private static JsonNode schema(JsonNode version) {
+    static JsonNode schema(JsonNode version) {
         return version.at("/schema/openAPIV3Schema");
     }
 
     /** Without a conversion, a write through one version drops what only another has. */
     private List<CrdChange> unconverted(JsonNode crd) {
-        List<CrdChange> lost = new ArrayList<>();
         List<JsonNode> used = versions(crd).values().stream()
-                .filter(version -> is("served", version) || is("storage", version))
+                .filter(version -> !Conversions.isOn(crd) && (is("served", version) || is("storage", version)))
                 .toList();
-        for (JsonNode from :
-                crd.at("/spec/conversion/strategy").asString("").equals("Webhook") ? List.<JsonNode>of() : used) {
-            for (JsonNode through : used) {
-                new SchemaComparison((what, field) -> {
-                            if (!field.isEmpty()) {
-                                lost.add(new CrdChange(
-                                        name,
-                                        from.path("name").asString(""),
-                                        SchemaComparison.text(field) + " is dropped by a write through "
-                                                + through.path("name").asString("") + ", as there is no conversion",
-                                        field));
-                            }
-                        })
-                        .compare(schema(from), schema(through), List.of());
-            }
-        }
-        return lost;
+        return used.stream()
+                .flatMap(from -> used.stream()
+                        .flatMap(through -> dropped(from, through, "is dropped by a write through ").stream()))
+                .toList();
     }
 
-    private void note(String version, String what) {
-        found.add(new CrdChange(name, version, what, List.of()));
+    private List<CrdChange> dropped(JsonNode from, JsonNode through, String how) {
+        return SchemaComparison.between(
+                        schema(from), schema(through), name, from.path("name").asString(""))
+                .stream()
+                .filter(change -> !change.dropped().isEmpty())
+                .map(change -> new CrdChange(
+                        Sort.LOSES,
+                        name,
+                        change.version(),
+                        change.dropped() + " " + how + through.path("name").asString("")
+                                + ", as there is no conversion",
+                        change.dropped(),
+                        change.concerns()))
+                .toList();
+    }
+
+    private void note(Sort sort, String version, String what) {
+        found.add(new CrdChange(sort, name, version, what));
     }
 }

@@ -1,5 +1,6 @@
-package dev.watchkeeper.packaging.internal;
+package dev.watchkeeper.packaging.check.internal;
 
+import dev.watchkeeper.packaging.internal.Yaml;
 import dev.watchkeeper.runtime.internal.Text;
 import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
@@ -39,15 +40,14 @@ public record ShippedCrds(Path directory) {
                             .map(line -> Text.line(line, 2000).strip())
                             .toList()
                     : List.of();
-            List<String> unsafe = crds.stream()
+            List<CrdChange> unsafe = crds.stream()
                     .flatMap(crd -> Stream.ofNullable(shipped.get(CrdComparison.nameOf(crd)))
                             .flatMap(old -> CrdComparison.unsafe(old, crd).stream()))
-                    .map(CrdChange::toString)
-                    .filter(line -> !accepted.contains(line))
+                    .filter(change -> !accepted.contains(change.toString()))
                     .toList();
             if (!unsafe.isEmpty()) {
                 throw new IllegalStateException("these changes since " + last.get()
-                        + " would lose data or refuse valid objects:\n" + String.join("\n", unsafe)
+                        + " are not known to be safe:\n" + String.join("\n", CrdChange.report(unsafe))
                         + "\nUse `watchkeeper add version` instead. To accept a change, copy its line into "
                         + acceptance);
             }

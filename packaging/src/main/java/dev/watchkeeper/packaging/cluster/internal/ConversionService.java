@@ -1,0 +1,117 @@
+package dev.watchkeeper.packaging.cluster.internal;
+
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Conversions;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** What the cluster shows of the Service through which a CRD is converted. */
+record ConversionService(CrdServer server, JsonNode crd) {
+    private static final String CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/";
+
+    private JsonNode reference() {
+        return crd.at("/spec/conversion/webhook/clientConfig/service");
+    }
+
+    private String namespacePath() {
+        return "/api/v1/namespaces/" + reference().path("namespace").asString("");
+    }
+
+    private Optional<ObjectNode> find(JsonNode service) {
+        return service.isObject()
+                ? server.find("/api/v1/namespaces/" + service.path("namespace").asString("") + "/services/"
+                        + service.path("name").asString(""))
+                : Optional.empty();
+    }
+
+    /** Those that may still get a request, also while they stop. */
+    private List<JsonNode> pods() {
+        String selector = find(reference()).stream()
+                .flatMap(service -> service.at("/spec/selector").propertyStream())
+                .map(label -> label.getKey() + "=" + label.getValue().asString(""))
+                .collect(Collectors.joining(","));
+        return selector.isEmpty()
+                ? List.of()
+                : items(Request.get(namespacePath() + "/pods").with("labelSelector", selector))
+                        .filter(pod -> !List.of("Succeeded", "Failed")
+                                .contains(pod.at("/status/phase").asString("")))
+                        .toList();
+    }
+
+    private Stream<JsonNode> items(Request list) {
+        return server.rest().tree(list).path("items").valueStream();
+    }
+
+    private static boolean isReady(JsonNode pod) {
+        return !pod.path("metadata").has("deletionTimestamp")
+                && pod.at("/status/conditions")
+                        .valueStream()
+                        .anyMatch(
+                                condition -> condition.path("type").asString("").equals("Ready")
+                                        && condition.path("status").asString("").equals("True"));
+    }
+
+    boolean hasReadyPod() {
+        return pods().stream().anyMatch(ConversionService::isReady);
+    }
+
+    /** How to call it, with the CA bundle. Empty unless a Pod is ready, and every Pod converts these versions. */
+    Optional<ObjectNode> clientConfigFor(List<String> versions) {
+        List<JsonNode> pods = pods();
+        String kind = crd.at("/spec/names/kind").asString("");
+        if (pods.stream().noneMatch(ConversionService::isReady)
+                || !pods.stream()
+                        .allMatch(pod -> versions.stream()
+                                .allMatch(version ->
+                                        pod.at("/metadata/labels").has(Conversions.podLabel(kind, version))))) {
+            return Optional.empty();
+        }
+        return items(Request.get(CONFIGURATIONS + "validatingwebhookconfigurations"))
+                .flatMap(configuration -> Conversions.clientConfigIn(configuration).stream())
+                .filter(config -> isOurs(config.path("service")))
+                .findFirst();
+    }
+
+    private boolean isOurs(JsonNode service) {
+        return Stream.of("namespace", "name")
+                .allMatch(field -> service.path(field).equals(reference().path(field)));
+    }
+
+    /** Deleting the operator's namespace leaves its webhook configurations, and they refuse every write. */
+    void removeDeadConfigurations(Consumer<String> report) {
+        List<JsonNode> ours = items(Request.get(CONFIGURATIONS + "validatingwebhookconfigurations"))
+                .filter(configuration -> servicesOf(configuration).anyMatch(this::isOurs))
+                .toList();
+        for (JsonNode validating : ours) {
+            String name = validating.at("/metadata/name").asString("");
+            for (String sort : List.of("mutating", "validating")) {
+                String path = CONFIGURATIONS + sort + "webhookconfigurations/" + name;
+                server.find(path).filter(this::isDead).ifPresent(dead -> {
+                    ObjectNode options = Json.object();
+                    options.putObject("preconditions").set("resourceVersion", dead.at("/metadata/resourceVersion"));
+                    server.rest().tree(Request.write("DELETE", path, Request.JSON, options));
+                    report.accept("Deleted the " + dead.path("kind").asString("") + " " + name
+                            + ", as its Services have gone.");
+                });
+            }
+        }
+    }
+
+    private static Stream<JsonNode> servicesOf(JsonNode configuration) {
+        return configuration.path("webhooks").valueStream().map(hook -> hook.at("/clientConfig/service"));
+    }
+
+    private boolean isDead(JsonNode configuration) {
+        return configuration.at("/metadata/annotations").has(Conversions.DEPLOYED)
+                && servicesOf(configuration)
+                        .allMatch(service ->
+                                service.path("namespace").equals(reference().path("namespace"))
+                                        && find(service).isEmpty());
+    }
+}
