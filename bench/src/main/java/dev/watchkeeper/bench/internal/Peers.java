@@ -40,7 +40,8 @@ final class Peers {
 
     private static final List<String> IMAGE_FLAGS = List.of(System.getenv()
             .getOrDefault(
-                    "IMAGE_FLAGS", "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+UseCompactObjectHeaders -Xms16m")
+                    "IMAGE_FLAGS",
+                    "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+UseCompactObjectHeaders -Xms16m -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching")
             .split(" ", -1));
     private static final String OUR_PROBE = "dev.watchkeeper.peers.own.WatchkeeperProbe";
     private static final ProcessBuilder.Redirect LOG =

@@ -145,11 +145,14 @@ public final class UpgradeTrial {
             throw new IllegalStateException("the replicas are not spread: " + nodes);
         }
         // The second drain then has both on one node, and evicts them together.
-        installer.kubectl("drain", "--timeout=120s", nodes.get(0), nodes.get(1));
+        installer.kubectl("drain", "--delete-emptydir-data", "--timeout=120s", nodes.get(0), nodes.get(1));
         pods.awaitRollout();
         installer.kubectl("uncordon", nodes.get(0), nodes.get(1));
         installer.kubectl(
-                "drain", "--timeout=120s", pods.replicas().get(0).getSpec().getNodeName());
+                "drain",
+                "--delete-emptydir-data",
+                "--timeout=120s",
+                pods.replicas().get(0).getSpec().getNodeName());
         installer.kubectl("uncordon", "--selector=kubernetes.io/hostname");
     }
 
