@@ -7,12 +7,15 @@ import static org.awaitility.Awaitility.await;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.FieldMapping;
 import dev.watchkeeper.webhook.Webhooks;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
@@ -46,28 +49,28 @@ class ConversionsTest extends OwnPlaneTest {
     @Group(GROUP)
     @Version(value = "v1", storage = false)
     @io.fabric8.kubernetes.model.annotation.Kind("Route")
-    public static final class RouteV1 extends CustomResource<OldSpec, Void> implements Namespaced {
+    public static final class RouteV1 extends CustomResource<OldSpec, OldSpec> implements Namespaced {
         private static final long serialVersionUID = 1L;
     }
 
     @Group(GROUP)
     @Version("v2")
     @io.fabric8.kubernetes.model.annotation.Kind("Route")
-    public static final class RouteV2 extends CustomResource<NewSpec, Void> implements Namespaced {
+    public static final class RouteV2 extends CustomResource<NewSpec, NewSpec> implements Namespaced {
         private static final long serialVersionUID = 1L;
     }
 
     @Group(GROUP)
     @Version("v1")
     @io.fabric8.kubernetes.model.annotation.Kind("Path")
-    public static final class PathV1 extends CustomResource<OldSpec, Void> implements Namespaced {
+    public static final class PathV1 extends CustomResource<OldSpec, OldSpec> implements Namespaced {
         private static final long serialVersionUID = 1L;
     }
 
     @Group(GROUP)
     @Version(value = "v2", storage = false)
     @io.fabric8.kubernetes.model.annotation.Kind("Path")
-    public static final class PathV2 extends CustomResource<NewSpec, Void> implements Namespaced {
+    public static final class PathV2 extends CustomResource<NewSpec, NewSpec> implements Namespaced {
         private static final long serialVersionUID = 1L;
     }
 
@@ -75,10 +78,11 @@ class ConversionsTest extends OwnPlaneTest {
 
     private void define(String kind, String stored) {
         String version = """
-                {name: %s, served: true, storage: %s, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {
-                  size: {type: integer, maximum: 10}, %s
+                {name: %1$s, served: true, storage: %2$s, schema: {openAPIV3Schema: {type: object, properties: {spec: &%1$s {type: object, properties: {
+                  size: {type: integer, maximum: 10}, %3$s
                   keyed: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [host], items: %4$s},
-                  plain: {type: array, items: %4$s}}}}}}}""";
+                  plain: {type: array, items: %4$s}}}, status: *%1$s}}},
+                  subresources: {status: {}, scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size}}}""";
         String backend =
                 "{type: object, required: [host], properties: {host: {type: string}, weight: {type: integer}%s}}";
         plane.installCrd(new KubernetesSerialization()
@@ -102,6 +106,8 @@ class ConversionsTest extends OwnPlaneTest {
 
     @BeforeAll
     void convert() {
+        define("Route", "v1");
+        // Not migrated, so the conversion cannot tell from a version whether an object is being read or written.
         define("Route", "v2");
         define("Path", "v1");
         operator = Manager.builder().cluster(Cluster.of(plane.config())).build();
@@ -229,7 +235,16 @@ class ConversionsTest extends OwnPlaneTest {
                         .resource(object("Route", "v1", "a", "{size: 2}"))
                         .update())
                 .hasMessageContaining("v2");
-        label(read("Route", "v2", "a"), "written", "yes");
+        assertThatThrownBy(() -> cluster.client()
+                        .resources(RouteV1.class)
+                        .withName("a")
+                        .subresource("scale")
+                        .patch(PatchContext.of(PatchType.JSON_MERGE), "{\"spec\":{\"replicas\":3}}"))
+                .hasMessageContaining("through v2");
+        GenericKubernetesResource held = admin.patch(
+                read("Route", "v2", "a"), Map.of("metadata", Map.of("finalizers", List.of("example.com/held"))));
+        assertThatThrownBy(() -> admin.delete(read("Route", "v1", "a"))).hasMessageContaining("through v2");
+        label(held, "written", "yes");
         assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(Map.of("blob", blob, "size", 1));
     }
 
@@ -241,5 +256,31 @@ class ConversionsTest extends OwnPlaneTest {
         GenericKubernetesResource stored = read("Path", "v1", "a");
         assertThat(stored.<Integer>get("spec", "size")).isEqualTo(UNCONVERTIBLE);
         admin.delete(stored);
+    }
+
+    private void writeStatus(String kind, String version, String status) {
+        cluster.client()
+                .resource(read(kind, version, "a"))
+                .subresource("status")
+                .patch(PatchContext.of(PatchType.JSON_MERGE), Json.text(Json.treeOf(Map.of("status", yaml(status)))));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Route", "Path"})
+    void theKeptStatusChangesOnlyWithTheStatus(String kind) {
+        admin.create(object(kind, "v2", "a", "{size: 1}"));
+        writeStatus(kind, "v2", "{code: kept, plain: [{host: a, tlsSecret: of-a}, {host: b}]}");
+        Object status = read(kind, "v2", "a").get("status");
+        cluster.client().resource(object(kind, "v1", "a", "{size: 2}")).update();
+        String forged = "{\"" + GROUP + "/v2\":{\"was\":{\"status\":{\"code\":\"UPPER\"}},\"became\":{\"status\":{}}}}";
+        admin.patch(read(kind, "v1", "a"), Map.of("metadata", Map.of("annotations", Map.of(KEPT, forged))));
+        assertThat(read(kind, "v2", "a").<Object>get("status")).isEqualTo(status);
+
+        assertThatThrownBy(() -> writeStatus(kind, "v1", "{plain: [{host: b}, {host: c}]}"))
+                .hasMessageContaining("no keys");
+        writeStatus(kind, "v1", "{plain: [{host: b}]}");
+        writeStatus(kind, "v1", "{plain: [{host: b}, {host: c}]}");
+        assertThat(read(kind, "v2", "a").<Object>get("status"))
+                .isEqualTo(yaml("{code: kept, plain: [{host: b}, {host: c}]}"));
     }
 }

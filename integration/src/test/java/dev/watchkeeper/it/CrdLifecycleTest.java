@@ -140,13 +140,15 @@ class CrdLifecycleTest extends OwnPlaneTest {
         assertThat(servedAfter(converted("v1", "v2", "v3"))).containsExactly("v1", "v2");
         assertThat(live().at("/spec/conversion")).isEqualTo(conversion);
 
-        assertThatThrownBy(() -> ConversionStop.run(server, live(), said::add)).hasMessageContaining("still converts");
+        assertThatThrownBy(() -> servedAfter(crd("v1", "v1", "v2"))).hasMessageContaining("needs its conversion");
+        assertThatThrownBy(() -> ConversionStop.run(server, List.of(live()), said::add))
+                .hasMessageContaining("still converts");
         admin.delete(second);
         admin.delete(third);
         cluster.client().services().withName("op-conversion").delete();
-        ConversionStop.run(server, live(), said::add);
+        ConversionStop.run(server, List.of(live()), said::add);
         assertThat(Conversions.isOn(live())).isFalse();
-        assertThat(said).anyMatch(line -> line.contains("Deleted the ValidatingWebhookConfiguration op"));
+        assertThat(said).anyMatch(line -> line.contains("Deleted validatingwebhookconfigurations/op"));
         assertThat(servedAfter(converted("v1", "v2"))).containsExactly("v1");
         assertThat(Conversions.stoppedVersions(live())).containsExactly("v1", "v2");
     }

@@ -22,6 +22,8 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.node.ObjectNode;
 
 class DeployFilesTest {
@@ -93,5 +95,16 @@ class DeployFilesTest {
         assertThat(withAHookOnPods(
                         project, "{kind: PodDisruptionBudget, spec: {selector: {matchLabels: {app: mine}}}}"))
                 .doesNotContainKey("PodDisruptionBudget");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "spec: {selector: {matchExpressions: [{key: app, operator: In, values: [other]}]}}",
+                "metadata: {namespace: elsewhere}, spec: {selector: {}}"
+            })
+    void anotherWorkloadsBudgetDoesNotCount(String budget, @TempDir Path project) throws IOException {
+        assertThat(withAHookOnPods(project, "{kind: PodDisruptionBudget, " + budget + "}"))
+                .containsKey("PodDisruptionBudget");
     }
 }

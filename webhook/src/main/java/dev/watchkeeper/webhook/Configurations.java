@@ -135,8 +135,9 @@ record Configurations(
 
     /** It runs again after any later mutation, so that it has the last word. */
     ObjectNode conversionProbe() {
-        ObjectNode entry = entry("convert.watchkeeper.dev", PROBE);
-        versions.forEach(kind -> addRule(entry, kind, WRITES, kind.plural(), kind.plural() + "/status"));
+        ObjectNode entry = entry(Conversions.GUARD, PROBE);
+        versions.forEach(kind ->
+                addRule(entry, kind, WRITES, kind.plural(), kind.plural() + "/status", kind.plural() + "/scale"));
         String storage = versions.stream()
                 .filter(each -> CustomResource.getStorage(each.type()))
                 .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")

@@ -64,7 +64,15 @@ record ConversionHook(Converter converter, ConversionFailures failures) implemen
     }
 
     private boolean mayBeStored(JsonNode object) {
-        JsonNode stored = converter.crdOf(object).at("/status/storedVersions");
+        JsonNode crd = converter.crdOf(object);
+        // The label is given on the way out of the storage version, so an object that has it is on its way back.
+        if (!LostFields.wholeIn(object).isEmpty()
+                && !Converter.versionIn(crd, Converter.apiVersion(object))
+                        .path("storage")
+                        .asBoolean(true)) {
+            return false;
+        }
+        JsonNode stored = crd.at("/status/storedVersions");
         return stored.isEmpty()
                 || stored.valueStream()
                         .anyMatch(each -> each.asString("").equals(Converter.version(Converter.apiVersion(object))));

@@ -113,22 +113,36 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
                 .orElse(MissingNode.getInstance());
     }
 
-    private Schema schema(Kind<?> kind) {
-        return crds.apply(kind)
-                .at("/spec/versions")
+    /** A CRD's entry for the version of an {@code apiVersion}; the missing node if it has none. */
+    static JsonNode versionIn(JsonNode crd, String apiVersion) {
+        return crd.at("/spec/versions")
                 .valueStream()
-                .filter(each -> each.path("name").asString("").equals(version(kind.apiVersion())))
+                .filter(each -> each.path("name").asString("").equals(version(apiVersion)))
                 .findFirst()
-                .map(each -> new Schema(each.at("/schema/openAPIV3Schema")))
-                .orElse(Schema.UNKNOWN);
+                .orElse(MissingNode.getInstance());
+    }
+
+    private Schema schema(Kind<?> kind) {
+        return new Schema(versionIn(crds.apply(kind), kind.apiVersion()).at("/schema/openAPIV3Schema"));
     }
 
     /** It throws only what a function throws for the object itself, whatever its annotation holds. */
     Converted convert(ObjectNode object, String wanted, LongConsumer reserve) {
+        var lost = new LostFields(LostFields.textOf(object), reserve);
+        try {
+            return convert(object, wanted, lost);
+        } catch (RuntimeException e) {
+            if (LostFields.textOf(object) == null) {
+                throw e;
+            }
+            return convert(object, wanted, LostFields.unreadable());
+        }
+    }
+
+    private Converted convert(ObjectNode object, String wanted, LostFields lost) {
         List<Step<?, ?>> route = route(object.path("kind").asString(""), apiVersion(object), wanted)
                 .orElseThrow(
                         () -> new IllegalArgumentException("no conversion leads there from " + apiVersion(object)));
-        var lost = new LostFields(LostFields.textOf(object), reserve);
         List<String> problems = new ArrayList<>();
         if (lost.damaged) {
             problems.add("its annotation " + LostFields.ANNOTATION + " cannot be read");

@@ -54,9 +54,7 @@ final class Definitions implements Scheduler.Step {
     JsonNode of(Kind<?> kind) {
         JsonNode crd = known.get(nameOf(kind));
         if (crd != null
-                && crd.at("/spec/versions")
-                        .valueStream()
-                        .noneMatch(each -> each.path("name").asString("").equals(Converter.version(kind.apiVersion())))
+                && Converter.versionIn(crd, kind.apiVersion()).isMissingNode()
                 && clock.since(readAt).compareTo(SHORTEST_PERIOD) > 0) {
             read(nameOf(kind));
         }

@@ -15,16 +15,16 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * @param was as the object's own version had it
  * @param became as it would come back
+ * @param pairsByName whether it is of format 1, whose stored objects were edited with elements paired by usual keys
  */
-record Difference(ObjectNode was, ObjectNode became) {
+record Difference(ObjectNode was, ObjectNode became, boolean pairsByName) {
     static final String DIGEST = "$digest";
 
-    /** Replicas of an earlier release, which run beside these during a rollout, pair elements by them. */
-    private static final List<String> USUAL_KEYS =
-            List.of("name", "type", "uid", "key", "mountPath", "containerPort", "port");
+    /** Format 1 pairs elements by them, and so do the replicas of its release that run beside these in a rollout. */
+    static final List<String> USUAL_KEYS = List.of("name", "type", "uid", "key", "mountPath", "containerPort", "port");
 
     static Difference between(ObjectNode original, ObjectNode returned, Schema schema) {
-        var difference = new Difference(content(original), content(returned));
+        var difference = new Difference(content(original), content(returned), false);
         dropWhatIsEqual(difference.was, difference.became, schema, List.of());
         return difference;
     }

@@ -10,11 +10,13 @@ import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.Optional;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -50,6 +52,10 @@ final class LostFields {
         JsonNode found = text == null ? Json.object() : parse(text, reserve);
         damaged = !found.isObject();
         byVersion = found instanceof ObjectNode versions ? versions : Json.object();
+    }
+
+    static LostFields unreadable() {
+        return new LostFields("", bytes -> {});
     }
 
     private static JsonNode parse(String text, LongConsumer reserve) {
@@ -109,19 +115,34 @@ final class LostFields {
         return byVersion.remove(version) instanceof ObjectNode kept
                         && kept.get("was") instanceof ObjectNode was
                         && kept.get("became") instanceof ObjectNode became
-                ? Optional.of(new Difference(was, became))
+                ? Optional.of(new Difference(was, became, !kept.has("format")))
                 : Optional.empty();
     }
 
     void keep(String version, Difference difference) {
         byVersion.remove(version);
         if (!difference.isEmpty()) {
-            byVersion.putObject(version).set("was", difference.was()).set("became", difference.became());
+            byVersion
+                    .putObject(version)
+                    .put("format", 2)
+                    .set("was", difference.was())
+                    .set("became", difference.became());
         }
     }
 
     void setAside(String version, Difference difference) {
-        byVersion.withObjectProperty(UNPLACED).set(version, difference.was());
+        ArrayNode all = unplaced() instanceof ArrayNode earlier ? earlier : byVersion.putArray(UNPLACED);
+        all.addObject().set(version, difference.was());
+    }
+
+    /** Makes each version's kept status that of another annotation. */
+    void takeStatusFrom(LostFields other) {
+        byVersion.forEachEntry((version, kept) -> Stream.of("was", "became").forEach(side -> {
+            if (kept.get(side) instanceof ObjectNode fields) {
+                fields.set("status", other.byVersion.path(version).path(side).path("status"))
+                        .removeIf(JsonNode::isMissingNode);
+            }
+        }));
     }
 
     /** False if it does not fit beside the object's other annotations. */

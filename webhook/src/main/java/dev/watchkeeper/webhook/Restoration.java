@@ -26,7 +26,10 @@ final class Restoration {
     final ObjectNode object;
     final Set<String> problems = new LinkedHashSet<>();
 
+    private final boolean pairsByName;
+
     Restoration(Difference kept, ObjectNode converted, Schema schema) {
+        pairsByName = kept.pairsByName();
         ObjectNode content = Difference.content(converted);
         ObjectNode restored =
                 members(kept.was(), kept.became(), content, schema, "").without(Schema.NOT_CONTENT);
@@ -53,10 +56,20 @@ final class Restoration {
             return isValid(was, schema, path) ? was : edited;
         }
         if (was.isArray() && Stream.of(became, edited).allMatch(list -> list.isArray() || list.isMissingNode())) {
-            ArrayNode list = elements(was, became, edited, schema, path);
+            ArrayNode list = elements(was, became, edited, pairing(schema, became), path);
             return list.isEmpty() ? edited : list;
         }
         return edited;
+    }
+
+    private Schema pairing(Schema list, JsonNode became) {
+        return !pairsByName || !list.keys().isEmpty()
+                ? list
+                : Difference.USUAL_KEYS.stream()
+                        .map(list::keyedBy)
+                        .filter(keyed -> Elements.areKeyed(became, keyed))
+                        .findFirst()
+                        .orElse(list);
     }
 
     private boolean isValid(JsonNode value, Schema schema, String path) {

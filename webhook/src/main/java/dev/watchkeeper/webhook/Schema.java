@@ -36,6 +36,12 @@ record Schema(JsonNode node) {
                 .toList();
     }
 
+    Schema keyedBy(String key) {
+        ObjectNode keyed = node instanceof ObjectNode known ? Json.object().setAll(known) : Json.object();
+        keyed.putArray("x-kubernetes-list-map-keys").add(key);
+        return new Schema(keyed);
+    }
+
     boolean isDefault(JsonNode value) {
         return value.equals(node.path("default"));
     }

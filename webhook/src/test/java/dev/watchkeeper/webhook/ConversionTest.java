@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -292,5 +293,31 @@ class ConversionTest {
         assertThat(read.at("/spec/text").asString()).isEqualTo("hi");
         assertThat(Json.text(read.get("spec"))).doesNotContain("many", "99999", "[]");
         assertThat(LostFields.textOf(read)).contains("unplaced");
+    }
+
+    @Test
+    void whatIsSetAsideJoinsWhatWasAndNoAnnotationFailsARead() {
+        define("");
+        crd.withArray("/status/storedVersions").add("v1");
+        String forged =
+                "'example.com/v2': {'was': {'spec': {'text': 'too long'}}, 'became': {'spec': {'text': 'hi'}}}}";
+        Function<String, String> afterRead = unplaced -> LostFields.textOf(to(
+                "v2",
+                LostFields.withText(
+                        thing("v1", "{'message': 'hi'}"),
+                        Json.text(json("{'unplaced': " + unplaced + ", " + forged)))));
+        assertThat(afterRead.apply("['earlier']")).contains("earlier", "too long");
+        assertThat(afterRead.apply("'no list'")).contains("too long");
+    }
+
+    @Test
+    void anObjectOfFormat1ThatWasEditedWhileItWasStoredOpensAsItDid() {
+        define("");
+        String kept =
+                "{'example.com/v2': {'was': {'spec': {'ports': [{'name': 'a', 'port': 1, 'tls': true}]}}, 'became': {'spec': {'ports': [{'name': 'a', 'port': 1}]}}}}";
+        ObjectNode stored = LostFields.withText(
+                thing("v1", "{'ports': [{'name': 'b'}, {'name': 'a', 'number': 2}]}"), Json.text(json(kept)));
+        assertThat(to("v2", stored).at("/spec/ports"))
+                .isEqualTo(json("[{'name': 'b'}, {'name': 'a', 'port': 2, 'tls': true}]"));
     }
 }

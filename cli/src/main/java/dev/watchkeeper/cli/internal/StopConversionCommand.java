@@ -7,7 +7,6 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
-import tools.jackson.databind.node.ObjectNode;
 
 @Command(
         name = "stop-conversion",
@@ -23,9 +22,7 @@ final class StopConversionCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (var server = new CrdServer(options.cluster())) {
-            for (ObjectNode crd : resources.stream().map(server::crdOf).toList()) {
-                ConversionStop.run(server, crd, System.err::println);
-            }
+            ConversionStop.run(server, resources.stream().map(server::crdOf).toList(), System.err::println);
         }
         return 0;
     }

@@ -78,9 +78,19 @@ public final class Availability {
 
     private boolean selects(JsonNode budget, JsonNode labels) {
         JsonNode ofPods = inDeployment("/spec/template/metadata/labels").orElse(labels);
-        return budget.at("/spec/selector/matchLabels")
-                .propertyStream()
-                .allMatch(label -> label.getValue().equals(ofPods.path(label.getKey())));
+        JsonNode selector = budget.at("/spec/selector");
+        return budget.at("/metadata/namespace").asString(operator.namespace()).equals(operator.namespace())
+                && selector.isObject()
+                && selector.path("matchLabels")
+                        .propertyStream()
+                        .allMatch(label -> label.getValue().equals(ofPods.path(label.getKey())))
+                && selector.path("matchExpressions").valueStream().allMatch(term -> {
+                    JsonNode value = ofPods.path(term.path("key").asString(""));
+                    boolean found = term.has("values")
+                            ? term.get("values").valueStream().anyMatch(value::equals)
+                            : !value.isMissingNode();
+                    return found == term.path("operator").asString("").matches("In|Exists");
+                });
     }
 
     private ObjectNode budget(JsonNode labels) {

@@ -16,6 +16,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -79,7 +80,9 @@ record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
         List<String> names = crds.stream().map(CrdComparison::nameOf).toList();
         roles.allow("", rule("apiextensions.k8s.io", "customresourcedefinitions", List.of(), "create"));
         roles.allow("", rule("apiextensions.k8s.io", "customresourcedefinitions", names, "get", "update"));
-        roles.allow("", rule("admissionregistration.k8s.io", "validatingwebhookconfigurations", List.of(), "list"));
+        Stream.of("mutating", "validating")
+                .forEach(sort -> roles.allow(
+                        "", rule("admissionregistration.k8s.io", sort + "webhookconfigurations", List.of(), "list")));
         for (JsonNode crd : crds) {
             roles.allow(
                     "",

@@ -16,6 +16,9 @@ public final class Conversions {
     /** On a CRD whose conversion was turned off at an uninstall. It lists the versions to serve again. */
     public static final String STOPPED = "watchkeeper.dev/conversion-stopped";
 
+    /** The name of the mutating hook that refuses a write which would lose a field. */
+    public static final String GUARD = "convert.watchkeeper.dev";
+
     public static final String PATH = "/convert";
     public static final String PROBE_PATH = PATH + "-probe";
 

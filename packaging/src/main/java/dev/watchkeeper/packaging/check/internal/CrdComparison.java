@@ -79,6 +79,9 @@ public final class CrdComparison {
         unconverted(after).stream()
                 .filter(change -> !unchanged.contains(change.toString()))
                 .forEach(found::add);
+        if (Conversions.isOn(before) && !Conversions.isOn(after) && inUse(after).size() > 1) {
+            note(Sort.UNJUDGED, "", "the conversion is removed, so values pass between its versions unchanged");
+        }
         if (!Conversions.isOn(after)
                 && !storage(before).path("name").equals(storage(after).path("name"))) {
             found.addAll(dropped(storage(before), storage(after), "is dropped once it is stored as "));
@@ -101,11 +104,19 @@ public final class CrdComparison {
         return versions;
     }
 
+    private boolean mayHoldObjects(JsonNode version) {
+        return is("storage", version)
+                || before.at("/status/storedVersions").valueStream().anyMatch(version.path("name")::equals);
+    }
+
+    private List<JsonNode> inUse(JsonNode crd) {
+        return versions(crd).values().stream()
+                .filter(version -> is("served", version) || mayHoldObjects(version))
+                .toList();
+    }
+
     private void compare(String version, JsonNode old, JsonNode now) {
-        boolean stored = is("storage", old)
-                || before.at("/status/storedVersions")
-                        .valueStream()
-                        .anyMatch(each -> each.asString("").equals(version));
+        boolean stored = mayHoldObjects(old);
         if (now.isMissingNode() && stored) {
             note(
                     Sort.LOSES,
@@ -134,6 +145,21 @@ public final class CrdComparison {
                 && !now.at("/subresources/scale").isObject()) {
             note(Sort.REFUSES, version, "the scale subresource is removed");
         }
+        JsonNode scale = now.at("/subresources/scale");
+        for (String count : List.of("specReplicasPath", "statusReplicasPath")) {
+            if (scale.has(count)
+                    && !scale.get(count).equals(old.at("/subresources/scale").path(count))) {
+                var field = new FieldPath(List.of(
+                        scale.get(count).asString("").replaceFirst("^\\.", "").split("\\.", -1)));
+                found.add(new CrdChange(
+                        Sort.UNJUDGED,
+                        name,
+                        version,
+                        field + " becomes a scale's replicas, so it must be from 0 to 2147483647",
+                        "",
+                        field.holds(value -> !value.isInt() || value.intValue() < 0)));
+            }
+        }
         Set<JsonNode> selectable = now.path("selectableFields").valueStream().collect(Collectors.toSet());
         old.path("selectableFields")
                 .valueStream()
@@ -152,9 +178,7 @@ public final class CrdComparison {
 
     /** Without a conversion, a write through one version drops what only another has. */
     private List<CrdChange> unconverted(JsonNode crd) {
-        List<JsonNode> used = versions(crd).values().stream()
-                .filter(version -> !Conversions.isOn(crd) && (is("served", version) || is("storage", version)))
-                .toList();
+        List<JsonNode> used = Conversions.isOn(crd) ? List.of() : inUse(crd);
         return used.stream()
                 .flatMap(from -> used.stream()
                         .flatMap(through -> dropped(from, through, "is dropped by a write through ").stream()))

@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -15,6 +16,28 @@ import tools.jackson.databind.JsonNode;
 final class SchemaComparison {
     private static final String LIST_TYPE = "x-kubernetes-list-type";
     private static final String MAP_TYPE = "x-kubernetes-map-type";
+
+    /**
+     * What the schemas of a value and of those around it do with it.
+     *
+     * @param merged an apply merges it, and does not replace something around it as a whole
+     * @param ruled a validation rule may read it
+     * @param combined a keyword such as {@code oneOf} may depend on which members it has
+     */
+    private record Around(boolean merged, boolean ruled, boolean combined) {
+        Around within(JsonNode schema) {
+            return new Around(
+                    merged,
+                    ruled || !CelRule.allOf(schema).isEmpty(),
+                    combined
+                            || Stream.of("oneOf", "anyOf", "allOf", "not", "enum")
+                                    .anyMatch(schema::has));
+        }
+
+        Around mergedIf(boolean granular) {
+            return new Around(merged && granular, ruled, combined);
+        }
+    }
 
     private final String crd;
     private final String version;
@@ -27,12 +50,11 @@ final class SchemaComparison {
 
     static List<CrdChange> between(JsonNode old, JsonNode now, String crd, String version) {
         var comparison = new SchemaComparison(crd, version);
-        comparison.compare(old, now, FieldPath.ROOT, true);
+        comparison.compare(old, now, FieldPath.ROOT, new Around(true, false, false));
         return comparison.found;
     }
 
-    /** {@code merged} says whether an apply merges this value, or replaces something around it as a whole. */
-    private void compare(JsonNode oldSchema, JsonNode newSchema, FieldPath path, boolean merged) {
+    private void compare(JsonNode oldSchema, JsonNode newSchema, FieldPath path, Around outer) {
         if (oldSchema.equals(newSchema)) {
             return;
         }
@@ -46,20 +68,35 @@ final class SchemaComparison {
         }
         new Constraints(old, now).report((sort, what) -> note(sort, path + " " + what, null));
         rules(old, now, path);
+        Around around = outer.within(now);
+        if (around.ruled() && !typeInRules(old).equals(typeInRules(now))) {
+            note(Sort.UNJUDGED, path + " changes the type that validation rules see", null);
+        }
         if (Schemas.allows("array", old) && (old.has("items") || now.has("items"))) {
             boolean keyed = !old.path(LIST_TYPE).asString("atomic").equals("atomic");
-            if (merged && keyed && now.path(LIST_TYPE).asString("atomic").equals("atomic")) {
+            if (around.merged()
+                    && keyed
+                    && now.path(LIST_TYPE).asString("atomic").equals("atomic")) {
                 becomesAtomic(path);
             }
-            compare(Schemas.element(old), Schemas.element(now), path.child("*"), merged && keyed);
+            compare(Schemas.element(old), Schemas.element(now), path.child("*"), around.mergedIf(keyed));
         }
         if (Schemas.allows("object", old)) {
-            boolean granular = merged && !old.path(MAP_TYPE).asString("").equals("atomic");
-            if (granular && now.path(MAP_TYPE).asString("").equals("atomic") && Schemas.holdsMembers(old)) {
+            Around inside = around.mergedIf(!old.path(MAP_TYPE).asString("").equals("atomic"));
+            if (inside.merged() && now.path(MAP_TYPE).asString("").equals("atomic") && Schemas.holdsMembers(old)) {
                 becomesAtomic(path);
             }
-            members(old, now, path, granular);
+            members(old, now, path, inside);
         }
+    }
+
+    /** To a rule, some formats are types, and only an atomic list has an order. */
+    private static List<Object> typeInRules(JsonNode schema) {
+        String format = schema.path("format").asString("");
+        return List.of(
+                Schemas.types(schema),
+                format.matches("byte|date|date-time|duration") ? format : "",
+                schema.path(LIST_TYPE).asString("atomic"));
     }
 
     private boolean keepsType(JsonNode old, JsonNode now, FieldPath path) {
@@ -89,7 +126,7 @@ final class SchemaComparison {
                 path.holds(value -> !value.isEmpty()));
     }
 
-    private void members(JsonNode old, JsonNode now, FieldPath path, boolean merged) {
+    private void members(JsonNode old, JsonNode now, FieldPath path, Around around) {
         Set<String> names = new LinkedHashSet<>(old.path("properties").propertyNames());
         names.addAll(now.path("properties").propertyNames());
         for (String name : names) {
@@ -99,9 +136,9 @@ final class SchemaComparison {
             if (after.isMissingNode()) {
                 drops(field + " is removed, so its values are dropped", field.toString(), field.holds(value -> true));
             } else if (!before.isMissingNode()) {
-                compare(before, after, field, merged);
+                compare(before, after, field, around);
                 defaults(before.path("default"), after.path("default"), Schemas.requires(old, name), path, name);
-            } else if (after.hasNonNull("default") && (now.has("maxProperties") || now.has("enum"))) {
+            } else if (after.hasNonNull("default") && (now.has("maxProperties") || around.combined())) {
                 note(Sort.UNJUDGED, field + " is new, and its default counts towards the limits of " + path, null);
             }
         }
@@ -114,7 +151,7 @@ final class SchemaComparison {
                     path.child("*").toString(),
                     path.holds(value -> !names.containsAll(value.propertyNames())));
         } else {
-            compare(Schemas.unnamedMember(old), Schemas.unnamedMember(now), path.child("*"), merged);
+            compare(Schemas.unnamedMember(old), Schemas.unnamedMember(now), path.child("*"), around);
         }
     }
 

@@ -23,11 +23,12 @@ public final class ChartJob {
         try (var server = new CrdServer(cluster)) {
             List<ObjectNode> crds = read(server, cluster.namespace(), args[1]);
             if (args[0].equals("uninstalled")) {
-                for (ObjectNode live : crds.stream()
-                        .flatMap(crd -> server.crd(CrdComparison.nameOf(crd)).stream())
-                        .toList()) {
-                    ConversionStop.run(server, live, System.out::println);
-                }
+                ConversionStop.run(
+                        server,
+                        crds.stream()
+                                .flatMap(crd -> server.crd(CrdComparison.nameOf(crd)).stream())
+                                .toList(),
+                        System.out::println);
             } else {
                 CrdRollout.apply(server, crds, args[0].equals("after"), System.out::println);
             }

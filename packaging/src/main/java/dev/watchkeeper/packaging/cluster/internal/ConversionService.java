@@ -1,10 +1,14 @@
 package dev.watchkeeper.packaging.cluster.internal;
 
+import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Conversions;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -85,22 +89,38 @@ record ConversionService(CrdServer server, JsonNode crd) {
 
     /** Deleting the operator's namespace leaves its webhook configurations, and they refuse every write. */
     void removeDeadConfigurations(Consumer<String> report) {
-        List<JsonNode> ours = items(Request.get(CONFIGURATIONS + "validatingwebhookconfigurations"))
-                .filter(configuration -> servicesOf(configuration).anyMatch(this::isOurs))
-                .toList();
-        for (JsonNode validating : ours) {
-            String name = validating.at("/metadata/name").asString("");
-            for (String sort : List.of("mutating", "validating")) {
-                String path = CONFIGURATIONS + sort + "webhookconfigurations/" + name;
-                server.find(path).filter(this::isDead).ifPresent(dead -> {
+        Map<String, List<JsonNode>> bySort = new TreeMap<>();
+        Stream.of("mutating", "validating")
+                .map(sort -> CONFIGURATIONS + sort + "webhookconfigurations")
+                .forEach(path -> bySort.put(path, items(Request.get(path)).toList()));
+        Set<String> ours = bySort.values().stream()
+                .flatMap(List::stream)
+                .filter(this::converts)
+                .map(CrdComparison::nameOf)
+                .collect(Collectors.toSet());
+        bySort.forEach((path, configurations) -> configurations.stream()
+                .filter(configuration -> ours.contains(CrdComparison.nameOf(configuration)) && isDead(configuration))
+                .forEach(dead -> {
                     ObjectNode options = Json.object();
                     options.putObject("preconditions").set("resourceVersion", dead.at("/metadata/resourceVersion"));
-                    server.rest().tree(Request.write("DELETE", path, Request.JSON, options));
-                    report.accept("Deleted the " + dead.path("kind").asString("") + " " + name
-                            + ", as its Services have gone.");
-                });
-            }
-        }
+                    server.rest()
+                            .tree(Request.write(
+                                    "DELETE", path + "/" + CrdComparison.nameOf(dead), Request.JSON, options));
+                    report.accept("Deleted " + path.substring(CONFIGURATIONS.length()) + "/"
+                            + CrdComparison.nameOf(dead) + ", as its Services have gone.");
+                }));
+    }
+
+    /** A CRD whose conversion a stopping replica has turned off no longer names the Service. */
+    private boolean converts(JsonNode configuration) {
+        return servicesOf(configuration).anyMatch(service -> service.isObject() && isOurs(service))
+                || configuration
+                        .path("webhooks")
+                        .valueStream()
+                        .filter(hook -> hook.path("name").asString("").equals(Conversions.GUARD))
+                        .flatMap(hook -> hook.path("rules").valueStream())
+                        .anyMatch(rule -> rule.at("/apiGroups/0").equals(crd.at("/spec/group"))
+                                && rule.at("/resources/0").equals(crd.at("/spec/names/plural")));
     }
 
     private static Stream<JsonNode> servicesOf(JsonNode configuration) {
@@ -110,8 +130,6 @@ record ConversionService(CrdServer server, JsonNode crd) {
     private boolean isDead(JsonNode configuration) {
         return configuration.at("/metadata/annotations").has(Conversions.DEPLOYED)
                 && servicesOf(configuration)
-                        .allMatch(service ->
-                                service.path("namespace").equals(reference().path("namespace"))
-                                        && find(service).isEmpty());
+                        .allMatch(service -> service.isObject() && find(service).isEmpty());
     }
 }

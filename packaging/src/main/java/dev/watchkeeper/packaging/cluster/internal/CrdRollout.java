@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -88,6 +89,13 @@ public final class CrdRollout {
                         + ", which this release lacks. Deploy a release that converts it and stores another version, and run `watchkeeper migrate "
                         + name + "`");
             }
+        }
+        Set<String> inUse = new TreeSet<>(used(release));
+        live.at("/status/storedVersions").forEach(stored -> inUse.add(stored.asString("")));
+        if (Conversions.isOn(live) && !Conversions.isOn(release) && inUse.size() > 1) {
+            throw new IllegalStateException(
+                    name + " needs its conversion, which this release lacks, as these versions are served or stored: "
+                            + String.join(", ", inUse));
         }
         KeptFields.addTo(release.deepCopy(), live);
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.watchkeeper.packaging.internal.Yaml;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,6 +65,9 @@ class CrdComparisonTest {
                 "type: number, minimum: 0|type: number, minimum: 0, exclusiveMinimum: true|REFUSES f gets the exclusiveMinimum",
                 "type: string, enum: [a]|type: string, enum: [a], minLength: 1|",
                 "type: string|type: string, format: unheard-of|",
+                "type: string, format: duration, x-kubernetes-validations: [{rule: a}]|type: string, x-kubernetes-validations: [{rule: a}]|UNJUDGED f changes the type that validation rules see",
+                "type: string, format: duration|type: string|",
+                "type: object, oneOf: [{required: [a]}, {required: [b]}]|type: object, oneOf: [{required: [a]}, {required: [b]}], properties: {b: {default: x}}|UNJUDGED f.b is new",
                 "type: object|type: object, properties: {g: {nullable: true, default: null}}, required: [g]|now requires g",
                 "type: string|type: string, format: date-time|REFUSES f gets the format",
                 "type: string|type: string, x-kubernetes-validations: [{rule: a}]|gets the rule",
@@ -101,6 +105,31 @@ class CrdComparisonTest {
                 .contains("v3: f.g is dropped by a write through v2");
         grown.withObject("/spec/conversion").put("strategy", "Webhook");
         assertThat(CrdComparison.unsafe(crd(v2), grown)).isEmpty();
+    }
+
+    @Test
+    void aConversionIsNeededWhileObjectsAreStoredInAVersionThatIsNotServed() {
+        ObjectNode now = crd(version("v1", "served: false", "type: object, properties: {g: {}}") + ","
+                + version("v2", "served: true, storage: true", "type: object"));
+        ObjectNode old = now.deepCopy();
+        old.withObject("/spec/conversion").put("strategy", "Webhook");
+        assertThat(CrdComparison.unsafe(old, now)).isEmpty();
+        old.withArray("/status/storedVersions").add("v1").add("v2");
+        assertThat(CrdComparison.unsafe(old, now))
+                .extracting(CrdChange::dropped)
+                .contains("f.g");
+    }
+
+    @Test
+    void aNewScaleLimitsItsField() {
+        String flags = "served: true, storage: true";
+        CrdChange change = CrdComparison.unsafe(
+                        crd(version("v1", flags, "type: integer")),
+                        crd(version("v1", flags + ", subresources: {scale: {specReplicasPath: .f}}", "type: integer")))
+                .get(0);
+        assertThat(change.concerns())
+                .accepts(Json.object().put("f", -1))
+                .rejects(Json.object().put("f", 1));
     }
 
     @Test
