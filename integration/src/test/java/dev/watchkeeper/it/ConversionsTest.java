@@ -37,6 +37,7 @@ class ConversionsTest extends OwnPlaneTest {
     private static final String KEPT = "watchkeeper.dev/other-versions";
 
     private static final int UNCONVERTIBLE = 7;
+    private static final int DEFAULTED = 8;
 
     public record OldBackend(String host, Integer weight) {}
 
@@ -121,6 +122,17 @@ class ConversionsTest extends OwnPlaneTest {
                         PathV2.class,
                         old -> Objects.equals(old.getSpec().size(), UNCONVERTIBLE) ? null : paths.up(old))
                 .convert(PathV2.class, PathV1.class, paths::down)
+                .mutate(RouteV2.class, (route, request) -> {
+                    NewSpec spec = route.getSpec();
+                    if (Objects.equals(spec.size(), DEFAULTED) && spec.blob() == null) {
+                        route.setSpec(new NewSpec(spec.size(), spec.keyed(), spec.plain(), spec.code(), "default"));
+                    }
+                })
+                .mutate(PathV1.class, (path, request) -> {
+                    if (Objects.equals(path.getSpec().size(), DEFAULTED)) {
+                        path.setSpec(new OldSpec(DEFAULTED, null, List.of(new OldBackend("a", 1))));
+                    }
+                })
                 .listen("127.0.0.1", 0)
                 .selfIssuedAt("routes", "127.0.0.1")::start);
         operator.start();
@@ -201,6 +213,12 @@ class ConversionsTest extends OwnPlaneTest {
                 .serverSideApply();
         assertThat(read(kind, "v2", "a").<Object>get("spec")).isEqualTo(yaml("{size: 3, code: kept}"));
 
+        String exported = read(kind, "v1", "a").getMetadata().getAnnotations().get(KEPT);
+        admin.patch(read(kind, "v2", "a"), Map.of("spec", Map.of("code", "later")));
+        for (String sent : List.of(exported, "{\"v9\":{}}", "junk")) {
+            admin.patch(read(kind, "v1", "a"), Map.of("metadata", Map.of("annotations", Map.of(KEPT, sent))));
+            assertThat(read(kind, "v2", "a").<String>get("spec", "code")).isEqualTo("later");
+        }
         admin.patch(read(kind, "v1", "a"), Map.of("metadata", Map.of("annotations", Map.of(KEPT, "{}"))));
         assertThat(read(kind, "v2", "a").<Object>get("spec")).isEqualTo(yaml("{size: 3}"));
     }
@@ -209,7 +227,15 @@ class ConversionsTest extends OwnPlaneTest {
     @ValueSource(strings = {"Route", "Path"})
     void whatComesBackFromTheAnnotationIsHeldToTheSchema(String kind) {
         String forged = "{\"" + GROUP + "/v2\":{\"was\":{\"spec\":{%s}},\"became\":{\"spec\":{\"size\":1}}}}";
-        Map.of("\"size\":5000", "maximum", "\"size\":\"many\"", "type", "\"size\":1,\"code\":\"UPPER\"", "should match")
+        Map.of(
+                        "\"size\":5000",
+                        "maximum",
+                        "\"size\":2",
+                        "contradicts",
+                        "\"size\":\"many\"",
+                        "type",
+                        "\"size\":1,\"code\":\"UPPER\"",
+                        "should match")
                 .forEach((values, cause) -> assertThatThrownBy(
                                 () -> admin.create(annotated(kind, "forged", forged.formatted(values))))
                         .hasMessageContainingAll(KEPT, cause));
@@ -274,6 +300,7 @@ class ConversionsTest extends OwnPlaneTest {
         cluster.client().resource(object(kind, "v1", "a", "{size: 2}")).update();
         String forged = "{\"" + GROUP + "/v2\":{\"was\":{\"status\":{\"code\":\"UPPER\"}},\"became\":{\"status\":{}}}}";
         admin.patch(read(kind, "v1", "a"), Map.of("metadata", Map.of("annotations", Map.of(KEPT, forged))));
+        admin.patch(read(kind, "v1", "a"), Map.of("metadata", Map.of("annotations", Map.of(KEPT, "{}"))));
         assertThat(read(kind, "v2", "a").<Object>get("status")).isEqualTo(status);
 
         assertThatThrownBy(() -> writeStatus(kind, "v1", "{plain: [{host: b}, {host: c}]}"))
@@ -282,5 +309,33 @@ class ConversionsTest extends OwnPlaneTest {
         writeStatus(kind, "v1", "{plain: [{host: b}, {host: c}]}");
         assertThat(read(kind, "v2", "a").<Object>get("status"))
                 .isEqualTo(yaml("{code: kept, plain: [{host: b}, {host: c}]}"));
+    }
+
+    @Test
+    void aDefaulterOfAnotherVersionSeesTheWholeObjectAndCannotLoseAField() {
+        admin.create(object("Route", "v2", "a", "{size: 1, code: kept}"));
+        cluster.client()
+                .resource(object("Route", "v1", "a", "{size: " + DEFAULTED + "}"))
+                .update();
+        assertThat(read("Route", "v2", "a").<Object>get("spec"))
+                .isEqualTo(Map.of("size", DEFAULTED, "code", "kept", "blob", "default"));
+
+        assertThatThrownBy(() -> admin.create(
+                        object("Path", "v2", "a", "{size: " + DEFAULTED + ", plain: [{host: a, tlsSecret: of-a}]}")))
+                .hasMessageContaining("would lose fields");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Route", "Path"})
+    void aManagerThatGoesBackToTheOldVersionDropsNoField(String kind) {
+        cluster.client()
+                .resource(object(
+                        kind, "v2", "a", "{size: 1, code: kept, keyed: [{host: a, tlsSecret: of-a}, {host: b}]}"))
+                .serverSideApply();
+        cluster.client()
+                .resource(object(kind, "v1", "a", "{size: 2, keyed: [{host: a}]}"))
+                .serverSideApply();
+        assertThat(read(kind, "v2", "a").<Object>get("spec"))
+                .isEqualTo(yaml("{size: 2, code: kept, keyed: [{host: a, tlsSecret: of-a}]}"));
     }
 }

@@ -228,4 +228,23 @@ class CrdLifecycleTest extends OwnPlaneTest {
                         .filter(object -> Migration.isManagedThrough(object, "v1"::equals)))
                 .hasSize(1);
     }
+
+    @Test
+    void withoutAConversionNeitherANewStorageVersionNorAMigrationDropsAValue() throws InterruptedException {
+        servedAfter(crd("v1", "v1"));
+        create(cluster.namespace(), "v1", "holder", "{\"a\":1}");
+        ObjectNode lacking = crd("v2", "v1", "v2");
+        lacking.withObject("/spec/versions/1/schema/openAPIV3Schema").remove("x-kubernetes-preserve-unknown-fields");
+        assertThatThrownBy(() -> servedAfter(lacking)).hasMessageContaining("no conversion");
+
+        server.rest()
+                .tree(Request.write(
+                        "PATCH",
+                        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/things." + group,
+                        Request.MERGE_PATCH,
+                        lacking));
+        assertThatThrownBy(() -> Migration.toStorageVersion(server, live(), said::add))
+                .hasMessageContaining("1 of 1 objects");
+        assertThat(said).last().asString().contains("holder", "is dropped once it is stored as v2");
+    }
 }

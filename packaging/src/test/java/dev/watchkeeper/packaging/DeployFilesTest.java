@@ -83,7 +83,7 @@ class DeployFilesTest {
         Map<String, ObjectNode> derived = withAHookOnPods(project, "");
         assertThat(Json.text(derived.get("PodDisruptionBudget").get("spec")))
                 .contains("\"maxUnavailable\":1", "{\"app\":\"mine\"}");
-        assertThat(Json.text(derived.get("ValidatingWebhookConfiguration").at("/webhooks/0/namespaceSelector")))
+        assertThat(Json.text(derived.get("ValidatingWebhookConfiguration").at("/webhooks/1/namespaceSelector")))
                 .contains("NotIn", "[\"home\"]");
         assertThat(project.resolve("deploy/pod-patch.yaml")).content().contains("kubernetes.io/hostname", "app: mine");
         assertThat(project.resolve("chart/templates/operator.yaml")).content().contains("topologySpreadConstraints");

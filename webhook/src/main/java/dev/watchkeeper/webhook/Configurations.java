@@ -89,7 +89,10 @@ record Configurations(
             entries.add(probe(PROBE));
         }
         if (!versions.isEmpty()) {
-            entries.add(mutating ? conversionProbe() : probe(Conversions.PROBE_PATH));
+            entries.add(0, guard(configuration));
+            if (!mutating) {
+                entries.add(probe(Conversions.PROBE_PATH));
+            }
         }
         return entries;
     }
@@ -133,11 +136,21 @@ record Configurations(
                 + unversioned.apply(hook);
     }
 
-    /** It runs again after any later mutation, so that it has the last word. */
-    ObjectNode conversionProbe() {
-        ObjectNode entry = entry(Conversions.GUARD, PROBE);
-        versions.forEach(kind ->
-                addRule(entry, kind, WRITES, kind.plural(), kind.plural() + "/status", kind.plural() + "/scale"));
+    /** {@link KeepFields} or {@link CheckFields}. It comes first, so that the other hooks see the whole object. */
+    ObjectNode guard(Kind<?> configuration) {
+        boolean mutating = configuration.equals(KINDS.get(0));
+        ObjectNode entry = mutating
+                ? entry("keep-fields.watchkeeper.dev", KeepFields.PATH)
+                : entry(Conversions.GUARD, CheckFields.PATH);
+        for (Kind<?> kind : versions) {
+            addRule(
+                    entry,
+                    kind,
+                    WRITES,
+                    mutating
+                            ? new String[] {kind.plural()}
+                            : new String[] {kind.plural(), kind.plural() + "/status", kind.plural() + "/scale"});
+        }
         String storage = versions.stream()
                 .filter(each -> CustomResource.getStorage(each.type()))
                 .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
@@ -146,7 +159,7 @@ record Configurations(
                 .addObject()
                 .put("name", "may-lose-fields")
                 .put("expression", MAY_LOSE_FIELDS.formatted(storage, LostFields.INCOMPLETE, LostFields.ANNOTATION));
-        return entry.put("matchPolicy", "Exact").put("reinvocationPolicy", "IfNeeded");
+        return entry.put("matchPolicy", "Exact");
     }
 
     /** It matches a label that only a dry run ever gives to our Secret. */

@@ -12,8 +12,8 @@ import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Answers the server's requests for conversions, which do not say whether they are for a read or a write. An object
- * that is not whole is refused only if it cannot have come from storage, so it never fails a list.
- * {@link ConversionProbe} refuses the other writes.
+ * that is not whole is refused only if it cannot have come from storage, so it never fails a list. {@link CheckFields}
+ * refuses the other writes.
  */
 record ConversionHook(Converter converter, ConversionFailures failures) implements Hook {
 
@@ -52,13 +52,13 @@ record ConversionHook(Converter converter, ConversionFailures failures) implemen
             failures.failed(subject, wanted, e);
             throw new IllegalStateException("cannot convert " + subject + " to " + wanted + ": " + Text.of(e), e);
         }
-        if (converted.problems().isEmpty()) {
+        if (converted.isWhole()) {
             failures.succeeded(subject, wanted);
         } else if (mayBeStored(object)) {
             failures.incomplete(subject, wanted, converted.problems().get(0));
         } else {
             throw new IllegalStateException(
-                    ConversionProbe.refusal(object, wanted, converted.problems().get(0)));
+                    CheckFields.refusal(object, wanted, converted.problems().get(0)));
         }
         return converted.object();
     }

@@ -61,7 +61,11 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
     }
 
     /** @param problems why the object is not whole; a write of it must be refused */
-    record Converted(ObjectNode object, List<String> problems) {}
+    record Converted(ObjectNode object, List<String> problems) {
+        boolean isWhole() {
+            return problems.isEmpty();
+        }
+    }
 
     static Converter withoutSchemas(List<Step<?, ?>> steps) {
         return new Converter(steps, kind -> MissingNode.getInstance());
@@ -184,14 +188,35 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
             return converted;
         }
         var restoration = new Restoration(kept, converted, schema(step.to()));
-        Optional<String> misfit =
-                step.misfit(restoration.object).or(() -> failureAfter(step, restoration.object, route));
+        Optional<String> misfit = step.misfit(restoration.object)
+                .or(() -> failureAfter(step, restoration.object, route))
+                .or(() -> contradiction(step, converted, restoration.object));
         misfit.ifPresent(restoration.problems::add);
         if (!restoration.problems.isEmpty()) {
             lost.setAside(version, kept);
             problems.addAll(restoration.problems);
         }
         return misfit.isPresent() ? converted : restoration.object.deepCopy();
+    }
+
+    /**
+     * Otherwise two versions would say different things, and a hook that judges one would not have judged the other.
+     */
+    private Optional<String> contradiction(Step<?, ?> taken, ObjectNode converted, ObjectNode restored) {
+        try {
+            return wayBack(taken)
+                    .filter(back -> !Difference.content(follow(back, converted))
+                            .equals(Difference.content(follow(back, restored))))
+                    .map(back ->
+                            "its annotation " + LostFields.ANNOTATION + " contradicts a field that both versions have");
+        } catch (RuntimeException noWayBack) {
+            // Then no client sees or writes the object through the other version.
+            return Optional.empty();
+        }
+    }
+
+    private Optional<List<Step<?, ?>>> wayBack(Step<?, ?> taken) {
+        return route(taken.to().name(), taken.to().apiVersion(), taken.from().apiVersion());
     }
 
     /** What has come back is the input of the route's next function. */
@@ -216,11 +241,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
     private Optional<Difference> roundTrip(Step<?, ?> taken, ObjectNode original, ObjectNode converted) {
         Optional<ObjectNode> returned;
         try {
-            returned = route(
-                            taken.to().name(),
-                            taken.to().apiVersion(),
-                            taken.from().apiVersion())
-                    .map(back -> follow(back, converted));
+            returned = wayBack(taken).map(back -> follow(back, converted));
         } catch (RuntimeException e) {
             return Optional.empty();
         }

@@ -39,7 +39,7 @@ record Deployables(Address address, Configurations configurations, int port) {
                 : List.of(rule("apiextensions.k8s.io", "customresourcedefinitions", crds, "get", "patch"));
     }
 
-    /** To read the schemas, and for {@link ConversionProbe}'s dry runs. */
+    /** To read the schemas, and for {@link CheckFields}'s dry runs. */
     static List<PolicyRule> rulesToConvert(List<Kind<?>> versions) {
         return versions.stream()
                 .flatMap(kind -> Stream.of(
@@ -48,7 +48,7 @@ record Deployables(Address address, Configurations configurations, int port) {
                                 "customresourcedefinitions",
                                 List.of(Definitions.nameOf(kind)),
                                 "get"),
-                        rule(kind.group(), kind.plural(), List.of(), "get", "create", "update")))
+                        rule(kind.group(), kind.plural(), List.of(), "get", "create")))
                 .distinct()
                 .toList();
     }
@@ -83,12 +83,12 @@ record Deployables(Address address, Configurations configurations, int port) {
                 .put("port", port)
                 .put("scheme", "HTTPS");
         if (configurations.converted().isEmpty()) {
-            // It matches nothing yet. But it gets its CA bundle now, so the release that adds a version refuses no
+            // They match nothing yet. But they get their CA bundle now, so the release that adds a version refuses no
             // write.
-            manifests
-                    .admission(Configurations.KINDS.get(0), configurations.name())
+            Configurations.KINDS.forEach(kind -> manifests
+                    .admission(kind, configurations.name())
                     .withArray("/webhooks")
-                    .add(configurations.conversionProbe());
+                    .insert(0, configurations.guard(kind)));
             return;
         }
         // With these, the last replica can still turn the conversion off when all else has been uninstalled.

@@ -10,7 +10,7 @@ import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.Optional;
 import java.util.function.LongConsumer;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
@@ -135,14 +135,26 @@ final class LostFields {
         all.addObject().set(version, difference.was());
     }
 
-    /** Makes each version's kept status that of another annotation. */
-    void takeStatusFrom(LostFields other) {
-        byVersion.forEachEntry((version, kept) -> Stream.of("was", "became").forEach(side -> {
-            if (kept.get(side) instanceof ObjectNode fields) {
-                fields.set("status", other.byVersion.path(version).path(side).path("status"))
-                        .removeIf(JsonNode::isMissingNode);
-            }
-        }));
+    /** Drops what was set aside, and of each version all but some top-level members, such as {@code status}. */
+    void retain(Predicate<String> members) {
+        byVersion.remove(UNPLACED);
+        byVersion
+                .valueStream()
+                .flatMap(JsonNode::valueStream)
+                .filter(JsonNode::isObject)
+                .forEach(side -> ((ObjectNode) side)
+                        .retain(side.propertyNames().stream().filter(members).toList()));
+        byVersion.removeIf(kept -> kept.path("was").equals(kept.path("became")));
+    }
+
+    /** Null if there is nothing to keep. */
+    @Nullable
+    String text() {
+        return byVersion.isEmpty() ? null : textOf(Json.sortedBytes(byVersion));
+    }
+
+    private static String textOf(byte[] json) {
+        return json.length <= LONGEST_PLAIN ? new String(json, UTF_8) : deflated(json);
     }
 
     /** False if it does not fit beside the object's other annotations. */
@@ -151,7 +163,7 @@ final class LostFields {
             return true;
         }
         byte[] json = Json.sortedBytes(byVersion);
-        String text = json.length <= LONGEST_PLAIN ? new String(json, UTF_8) : deflated(json);
+        String text = textOf(json);
         long taken = object.at("/metadata/annotations")
                 .propertyStream()
                 .mapToLong(other -> bytes(other.getKey() + other.getValue().asString("")))

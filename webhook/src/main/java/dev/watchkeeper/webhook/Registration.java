@@ -222,6 +222,9 @@ final class Registration implements Scheduler.Step {
         if (!isDeployed(next)
                 && live.at("/spec/versions").size() > 1
                 && (starting || isUnclaimed(live) || clientConfigs(live).isEmpty())) {
+            if (!Conversions.stoppedVersions(next).isEmpty()) {
+                Conversions.serveAgain(next);
+            }
             next.withObject("/spec").set("conversion", wanted().conversion());
             next.withObject("/metadata/annotations").put(OWNER, Key.of(secret).toString());
         }
@@ -245,7 +248,7 @@ final class Registration implements Scheduler.Step {
             for (ObjectNode entry : entries) {
                 if (starting
                         || hooks.valueStream().noneMatch(hook -> nameOf(hook).equals(nameOf(entry)))) {
-                    hooks.removeIf(hook -> nameOf(hook).equals(nameOf(entry))).add(entry);
+                    hooks.removeIf(hook -> nameOf(hook).equals(nameOf(entry))).insert(entries.indexOf(entry), entry);
                 }
             }
             next.withObject("/metadata/annotations").put(OWNER, Key.of(secret).toString());
@@ -379,7 +382,10 @@ final class Registration implements Scheduler.Step {
             throw new IllegalStateException("the conversion of " + name
                     + " is off, so only its storage version is served; run `watchkeeper apply-crds`");
         }
-        write(live, Conversions.resumed(live, config));
+        ObjectNode next = live.deepCopy();
+        Conversions.serveAgain(next);
+        next.withObject("/spec").set("conversion", Conversions.through(config));
+        write(live, next);
         log.info("Serving {} of {} again", String.join(", ", stopped), name);
     }
 

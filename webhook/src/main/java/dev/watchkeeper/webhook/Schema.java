@@ -99,7 +99,7 @@ record Schema(JsonNode node) {
 
     /**
      * What is wrong with a value, without quoting it. Patterns, formats and CEL rules mean what the server takes them
-     * to mean, so {@link ConversionProbe} asks it about those.
+     * to mean, so {@link CheckFields} asks it about those.
      */
     Set<String> violations(JsonNode value, String path) {
         Set<String> found = new LinkedHashSet<>();

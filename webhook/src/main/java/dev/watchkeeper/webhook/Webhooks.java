@@ -179,7 +179,9 @@ public final class Webhooks implements AutoCloseable {
                         .targets(hook.kind().name(), hook.kind().apiVersion())
                         .forEach(other -> byPath.putIfAbsent(hook.path(other), hook.with(converter)));
             });
-            byPath.put(Configurations.PROBE, new ConversionProbe(converter, manager.client(), failures));
+            byPath.put(KeepFields.PATH, new KeepFields(converter));
+            byPath.put(CheckFields.PATH, new CheckFields(converter, manager.client(), failures));
+            byPath.put(Configurations.PROBE, Hook.PROBE);
             byPath.put(Conversions.PROBE_PATH, Hook.PROBE);
             if (!conversions.isEmpty()) {
                 byPath.put(Conversions.PATH, new ConversionHook(converter, failures));

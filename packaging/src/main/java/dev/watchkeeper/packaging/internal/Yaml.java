@@ -6,6 +6,7 @@ import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,6 +20,7 @@ import org.snakeyaml.engine.v2.api.Load;
 import org.snakeyaml.engine.v2.api.StreamDataWriter;
 import org.snakeyaml.engine.v2.common.FlowStyle;
 import org.snakeyaml.engine.v2.common.ScalarStyle;
+import org.snakeyaml.engine.v2.constructor.core.ConstructYamlCoreInt;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 import org.snakeyaml.engine.v2.nodes.MappingNode;
@@ -53,6 +55,7 @@ public final class Yaml {
             LIMITS.check(text.getBytes(UTF_8), name);
             for (Object document : new Load(YamlLimits.settings()
                             .setSchema(new CoreSchema())
+                            .setTagConstructors(Map.of(Tag.INT, Yaml::integer))
                             .setUseMarks(false)
                             .setAllowDuplicateKeys(true)
                             .build())
@@ -72,6 +75,12 @@ public final class Yaml {
                             : ""));
         }
         return objects;
+    }
+
+    /** As kubectl reads it: with a leading zero, such as a file's mode has, it is octal. */
+    private static Object integer(Node node) {
+        String text = ((ScalarNode) node).getValue();
+        return text.matches("0[0-7]+") ? new BigInteger(text, 8) : new ConstructYamlCoreInt().construct(node);
     }
 
     public static String write(List<? extends JsonNode> documents) {

@@ -16,8 +16,8 @@ public final class Conversions {
     /** On a CRD whose conversion was turned off at an uninstall. It lists the versions to serve again. */
     public static final String STOPPED = "watchkeeper.dev/conversion-stopped";
 
-    /** The name of the mutating hook that refuses a write which would lose a field. */
-    public static final String GUARD = "convert.watchkeeper.dev";
+    /** The name of the hook that refuses a write which would lose a field. */
+    public static final String GUARD = "check-fields.watchkeeper.dev";
 
     public static final String PATH = "/convert";
     public static final String PROBE_PATH = PATH + "-probe";
@@ -91,17 +91,14 @@ public final class Conversions {
         return mark.isString() ? List.of(mark.asString().split(",", -1)) : List.of();
     }
 
-    /** Undoes {@link #stopped}. */
-    public static ObjectNode resumed(ObjectNode crd, ObjectNode clientConfig) {
-        ObjectNode next = crd.deepCopy();
-        for (JsonNode version : next.at("/spec/versions")) {
+    /** Serves the versions that {@link #stopped} has turned off. The caller gives the CRD its conversion. */
+    public static void serveAgain(ObjectNode crd) {
+        for (JsonNode version : crd.at("/spec/versions")) {
             ((ObjectNode) version)
                     .put(
                             "served",
                             stoppedVersions(crd).contains(version.path("name").asString("")));
         }
-        next.withObject("/metadata/annotations").remove(STOPPED);
-        next.withObject("/spec").set("conversion", through(clientConfig));
-        return next;
+        crd.withObject("/metadata/annotations").remove(STOPPED);
     }
 }

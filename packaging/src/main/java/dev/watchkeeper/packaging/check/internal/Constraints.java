@@ -53,8 +53,8 @@ record Constraints(JsonNode old, JsonNode now) {
                         .map(name -> name.asString(""))
                         .filter(name -> !Schemas.member(now, name).hasNonNull("default"))
                         .forEach(name -> changes.accept(Sort.REFUSES, "now requires " + name));
-            } else if (keyword.equals("enum") && old.has("enum")) {
-                String gone = lacking(old.get(keyword), now.get(keyword)).stream()
+            } else if (keyword.equals("enum") && allowedBefore().isArray()) {
+                String gone = lacking(allowedBefore(), now.get(keyword)).stream()
                         .map(Json::text)
                         .collect(Collectors.joining(", "));
                 if (!gone.isEmpty()) {
@@ -66,6 +66,10 @@ record Constraints(JsonNode old, JsonNode now) {
                                 sort -> changes.accept(sort, describe(keyword, old.path(keyword), now.get(keyword))));
             }
         }
+    }
+
+    private JsonNode allowedBefore() {
+        return old.has("enum") ? old.get("enum") : old.at("/allOf/0/enum");
     }
 
     private Optional<Sort> judge(String keyword) {

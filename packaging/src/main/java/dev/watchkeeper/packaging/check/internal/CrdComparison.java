@@ -47,7 +47,9 @@ public final class CrdComparison {
                     throw new IllegalArgumentException("the CRD '" + nameOf(object) + "' in " + source
                             + " needs apiextensions.k8s.io/v1, a name and versions");
                 }
-                crds.put(nameOf(object), object);
+                if (!object.equals(crds.computeIfAbsent(nameOf(object), unused -> object))) {
+                    throw new IllegalArgumentException(source + " has two different CRDs named " + nameOf(object));
+                }
             }
         }
         return crds;
@@ -57,6 +59,19 @@ public final class CrdComparison {
         var comparison = new CrdComparison(before, after);
         comparison.compare();
         return comparison.found;
+    }
+
+    /** What the server prunes when it stores anew an object of another version, for want of a conversion. */
+    public static List<CrdChange> droppedByMigration(JsonNode crd) {
+        var comparison = new CrdComparison(crd, crd);
+        return versions(crd).values().stream()
+                .filter(version -> !Conversions.isOn(crd) && comparison.mayHoldObjects(version))
+                .flatMap(version -> comparison.droppedInStorage(version).stream())
+                .toList();
+    }
+
+    private List<CrdChange> droppedInStorage(JsonNode version) {
+        return dropped(version, storage(after), "is dropped once it is stored as ");
     }
 
     private void compare() {
@@ -84,7 +99,7 @@ public final class CrdComparison {
         }
         if (!Conversions.isOn(after)
                 && !storage(before).path("name").equals(storage(after).path("name"))) {
-            found.addAll(dropped(storage(before), storage(after), "is dropped once it is stored as "));
+            found.addAll(droppedInStorage(storage(before)));
         }
     }
 

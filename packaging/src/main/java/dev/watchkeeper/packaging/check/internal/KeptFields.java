@@ -2,7 +2,6 @@ package dev.watchkeeper.packaging.check.internal;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -15,23 +14,25 @@ public final class KeptFields {
      * Adds to each version of a CRD what only the cluster's has.
      *
      * @return what it has added, in words
-     * @throws IllegalStateException if no schema can hold both, as when a map has become a list
+     * @throws IllegalStateException if values would be pruned all the same, as when a map has become a list
      */
     public static List<String> addTo(ObjectNode wanted, JsonNode live) {
         List<String> kept = new ArrayList<>();
         CrdComparison.versions(wanted).forEach((name, version) -> {
             JsonNode old = CrdComparison.schema(CrdComparison.versions(live).getOrDefault(name, version));
             JsonNode now = CrdComparison.schema(version);
-            Supplier<Stream<CrdChange>> drops =
-                    () -> SchemaComparison.between(old, now, CrdComparison.nameOf(live), name).stream()
-                            .filter(change -> !change.dropped().isEmpty());
-            drops.get().forEach(change -> kept.add(change.dropped() + " of " + name));
+            SchemaComparison.between(old, now, "", name).stream()
+                    .filter(change -> !change.dropped().isEmpty())
+                    .forEach(change -> kept.add(change.dropped() + " of " + name));
             widen(now, old);
-            drops.get().findFirst().ifPresent(change -> {
-                throw new IllegalStateException(
-                        change + ". If those values may go, apply the CRD with kubectl, and try again");
-            });
         });
+        CrdComparison.unsafe(live, wanted).stream()
+                .filter(change -> !change.dropped().isEmpty())
+                .findFirst()
+                .ifPresent(change -> {
+                    throw new IllegalStateException(
+                            change + ". If those values may go, apply the CRD with kubectl, and try again");
+                });
         return kept;
     }
 

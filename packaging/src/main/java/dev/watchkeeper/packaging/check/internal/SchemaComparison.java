@@ -108,7 +108,7 @@ final class SchemaComparison {
         String what = path + " changes its type from " + typeName(old) + " to " + typeName(now);
         // The server prunes before it validates, so it empties a stored object that is now of the wrong type.
         if (Schemas.holdsMembers(old) && !is(Schemas.PRESERVES, now)) {
-            drops(what, "what is in " + path, path.holds(value -> !value.isEmpty()));
+            drops(what, "what is in " + path, path.holds(value -> true));
             return false;
         }
         note(Sort.REFUSES, what, null);
@@ -134,7 +134,10 @@ final class SchemaComparison {
             JsonNode after = Schemas.member(now, name);
             FieldPath field = path.child(name);
             if (after.isMissingNode()) {
-                drops(field + " is removed, so its values are dropped", field.toString(), field.holds(value -> true));
+                drops(
+                        field + " is removed, so its values are dropped",
+                        field.toString(),
+                        field.holds(value -> !value.equals(before.path("default"))));
             } else if (!before.isMissingNode()) {
                 compare(before, after, field, around);
                 defaults(before.path("default"), after.path("default"), Schemas.requires(old, name), path, name);

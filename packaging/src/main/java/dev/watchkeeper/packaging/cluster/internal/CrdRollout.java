@@ -1,5 +1,6 @@
 package dev.watchkeeper.packaging.cluster.internal;
 
+import dev.watchkeeper.packaging.check.internal.CrdChange;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.packaging.check.internal.KeptFields;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -134,6 +135,10 @@ public final class CrdRollout {
     private ObjectNode next(ObjectNode live, Set<String> freed) {
         ObjectNode wanted = release.deepCopy();
         KeptFields.addTo(wanted, live).forEach(field -> say(name + " keeps " + field + ", which this release lacks."));
+        CrdComparison.unsafe(live, wanted).stream()
+                .filter(change ->
+                        change.sort() != CrdChange.Sort.UNJUDGED && !going(live).contains(change.version()))
+                .forEach(change -> say("Warning: " + change));
         ObjectNode spec = wanted.withObject("/spec");
         boolean whole = connect(wanted, live);
         CrdComparison.versions(live).forEach((version, old) -> {

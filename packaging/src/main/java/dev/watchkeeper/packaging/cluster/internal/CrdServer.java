@@ -73,9 +73,7 @@ public final class CrdServer implements AutoCloseable {
             ObjectNode live = crd(name).orElseThrow(() -> new IllegalStateException(name + " has been deleted"));
             ObjectNode next = change.apply(live.deepCopy());
             try {
-                return next.equals(live)
-                        ? live
-                        : (ObjectNode) rest.tree(Request.write("PUT", CRDS + "/" + name, Request.JSON, next));
+                return next.equals(live) ? live : (ObjectNode) write("PUT", CRDS + "/" + name, next);
             } catch (ApiException e) {
                 if (e.code() != 409 || attempt == 8) {
                     throw e;
@@ -84,10 +82,15 @@ public final class CrdServer implements AutoCloseable {
         }
     }
 
+    /** The server would otherwise drop a mistyped keyword in silence. */
+    private JsonNode write(String method, String path, JsonNode crd) {
+        return rest.tree(Request.write(method, path, Request.JSON, crd).with("fieldValidation", "Strict"));
+    }
+
     /** Returns once the kind is served. */
     public void create(ObjectNode crd) {
         String name = CrdComparison.nameOf(crd);
-        rest.tree(Request.write("POST", CRDS, Request.JSON, crd));
+        write("POST", CRDS, crd);
         BooleanSupplier established = () -> crd(name).stream()
                 .flatMap(live -> live.at("/status/conditions").valueStream())
                 .anyMatch(condition -> condition.path("type").asString("").equals("Established")

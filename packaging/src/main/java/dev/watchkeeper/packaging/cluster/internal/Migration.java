@@ -2,7 +2,9 @@ package dev.watchkeeper.packaging.cluster.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.state.FieldManagers;
+import dev.watchkeeper.packaging.check.internal.CrdChange;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
@@ -11,7 +13,9 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -20,6 +24,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -35,6 +40,7 @@ public final class Migration {
     private final String version;
     private final Consumer<String> report;
     private final Predicate<JsonNode> wanted;
+    private final Map<Key, String> spared = new HashMap<>();
     private final LongAdder written = new LongAdder();
     private final LongAdder left = new LongAdder();
 
@@ -65,7 +71,9 @@ public final class Migration {
             return moveManagers(server, crd, other -> !other.equals(CrdServer.readableVersion(crd)), report);
         }
         server.awaitEveryServer();
-        long written = new Migration(server, crd, object -> true, report).run();
+        var migration = new Migration(server, crd, object -> true, report);
+        migration.spareWhatWouldBePruned();
+        long written = migration.run();
         // Had the storage version changed and changed back, objects would be in the other again.
         ObjectNode now = server.crd(name)
                 .filter(current -> current.at("/metadata/generation").equals(crd.at("/metadata/generation")))
@@ -87,6 +95,31 @@ public final class Migration {
                 .valueStream()
                 .anyMatch(entry ->
                         versions.test(entry.path("apiVersion").asString("").replaceFirst(".*/", "")));
+    }
+
+    private void spareWhatWouldBePruned() {
+        CrdComparison.droppedByMigration(crd).stream()
+                .collect(Collectors.groupingBy(CrdChange::version))
+                .forEach((old, drops) -> {
+                    if (!CrdServer.versions(crd, "served").contains(old)) {
+                        throw new IllegalStateException(drops.get(0) + "; serve " + old
+                                + " again, so that it can be seen which objects hold it");
+                    }
+                    server.forEach(
+                            crd,
+                            old,
+                            object -> drops.stream()
+                                    .filter(drop ->
+                                            requireNonNull(drop.concerns()).test(object))
+                                    .forEach(drop -> spared.put(
+                                            CrdServer.keyOf(object), drop.what() + "; remove that field first")),
+                            () -> {});
+                });
+    }
+
+    private void leave(Key key, String cause) {
+        left.increment();
+        report.accept(Text.line("Cannot move " + key + ": " + cause, 2000));
     }
 
     private long run() throws InterruptedException {
@@ -119,6 +152,10 @@ public final class Migration {
     }
 
     private void migrate(ObjectPages.Listed listed) {
+        if (spared.containsKey(listed.key())) {
+            leave(listed.key(), spared.get(listed.key()));
+            return;
+        }
         String path = CrdServer.path(crd, version, listed.key().namespace()) + "/"
                 + listed.key().name();
         for (int attempt = 1; ; attempt++) {
@@ -132,11 +169,9 @@ public final class Migration {
                 // A write is also "not found" if only the object's namespace has gone. The next read tells.
                 int code = e instanceof ApiException refusal ? refusal.code() : 400;
                 if (attempt == ATTEMPTS || !List.of(0, 404, 409, 429).contains(code)) {
-                    left.increment();
-                    report.accept(Text.line(
-                            "Cannot move " + listed.key() + ": " + Text.of(e)
-                                    + (code == 404 ? "; create its namespace again, or delete the object" : ""),
-                            2000));
+                    leave(
+                            listed.key(),
+                            Text.of(e) + (code == 404 ? "; create its namespace again, or delete the object" : ""));
                     return;
                 }
             }

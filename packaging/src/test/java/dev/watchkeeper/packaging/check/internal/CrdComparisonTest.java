@@ -65,6 +65,8 @@ class CrdComparisonTest {
                 "type: number, minimum: 0|type: number, minimum: 0, exclusiveMinimum: true|REFUSES f gets the exclusiveMinimum",
                 "type: string, enum: [a]|type: string, enum: [a], minLength: 1|",
                 "type: string|type: string, format: unheard-of|",
+                "type: string, allOf: [{enum: [a]}]|type: string, enum: [a]|",
+                "type: integer, default: 420|type: integer, default: 0644|",
                 "type: string, format: duration, x-kubernetes-validations: [{rule: a}]|type: string, x-kubernetes-validations: [{rule: a}]|UNJUDGED f changes the type that validation rules see",
                 "type: string, format: duration|type: string|",
                 "type: object, oneOf: [{required: [a]}, {required: [b]}]|type: object, oneOf: [{required: [a]}, {required: [b]}], properties: {b: {default: x}}|UNJUDGED f.b is new",

@@ -1,0 +1,170 @@
+package dev.watchkeeper.webhook;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * A validating hook that tries a write's conversions before it is stored, as a conversion cannot tell a write from a
+ * read. It refuses a write that would lose a field, or that brings an invalid one in its annotation.
+ */
+record CheckFields(Converter converter, Client client, ConversionFailures failures) implements Hook {
+    static final String PATH = "/check-fields";
+
+    private static final Pattern NO_RIGHT = Pattern.compile("cannot \\w+ resource");
+
+    static String refusal(JsonNode object, String other, String problem) {
+        boolean isOwn = problem.equals(Converter.tooLarge(Converter.version(Converter.apiVersion(object))));
+        return Converter.subject(object) + " would not be whole in " + other + ": " + problem
+                + (isOwn ? "" : "; make this change through " + Converter.version(other))
+                + (LostFields.wholeIn(object).isEmpty() ? "" : ", and before an apply run `watchkeeper migrate`");
+    }
+
+    @Override
+    public byte[] answer(RawJson raw, Capacity.Room room) {
+        Function<String, RawJson> request = raw.members("object", "oldObject", "dryRun", "resource", "subResource");
+        Optional<ConvertedWrite> given = request.apply("subResource").text().equals("scale")
+                ? scaled(
+                        request.apply("resource").tree(),
+                        Converter.keyOf(request.apply("object").tree()),
+                        room)
+                : ConvertedWrite.of(request, converter, room);
+        boolean dryRun = request.apply("dryRun").tree().asBoolean(false);
+        return given.flatMap(write -> objection(write, dryRun).map(cause -> refuse(write, cause)))
+                .orElseGet(() -> PROBE.answer(raw, room));
+    }
+
+    private byte[] refuse(ConvertedWrite write, String cause) {
+        // The server may have had it converted for its managedFields, but it is not stored.
+        write.others().forEach(other -> failures.succeeded(Converter.subject(write.object()), other.apiVersion()));
+        return Json.bytes(refusal(422, cause));
+    }
+
+    /** A review of the scale lacks the object, though the server stores all of it anew. */
+    private Optional<ConvertedWrite> scaled(JsonNode resource, Key key, Capacity.Room room) {
+        String apiVersion = resource.path("group").asString("") + "/"
+                + resource.path("version").asString("");
+        return converter.kinds().stream()
+                .filter(kind -> kind.apiVersion().equals(apiVersion)
+                        && kind.plural().equals(resource.path("resource").asString("")))
+                .findFirst()
+                .flatMap(kind -> client.fetch(Kind.of(apiVersion, kind.name()), key))
+                .map(Json::treeOf)
+                .map(stored -> new ConvertedWrite(converter, (ObjectNode) stored, stored, false, room.forLargest(4)));
+    }
+
+    private Optional<String> objection(ConvertedWrite write, boolean dryRun) {
+        boolean isGoing = write.old().path("metadata").has("deletionTimestamp");
+        boolean isStorage = write.isStorage(write.version());
+        if (isGoing && isStorage) {
+            return Optional.empty();
+        }
+        // What was stored while this hook was not called must not stop every later write that leaves it as it is.
+        return lackOfRoom(write)
+                .or(() -> loss(write).filter(cause -> !((isStorage || isGoing) && wasTroubled(write))))
+                .or(() -> dryRun || write.old().isObject() ? Optional.empty() : invalidity(write));
+    }
+
+    private static Optional<String> lackOfRoom(ConvertedWrite write) {
+        return Stream.of(write.object(), write.old())
+                .map(LostFields::wholeIn)
+                .filter(wholeIn -> write.others().stream()
+                        .anyMatch(other -> Converter.version(other.apiVersion()).equals(wholeIn)))
+                .findFirst()
+                .map(wholeIn -> Converter.subject(write.object()) + " can only be written through " + wholeIn + ", as "
+                        + Converter.tooLarge(wholeIn))
+                .or(() -> Optional.of("the label " + LostFields.INCOMPLETE
+                                + " says that fields are missing, so it cannot be written")
+                        .filter(cause -> !LostFields.wholeIn(write.object()).isEmpty()));
+    }
+
+    private static Optional<String> loss(ConvertedWrite write) {
+        LostFields kept = write.keptIn(write.object());
+        if (kept.damaged) {
+            return Optional.of("the annotation " + LostFields.ANNOTATION + " cannot be read");
+        }
+        if (write.hasSetAside()) {
+            return Optional.of(
+                    Converter.subject(write.object()) + " would lose fields that are kept in its annotation "
+                            + LostFields.ANNOTATION
+                            + ": an apply or a mutating hook has changed a list whose schema has no keys, or a kept value is not valid");
+        }
+        // A write of the status cannot change the annotation, so that may still describe an earlier status.
+        ObjectNode current = write.old() instanceof ObjectNode old
+                        && Objects.equals(LostFields.textOf(old), LostFields.textOf(write.object()))
+                ? LostFields.withText(write.object(), write.refreshed(old))
+                : write.object();
+        return write.others().stream()
+                .map(Kind::apiVersion)
+                .filter(other -> kept.has(other) || write.isStorage(other))
+                .flatMap(other -> write.convert(current, other).stream()
+                        .flatMap(there -> there.problems().stream())
+                        .map(problem -> refusal(write.object(), other, problem)))
+                .findFirst();
+    }
+
+    private static boolean wasTroubled(ConvertedWrite write) {
+        return write.others().stream()
+                .flatMap(other -> write.convert(write.old(), other.apiVersion()).stream())
+                .anyMatch(before ->
+                        !before.isWhole() && LostFields.wholeIn(before.object()).isEmpty());
+    }
+
+    /** The server validates only the version that was written, so it is shown the others in a dry run. */
+    private Optional<String> invalidity(ConvertedWrite write) {
+        LostFields kept = write.keptIn(write.object());
+        for (Kind<?> other : write.others().stream()
+                .filter(each -> kept.has(each.apiVersion()))
+                .toList()) {
+            try {
+                Function<ObjectNode, Set<String>> objections = state -> write.convert(state, other.apiVersion())
+                        .map(there -> objections(there.object()))
+                        .orElseGet(TreeSet::new);
+                Set<String> found = objections.apply(write.object());
+                if (!found.isEmpty()) {
+                    found.removeAll(objections.apply(LostFields.withText(write.object(), null)));
+                }
+                if (!found.isEmpty()) {
+                    return Optional.of("with the values in its annotation " + LostFields.ANNOTATION + ", "
+                            + Converter.subject(write.object()) + " is not valid in " + other.apiVersion() + ": "
+                            + String.join("; ", found));
+                }
+            } catch (ApiException e) {
+                return Optional.of("the annotation " + LostFields.ANNOTATION + " cannot be checked: " + Text.of(e));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private Set<String> objections(ObjectNode state) {
+        try {
+            var unused = client.dryRun().create(Untyped.of(LostFields.withText(state, null)));
+            return new TreeSet<>();
+        } catch (ApiException e) {
+            if (e.code() == 0
+                    || e.code() == 429
+                    || e.code() >= 500
+                    || NO_RIGHT.matcher(Text.of(e)).find()) {
+                throw e;
+            }
+            // Any other refusal, such as a quota's, comes after the validation or meets the write itself too.
+            return e.causes().stream()
+                    .filter(cause -> e.code() == 422)
+                    .map(cause -> cause.getField() + ": " + cause.getMessage())
+                    .collect(Collectors.toCollection(TreeSet::new));
+        }
+    }
+}
