@@ -32,7 +32,7 @@ record KeepFields(Converter converter) implements Hook {
             brought.retain(member -> !write.hasOwnStatus() || !member.equals("status"));
             return brought.damaged ? given : brought.text();
         }
-        if (DISCARD.equals(given) && !given.equals(LostFields.textOf(old))) {
+        if (DISCARD.equals(given) && !DISCARD.equals(LostFields.textOf(old))) {
             LostFields stored = write.keptIn(old);
             stored.retain(member -> write.hasOwnStatus() && member.equals("status"));
             return stored.text();

@@ -17,18 +17,19 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Takes a generated operator from its install to its uninstall, while a client counts what is refused. */
 public final class UpgradeTrial {
-    private static final Predicate<String> NONE = cause -> false;
+    /** Of the causes of refusals, those that a step may have. */
+    private static final Pattern NONE = Pattern.compile("(?!)");
 
     /** A client learns that a version is no longer served only by asking through it. */
-    private static final Predicate<String> VERSION_GONE = cause -> cause.contains("failed with 404");
+    private static final Pattern VERSION_GONE = Pattern.compile("failed with 404");
 
-    /** The server refuses what a webhook that has no Pod should have seen. */
-    private static final Predicate<String> OPERATOR_DOWN = cause -> true;
+    /** The server refuses what a webhook that has no Pod should have seen, and what it cannot convert. */
+    private static final Pattern OPERATOR_DOWN = Pattern.compile("failed with (404|429|500)");
 
     private interface Step {
         void run() throws IOException, InterruptedException;
@@ -174,11 +175,11 @@ public final class UpgradeTrial {
         }
     }
 
-    private void step(String name, Predicate<String> excused, Step step) throws IOException, InterruptedException {
+    private void step(String name, Pattern excused, Step step) throws IOException, InterruptedException {
         step(name, excused, step, true);
     }
 
-    private void step(String name, Predicate<String> excused, Step step, boolean rollsOut)
+    private void step(String name, Pattern excused, Step step, boolean rollsOut)
             throws IOException, InterruptedException {
         step.run();
         if (rollsOut) {
@@ -194,12 +195,15 @@ public final class UpgradeTrial {
         report(name, excused);
     }
 
-    private void report(String name, Predicate<String> excused) {
+    private void report(String name, Pattern excused) {
         BusyUser.Tally tally = user.tally();
         System.out.println("| " + name + " | " + tally.requests() + " | "
                 + tally.refusals().size() + " | " + tally.slowestMillis() + " |");
         tally.refusals().stream().distinct().forEach(cause -> System.err.println("    " + Text.line(cause, 300)));
-        tally.refusals().stream().distinct().filter(excused.negate()).forEach(cause -> faults.add(name + ": " + cause));
+        tally.refusals().stream()
+                .distinct()
+                .filter(excused.asPredicate().negate())
+                .forEach(cause -> faults.add(name + ": " + cause));
     }
 
     /** Users' objects must stay readable and writable, and a namespace that holds one must be able to go. */

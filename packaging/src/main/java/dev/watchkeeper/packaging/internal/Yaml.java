@@ -20,7 +20,6 @@ import org.snakeyaml.engine.v2.api.Load;
 import org.snakeyaml.engine.v2.api.StreamDataWriter;
 import org.snakeyaml.engine.v2.common.FlowStyle;
 import org.snakeyaml.engine.v2.common.ScalarStyle;
-import org.snakeyaml.engine.v2.constructor.core.ConstructYamlCoreInt;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 import org.snakeyaml.engine.v2.nodes.MappingNode;
@@ -80,7 +79,8 @@ public final class Yaml {
     /** As kubectl reads it: with a leading zero, such as a file's mode has, it is octal. */
     private static Object integer(Node node) {
         String text = ((ScalarNode) node).getValue();
-        return text.matches("0[0-7]+") ? new BigInteger(text, 8) : new ConstructYamlCoreInt().construct(node);
+        return new BigInteger(
+                text.replaceFirst("^0[ox]", ""), text.matches("0o?[0-7]+") ? 8 : text.startsWith("0x") ? 16 : 10);
     }
 
     public static String write(List<? extends JsonNode> documents) {

@@ -7,7 +7,6 @@ import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -25,7 +24,7 @@ public final class SchemaTrial implements AutoCloseable {
     private static final Pattern QUOTED_VALUE =
             Pattern.compile("^(\\w+ value): (\"(?:\\\\.|[^\"\\\\])*+\"|[^:]*)(?=: |$)");
 
-    private final Map<JsonNode, ObjectNode> installed = new IdentityHashMap<>();
+    private final IdentityHashMap<JsonNode, ObjectNode> installed = new IdentityHashMap<>();
     private @Nullable ControlPlane plane;
     private @Nullable CrdServer server;
 

@@ -47,6 +47,8 @@ public final class CrdRollout {
     }
 
     /**
+     * Takes the steps that can be taken now.
+     *
      * @param wait whether to go on until every CRD is the release's, and to fail if that takes five minutes
      * @throws IllegalStateException before anything is changed, if a CRD would lose values or a stored version
      */
