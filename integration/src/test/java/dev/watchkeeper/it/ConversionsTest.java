@@ -230,7 +230,7 @@ class ConversionsTest extends OwnPlaneTest {
         Map.of(
                         "\"size\":5000",
                         "maximum",
-                        "\"size\":2",
+                        "\"size\":1,\"keyed\":[{\"host\":\"unseen\"}]",
                         "contradicts",
                         "\"size\":\"many\"",
                         "type",
@@ -239,6 +239,13 @@ class ConversionsTest extends OwnPlaneTest {
                 .forEach((values, cause) -> assertThatThrownBy(
                                 () -> admin.create(annotated(kind, "forged", forged.formatted(values))))
                         .hasMessageContainingAll(KEPT, cause));
+        admin.create(annotated(kind, "overriding", forged.formatted("\"size\":2")));
+        assertThat(read(kind, "v2", "overriding").<Integer>get("spec", "size")).isEqualTo(1);
+        assertThat(admin.create(annotated(kind, "unplaced", "{\"unplaced\":[{\"v2\":\"only copy\"}]}"))
+                        .getMetadata()
+                        .getAnnotations()
+                        .get(KEPT))
+                .contains("only copy");
         admin.create(annotated(kind, "restored", forged.formatted("\"size\":1,\"code\":\"lower\"")));
         assertThat(read(kind, "v2", "restored").<String>get("spec", "code")).isEqualTo("lower");
     }
@@ -267,10 +274,12 @@ class ConversionsTest extends OwnPlaneTest {
                         .subresource("scale")
                         .patch(PatchContext.of(PatchType.JSON_MERGE), "{\"spec\":{\"replicas\":3}}"))
                 .hasMessageContaining("through v2");
-        GenericKubernetesResource held = admin.patch(
-                read("Route", "v2", "a"), Map.of("metadata", Map.of("finalizers", List.of("example.com/held"))));
-        assertThatThrownBy(() -> admin.delete(read("Route", "v1", "a"))).hasMessageContaining("through v2");
-        label(held, "written", "yes");
+        admin.patch(read("Route", "v2", "a"), Map.of("metadata", Map.of("finalizers", List.of("example.com/held"))));
+        // As the namespace controller would, if it preferred v1.
+        admin.delete(read("Route", "v1", "a"));
+        assertThat(read("Route", "v2", "a").getMetadata())
+                .matches(metadata -> metadata.getDeletionTimestamp() != null
+                        && metadata.getLabels().isEmpty());
         assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(Map.of("blob", blob, "size", 1));
     }
 

@@ -29,8 +29,7 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
     static String refusal(JsonNode object, String other, String problem) {
         boolean isOwn = problem.equals(Converter.tooLarge(Converter.version(Converter.apiVersion(object))));
         return Converter.subject(object) + " would not be whole in " + other + ": " + problem
-                + (isOwn ? "" : "; make this change through " + Converter.version(other))
-                + (LostFields.wholeIn(object).isEmpty() ? "" : ", and before an apply run `watchkeeper migrate`");
+                + (isOwn ? "" : "; make this change through " + Converter.version(other));
     }
 
     @Override
@@ -129,6 +128,13 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
         for (Kind<?> other : write.others().stream()
                 .filter(each -> kept.has(each.apiVersion()))
                 .toList()) {
+            if (write.convert(write.object(), other.apiVersion())
+                    .filter(there -> !there.agrees())
+                    .isPresent()) {
+                // A hook that judges one version would not have judged the other.
+                return Optional.of("the annotation " + LostFields.ANNOTATION + " contradicts a field that "
+                        + write.version() + " has too");
+            }
             try {
                 Function<ObjectNode, Set<String>> objections = state -> write.convert(state, other.apiVersion())
                         .map(there -> objections(there.object()))

@@ -91,7 +91,7 @@ record Configurations(
         if (!versions.isEmpty()) {
             entries.add(0, guard(configuration));
             if (!mutating) {
-                entries.add(probe(Conversions.PROBE_PATH));
+                entries.addAll(List.of(scaleGuard(), probe(Conversions.PROBE_PATH)));
             }
         }
         return entries;
@@ -147,9 +147,7 @@ record Configurations(
                     entry,
                     kind,
                     WRITES,
-                    mutating
-                            ? new String[] {kind.plural()}
-                            : new String[] {kind.plural(), kind.plural() + "/status", kind.plural() + "/scale"});
+                    mutating ? new String[] {kind.plural()} : new String[] {kind.plural(), kind.plural() + "/status"});
         }
         String storage = versions.stream()
                 .filter(each -> CustomResource.getStorage(each.type()))
@@ -160,6 +158,15 @@ record Configurations(
                 .put("name", "may-lose-fields")
                 .put("expression", MAY_LOSE_FIELDS.formatted(storage, LostFields.INCOMPLETE, LostFields.ANNOTATION));
         return entry.put("matchPolicy", "Exact");
+    }
+
+    /**
+     * A scale loses a field only in a conversion, which needs a replica too. So autoscalers go on without this hook.
+     */
+    private ObjectNode scaleGuard() {
+        ObjectNode entry = entry("check-scale.watchkeeper.dev", CheckFields.PATH);
+        versions.forEach(kind -> addRule(entry, kind, List.of("UPDATE"), kind.plural() + "/scale"));
+        return entry.put("matchPolicy", "Exact").put("failurePolicy", "Ignore");
     }
 
     /** It matches a label that only a dry run ever gives to our Secret. */

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.ByteArrayOutputStream;
+import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 import tools.jackson.databind.JsonNode;
@@ -14,8 +16,12 @@ import tools.jackson.databind.node.ObjectNode;
  * Answers the server's requests for conversions, which do not say whether they are for a read or a write. An object
  * that is not whole is refused only if it cannot have come from storage, so it never fails a list. {@link CheckFields}
  * refuses the other writes.
+ *
+ * @param stored reads an object anew through an {@code apiVersion}
  */
-record ConversionHook(Converter converter, ConversionFailures failures) implements Hook {
+record ConversionHook(
+        Converter converter, BiFunction<JsonNode, String, Optional<ObjectNode>> stored, ConversionFailures failures)
+        implements Hook {
 
     /** The answer is held while its buffer doubles, as an array, and in its envelope. */
     private static final int COPIES = 4;
@@ -45,7 +51,7 @@ record ConversionHook(Converter converter, ConversionFailures failures) implemen
         String subject = Converter.subject(object);
         Converter.Converted converted;
         try {
-            converted = converter.convert(object, wanted, reserve);
+            converted = completed(object, wanted, reserve).orElseGet(() -> converter.convert(object, wanted, reserve));
         } catch (Capacity.Exceeded e) {
             throw e;
         } catch (RuntimeException | Error e) {
@@ -63,19 +69,31 @@ record ConversionHook(Converter converter, ConversionFailures failures) implemen
         return converted.object();
     }
 
-    private boolean mayBeStored(JsonNode object) {
-        JsonNode crd = converter.crdOf(object);
-        // The label is given on the way out of the storage version, so an object that has it is on its way back.
-        if (!LostFields.wholeIn(object).isEmpty()
-                && !Converter.versionIn(crd, Converter.apiVersion(object))
+    /** No hook sees a delete's write, or the conversions within an apply. They must neither fail nor lose a field. */
+    private Optional<Converter.Converted> completed(ObjectNode object, String wanted, LongConsumer reserve) {
+        return LostFields.wholeIn(object).equals(Converter.version(wanted)) && isOnItsWayBack(object)
+                ? stored.apply(object, wanted).map(whole -> {
+                    reserve.accept(Converter.TREES * new RawJson(Json.bytes(whole)).cost());
+                    return converter.complete(object, whole, reserve);
+                })
+                : Optional.empty();
+    }
+
+    /** The label is given on the way out of the storage version. */
+    private boolean isOnItsWayBack(JsonNode object) {
+        return !LostFields.wholeIn(object).isEmpty()
+                && !Converter.versionIn(converter.crdOf(object), Converter.apiVersion(object))
                         .path("storage")
-                        .asBoolean(true)) {
-            return false;
-        }
-        JsonNode stored = crd.at("/status/storedVersions");
-        return stored.isEmpty()
-                || stored.valueStream()
-                        .anyMatch(each -> each.asString("").equals(Converter.version(Converter.apiVersion(object))));
+                        .asBoolean(true);
+    }
+
+    private boolean mayBeStored(JsonNode object) {
+        JsonNode versions = converter.crdOf(object).at("/status/storedVersions");
+        String version = Converter.version(Converter.apiVersion(object));
+        return !isOnItsWayBack(object)
+                && (versions.isEmpty()
+                        || versions.valueStream()
+                                .anyMatch(each -> each.asString("").equals(version)));
     }
 
     @Override

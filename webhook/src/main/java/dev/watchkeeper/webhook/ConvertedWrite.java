@@ -3,10 +3,8 @@ package dev.watchkeeper.webhook;
 import dev.watchkeeper.transport.Kind;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -62,8 +60,7 @@ record ConvertedWrite(
 
     /** The server has had the object converted, for an apply or for another hook, and a value has found no place. */
     boolean hasSetAside() {
-        Set<JsonNode> earlier = keptIn(old).unplaced().valueStream().collect(Collectors.toSet());
-        return !keptIn(object).unplaced().valueStream().allMatch(earlier::contains);
+        return !keptIn(old).unplacedHere().containsAll(keptIn(object).unplacedHere());
     }
 
     /** Empty if a function throws. The conversion itself will say so, if the server needs it. */

@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
@@ -24,8 +25,9 @@ import tools.jackson.databind.node.ObjectNode;
  * Converts one object by the shortest chain of the functions given, and carries along what a version cannot hold.
  *
  * @param crds gives a kind's CRD, or the missing node
+ * @param hasChanged reads a kind's CRD again, and says whether it is another
  */
-record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
+record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predicate<Kind<?>> hasChanged) {
     /** An object is held as the trees of two versions, as their instances, and as what comes back. */
     static final int TREES = 7;
 
@@ -60,15 +62,18 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
         }
     }
 
-    /** @param problems why the object is not whole; a write of it must be refused */
-    record Converted(ObjectNode object, List<String> problems) {
+    /**
+     * @param problems why the object is not whole; a write of it must be refused
+     * @param agrees false if its annotation has brought a value that the version it came from could hold, and lacks
+     */
+    record Converted(ObjectNode object, List<String> problems, boolean agrees) {
         boolean isWhole() {
             return problems.isEmpty();
         }
     }
 
     static Converter withoutSchemas(List<Step<?, ?>> steps) {
-        return new Converter(steps, kind -> MissingNode.getInstance());
+        return new Converter(steps, kind -> MissingNode.getInstance(), kind -> false);
     }
 
     static Key keyOf(JsonNode object) {
@@ -132,9 +137,17 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
 
     /** It throws only what a function throws for the object itself, whatever its annotation holds. */
     Converted convert(ObjectNode object, String wanted, LongConsumer reserve) {
-        var lost = new LostFields(LostFields.textOf(object), reserve);
         try {
-            return convert(object, wanted, lost);
+            Converted converted = convert(object, wanted, new LostFields(LostFields.textOf(object), reserve));
+            // A kept value may be newer than the schema that was last read.
+            return converted.isWhole()
+                            || targets(object.path("kind").asString(""), apiVersion(object)).stream()
+                                    .limit(1)
+                                    .noneMatch(hasChanged)
+                    ? converted
+                    : convert(object, wanted, new LostFields(LostFields.textOf(object), reserve));
+        } catch (Capacity.Exceeded e) {
+            throw e;
         } catch (RuntimeException e) {
             if (LostFields.textOf(object) == null) {
                 throw e;
@@ -143,6 +156,16 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
         }
     }
 
+    /** Converts an object that lacks fields for want of room back to the version of the stored one, which has them. */
+    Converted complete(ObjectNode partial, ObjectNode stored, LongConsumer reserve) {
+        var lost = new LostFields(LostFields.textOf(stored), reserve);
+        convert(stored, apiVersion(partial), lost);
+        ObjectNode unmarked = LostFields.withText(partial, null);
+        unmarked.withObject("/metadata/labels").remove(LostFields.INCOMPLETE);
+        return convert(unmarked, apiVersion(stored), lost);
+    }
+
+    /** Leaves in {@code lost} what the wanted version cannot hold. */
     private Converted convert(ObjectNode object, String wanted, LostFields lost) {
         List<Step<?, ?>> route = route(object.path("kind").asString(""), apiVersion(object), wanted)
                 .orElseThrow(
@@ -151,16 +174,18 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
         if (lost.damaged) {
             problems.add("its annotation " + LostFields.ANNOTATION + " cannot be read");
         }
+        boolean agrees = true;
         ObjectNode current = LostFields.withText(object, null);
         for (Step<?, ?> step : route) {
-            ObjectNode next = restore(step, step.apply(current), lost, problems, route);
-            ObjectNode from = current;
-            Schema schema = schema(step.to());
-            schema.prune(next);
-            Optional<Difference> difference = roundTrip(step, from, next);
+            Converted restored = restore(step, current, lost, route);
+            problems.addAll(restored.problems());
+            agrees &= restored.agrees();
+            ObjectNode next = restored.object();
+            Optional<Difference> difference = roundTrip(step, current, next);
             // The server adds them to what is written back, which must still look unchanged.
-            if (difference.filter(found -> !found.isEmpty()).isPresent() && schema.addDefaults(next)) {
-                difference = roundTrip(step, from, next);
+            if (difference.filter(found -> !found.isEmpty()).isPresent()
+                    && schema(step.to()).addDefaults(next)) {
+                difference = roundTrip(step, current, next);
             }
             difference.ifPresent(found -> lost.keep(step.from().apiVersion(), found));
             current = next;
@@ -173,45 +198,38 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
             current.withObject("/metadata/labels").put(LostFields.INCOMPLETE, wholeIn);
             problems.add(tooLarge(wholeIn));
         }
-        return new Converted(current, problems);
+        return new Converted(current, problems, agrees);
     }
 
     static String tooLarge(String wholeIn) {
         return "the fields that only " + wholeIn + " has are too large to keep in an annotation";
     }
 
-    private ObjectNode restore(
-            Step<?, ?> step, ObjectNode converted, LostFields lost, List<String> problems, List<Step<?, ?>> route) {
+    private Converted restore(Step<?, ?> step, ObjectNode sent, LostFields lost, List<Step<?, ?>> route) {
+        ObjectNode converted = step.apply(sent);
         String version = step.to().apiVersion();
         Difference kept = lost.take(version).orElse(null);
         if (kept == null) {
-            return converted;
+            return new Converted(converted, List.of(), true);
         }
         var restoration = new Restoration(kept, converted, schema(step.to()));
-        Optional<String> misfit = step.misfit(restoration.object)
-                .or(() -> failureAfter(step, restoration.object, route))
-                .or(() -> contradiction(step, converted, restoration.object));
+        Optional<String> misfit =
+                step.misfit(restoration.object).or(() -> failureAfter(step, restoration.object, route));
         misfit.ifPresent(restoration.problems::add);
         if (!restoration.problems.isEmpty()) {
             lost.setAside(version, kept);
-            problems.addAll(restoration.problems);
         }
-        return misfit.isPresent() ? converted : restoration.object.deepCopy();
+        ObjectNode restored = misfit.isPresent() ? converted : restoration.object.deepCopy();
+        return new Converted(restored, List.copyOf(restoration.problems), agrees(step, sent, converted, restored));
     }
 
-    /**
-     * Otherwise two versions would say different things, and a hook that judges one would not have judged the other.
-     */
-    private Optional<String> contradiction(Step<?, ?> taken, ObjectNode converted, ObjectNode restored) {
+    private boolean agrees(Step<?, ?> taken, ObjectNode sent, ObjectNode converted, ObjectNode restored) {
         try {
             return wayBack(taken)
-                    .filter(back -> !Difference.content(follow(back, converted))
-                            .equals(Difference.content(follow(back, restored))))
-                    .map(back ->
-                            "its annotation " + LostFields.ANNOTATION + " contradicts a field that both versions have");
+                    .map(back -> new Agreement(sent, converted, state -> follow(back, state)).reach(restored))
+                    .orElse(true);
         } catch (RuntimeException noWayBack) {
-            // Then no client sees or writes the object through the other version.
-            return Optional.empty();
+            return false;
         }
     }
 
@@ -239,9 +257,12 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds) {
 
     /** Empty if there is no way back. Then no write can take it either, so nothing can be lost. */
     private Optional<Difference> roundTrip(Step<?, ?> taken, ObjectNode original, ObjectNode converted) {
+        // The object itself is left for the server to prune, whose schema may be newer than ours.
+        ObjectNode pruned = converted.deepCopy();
+        schema(taken.to()).prune(pruned);
         Optional<ObjectNode> returned;
         try {
-            returned = wayBack(taken).map(back -> follow(back, converted));
+            returned = wayBack(taken).map(back -> follow(back, pruned));
         } catch (RuntimeException e) {
             return Optional.empty();
         }

@@ -53,12 +53,20 @@ final class Definitions implements Scheduler.Step {
     /** The missing node if it could not be read. The server may use a new version before the next period. */
     JsonNode of(Kind<?> kind) {
         JsonNode crd = known.get(nameOf(kind));
-        if (crd != null
-                && Converter.versionIn(crd, kind.apiVersion()).isMissingNode()
-                && clock.since(readAt).compareTo(SHORTEST_PERIOD) > 0) {
-            read(nameOf(kind));
+        if (crd != null && Converter.versionIn(crd, kind.apiVersion()).isMissingNode()) {
+            hasChanged(kind);
         }
         return known.getOrDefault(nameOf(kind), MissingNode.getInstance());
+    }
+
+    /** Reads the CRD again, unless that was just done. */
+    boolean hasChanged(Kind<?> kind) {
+        JsonNode before = known.get(nameOf(kind));
+        if (before == null || clock.since(readAt).compareTo(SHORTEST_PERIOD) < 0) {
+            return false;
+        }
+        read(nameOf(kind));
+        return !before.equals(known.get(nameOf(kind)));
     }
 
     @Override

@@ -30,11 +30,13 @@ record KeepFields(Converter converter) implements Hook {
             // A restore from a backup brings the kept fields along. It cannot bring a status.
             LostFields brought = write.keptIn(write.object());
             brought.retain(member -> !write.hasOwnStatus() || !member.equals("status"));
+            brought.markUnplacedAsRestored();
             return brought.damaged ? given : brought.text();
         }
         if (DISCARD.equals(given) && !DISCARD.equals(LostFields.textOf(old))) {
             LostFields stored = write.keptIn(old);
             stored.retain(member -> write.hasOwnStatus() && member.equals("status"));
+            stored.dropUnplaced();
             return stored.text();
         }
         return write.hasSetAside() ? given : write.refreshed(LostFields.withText(write.object(), write.refreshed(old)));

@@ -9,8 +9,11 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +37,8 @@ final class LostFields {
 
     /** Beside the versions: what could not be put back, which only a person can. */
     private static final String UNPLACED = "unplaced";
+
+    private static final String RESTORED = "restored";
 
     private static final int LONGEST_PLAIN = 16 << 10;
     private static final int LONGEST_INFLATED = 4 << 20;
@@ -107,7 +112,7 @@ final class LostFields {
         return byVersion.has(version);
     }
 
-    JsonNode unplaced() {
+    private JsonNode unplaced() {
         return byVersion.path(UNPLACED);
     }
 
@@ -135,16 +140,29 @@ final class LostFields {
         all.addObject().set(version, difference.was());
     }
 
-    /** Drops what was set aside, and of each version all but some top-level members, such as {@code status}. */
-    void retain(Predicate<String> members) {
+    /** What was set aside in the cluster that a backup is from. */
+    void markUnplacedAsRestored() {
+        unplaced().valueStream().filter(JsonNode::isObject).forEach(entry -> ((ObjectNode) entry).put(RESTORED, true));
+    }
+
+    /** What conversions in this cluster have set aside. */
+    Set<JsonNode> unplacedHere() {
+        return unplaced().valueStream().filter(entry -> !entry.has(RESTORED)).collect(Collectors.toSet());
+    }
+
+    void dropUnplaced() {
         byVersion.remove(UNPLACED);
+    }
+
+    /** Drops of each version all but some top-level members, such as {@code status}. */
+    void retain(Predicate<String> members) {
         byVersion
                 .valueStream()
-                .flatMap(JsonNode::valueStream)
+                .flatMap(kept -> Stream.of(kept.path("was"), kept.path("became")))
                 .filter(JsonNode::isObject)
                 .forEach(side -> ((ObjectNode) side)
                         .retain(side.propertyNames().stream().filter(members).toList()));
-        byVersion.removeIf(kept -> kept.path("was").equals(kept.path("became")));
+        byVersion.removeIf(kept -> !kept.isArray() && kept.path("was").equals(kept.path("became")));
     }
 
     /** Null if there is nothing to keep. */

@@ -77,7 +77,8 @@ public final class Webhooks implements AutoCloseable {
                 converted.stream().map(Definitions::nameOf).collect(Collectors.toSet()),
                 threads.clock());
         definitions.run();
-        Map<String, Hook> hooks = options.hooksByPath(new Converter(List.copyOf(options.conversions), definitions::of));
+        Map<String, Hook> hooks = options.hooksByPath(
+                new Converter(List.copyOf(options.conversions), definitions::of, definitions::hasChanged));
         NavigableMap<String, WebServer.Handler> routes = new TreeMap<>();
         hooks.forEach((path, hook) ->
                 routes.put(path, new Endpoint(path, hook, options.deadline, threads, capacity, manager.metrics())));
@@ -184,7 +185,9 @@ public final class Webhooks implements AutoCloseable {
             byPath.put(Configurations.PROBE, Hook.PROBE);
             byPath.put(Conversions.PROBE_PATH, Hook.PROBE);
             if (!conversions.isEmpty()) {
-                byPath.put(Conversions.PATH, new ConversionHook(converter, failures));
+                byPath.put(
+                        Conversions.PATH,
+                        new ConversionHook(converter, new WholeObjects(manager.client())::read, failures));
             }
             return byPath;
         }

@@ -17,6 +17,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -68,7 +69,9 @@ class ConversionTest {
                                     dev.watchkeeper.transport.Kind.of(V1.class),
                                     fields::down,
                                     JsonCodec.standard())),
-                    kind -> crd),
+                    kind -> crd,
+                    kind -> false),
+            (object, version) -> Optional.empty(),
             failures);
 
     /** v2 is stored, so what comes as v1 is being written. */
