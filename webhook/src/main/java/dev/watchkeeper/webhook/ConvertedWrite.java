@@ -83,14 +83,23 @@ record ConvertedWrite(
         LostFields lost = keptIn(state);
         for (Kind<?> other : others()) {
             if (lost.has(other.apiVersion())) {
-                current = convert(current, other.apiVersion())
-                        .filter(Converter.Converted::isWhole)
-                        .flatMap(there -> convert(there.object(), version()))
-                        .filter(Converter.Converted::isWhole)
-                        .map(home -> LostFields.withText(state, LostFields.textOf(home.object())))
-                        .orElse(current);
+                current = refreshed(current, other.apiVersion()).orElse(current);
             }
         }
         return LostFields.textOf(current);
+    }
+
+    /** The way home may change the object too, and then its annotation does not suit this state. */
+    private Optional<ObjectNode> refreshed(ObjectNode state, String other) {
+        Function<ObjectNode, Optional<ObjectNode>> there = each ->
+                convert(each, other).filter(Converter.Converted::isWhole).map(Converter.Converted::object);
+        return there.apply(state)
+                .flatMap(whole -> convert(whole, version())
+                        .filter(Converter.Converted::isWhole)
+                        .map(home -> LostFields.withText(state, LostFields.textOf(home.object())))
+                        .filter(fresh -> fresh.equals(state)
+                                || there.apply(fresh)
+                                        .map(Difference::content)
+                                        .equals(Optional.of(Difference.content(whole)))));
     }
 }

@@ -91,7 +91,8 @@ class HandWrittenConversionTest {
                         bytes -> {})
                 .object();
         old.withObject("/spec").setAll(json(edit)).removeNulls();
-        return converter.convert(old, "example.com/v2", bytes -> {});
+        String annotation = new ConvertedWrite(converter, old, old, false, bytes -> {}).refreshed(old);
+        return converter.convert(LostFields.withText(old, annotation), "example.com/v2", bytes -> {});
     }
 
     @ParameterizedTest
