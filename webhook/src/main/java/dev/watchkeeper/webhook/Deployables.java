@@ -1,11 +1,12 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Rules.rule;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.webhook.internal.Conversions;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
-import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import java.util.List;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
@@ -51,15 +52,6 @@ record Deployables(Address address, Configurations configurations, int port) {
                         rule(kind.group(), kind.plural(), List.of(), "get", "create")))
                 .distinct()
                 .toList();
-    }
-
-    private static PolicyRule rule(String group, String resource, List<String> names, String... verbs) {
-        return new PolicyRuleBuilder()
-                .withApiGroups(group)
-                .withResources(resource)
-                .withResourceNames(names)
-                .withVerbs(verbs)
-                .build();
     }
 
     void addTo(Manifests manifests) {

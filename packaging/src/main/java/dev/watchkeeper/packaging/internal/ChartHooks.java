@@ -1,13 +1,13 @@
 package dev.watchkeeper.packaging.internal;
 
+import static dev.watchkeeper.webhook.internal.Rules.rule;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.packaging.cluster.internal.ChartJob;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.parts.internal.rights.Roles;
 import dev.watchkeeper.transport.internal.json.Json;
-import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
-import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -98,15 +98,6 @@ record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
         roles.allow(Chart.NAMESPACE, rule("", "services", List.of(), "get"));
         roles.allow(Chart.NAMESPACE, rule("", "pods", List.of(), "list"));
         return roles;
-    }
-
-    private static PolicyRule rule(String group, String resource, List<String> names, String... verbs) {
-        return new PolicyRuleBuilder()
-                .withApiGroups(group)
-                .withResources(resource)
-                .withResourceNames(names)
-                .withVerbs(verbs)
-                .build();
     }
 
     /** Its Pod has none of the operator's labels, so no Service selects it, and no volumes, which may not exist yet. */
