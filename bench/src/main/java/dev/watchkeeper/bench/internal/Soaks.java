@@ -123,6 +123,9 @@ public final class Soaks {
                     "-XX:+UseCompactObjectHeaders",
                     "-XX:+UseSerialGC",
                     "-Xms256m",
+                    // No history may outlive its run, so a leak ends the search early.
+                    "-Xmx512m",
+                    "-XX:+ExitOnOutOfMemoryError",
                     "-Xmn128m",
                     "-XX:MaxJavaStackTraceDepth=8",
                     "-XX:TieredStopAtLevel=" + (count < WORTH_OPTIMIZING ? 1 : 4),

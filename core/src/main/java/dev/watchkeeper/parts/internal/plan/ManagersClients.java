@@ -39,7 +39,7 @@ public final class ManagersClients extends ForwardingClient {
     final SecretValues secrets = new SecretValues();
 
     @SuppressWarnings("ThreadLocalUsage") // Each manager has its own plans.
-    final ThreadLocal<Client> ofWorker = new ThreadLocal<>();
+    private final ThreadLocal<Client> ofWorker = new ThreadLocal<>();
 
     private volatile @Nullable Client ofPlan;
     private volatile boolean hasPlanned;
@@ -80,6 +80,15 @@ public final class ManagersClients extends ForwardingClient {
         onePlanAtATime.lock();
         ofPlan = client;
         hasPlanned = true;
+    }
+
+    void asWorker(Client client, Runnable work) {
+        ofWorker.set(client);
+        try {
+            work.run();
+        } finally {
+            ofWorker.remove();
+        }
     }
 
     /** A refusal may have ended in a future that nobody has asked, so the report names each. */

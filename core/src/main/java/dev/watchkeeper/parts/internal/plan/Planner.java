@@ -175,7 +175,9 @@ public final class Planner {
                 }
             }
             List<Scheduler.Task> workers = IntStream.range(0, Math.min(keys.size(), controller.spec().workers))
-                    .mapToObj(i -> manager.scheduler().startWorker("plan-" + i, () -> work(controller, keys, ready)))
+                    .mapToObj(i -> manager.scheduler()
+                            .startWorker(
+                                    "plan-" + i, () -> originals.asWorker(client, () -> work(controller, keys, ready))))
                     .toList();
             awaitAll(workers, keys);
             dryRuns().forEach(this::followChanges);
@@ -217,7 +219,7 @@ public final class Planner {
     }
 
     private void work(RunningController<?> controller, Queue<Key> keys, Deadline ready) {
-        originals.ofWorker.set(client);
+
         var driver = new ControllerDriver(controller);
         for (Key key = keys.poll(); key != null; key = keys.poll()) {
             Thread.interrupted(); // The last reconciler may have left one behind.
