@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.FieldMapping;
 import dev.watchkeeper.webhook.Webhooks;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.CustomResource;
@@ -25,6 +27,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.function.Function;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -75,6 +78,22 @@ class ConversionsTest extends OwnPlaneTest {
         private static final long serialVersionUID = 1L;
     }
 
+    @Group(GROUP)
+    @Version("v1")
+    @io.fabric8.kubernetes.model.annotation.Kind("Link")
+    public static final class LinkV1 extends CustomResource<OldSpec, OldSpec> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    @Group(GROUP)
+    @Version(value = "v2", storage = false)
+    @io.fabric8.kubernetes.model.annotation.Kind("Link")
+    public static final class LinkV2 extends CustomResource<NewSpec, NewSpec> implements Namespaced {
+        private static final long serialVersionUID = 1L;
+    }
+
+    private static final Key UNMIGRATED = new Key("default", "unmigrated");
+
     private Manager operator;
 
     private void define(String kind, String stored) {
@@ -112,6 +131,17 @@ class ConversionsTest extends OwnPlaneTest {
         define("Route", "v2");
         define("Path", "v1");
         operator = Manager.builder().cluster(Cluster.of(plane.config())).build();
+        define("Link", "v2");
+        operator.client()
+                .create(new GenericKubernetesResourceBuilder(
+                                untyped(kind("Link", "v2"), UNMIGRATED.name(), Map.of("blob", blob())))
+                        .editMetadata()
+                        .withNamespace(UNMIGRATED.namespace())
+                        .withFinalizers("example.com/held")
+                        .endMetadata()
+                        .build());
+        define("Link", "v1");
+        var links = FieldMapping.between(LinkV1.class, LinkV2.class);
         var routes = FieldMapping.between(RouteV1.class, RouteV2.class);
         var paths = FieldMapping.between(PathV1.class, PathV2.class);
         operator.whileRunning(Webhooks.builder(operator)
@@ -122,6 +152,8 @@ class ConversionsTest extends OwnPlaneTest {
                         PathV2.class,
                         old -> Objects.equals(old.getSpec().size(), UNCONVERTIBLE) ? null : paths.up(old))
                 .convert(PathV2.class, PathV1.class, paths::down)
+                .convert(LinkV1.class, LinkV2.class, links::up)
+                .convert(LinkV2.class, LinkV1.class, links::down)
                 .mutate(RouteV2.class, (route, request) -> {
                     NewSpec spec = route.getSpec();
                     if (Objects.equals(spec.size(), DEFAULTED) && spec.blob() == null) {
@@ -136,7 +168,7 @@ class ConversionsTest extends OwnPlaneTest {
                 .listen("127.0.0.1", 0)
                 .selfIssuedAt("routes", "127.0.0.1")::start);
         operator.start();
-        for (String kind : List.of("Route", "Path")) {
+        for (String kind : List.of("Route", "Path", "Link")) {
             await().untilAsserted(() -> {
                 assertThatThrownBy(() -> operator.client().dryRun().create(annotated(kind, "probe", "{")))
                         .hasMessageContaining("denied the request");
@@ -250,11 +282,32 @@ class ConversionsTest extends OwnPlaneTest {
         assertThat(read(kind, "v2", "restored").<String>get("spec", "code")).isEqualTo("lower");
     }
 
-    @Test
-    void anObjectThatCannotBeCarriedWholeFailsNoListAndLosesNoField() {
+    /** Too large for an annotation, even compressed. */
+    private static String blob() {
         byte[] noise = new byte[300_000];
         new Random(1).nextBytes(noise);
-        String blob = Base64.getEncoder().encodeToString(noise);
+        return Base64.getEncoder().encodeToString(noise);
+    }
+
+    @Test
+    void aDeleteCannotStoreAnObjectWithoutAFieldThatItsFinalizersMayNeed() {
+        Function<String, GenericKubernetesResource> through =
+                version -> admin.fetch(kind("Link", version), UNMIGRATED).orElseThrow();
+        for (String version : List.of("v1", "v2")) {
+            assertThatThrownBy(() -> admin.delete(through.apply(version)))
+                    .hasMessageContainingAll("finalizers", "through v2");
+        }
+        assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo(blob());
+
+        admin.patch(through.apply("v2"), Map.of("spec", Map.of("blob", "small")));
+        admin.delete(through.apply("v1"));
+        assertThat(through.apply("v2").isMarkedForDeletion()).isTrue();
+        assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo("small");
+    }
+
+    @Test
+    void anObjectThatCannotBeCarriedWholeFailsNoListAndLosesNoField() {
+        String blob = blob();
         assertThatThrownBy(() -> admin.create(untyped(kind("Path", "v2"), "a", Map.of("blob", blob))))
                 .hasMessageContaining("too large to keep");
 

@@ -86,7 +86,7 @@ public final class DeployFiles {
         }
         ObjectNode podPatch = podPatch(manifests);
         List<ObjectNode> admission =
-                new Availability(deploy, GENERATED, new Key(namespace, name)).addTo(manifests.forAdmission(), podPatch);
+                Availability.addTo(manifests.forAdmission(), podPatch, new Key(namespace, name), deploy, GENERATED);
         Map<String, List<ObjectNode>> files = Map.of(
                 "crds.yaml",
                         Stream.concat(crds.stream(), roles(name + "-crds", manifests.rolesWithCrds()).stream())

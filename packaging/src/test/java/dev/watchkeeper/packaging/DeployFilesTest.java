@@ -59,6 +59,7 @@ class DeployFilesTest {
         Path deploy = Files.createDirectories(project.resolve("deploy"));
         Files.createDirectories(project.resolve("chart/templates"));
         Files.writeString(deploy.resolve("namespace.yaml"), "");
+        Files.writeString(deploy.resolve("template.yaml"), "{{- if .enabled }}\nkind: Secret\n{{- end }}");
         Files.writeString(deploy.resolve("kustomization.yaml"), "resources: [admission.yaml, operator.yaml]");
         Files.writeString(deploy.resolve("operator.yaml"), """
                 kind: Deployment

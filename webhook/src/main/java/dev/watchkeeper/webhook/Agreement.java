@@ -1,9 +1,12 @@
 package dev.watchkeeper.webhook;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -18,7 +21,7 @@ final class Agreement {
     private final UnaryOperator<ObjectNode> wayBack;
     private final ObjectNode sent;
     private final ObjectNode converted;
-    private final ObjectNode plain;
+    private @Nullable ObjectNode plain;
     private int tries;
 
     /** {@code converted} is what the function has made of {@code sent}, before anything was restored. */
@@ -26,7 +29,6 @@ final class Agreement {
         this.wayBack = wayBack;
         this.sent = Difference.content(sent);
         this.converted = converted;
-        plain = Difference.content(wayBack.apply(converted));
     }
 
     /** Undoes each restored value that overrides a converted one against the client. Says whether all then agrees. */
@@ -62,7 +64,12 @@ final class Agreement {
     }
 
     private int disagreements(ObjectNode restored) {
-        return count(Difference.content(wayBack.apply(restored)), sent, plain);
+        ObjectNode returned = Difference.content(wayBack.apply(restored));
+        if (returned.equals(sent)) {
+            return 0;
+        }
+        plain = requireNonNullElseGet(plain, () -> Difference.content(wayBack.apply(converted)));
+        return count(returned, sent, plain);
     }
 
     /** A value may come back as it was sent, or as the functions return it when nothing is restored. */

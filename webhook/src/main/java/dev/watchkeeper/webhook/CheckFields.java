@@ -34,7 +34,13 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
 
     @Override
     public byte[] answer(RawJson raw, Capacity.Room room) {
-        Function<String, RawJson> request = raw.members("object", "oldObject", "dryRun", "resource", "subResource");
+        Function<String, RawJson> request =
+                raw.members("operation", "object", "oldObject", "dryRun", "resource", "subResource");
+        if (request.apply("operation").text().equals("DELETE")) {
+            return ConvertedWrite.of(name -> request.apply(name.equals("object") ? "oldObject" : name), converter, room)
+                    .flatMap(write -> lossInDelete(write).map(cause -> refuse(write, cause)))
+                    .orElseGet(() -> PROBE.answer(raw, room));
+        }
         Optional<ConvertedWrite> given = request.apply("subResource").text().equals("scale")
                 ? scaled(
                         request.apply("resource").tree(),
@@ -63,6 +69,31 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .flatMap(kind -> client.fetch(Kind.of(apiVersion, kind.name()), key))
                 .map(Json::treeOf)
                 .map(stored -> new ConvertedWrite(converter, (ObjectNode) stored, stored, false, room.forLargest(4)));
+    }
+
+    /** An object with finalizers is stored anew when it is deleted. One that is not migrated may not fit then. */
+    private Optional<String> lossInDelete(ConvertedWrite write) {
+        ObjectNode object = write.object();
+        if (object.at("/metadata/finalizers").isEmpty()
+                || object.path("metadata").has("deletionTimestamp")) {
+            return Optional.empty();
+        }
+        String wholeIn = LostFields.wholeIn(write.others().stream()
+                .filter(other -> write.isStorage(other.apiVersion()))
+                .flatMap(storage -> write.convert(object, storage.apiVersion()).stream())
+                .map(Converter.Converted::object)
+                .findFirst()
+                .orElse(object));
+        // An object that was stored with the label has nothing left to lose, and has it in every version.
+        return Stream.concat(Stream.of(write.version()), write.others().stream().map(Kind::apiVersion))
+                .filter(version -> Converter.version(version).equals(wholeIn) && !write.isStorage(version))
+                .filter(version -> client.fetch(
+                                Kind.of(version, object.path("kind").asString("")), Converter.keyOf(object))
+                        .filter(whole -> LostFields.wholeIn(Json.treeOf(whole)).isEmpty())
+                        .isPresent())
+                .findFirst()
+                .map(version -> Converter.subject(object) + " would reach its finalizers without some fields, as "
+                        + Converter.tooLarge(wholeIn) + "; remove those through " + wholeIn + ", and delete it again");
     }
 
     private Optional<String> objection(ConvertedWrite write, boolean dryRun) {
@@ -128,20 +159,18 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
         for (Kind<?> other : write.others().stream()
                 .filter(each -> kept.has(each.apiVersion()))
                 .toList()) {
-            if (write.convert(write.object(), other.apiVersion())
-                    .filter(there -> !there.agrees())
-                    .isPresent()) {
+            Optional<Converter.Converted> there = write.convert(write.object(), other.apiVersion());
+            if (there.isPresent() && !there.get().agrees()) {
                 // A hook that judges one version would not have judged the other.
                 return Optional.of("the annotation " + LostFields.ANNOTATION + " contradicts a field that "
                         + write.version() + " has too");
             }
             try {
-                Function<ObjectNode, Set<String>> objections = state -> write.convert(state, other.apiVersion())
-                        .map(there -> objections(there.object()))
-                        .orElseGet(TreeSet::new);
-                Set<String> found = objections.apply(write.object());
+                Set<String> found =
+                        there.map(whole -> objections(whole.object())).orElseGet(TreeSet::new);
                 if (!found.isEmpty()) {
-                    found.removeAll(objections.apply(LostFields.withText(write.object(), null)));
+                    write.convert(LostFields.withText(write.object(), null), other.apiVersion())
+                            .ifPresent(bare -> found.removeAll(objections(bare.object())));
                 }
                 if (!found.isEmpty()) {
                     return Optional.of("with the values in its annotation " + LostFields.ANNOTATION + ", "

@@ -50,12 +50,18 @@ record Configurations(
 
     /** False for a write that cannot disturb what another version holds, so that it needs no replica. */
     private static final String MAY_LOSE_FIELDS = """
-        !(request.kind.group + '/' + request.kind.version + '/' + request.kind.kind in [%s]) \
+        !%s \
         || [object, oldObject].exists(o, o != null && has(o.metadata.labels) && '%s' in o.metadata.labels) \
         || ([object, oldObject].exists(o, o != null && has(o.metadata.annotations) && '%3$s' in o.metadata.annotations) \
         && (oldObject == null || size(object) != size(oldObject) \
         || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
         || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
+
+    /** False for a delete that cannot store its object anew without some fields. Only finalizers make it store one. */
+    private static final String STORES_THE_OBJECT = """
+            request.operation != 'DELETE' \
+            || (has(oldObject.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp) \
+            && (!%s || (has(oldObject.metadata.labels) && '%s' in oldObject.metadata.labels)))""";
 
     /** False for an update that only removes finalizers, which must pass also while no replica runs. */
     private static final String IS_TO_BE_JUDGED = """
@@ -91,7 +97,7 @@ record Configurations(
         if (!versions.isEmpty()) {
             entries.add(0, guard(configuration));
             if (!mutating) {
-                entries.addAll(List.of(scaleGuard(), probe(Conversions.PROBE_PATH)));
+                entries.addAll(List.of(scaleAndDeleteGuard(), probe(Conversions.PROBE_PATH)));
             }
         }
         return entries;
@@ -111,10 +117,7 @@ record Configurations(
                     .add(namespace);
         }
         if (!deletes) {
-            entry.putArray("matchConditions")
-                    .addObject()
-                    .put("name", "more-than-removing-finalizers")
-                    .put("expression", IS_TO_BE_JUDGED);
+            addCondition(entry, "more-than-removing-finalizers", IS_TO_BE_JUDGED);
         }
         return entry;
     }
@@ -149,24 +152,38 @@ record Configurations(
                     WRITES,
                     mutating ? new String[] {kind.plural()} : new String[] {kind.plural(), kind.plural() + "/status"});
         }
-        String storage = versions.stream()
-                .filter(each -> CustomResource.getStorage(each.type()))
-                .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
-                .collect(Collectors.joining(", "));
-        entry.putArray("matchConditions")
-                .addObject()
-                .put("name", "may-lose-fields")
-                .put("expression", MAY_LOSE_FIELDS.formatted(storage, LostFields.INCOMPLETE, LostFields.ANNOTATION));
+        addCondition(
+                entry,
+                "may-lose-fields",
+                MAY_LOSE_FIELDS.formatted(isStorage(), LostFields.INCOMPLETE, LostFields.ANNOTATION));
         return entry.put("matchPolicy", "Exact");
     }
 
     /**
-     * A scale loses a field only in a conversion, which needs a replica too. So autoscalers go on without this hook.
+     * A scale or a delete loses a field only in a conversion, which needs a replica too. So autoscalers and the garbage
+     * collector go on without this hook.
      */
-    private ObjectNode scaleGuard() {
-        ObjectNode entry = entry("check-scale.watchkeeper.dev", CheckFields.PATH);
-        versions.forEach(kind -> addRule(entry, kind, List.of("UPDATE"), kind.plural() + "/scale"));
+    private ObjectNode scaleAndDeleteGuard() {
+        ObjectNode entry = entry("check-scale-and-delete.watchkeeper.dev", CheckFields.PATH);
+        for (Kind<?> kind : versions) {
+            addRule(entry, kind, List.of("UPDATE"), kind.plural() + "/scale");
+            addRule(entry, kind, List.of("DELETE"), kind.plural());
+        }
+        addCondition(entry, "stores-the-object", STORES_THE_OBJECT.formatted(isStorage(), LostFields.INCOMPLETE));
         return entry.put("matchPolicy", "Exact").put("failurePolicy", "Ignore");
+    }
+
+    /** In CEL: whether a request is for a storage version. */
+    private String isStorage() {
+        return versions.stream()
+                .filter(each -> CustomResource.getStorage(each.type()))
+                .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
+                .collect(Collectors.joining(
+                        ", ", "(request.kind.group + '/' + request.kind.version + '/' + request.kind.kind in [", "])"));
+    }
+
+    private static void addCondition(ObjectNode entry, String name, String expression) {
+        entry.withArray("/matchConditions").addObject().put("name", name).put("expression", expression);
     }
 
     /** It matches a label that only a dry run ever gives to our Secret. */

@@ -1,6 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -15,17 +16,13 @@ record Schema(JsonNode node) {
 
     static final List<String> NOT_CONTENT = List.of("apiVersion", "kind", "metadata");
 
-    private static final String PRESERVES = "x-kubernetes-preserve-unknown-fields";
-
+    /** Unknown also if the server prunes that member. */
     Schema member(String name) {
-        JsonNode named = node.path("properties").path(name);
-        JsonNode any = node.path("additionalProperties");
-        // The server keeps any member under `true`, and prunes all that is inside it.
-        return new Schema(named.isObject() ? named : any.isBoolean() ? Json.object() : any);
+        return new Schema(Schemas.member(node, name));
     }
 
     Schema items() {
-        return new Schema(node.path("items"));
+        return equals(UNKNOWN) ? UNKNOWN : new Schema(Schemas.element(node));
     }
 
     /** The fields that identify an element of this list; none if the schema names none. */
@@ -48,29 +45,23 @@ record Schema(JsonNode node) {
 
     /** Removes from an object what the server would not keep in this version. */
     void prune(ObjectNode object) {
-        prune(object, true, false);
+        if (!equals(UNKNOWN)) {
+            prune(object, Schemas.withImplicitMembers(node, true));
+        }
     }
 
-    private void prune(JsonNode value, boolean isResource, boolean listPreserves) {
-        boolean preserves = listPreserves || node.path(PRESERVES).asBoolean(false);
-        if (node.isMissingNode()) {
-            return;
-        }
+    private static void prune(JsonNode value, JsonNode schema) {
         if (value instanceof ObjectNode object) {
-            boolean hasMetadata =
-                    isResource || node.path("x-kubernetes-embedded-resource").asBoolean(false);
             for (String name : List.copyOf(object.propertyNames())) {
-                if (hasMetadata && NOT_CONTENT.contains(name)) {
-                    continue;
-                }
-                if (member(name).equals(UNKNOWN) && !preserves) {
+                JsonNode member = Schemas.member(schema, name);
+                if (member.isMissingNode()) {
                     object.remove(name);
                 } else {
-                    member(name).prune(object.get(name), false, false);
+                    prune(object.get(name), Schemas.withImplicitMembers(member, false));
                 }
             }
         } else {
-            value.forEach(element -> items().prune(element, false, preserves));
+            value.forEach(element -> prune(element, Schemas.withImplicitMembers(Schemas.element(schema), false)));
         }
     }
 
@@ -79,7 +70,7 @@ record Schema(JsonNode node) {
         boolean added = false;
         if (value instanceof ObjectNode object) {
             for (Map.Entry<String, JsonNode> property : node.path("properties").properties()) {
-                if (property.getValue().has("default") && !object.has(property.getKey())) {
+                if (property.getValue().hasNonNull("default") && !object.has(property.getKey())) {
                     object.set(
                             property.getKey(),
                             property.getValue().get("default").deepCopy());
@@ -120,7 +111,7 @@ record Schema(JsonNode node) {
             node.path("required")
                     .valueStream()
                     .map(JsonNode::asString)
-                    .filter(name -> !value.has(name) && !member(name).node.has("default"))
+                    .filter(name -> !value.has(name) && !member(name).node.hasNonNull("default"))
                     .forEach(name -> found.add(child(path, name) + " is required"));
             value.forEachEntry((name, inner) -> member(name).check(inner, child(path, name), found));
         } else {
@@ -136,8 +127,7 @@ record Schema(JsonNode node) {
         JsonNode limit = node.get(keyword);
         return switch (keyword) {
             case "type" -> hasType(value, limit.asString(""));
-            case "x-kubernetes-int-or-string" ->
-                !limit.asBoolean(false) || hasType(value, "integer") || value.isString();
+            case Schemas.INT_OR_STRING -> !limit.asBoolean(false) || hasType(value, "integer") || value.isString();
             case "enum" -> limit.valueStream().anyMatch(each -> Difference.areEqual(each, value));
             case "minimum" ->
                 !value.isNumber() || isWithin(value.doubleValue() - limit.doubleValue(), "exclusiveMinimum");

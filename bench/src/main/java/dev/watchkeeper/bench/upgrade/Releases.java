@@ -18,9 +18,7 @@ record Releases(Path directory, ContainerRuntime runtime) {
     }
 
     void build() throws IOException, InterruptedException {
-        if (Files.exists(directory.resolve("0.6.0"))) {
-            return;
-        }
+
         run(directory, "watchkeeper", "new", "project", "--group", "example.com", "--kind", "Widget");
         run(project(), "watchkeeper", "add", "webhook", "Widget");
         run(project(), "watchkeeper", "add", "chart");

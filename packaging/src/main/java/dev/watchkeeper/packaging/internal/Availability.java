@@ -2,8 +2,10 @@ package dev.watchkeeper.packaging.internal;
 
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.parts.internal.rights.Manifests;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,16 +23,38 @@ public final class Availability {
     private final Key operator;
     private final List<ObjectNode> written = new ArrayList<>();
 
-    /** {@code generated} names the files in {@code deploy} that are not the user's. */
-    public Availability(Path deploy, Set<String> generated, Key operator) throws IOException {
+    private Availability(Key operator) {
         this.operator = operator;
+    }
+
+    /**
+     * Completes the derived objects, and the patch of the Pods' template.
+     *
+     * @param generated the files in {@code deploy} that are not the user's
+     */
+    public static List<ObjectNode> addTo(
+            List<ObjectNode> derived, ObjectNode podPatch, Key operator, Path deploy, Set<String> generated)
+            throws IOException {
+        if (derived.stream().allMatch(object -> object.path("webhooks").isEmpty())) {
+            return derived;
+        }
+        var availability = new Availability(operator);
         try (Stream<Path> files = Files.list(deploy)) {
             for (Path file : files.sorted().toList()) {
                 String name = file.getFileName().toString();
-                if (name.matches("(?i).*\\.ya?ml") && !generated.contains(name)) {
-                    written.addAll(Yaml.read(file));
+                if (name.matches("(?i).*\\.ya?ml") && !generated.contains(name) && Files.isRegularFile(file)) {
+                    availability.read(file);
                 }
             }
+        }
+        return availability.addTo(derived, podPatch);
+    }
+
+    private void read(Path file) throws IOException {
+        try {
+            written.addAll(Yaml.read(file));
+        } catch (IllegalArgumentException | CharacterCodingException e) {
+            System.out.println(file + " was not searched for a disruption budget: " + Text.of(e));
         }
     }
 
@@ -47,11 +71,7 @@ public final class Availability {
                 .findFirst();
     }
 
-    /** Completes the derived objects, and the patch of the Pods' template. */
-    public List<ObjectNode> addTo(List<ObjectNode> derived, ObjectNode podPatch) {
-        if (derived.stream().allMatch(object -> object.path("webhooks").isEmpty())) {
-            return derived;
-        }
+    private List<ObjectNode> addTo(List<ObjectNode> derived, ObjectNode podPatch) {
         // Every release's Pods have these labels, so the old ones convert until the new ones are ready.
         JsonNode labels = inDeployment("/spec/selector/matchLabels").orElseGet(() -> {
             podPatch.withObject("/spec/template/metadata/labels").put("app.kubernetes.io/name", operator.name());

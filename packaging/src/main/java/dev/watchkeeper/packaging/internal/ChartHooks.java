@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
+import org.slf4j.helpers.NOP_FallbackServiceProvider;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -118,6 +119,9 @@ record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
                         "-XX:+UseSerialGC",
                         "-XX:TieredStopAtLevel=1",
                         "-XX:MaxRAMPercentage=50",
+                        // The image's logging may need a framework, which this does not start.
+                        "-Dslf4j.provider=" + NOP_FallbackServiceProvider.class.getName(),
+                        "-Dslf4j.internal.verbosity=WARN",
                         "-cp",
                         Chart.CLASS_PATH,
                         ChartJob.class.getName(),

@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -141,8 +140,7 @@ public record StoredObjects(CrdServer server, SchemaTrial trial, Consumer<String
     }
 
     private Optional<CrdChange> retiredManagers(JsonNode live, JsonNode crd) {
-        Set<String> removed = new TreeSet<>(CrdComparison.versions(live).keySet());
-        removed.removeAll(CrdComparison.versions(crd).keySet());
+        Set<String> removed = CrdComparison.removedVersions(live, crd);
         var count = new AtomicLong();
         if (!removed.isEmpty() && !CrdServer.versions(live, "served").isEmpty()) {
             server.forEach(

@@ -1,5 +1,6 @@
 package dev.watchkeeper.packaging.check.internal;
 
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 

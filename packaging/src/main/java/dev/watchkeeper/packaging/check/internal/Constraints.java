@@ -1,10 +1,11 @@
 package dev.watchkeeper.packaging.check.internal;
 
-import static dev.watchkeeper.packaging.check.internal.Schemas.is;
+import static dev.watchkeeper.webhook.internal.Schemas.is;
 
 import dev.watchkeeper.packaging.check.internal.CrdChange.Sort;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

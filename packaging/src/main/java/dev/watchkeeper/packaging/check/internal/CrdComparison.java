@@ -1,11 +1,13 @@
 package dev.watchkeeper.packaging.check.internal;
 
-import static dev.watchkeeper.packaging.check.internal.Schemas.is;
+import static dev.watchkeeper.webhook.internal.Schemas.is;
 
 import dev.watchkeeper.packaging.check.internal.CrdChange.Sort;
 import dev.watchkeeper.webhook.internal.Conversions;
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -117,6 +119,12 @@ public final class CrdComparison {
         crd.at("/spec/versions")
                 .forEach(version -> versions.put(version.path("name").asString(""), version));
         return versions;
+    }
+
+    public static Set<String> removedVersions(JsonNode before, JsonNode after) {
+        Set<String> removed = new LinkedHashSet<>(versions(before).keySet());
+        removed.removeAll(versions(after).keySet());
+        return removed;
     }
 
     private boolean mayHoldObjects(JsonNode version) {

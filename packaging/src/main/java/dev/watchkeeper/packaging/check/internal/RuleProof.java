@@ -1,6 +1,7 @@
 package dev.watchkeeper.packaging.check.internal;
 
 import dev.watchkeeper.packaging.check.internal.CelParser.Node;
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

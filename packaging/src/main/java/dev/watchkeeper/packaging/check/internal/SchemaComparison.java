@@ -1,8 +1,9 @@
 package dev.watchkeeper.packaging.check.internal;
 
-import static dev.watchkeeper.packaging.check.internal.Schemas.is;
+import static dev.watchkeeper.webhook.internal.Schemas.is;
 
 import dev.watchkeeper.packaging.check.internal.CrdChange.Sort;
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;

@@ -1,5 +1,7 @@
 package dev.watchkeeper.packaging.cluster.internal;
 
+import dev.watchkeeper.client.internal.deletion.Deletions;
+import dev.watchkeeper.client.internal.deletion.Evidence;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -12,6 +14,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.slf4j.helpers.NOPLogger;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -65,8 +68,8 @@ record ConversionService(CrdServer server, JsonNode crd) {
         return pods().stream().anyMatch(ConversionService::isReady);
     }
 
-    /** How to call it, with the CA bundle. Empty unless a Pod is ready, and every Pod converts these versions. */
-    Optional<ObjectNode> clientConfigFor(List<String> versions) {
+    /** Its CA bundle. Empty unless a Pod is ready, and every Pod converts these versions. */
+    Optional<JsonNode> bundleFor(List<String> versions) {
         List<JsonNode> pods = pods();
         String kind = crd.at("/spec/names/kind").asString("");
         if (pods.stream().noneMatch(ConversionService::isReady)
@@ -79,7 +82,8 @@ record ConversionService(CrdServer server, JsonNode crd) {
         return items(Request.get(CONFIGURATIONS + "validatingwebhookconfigurations"))
                 .flatMap(configuration -> Conversions.clientConfigIn(configuration).stream())
                 .filter(config -> isOurs(config.path("service")))
-                .findFirst();
+                .findFirst()
+                .map(config -> config.get("caBundle"));
     }
 
     private boolean isOurs(JsonNode service) {
@@ -98,17 +102,22 @@ record ConversionService(CrdServer server, JsonNode crd) {
                 .filter(this::converts)
                 .map(CrdComparison::nameOf)
                 .collect(Collectors.toSet());
+        var deletions =
+                new Deletions("stop-conversion", () -> null, line -> report.accept(line + "."), NOPLogger.NOP_LOGGER);
         bySort.forEach((path, configurations) -> configurations.stream()
-                .filter(configuration -> ours.contains(CrdComparison.nameOf(configuration)) && isDead(configuration))
-                .forEach(dead -> {
-                    ObjectNode options = Json.object();
-                    options.putObject("preconditions").set("resourceVersion", dead.at("/metadata/resourceVersion"));
-                    server.rest()
-                            .tree(Request.write(
-                                    "DELETE", path + "/" + CrdComparison.nameOf(dead), Request.JSON, options));
-                    report.accept("Deleted " + path.substring(CONFIGURATIONS.length()) + "/"
-                            + CrdComparison.nameOf(dead) + ", as its Services have gone.");
-                }));
+                .filter(configuration -> ours.contains(CrdComparison.nameOf(configuration)))
+                .forEach(configuration -> deletions.pass(
+                        "Deleted " + path.substring(CONFIGURATIONS.length()) + "/"
+                                + CrdComparison.nameOf(configuration),
+                        new Evidence.Uninstalled(isDead(configuration), "its Services have gone"),
+                        () -> deleteUnchanged(path, configuration))));
+    }
+
+    private boolean deleteUnchanged(String path, JsonNode object) {
+        ObjectNode options = Json.object();
+        options.putObject("preconditions").set("resourceVersion", object.at("/metadata/resourceVersion"));
+        server.rest().tree(Request.write("DELETE", path + "/" + CrdComparison.nameOf(object), Request.JSON, options));
+        return true;
     }
 
     /** A CRD whose conversion a stopping replica has turned off no longer names the Service. */

@@ -2,7 +2,7 @@ package dev.watchkeeper.packaging.cluster.internal;
 
 import dev.watchkeeper.packaging.check.internal.CrdChange;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
-import dev.watchkeeper.packaging.check.internal.KeptFields;
+import dev.watchkeeper.packaging.check.internal.SchemaWidening;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
@@ -11,7 +11,6 @@ import dev.watchkeeper.webhook.internal.Conversions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -80,9 +79,7 @@ public final class CrdRollout {
     }
 
     private Set<String> going(JsonNode live) {
-        Set<String> going = new LinkedHashSet<>(CrdComparison.versions(live).keySet());
-        going.removeAll(CrdComparison.versions(release).keySet());
-        return going;
+        return CrdComparison.removedVersions(live, release);
     }
 
     private void requireSafe(JsonNode live) {
@@ -100,7 +97,7 @@ public final class CrdRollout {
                     name + " needs its conversion, which this release lacks, as these versions are served or stored: "
                             + String.join(", ", inUse));
         }
-        KeptFields.addTo(release.deepCopy(), live);
+        SchemaWidening.addTo(release.deepCopy(), live);
     }
 
     private void advance() throws InterruptedException {
@@ -136,7 +133,8 @@ public final class CrdRollout {
 
     private ObjectNode next(ObjectNode live, Set<String> freed) {
         ObjectNode wanted = release.deepCopy();
-        KeptFields.addTo(wanted, live).forEach(field -> say(name + " keeps " + field + ", which this release lacks."));
+        SchemaWidening.addTo(wanted, live)
+                .forEach(field -> say(name + " keeps " + field + ", which this release lacks."));
         CrdComparison.unsafe(live, wanted).stream()
                 .filter(change ->
                         change.sort() != CrdChange.Sort.UNJUDGED && !going(live).contains(change.version()))
@@ -175,8 +173,8 @@ public final class CrdRollout {
         if (!hasPods || (Conversions.isOn(live) && used(live).containsAll(used))) {
             return true;
         }
-        Optional<ObjectNode> ready = new ConversionService(server, wanted).clientConfigFor(used);
-        ready.ifPresentOrElse(found -> config.set("caBundle", found.get("caBundle")), () -> holdBack(wanted, live));
+        Optional<JsonNode> ready = new ConversionService(server, wanted).bundleFor(used);
+        ready.ifPresentOrElse(found -> config.set("caBundle", found), () -> holdBack(wanted, live));
         return ready.isPresent();
     }
 

@@ -208,11 +208,11 @@ class CrdComparisonTest {
         ObjectNode live =
                 of.apply("type: array, items: {type: object, required: [g], properties: {g: {type: string}}}");
         ObjectNode wanted = of.apply("type: array, items: {type: object, properties: {h: {type: string}}}");
-        assertThat(KeptFields.addTo(wanted, live)).containsExactly("f[*].g of v1");
+        assertThat(SchemaWidening.addTo(wanted, live)).containsExactly("f[*].g of v1");
         assertThat(wanted)
                 .isEqualTo(of.apply(
                         "type: array, items: {type: object, properties: {g: {type: string}, h: {type: string}}}"));
-        assertThatThrownBy(() -> KeptFields.addTo(of.apply("type: string"), live))
+        assertThatThrownBy(() -> SchemaWidening.addTo(of.apply("type: string"), live))
                 .hasMessageContaining("changes its type");
     }
 

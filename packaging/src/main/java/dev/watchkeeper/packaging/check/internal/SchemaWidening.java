@@ -1,5 +1,6 @@
 package dev.watchkeeper.packaging.check.internal;
 
+import dev.watchkeeper.webhook.internal.Schemas;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -7,8 +8,8 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Widens a schema, so that the server prunes nothing that it keeps today. Pure. */
-public final class KeptFields {
-    private KeptFields() {}
+public final class SchemaWidening {
+    private SchemaWidening() {}
 
     /**
      * Adds to each version of a CRD what only the cluster's has.

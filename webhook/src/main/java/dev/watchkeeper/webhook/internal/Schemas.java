@@ -1,4 +1,4 @@
-package dev.watchkeeper.packaging.check.internal;
+package dev.watchkeeper.webhook.internal;
 
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Set;
@@ -8,11 +8,11 @@ import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Which schema the API server prunes and validates a value by, where a structural schema leaves that unsaid. Pure. */
-final class Schemas {
-    static final String PRESERVES = "x-kubernetes-preserve-unknown-fields";
-    static final String INT_OR_STRING = "x-kubernetes-int-or-string";
-    static final String EMBEDDED = "x-kubernetes-embedded-resource";
-    static final String OTHERS = "additionalProperties";
+public final class Schemas {
+    public static final String PRESERVES = "x-kubernetes-preserve-unknown-fields";
+    public static final String INT_OR_STRING = "x-kubernetes-int-or-string";
+    public static final String EMBEDDED = "x-kubernetes-embedded-resource";
+    public static final String OTHERS = "additionalProperties";
 
     private static final JsonNode ANY = Json.object().put(PRESERVES, true).put("nullable", true);
 
@@ -21,16 +21,16 @@ final class Schemas {
 
     private Schemas() {}
 
-    static boolean is(String flag, JsonNode node) {
+    public static boolean is(String flag, JsonNode node) {
         return node.path(flag).asBoolean(false);
     }
 
     /** The missing node if the server prunes that member. */
-    static JsonNode member(JsonNode schema, String name) {
+    public static JsonNode member(JsonNode schema, String name) {
         return schema.path("properties").has(name) ? schema.get("properties").get(name) : unnamedMember(schema);
     }
 
-    static JsonNode unnamedMember(JsonNode schema) {
+    public static JsonNode unnamedMember(JsonNode schema) {
         if (schema.hasNonNull(OTHERS)) {
             JsonNode others = schema.get(OTHERS);
             return others.isObject() ? others : others.asBoolean(false) ? EMPTIED : MissingNode.getInstance();
@@ -38,7 +38,7 @@ final class Schemas {
         return is(PRESERVES, schema) ? ANY : MissingNode.getInstance();
     }
 
-    static JsonNode element(JsonNode schema) {
+    public static JsonNode element(JsonNode schema) {
         if (schema.get("items") instanceof ObjectNode items) {
             return is(PRESERVES, schema) ? Json.object().setAll(items).put(PRESERVES, true) : items;
         }
@@ -46,7 +46,7 @@ final class Schemas {
     }
 
     /** A resource has an {@code apiVersion}, a {@code kind} and metadata, whether or not its schema names them. */
-    static JsonNode withImplicitMembers(JsonNode schema, boolean isRoot) {
+    public static JsonNode withImplicitMembers(JsonNode schema, boolean isRoot) {
         if (!isRoot && !is(EMBEDDED, schema)) {
             return schema;
         }
@@ -72,26 +72,26 @@ final class Schemas {
     }
 
     /** Empty for any. */
-    static Set<String> types(JsonNode schema) {
+    public static Set<String> types(JsonNode schema) {
         String type = schema.path("type").asString("");
         return is(INT_OR_STRING, schema)
                 ? Set.of("integer", "string")
                 : type.equals("number") ? Set.of("integer", "number") : type.isEmpty() ? Set.of() : Set.of(type);
     }
 
-    static boolean allows(String type, JsonNode schema) {
+    public static boolean allows(String type, JsonNode schema) {
         return types(schema).isEmpty() || types(schema).contains(type);
     }
 
     /** Whether a value may hold a member of an object, which another schema could prune. */
-    static boolean holdsMembers(JsonNode schema) {
+    public static boolean holdsMembers(JsonNode schema) {
         return (allows("object", schema)
                         && (!schema.path("properties").isEmpty()
                                 || !unnamedMember(schema).isMissingNode()))
                 || (schema.has("items") && holdsMembers(element(schema)));
     }
 
-    static boolean requires(JsonNode schema, String name) {
+    public static boolean requires(JsonNode schema, String name) {
         return schema.path("required")
                 .valueStream()
                 .anyMatch(each -> each.asString("").equals(name));
