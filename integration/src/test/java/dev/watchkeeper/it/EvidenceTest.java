@@ -13,6 +13,7 @@ import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -80,6 +81,26 @@ class EvidenceTest extends ClusterTest {
 
         awaitFinding(manager, controls ? "was made by the controller" : "did not make it");
         assertThat(valueOf("child")).isEqualTo("theirs");
+    }
+
+    @Test
+    void aRoleThatMayNotReadAnObjectThatAdmissionRefusesIsToldToAddGet() {
+        proxy.inject(
+                request -> request.isFor("secrets") && request.uri().contains("dryRun=All"),
+                Fault.answer(422, "{\"reason\":\"Invalid\"}"));
+        cluster.client().resource(secret("foreign", "theirs")).create();
+        admin.create(map("o", "first"));
+        Cluster writer = Cluster.of(proxy.route(cluster.configWith(
+                List.of(rule("", "configmaps", "get", "list", "watch"), rule("", "secrets", "create", "patch")))));
+        Manager manager = manager(builder -> builder.cluster(writer).diagnoseAfter(Duration.ofSeconds(1)));
+        manager.controller(ConfigMap.class).reconcile((map, context) -> {
+            context.apply(secret("foreign", "ours"));
+            return Result.done();
+        });
+        manager.start();
+
+        awaitFinding(manager, "a write to it needs get");
+        assertThat(valueOf("foreign")).isEqualTo("theirs");
     }
 
     @Test

@@ -5,7 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Call;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
+import java.io.FilterInputStream;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -185,6 +189,63 @@ class ManyReferencesTest extends OneController {
                 () -> {
                     pass(30);
                     assertThat(watches()).isEqualTo(1);
+                });
+    }
+
+    /** Each piece of the answer arrives two seconds after it was read. */
+    private Call lagging(Call call) {
+        return new Call() {
+            @Override
+            public int status() {
+                return call.status();
+            }
+
+            @Override
+            public <R> R read(Reader<R> reader) {
+                return call.read(body -> reader.read(new FilterInputStream(body) {
+                    @Override
+                    public int read(byte[] into, int offset, int length) throws IOException {
+                        int count = super.read(into, offset, length);
+                        pass(2);
+                        return count;
+                    }
+                }));
+            }
+
+            @Override
+            public void close() {
+                call.close();
+            }
+        };
+    }
+
+    @Test
+    void anEarlierDeleteThatArrivesLateDoesNotHideTheReconcilesOwnCreate() {
+        answers = (request, call) -> request.path().matches(".*secrets.*watch=true.*") ? lagging(call) : call;
+        server.create(Server.SECRETS, Server.object(KEY));
+        play(
+                builder -> builder.reconcile((app, context) -> {
+                    Secret secret = context.reference(Secret.class, KEY).orElseThrow();
+                    if (app.getSpec().slots() == 2 && calls.isEmpty()) {
+                        server.delete(
+                                Server.SECRETS, server.find(Server.SECRETS, KEY).orElseThrow(), "Background");
+                        pass(1);
+                        context.unowned()
+                                .create(new SecretBuilder()
+                                        .withNewMetadata()
+                                        .withName(secret.getMetadata().getName())
+                                        .endMetadata()
+                                        .build());
+                        pass(2);
+                        calls.add(context.reference(Secret.class, KEY).isPresent() ? "present" : "absent");
+                    }
+                    return Result.done();
+                }),
+                () -> {
+                    pass(30);
+                    edit(app -> app.withObject("/spec").put("slots", 2));
+                    pass(10);
+                    assertThat(calls).containsExactly("present");
                 });
     }
 }

@@ -8,6 +8,7 @@ import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.Transport;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -19,6 +20,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -37,6 +39,7 @@ abstract class OneController {
     final Server server = new Server("hub", time, (unused, change) -> {});
     final List<String> calls = new ArrayList<>();
     Function<Request, ApiException> failure = request -> null;
+    BiFunction<Request, Call, Call> answers = (request, call) -> call;
     UnaryOperator<Manager.Builder> options = UnaryOperator.identity();
     Manager manager;
     private final IdentityHashMap<Config, Server> servers = new IdentityHashMap<>();
@@ -99,7 +102,8 @@ abstract class OneController {
                     Optional.ofNullable(failure.apply(request)).ifPresent(refusal -> {
                         throw refusal;
                     });
-                    return servers.get(cluster.config()).memory.send(request);
+                    return answers.apply(
+                            request, servers.get(cluster.config()).memory.send(request));
                 };
             }
 
@@ -172,9 +176,13 @@ abstract class OneController {
     /** More Apps, named {@code PREFIX-0} and so on, whose host is their name. */
     void createApps(String namespace, String prefix, int count) {
         for (int i = 0; i < count; i++) {
-            ObjectNode app = Server.object(new Key(namespace, prefix + "-" + i));
-            app.putObject("spec").put("slots", 1).put("host", prefix + "-" + i).put("member", "");
-            server.create(Server.APPS, app);
+            createApp(namespace, prefix + "-" + i);
         }
+    }
+
+    void createApp(String namespace, String name) {
+        ObjectNode app = Server.object(new Key(namespace, name));
+        app.putObject("spec").put("slots", 1).put("host", name).put("member", "");
+        server.create(Server.APPS, app);
     }
 }

@@ -2,15 +2,19 @@ package dev.watchkeeper.simulation.internal.controllers;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.leader.Election;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Sweeps of many outside systems, of which each App names one. */
@@ -20,34 +24,42 @@ class SweepRoundsTest extends OneController {
     private final Map<String, List<Sweep.Entry>> outside = new HashMap<>();
     private final List<Long> secondsOfListings = new ArrayList<>();
 
+    private int secondsToRemove;
+
+    private void declare(ControllerBuilder<App> builder) {
+        builder.sweep(
+                        (app, context) -> systemOf(Key.of(app)),
+                        system -> Sweep.of(
+                                        () -> {
+                                            secondsOfListings.add(time.nanos() / 1_000_000_000);
+                                            return List.copyOf(outside.get(system));
+                                        },
+                                        entry -> {
+                                            calls.add(entry.id());
+                                            pass(secondsToRemove);
+                                            outside.get(system).remove(entry);
+                                        })
+                                .every(Duration.ofMinutes(1)))
+                .reconcile((app, context) -> {
+                    var entry = new Sweep.Entry(
+                            app.getMetadata().getName(),
+                            Key.of(app),
+                            app.getMetadata().getUid());
+                    List<Sweep.Entry> entries =
+                            outside.computeIfAbsent(systemOf(Key.of(app)), unused -> new ArrayList<>());
+                    entries.remove(entry);
+                    entries.add(entry);
+                    return Result.done();
+                });
+    }
+
     /** Each system has the entry of a keeper, and those of two tenants. */
     private void operate(int systems, Script script) {
-        play(
-                builder -> builder.sweep(
-                                (app, context) -> systemOf(Key.of(app)),
-                                system -> Sweep.of(
-                                                () -> {
-                                                    secondsOfListings.add(time.nanos() / 1_000_000_000);
-                                                    return List.copyOf(outside.get(system));
-                                                },
-                                                entry -> outside.get(system).remove(entry))
-                                        .every(Duration.ofMinutes(1)))
-                        .reconcile((app, context) -> {
-                            var entry = new Sweep.Entry(
-                                    app.getMetadata().getName(),
-                                    Key.of(app),
-                                    app.getMetadata().getUid());
-                            List<Sweep.Entry> entries =
-                                    outside.computeIfAbsent(systemOf(Key.of(app)), unused -> new ArrayList<>());
-                            entries.remove(entry);
-                            entries.add(entry);
-                            return Result.done();
-                        }),
-                () -> {
-                    List.of("keeper", "first", "second").forEach(prefix -> createApps("a", prefix, systems));
-                    pass(70);
-                    script.run();
-                });
+        play(this::declare, () -> {
+            List.of("keeper", "first", "second").forEach(prefix -> createApps("a", prefix, systems));
+            pass(70);
+            script.run();
+        });
     }
 
     private static String systemOf(Key app) {
@@ -106,6 +118,32 @@ class SweepRoundsTest extends OneController {
             pass(200);
             assertThat(entries()).isEqualTo(3 * SYSTEMS + 1);
             assertThat(findings()).singleElement().asString().contains("sweep-braked");
+        });
+    }
+
+    @Test
+    void theBrakeWithdrawsRemovalsThatWaitForAnotherReplicasKeys() {
+        options = builder -> builder.sharding(Election.named("test"));
+        secondsToRemove = 40;
+        operate(SYSTEMS, () -> {
+            Manager second = newManager();
+            declare(second.controller(App.class));
+            second.start();
+            // Only the replica that holds this keeper goes on knowing the system.
+
+            createApp("a", "keeper-own");
+            IntStream.range(0, 16).forEach(i -> createApp("a", "early" + i + "-own"));
+            pass(180);
+
+            deleteApps("early.*");
+            for (int waited = 0; waited < 120 && calls.isEmpty(); waited++) {
+                pass(1);
+            }
+            deleteApps("(first|second)-.*");
+            pass(70);
+            List<String> begun = List.copyOf(calls);
+            pass(600);
+            assertThat(calls).isEqualTo(begun).hasSizeBetween(1, 15);
         });
     }
 }
