@@ -1,4 +1,5 @@
 package dev.watchkeeper.it;
+import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicyBuilder;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -201,9 +202,9 @@ class PlanSequencesTest extends ClusterTest {
                     .edit()
                     .addToStringData("token", "pear-tree")
                     .build());
-            context.unowned()
-                    .apply(shared(
-                            Map.of("url", "db://app:" + password + "@db:5432", "raw", encoded, "token", "pear-tree")));
+            context.unowned().apply(shared(Map.of("url", "db://app:" + password + "@db:5432", "raw", encoded, "token", "pear-tree")));
+            context.apply(new NetworkPolicyBuilder().withNewMetadata().withName("keyed").endMetadata().withNewSpec().withNewPodSelector().endPodSelector()
+                    .addNewIngress().addNewFrom().withNewPodSelector().addToMatchLabels(password, "yes").endPodSelector().endFrom().endIngress().endSpec().build());
             throw new IllegalStateException(
                     "the server refuses " + password + ", first\nfig-tree and " + "elm-tree ".repeat(300));
         });
@@ -211,7 +212,7 @@ class PlanSequencesTest extends ClusterTest {
         Plan plan = manager.plan();
         assertThat(plan + plan.toJson()).doesNotContain("-tree", "rotated-away", "cGx1bS10cmVl");
         assertThat(plan.toString())
-                .contains("\"(hidden)\" -> \"db://app:(hidden)@db:5432\"", "the server refuses (hidden)");
+                .contains("\"(hidden)\" -> \"db://app:(hidden)@db:5432\"", "the server refuses (hidden)", "{\"(hidden)\":\"yes\"}");
     }
 
     @ParameterizedTest

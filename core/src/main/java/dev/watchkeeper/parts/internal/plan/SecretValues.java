@@ -111,7 +111,7 @@ final class SecretValues {
     private JsonNode hideIn(JsonNode value, Consumer<String> onHidden) {
         if (value.isObject()) {
             ObjectNode shown = Json.object();
-            value.forEachEntry((name, inner) -> shown.set(name, hideIn(inner, onHidden)));
+            value.forEachEntry((name, inner) -> shown.set(hideIn(name, onHidden), hideIn(inner, onHidden)));
             return shown;
         }
         if (value.isArray()) {
@@ -121,6 +121,8 @@ final class SecretValues {
                             .map(each -> hideIn(each, onHidden))
                             .toList());
         }
-        return value.isString() ? StringNode.valueOf(hideIn(value.asString(), onHidden)) : value;
+        String text = value.asString("");
+        String shown = hideIn(text, onHidden);
+        return shown.equals(text) ? value : StringNode.valueOf(shown);
     }
 }
