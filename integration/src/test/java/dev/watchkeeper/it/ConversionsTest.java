@@ -11,11 +11,14 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.FieldMapping;
 import dev.watchkeeper.webhook.Webhooks;
+import io.fabric8.kubernetes.api.model.DeleteOptionsBuilder;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -94,6 +97,8 @@ class ConversionsTest extends OwnPlaneTest {
 
     private static final Key UNMIGRATED = new Key("default", "unmigrated");
 
+    private static final Key UNHELD = new Key("default", "unheld");
+
     private Manager operator;
 
     private void define(String kind, String stored) {
@@ -132,14 +137,12 @@ class ConversionsTest extends OwnPlaneTest {
         define("Path", "v1");
         operator = Manager.builder().cluster(Cluster.of(plane.config())).build();
         define("Link", "v2");
-        operator.client()
-                .create(new GenericKubernetesResourceBuilder(
-                                untyped(kind("Link", "v2"), UNMIGRATED.name(), Map.of("blob", blob())))
-                        .editMetadata()
-                        .withNamespace(UNMIGRATED.namespace())
-                        .withFinalizers("example.com/held")
-                        .endMetadata()
-                        .build());
+        for (Key key : List.of(UNMIGRATED, UNHELD)) {
+            GenericKubernetesResource link = untyped(kind("Link", "v2"), key.name(), Map.of("blob", blob(1)));
+            link.getMetadata().setNamespace(key.namespace());
+            link.getMetadata().setFinalizers(key.equals(UNHELD) ? List.of() : List.of("example.com/held"));
+            operator.client().create(link);
+        }
         define("Link", "v1");
         var links = FieldMapping.between(LinkV1.class, LinkV2.class);
         var routes = FieldMapping.between(RouteV1.class, RouteV2.class);
@@ -153,7 +156,13 @@ class ConversionsTest extends OwnPlaneTest {
                         old -> Objects.equals(old.getSpec().size(), UNCONVERTIBLE) ? null : paths.up(old))
                 .convert(PathV2.class, PathV1.class, paths::down)
                 .convert(LinkV1.class, LinkV2.class, links::up)
-                .convert(LinkV2.class, LinkV1.class, links::down)
+                .convert(LinkV2.class, LinkV1.class, link -> {
+                    LinkV1 old = links.down(link);
+                    if (link.getSpec() != null && "large".equals(link.getSpec().code())) {
+                        old.setSpec(new OldSpec(10, null, null));
+                    }
+                    return old;
+                })
                 .mutate(RouteV2.class, (route, request) -> {
                     NewSpec spec = route.getSpec();
                     if (Objects.equals(spec.size(), DEFAULTED) && spec.blob() == null) {
@@ -283,9 +292,9 @@ class ConversionsTest extends OwnPlaneTest {
     }
 
     /** Too large for an annotation, even compressed. */
-    private static String blob() {
+    private static String blob(int seed) {
         byte[] noise = new byte[300_000];
-        new Random(1).nextBytes(noise);
+        new Random(seed).nextBytes(noise);
         return Base64.getEncoder().encodeToString(noise);
     }
 
@@ -297,7 +306,7 @@ class ConversionsTest extends OwnPlaneTest {
             assertThatThrownBy(() -> admin.delete(through.apply(version)))
                     .hasMessageContainingAll("finalizers", "through v2");
         }
-        assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo(blob());
+        assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo(blob(1));
 
         admin.patch(through.apply("v2"), Map.of("spec", Map.of("blob", "small")));
         admin.delete(through.apply("v1"));
@@ -306,8 +315,59 @@ class ConversionsTest extends OwnPlaneTest {
     }
 
     @Test
+    void aForegroundDeleteOfAnObjectThatIsTooLargeToMigrateCanBeFinished() {
+        admin.delete(
+                admin.fetch(kind("Link", "v2"), UNHELD).orElseThrow(),
+                new DeleteOptionsBuilder().withPropagationPolicy("Foreground").build());
+        // As the garbage collector would.
+        admin.fetch(kind("Link", "v2"), UNHELD)
+                .ifPresent(going -> admin.patch(going, Map.of("metadata", Map.of("finalizers", List.of()))));
+        assertThat(admin.fetch(kind("Link", "v1"), UNHELD)).isEmpty();
+    }
+
+    private void apply(String manager, String version, Map<String, Object> spec) {
+        // fabric8 would try a refused conversion again for twenty seconds.
+        try (KubernetesClient once = new KubernetesClientBuilder()
+                .withConfig(new ConfigBuilder(cluster.client().getConfiguration())
+                        .withRequestRetryBackoffLimit(0)
+                        .build())
+                .build()) {
+            once.resource(untyped(kind("Route", version), "a", spec))
+                    .fieldManager(manager)
+                    .forceConflicts()
+                    .serverSideApply();
+        }
+    }
+
+    @Test
+    void anApplyThatPassesThroughAVersionWithoutRoomIsCarriedOutOrRefused() {
+        apply("old", "v1", Map.of("size", 1));
+        apply("new", "v2", Map.of("code", "first", "blob", blob(1)));
+        for (Map<String, Object> spec :
+                List.<Map<String, Object>>of(Map.of("code", "second"), Map.of("code", "first", "blob", blob(2)))) {
+            assertThatThrownBy(() -> apply("new", "v2", spec)).hasMessageContaining("watchkeeper migrate");
+        }
+        assertThatThrownBy(() -> apply("old", "v2", Map.of("size", 1, "code", "second")))
+                .hasMessageContaining("watchkeeper migrate");
+
+        apply("new", "v2", Map.of("code", "first", "blob", blob(1), "size", 2));
+        assertThat(read("Route", "v2", "a").<Object>get("spec"))
+                .isEqualTo(Map.of("code", "first", "blob", blob(1), "size", 2));
+    }
+
+    @Test
+    void anEditThatAKeptFieldWouldUndoIsRefused() {
+        admin.create(object("Link", "v2", "a", "{code: large}"));
+        assertThatThrownBy(() -> editThroughV1("Link", "{size: 3}"))
+                .hasMessageContainingAll("contradicts", "through v2");
+        admin.patch(read("Link", "v2", "a"), Map.of("spec", yaml("{code: small, size: 3}")));
+        editThroughV1("Link", "{size: 4}");
+        assertThat(read("Link", "v2", "a").<Object>get("spec")).isEqualTo(yaml("{code: small, size: 4}"));
+    }
+
+    @Test
     void anObjectThatCannotBeCarriedWholeFailsNoListAndLosesNoField() {
-        String blob = blob();
+        String blob = blob(1);
         assertThatThrownBy(() -> admin.create(untyped(kind("Path", "v2"), "a", Map.of("blob", blob))))
                 .hasMessageContaining("too large to keep");
 
@@ -327,9 +387,13 @@ class ConversionsTest extends OwnPlaneTest {
                         .subresource("scale")
                         .patch(PatchContext.of(PatchType.JSON_MERGE), "{\"spec\":{\"replicas\":3}}"))
                 .hasMessageContaining("through v2");
-        admin.patch(read("Route", "v2", "a"), Map.of("metadata", Map.of("finalizers", List.of("example.com/held"))));
+        admin.patch(
+                read("Route", "v2", "a"),
+                Map.of("metadata", Map.of("finalizers", List.of("example.com/held", "example.com/old"))));
         // As the namespace controller would, if it preferred v1.
         admin.delete(read("Route", "v1", "a"));
+        admin.patch(read("Route", "v1", "a"), Map.of("metadata", Map.of("finalizers", List.of("example.com/held"))));
+        assertThat(read("Route", "v2", "a").getFinalizers()).containsExactly("example.com/held");
         assertThat(read("Route", "v2", "a").getMetadata())
                 .matches(metadata -> metadata.getDeletionTimestamp() != null
                         && metadata.getLabels().isEmpty());

@@ -1,5 +1,4 @@
 package dev.watchkeeper.it;
-import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicyBuilder;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -22,6 +21,8 @@ import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
+import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicy;
+import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicyBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.time.Instant;
@@ -192,6 +193,16 @@ class PlanSequencesTest extends ClusterTest {
                         "elm-tree ".repeat(300)))
                 .build());
         admin.create(shared(Map.of("url", "db://postgres:rotated-away@db:5432")));
+        NetworkPolicy keyed = new NetworkPolicyBuilder()
+                .withNewMetadata()
+                .withName("keyed")
+                .endMetadata()
+                .withNewSpec()
+                .withNewPodSelector()
+                .endPodSelector()
+                .endSpec()
+                .build();
+        admin.apply(keyed);
         controller("copies", context -> {
             String encoded = context.reference(Secret.class, key("login"))
                     .orElseThrow()
@@ -202,9 +213,21 @@ class PlanSequencesTest extends ClusterTest {
                     .edit()
                     .addToStringData("token", "pear-tree")
                     .build());
-            context.unowned().apply(shared(Map.of("url", "db://app:" + password + "@db:5432", "raw", encoded, "token", "pear-tree")));
-            context.apply(new NetworkPolicyBuilder().withNewMetadata().withName("keyed").endMetadata().withNewSpec().withNewPodSelector().endPodSelector()
-                    .addNewIngress().addNewFrom().withNewPodSelector().addToMatchLabels(password, "yes").endPodSelector().endFrom().endIngress().endSpec().build());
+            context.unowned()
+                    .apply(shared(
+                            Map.of("url", "db://app:" + password + "@db:5432", "raw", encoded, "token", "pear-tree")));
+            context.unowned()
+                    .apply(keyed.edit()
+                            .editSpec()
+                            .addNewIngress()
+                            .addNewFrom()
+                            .withNewPodSelector()
+                            .addToMatchLabels(password, "yes")
+                            .endPodSelector()
+                            .endFrom()
+                            .endIngress()
+                            .endSpec()
+                            .build());
             throw new IllegalStateException(
                     "the server refuses " + password + ", first\nfig-tree and " + "elm-tree ".repeat(300));
         });
@@ -212,7 +235,10 @@ class PlanSequencesTest extends ClusterTest {
         Plan plan = manager.plan();
         assertThat(plan + plan.toJson()).doesNotContain("-tree", "rotated-away", "cGx1bS10cmVl");
         assertThat(plan.toString())
-                .contains("\"(hidden)\" -> \"db://app:(hidden)@db:5432\"", "the server refuses (hidden)", "{\"(hidden)\":\"yes\"}");
+                .contains(
+                        "\"(hidden)\" -> \"db://app:(hidden)@db:5432\"",
+                        "the server refuses (hidden)",
+                        "{\"(hidden)\":\"yes\"}");
     }
 
     @ParameterizedTest

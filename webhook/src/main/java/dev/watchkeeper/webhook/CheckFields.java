@@ -74,8 +74,7 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
     /** An object with finalizers is stored anew when it is deleted. One that is not migrated may not fit then. */
     private Optional<String> lossInDelete(ConvertedWrite write) {
         ObjectNode object = write.object();
-        if (object.at("/metadata/finalizers").isEmpty()
-                || object.path("metadata").has("deletionTimestamp")) {
+        if (object.at("/metadata/finalizers").isEmpty() || ConvertedWrite.isGoing(object)) {
             return Optional.empty();
         }
         String wholeIn = LostFields.wholeIn(write.others().stream()
@@ -97,15 +96,23 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
     }
 
     private Optional<String> objection(ConvertedWrite write, boolean dryRun) {
-        boolean isGoing = write.old().path("metadata").has("deletionTimestamp");
+        boolean isGoing = ConvertedWrite.isGoing(write.old());
         boolean isStorage = write.isStorage(write.version());
-        if (isGoing && isStorage) {
+        if (isGoing && (isStorage || onlyReleases(write))) {
             return Optional.empty();
         }
         // What was stored while this hook was not called must not stop every later write that leaves it as it is.
         return lackOfRoom(write)
                 .or(() -> loss(write).filter(cause -> !((isStorage || isGoing) && wasTroubled(write))))
                 .or(() -> dryRun || write.old().isObject() ? Optional.empty() : invalidity(write));
+    }
+
+    private static boolean onlyReleases(ConvertedWrite write) {
+        return write.old() instanceof ObjectNode old
+                && old.at("/metadata/finalizers").size()
+                        > write.object().at("/metadata/finalizers").size()
+                && LostFields.wholeIn(old).equals(LostFields.wholeIn(write.object()))
+                && Difference.content(old).equals(Difference.content(write.object()));
     }
 
     private static Optional<String> lackOfRoom(ConvertedWrite write) {
@@ -141,9 +148,21 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .map(Kind::apiVersion)
                 .filter(other -> kept.has(other) || write.isStorage(other))
                 .flatMap(other -> write.convert(current, other).stream()
-                        .flatMap(there -> there.problems().stream())
+                        .flatMap(
+                                there -> Stream.concat(there.problems().stream(), contradiction(write, there).stream()))
                         .map(problem -> refusal(write.object(), other, problem)))
                 .findFirst();
+    }
+
+    /** The two versions would say different things, and a hook that judges one would not have judged the other. */
+    private static Optional<String> contradiction(ConvertedWrite write, Converter.Converted there) {
+        boolean isNew = !there.agrees()
+                && write.convert(write.old(), Converter.apiVersion(there.object()))
+                        .map(Converter.Converted::agrees)
+                        .orElse(true);
+        return isNew
+                ? Optional.of("it contradicts a value in its annotation " + LostFields.ANNOTATION)
+                : Optional.empty();
     }
 
     private static boolean wasTroubled(ConvertedWrite write) {
@@ -159,15 +178,10 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
         for (Kind<?> other : write.others().stream()
                 .filter(each -> kept.has(each.apiVersion()))
                 .toList()) {
-            Optional<Converter.Converted> there = write.convert(write.object(), other.apiVersion());
-            if (there.isPresent() && !there.get().agrees()) {
-                // A hook that judges one version would not have judged the other.
-                return Optional.of("the annotation " + LostFields.ANNOTATION + " contradicts a field that "
-                        + write.version() + " has too");
-            }
             try {
-                Set<String> found =
-                        there.map(whole -> objections(whole.object())).orElseGet(TreeSet::new);
+                Set<String> found = write.convert(write.object(), other.apiVersion())
+                        .map(whole -> objections(whole.object()))
+                        .orElseGet(TreeSet::new);
                 if (!found.isEmpty()) {
                     write.convert(LostFields.withText(write.object(), null), other.apiVersion())
                             .ifPresent(bare -> found.removeAll(objections(bare.object())));

@@ -49,18 +49,27 @@ record ConversionHook(
 
     private ObjectNode convert(ObjectNode object, String wanted, LongConsumer reserve) {
         String subject = Converter.subject(object);
-        Converter.Converted converted;
+        Optional<Converter.Converted> result;
         try {
-            converted = completed(object, wanted, reserve).orElseGet(() -> converter.convert(object, wanted, reserve));
+            result = whole(object, wanted, reserve)
+                    .map(whole -> converter.complete(object, whole, reserve))
+                    .orElseGet(() -> Optional.of(converter.convert(object, wanted, reserve)));
         } catch (Capacity.Exceeded e) {
             throw e;
         } catch (RuntimeException | Error e) {
             failures.failed(subject, wanted, e);
             throw new IllegalStateException("cannot convert " + subject + " to " + wanted + ": " + Text.of(e), e);
         }
+        // An apply takes its result through the version of each manager, and stores what comes back.
+        Converter.Converted converted =
+                result.orElseThrow(() -> new IllegalStateException(subject + " cannot pass through "
+                        + Converter.version(Converter.apiVersion(object)) + ", as "
+                        + Converter.tooLarge(Converter.version(wanted))
+                        + "; change those by a patch through " + Converter.version(wanted)
+                        + ", or run `watchkeeper migrate` before an apply"));
         if (converted.isWhole()) {
             failures.succeeded(subject, wanted);
-        } else if (mayBeStored(object)) {
+        } else if (hasLostThem(object) || mayBeStored(object)) {
             failures.incomplete(subject, wanted, converted.problems().get(0));
         } else {
             throw new IllegalStateException(
@@ -69,22 +78,31 @@ record ConversionHook(
         return converted.object();
     }
 
-    /** No hook sees a delete's write, or the conversions within an apply. They must neither fail nor lose a field. */
-    private Optional<Converter.Converted> completed(ObjectNode object, String wanted, LongConsumer reserve) {
-        return LostFields.wholeIn(object).equals(Converter.version(wanted)) && isOnItsWayBack(object)
-                ? stored.apply(object, wanted).map(whole -> {
-                    reserve.accept(Converter.TREES * new RawJson(Json.bytes(whole)).cost());
-                    return converter.complete(object, whole, reserve);
-                })
+    /**
+     * The stored object, if it has fields that this one lacks for want of room. No hook sees a delete's write, or the
+     * conversions within an apply, so only this keeps them from losing those.
+     */
+    private Optional<ObjectNode> whole(ObjectNode object, String wanted, LongConsumer reserve) {
+        Optional<ObjectNode> whole = LostFields.wholeIn(object).equals(Converter.version(wanted))
+                ? stored.apply(object, wanted)
+                        .filter(found -> LostFields.wholeIn(found).isEmpty())
                 : Optional.empty();
+        whole.ifPresent(found -> reserve.accept(Converter.TREES * new RawJson(Json.bytes(found)).cost()));
+        return whole;
     }
 
     /** The label is given on the way out of the storage version. */
     private boolean isOnItsWayBack(JsonNode object) {
         return !LostFields.wholeIn(object).isEmpty()
+                && !hasLostThem(object)
                 && !Converter.versionIn(converter.crdOf(object), Converter.apiVersion(object))
                         .path("storage")
                         .asBoolean(true);
+    }
+
+    /** It lacks fields in the very version that had them, so it was stored without them. */
+    private static boolean hasLostThem(JsonNode object) {
+        return LostFields.wholeIn(object).equals(Converter.version(Converter.apiVersion(object)));
     }
 
     private boolean mayBeStored(JsonNode object) {

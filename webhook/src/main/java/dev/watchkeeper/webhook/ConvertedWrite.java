@@ -40,6 +40,10 @@ record ConvertedWrite(
         return Optional.of(new ConvertedWrite(converter, sent, old, hasOwnStatus, room.forLargest(4)));
     }
 
+    static boolean isGoing(JsonNode object) {
+        return object.path("metadata").has("deletionTimestamp");
+    }
+
     String version() {
         return Converter.apiVersion(object);
     }

@@ -156,13 +156,20 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
         }
     }
 
-    /** Converts an object that lacks fields for want of room back to the version of the stored one, which has them. */
-    Converted complete(ObjectNode partial, ObjectNode stored, LongConsumer reserve) {
+    /**
+     * Converts an object that lacks fields for want of room back to the version of the stored one. Empty unless that
+     * has the very fields that were left out.
+     */
+    Optional<Converted> complete(ObjectNode partial, ObjectNode stored, LongConsumer reserve) {
         var lost = new LostFields(LostFields.textOf(stored), reserve);
-        convert(stored, apiVersion(partial), lost);
+        String digest =
+                LostFields.textOf(convert(stored, apiVersion(partial), lost).object());
+        if (digest == null || !digest.equals(LostFields.textOf(partial))) {
+            return Optional.empty();
+        }
         ObjectNode unmarked = LostFields.withText(partial, null);
         unmarked.withObject("/metadata/labels").remove(LostFields.INCOMPLETE);
-        return convert(unmarked, apiVersion(stored), lost);
+        return Optional.of(convert(unmarked, apiVersion(stored), lost));
     }
 
     /** Leaves in {@code lost} what the wanted version cannot hold. */
@@ -193,6 +200,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
         String wholeIn = LostFields.wholeIn(object);
         if (!lost.addTo(current) && wholeIn.isEmpty()) {
             wholeIn = version(apiVersion(object));
+            lost.addDigestTo(current, wholeIn);
         }
         if (!wholeIn.isEmpty()) {
             current.withObject("/metadata/labels").put(LostFields.INCOMPLETE, wholeIn);

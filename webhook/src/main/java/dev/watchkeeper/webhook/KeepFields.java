@@ -39,6 +39,8 @@ record KeepFields(Converter converter) implements Hook {
             stored.dropUnplaced();
             return stored.text();
         }
-        return write.hasSetAside() ? given : write.refreshed(LostFields.withText(write.object(), write.refreshed(old)));
+        return write.hasSetAside() || !LostFields.wholeIn(old).isEmpty()
+                ? given
+                : write.refreshed(LostFields.withText(write.object(), write.refreshed(old)));
     }
 }

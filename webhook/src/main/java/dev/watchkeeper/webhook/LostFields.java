@@ -1,6 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.ByteArrayInputStream;
@@ -12,6 +13,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
@@ -35,6 +38,12 @@ final class LostFields {
      */
     static final String INCOMPLETE = "watchkeeper.dev/whole-in";
 
+    /**
+     * The annotation beside that label: the same version, and a digest of what did not fit. Within an apply the server
+     * may drop the label, but it keeps the annotation while there is anything to lose.
+     */
+    private static final Pattern TOO_LARGE = Pattern.compile("\\{\"tooLarge\":\"([a-z][a-z0-9]{0,62}) [^\"]{11}\"}");
+
     /** Beside the versions: what could not be put back, which only a person can. */
     private static final String UNPLACED = "unplaced";
 
@@ -54,7 +63,7 @@ final class LostFields {
 
     /** Anyone may have written the text. {@code reserve} hears how much heap it is about to take. */
     LostFields(@Nullable String text, LongConsumer reserve) {
-        JsonNode found = text == null ? Json.object() : parse(text, reserve);
+        JsonNode found = text == null || TOO_LARGE.matcher(text).matches() ? Json.object() : parse(text, reserve);
         damaged = !found.isObject();
         byVersion = found instanceof ObjectNode versions ? versions : Json.object();
     }
@@ -105,7 +114,8 @@ final class LostFields {
 
     /** Empty unless the object lacks fields for want of room. */
     static String wholeIn(JsonNode object) {
-        return object.at("/metadata/labels").path(INCOMPLETE).asString("");
+        Matcher mark = TOO_LARGE.matcher(requireNonNullElse(textOf(object), ""));
+        return object.at("/metadata/labels").path(INCOMPLETE).asString(mark.matches() ? mark.group(1) : "");
     }
 
     boolean has(String version) {
@@ -181,14 +191,22 @@ final class LostFields {
             return true;
         }
         byte[] json = Json.sortedBytes(byVersion);
-        String text = textOf(json);
+        return json.length <= LONGEST_INFLATED
+                && new RawJson(json).cost() <= MOST_HEAP
+                && addText(object, textOf(json));
+    }
+
+    /** In place of what does not fit. */
+    void addDigestTo(ObjectNode object, String wholeIn) {
+        addText(object, Json.text(Json.object().put("tooLarge", wholeIn + " " + Difference.digest(byVersion))));
+    }
+
+    private static boolean addText(ObjectNode object, String text) {
         long taken = object.at("/metadata/annotations")
                 .propertyStream()
                 .mapToLong(other -> bytes(other.getKey() + other.getValue().asString("")))
                 .sum();
-        boolean fits = taken + bytes(ANNOTATION + text) <= ROOM
-                && json.length <= LONGEST_INFLATED
-                && new RawJson(json).cost() <= MOST_HEAP;
+        boolean fits = taken + bytes(ANNOTATION + text) <= ROOM;
         if (fits) {
             object.withObject("/metadata/annotations").put(ANNOTATION, text);
         }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Optional;
@@ -29,6 +30,8 @@ final class WholeObjects {
             return client.fetch(Kind.of(apiVersion, partial.path("kind").asString("")), Converter.keyOf(partial))
                     .map(object -> (ObjectNode) Json.treeOf(object))
                     .filter(whole -> whole.at("/metadata/uid").equals(uid));
+        } catch (ApiException unknown) {
+            return Optional.empty();
         } finally {
             reading.remove(uid);
         }

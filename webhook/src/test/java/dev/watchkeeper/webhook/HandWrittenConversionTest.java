@@ -103,12 +103,12 @@ class HandWrittenConversionTest {
                 "{}|{}",
                 "{'mebibytes': 4096}|{'amount': 4096, 'unit': 'Mi'}",
                 "{'mebibytes': 2}|{'unit': 'Mi'}",
-                "{'mode': 'Slow'}|{'mode': 'Slow'}",
-                "{'host': null}|{'hosts': ['b']}"
+                "{'mode': 'Slow'}|{'mode': 'Slow'}"
             })
     void anEditChangesWhatItMeansAndNothingElse(String edit, String changed) {
         Converter.Converted back = afterEdit(edit);
         assertThat(back.problems()).isEmpty();
+        assertThat(back.agrees()).isTrue();
         assertThat(back.object().get("spec")).isEqualTo(spec.deepCopy().setAll(json(changed)));
     }
 
@@ -121,5 +121,11 @@ class HandWrittenConversionTest {
         Converter.Converted back = afterEdit("{}");
         assertThat(back.agrees()).isTrue();
         assertThat(back.object().get("spec")).isEqualTo(spec);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{'tls': false}", "{'host': null}"})
+    void anEditThatWhatIsKeptWouldUndoDoesNotAgree(String edit) {
+        assertThat(afterEdit(edit).agrees()).isFalse();
     }
 }
