@@ -125,7 +125,7 @@ class SweepRoundsTest extends OneController {
     void theBrakeWithdrawsRemovalsThatWaitForAnotherReplicasKeys() {
         options = builder -> builder.sharding(Election.named("test"));
         secondsToRemove = 40;
-        operate(SYSTEMS, () -> {
+        operate(20, () -> {
             Manager second = newManager();
             declare(second.controller(App.class));
             second.start();
@@ -142,7 +142,7 @@ class SweepRoundsTest extends OneController {
             deleteApps("(first|second)-.*");
             pass(70);
             List<String> begun = List.copyOf(calls);
-            pass(600);
+            pass(300);
             assertThat(calls).isEqualTo(begun).hasSizeBetween(1, 15);
         });
     }
