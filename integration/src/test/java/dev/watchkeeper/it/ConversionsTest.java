@@ -30,7 +30,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -44,6 +46,7 @@ class ConversionsTest extends OwnPlaneTest {
 
     private static final int UNCONVERTIBLE = 7;
     private static final int DEFAULTED = 8;
+    private static final int ONLY_IN_V1 = 9;
 
     public record OldBackend(String host, Integer weight) {}
 
@@ -148,7 +151,12 @@ class ConversionsTest extends OwnPlaneTest {
         var routes = FieldMapping.between(RouteV1.class, RouteV2.class);
         var paths = FieldMapping.between(PathV1.class, PathV2.class);
         operator.whileRunning(Webhooks.builder(operator)
-                .convert(RouteV1.class, RouteV2.class, routes::up)
+                .convert(RouteV1.class, RouteV2.class, old -> {
+                    if (old.getSpec() != null && Objects.equals(old.getSpec().size(), ONLY_IN_V1)) {
+                        old.setSpec(new OldSpec(null, null, null));
+                    }
+                    return routes.up(old);
+                })
                 .convert(RouteV2.class, RouteV1.class, routes::down)
                 .convert(
                         PathV1.class,
@@ -353,6 +361,80 @@ class ConversionsTest extends OwnPlaneTest {
         apply("new", "v2", Map.of("code", "first", "blob", blob(1), "size", 2));
         assertThat(read("Route", "v2", "a").<Object>get("spec"))
                 .isEqualTo(Map.of("code", "first", "blob", blob(1), "size", 2));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Route", "Path"})
+    void anApplyRemovesWhatItDropsAlthoughAnotherVersionHasAManager(String kind) {
+        Consumer<String> apply = spec -> cluster.client()
+                .resource(object(kind, "v2", "a", spec))
+                .fieldManager("gitops")
+                .serverSideApply();
+        Consumer<String> applyStatus = status -> {
+            GenericKubernetesResource object = object(kind, "v2", "a", "{}");
+            object.setAdditionalProperty("status", yaml(status));
+            cluster.client()
+                    .resource(object)
+                    .subresource("status")
+                    .patch(
+                            new PatchContext.Builder()
+                                    .withPatchType(PatchType.SERVER_SIDE_APPLY)
+                                    .withFieldManager("operator")
+                                    .build(),
+                            Json.text(Json.treeOf(object)));
+        };
+        apply.accept(
+                "{size: 1, code: kept, blob: dropped, keyed: [{host: a, tlsSecret: dropped}, {host: b, tlsSecret: kept}]}");
+        applyStatus.accept("{code: kept, blob: dropped}");
+        cluster.client()
+                .resource(object(kind, "v1", "a", "{size: 1}"))
+                .fieldManager("old")
+                .serverSideApply();
+
+        apply.accept("{code: kept, keyed: [{host: a}, {host: b, tlsSecret: kept}]}");
+        applyStatus.accept("{code: kept}");
+        assertThat(read(kind, "v2", "a").<Object>get("spec"))
+                .isEqualTo(yaml("{size: 1, code: kept, keyed: [{host: a}, {host: b, tlsSecret: kept}]}"));
+        assertThat(read(kind, "v2", "a").<Object>get("status")).isEqualTo(yaml("{code: kept}"));
+    }
+
+    @Test
+    void theStoredVersionTakesALargeFieldBesideAKeptOne() {
+        admin.create(object("Route", "v1", "a", "{size: " + ONLY_IN_V1 + "}"));
+        admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("blob", blob(1))));
+        assertThat(read("Route", "v1", "a").<Integer>get("spec", "size")).isEqualTo(ONLY_IN_V1);
+        assertThat(read("Route", "v2", "a").<String>get("spec", "blob")).isEqualTo(blob(1));
+    }
+
+    /** As between the first and the last command of an upgrade. */
+    @Test
+    void aLargeFieldIsSafeWhileTheCrdStoresAnotherVersionThanTheClasses() {
+        admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1))));
+        store("routes", 0);
+        try {
+            await().untilAsserted(() -> assertThatThrownBy(() ->
+                            admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))))
+                    .hasMessageContaining("too large"));
+            assertThatThrownBy(() -> writeStatus("Route", "v2", "{size: 1}")).hasMessageContaining("too large");
+            assertThatThrownBy(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1))))
+                    .hasMessageContaining("too large");
+            assertThat(read("Route", "v2", "a").<String>get("spec", "blob")).isEqualTo(blob(1));
+        } finally {
+            store("routes", 1);
+            // The hooks read the CRD anew for a large object.
+            await().untilAsserted(() ->
+                    admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
+        }
+    }
+
+    private void store(String plural, int version) {
+        admin.jsonPatch(
+                admin.fetch(CustomResourceDefinition.class, new Key("", plural + "." + GROUP))
+                        .orElseThrow(),
+                Stream.of(0, 1)
+                        .map(i -> Map.of(
+                                "op", "replace", "path", "/spec/versions/" + i + "/storage", "value", i == version))
+                        .toList());
     }
 
     @Test

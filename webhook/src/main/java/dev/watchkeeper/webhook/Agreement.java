@@ -8,6 +8,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -69,27 +70,47 @@ final class Agreement {
             return 0;
         }
         plain = requireNonNullElseGet(plain, () -> Difference.content(wayBack.apply(converted)));
-        return count(returned, sent, plain);
+        return count(returned, sent, plain, MissingNode.getInstance(), false);
+    }
+
+    /** A value that the client has left as it was in {@code old} may follow from one that it has changed. */
+    static boolean undoesAnEdit(ObjectNode returned, ObjectNode sent, ObjectNode plain, JsonNode old) {
+        return count(
+                        Difference.content(returned),
+                        Difference.content(sent),
+                        Difference.content(plain),
+                        old,
+                        old.isObject())
+                > 0;
     }
 
     /** A value may come back as it was sent, or as the functions return it when nothing is restored. */
-    private static int count(JsonNode returned, JsonNode sent, JsonNode plain) {
-        if (Stream.of(sent, plain)
-                .anyMatch(other -> Difference.areEqual(returned, other) || (isAbsent(returned) && isAbsent(other)))) {
+    private static int count(JsonNode returned, JsonNode sent, JsonNode plain, JsonNode old, boolean onlyEdits) {
+        if ((onlyEdits && isSame(sent, old)) || isSame(returned, sent) || isSame(returned, plain)) {
             return 0;
         }
         if (returned.isObject()) {
             return Stream.of(returned, sent, plain)
                     .flatMap(each -> each.propertyNames().stream())
                     .distinct()
-                    .mapToInt(name -> count(returned.path(name), sent.path(name), plain.path(name)))
+                    .mapToInt(name ->
+                            count(returned.path(name), sent.path(name), plain.path(name), old.path(name), onlyEdits))
                     .sum();
         }
         return returned.isArray() && returned.size() == sent.size()
                 ? IntStream.range(0, sent.size())
-                        .map(i -> count(returned.get(i), sent.path(i), plain.path(i)))
+                        .map(i -> count(
+                                returned.get(i),
+                                sent.path(i),
+                                plain.path(i),
+                                old.path(i),
+                                onlyEdits && old.size() == sent.size()))
                         .sum()
                 : 1;
+    }
+
+    private static boolean isSame(JsonNode one, JsonNode other) {
+        return Difference.areEqual(one, other) || (isAbsent(one) && isAbsent(other));
     }
 
     private static boolean isAbsent(JsonNode value) {

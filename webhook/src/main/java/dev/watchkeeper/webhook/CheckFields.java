@@ -121,8 +121,9 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .filter(wholeIn -> write.others().stream()
                         .anyMatch(other -> Converter.version(other.apiVersion()).equals(wholeIn)))
                 .findFirst()
-                .map(wholeIn -> Converter.subject(write.object()) + " can only be written through " + wholeIn + ", as "
-                        + Converter.tooLarge(wholeIn))
+                .map(wholeIn -> Converter.subject(write.object()) + " cannot be written through "
+                        + Converter.version(write.version()) + ", as " + Converter.tooLarge(wholeIn)
+                        + "; make this change through " + wholeIn)
                 .or(() -> Optional.of("the label " + LostFields.INCOMPLETE
                                 + " says that fields are missing, so it cannot be written")
                         .filter(cause -> !LostFields.wholeIn(write.object()).isEmpty()));
@@ -150,16 +151,16 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .flatMap(other -> write.convert(current, other).stream()
                         .flatMap(
                                 there -> Stream.concat(there.problems().stream(), contradiction(write, there).stream()))
+                        // Only the storage version must have room.
+                        .filter(problem -> write.isStorage(other)
+                                || !problem.equals(Converter.tooLarge(Converter.version(write.version()))))
                         .map(problem -> refusal(write.object(), other, problem)))
                 .findFirst();
     }
 
     /** The two versions would say different things, and a hook that judges one would not have judged the other. */
     private static Optional<String> contradiction(ConvertedWrite write, Converter.Converted there) {
-        boolean isNew = !there.agrees()
-                && write.convert(write.old(), Converter.apiVersion(there.object()))
-                        .map(Converter.Converted::agrees)
-                        .orElse(true);
+        boolean isNew = !there.agrees() && write.undoesAnEdit(there.object());
         return isNew
                 ? Optional.of("it contradicts a value in its annotation " + LostFields.ANNOTATION)
                 : Optional.empty();

@@ -50,18 +50,21 @@ record Configurations(
 
     /** False for a write that cannot disturb what another version holds, so that it needs no replica. */
     private static final String MAY_LOSE_FIELDS = """
-        !%s \
+        !(request.kind.group + '/' + request.kind.version + '/' + request.kind.kind in [%s]) \
         || [object, oldObject].exists(o, o != null && has(o.metadata.labels) && '%s' in o.metadata.labels) \
         || ([object, oldObject].exists(o, o != null && has(o.metadata.annotations) && '%3$s' in o.metadata.annotations) \
         && (oldObject == null || size(object) != size(oldObject) \
         || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
         || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
 
-    /** False for a delete that cannot store its object anew without some fields. Only finalizers make it store one. */
-    private static final String STORES_THE_OBJECT = """
-            request.operation != 'DELETE' \
-            || (has(oldObject.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp) \
-            && (!%s || (has(oldObject.metadata.labels) && '%s' in oldObject.metadata.labels)))""";
+    /** A scale, a delete that finalizers make the server store, and each write that the first condition leaves out. */
+    private static final String IS_ANOTHER_WRITE = """
+            request.operation == 'DELETE' ? has(oldObject.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp) \
+            : request.kind.kind == 'Scale' || !(%s)""";
+
+    private static final String HAS_OTHER_MANAGERS = """
+            has(object.metadata.managedFields) \
+            && object.metadata.managedFields.exists(m, m.apiVersion != object.apiVersion)""";
 
     /** False for an update that only removes finalizers, which must pass also while no replica runs. */
     private static final String IS_TO_BE_JUDGED = """
@@ -96,8 +99,10 @@ record Configurations(
         }
         if (!versions.isEmpty()) {
             entries.add(0, guard(configuration));
-            if (!mutating) {
-                entries.addAll(List.of(scaleAndDeleteGuard(), probe(Conversions.PROBE_PATH)));
+            if (mutating) {
+                entries.add(1, finishApply());
+            } else {
+                entries.addAll(List.of(otherWritesGuard(), probe(Conversions.PROBE_PATH)));
             }
         }
         return entries;
@@ -152,34 +157,47 @@ record Configurations(
                     WRITES,
                     mutating ? new String[] {kind.plural()} : new String[] {kind.plural(), kind.plural() + "/status"});
         }
-        addCondition(
-                entry,
-                "may-lose-fields",
-                MAY_LOSE_FIELDS.formatted(isStorage(), LostFields.INCOMPLETE, LostFields.ANNOTATION));
+        addCondition(entry, "may-lose-fields", mayLoseFields());
         return entry.put("matchPolicy", "Exact");
     }
 
     /**
-     * A scale or a delete loses a field only in a conversion, which needs a replica too. So autoscalers and the garbage
-     * collector go on without this hook.
+     * These writes lose a field only in a conversion, which needs a replica too. So they go on without this hook. It
+     * takes those through the classes' storage version as well, as during an upgrade the CRD has another.
      */
-    private ObjectNode scaleAndDeleteGuard() {
-        ObjectNode entry = entry("check-scale-and-delete.watchkeeper.dev", CheckFields.PATH);
+    private ObjectNode otherWritesGuard() {
+        ObjectNode entry = optional("check-other-writes.watchkeeper.dev", CheckFields.PATH);
         for (Kind<?> kind : versions) {
-            addRule(entry, kind, List.of("UPDATE"), kind.plural() + "/scale");
-            addRule(entry, kind, List.of("DELETE"), kind.plural());
+            addRule(
+                    entry,
+                    kind,
+                    List.of("CREATE", "UPDATE", "DELETE"),
+                    kind.plural(),
+                    kind.plural() + "/status",
+                    kind.plural() + "/scale");
         }
-        addCondition(entry, "stores-the-object", STORES_THE_OBJECT.formatted(isStorage(), LostFields.INCOMPLETE));
-        return entry.put("matchPolicy", "Exact").put("failurePolicy", "Ignore");
+        addCondition(entry, "is-another-write", IS_ANOTHER_WRITE.formatted(mayLoseFields()));
+        return entry;
     }
 
-    /** In CEL: whether a request is for a storage version. */
-    private String isStorage() {
-        return versions.stream()
+    /** An apply that needs this hook needs a conversion too. */
+    private ObjectNode finishApply() {
+        ObjectNode entry = optional("finish-apply.watchkeeper.dev", FinishApply.PATH);
+        versions.forEach(kind -> addRule(entry, kind, List.of("UPDATE"), kind.plural(), kind.plural() + "/status"));
+        addCondition(entry, "has-managers-of-other-versions", HAS_OTHER_MANAGERS);
+        return entry;
+    }
+
+    private ObjectNode optional(String entryName, String path) {
+        return entry(entryName, path).put("matchPolicy", "Exact").put("failurePolicy", "Ignore");
+    }
+
+    private String mayLoseFields() {
+        String storage = versions.stream()
                 .filter(each -> CustomResource.getStorage(each.type()))
                 .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
-                .collect(Collectors.joining(
-                        ", ", "(request.kind.group + '/' + request.kind.version + '/' + request.kind.kind in [", "])"));
+                .collect(Collectors.joining(", "));
+        return MAY_LOSE_FIELDS.formatted(storage, LostFields.INCOMPLETE, LostFields.ANNOTATION);
     }
 
     private static void addCondition(ObjectNode entry, String name, String expression) {

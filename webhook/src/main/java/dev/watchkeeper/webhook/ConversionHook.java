@@ -69,7 +69,7 @@ record ConversionHook(
                         + ", or run `watchkeeper migrate` before an apply"));
         if (converted.isWhole()) {
             failures.succeeded(subject, wanted);
-        } else if (hasLostThem(object) || mayBeStored(object)) {
+        } else if (hasLostThem(object) || mayBeStored(object, wanted)) {
             failures.incomplete(subject, wanted, converted.problems().get(0));
         } else {
             throw new IllegalStateException(
@@ -92,9 +92,8 @@ record ConversionHook(
     }
 
     /** The label is given on the way out of the storage version. */
-    private boolean isOnItsWayBack(JsonNode object) {
-        return !LostFields.wholeIn(object).isEmpty()
-                && !hasLostThem(object)
+    private boolean isOnItsWayBack(JsonNode object, String wanted) {
+        return LostFields.wholeIn(object).equals(Converter.version(wanted))
                 && !Converter.versionIn(converter.crdOf(object), Converter.apiVersion(object))
                         .path("storage")
                         .asBoolean(true);
@@ -105,10 +104,10 @@ record ConversionHook(
         return LostFields.wholeIn(object).equals(Converter.version(Converter.apiVersion(object)));
     }
 
-    private boolean mayBeStored(JsonNode object) {
+    private boolean mayBeStored(JsonNode object, String wanted) {
         JsonNode versions = converter.crdOf(object).at("/status/storedVersions");
         String version = Converter.version(Converter.apiVersion(object));
-        return !isOnItsWayBack(object)
+        return !isOnItsWayBack(object, wanted)
                 && (versions.isEmpty()
                         || versions.valueStream()
                                 .anyMatch(each -> each.asString("").equals(version)));

@@ -18,14 +18,20 @@ import tools.jackson.databind.node.ObjectNode;
  */
 record ConvertedWrite(
         Converter converter, ObjectNode object, JsonNode old, boolean hasOwnStatus, LongConsumer reserve) {
+    /** For an object of more bytes, it matters which version is stored at this very moment. */
+    private static final int MAY_NOT_FIT = 64 << 10;
+
     /** Empty for a kind that is not converted. */
     static Optional<ConvertedWrite> of(Function<String, RawJson> request, Converter converter, Capacity.Room room) {
         RawJson given = request.apply("object");
         Function<String, RawJson> type = given.members("kind", "apiVersion");
-        if (converter
-                .targets(type.apply("kind").text(), type.apply("apiVersion").text())
-                .isEmpty()) {
+        List<Kind<?>> others = converter.targets(
+                type.apply("kind").text(), type.apply("apiVersion").text());
+        if (others.isEmpty()) {
             return Optional.empty();
+        }
+        if (given.length() > MAY_NOT_FIT) {
+            var unused = converter.hasChanged().test(others.get(0));
         }
         room.reserve(Converter.TREES * (given.cost() + given.length())
                 + request.apply("oldObject").cost());
@@ -78,6 +84,18 @@ record ConvertedWrite(
         } catch (RuntimeException e) {
             return Optional.empty();
         }
+    }
+
+    /** Whether a value that this write has changed comes back otherwise from another version's state. */
+    boolean undoesAnEdit(ObjectNode there) {
+        Function<ObjectNode, Optional<ObjectNode>> home =
+                state -> convert(LostFields.withText(state, null), version()).map(Converter.Converted::object);
+        Optional<ObjectNode> plain = convert(LostFields.withText(object, null), Converter.apiVersion(there))
+                .map(Converter.Converted::object)
+                .flatMap(home);
+        return home.apply(there)
+                .map(returned -> Agreement.undoesAnEdit(returned, object, plain.orElse(object), old))
+                .orElse(true);
     }
 
     /** A state's annotation, without what it keeps for elements that have gone. What is in doubt stays as it is. */

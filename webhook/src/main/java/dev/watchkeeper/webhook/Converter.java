@@ -210,7 +210,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
     }
 
     static String tooLarge(String wholeIn) {
-        return "the fields that only " + wholeIn + " has are too large to keep in an annotation";
+        return "some fields of " + wholeIn + " are too large to keep in an annotation";
     }
 
     private Converted restore(Step<?, ?> step, ObjectNode sent, LostFields lost, List<Step<?, ?>> route) {

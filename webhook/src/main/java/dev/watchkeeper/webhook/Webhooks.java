@@ -181,6 +181,7 @@ public final class Webhooks implements AutoCloseable {
                         .forEach(other -> byPath.putIfAbsent(hook.path(other), hook.with(converter)));
             });
             byPath.put(KeepFields.PATH, new KeepFields(converter));
+            byPath.put(FinishApply.PATH, new FinishApply(converter));
             byPath.put(CheckFields.PATH, new CheckFields(converter, manager.client(), failures));
             byPath.put(Configurations.PROBE, Hook.PROBE);
             byPath.put(Conversions.PROBE_PATH, Hook.PROBE);

@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -127,5 +128,15 @@ class HandWrittenConversionTest {
     @ValueSource(strings = {"{'tls': false}", "{'host': null}"})
     void anEditThatWhatIsKeptWouldUndoDoesNotAgree(String edit) {
         assertThat(afterEdit(edit).agrees()).isFalse();
+    }
+
+    @Test
+    void onlyAValueThatTheClientHasChangedCanBeUndone() {
+        ObjectNode old = json("{'spec': {'size': 3}, 'status': {'progress': '2/3'}}");
+        ObjectNode sent = json("{'spec': {'size': 4}, 'status': {'progress': '2/3'}}");
+        assertThat(Agreement.undoesAnEdit(
+                        json("{'spec': {'size': 4}, 'status': {'progress': '2/4'}}"), sent, sent, old))
+                .isFalse();
+        assertThat(Agreement.undoesAnEdit(old, sent, sent, old)).isTrue();
     }
 }
