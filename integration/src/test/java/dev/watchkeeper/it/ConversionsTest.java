@@ -37,6 +37,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the real server stores when clients of two versions write. Either version may be the stored one. */
@@ -167,7 +168,7 @@ class ConversionsTest extends OwnPlaneTest {
                 .convert(LinkV2.class, LinkV1.class, link -> {
                     LinkV1 old = links.down(link);
                     if (link.getSpec() != null && "large".equals(link.getSpec().code())) {
-                        old.setSpec(new OldSpec(10, null, null));
+                        old.setSpec(new OldSpec(10, old.getSpec().keyed(), null));
                     }
                     return old;
                 })
@@ -435,6 +436,26 @@ class ConversionsTest extends OwnPlaneTest {
                         .map(i -> Map.of(
                                 "op", "replace", "path", "/spec/versions/" + i + "/storage", "value", i == version))
                         .toList());
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {"{keyed: [{host: b}]}|{keyed: [{host: b}], blob: kept}", "{size: 10}|{code: large, blob: kept}"})
+    void anApplyRemovesTheSourceOfADerivedFieldUnlessAnotherManagerHoldsThat(String old, String expected) {
+        cluster.client()
+                .resource(object("Link", "v2", "a", "{code: large, blob: kept}"))
+                .fieldManager("gitops")
+                .serverSideApply();
+        cluster.client()
+                .resource(object("Link", "v1", "a", old))
+                .fieldManager("old")
+                .serverSideApply();
+        cluster.client()
+                .resource(object("Link", "v2", "a", "{blob: kept}"))
+                .fieldManager("gitops")
+                .serverSideApply();
+        assertThat(read("Link", "v2", "a").<Object>get("spec")).isEqualTo(yaml(expected));
     }
 
     @Test

@@ -57,7 +57,7 @@ record Configurations(
         || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
         || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
 
-    /** A scale, a delete that finalizers make the server store, and each write that the first condition leaves out. */
+    /** A scale, a delete that finalizers make the server store, and each write that the guard leaves out. */
     private static final String IS_ANOTHER_WRITE = """
             request.operation == 'DELETE' ? has(oldObject.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp) \
             : request.kind.kind == 'Scale' || !(%s)""";
@@ -162,8 +162,8 @@ record Configurations(
     }
 
     /**
-     * These writes lose a field only in a conversion, which needs a replica too. So they go on without this hook. It
-     * takes those through the classes' storage version as well, as during an upgrade the CRD has another.
+     * These writes lose a field only in a conversion, which needs a replica too, so they may go on without this hook.
+     * Even one through the classes' storage version is converted during an upgrade, while the CRD stores another.
      */
     private ObjectNode otherWritesGuard() {
         ObjectNode entry = optional("check-other-writes.watchkeeper.dev", CheckFields.PATH);

@@ -2,11 +2,13 @@ package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.transport.internal.json.Json;
-import java.util.List;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -19,16 +21,11 @@ record FinishApply(Converter converter) implements Hook {
     @Override
     public byte[] answer(RawJson raw, Capacity.Room room) {
         Function<String, RawJson> request = raw.members("object", "oldObject", "subResource", "options");
+        String manager = request.apply("options").tree().path("fieldManager").asString("");
+        String subresource = request.apply("subResource").text();
         return ConvertedWrite.of(request, converter, room)
-                .map(write -> Json.bytes(AdmissionHook.allowing(
-                        write.object(),
-                        new Pruning(write)
-                                .of(
-                                        request.apply("options")
-                                                .tree()
-                                                .path("fieldManager")
-                                                .asString(""),
-                                        request.apply("subResource").text()))))
+                .map(write -> AdmissionHook.allowing(write.object(), new Pruning(write).after(manager, subresource)))
+                .map(Json::bytes)
                 .orElseGet(() -> PROBE.answer(raw, room));
     }
 
@@ -36,78 +33,94 @@ record FinishApply(Converter converter) implements Hook {
         private final ConvertedWrite write;
         private final ObjectNode result;
         private final ManagedFields managers;
-        private List<ObjectNode> seen = List.of();
+
+        /** Sets of fields, by the version through which they are held. */
+        private final Map<String, ObjectNode> held = new HashMap<>();
+
+        private final Map<String, Optional<Converter.Converted>> unpruned = new HashMap<>();
 
         Pruning(ConvertedWrite write) {
             this.write = write;
             result = write.object().deepCopy();
             managers = new ManagedFields(result.at("/metadata/managedFields"));
+            for (JsonNode entry : managers.entries()) {
+                ManagedFields.addAll(
+                        held.computeIfAbsent(Converter.apiVersion(entry), unused -> Json.object()),
+                        content(entry.path("fieldsV1")));
+            }
         }
 
-        ObjectNode of(String manager, String subresource) {
+        private static JsonNode content(JsonNode set) {
+            return set instanceof ObjectNode fields
+                    ? Json.object().setAll(fields).without("f:metadata")
+                    : set;
+        }
+
+        ObjectNode after(String manager, String subresource) {
             var before = new ManagedFields(write.old().at("/metadata/managedFields"));
-            if (before.appliedVersion(manager, subresource).equals(write.version())
+            JsonNode heldHere = held.remove(write.version());
+            if (heldHere != null
+                    && !held.isEmpty()
+                    && before.appliedVersion(manager, subresource).equals(write.version())
                     && managers.appliedVersion(manager, subresource).equals(write.version())) {
-                ObjectNode held = Json.object();
-                managers.entries()
-                        .valueStream()
-                        .filter(entry -> Converter.apiVersion(entry).equals(write.version()))
-                        .forEach(entry -> ManagedFields.addAll(held, entry.path("fieldsV1")));
-                ObjectNode applied = Json.object();
-                ManagedFields.addAll(applied, before.appliedBy(manager, subresource));
-                prune(result, applied.without("f:metadata"), held);
+                prune(result, content(before.appliedBy(manager, subresource)), heldHere);
             }
             return result;
         }
 
-        /** {@code applied} and {@code held} are sets of fields: those of the last apply, and everyone's now. */
-        private void prune(JsonNode value, JsonNode applied, JsonNode held) {
+        /** {@code applied} and {@code wanted} are sets of fields: those of the last apply, and everyone's now. */
+        private void prune(JsonNode value, JsonNode applied, JsonNode wanted) {
             applied.forEachEntry((name, inner) -> {
-                if (value instanceof ObjectNode object && name.startsWith("f:") && object.has(name.substring(2))) {
-                    String field = name.substring(2);
-                    JsonNode member = object.get(field);
-                    if (held.has(name) || !isUnseen(() -> object.remove(field), () -> object.set(field, member))) {
-                        prune(member, inner, held.path(name));
-                    }
-                } else if (value instanceof ArrayNode list) {
-                    for (int i = list.size() - 1; i >= 0; i--) {
-                        int index = i;
-                        JsonNode element = list.get(i);
-                        if (ManagedFields.identifies(name, element)
-                                && (held.has(name)
-                                        || !isUnseen(() -> list.remove(index), () -> list.insert(index, element)))) {
-                            prune(element, inner, held.path(name));
-                        }
-                    }
+                JsonNode part = partOf(value, name);
+                if (!part.isMissingNode() && (wanted.has(name) || !remove(value, name, part))) {
+                    prune(part, inner, wanted.path(name));
                 }
             });
         }
 
-        /** Keeps a removal unless the manager of another version would see it, as the value may be that manager's. */
-        private boolean isUnseen(Runnable remove, Runnable undo) {
-            if (seen.isEmpty()) {
-                seen = asOthersSeeIt();
-            }
-            remove.run();
-            boolean unseen = !seen.isEmpty() && seen.equals(asOthersSeeIt());
-            if (!unseen) {
-                undo.run();
-            }
-            return unseen;
+        /** What a name in a set of fields stands for. */
+        private static JsonNode partOf(JsonNode value, String name) {
+            return value.isArray()
+                    ? value.valueStream()
+                            .filter(element -> ManagedFields.identifies(name, element))
+                            .findFirst()
+                            .orElse(MissingNode.getInstance())
+                    : name.startsWith("f:") ? value.path(name.substring(2)) : MissingNode.getInstance();
         }
 
-        /** Empty if there is no such manager, or the object cannot be converted. */
-        private List<ObjectNode> asOthersSeeIt() {
-            List<Optional<ObjectNode>> views = managers.entries()
-                    .valueStream()
-                    .map(Converter::apiVersion)
-                    .filter(version -> !version.equals(write.version()))
-                    .distinct()
-                    .map(version -> write.convert(result, version).map(there -> Difference.content(there.object())))
-                    .toList();
-            return views.stream().allMatch(Optional::isPresent)
-                    ? views.stream().flatMap(Optional::stream).toList()
-                    : List.of();
+        /** Unless that would change what a manager holds through another version. */
+        private boolean remove(JsonNode value, String name, JsonNode part) {
+            Runnable undo;
+            if (value instanceof ArrayNode list) {
+                int index = list.valueStream().toList().indexOf(part);
+                list.remove(index);
+                undo = () -> list.insert(index, part);
+            } else {
+                ((ObjectNode) value).remove(name.substring(2));
+                undo = () -> ((ObjectNode) value).set(name.substring(2), part);
+            }
+            boolean harmless = held.entrySet().stream().allMatch(other -> isIntact(other.getKey(), other.getValue()));
+            if (!harmless) {
+                undo.run();
+            }
+            return harmless;
+        }
+
+        private boolean isIntact(String version, JsonNode set) {
+            return unpruned.computeIfAbsent(version, unused -> write.convert(write.object(), version))
+                    .flatMap(before -> write.convert(result, version)
+                            .map(after -> areAlikeIn(set, before.object(), after.object())))
+                    .orElse(false);
+        }
+
+        private static boolean areAlikeIn(JsonNode set, JsonNode before, JsonNode after) {
+            return set.propertyStream().allMatch(member -> {
+                JsonNode was = partOf(before, member.getKey());
+                JsonNode is = partOf(after, member.getKey());
+                return member.getValue().isEmpty() || is.isMissingNode()
+                        ? was.equals(is)
+                        : areAlikeIn(member.getValue(), was, is);
+            });
         }
     }
 }
