@@ -117,9 +117,8 @@ record FinishApply(Converter converter) implements Hook {
             return set.propertyStream().allMatch(member -> {
                 JsonNode was = partOf(before, member.getKey());
                 JsonNode is = partOf(after, member.getKey());
-                return member.getValue().isEmpty() || is.isMissingNode()
-                        ? was.equals(is)
-                        : areAlikeIn(member.getValue(), was, is);
+                boolean isLeaf = member.getValue().isEmpty() || is.isMissingNode();
+                return isLeaf ? was.equals(is) : areAlikeIn(member.getValue(), was, is);
             });
         }
     }
