@@ -24,6 +24,8 @@
     <module>webhook</module>
     <module>memory</module>
     <module>packaging</module>
+    <module>generator</module>
+    <module>workloads</module>
     <module>testkit</module>
     <module>recorder</module>
     <module>fleet</module>
@@ -103,6 +105,11 @@
           <exclusion>
             <groupId>io.fabric8</groupId>
             <artifactId>kubernetes-httpclient-vertx-5</artifactId>
+          </exclusion>
+          <!-- Its name in fabric8 7. -->
+          <exclusion>
+            <groupId>io.fabric8</groupId>
+            <artifactId>kubernetes-httpclient-vertx</artifactId>
           </exclusion>
         </exclusions>
       </dependency>

@@ -37,6 +37,16 @@
       </dependency>
       <dependency>
         <groupId>dev.watchkeeper</groupId>
+        <artifactId>watchkeeper-workloads</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.watchkeeper</groupId>
+        <artifactId>watchkeeper-generator</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.watchkeeper</groupId>
         <artifactId>watchkeeper-fleet</artifactId>
         <version>${project.version}</version>
       </dependency>

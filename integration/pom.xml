@@ -22,6 +22,12 @@
     </dependency>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-workloads</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-testkit</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
@@ -112,18 +118,7 @@
             <type>pom</type>
             <scope>import</scope>
           </dependency>
-          <dependency>
-            <groupId>io.fabric8</groupId>
-            <artifactId>kubernetes-client</artifactId>
-            <version>7.4.0</version>
-            <exclusions>
-              <exclusion>
-                <groupId>io.fabric8</groupId>
-                <artifactId>kubernetes-httpclient-vertx</artifactId>
-              </exclusion>
-            </exclusions>
-          </dependency>
-        </dependencies>
+          </dependencies>
       </dependencyManagement>
       <dependencies>
         <dependency>

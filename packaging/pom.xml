@@ -29,6 +29,42 @@
       <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-memory</artifactId>
       <version>${project.version}</version>
+      <scope>provided</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- The training's server travels as a resource, so that it is on no operator's class path. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default</id>
+            <phase>none</phase>
+          </execution>
+          <execution>
+            <id>training-server</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>dev.watchkeeper</groupId>
+                  <artifactId>watchkeeper-memory</artifactId>
+                  <version>${project.version}</version>
+                  <overWrite>true</overWrite>
+                  <outputDirectory>${project.build.outputDirectory}/dev/watchkeeper/packaging</outputDirectory>
+                  <destFileName>training-server.jar</destFileName>
+                </artifactItem>
+              </artifactItems>
+              <silent>true</silent>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

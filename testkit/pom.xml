@@ -27,6 +27,11 @@
     </dependency>
     <dependency>
       <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-packaging</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.watchkeeper</groupId>
       <artifactId>watchkeeper-controlplane</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -26,6 +26,11 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.watchkeeper</groupId>
+      <artifactId>watchkeeper-workloads</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>generator-annotations</artifactId>
       <version>${fabric8.version}</version>

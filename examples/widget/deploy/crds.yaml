@@ -15,11 +15,9 @@ spec:
     - description: "The text to publish."
       jsonPath: ".spec.message"
       name: MESSAGE
-      priority: 0
       type: string
     - jsonPath: ".status.conditions[?(@.type=='Ready')].status"
       name: READY
-      priority: 0
       type: string
     name: v1
     schema:

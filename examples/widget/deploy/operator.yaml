@@ -1,3 +1,9 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: widget-operator
+  namespace: widget-system
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:

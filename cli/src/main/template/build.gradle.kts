@@ -8,6 +8,7 @@ repositories {
 }
 
 val crdGenerator by configurations.creating
+val classGenerator by configurations.creating
 
 dependencies {
     implementation(platform("dev.watchkeeper:watchkeeper-bom:@project.version@"))
@@ -15,6 +16,7 @@ dependencies {
     implementation("dev.watchkeeper:watchkeeper-packaging")
     compileOnly("io.fabric8:generator-annotations:@fabric8.version@")
     crdGenerator("io.fabric8:crd-generator-cli:@fabric8.version@")
+    classGenerator("dev.watchkeeper:watchkeeper-generator:@project.version@")
 #if plain
     runtimeOnly("org.slf4j:slf4j-simple:@slf4j.version@")
     testImplementation(platform("org.junit:junit-bom:@junit.version@"))
@@ -34,6 +36,20 @@ dependencies {
 
 tasks.withType<JavaCompile> { options.release = 17 }
 
+// Generates classes for the CRDs that you keep as files.
+val givenCrds = file("src/main/resources/META-INF/fabric8")
+if (givenCrds.isDirectory) {
+    val sources = layout.buildDirectory.dir("generated/sources/crds").get().asFile
+    val crdClasses by tasks.registering(JavaExec::class) {
+        classpath = classGenerator
+        mainClass = "dev.watchkeeper.generator.CrdClasses"
+        args(givenCrds, sources, "com.example.widget.generated")
+        inputs.dir(givenCrds)
+        outputs.dir(sources)
+    }
+    sourceSets.main { java.srcDir(crdClasses) }
+}
+
 val generated = layout.buildDirectory.dir("crds").get()
 val crdDirectory = generated.dir("META-INF/fabric8").asFile
 
@@ -43,7 +59,9 @@ val crds by tasks.registering(JavaExec::class) {
     val models = configurations.compileClasspath.get().filter { !it.name.matches(Regex("(logback|log4j-to-slf4j)-.*")) }
     classpath = crdGenerator + classes + models
     mainClass = "io.fabric8.crd.generator.cli.CRDGeneratorCLI"
-    args("--output-dir", crdDirectory, classes.asPath)
+    args("--output-dir", crdDirectory, "--exclude-packages=com.example.widget.generated", classes.asPath)
+    // It fails if it finds no class.
+    onlyIf { fileTree("src/main").any { it.extension in listOf("java", "kt") && "Version(" in it.readText() && "Group(" in it.readText() } }
     outputs.dir(generated)
     doFirst { crdDirectory.deleteRecursively(); crdDirectory.mkdirs() }
 }

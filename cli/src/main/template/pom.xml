@@ -31,6 +31,15 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+#unless quarkus
+      <dependency>
+        <groupId>io.fabric8</groupId>
+        <artifactId>kubernetes-client-bom</artifactId>
+        <version>${fabric8.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+#end
 #if plain
       <dependency>
         <groupId>org.junit</groupId>
@@ -155,6 +164,9 @@
         <groupId>io.fabric8</groupId>
         <artifactId>crd-generator-maven-plugin</artifactId>
         <version>${fabric8.version}</version>
+        <configuration>
+          <excludePackages>com.example.widget.generated</excludePackages>
+        </configuration>
         <executions>
           <execution>
             <goals>
@@ -239,4 +251,51 @@
 #end
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Generates classes for the CRDs that you keep as files. -->
+    <profile>
+      <id>crd-classes</id>
+      <activation>
+        <file>
+          <exists>src/main/resources/META-INF/fabric8</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <dependencies>
+              <dependency>
+                <groupId>dev.watchkeeper</groupId>
+                <artifactId>watchkeeper-generator</artifactId>
+                <version>${watchkeeper.version}</version>
+              </dependency>
+            </dependencies>
+            <executions>
+              <execution>
+                <id>crd-classes</id>
+                <phase>generate-sources</phase>
+                <goals>
+                  <goal>java</goal>
+                </goals>
+                <configuration>
+                  <includeProjectDependencies>false</includeProjectDependencies>
+                  <includePluginDependencies>true</includePluginDependencies>
+                  <mainClass>dev.watchkeeper.generator.CrdClasses</mainClass>
+                  <arguments>
+                    <argument>${project.basedir}/src/main/resources/META-INF/fabric8</argument>
+                    <argument>${project.build.directory}/generated-sources/crds</argument>
+                    <argument>com.example.widget.generated</argument>
+                  </arguments>
+                  <sourceRoot>${project.build.directory}/generated-sources/crds</sourceRoot>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -22,7 +22,7 @@ class KINDWebhookTest {
                 var refusal = assertThrows(
                         KubernetesClientException.class,
                         () -> cluster.client().resource(sample).dryRun().create());
-                assertTrue(refusal.getMessage().contains("spec is required"), refusal.getMessage());
+                assertTrue(refusal.getMessage().contains("spec is required") || refusal.getMessage().contains("spec: Required"), refusal.getMessage());
             });
         }
     }

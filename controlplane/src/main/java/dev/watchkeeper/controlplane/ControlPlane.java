@@ -73,7 +73,7 @@ public final class ControlPlane implements AutoCloseable {
     /** The options of a control plane. */
     public static final class Builder {
         private final List<String> flags = new ArrayList<>();
-        private final List<URL> crds = new ArrayList<>();
+        private final List<Consumer<ControlPlane>> crds = new ArrayList<>();
         private Consumer<String> progress = LoggerFactory.getLogger(ControlPlane.class)::info;
         private @Nullable Path etcdData;
         private boolean controllerManager = true;
@@ -89,7 +89,13 @@ public final class ControlPlane implements AutoCloseable {
 
         /** Installs a CRD before the garbage collector starts, which otherwise takes 40 s to notice it. */
         public Builder crd(URL yaml) {
-            crds.add(yaml);
+            crds.add(plane -> plane.installCrd(yaml));
+            return this;
+        }
+
+        /** The same for a CRD that has been read. */
+        public Builder crd(CustomResourceDefinition crd) {
+            crds.add(plane -> plane.installCrd(crd));
             return this;
         }
 
@@ -131,7 +137,7 @@ public final class ControlPlane implements AutoCloseable {
             try {
                 progress.accept("Starting etcd and kube-apiserver on " + plane.launcher.server);
                 plane.startApiServer();
-                crds.forEach(plane::installCrd);
+                crds.forEach(install -> install.accept(plane));
                 if (workloads) {
                     plane.startWorkloads();
                 } else if (controllerManager) {

@@ -7,6 +7,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -45,6 +46,9 @@ public interface Context<T extends HasMetadata> extends Client {
      * outside.
      */
     boolean isDryRun();
+
+    /** The time of day. Use it in place of {@code Instant.now()}, so that a test can move it. */
+    Instant now();
 
     /** Why this reconcile runs: the first 16 different reasons. */
     List<Trigger> triggers();

@@ -57,6 +57,11 @@ public final class Result {
         return Optional.ofNullable(reason);
     }
 
+    /** Whether it was made by {@link #waiting waiting}. */
+    public boolean isWaiting() {
+        return reason != null;
+    }
+
     /** What it is waiting for; otherwise empty. */
     public String message() {
         return message;

@@ -25,6 +25,7 @@ import dev.watchkeeper.parts.internal.status.Statuses;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -63,6 +64,16 @@ final class ReconcileContext<T extends HasMetadata> extends Turn<T> {
     @Override
     public void applyStatus(Object status) {
         parts.statuses().apply(this, status);
+    }
+
+    @Override
+    public <R extends HasMetadata> R applyStatus(R object, Object status) {
+        return parts.statuses().apply(this, object, status);
+    }
+
+    @Override
+    public Instant now() {
+        return site.services.clock().now();
     }
 
     @Override

@@ -3,9 +3,9 @@ package dev.watchkeeper.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import dev.watchkeeper.memory.internal.MemoryServer;
+import dev.watchkeeper.parts.internal.patch.JsonPatches;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.ApiException;
@@ -170,7 +170,7 @@ class InMemoryServerTest extends ClusterTest {
                                 "metadata: {annotations: {m: x}}",
                                 "metadata: {finalizers: [example.com/a]}",
                                 "metadata: {finalizers: [example.com/b]}"));
-        JsonNode whole = Trees.merged(Trees.merged(tree(named), tree(subject.base)), tree(part));
+        JsonNode whole = JsonPatches.merged(JsonPatches.merged(tree(named), tree(subject.base)), tree(part));
         String status = "status: {" + any.apply(subject.statuses) + "}";
         boolean heads = random.nextBoolean();
         Request request = switch (random.nextInt(15)) {
@@ -182,8 +182,8 @@ class InMemoryServerTest extends ClusterTest {
                                 "PATCH",
                                 path + (heads ? "" : "/status"),
                                 Request.APPLY_PATCH,
-                                Trees.merged(
-                                        heads ? whole : Trees.merged(tree(named), tree(status)),
+                                JsonPatches.merged(
+                                        heads ? whole : JsonPatches.merged(tree(named), tree(status)),
                                         tree("metadata: {uid: other}")))
                         .with("force", true);
             case 5 -> Request.write("PATCH", path, Request.MERGE_PATCH, tree(part));
@@ -209,7 +209,11 @@ class InMemoryServerTest extends ClusterTest {
                                                 any.apply(List.of("l", "k"))))
                                 .path("x"));
             case 9 ->
-                Request.write("PATCH", path + "/status", Request.APPLY_PATCH, Trees.merged(tree(named), tree(status)))
+                Request.write(
+                                "PATCH",
+                                path + "/status",
+                                Request.APPLY_PATCH,
+                                JsonPatches.merged(tree(named), tree(status)))
                         .with("force", true);
             case 10 ->
                 Request.write(

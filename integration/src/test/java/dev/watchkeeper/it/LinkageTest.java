@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaCodeUnitAccess;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.fabric8.kubernetes.client.http.HttpClient;
 import java.util.List;
+import java.util.ServiceLoader;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
@@ -39,5 +41,12 @@ class LinkageTest {
                         || call.getName().matches("to(Pretty)?String"))
                 .extracting(JavaCodeUnitAccess::getDescription)
                 .isEmpty();
+    }
+
+    @Test
+    void thereIsOneHttpClient() {
+        assertThat(ServiceLoader.load(HttpClient.Factory.class).stream()
+                        .map(each -> each.type().getSimpleName()))
+                .containsExactly("JdkHttpClientFactory");
     }
 }

@@ -1,5 +1,7 @@
 package dev.watchkeeper.packaging;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.manager.internal.Embedding;
@@ -8,8 +10,11 @@ import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.packaging.check.internal.ShippedCrds;
 import dev.watchkeeper.packaging.internal.Availability;
 import dev.watchkeeper.packaging.internal.Chart;
+import dev.watchkeeper.packaging.internal.ChartDirectory;
+import dev.watchkeeper.packaging.internal.CrdFiles;
 import dev.watchkeeper.packaging.internal.RoleManifests;
 import dev.watchkeeper.packaging.internal.Yaml;
+import dev.watchkeeper.packaging.internal.ZeroValues;
 import dev.watchkeeper.parts.internal.rights.Manifests;
 import dev.watchkeeper.parts.internal.rights.Roles;
 import dev.watchkeeper.transport.Cluster;
@@ -18,11 +23,14 @@ import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -34,10 +42,11 @@ import tools.jackson.databind.node.ObjectNode;
  * }</pre>
  *
  * It writes {@code crds.yaml}, {@code role.yaml}, {@code admission.yaml} and {@code pod-patch.yaml}. If there is a
- * {@code chart} beside their directory, it writes that chart's templates too.
+ * {@code chart} beside their directory, it writes that chart's templates too. A CRD in
+ * {@code src/main/resources/META-INF/fabric8} is shipped as it is, in place of a generated one of its name.
  */
 public final class DeployFiles {
-    private static final String HEADER = "# Written by the build. Change the Java code instead.\n";
+
     private static final Set<String> GENERATED = Set.of("crds.yaml", "role.yaml", "admission.yaml", "pod-patch.yaml");
 
     private final String name;
@@ -66,42 +75,88 @@ public final class DeployFiles {
      *
      * @param arguments the directory of the CRD generator's output; the directory to write to; and the project's
      *     version, if its CRDs are to be checked against those of the version before
-     * @throws IllegalStateException before anything is written, if a CRD has changed unsafely
+     * @throws IllegalStateException before anything is written, if a CRD has changed unsafely, or if one of the user's
+     *     would be replaced
      */
     public void write(String... arguments) throws IOException {
         if (arguments.length < 2) {
             throw new IllegalArgumentException("give the directory of the generated CRDs, and that of the manifests");
         }
         Path deploy = Path.of(arguments[1]);
-        List<ObjectNode> crds = new ArrayList<>();
-        try (Stream<Path> files = Files.list(Path.of(arguments[0]))) {
-            for (Path file : files.sorted().toList()) {
-                crds.addAll(Yaml.read(file));
-            }
+        Path output = Path.of(arguments[0]);
+        CrdFiles given = CrdFiles.given(deploy.toAbsolutePath().resolveSibling(CrdFiles.DIRECTORY));
+        List<ObjectNode> made = new ArrayList<>();
+        for (Path file : CrdFiles.manifestsIn(output)) {
+            made.addAll(CrdComparison.among(Yaml.read(file), file.toString()).values());
         }
+        made.removeIf(crd -> given.crds().containsKey(CrdComparison.nameOf(crd)));
+        made.forEach(ZeroValues::removeFrom);
+        requireNoneReplaced(deploy, made);
+        restore(given, output);
+        List<ObjectNode> crds =
+                Stream.concat(given.crds().values().stream(), made.stream()).toList();
         Manifests manifests = derive(crds);
-        crds.forEach(DeployFiles::requireConversion);
+        made.forEach(DeployFiles::requireConversion);
         if (arguments.length > 2) {
             System.out.println(new ShippedCrds(deploy.resolve("shipped")).check(arguments[2], crds));
         }
         ObjectNode podPatch = podPatch(manifests);
         List<ObjectNode> admission =
                 Availability.addTo(manifests.forAdmission(), podPatch, new Key(namespace, name), deploy, GENERATED);
-        Map<String, List<ObjectNode>> files = Map.of(
+        made.addAll(roles(name + "-crds", manifests.rolesWithCrds()));
+        Map<String, String> files = Map.of(
                 "crds.yaml",
-                        Stream.concat(crds.stream(), roles(name + "-crds", manifests.rolesWithCrds()).stream())
-                                .toList(),
-                "role.yaml", roles(name, manifests.roles()),
-                "admission.yaml", admission,
-                "pod-patch.yaml", List.of(podPatch));
-        for (Map.Entry<String, List<ObjectNode>> file : files.entrySet()) {
-            Files.writeString(deploy.resolve(file.getKey()), HEADER + Yaml.write(file.getValue()));
+                        Stream.of(given.asYaml(), Yaml.write(made))
+                                .filter(part -> !part.isEmpty())
+                                .collect(Collectors.joining("---\n")),
+                "role.yaml", Yaml.write(roles(name, manifests.roles())),
+                "admission.yaml", Yaml.write(admission),
+                "pod-patch.yaml", Yaml.write(List.of(podPatch)));
+        for (Map.Entry<String, String> file : files.entrySet()) {
+            Files.writeString(deploy.resolve(file.getKey()), Yaml.DERIVED + file.getValue());
         }
         Path chart = deploy.toAbsolutePath().resolveSibling("chart");
         if (Files.isDirectory(chart.resolve("templates"))) {
-            for (Map.Entry<String, String> template :
-                    new Chart(deploy).templates().entrySet()) {
-                Files.writeString(chart.resolve(template.getKey()), template.getValue());
+            var derived = new Chart(deploy);
+            new ChartDirectory(chart).update(derived.templates()).forEach(System.out::println);
+            derived.omissions().forEach(System.out::println);
+        }
+    }
+
+    /** A CRD that is made from classes lacks the defaults and rules of the one from which those classes came. */
+    private static void requireNoneReplaced(Path deploy, List<ObjectNode> made) throws IOException {
+        for (Path file : CrdFiles.manifestsIn(deploy)) {
+            String text = new String(Files.readAllBytes(file), UTF_8);
+            boolean isUsers = Pattern.compile("(?m)^[ {,-]*\"?kind\"?: *[\"']?CustomResourceDefinition")
+                            .matcher(text)
+                            .find()
+                    && !text.contains(Yaml.DERIVED.strip())
+                    && !CrdFiles.isGenerated(text);
+            if (isUsers
+                    && (file.endsWith("crds.yaml")
+                            || (made.stream().map(CrdComparison::nameOf).anyMatch(text::contains)
+                                    && holdsAny(file, made)))) {
+                throw new IllegalStateException(
+                        file + " has a CRD that the build has not made, and would replace. Move it to "
+                                + CrdFiles.DIRECTORY + ", from where the build ships it as it is");
+            }
+        }
+    }
+
+    private static boolean holdsAny(Path file, List<ObjectNode> crds) throws IOException {
+        return Yaml.read(file).stream()
+                .filter(object -> CrdComparison.isCrd(object)
+                        && object.at("/spec/versions/0").has("schema"))
+                .map(CrdComparison::nameOf)
+                .anyMatch(crds.stream().map(CrdComparison::nameOf).toList()::contains);
+    }
+
+    /** Maven has the generator write where it has copied the resources, and so over a file of the same name. */
+    private static void restore(CrdFiles given, Path output) throws IOException {
+        for (Path file : given.texts().keySet()) {
+            Path copy = output.resolve(file.getFileName());
+            if (Files.exists(copy) && CrdFiles.isGenerated(Yaml.text(copy))) {
+                Files.copy(file, copy, StandardCopyOption.REPLACE_EXISTING);
             }
         }
     }

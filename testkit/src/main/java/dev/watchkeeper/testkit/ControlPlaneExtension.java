@@ -1,17 +1,9 @@
 package dev.watchkeeper.testkit;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.watchkeeper.controlplane.ControlPlane;
-import java.io.File;
 import java.io.IOException;
-import java.net.JarURLConnection;
-import java.net.URI;
 import java.net.URISyntaxException;
-import java.net.URL;
-import java.util.Collections;
 import java.util.List;
-import java.util.zip.ZipEntry;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
@@ -28,7 +20,7 @@ import org.junit.platform.commons.support.AnnotationSupport;
  * }
  * }</pre>
  *
- * CRDs that fabric8's generator has put on the class path are installed before the first test.
+ * The CRDs under {@code META-INF/fabric8} on the class path are installed before the first test.
  */
 public final class ControlPlaneExtension implements ParameterResolver {
     private static final ExtensionContext.Namespace STORE =
@@ -59,29 +51,10 @@ public final class ControlPlaneExtension implements ParameterResolver {
     private static ControlPlane start(boolean workloads) {
         ControlPlane.Builder builder = ControlPlane.builder();
         try {
-            for (URL directory : Collections.list(
-                    Thread.currentThread().getContextClassLoader().getResources("META-INF/fabric8"))) {
-                for (String name : namesIn(directory)) {
-                    if (name.endsWith("-v1.yml")) {
-                        builder.crd(URI.create(directory.toString().replaceFirst("/?$", "/") + name)
-                                .toURL());
-                    }
-                }
-            }
+            ClassPathCrds.find(Thread.currentThread().getContextClassLoader()).forEach(builder::crd);
         } catch (IOException | URISyntaxException e) {
             throw new IllegalStateException("cannot read the CRDs on the class path", e);
         }
         return (workloads ? builder.withWorkloads() : builder).start();
-    }
-
-    private static List<String> namesIn(URL directory) throws IOException, URISyntaxException {
-        if (directory.openConnection() instanceof JarURLConnection jar) {
-            return jar.getJarFile().stream()
-                    .map(ZipEntry::getName)
-                    .filter(name -> name.startsWith("META-INF/fabric8/"))
-                    .map(name -> name.substring("META-INF/fabric8/".length()))
-                    .toList();
-        }
-        return List.of(requireNonNull(new File(directory.toURI()).list()));
     }
 }

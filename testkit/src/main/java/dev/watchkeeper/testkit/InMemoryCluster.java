@@ -11,7 +11,6 @@ import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.controller.internal.spec.SiteSpec;
 import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.manager.internal.ControllerRegistry;
-import dev.watchkeeper.manager.internal.Embedding;
 import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.memory.internal.MemoryKinds;
 import dev.watchkeeper.memory.internal.MemoryObjects;
@@ -88,6 +87,12 @@ public final class InMemoryCluster implements AutoCloseable {
                     }
                 }
             });
+    private final MovableTime time = new MovableTime() {
+        @Override
+        public Transport transport(Cluster cluster, Scheduler scheduler) {
+            return server;
+        }
+    };
     private final Manager manager;
     private final ControllerRegistry controllers;
     private final ControllerServices services;
@@ -97,12 +102,7 @@ public final class InMemoryCluster implements AutoCloseable {
         Config config = Config.empty();
         config.setMasterUrl("https://in-memory.invalid/");
         config.setNamespace(NAMESPACE);
-        Manager.Builder builder = Internals.embed(Manager.builder(), new Embedding() {
-            @Override
-            public Transport transport(Cluster cluster, Scheduler scheduler) {
-                return server;
-            }
-        });
+        Manager.Builder builder = Internals.embed(Manager.builder(), time);
         Internals.of(builder).startsControllers = false;
         manager = builder.cluster(options.apply(Cluster.of(config))).build();
         controllers = Internals.of(manager).kernel.controllers();
@@ -163,6 +163,11 @@ public final class InMemoryCluster implements AutoCloseable {
                 ((ObjectNode) classes().tree(workload))
                         .set("status", ReadyStatus.of(classes().tree(workload))),
                 type));
+    }
+
+    /** Moves {@code context.now()} forward. */
+    public void advance(Duration span) {
+        time.advance(span);
     }
 
     /** A stored object in {@code default}, or a cluster-scoped one. */

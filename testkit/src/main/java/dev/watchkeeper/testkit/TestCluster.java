@@ -7,6 +7,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.controlplane.ControlPlane;
 import dev.watchkeeper.controlplane.PodBehavior;
 import dev.watchkeeper.informer.Namespaces;
+import dev.watchkeeper.manager.internal.Internals;
 import dev.watchkeeper.testkit.internal.schema.ReadyStatus;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
@@ -51,6 +52,7 @@ public final class TestCluster implements AutoCloseable {
 
     private final ControlPlane plane;
     private final Deque<AutoCloseable> owned = new ConcurrentLinkedDeque<>();
+    private final MovableTime time = new MovableTime();
     private final String namespace;
     private final KubernetesClient client;
 
@@ -148,12 +150,22 @@ public final class TestCluster implements AutoCloseable {
 
     /** A manager's builder, confined to this test's namespace until you give it other {@code namespaces}. */
     public Manager.Builder builder() {
-        return Manager.builder().cluster(Cluster.of(config())).namespaces(Namespaces.of(namespace));
+        return Internals.embed(Manager.builder(), time)
+                .cluster(Cluster.of(config()))
+                .namespaces(Namespaces.of(namespace));
     }
 
     /** A manager for this test's namespace, not yet started, that is closed with the test. */
     public Manager manager() {
         return closing(builder().build());
+    }
+
+    /**
+     * Moves {@code context.now()} forward for the managers of {@link #builder()} and {@link #manager()}. Their retries
+     * and delayed reconciles come that much sooner. The API server's time stays as it is.
+     */
+    public void advance(Duration span) {
+        time.advance(span);
     }
 
     /** A new proxy in front of the API server, closed with the test. */

@@ -28,12 +28,25 @@ final class AddCommand {
 
     @Command(name = "kind", description = "Add a custom resource with its reconciler and tests.")
     int kind(
-            @Parameters(paramLabel = "KIND") String kind,
+            @Parameters(paramLabel = "KIND", arity = "0..1", description = "With --from-crd, the one to reconcile.")
+                    @Nullable
+                    String kind,
+            @Option(
+                            names = "--from-crd",
+                            paramLabel = "FILE",
+                            description = "Take the CRDs in this file, and ship them as they are.")
+                    @Nullable
+                    String crdFile,
             @Option(names = "--group", paramLabel = "GROUP", description = "Default: that of the project's kinds.")
                     @Nullable
                     String group,
             @Option(names = "--cluster-scoped", description = "The resource has no namespace.") boolean clusterScoped)
             throws IOException {
+        if (crdFile != null) {
+            return add(project -> project.addKinds(CrdFile.forProject(crdFile, kind, group != null || clusterScoped)));
+        } else if (kind == null) {
+            throw new UsageException("give a KIND, or --from-crd");
+        }
         return add(project -> project.addKind(kind, group, clusterScoped));
     }
 

@@ -1,14 +1,19 @@
 package dev.watchkeeper.cli.internal;
 
+import dev.watchkeeper.cli.crds.internal.Samples;
 import dev.watchkeeper.cli.io.internal.TextFiles;
+import dev.watchkeeper.cli.scaffold.internal.ExistingCrds;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.packaging.internal.Yaml;
+import dev.watchkeeper.runtime.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -16,7 +21,10 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * @param crds by name
  */
-record CrdFile(Map<String, ObjectNode> crds, List<ObjectNode> others) {
+record CrdFile(String text, Map<String, ObjectNode> crds, List<ObjectNode> others) {
+    /** In a description, a non-breaking space is meant. */
+    private static final Pattern PASTED = Pattern.compile("(?m)^ *(-|[\\w.-]+:)?\u00a0");
+
     /** {@code -} is standard input. */
     static CrdFile read(String name) throws IOException {
         if (Files.isDirectory(Path.of(name))) {
@@ -27,16 +35,35 @@ record CrdFile(Map<String, ObjectNode> crds, List<ObjectNode> others) {
             if (bytes.length > Yaml.MOST_BYTES) {
                 throw new IOException(name + " is larger than the limit of 16 MiB");
             }
-            List<ObjectNode> objects = Yaml.read(TextFiles.decode(bytes), name);
+            String verbatim = TextFiles.verbatim(bytes);
+            String text = PASTED.matcher(verbatim).find() ? TextFiles.decode(bytes) : verbatim;
+            List<ObjectNode> objects = Yaml.read(text, name);
             Map<String, ObjectNode> crds = CrdComparison.among(objects, name);
             if (crds.isEmpty()) {
                 throw new IOException(name + " holds no CustomResourceDefinition");
             }
             return new CrdFile(
+                    text,
                     crds,
                     objects.stream()
                             .filter(object -> !CrdComparison.isCrd(object))
                             .toList());
         }
+    }
+
+    /** For a project. It starts a control plane on loopback, which judges the CRDs and their samples. */
+    static ExistingCrds forProject(String name, @Nullable String kind, boolean withGroupOrScope) throws IOException {
+        if (withGroupOrScope) {
+            throw new UsageException(
+                    "--from-crd takes the group and the scope from the file; leave out --group and --cluster-scoped");
+        }
+        CrdFile file = read(name);
+        if (!file.others.isEmpty()) {
+            System.err.println("Taking the CRDs of " + Text.line(name, 1000) + ", and not its other objects.");
+        }
+        String kept = file.others.isEmpty() ? file.text : Yaml.write(List.copyOf(file.crds.values()));
+        var existing = UsageException.checking(() -> new ExistingCrds(name, kept, file.crds.values(), kind));
+        existing.makeSamples(crds -> Samples.of(crds, System.err::println));
+        return existing;
     }
 }

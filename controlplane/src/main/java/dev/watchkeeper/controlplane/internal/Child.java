@@ -12,12 +12,12 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 
 /**
@@ -51,14 +51,18 @@ public final class Child implements AutoCloseable {
 
     /** Starts a command with its output appended to {@code log}; {@code signal} is the one that ends it. */
     public static Child start(List<String> command, String signal, Path log) throws IOException {
-        List<String> guarded = new ArrayList<>(List.of("sh", "-c", GUARD, "guard", signal));
-        guarded.addAll(command);
         return new Child(
-                new ProcessBuilder(guarded)
+                guarded(new ProcessBuilder(command), signal)
                         .redirectErrorStream(true)
                         .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
                         .start(),
                 log);
+    }
+
+    /** Puts the shell before a command. Closing the process's input then sends the signal. */
+    public static ProcessBuilder guarded(ProcessBuilder process, String signal) {
+        return process.command(Stream.concat(Stream.of("sh", "-c", GUARD, "guard", signal), process.command().stream())
+                .toList());
     }
 
     /** Removes a directory once the result is closed or the JVM has ended. */

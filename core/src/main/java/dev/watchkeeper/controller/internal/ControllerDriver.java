@@ -3,9 +3,11 @@ package dev.watchkeeper.controller.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.reconcile.Outcome;
+import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
+import java.time.Duration;
 import java.util.List;
 
 /** Drives a controller by hand, for a test kit or a plan. */
@@ -39,5 +41,10 @@ public record ControllerDriver(RunningController<?> controller) {
     public void hurry() {
         controller.kernel.queue.hurry(key -> true);
         controller.kernel.periodic.hurry();
+    }
+
+    /** As if this much time had passed for every retry and delay. */
+    public void advance(Duration time) {
+        controller.kernel.queue.advance(time, Triggers.EXTERNAL);
     }
 }

@@ -25,6 +25,9 @@ public interface Embedding {
         return new ThreadScheduler();
     }
 
+    /** Hears of each manager's controllers, before there are any. */
+    default void built(ControllerRegistry controllers) {}
+
     /** A simulation makes do with fewer shards. */
     default Partitioning partitioning(Partitioning chosen) {
         return chosen;

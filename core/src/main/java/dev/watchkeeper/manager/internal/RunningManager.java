@@ -93,6 +93,7 @@ public final class RunningManager {
         diagnostics.joined(services, cluster, requests);
         diagnostics.check("manager", this::lifecycleProblem);
         controllers = new ControllerRegistry(diagnostics, clock);
+        options.embedding.built(controllers);
         coordinator = election == null
                 ? null
                 : new Coordinator(home.leases(election), election, claims, scheduler, protocols);

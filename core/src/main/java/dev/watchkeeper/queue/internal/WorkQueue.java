@@ -161,6 +161,17 @@ public final class WorkQueue<K, R> {
         });
     }
 
+    /** Shortens every delay. A running key runs again, as the delay that it asks for may be from before. */
+    public void advance(Duration time, R reason) {
+        locked(() -> {
+            List.copyOf(delayed)
+                    .forEach(entry ->
+                            merge(entry, Math.max(clock.getAsLong(), entry.due - time.toNanos()), entry.priority));
+            running.keySet().forEach(key -> add(key, reason, Priority.URGENT, Duration.ZERO));
+            return true;
+        });
+    }
+
     /** Starts the key's backoff afresh. */
     public void forget(K key) {
         failures.remove(key);

@@ -39,13 +39,20 @@ public final class ThreadScheduler implements Scheduler, AutoCloseable {
 
     private volatile boolean closed;
 
+    private final Clock clock;
+
     public ThreadScheduler() {
+        this(Clock.SYSTEM);
+    }
+
+    public ThreadScheduler(Clock clock) {
+        this.clock = clock;
         timer.setRemoveOnCancelPolicy(true);
     }
 
     @Override
     public Clock clock() {
-        return Clock.SYSTEM;
+        return clock;
     }
 
     @Override

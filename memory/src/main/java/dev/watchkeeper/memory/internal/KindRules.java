@@ -2,7 +2,8 @@ package dev.watchkeeper.memory.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.parts.internal.patch.JsonPatches;
+import dev.watchkeeper.parts.internal.patch.StrategicMerge;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -89,23 +90,6 @@ final class KindRules {
             "Namespace",
             "{\"status\": {\"phase\": \"Active\"}}");
 
-    /** By a list's name, the field that tells its elements apart. */
-    private static final Map<String, String> MERGE_KEYS = Map.of(
-            "containers",
-            "name",
-            "initContainers",
-            "name",
-            "env",
-            "name",
-            "volumes",
-            "name",
-            "imagePullSecrets",
-            "name",
-            "volumeMounts",
-            "mountPath",
-            "hostAliases",
-            "ip");
-
     private static final Set<String> ATOMIC =
             Set.of("selector", "nodeSelector", "podSelector", "labelSelector", "roleRef");
 
@@ -160,7 +144,7 @@ final class KindRules {
 
     static JsonNode asSelected(MemoryKinds.Served kind, JsonNode object) {
         return isBuiltIn(kind) && DEFAULTS.containsKey(kind.kind())
-                ? Trees.merged(Json.tree(DEFAULTS.get(kind.kind()).getBytes(UTF_8)), object)
+                ? JsonPatches.merged(Json.tree(DEFAULTS.get(kind.kind()).getBytes(UTF_8)), object)
                 : object;
     }
 
@@ -176,9 +160,7 @@ final class KindRules {
         if (!isBuiltIn(kind) || !path.startsWith("/spec")) {
             return "";
         }
-        return path.endsWith("ontainers/ports")
-                ? "containerPort"
-                : is(kind, "Service") && name.equals("ports") ? "port" : MERGE_KEYS.getOrDefault(name, "");
+        return path.equals("/spec/ports") && !is(kind, "Service") ? "" : StrategicMerge.keyOf(path);
     }
 
     /** Whether an apply replaces a map whole. */

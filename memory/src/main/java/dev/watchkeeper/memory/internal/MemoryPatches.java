@@ -1,8 +1,7 @@
 package dev.watchkeeper.memory.internal;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.parts.internal.patch.JsonPatches;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.JsonPatches;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -25,7 +24,7 @@ final class MemoryPatches {
             return (ObjectNode) strategic(at.kind(), "", live.deepCopy(), patch);
         }
         if (!patch.isArray()) {
-            return (ObjectNode) Trees.merged(live.deepCopy(), patch);
+            return (ObjectNode) JsonPatches.merged(live.deepCopy(), patch);
         }
         JsonNode result = live;
         for (JsonNode operation : patch) {

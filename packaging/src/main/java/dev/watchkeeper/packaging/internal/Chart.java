@@ -1,133 +1,205 @@
 package dev.watchkeeper.packaging.internal;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** A Helm chart whose templates are a project's manifests, with the namespace, the image and the size left open. */
+/** A Helm chart whose templates are a project's manifests, with what an install decides left to the values. */
 public final class Chart {
-    private static final String HEADER = "{{- /* Written by the build from deploy/. Change that instead. */}}\n";
-    static final String NAMESPACE = "HELM_NAMESPACE";
-    static final String CLASS_PATH = "HELM_CLASS_PATH";
-    private static final Map<String, String> VALUES = Map.of(
-            CLASS_PATH,
-            "{{ .Values.classPath | default \"/app/lib/*:/app/lib/main/*:/app/lib/boot/*\" | quote }}",
-            NAMESPACE,
-            "{{ .Release.Namespace | quote }}",
-            "HELM_IMAGE",
-            "{{ printf \"%s:%s\" .Values.image.repository (.Values.image.tag | toString) | quote }}",
-            "HELM_REPLICAS",
-            "{{ .Values.replicas }}",
-            "HELM_RESOURCES",
-            "{{ toJson .Values.resources }}");
+    /** Zero is a number of replicas, and would count as absent in a slot. */
+    private static final String REPLICAS = "HELM_REPLICAS";
 
-    private static final String CRDS = "crds.yaml";
-
-    /** An uninstall leaves what is in it. */
-    private static final String KEPT = "namespace.yaml";
-
-    private final Path deploy;
-    private final ObjectNode kustomization;
-    private final Map<String, List<ObjectNode>> files = new LinkedHashMap<>();
+    private final Kustomization manifests;
     private final ObjectNode deployment;
 
     public Chart(Path deploy) throws IOException {
-        this.deploy = deploy;
-        kustomization = Yaml.read(deploy.resolve("kustomization.yaml")).stream()
-                .findFirst()
-                .orElseGet(Json::object);
-        for (String name : Stream.concat(
-                        Stream.of(CRDS, KEPT),
-                        kustomization.path("resources").valueStream().map(JsonNode::asString))
-                .toList()) {
-            if (!Files.isRegularFile(deploy.resolve(name))) {
-                throw new IOException("a chart is made of plain files, and " + deploy.resolve(name) + " is none");
-            }
-            files.put(name.replace('/', '-'), Yaml.read(deploy.resolve(name)));
-        }
-        deployment = files.values().stream()
+        manifests = new Kustomization(deploy);
+        deployment = manifests.files.values().stream()
                 .flatMap(List::stream)
-                .filter(object -> object.path("kind").asString("").equals("Deployment"))
+                .filter(object -> is("Deployment", object))
                 .findFirst()
                 .orElseThrow(() -> new IOException(deploy + " has no Deployment"));
     }
 
-    private ObjectNode container() {
-        return (ObjectNode) deployment.at("/spec/template/spec/containers/0");
+    private static boolean is(String kind, JsonNode object) {
+        return object.path("kind").asString("").equals(kind);
+    }
+
+    /** A patch may have put a sidecar first. */
+    static ObjectNode containerOf(JsonNode deployment) {
+        JsonNode containers = deployment.at("/spec/template/spec/containers");
+        return (ObjectNode) containers
+                .valueStream()
+                .filter(container -> container.path("name").asString("").equals("operator"))
+                .findFirst()
+                .orElseGet(() -> containers.required(0));
+    }
+
+    static String resource(String name) {
+        try (InputStream in = requireNonNull(Chart.class.getResourceAsStream(name), name)) {
+            return new String(in.readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** What the kustomization does and the chart does not, a line each. */
+    public List<String> omissions() {
+        return manifests.omitted.stream()
+                .map(what -> "WARNING: the chart lacks " + Text.line(what, 400)
+                        + " of deploy/kustomization.yaml. Write that into a manifest, a patch or the chart's values.")
+                .toList();
     }
 
     /** The files that are the user's from then on. */
     public Map<String, String> startingFiles() {
-        JsonNode image = kustomization.at("/images/0");
+        ObjectNode container = containerOf(deployment);
         ObjectNode values = Json.object();
         values.putObject("image")
                 .put(
                         "repository",
-                        image.path("newName").asString(container().path("image").asString()))
-                .put("tag", image.path("newTag").asString("latest"));
+                        manifests
+                                .image
+                                .path("newName")
+                                .asString(container.path("image").asString()))
+                .put("tag", manifests.image.path("newTag").asString("latest"));
         values.put("replicas", deployment.at("/spec/replicas").asInt(1))
-                .set("resources", container().withObject("/resources").deepCopy());
+                .set("resources", container.withObject("/resources"));
         ObjectNode chart = Json.object()
                 .put("apiVersion", "v2")
                 .put("name", deployment.at("/metadata/name").asString())
                 .put("version", "0.1.0");
-        return new TreeMap<>(
-                Map.of("Chart.yaml", Yaml.write(List.of(chart)), "values.yaml", Yaml.write(List.of(values))));
+        return new TreeMap<>(Map.of(
+                "Chart.yaml",
+                Yaml.write(List.of(chart)),
+                "values.yaml",
+                Yaml.write(List.of(values)) + resource("values.yaml")));
     }
 
-    /** By their names in the chart. */
-    public Map<String, String> templates() throws IOException {
+    /** By their names in the chart. It uses up the manifests, so it comes after {@link #startingFiles}. */
+    public Map<String, String> templates() {
+        var slots = new Slots();
+        Map<String, String> templates = new TreeMap<>();
+        metrics().ifPresent(text -> templates.put("templates/chart-metrics.yaml", text));
         String namespace = deployment.at("/metadata/namespace").asString("");
-        JsonNode patch = Yaml.read(deploy.resolve("pod-patch.yaml")).get(0).at("/spec/template");
-        Trees.merged(
-                deployment.withObject("/spec/template/metadata"),
-                patch.has("metadata") ? patch.get("metadata") : Json.object());
-        patch.at("/spec/containers").forEach(more -> Trees.merged(container(), more));
-        if (patch.get("spec") instanceof ObjectNode pod) {
-            deployment.withObject("/spec/template/spec").setAll(pod.without("containers"));
-        }
-        container().put("image", "HELM_IMAGE").put("resources", "HELM_RESOURCES");
-        deployment.withObject("/spec").put("replicas", "HELM_REPLICAS");
-        files.computeIfPresent(
-                CRDS,
+        String account = deployment.at("/spec/template/spec/serviceAccountName").asString("");
+        openToValues(slots);
+        manifests.files.computeIfPresent(
+                Kustomization.CRDS,
                 (name, objects) -> new ChartHooks(
                                 deployment,
-                                List.copyOf(CrdComparison.among(objects, name).values()))
+                                List.copyOf(CrdComparison.among(objects, name).values()),
+                                slots)
                         .objects());
-        Map<String, String> templates = new TreeMap<>();
-        files.forEach((name, all) -> {
-            List<ObjectNode> objects = all.stream()
-                    .filter(object -> !object.path("kind").asString("").equals("Namespace"))
-                    .toList();
+        manifests.files.forEach((name, all) -> {
+            List<ObjectNode> objects =
+                    all.stream().filter(object -> !is("Namespace", object)).toList();
             for (ObjectNode object : objects) {
-                object.findParents("namespace").stream()
-                        .filter(parent -> parent.get("namespace").asString("").equals(namespace))
-                        .forEach(parent -> ((ObjectNode) parent).put("namespace", NAMESPACE));
-                object.findValues("namespaceSelector").stream()
-                        .flatMap(selector -> selector.findValues("values").stream())
-                        .filter(values -> values.equals(Json.treeOf(List.of(namespace))))
-                        .forEach(values -> ((ArrayNode) values).removeAll().add(NAMESPACE));
-                if (name.equals(KEPT)) {
-                    object.withObject("/metadata/annotations").put("helm.sh/resource-policy", "keep");
+                moveToRelease(object, namespace);
+                ObjectNode metadata = object.withObject("/metadata");
+                boolean isAccount = is("ServiceAccount", object)
+                        && metadata.path("name").asString("").equals(account);
+                // A Pod that stops in an uninstall still needs its account.
+                if (isAccount || name.equals("namespace.yaml")) {
+                    metadata.withObject("/annotations").put("helm.sh/resource-policy", "keep");
                 }
+                if (isAccount) {
+                    slots.merge(metadata, "annotations", "serviceAccount.annotations");
+                }
+                slots.merge(metadata, "labels", "commonLabels");
             }
-            String text = Yaml.write(objects).replace("{{", "{{ \"{{\" }}");
-            for (Map.Entry<String, String> value : VALUES.entrySet()) {
-                text = text.replace(value.getKey(), value.getValue());
+            String text = slots.render(objects)
+                    .replace(REPLICAS, "{{ .Values.replicas }}")
+                    .replace(
+                            ChartHooks.CLASS_PATH,
+                            "{{ .Values.classPath | default \"/app/lib/*:/app/lib/main/*:/app/lib/boot/*\" | quote }}");
+            if (!objects.isEmpty()) {
+                templates.put(
+                        "templates/" + name.replace('/', '-'),
+                        name.equals(Kustomization.CRDS)
+                                ? "{{- if ne (toString " + Slots.value("crds.enabled") + ") \"false\" }}\n" + text
+                                        + "{{- end }}\n"
+                                : text);
             }
-            templates.put("templates/" + name, HEADER + text);
         });
         return templates;
+    }
+
+    private void openToValues(Slots slots) {
+        deployment.withObject("/spec").put("replicas", REPLICAS);
+        slots.merge(deployment.withObject("/metadata"), "annotations", "deploymentAnnotations");
+        ObjectNode metadata = deployment.withObject("/spec/template/metadata");
+        slots.merge(metadata, "labels", "podLabels", "commonLabels");
+        slots.merge(metadata, "annotations", "podAnnotations");
+
+        ObjectNode pod = deployment.withObject("/spec/template/spec");
+        Stream.of(
+                        "nodeSelector",
+                        "affinity",
+                        "tolerations",
+                        "topologySpreadConstraints",
+                        "priorityClassName",
+                        "securityContext")
+                .forEach(field -> slots.replace(pod, field, field));
+        Stream.of("imagePullSecrets", "volumes").forEach(field -> slots.append(pod, field, Slots.value(field)));
+
+        ObjectNode container = containerOf(deployment);
+        slots.fill(
+                container,
+                "image",
+                "print .Values.image.repository \":\" (.Values.image.tag | toString) (empty .Values.image.digest | ternary \"\" (print \"@\" .Values.image.digest))");
+        slots.replace(container, "imagePullPolicy", "image.pullPolicy");
+        slots.fill(container, "resources", Slots.value("resources"));
+        slots.replace(container, "securityContext", "containerSecurityContext");
+        slots.append(
+                container,
+                "env",
+                "empty .Values.watchNamespaces | ternary (list) (list (dict \"name\" \"WATCHKEEPER_NAMESPACES\" \"value\" (join \",\" .Values.watchNamespaces)))",
+                Slots.value("env"));
+        Stream.of("envFrom", "volumeMounts").forEach(field -> slots.append(container, field, Slots.value(field)));
+    }
+
+    private static void moveToRelease(ObjectNode object, String namespace) {
+        object.findParents("namespace").stream()
+                .filter(parent -> parent.get("namespace").asString("").equals(namespace))
+                .forEach(parent -> ((ObjectNode) parent).put("namespace", Slots.NAMESPACE));
+        object.findValues("namespaceSelector").stream()
+                .flatMap(selector -> selector.findValues("values").stream())
+                .filter(values -> values.equals(Json.treeOf(List.of(namespace))))
+                .forEach(values -> ((ArrayNode) values).removeAll().add(Slots.NAMESPACE));
+    }
+
+    /** The metrics are on the port of the probes, whose path tells the framework. */
+    private Optional<String> metrics() {
+        JsonNode probe = containerOf(deployment).at("/readinessProbe/httpGet");
+        String ready = probe.path("path").asString("");
+        String path = ready.startsWith("/actuator/")
+                ? "/actuator/prometheus"
+                : ready.startsWith("/q/") ? "/q/metrics" : "/metrics";
+        return Optional.of(probe)
+                .filter(given -> given.has("port"))
+                .map(given -> resource("metrics.yaml")
+                        .replace(
+                                "NAME",
+                                deployment.at("/metadata/name").asString().replaceFirst("^(.{0,54}[^-.]).*", "$1")
+                                        + "-metrics")
+                        .replace("PORT", Json.text(given.get("port")))
+                        .replace("PATH", path)
+                        .replace("SELECTOR", Json.text(deployment.at("/spec/selector/matchLabels"))));
     }
 }

@@ -28,11 +28,13 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * @param deployment the operator's, with the chart's placeholders
  */
-record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
+record ChartHooks(JsonNode deployment, List<ObjectNode> crds, Slots slots) {
     private static final Map<String, String> EVENTS = new TreeMap<>(Map.of(
             "before", "pre-install,pre-upgrade,pre-rollback",
             "after", "post-install,post-upgrade,post-rollback",
             "uninstalled", "post-delete"));
+
+    static final String CLASS_PATH = "HELM_CLASS_PATH";
 
     private String name() {
         return deployment.at("/metadata/name").asString().replaceFirst("^(.{0,41}[^-.]).*", "$1") + "-crd-hook";
@@ -45,14 +47,14 @@ record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
         List<ObjectNode> objects = new ArrayList<>(List.of(object("v1", "ServiceAccount"), definitions()));
         roles().byNamespace()
                 .forEach((namespace, rules) ->
-                        objects.addAll(RoleManifests.of(name(), namespace, rules, new Key(Chart.NAMESPACE, name()))));
+                        objects.addAll(RoleManifests.of(name(), namespace, rules, new Key(Slots.NAMESPACE, name()))));
         objects.forEach(object -> hook(object, String.join(",", EVENTS.values()), "0"));
         EVENTS.forEach((task, events) -> objects.add(hook(job(task), events, "1")));
         return objects;
     }
 
     private ObjectNode object(String apiVersion, String kind) {
-        return Manifests.object(apiVersion, kind, Chart.NAMESPACE, name());
+        return Manifests.object(apiVersion, kind, Slots.NAMESPACE, name());
     }
 
     private static ObjectNode hook(ObjectNode object, String events, String weight) {
@@ -95,22 +97,24 @@ record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
                             "list",
                             "patch"));
         }
-        roles.allow(Chart.NAMESPACE, rule("", "configmaps", List.of(name()), "get"));
-        roles.allow(Chart.NAMESPACE, rule("", "services", List.of(), "get"));
-        roles.allow(Chart.NAMESPACE, rule("", "pods", List.of(), "list"));
+        roles.allow(Slots.NAMESPACE, rule("", "configmaps", List.of(name()), "get"));
+        roles.allow(Slots.NAMESPACE, rule("", "services", List.of(), "get"));
+        roles.allow(Slots.NAMESPACE, rule("", "pods", List.of(), "list"));
         return roles;
     }
 
     /** Its Pod has none of the operator's labels, so no Service selects it, and no volumes, which may not exist yet. */
     private ObjectNode job(String task) {
-        ObjectNode job = Manifests.object("batch/v1", "Job", Chart.NAMESPACE, name() + "-" + task);
+        ObjectNode job = Manifests.object("batch/v1", "Job", Slots.NAMESPACE, name() + "-" + task);
         job.withObject("/metadata/annotations").put("helm.sh/hook-output-log-policy", "hook-failed");
         ObjectNode pod = ((ObjectNode) deployment.at("/spec/template/spec").deepCopy())
-                .retain("securityContext", "imagePullSecrets", "nodeSelector", "tolerations")
+                .retain("securityContext", "imagePullSecrets", "nodeSelector", "tolerations", "priorityClassName")
                 .put("serviceAccountName", name())
                 .put("restartPolicy", "Never");
-        ObjectNode container = ((ObjectNode)
-                        deployment.at("/spec/template/spec/containers/0").deepCopy())
+        // The operator's Pods may keep others like them off their nodes.
+        slots.fill(pod, "affinity", "pick (.Values.affinity | default dict) \"nodeAffinity\"");
+        ObjectNode container = Chart.containerOf(deployment)
+                .deepCopy()
                 .retain("name", "image", "imagePullPolicy", "resources", "securityContext");
         container.set(
                 "command",
@@ -123,12 +127,17 @@ record ChartHooks(JsonNode deployment, List<ObjectNode> crds) {
                         "-Dslf4j.provider=" + NOP_FallbackServiceProvider.class.getName(),
                         "-Dslf4j.internal.verbosity=WARN",
                         "-cp",
-                        Chart.CLASS_PATH,
+                        CLASS_PATH,
                         ChartJob.class.getName(),
                         task,
                         name())));
         pod.putArray("containers").add(container);
-        job.putObject("spec").put("backoffLimit", 0).putObject("template").set("spec", pod);
+        ObjectNode template = job.putObject("spec").put("backoffLimit", 0).putObject("template");
+        ObjectNode metadata = template.putObject("metadata");
+        metadata.putObject("labels").put("app.kubernetes.io/name", name());
+        slots.merge(metadata, "labels", "commonLabels");
+        slots.merge(metadata, "annotations", "podAnnotations");
+        template.set("spec", pod);
         return job;
     }
 }

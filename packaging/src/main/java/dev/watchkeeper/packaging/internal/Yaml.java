@@ -34,6 +34,9 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Manifests as text. */
 public final class Yaml {
+    /** The first line of a manifest that each build writes anew. */
+    public static final String DERIVED = "# Written by the build. Change the Java code instead.\n";
+
     public static final int MOST_BYTES = 16 << 20;
     private static final YamlLimits LIMITS = new YamlLimits(1_000_000, MOST_BYTES);
 
@@ -44,12 +47,27 @@ public final class Yaml {
     private Yaml() {}
 
     public static List<ObjectNode> read(Path file) throws IOException {
-        return read(Files.readString(file), file.toString());
+        return read(text(file), file.toString());
+    }
+
+    /** Without a byte order mark, and with the line ends that YAML reads. */
+    public static String text(Path file) throws IOException {
+        return Files.readString(file).replaceFirst("^\uFEFF", "").replace("\r\n", "\n");
     }
 
     /** The objects in some documents, and in their lists. */
     public static List<ObjectNode> read(String text, String name) {
-        List<ObjectNode> objects = new ArrayList<>();
+        return documents(text, name).stream()
+                .flatMap(document ->
+                        document.has("items") ? document.get("items").valueStream() : Stream.of(document))
+                .filter(JsonNode::isObject)
+                .map(ObjectNode.class::cast)
+                .toList();
+    }
+
+    /** Those that are maps or lists. */
+    public static List<JsonNode> documents(String text, String name) {
+        List<JsonNode> documents = new ArrayList<>();
         try {
             LIMITS.check(text.getBytes(UTF_8), name);
             for (Object document : new Load(YamlLimits.settings()
@@ -59,10 +77,8 @@ public final class Yaml {
                             .setAllowDuplicateKeys(true)
                             .build())
                     .loadAllFromString(text)) {
-                if (document instanceof Map<?, ?> && Json.treeOf(document) instanceof ObjectNode object) {
-                    (object.has("items") ? object.get("items").valueStream() : Stream.of(object))
-                            .filter(JsonNode::isObject)
-                            .forEach(each -> objects.add((ObjectNode) each));
+                if (document instanceof Map<?, ?> || document instanceof List<?>) {
+                    documents.add(Json.treeOf(document));
                 }
             }
         } catch (YamlEngineException e) {
@@ -73,7 +89,7 @@ public final class Yaml {
                                             .orElse("") + ": " + marked.getProblem()
                             : ""));
         }
-        return objects;
+        return documents;
     }
 
     /** As kubectl reads it: with a leading zero, such as a file's mode has, it is octal. */

@@ -45,7 +45,7 @@ public final class SchemaTrial implements AutoCloseable {
      * @param version one of a CRD's {@code spec.versions}
      */
     Set<String> objections(String kind, JsonNode version, JsonNode object) {
-        ObjectNode crd = installed.computeIfAbsent(version, unused -> install(version, kind));
+        ObjectNode crd = prepare(kind, version);
         ObjectNode fresh = Json.object()
                 .setAll((ObjectNode) object)
                 .put("apiVersion", crd.at("/spec/group").asString() + "/v1")
@@ -67,6 +67,11 @@ public final class SchemaTrial implements AutoCloseable {
                             .replaceAll("\\[\\d+]", "[*]"))
                     .collect(Collectors.toCollection(TreeSet::new));
         }
+    }
+
+    /** The server delays each trial in a CRD's first seconds, so many CRDs are best prepared before the first. */
+    ObjectNode prepare(String kind, JsonNode version) {
+        return installed.computeIfAbsent(version, unused -> install(version, kind));
     }
 
     private ObjectNode install(JsonNode version, String kind) {

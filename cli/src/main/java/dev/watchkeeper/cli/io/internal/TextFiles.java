@@ -14,12 +14,16 @@ public final class TextFiles {
      * spaces.
      */
     public static String decode(byte[] bytes) throws IOException {
+        return verbatim(bytes).replace('\u00a0', ' ');
+    }
+
+    /** The same with every character as it is. */
+    public static String verbatim(byte[] bytes) throws IOException {
         try (BOMInputStream in = BOMInputStream.builder()
                 .setByteArray(bytes)
                 .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
                 .get()) {
-            return IOUtils.toString(in, in.hasBOM() ? in.getBOMCharsetName() : "UTF-8")
-                    .replace('\u00a0', ' ');
+            return IOUtils.toString(in, in.hasBOM() ? in.getBOMCharsetName() : "UTF-8");
         }
     }
 }

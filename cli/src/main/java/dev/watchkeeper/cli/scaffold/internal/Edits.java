@@ -27,6 +27,15 @@ public final class Edits {
         this.root = root;
     }
 
+    List<String> byHand() {
+        return byHand;
+    }
+
+    /** Adds a line to the report. */
+    void say(String line) {
+        byHand.add(line);
+    }
+
     void create(String name, String text) {
         created.put(name, text);
     }

@@ -3,7 +3,10 @@ package dev.watchkeeper.cli.scaffold.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.packaging.cluster.internal.CrdServer;
 import dev.watchkeeper.packaging.internal.Chart;
+import dev.watchkeeper.packaging.internal.ChartDirectory;
+import dev.watchkeeper.packaging.internal.CrdFiles;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,6 +21,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
 
 /** A project that {@code watchkeeper new} wrote, as its user has left it, and what can be added to it. */
 public final class Project {
@@ -26,7 +30,7 @@ public final class Project {
     private static final Pattern KIND = Pattern.compile("@Kind\\(\\s*(?:value\\s*=\\s*)?\"([^\"]+)\"");
     private static final Pattern VERSION = Pattern.compile("@Version\\([^)]*?\"([^\"]+)\"[^)]*\\)");
 
-    /** One version of a custom resource. */
+    /** One version of a custom resource. It has no source if its class is generated from a CRD. */
     private record Model(String className, String kind, String group, String version, boolean stored, String source) {}
 
     private final Path root;
@@ -75,6 +79,21 @@ public final class Project {
                         source));
             }
         }
+        for (ObjectNode crd :
+                CrdFiles.given(root.resolve(CrdFiles.DIRECTORY)).crds().values()) {
+            models.add(new Model(
+                    ExistingCrds.classOf(crd, javaPackage),
+                    CrdFiles.className(crd),
+                    crd.at("/spec/group").asString(""),
+                    CrdServer.readableVersion(crd),
+                    true,
+                    ""));
+        }
+    }
+
+    /** The class that derives the manifests. */
+    public String manifestsClass() {
+        return javaPackage + ".Manifests";
     }
 
     private static List<Path> filesUnder(Path directory, int depth) throws IOException {
@@ -101,10 +120,7 @@ public final class Project {
             throw new IllegalArgumentException("give --group, as the project has " + groups.size() + " of them");
         }
         Names names = Names.of(group != null ? group : groups.get(0), kind);
-        if (models.stream().anyMatch(model -> model.kind().equalsIgnoreCase(names.kind()))) {
-            throw new IllegalArgumentException(
-                    "the project has the kind " + names.kind() + " already; `watchkeeper add version` adds a version");
-        }
+        requireNew(names.kind());
         String className = names.className(Templates.sources());
         UnaryOperator<String> rename =
                 text -> names.rename(clusterScoped ? Templates.clusterScoped(text) : text, javaPackage, className);
@@ -114,11 +130,37 @@ public final class Project {
         return edits;
     }
 
+    private void requireNew(String kind) {
+        if (models.stream().anyMatch(model -> model.kind().equalsIgnoreCase(kind))) {
+            throw new IllegalArgumentException(
+                    "the project has the kind " + kind + " already; `watchkeeper add version` adds a version");
+        }
+    }
+
+    public Edits addKinds(ExistingCrds existing) throws IOException {
+        requireDeployFiles("a CRD that is shipped as it is");
+        existing.all().forEach(crd -> requireNew(Names.of(crd).kind()));
+        String build = Files.exists(root.resolve("build.gradle.kts")) ? "build.gradle.kts" : "pom.xml";
+        if (!text(root.resolve(build)).contains("CrdClasses")) {
+            throw new IllegalArgumentException(build
+                    + " does not generate classes from CRDs yet; Watchkeeper's docs/switching.md says what to add");
+        }
+        existing.addFileTo(edits);
+        for (ObjectNode crd : existing.chosen()) {
+            Names names = Names.of(crd);
+            existing.addKindTo(edits, crd, javaPackage, "sample-" + names.singular() + ".yaml");
+            edits.add(main + operator + ".java", names.kind() + "Reconciler.install(manager);");
+        }
+        return edits;
+    }
+
     public Edits addChart() throws IOException {
         requireDeployFiles("a chart");
         var chart = new Chart(root.resolve("deploy"));
         chart.startingFiles().forEach((file, text) -> edits.create("chart/" + file, text));
-        chart.templates().forEach((file, text) -> edits.create("chart/" + file, text));
+        ChartDirectory.files(chart.templates(), Stream.empty())
+                .forEach((file, text) -> edits.create("chart/" + file, text));
+        chart.omissions().forEach(edits::say);
         return edits;
     }
 
@@ -138,6 +180,10 @@ public final class Project {
     public Edits addVersion(String kind, String typed) throws IOException {
         requireDeployFiles("a version that loses no field in a rollout");
         Model model = stored(kind);
+        if (model.source().isEmpty()) {
+            throw new IllegalArgumentException("the classes of " + model.kind()
+                    + " come from its CRD; add the version to that file, in " + CrdFiles.DIRECTORY);
+        }
         String version = typed.strip().toLowerCase(Locale.ROOT);
         if (!version.matches("v[1-9]\\d{0,3}((alpha|beta)[1-9]\\d{0,3})?")) {
             throw new IllegalArgumentException("a version is named like v2 or v1beta1, not '" + typed + "'");
@@ -185,10 +231,7 @@ public final class Project {
                 added,
                 "SAMPLE",
                 Files.exists(root.resolve(own)) ? own : "sample.yaml");
-        UnaryOperator<String> filled =
-                file -> Pattern.compile("com\\.example\\.widget|PROJECT|NAMESPACE|KIND|CLASS|ADDED|SAMPLE")
-                        .matcher(Templates.read("add/" + file))
-                        .replaceAll(found -> Matcher.quoteReplacement(values.get(found.group())));
+        UnaryOperator<String> filled = file -> Templates.fill(Templates.read("add/" + file), values);
         if (!Files.exists(root.resolve(main + HOOKS))) {
             edits.create(main + HOOKS, filled.apply(HOOKS));
             edits.create(test + "WebhookCluster.java", filled.apply("WebhookCluster.java"));

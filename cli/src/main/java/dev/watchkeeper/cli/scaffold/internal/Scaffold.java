@@ -9,6 +9,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
 
 /** A new project. */
 public final class Scaffold {
@@ -33,6 +35,8 @@ public final class Scaffold {
                             "README.md",
                             "Containerfile",
                             "sample.yaml",
+                            "kustomization.yaml",
+                            "src/main/resources/simplelogger.properties",
                             "deploy/kustomization.yaml",
                             "deploy/crds.yaml",
                             "deploy/role.yaml",
@@ -51,12 +55,25 @@ public final class Scaffold {
     private final Framework framework;
     private final Build build;
 
+    private final @Nullable ExistingCrds existing;
+
     public Scaffold(String group, String kind, boolean clusterScoped, Framework framework, Build build) {
+        this(Names.of(group, kind), clusterScoped, null, framework, build);
+    }
+
+    /** The project is named after the first kind. */
+    public Scaffold(ExistingCrds existing, Framework framework, Build build) {
+        this(Names.of(existing.chosen().get(0)), false, existing, framework, build);
+    }
+
+    private Scaffold(
+            Names names, boolean clusterScoped, @Nullable ExistingCrds existing, Framework framework, Build build) {
         if (framework == Framework.QUARKUS && build == Build.GRADLE) {
             throw new IllegalArgumentException(
                     "there is no tested template for Quarkus with Gradle; use --build maven");
         }
-        names = Names.of(group, kind);
+        this.names = names;
+        this.existing = existing;
         this.clusterScoped = clusterScoped;
         this.framework = framework;
         this.build = build;
@@ -66,8 +83,8 @@ public final class Scaffold {
         return build == Build.MAVEN ? "mvn verify" : "gradle build";
     }
 
-    /** Writes nothing unless the directory is free, and never replaces a file. */
-    public void writeTo(Path directory) throws IOException {
+    /** Writes nothing unless the directory is free, and never replaces a file. Returns what is left to the user. */
+    public List<String> writeTo(Path directory) throws IOException {
         requireFree(directory);
         String className = names.className(Templates.sources());
         var edits = new Edits(directory);
@@ -79,10 +96,32 @@ public final class Scaffold {
         if (!Files.exists(directory.resolve(".gitignore"))) {
             edits.create(".gitignore", build == Build.MAVEN ? "target/\n" : "build/\n.gradle/\n");
         }
+        if (existing != null) {
+            addKinds(existing, edits);
+        }
         edits.write();
+        return edits.byHand();
     }
 
-    private static void requireFree(Path directory) throws IOException {
+    private void addKinds(ExistingCrds crds, Edits edits) throws IOException {
+        crds.addFileTo(edits);
+        edits.create("deploy/crds.yaml", crds.manifest());
+        for (ObjectNode crd : crds.chosen()) {
+            Names kind = Names.of(crd);
+            crds.addKindTo(
+                    edits,
+                    crd,
+                    names.javaPackage(),
+                    kind.equals(names) ? "sample.yaml" : "sample-" + kind.singular() + ".yaml");
+            if (!kind.equals(names)) {
+                edits.add(
+                        names.rename(OPERATOR, names.javaPackage(), names.kind()),
+                        kind.kind() + "Reconciler.install(manager);");
+            }
+        }
+    }
+
+    public static void requireFree(Path directory) throws IOException {
         if (!Files.exists(directory)) {
             return;
         }
@@ -104,7 +143,15 @@ public final class Scaffold {
         String variant = framework.name().toLowerCase(Locale.ROOT);
         Map<String, String> files = new LinkedHashMap<>();
         FILES.forEach(name -> files.put(name, Templates.read(name, variant)));
+        if (existing != null) {
+            files.keySet().removeAll(Templates.OF_A_KIND);
+            files.computeIfPresent(
+                    "README.md",
+                    (name, text) -> text.replaceFirst("watchkeeper add version .*\n", "")
+                            .replace("## Run it", Templates.read("existing/README.md") + "\n## Run it"));
+        }
         if (framework != Framework.PLAIN) {
+            files.remove("src/main/resources/simplelogger.properties");
             String probes = framework == Framework.SPRING ? "/actuator/health/" : "/q/health/";
             files.put(OPERATOR, Templates.read(variant + "/WidgetOperator.java"));
             files.put("src/main/resources/application.properties", Templates.read(variant + "/application.properties"));

@@ -7,8 +7,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The Widget example, which the build compiles and tests, and the files that its variants add. */
@@ -43,6 +45,13 @@ final class Templates {
                         block -> block.group(1).equals("if") == block.group(2).equals(variant)
                                 ? Matcher.quoteReplacement(block.group(3))
                                 : "");
+    }
+
+    /** Replaces each key by its value, in one pass. */
+    static String fill(String template, Map<String, String> values) {
+        return Pattern.compile(values.keySet().stream().map(Pattern::quote).collect(Collectors.joining("|")))
+                .matcher(template)
+                .replaceAll(found -> Matcher.quoteReplacement(requireNonNull(values.get(found.group()))));
     }
 
     /** Every source that a project may come to hold. */

@@ -146,14 +146,4 @@ public final class Trees {
             throw new IllegalStateException(e);
         }
     }
-
-    /** A JSON merge patch, applied in place. */
-    public static JsonNode merged(JsonNode target, JsonNode patch) {
-        if (!patch.isObject()) {
-            return patch;
-        }
-        ObjectNode result = target instanceof ObjectNode object ? object : Json.object();
-        patch.forEachEntry((name, value) -> result.set(name, merged(result.path(name), value)));
-        return result.removeNulls();
-    }
 }

@@ -12,6 +12,7 @@ import dev.watchkeeper.client.internal.state.Written;
 import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.client.internal.write.Writer;
+import dev.watchkeeper.parts.internal.status.Misfit;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
@@ -187,7 +188,7 @@ final class DryRun implements Destination {
                 refused.remove(what);
                 return planning.write(write);
             } catch (ApiException e) {
-                if (!ORDINARY_ANSWERS.contains(e.code())) {
+                if (!ORDINARY_ANSWERS.contains(e.code()) && Misfit.in(e).isEmpty()) {
                     refused.put(what, Text.of(e));
                 }
                 throw e;

@@ -3,8 +3,8 @@ package dev.watchkeeper.parts.internal.plan;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.client.internal.state.ManagedFields;
-import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.client.internal.write.Write;
+import dev.watchkeeper.parts.internal.patch.JsonPatches;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -127,8 +127,9 @@ final class Overlay {
                             .findFirst()
                             .orElse(MissingNode.getInstance());
                     JsonNode before = in.apply(planned);
-                    JsonNode meant =
-                            in.apply(sent).isMissingNode() ? before : Trees.merged(before.deepCopy(), in.apply(sent));
+                    JsonNode meant = in.apply(sent).isMissingNode()
+                            ? before
+                            : JsonPatches.merged(before.deepCopy(), in.apply(sent));
                     JsonNode inner = held.properties().stream()
                             .filter(member -> ManagedFields.identifies(member.getKey(), id))
                             .findFirst()

@@ -2,16 +2,19 @@ package dev.watchkeeper.parts.internal.plan;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.client.internal.write.Writer;
+import dev.watchkeeper.parts.internal.patch.JsonPatches;
+import dev.watchkeeper.parts.internal.status.Misfit;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.JsonPatches;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.StatusCause;
 import java.time.Duration;
 import java.util.List;
@@ -131,7 +134,7 @@ record StandIn(Writer server, Supplier<Stream<Effect>> earlier, Consumer<String>
                         422, "Invalid", write.target() + " cannot change its roleRef", Duration.ZERO, List.of(cause));
             }
             Matcher field = UNDECLARED.matcher(Text.of(e));
-            if (!field.find() || !mayHaveNewFields(write)) {
+            if (!field.find() || !mayHaveNewFields(write) || isLeftOutInARealRun(e, write)) {
                 throw e;
             }
             String pointer = field.group(1).replace('.', '/');
@@ -182,6 +185,17 @@ record StandIn(Writer server, Supplier<Stream<Effect>> earlier, Consumer<String>
                                         .equals(target.kind().name()));
     }
 
+    /** A class that lacks the conventional fields of a status brings no CRD that has them. */
+    private static boolean isLeftOutInARealRun(ApiException refusal, Write write) {
+        JsonCodec classes = JsonCodec.standard();
+        JsonNode held =
+                classes.tree(Codec.decodeWhatFits(classes, write.target().kind(), Json.bytes(write.body())));
+        return write.isStatus()
+                && Misfit.in(refusal).stream()
+                        .anyMatch(misfit -> misfit.isInsideConditions()
+                                || !held.path("status").has(misfit.name()));
+    }
+
     private void needsCrdFor(String path) {
         unchecked.accept("it needs a new CRD for " + path);
     }
@@ -194,7 +208,9 @@ record StandIn(Writer server, Supplier<Stream<Effect>> earlier, Consumer<String>
         }
         try {
             return (ObjectNode)
-                    (body.isArray() ? JsonPatches.apply(body, state.deepCopy()) : Trees.merged(state.deepCopy(), body));
+                    (body.isArray()
+                            ? JsonPatches.apply(body, state.deepCopy())
+                            : JsonPatches.merged(state.deepCopy(), body));
         } catch (IllegalArgumentException e) {
             throw new ApiException(422, "Invalid", "the JSON patch does not apply to " + write.target(), Duration.ZERO);
         }

@@ -92,10 +92,8 @@ public final class RolloutRules {
     }
 
     private Verdict statefulSet() {
-        int toUpdate = isUpdatedByHand()
-                ? 0
-                : replicas()
-                        - spec.at("/updateStrategy/rollingUpdate/partition").asInt(0);
+        int toUpdate =
+                replicas() - spec.at("/updateStrategy/rollingUpdate/partition").asInt(0);
         return count("readyReplicas", replicas(), "ready")
                 .or(() -> count("updatedReplicas", toUpdate, "up to date"))
                 .or(this::surplus)
@@ -106,7 +104,7 @@ public final class RolloutRules {
 
     private Verdict daemonSet() {
         int nodes = status.path("desiredNumberScheduled").asInt(0);
-        return count("updatedNumberScheduled", isUpdatedByHand() ? 0 : nodes, "up to date")
+        return count("updatedNumberScheduled", nodes, "up to date")
                 .or(() -> count("numberAvailable", nodes, "available"))
                 .orElse(done("its Pods are available"));
     }
@@ -179,10 +177,6 @@ public final class RolloutRules {
             }
         }
         return builtIn ? done("it exists") : waiting("it has no Ready condition yet");
-    }
-
-    private boolean isUpdatedByHand() {
-        return spec.at("/updateStrategy/type").asString("").equals("OnDelete");
     }
 
     private int replicas() {

@@ -107,10 +107,14 @@ public final class StatusDraft {
         dirty = false;
         ObjectNode result = status != null && Json.tree(status) instanceof ObjectNode given ? given : Json.object();
         JsonNode base = result.path("conditions").isEmpty() ? current.path("conditions") : result.get("conditions");
-        ArrayNode list = result.putArray("conditions").addAll(base.valueStream().toList());
-        conditions.forEach((type, setting) -> set(list, type, setting));
-        if (list.isEmpty() && base.isEmpty()) {
-            result.remove("conditions");
+        // A map of that name is the user's own affair.
+        if (!base.isObject()) {
+            ArrayNode list =
+                    result.putArray("conditions").addAll(base.valueStream().toList());
+            conditions.forEach((type, setting) -> set(list, type, setting));
+            if (list.isEmpty() && base.isEmpty()) {
+                result.remove("conditions");
+            }
         }
         if (observed) {
             result.put("observedGeneration", object.generation());

@@ -13,10 +13,12 @@ import dev.watchkeeper.controller.internal.reconcile.Part;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.informer.internal.InformerHandle;
+import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
@@ -54,6 +56,7 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     private final JsonCodec classes;
     private final InformerHandle<T> primaries;
     private final Logger log;
+    private final StatusFit fit;
     private final Map<Key, Owed> owed = new ConcurrentHashMap<>();
 
     public Statuses(
@@ -64,6 +67,13 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
         classes = kernel.services.classes();
         primaries = kernel.primaries;
         log = kernel.services.scheduler().logOf(Statuses.class);
+        fit = new StatusFit(
+                kernel.services.clock(),
+                () -> kernel.primaries
+                        .statuses()
+                        .mapToLong(InformerStatus::gaps)
+                        .sum(),
+                log);
     }
 
     private static Sheet sheetOf(Turn<?> turn) {
@@ -86,6 +96,14 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
                     () -> turn.client().statusOf(turn.owner.kind(), turn.owner.json()),
                     false);
         }
+    }
+
+    /** Writes any object's status now. */
+    public <R extends HasMetadata> R apply(Turn<T> turn, R object, Object status) {
+        return fit.write(
+                object.getApiVersion() + " " + object.getKind(),
+                classes.encode(status),
+                fitted -> turn.client().applyStatus(object, Json.tree(fitted)));
     }
 
     @Override
@@ -220,12 +238,15 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     private void write(Turn<T> turn, byte[] status, Supplier<JsonNode> asRead, boolean keepRest) {
         byte[] earlier = sheetOf(turn).applied;
         LiveClient client = turn.client();
-        client.applyStatus(
-                client.target(turn.owner.kind(), turn.owner.key()),
-                turn.owner.uid(),
-                status,
-                earlier != null ? () -> Json.tree(earlier) : asRead,
-                keepRest);
-        sheetOf(turn).applied = status;
+        Kind<T> kind = turn.owner.kind();
+        sheetOf(turn).applied = fit.write(kind.apiVersion() + " " + kind.name(), status, fitted -> {
+            client.applyStatus(
+                    client.target(kind, turn.owner.key()),
+                    turn.owner.uid(),
+                    fitted,
+                    earlier != null ? () -> Json.tree(earlier) : asRead,
+                    keepRest);
+            return fitted;
+        });
     }
 }

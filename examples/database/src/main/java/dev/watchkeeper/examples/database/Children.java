@@ -1,8 +1,5 @@
 package dev.watchkeeper.examples.database;
 
-import dev.watchkeeper.cache.Cache;
-import dev.watchkeeper.cache.Selector;
-import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
@@ -13,7 +10,7 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
@@ -33,7 +30,6 @@ import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** The objects that make up one database. */
 record Children(DbCluster db) {
@@ -136,25 +132,9 @@ record Children(DbCluster db) {
                 .build();
     }
 
-    /** The StatefulSet's controller makes these, and nothing owns them. */
-    Stream<PersistentVolumeClaim> claims(Cache<PersistentVolumeClaim> cache) {
-        return cache.list(db.getMetadata().getNamespace(), Selector.of(LABEL, name())).stream()
-                .map(Snapshot::decode);
-    }
-
-    boolean isTooSmall(PersistentVolumeClaim claim) {
-        return new Quantity(db.getSpec().storage())
-                        .compareTo(claim.getSpec().getResources().getRequests().get("storage"))
-                > 0;
-    }
-
-    /** A merge patch for a claim. */
-    Map<String, ?> growth() {
-        return Map.of(
-                "spec",
-                Map.of(
-                        "resources",
-                        Map.of("requests", Map.of("storage", db.getSpec().storage()))));
+    /** The database labels its own Pods. */
+    static boolean isPrimary(Pod pod) {
+        return "primary".equals(pod.getMetadata().getLabels().get("db.example.com/role"));
     }
 
     private Container container() {

@@ -1,5 +1,6 @@
 package dev.watchkeeper.examples.database;
 
+import io.fabric8.crd.generator.annotation.PreserveUnknownFields;
 import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
@@ -9,6 +10,7 @@ import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A database. Its CRD is generated from this class and {@link DbClusterAlpha}. */
@@ -23,6 +25,8 @@ public final class DbCluster extends CustomResource<DbCluster.Spec, DbCluster.St
      * @param storage of each replica; it can grow
      * @param userSecret a Secret whose content the Pods get, and restart for
      * @param host where an Ingress serves it, once it is migrated
+     * @param backups a cron expression, in UTC
+     * @param statefulSet is laid over the StatefulSet
      */
     public record Spec(
             @Required String version,
@@ -32,7 +36,9 @@ public final class DbCluster extends CustomResource<DbCluster.Spec, DbCluster.St
             @Nullable String host,
             boolean headless,
             boolean pdb,
-            boolean monitoring) {}
+            boolean monitoring,
+            @Nullable String backups,
+            @Nullable @PreserveUnknownFields Map<String, Object> statefulSet) {}
 
     public record Status(
             @Nullable Long observedGeneration,

@@ -1,5 +1,6 @@
 package dev.watchkeeper.examples.database;
 
+import dev.watchkeeper.webhook.FieldMapping;
 import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
@@ -13,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 public final class DbClusterAlpha extends CustomResource<DbClusterAlpha.Spec, DbCluster.Status> implements Namespaced {
     private static final long serialVersionUID = 1L;
 
+    static final FieldMapping<DbClusterAlpha, DbCluster> FIELDS =
+            FieldMapping.between(DbClusterAlpha.class, DbCluster.class).rename("spec.instances", "spec.replicas");
+
     public record Spec(
             String version,
             int instances,
@@ -22,38 +26,4 @@ public final class DbClusterAlpha extends CustomResource<DbClusterAlpha.Spec, Db
             boolean headless,
             boolean pdb,
             boolean monitoring) {}
-
-    DbCluster up() {
-        Spec old = getSpec();
-        var db = new DbCluster();
-        db.setMetadata(getMetadata());
-        db.setSpec(new DbCluster.Spec(
-                old.version(),
-                old.instances(),
-                old.storage(),
-                old.userSecret(),
-                old.host(),
-                old.headless(),
-                old.pdb(),
-                old.monitoring()));
-        db.setStatus(getStatus());
-        return db;
-    }
-
-    static DbClusterAlpha down(DbCluster db) {
-        DbCluster.Spec spec = db.getSpec();
-        var old = new DbClusterAlpha();
-        old.setMetadata(db.getMetadata());
-        old.setSpec(new Spec(
-                spec.version(),
-                spec.replicas(),
-                spec.storage(),
-                spec.userSecret(),
-                spec.host(),
-                spec.headless(),
-                spec.pdb(),
-                spec.monitoring()));
-        old.setStatus(db.getStatus());
-        return old;
-    }
 }

@@ -44,8 +44,8 @@ public final class DbOperator {
 
     static Webhooks.Builder conversion(Manager manager) {
         return Webhooks.builder(manager)
-                .convert(DbClusterAlpha.class, DbCluster.class, DbClusterAlpha::up)
-                .convert(DbCluster.class, DbClusterAlpha.class, DbClusterAlpha::down);
+                .convert(DbClusterAlpha.class, DbCluster.class, DbClusterAlpha.FIELDS::up)
+                .convert(DbCluster.class, DbClusterAlpha.class, DbClusterAlpha.FIELDS::down);
     }
 
     private static String dump(Manager manager, Key db) throws Exception {

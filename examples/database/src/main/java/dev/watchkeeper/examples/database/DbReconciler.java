@@ -1,8 +1,10 @@
 package dev.watchkeeper.examples.database;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Mapper;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Reconciler;
@@ -10,6 +12,10 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Rollout;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.workloads.Overrides;
+import dev.watchkeeper.workloads.RollingRestart;
+import dev.watchkeeper.workloads.Schedule;
+import dev.watchkeeper.workloads.Volumes;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -21,18 +27,25 @@ import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRole;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBinding;
 import java.time.Duration;
+import java.time.ZoneOffset;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** Brings up a database, migrates its schema, and only then lets traffic in. */
 record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
     void install(Manager manager) {
-        manager.controller(DbCluster.class)
+        ControllerBuilder<DbCluster> controller = manager.controller(DbCluster.class);
+        Volumes.declare(controller);
+        RollingRestart.declare(controller);
+        Schedule.declare(controller, DbCluster.class);
+        controller
                 .owns(Secret.class)
                 .owns(ConfigMap.class)
                 .owns(Service.class)
                 .owns(StatefulSet.class)
                 .owns(Job.class)
+                .owns(Backup.class)
                 .owns(Ingress.class)
                 .owns(PodDisruptionBudget.class)
                 .owns(Watch.of(Children.MONITOR).optional())
@@ -42,8 +55,7 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
                         Secret.class,
                         Mapper.byReference(db ->
                                 Stream.ofNullable(db.getSpec().userSecret()).toList()))
-                .reads(Watch.of(PersistentVolumeClaim.class).withLabels(Children.LABEL))
-                .needs(PersistentVolumeClaim.class, "patch", "delete")
+                .needs(PersistentVolumeClaim.class, "delete")
                 .needsNamed(ClusterRole.class, Children.NODE_READER, "bind")
                 .reportsReady()
                 .pausedBy("db.example.com/paused")
@@ -80,16 +92,18 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         }
         context.setCondition("Monitored", monitored, monitored == spec.monitoring() ? "AsSpecified" : "NoCrd", "");
 
-        // A claim template cannot change, so the claims grow and the StatefulSet is replaced around its Pods.
-
-        children.claims(context.cache(PersistentVolumeClaim.class))
-                .filter(children::isTooSmall)
-                .forEach(claim -> context.patch(claim, children.growth()));
-        Rollout pods = Rollout.of(context.apply(
-                children.statefulSet(), Apply.replacing(Propagation.ORPHAN), Apply.rollingWith(config, user)));
-        if (!pods.isDone()) {
-            return Result.waiting("WaitingForPods", pods.why());
+        Result backups = Schedule.of("backup", spec.backups(), ZoneOffset.UTC)
+                .run(context, Backup.class, time -> Backup.of("", children.name()));
+        StatefulSet desired = Overrides.merge(children.statefulSet(), spec.statefulSet());
+        Volumes volumes =
+                Volumes.apply(context, RollingRestart.prepare(context, desired), Apply.rollingWith(config, user));
+        Result pods = RollingRestart.of(volumes.statefulSet())
+                .inOrder(Comparator.comparing(Children::isPrimary))
+                .run(context);
+        if (pods.isWaiting() || volumes.result().isWaiting()) {
+            return pods.isWaiting() ? pods : volumes.result();
         }
+
         // A Job for another version may have run without being recorded.
         if (!spec.version().equals(db.schemaVersion())
                 || context.get(Job.class, children.name() + "-migrate").isPresent()) {
@@ -108,14 +122,18 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         context.prune(Ingress.class);
         context.prune(PodDisruptionBudget.class);
         context.prune(Children.MONITOR);
-        return monitored == spec.monitoring() ? Result.done() : Result.againAfter(Duration.ofSeconds(15));
+        return monitored == spec.monitoring() ? backups : Result.againAfter(Duration.ofSeconds(15));
     }
 
     private static void tearDown(DbCluster db, Context<DbCluster> context) {
         // A StatefulSet that is left has been orphaned, and needs its volumes.
         if (context.deleteInOrder(List.of(Ingress.class, StatefulSet.class))
                 && context.get(StatefulSet.class, db.getMetadata().getName()).isEmpty()) {
-            new Children(db).claims(context.cache(PersistentVolumeClaim.class)).forEach(context::delete);
+            context.fetchAll(
+                            PersistentVolumeClaim.class,
+                            db.getMetadata().getNamespace(),
+                            Selector.of(Children.LABEL, db.getMetadata().getName()))
+                    .forEach(context::delete);
         }
     }
 }

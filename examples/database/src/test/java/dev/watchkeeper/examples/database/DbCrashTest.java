@@ -13,7 +13,7 @@ class DbCrashTest {
     @Test
     void anyCrashOnTheWayUpEndsTheSame(TestCluster cluster) {
         String dashboards = cluster.newNamespace();
-        var spec = new DbCluster.Spec("16", 1, "1Gi", null, null, false, true, false);
+        var spec = new DbCluster.Spec("16", 1, "1Gi", null, null, false, true, false, null, null);
         int faults = CrashTest.of(cluster, (manager, run) -> new DbReconciler(dashboards).install(manager))
                 .step(run -> run.client().apply(DbCluster.of("orders", spec)))
                 .ignoring("/data/password")

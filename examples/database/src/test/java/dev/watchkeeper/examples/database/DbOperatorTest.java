@@ -1,6 +1,7 @@
 package dev.watchkeeper.examples.database;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Rollout;
@@ -20,6 +21,9 @@ import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBinding;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -47,7 +51,7 @@ class DbOperatorTest {
 
     private void ask(String version, String storage, boolean extras) {
         var spec = new DbCluster.Spec(
-                version, 2, storage, "users", extras ? "db.example.com" : null, !extras, extras, extras);
+                version, 2, storage, "users", extras ? "db.example.com" : null, !extras, extras, extras, null, null);
         cluster.client().resource(DbCluster.of("orders", spec)).serverSideApply();
     }
 
@@ -160,5 +164,27 @@ class DbOperatorTest {
                 .noneMatch(HasMetadata::isMarkedForDeletion);
         assertThat(cluster.client().configMaps().inNamespace(dashboards).list().getItems())
                 .hasSize(1);
+    }
+
+    @Test
+    void backupsFollowTheirScheduleAndAnOverrideReachesThePods() {
+        Map<String, Object> override = Map.of(
+                "spec",
+                Map.of("template", Map.of("spec", Map.of("containers", List.of(Map.of("name", "db", "tty", true))))));
+        cluster.client()
+                .resource(DbCluster.of(
+                        "orders",
+                        new DbCluster.Spec("16", 1, "1Gi", null, null, false, false, false, "@yearly", override)))
+                .create();
+        awaitReady();
+        assertThat(cluster.await(Pod.class, "orders-0", any -> true)
+                        .getSpec()
+                        .getContainers()
+                        .get(0)
+                        .getTty())
+                .isTrue();
+
+        cluster.advance(Duration.ofDays(366));
+        await().atMost(Duration.ofMinutes(1)).until(() -> dumps.get() == 1);
     }
 }

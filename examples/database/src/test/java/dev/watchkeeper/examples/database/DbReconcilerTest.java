@@ -21,7 +21,8 @@ class DbReconcilerTest {
 
     private static DbCluster orders(String userSecret) {
         return DbCluster.of(
-                "orders", new DbCluster.Spec("16", 3, "1Gi", userSecret, "db.example.com", false, true, false));
+                "orders",
+                new DbCluster.Spec("16", 3, "1Gi", userSecret, "db.example.com", false, true, false, null, null));
     }
 
     @Test
@@ -58,7 +59,9 @@ class DbReconcilerTest {
 
     @Test
     void conversionLosesNothing() {
-        assertThat(DbClusterAlpha.down(orders("users")).getSpec().instances()).isEqualTo(3);
-        assertThat(DbClusterAlpha.down(orders("users")).up()).isEqualTo(orders("users"));
+        assertThat(DbClusterAlpha.FIELDS.down(orders("users")).getSpec().instances())
+                .isEqualTo(3);
+        assertThat(DbClusterAlpha.FIELDS.up(DbClusterAlpha.FIELDS.down(orders("users"))))
+                .isEqualTo(orders("users"));
     }
 }

@@ -1,14 +1,17 @@
-package dev.watchkeeper.transport.internal.json;
+package dev.watchkeeper.parts.internal.patch;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.zjsonpatch.JsonPatch;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
-/** Makes and applies JSON Patches, with the library that either version of fabric8 brings. */
+/** JSON merge patches, and JSON Patches with the library that either version of fabric8 brings. */
 public final class JsonPatches {
     private JsonPatches() {}
 
@@ -20,6 +23,16 @@ public final class JsonPatches {
     /** Throws {@link IllegalArgumentException} if the JSON Patch does not fit the document. */
     public static JsonNode apply(JsonNode operations, JsonNode document) {
         return zjsonpatch(JsonPatch.class, "apply", operations, document);
+    }
+
+    /** A JSON merge patch, applied in place. */
+    public static JsonNode merged(JsonNode target, JsonNode patch) {
+        if (!patch.isObject()) {
+            return patch;
+        }
+        ObjectNode result = target instanceof ObjectNode object ? object : Json.object();
+        patch.forEachEntry((name, value) -> result.set(name, merged(result.path(name), value)));
+        return result.removeNulls();
     }
 
     /** The library takes the trees of fabric8's own Jackson. */

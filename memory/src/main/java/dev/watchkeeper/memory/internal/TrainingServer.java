@@ -1,10 +1,8 @@
-package dev.watchkeeper.packaging.internal;
+package dev.watchkeeper.memory.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.memory.internal.MemoryKinds;
-import dev.watchkeeper.memory.internal.MemoryServer;
 import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.parts.internal.http.RotatingKeys;
 import dev.watchkeeper.parts.internal.http.WebServer;
@@ -41,9 +39,10 @@ public final class TrainingServer {
 
     private TrainingServer() {}
 
+    /** Takes the API version, the name and the plural of the one custom kind. */
     public static void main(String[] args) throws IOException {
         var server = new MemoryServer(
-                new MemoryKinds(() -> Stream.of(Kind.of(TrainingOperator.Exercise.class))),
+                new MemoryKinds(() -> Stream.of(Kind.of(args[0], args[1], args[2]))),
                 Clock.SYSTEM,
                 new SplittableRandom(),
                 new MemoryServer.Listener() {});

@@ -1,0 +1,42 @@
+package com.example.widget;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import QUALIFIED;
+import dev.watchkeeper.Manager;
+#if ready
+import dev.watchkeeper.controller.Rollout;
+#end
+import dev.watchkeeper.testkit.ControlPlaneExtension;
+import dev.watchkeeper.testkit.TestCluster;
+import dev.watchkeeper.transport.Cluster;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** Runs on a real etcd and kube-apiserver, which are fetched on first use and listen on loopback. */
+@ExtendWith(ControlPlaneExtension.class)
+class KINDReconcilerTest {
+    @Test
+    void reconcilesTheSample(TestCluster cluster) throws IOException {
+        // It runs with no more rights than the build has derived.
+        Cluster confined = Cluster.of(cluster.configWith(Path.of("deploy/role.yaml")));
+        Manager manager = cluster.closing(cluster.builder().cluster(confined).build());
+        KINDReconciler.install(manager);
+        manager.start();
+
+        CLASS sample = cluster.client()
+                .getKubernetesSerialization()
+                .unmarshal(Files.readString(Path.of("SAMPLE")), CLASS.class);
+        var name = cluster.client().resource(sample).create().getMetadata().getName();
+
+        ConfigMap child = cluster.await(ConfigMap.class, name + "-SINGULAR", any -> true);
+        assertEquals(name, child.getData().get("owner"));
+#if ready
+        cluster.await(CLASS.class, name, found -> Rollout.of(found).isDone());
+#end
+    }
+}

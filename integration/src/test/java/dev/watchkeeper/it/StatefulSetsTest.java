@@ -1,0 +1,321 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.Conditions;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Propagation;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Rollout;
+import dev.watchkeeper.controlplane.PodBehavior;
+import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.testkit.FaultProxy;
+import dev.watchkeeper.testkit.WithWorkloads;
+import dev.watchkeeper.transport.Cluster;
+import dev.watchkeeper.workloads.RollingRestart;
+import dev.watchkeeper.workloads.Volumes;
+import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.apps.StatefulSet;
+import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
+import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetBuilder;
+import io.fabric8.kubernetes.api.model.storage.StorageClassBuilder;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.junit.jupiter.api.Test;
+
+/** {@link Volumes} and {@link RollingRestart} beside the real StatefulSet controller, under the derived role. */
+@WithWorkloads
+class StatefulSetsTest extends ClusterTest {
+
+    private final Set<String> unhealthy = ConcurrentHashMap.newKeySet();
+
+    private volatile String storageClass = "simulated";
+
+    /** The owner's size is that of the volumes, and its config is the image. */
+    private StatefulSet statefulSet(Widget.Spec spec) {
+        return new KubernetesSerialization()
+                .unmarshal("""
+                apiVersion: apps/v1
+                kind: StatefulSet
+                metadata: {name: db}
+                spec:
+                  replicas: 3
+                  serviceName: db
+                  selector: {matchLabels: {app: db}}
+                  template:
+                    metadata: {labels: {app: db}}
+                    spec: {containers: [{name: db, image: %s}]}
+                  volumeClaimTemplates:
+                  - metadata: {name: data}
+                    spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: %sGi}}}
+                """.formatted(spec.config(), storageClass, spec.size()), StatefulSet.class);
+    }
+
+    private static String image(Pod pod) {
+        return pod.getSpec().getContainers().get(0).getImage();
+    }
+
+    private Result reconcile(Widget db, Context<Widget> context) {
+        Volumes volumes = Volumes.apply(context, RollingRestart.prepare(context, statefulSet(db.getSpec())));
+        Result pods = RollingRestart.of(volumes.statefulSet())
+                .inOrder(Comparator.comparing(pod -> pod.getMetadata().getName().equals("db-2")))
+                .whenHealthy(pod -> !unhealthy.contains(image(pod)))
+                .run(context);
+        Result result = volumes.result().isWaiting() ? volumes.result() : pods;
+        // The same steps, sooner.
+        return result.delay().isPresent()
+                ? Result.waiting(result.reason().orElseThrow(), result.message(), Duration.ofMillis(200))
+                : result;
+    }
+
+    private Manager install(Manager manager) {
+        ControllerBuilder<Widget> controller = manager.controller(Widget.class);
+        Volumes.declare(controller);
+        RollingRestart.declare(controller);
+        controller
+                .owns(StatefulSet.class)
+                .backoff(Duration.ofMillis(5), Duration.ofMillis(200))
+                .reportsReady()
+                .reconcile(this::reconcile);
+        return manager;
+    }
+
+    private Manager start() {
+        Config confined = proxy.route(cluster.configWith(install(manager()).rbacRules()));
+        return install(manager(builder -> builder.cluster(Cluster.of(confined))))
+                .start();
+    }
+
+    private void ask(int size, String image) {
+        Widget db = Widget.of("db", size);
+        db.setSpec(new Widget.Spec(size, image));
+        admin.apply(db);
+    }
+
+    private Condition awaitReady(String reason) {
+        Function<Widget, Optional<Condition>> ready = db -> Conditions.find(db.conditions(), "Ready")
+                .filter(found ->
+                        found.getReason().equals(reason) && Conditions.isObserved(db, found.getObservedGeneration()));
+        return ready.apply(
+                        cluster.await(Widget.class, "db", db -> ready.apply(db).isPresent()))
+                .orElseThrow();
+    }
+
+    private List<Pod> pods() {
+        return cluster.client().pods().list().getItems();
+    }
+
+    private List<String> uids() {
+        return pods().stream().map(pod -> pod.getMetadata().getUid()).toList();
+    }
+
+    private List<String> capacities() {
+        return cluster.client().persistentVolumeClaims().list().getItems().stream()
+                .map(claim -> claim.getStatus().getCapacity().get("storage").toString())
+                .toList();
+    }
+
+    private String templateSize() {
+        return cluster.await(StatefulSet.class, "db", any -> true)
+                .getSpec()
+                .getVolumeClaimTemplates()
+                .get(0)
+                .getSpec()
+                .getResources()
+                .getRequests()
+                .get("storage")
+                .toString();
+    }
+
+    private List<String> evicted() {
+        return proxy.requests().stream()
+                .filter(request -> request.path().endsWith("/eviction"))
+                .map(request -> request.path().replaceFirst(".*/pods/(.*)/eviction", "$1"))
+                .toList();
+    }
+
+    @Test
+    void volumesGrowUnderTheirPodsThoughEveryWriteFailsOnceAndNeverShrink() {
+        start();
+        ask(10, "db:1");
+        awaitReady("Reconciled");
+        List<String> before = uids();
+
+        // The module remembers nothing, so a write whose outcome is unknown is as good as a crash.
+        Set<String> refused = ConcurrentHashMap.newKeySet();
+        Set<String> unanswered = ConcurrentHashMap.newKeySet();
+        Predicate<FaultProxy.Request> real = WRITE.and(request -> !request.uri().contains("dryRun"));
+        proxy.inject(real.and(request -> refused.add(request.method() + request.path())), Fault.answer(500, "{}"));
+        proxy.inject(
+                real.and(request -> refused.contains(request.method() + request.path())
+                        && unanswered.add(request.method() + request.path())),
+                Fault.loseAnswer());
+        ask(20, "db:1");
+        awaitReady("Reconciled");
+
+        assertThat(capacities()).containsExactly("20Gi", "20Gi", "20Gi");
+        assertThat(templateSize()).isEqualTo("20Gi");
+        assertThat(refused).hasSizeGreaterThanOrEqualTo(8);
+        assertThat(pods())
+                .allSatisfy(pod -> assertThat(pod.getMetadata().getOwnerReferences())
+                        .extracting(OwnerReference::getKind)
+                        .containsExactly("StatefulSet"));
+
+        ask(15, "db:1");
+        assertThat(awaitReady("ShrinkRefused").getMessage()).contains("20Gi", "15Gi");
+        String first = cluster.await(StatefulSet.class, "db", any -> true)
+                .getMetadata()
+                .getUid();
+        admin.delete(cluster.await(StatefulSet.class, "db", any -> true), Propagation.ORPHAN);
+        cluster.await(
+                StatefulSet.class, "db", set -> !set.getMetadata().getUid().equals(first));
+        assertThat(templateSize())
+                .as("also in a StatefulSet that is made again")
+                .isEqualTo("20Gi");
+        assertThat(uids()).isEqualTo(before);
+    }
+
+    @Test
+    void anOwnerThatIsDeletedWhileItsStatefulSetIsReplacedLeavesNoPod() {
+        Manager manager = start();
+        ask(10, "db:1");
+        awaitReady("Reconciled");
+
+        var deleted = new AtomicBoolean();
+        proxy.inject(
+                request -> request.isWrite()
+                        && request.isFor("statefulsets")
+                        && deleted.getAndSet(deleted.get() || request.method().equals("DELETE")),
+                Fault.cut());
+        ask(20, "db:1");
+        cluster.awaitGone(StatefulSet.class, "db");
+        manager.close();
+        assertThat(pods()).hasSize(3);
+
+        cluster.client().resources(Widget.class).withName("db").delete();
+        await().until(() -> pods().isEmpty());
+    }
+
+    @Test
+    void aClassThatCannotExpandIsRefusedAndTheRestIsStillApplied() {
+        storageClass = cluster.namespace();
+        admin.create(new StorageClassBuilder()
+                .withNewMetadata()
+                .withName(storageClass)
+                .endMetadata()
+                .withProvisioner("example.com/fixed")
+                .build());
+        start();
+        ask(10, "db:1");
+        awaitReady("Reconciled");
+
+        ask(20, "db:2");
+        assertThat(awaitReady("ExpansionRefused").getMessage()).contains("must support resize");
+        await().until(() ->
+                pods().stream().filter(pod -> image(pod).equals("db:2")).count() == 3);
+        assertThat(templateSize()).isEqualTo("10Gi");
+        assertThat(evicted()).as("the leader last").containsExactly("db-1", "db-0", "db-2");
+    }
+
+    @Test
+    void aRestartWaitsForHealthAndForTheBudget() {
+        start();
+        ask(1, "db:1");
+        awaitReady("Reconciled");
+        List<String> before = uids();
+
+        unhealthy.add("db:1");
+        ask(1, "db:2");
+        awaitReady("WaitingForHealth");
+        PodDisruptionBudget budget = admin.create(new PodDisruptionBudgetBuilder()
+                .withNewMetadata()
+                .withName("db")
+                .endMetadata()
+                .withNewSpec()
+                .withNewMinAvailable(3)
+                .withNewSelector()
+                .addToMatchLabels("app", "db")
+                .endSelector()
+                .endSpec()
+                .build());
+        cluster.await(PodDisruptionBudget.class, "db", seen -> seen.getStatus().getObservedGeneration() != null);
+        unhealthy.clear();
+        awaitReady("DisruptionBudget");
+        assertThat(uids()).isEqualTo(before);
+
+        admin.delete(budget);
+        awaitReady("Reconciled");
+        assertThat(pods()).extracting(StatefulSetsTest::image).containsExactly("db:2", "db:2", "db:2");
+    }
+
+    @Test
+    void aBadSpecBreaksOnePodAndCanBeUndone() {
+        cluster.simulate(pod -> image(pod).equals("db:crashes"), PodBehavior.CRASH_LOOP);
+        unhealthy.add("db:sick");
+        start();
+        ask(1, "db:1");
+        awaitReady("Reconciled");
+        List<String> before = uids();
+
+        for (String bad : List.of("db:crashes", "db:sick")) {
+            ask(1, bad);
+            cluster.await(
+                    Pod.class,
+                    "db-1",
+                    pod -> image(pod).equals(bad)
+                            && !pod.getStatus().getContainerStatuses().isEmpty());
+            awaitReady(bad.equals("db:sick") ? "WaitingForHealth" : "WaitingForPods");
+            assertThat(Rollout.of(cluster.await(StatefulSet.class, "db", any -> true))
+                            .isDone())
+                    .isFalse();
+
+            ask(1, "db:1");
+            awaitReady("Reconciled");
+            assertThat(pods()).extracting(StatefulSetsTest::image).containsExactly("db:1", "db:1", "db:1");
+            assertThat(uids()).contains(before.get(0), before.get(2));
+        }
+    }
+
+    @Test
+    void aSetThatKubernetesRolledIsSwitchedOverWithoutARestart() {
+        Manager earlier = manager();
+        earlier.controller(Widget.class).owns(StatefulSet.class).reconcile((db, context) -> {
+            context.apply(statefulSet(db.getSpec()));
+            return Result.done();
+        });
+        earlier.start();
+        ask(1, "db:1");
+        cluster.await(StatefulSet.class, "db", set -> Rollout.of(set).isDone());
+        earlier.close();
+        List<String> before = uids();
+
+        start();
+        awaitReady("Reconciled");
+        assertThat(uids()).isEqualTo(before);
+    }
+
+    @Test
+    void theClaimsOfSomeoneElsesSetAreLeftAlone() {
+        admin.create(statefulSet(new Widget.Spec(1, "db:1")));
+        cluster.await(StatefulSet.class, "db", set -> Rollout.of(set).isDone());
+        start();
+        ask(2, "db:1");
+
+        assertThat(awaitReady("ReconcileFailed").getMessage()).contains("did not make it");
+        assertThat(proxy.count(WRITE.and(request -> !request.isFor("widgets")))).isZero();
+    }
+}
