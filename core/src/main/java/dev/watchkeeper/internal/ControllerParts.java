@@ -70,7 +70,7 @@ final class ControllerParts<T extends HasMetadata> {
                         new Witnesses(spec, leases), policies, spec.inMembers.hasChildrenElsewhere() ? members : null)
                 : null;
         offered = new ReconcileContext.Parts<>(
-                kernel.home,
+                kernel,
                 statuses,
                 background,
                 references,

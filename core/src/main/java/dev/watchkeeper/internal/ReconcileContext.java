@@ -10,9 +10,10 @@ import dev.watchkeeper.controller.Member;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
+import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
 import dev.watchkeeper.controller.internal.reconcile.ObjectStates;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
-import dev.watchkeeper.controller.internal.site.HomeSite;
+import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.parts.internal.background.BackgroundWork;
 import dev.watchkeeper.parts.internal.children.ApplyOption;
 import dev.watchkeeper.parts.internal.children.Children;
@@ -22,6 +23,7 @@ import dev.watchkeeper.parts.internal.member.MemberLinks;
 import dev.watchkeeper.parts.internal.member.MemberTurns;
 import dev.watchkeeper.parts.internal.reference.References;
 import dev.watchkeeper.parts.internal.status.Statuses;
+import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -41,7 +43,7 @@ final class ReconcileContext<T extends HasMetadata> extends Turn<T> {
 
     /** {@code members} is null if the controller has declared nothing there. */
     record Parts<T extends HasMetadata>(
-            HomeSite<T> home,
+            ControllerKernel<T> kernel,
             Statuses<T> statuses,
             BackgroundWork<T> background,
             References<T> references,
@@ -52,13 +54,18 @@ final class ReconcileContext<T extends HasMetadata> extends Turn<T> {
     private final Parts<T> parts;
 
     ReconcileContext(Parts<T> parts, Attempt attempt, Snapshot<T> object, ObjectStates.State state) {
-        super(parts.home(), attempt, object, state);
+        super(parts.kernel().home, attempt, object, state);
         this.parts = parts;
     }
 
     @Override
     public Turn<T> at(Snapshot<T> later) {
         return new ReconcileContext<>(parts, attempt, later, state);
+    }
+
+    @Override
+    public void wakeWithin(Duration delay) {
+        parts.kernel().queue.add(owner.key(), Triggers.SCHEDULED, WorkQueue.Priority.URGENT, delay);
     }
 
     @Override

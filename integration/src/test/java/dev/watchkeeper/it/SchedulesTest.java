@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.ControllerBuilder;
+import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.testkit.InMemoryCluster;
@@ -22,6 +23,11 @@ import org.junit.jupiter.api.Test;
 
 /** {@link Schedule}, under a time that the test moves. */
 class SchedulesTest extends ClusterTest {
+    /** Sizes of a widget. */
+    private static final int SUSPENDED = 2;
+
+    private static final int WAITING = 3;
+
     private static Manager install(Manager manager, UnaryOperator<Schedule> options) {
         ControllerBuilder<Widget> controller = manager.controller(Widget.class).owns(ConfigMap.class);
         Schedule.declare(controller, Widget.class);
@@ -29,8 +35,10 @@ class SchedulesTest extends ClusterTest {
             context.prune(ConfigMap.class);
 
             String cron = widget.getSpec().config();
-            return options.apply(Schedule.of("backup", cron, ZoneOffset.UTC))
+            options.apply(Schedule.of("backup", cron, ZoneOffset.UTC))
+                    .suspended(widget.getSpec().size() == SUSPENDED)
                     .run(context, ConfigMap.class, time -> map("", time.toString()));
+            return widget.getSpec().size() == WAITING ? Result.waiting("Elsewhere", "") : Result.done();
         });
         return manager;
     }
@@ -122,5 +130,26 @@ class SchedulesTest extends ClusterTest {
                 assertThat(memory.writes()).map(Object::toString).containsExactly("patch Widget default/w");
             }
         }
+    }
+
+    @Test
+    void runsGoOnWhileTheOwnerWaitsAndAreKeptWhileSuspended() {
+        Widget widget = scheduled("w", hourly(0));
+        String cron = widget.getSpec().config();
+        widget.setSpec(new Widget.Spec(WAITING, cron));
+        admin.apply(widget);
+        Manager manager = start(schedule -> schedule);
+        cluster.advance(Duration.ofHours(1));
+        await().until(() -> runs().size() == 1);
+
+        widget.setSpec(new Widget.Spec(SUSPENDED, cron));
+        admin.apply(widget);
+        cluster.awaitQuiescence(manager);
+        cluster.advance(Duration.ofHours(3));
+        cluster.awaitQuiescence(manager);
+        assertThat(runs()).hasSize(1);
+
+        admin.apply(scheduled("w", cron));
+        await().until(() -> runs().size() == 2);
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Conditions;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
@@ -25,6 +26,8 @@ import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetBuilder;
 import io.fabric8.kubernetes.api.model.storage.StorageClassBuilder;
 import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.util.Comparator;
@@ -44,6 +47,8 @@ class StatefulSetsTest extends ClusterTest {
     private final Set<String> unhealthy = ConcurrentHashMap.newKeySet();
 
     private volatile String storageClass = "simulated";
+    private volatile String serviceName = "db";
+    private volatile Apply[] options = {};
 
     /** The owner's size is that of the volumes, and its config is the image. */
     private StatefulSet statefulSet(Widget.Spec spec) {
@@ -54,7 +59,7 @@ class StatefulSetsTest extends ClusterTest {
                 metadata: {name: db}
                 spec:
                   replicas: 3
-                  serviceName: db
+                  serviceName: %s
                   selector: {matchLabels: {app: db}}
                   template:
                     metadata: {labels: {app: db}}
@@ -62,7 +67,7 @@ class StatefulSetsTest extends ClusterTest {
                   volumeClaimTemplates:
                   - metadata: {name: data}
                     spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: %sGi}}}
-                """.formatted(spec.config(), storageClass, spec.size()), StatefulSet.class);
+                """.formatted(serviceName, spec.config(), storageClass, spec.size()), StatefulSet.class);
     }
 
     private static String image(Pod pod) {
@@ -70,7 +75,7 @@ class StatefulSetsTest extends ClusterTest {
     }
 
     private Result reconcile(Widget db, Context<Widget> context) {
-        Volumes volumes = Volumes.apply(context, RollingRestart.prepare(context, statefulSet(db.getSpec())));
+        Volumes volumes = Volumes.apply(context, RollingRestart.prepare(context, statefulSet(db.getSpec())), options);
         Result pods = RollingRestart.of(volumes.statefulSet())
                 .inOrder(Comparator.comparing(pod -> pod.getMetadata().getName().equals("db-2")))
                 .whenHealthy(pod -> !unhealthy.contains(image(pod)))
@@ -90,6 +95,7 @@ class StatefulSetsTest extends ClusterTest {
                 .owns(StatefulSet.class)
                 .backoff(Duration.ofMillis(5), Duration.ofMillis(200))
                 .reportsReady()
+                .plannable()
                 .reconcile(this::reconcile);
         return manager;
     }
@@ -290,22 +296,106 @@ class StatefulSetsTest extends ClusterTest {
         }
     }
 
-    @Test
-    void aSetThatKubernetesRolledIsSwitchedOverWithoutARestart() {
+    private void rollOutPlainly(String controller) {
         Manager earlier = manager();
-        earlier.controller(Widget.class).owns(StatefulSet.class).reconcile((db, context) -> {
-            context.apply(statefulSet(db.getSpec()));
-            return Result.done();
-        });
+        earlier.controller(Widget.class)
+                .named(controller)
+                .owns(StatefulSet.class)
+                .reconcile((db, context) -> {
+                    context.apply(statefulSet(db.getSpec()));
+                    return Result.done();
+                });
         earlier.start();
         ask(1, "db:1");
         cluster.await(StatefulSet.class, "db", set -> Rollout.of(set).isDone());
         earlier.close();
+    }
+
+    @Test
+    void aSetThatKubernetesRolledIsSwitchedOverWithoutARestart() {
+        rollOutPlainly("widget");
         List<String> before = uids();
 
-        start();
+        Manager manager = start();
         awaitReady("Reconciled");
         assertThat(uids()).isEqualTo(before);
+
+        manager.close();
+        ask(1, "db:2");
+        assertThat(install(manager()).plan().toString()).containsIgnoringCase("rolls");
+    }
+
+    @Test
+    void anAdoptedSetIsSwitchedOverBeforeItsTemplateChanges() {
+        admin.create(statefulSet(new Widget.Spec(1, "db:1")));
+        cluster.await(StatefulSet.class, "db", set -> Rollout.of(set).isDone());
+        options = new Apply[] {Apply.adopting()};
+        start();
+        ask(2, "db:2");
+
+        awaitReady("Reconciled");
+        assertThat(evicted()).containsExactly("db-1", "db-0", "db-2");
+        assertThat(capacities()).containsExactly("2Gi", "2Gi", "2Gi");
+    }
+
+    @Test
+    void anotherControllersSetOfTheSameOwnerIsLeftAlone() {
+        rollOutPlainly("other");
+        ask(2, "db:1");
+        long before = proxy.count(WRITE.and(request -> !request.isFor("widgets")));
+        start();
+
+        awaitReady("ReconcileFailed");
+        assertThat(proxy.count(WRITE.and(request -> !request.isFor("widgets")))).isEqualTo(before);
+    }
+
+    @Test
+    void growthKeepsWhatOthersHaveSetAndLetsNoOtherFixedFieldChange() {
+        start();
+        ask(1, "db:1");
+        awaitReady("Reconciled");
+        serviceName = "other";
+        ask(2, "db:1");
+        assertThat(awaitReady("ReconcileFailed").getMessage()).contains("Forbidden");
+        assertThat(capacities()).containsExactly("1Gi", "1Gi", "1Gi");
+
+        cluster.client().apps().statefulSets().withName("db").patch(PatchContext.of(PatchType.JSON_MERGE), """
+                {"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "x"}}}}}""");
+        serviceName = "db";
+        ask(1, "db:1");
+        await().until(() -> evicted().size() == 3);
+        awaitReady("Reconciled");
+        List<String> before = uids();
+        ask(2, "db:1");
+        awaitReady("Reconciled");
+        assertThat(capacities()).containsExactly("2Gi", "2Gi", "2Gi");
+        assertThat(uids()).isEqualTo(before);
+    }
+
+    @Test
+    void aBadSpecCanBeUndoneInTheEditThatGrowsTheVolumes() {
+        unhealthy.add("db:sick");
+        start();
+        ask(1, "db:1");
+        awaitReady("Reconciled");
+        ask(1, "db:sick");
+        awaitReady("WaitingForHealth");
+
+        ask(2, "db:1");
+        awaitReady("Reconciled");
+        assertThat(evicted()).containsExactly("db-1", "db-1");
+    }
+
+    @Test
+    void whenNoRestartBringsHealthOnlyOnePodIsTried() {
+        unhealthy.addAll(List.of("db:1", "db:2"));
+        start();
+        ask(1, "db:1");
+        awaitReady("WaitingForHealth");
+
+        ask(1, "db:2");
+        awaitReady("WaitingForHealth");
+        assertThat(evicted()).containsExactly("db-1");
     }
 
     @Test

@@ -85,6 +85,7 @@ public final class DeployFiles {
         Path deploy = Path.of(arguments[1]);
         Path output = Path.of(arguments[0]);
         CrdFiles given = CrdFiles.given(deploy.toAbsolutePath().resolveSibling(CrdFiles.DIRECTORY));
+        removeStaleCopies(given, output);
         List<ObjectNode> made = new ArrayList<>();
         for (Path file : CrdFiles.manifestsIn(output)) {
             made.addAll(CrdComparison.among(Yaml.read(file), file.toString()).values());
@@ -118,6 +119,7 @@ public final class DeployFiles {
         Path chart = deploy.toAbsolutePath().resolveSibling("chart");
         if (Files.isDirectory(chart.resolve("templates"))) {
             var derived = new Chart(deploy);
+            derived.departuresOf(chart.resolve("values.yaml")).forEach(System.out::println);
             new ChartDirectory(chart).update(derived.templates()).forEach(System.out::println);
             derived.omissions().forEach(System.out::println);
         }
@@ -149,6 +151,24 @@ public final class DeployFiles {
                         && object.at("/spec/versions/0").has("schema"))
                 .map(CrdComparison::nameOf)
                 .anyMatch(crds.stream().map(CrdComparison::nameOf).toList()::contains);
+    }
+
+    /** Maven keeps its copy of a resource that has been deleted or renamed, so each build notes which there are. */
+    private static void removeStaleCopies(CrdFiles given, Path output) throws IOException {
+        Path note = output.resolve(".given");
+        List<String> names = given.texts().keySet().stream()
+                .map(file -> file.getFileName().toString())
+                .toList();
+        List<String> earlier = Files.exists(note) ? Files.readAllLines(note) : List.of();
+        for (Path copy : CrdFiles.manifestsIn(output)) {
+            String name = copy.getFileName().toString();
+            if (earlier.contains(name) && !names.contains(name) && !CrdFiles.isGenerated(Yaml.text(copy))) {
+                Files.delete(copy);
+            }
+        }
+        if (!names.equals(earlier) && Files.isDirectory(output)) {
+            Files.write(note, names);
+        }
     }
 
     /** Maven has the generator write where it has copied the resources, and so over a file of the same name. */

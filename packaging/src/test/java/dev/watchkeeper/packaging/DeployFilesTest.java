@@ -174,4 +174,34 @@ class DeployFilesTest {
         assertThatThrownBy(() -> withAHookOnPods(project, "")).hasMessageContaining("operator.yaml has been edited");
         assertThat(template).content().contains("# An edit");
     }
+
+    @Test
+    void aCrdThatWasReadFromAClusterIsShippedWithoutThatClustersFields(@TempDir Path project) throws IOException {
+        write(
+                project,
+                CrdFiles.DIRECTORY + "/things.yml",
+                GIVEN.replace(
+                                "things.example.com}",
+                                "things.example.com, uid: u, resourceVersion: '7', annotations: {meta.helm.sh/release-name: old, mine: kept}}")
+                        + "status: {storedVersions: [v1]}");
+        derive(project);
+
+        assertThat(project.resolve("deploy/crds.yaml"))
+                .content()
+                .contains("mine: kept", "nullable")
+                .doesNotContain("uid", "resourceVersion", "helm", "storedVersions");
+    }
+
+    @Test
+    void aCrdWhoseFileIsDeletedLeavesTheBuildsOutput(@TempDir Path project) throws IOException {
+        String other = GIVEN.replace("things", "others");
+        write(project, CrdFiles.DIRECTORY + "/others.yml", other);
+        write(project, "target/others.yml", other);
+        derive(project);
+        Files.delete(project.resolve(CrdFiles.DIRECTORY + "/others.yml"));
+        derive(project);
+
+        assertThat(project.resolve("target/others.yml")).doesNotExist();
+        assertThat(project.resolve("deploy/crds.yaml")).content().doesNotContain("others");
+    }
 }

@@ -73,6 +73,7 @@ final class ClassPathCrds {
         List<CustomResourceDefinition> crds = new ArrayList<>();
         for (ObjectNode object : Yaml.read(text, name)) {
             if (object.path("apiVersion").asString("").equals("apiextensions.k8s.io/v1")) {
+                CrdFiles.removeServerFields(object);
                 // No Service answers on a test's control plane.
                 if (object.at("/spec/conversion/webhook/clientConfig").has("service")) {
                     object.withObject("/spec").remove("conversion");

@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.KubernetesResource;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Lays what a user has put into a spec, such as a partial Pod template, over the operator's own object.
@@ -21,6 +22,8 @@ import tools.jackson.databind.JsonNode;
 public final class Overrides {
     private static final List<String> IDENTITY =
             List.of("/apiVersion", "/kind", "/metadata/name", "/metadata/namespace", "/metadata/ownerReferences");
+
+    private static final String ACCOUNT = "serviceAccountName";
 
     private Overrides() {}
 
@@ -37,7 +40,7 @@ public final class Overrides {
         JsonNode whole = classes.tree(own);
         JsonNode partial = override == null ? Json.object() : classes.tree(override);
         try {
-            JsonNode merged = StrategicMerge.merge(whole, partial);
+            JsonNode merged = StrategicMerge.mergeAt(pathOf(own), whole, partial);
             if (!merged.isObject()) {
                 throw new IllegalArgumentException("it must be an object");
             }
@@ -47,6 +50,12 @@ public final class Overrides {
                             "it changes " + field.substring(1).replace('/', '.'));
                 }
             }
+            if (partial.findValue(ACCOUNT) != null) {
+                // The server copies the name to this older field, and would copy it back once the override has gone.
+                merged.findParents(ACCOUNT).stream()
+                        .filter(spec -> spec.has("containers"))
+                        .forEach(spec -> ((ObjectNode) spec).set("serviceAccount", spec.get(ACCOUNT)));
+            }
             return classes.decode(Json.bytes(merged), classOf(own));
         } catch (IllegalArgumentException e) {
             throw new TerminalException("the override is refused: " + Text.of(e));
@@ -54,6 +63,19 @@ public final class Overrides {
             throw new TerminalException(
                     "the override does not fit a " + own.getClass().getSimpleName() + Text.of(e));
         }
+    }
+
+    /** A merge key depends on where its list is, as a container's ports have another than a Service's. */
+    private static String pathOf(KubernetesResource piece) {
+        return switch (piece.getClass().getSimpleName()) {
+            case "ServiceSpec", "DeploymentSpec", "StatefulSetSpec", "DaemonSetSpec", "PodDisruptionBudgetSpec" ->
+                "/spec";
+            case "Container" -> "/containers";
+            case "Volume" -> "/volumes";
+            case "EnvVar" -> "/env";
+            case "Probe" -> "/Probe";
+            default -> "";
+        };
     }
 
     @SuppressWarnings("unchecked") // An object is of its own class.

@@ -27,6 +27,10 @@ final class RestartOrder {
         }
     }
 
+    /** The oldest first. */
+    private static final Comparator<Pod> BY_AGE =
+            Comparator.comparing(pod -> pod.getMetadata().getCreationTimestamp());
+
     private final StatefulSet set;
     private final List<Pod> pods;
     private final RollingRestart.Health health;
@@ -66,8 +70,7 @@ final class RestartOrder {
     }
 
     String oldestRevision() {
-        return revision(Collections.min(
-                outdated(), Comparator.comparing(pod -> pod.getMetadata().getCreationTimestamp())));
+        return revision(Collections.min(pods, BY_AGE));
     }
 
     /** {@code proven} is the last revision at which all Pods were healthy. */
@@ -93,11 +96,23 @@ final class RestartOrder {
                 Comparator.comparingInt(StatefulSets::ordinal).reversed());
         Optional<String> unhealthy = unhealthy();
         return outdated().stream()
-                .filter(pod -> unhealthy.isEmpty()
-                        || (!revision(pod).equals(proven) && complaint(pod).isPresent()))
+                .filter(pod -> unhealthy.isEmpty() || isVictim(pod, proven))
                 .min(turn)
                 .map(Step::restart)
                 .orElseGet(() -> new Step(null, "WaitingForHealth", unhealthy.orElseThrow()));
+    }
+
+    /**
+     * Whether a bad spec seems to be why a Pod is unhealthy. A check may be about the whole database, so that all Pods
+     * fail it. So once a restart has not helped, no other Pod is taken for a victim.
+     */
+    private boolean isVictim(Pod outdated, String proven) {
+        return !revision(outdated).equals(proven)
+                && complaint(outdated).isPresent()
+                && pods.stream()
+                        .filter(pod -> !isOutdated(pod))
+                        .filter(pod -> !revision(pod).equals(proven) || BY_AGE.compare(pod, outdated) > 0)
+                        .allMatch(pod -> complaint(pod).isEmpty());
     }
 
     /** In some databases one Pod's restart makes the others unready for a while. */

@@ -6,12 +6,16 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Rollout;
+import dev.watchkeeper.parts.internal.rollout.RolloutRules;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.DeleteOptionsBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.apps.RollingUpdateStatefulSetStrategy;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
+import io.fabric8.kubernetes.api.model.apps.StatefulSetUpdateStrategy;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.Optional;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -31,8 +35,11 @@ public final class RollingRestart {
         boolean isHealthy(Pod pod) throws Exception;
     }
 
-    /** The last revision at which all Pods were healthy. A Pod of any other may be the victim of a bad spec. */
-    private static final String PROVEN = "watchkeeper.dev/healthy-revision";
+    /** A Pod of any other revision may be the victim of a bad spec. */
+    private static final String PROVEN = RolloutRules.HEALTHY_REVISION;
+
+    /** A partition that no Pod reaches. */
+    private static final Integer NO_POD = Integer.MAX_VALUE;
 
     private static final String ON_DELETE = "OnDelete";
 
@@ -54,29 +61,23 @@ public final class RollingRestart {
         controller.needs(Pod.class, "get", "list", "delete").needsSubresource(Pod.class, "eviction", "create");
     }
 
-    /**
-     * Returns a copy to apply, whose Pods Kubernetes does not restart by itself. An existing StatefulSet of this owner
-     * is switched over first, which an apply cannot do.
-     */
+    /** Returns a copy to apply, whose Pods Kubernetes does not restart by itself. */
     public static StatefulSet prepare(Context<?> context, StatefulSet desired) {
-        StatefulSets.cached(context, desired)
-                .filter(live -> !isOnDelete(live)
-                        && StatefulSets.reference(live, context.snapshot().uid())
-                                .isPresent())
-                .ifPresent(live -> {
-                    ObjectNode patch = Json.object();
-                    patch.withObject("/spec/updateStrategy")
-                            .put("type", ON_DELETE)
-                            .putNull("rollingUpdate");
-                    context.patch(live, patch);
-                });
-        return desired.edit()
-                .editSpec()
-                .withNewUpdateStrategy()
-                .withType(ON_DELETE)
-                .endUpdateStrategy()
-                .endSpec()
-                .build();
+        // An apply cannot remove `rollingUpdate`. So `run` does, once the apply has shown whose the StatefulSet is.
+        StatefulSetUpdateStrategy strategy = StatefulSets.live(context, desired)
+                        .filter(live -> !isOnDelete(live))
+                        .isPresent()
+                ? new StatefulSetUpdateStrategy(new RollingUpdateStatefulSetStrategy(null, NO_POD), "RollingUpdate")
+                : new StatefulSetUpdateStrategy(null, ON_DELETE);
+        return desired.edit().editSpec().withUpdateStrategy(strategy).endSpec().build();
+    }
+
+    private static boolean isPrepared(StatefulSet set) {
+        return isOnDelete(set)
+                || Optional.ofNullable(set.getSpec().getUpdateStrategy())
+                        .map(StatefulSetUpdateStrategy::getRollingUpdate)
+                        .filter(update -> NO_POD.equals(update.getPartition()))
+                        .isPresent();
     }
 
     private static boolean isOnDelete(StatefulSet set) {
@@ -86,7 +87,7 @@ public final class RollingRestart {
 
     /** For a StatefulSet as its apply has returned it. */
     public static RollingRestart of(StatefulSet applied) {
-        if (!isOnDelete(applied) || applied.getMetadata().getUid() == null) {
+        if (!isPrepared(applied) || applied.getMetadata().getUid() == null) {
             throw new IllegalArgumentException(
                     "give a RollingRestart the result of applying RollingRestart.prepare(...)");
         }
@@ -109,6 +110,9 @@ public final class RollingRestart {
      * reason {@code Restarting}, {@code WaitingForPods}, {@code WaitingForHealth} or {@code DisruptionBudget}.
      */
     public Result run(Context<?> context) {
+        if (!isOnDelete(set)) {
+            return switchOver(context);
+        }
         Rollout rollout = Rollout.of(set);
         if (!isObserved(set)) {
             return Result.waiting("WaitingForPods", rollout.why());
@@ -126,6 +130,17 @@ public final class RollingRestart {
         Annotations.set(context, set, PROVEN, proven);
         RestartOrder.Step step = pods.next(proven, order);
         return step.pod() == null ? Result.waiting(step.reason(), step.message(), AGAIN) : restart(context, step.pod());
+    }
+
+    private Result switchOver(Context<?> context) {
+        ObjectNode patch = Json.object();
+        patch.withObject("/spec/updateStrategy").put("type", ON_DELETE).putNull("rollingUpdate");
+        if (set.getStatus() != null) {
+            patch.withObject("/metadata/annotations")
+                    .put(PROVEN, set.getStatus().getCurrentRevision());
+        }
+        context.patch(set, patch);
+        return Result.waiting("WaitingForPods", "The StatefulSet has got the strategy OnDelete", AGAIN);
     }
 
     private Result finish(Context<?> context, RestartOrder pods, Rollout rollout) {

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
-import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.runtime.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Makes a child, such as a Job, at each time of a cron expression. Immutable.
  *
  * <pre>{@code
- * return Schedule.of("backup", "30 2 * * *", ZoneId.of("Europe/Berlin")).run(context, Job.class, time -> backupJob());
+ * Schedule.of("backup", "30 2 * * *", ZoneId.of("Europe/Berlin")).run(context, Job.class, time -> backupJob());
  * }</pre>
  *
  * The child is named after its time, and the last time is kept in an annotation of the owner. So a restart repeats no
@@ -38,8 +38,10 @@ public final class Schedule {
     private final String name;
     private final @Nullable CronTimes times;
     private final Duration lateness;
+    private final boolean suspended;
 
-    private Schedule(String name, @Nullable CronTimes times, Duration lateness) {
+    private Schedule(String name, @Nullable CronTimes times, Duration lateness, boolean suspended) {
+        this.suspended = suspended;
         this.name = name;
         this.times = times;
         this.lateness = lateness;
@@ -66,7 +68,8 @@ public final class Schedule {
         return new Schedule(
                 name,
                 cron == null || cron.isBlank() ? null : new CronTimes(cron, zone),
-                ChronoUnit.FOREVER.getDuration());
+                ChronoUnit.FOREVER.getDuration(),
+                false);
     }
 
     /** A run that cannot start within this time is skipped, with the Warning {@code RunMissed}. */
@@ -74,25 +77,32 @@ public final class Schedule {
         if (limit.toSeconds() < 10) {
             throw new IllegalArgumentException("a run needs at least 10 s to start, not " + limit);
         }
-        return new Schedule(name, times, limit);
+        return new Schedule(name, times, limit, suspended);
+    }
+
+    /** While true, no run starts. The last of the runs that are missed meanwhile is made afterwards. */
+    public Schedule suspended(boolean forNow) {
+        return new Schedule(name, times, lateness, forNow);
     }
 
     /**
-     * Makes the child if a run is due. Call it in every reconcile, and return its result, which asks for the next one.
+     * Makes the child if a run is due. The owner is reconciled again at the next time, however this reconcile ends.
+     * Call it in every reconcile, before any step that can wait.
      *
      * @param child is given the scheduled time. Its name is set for it, and {@code prune} spares it.
      */
-    public <R extends HasMetadata> Result run(Context<?> context, Class<R> type, Function<Instant, R> child) {
+    public <R extends HasMetadata> void run(Context<?> context, Class<R> type, Function<Instant, R> child) {
         context.related(type).stream()
                 .filter(made -> name.equals(made.labels().get(LABEL)))
                 .forEach(made -> context.keep(made.kind(), made.key()));
         HasMetadata cached = context.snapshot().decode();
         if (times == null) {
             Annotations.set(context, cached, annotation(), null);
-            return Result.done();
+            return;
         }
         Instant now = context.now();
         Instant due = times.latest(now);
+        ((Turn<?>) context).wakeWithin(Duration.between(now, times.next(now)));
         if (isBehind(cached, due)) {
             // A cache may not show yet what the last leader has recorded.
             context.fetch(context.snapshot().kind(), context.snapshot().key())
@@ -107,7 +117,6 @@ public final class Schedule {
                         Annotations.set(context, live, annotation(), due + " " + times);
                     });
         }
-        return Result.againAfter(Duration.between(context.now(), times.next(now)));
     }
 
     private <R extends HasMetadata> void start(
@@ -144,7 +153,7 @@ public final class Schedule {
     }
 
     private boolean isBehind(HasMetadata owner, Instant due) {
-        return lastRun(owner).map(due::isAfter).orElse(true);
+        return lastRun(owner).map(last -> !suspended && due.isAfter(last)).orElse(true);
     }
 
     /** Empty for a schedule that is new or has changed, whose earlier times were never asked for. */

@@ -5,7 +5,12 @@ import static java.util.Objects.requireNonNullElse;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.Clients;
+import dev.watchkeeper.client.internal.state.ManagedFields;
+import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.internal.reconcile.Turn;
+import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -29,8 +34,27 @@ final class StatefulSets {
         return new Key(namespace, set.getMetadata().getName());
     }
 
-    static Optional<StatefulSet> cached(Context<?> context, StatefulSet desired) {
-        return context.cache(StatefulSet.class).get(keyOf(context, desired)).map(Snapshot::decode);
+    /** A cache lacks a StatefulSet that is new, or that is outside its selector. */
+    static Optional<StatefulSet> live(Context<?> context, StatefulSet desired) {
+        Key key = keyOf(context, desired);
+        return context.cache(StatefulSet.class)
+                .get(key)
+                .map(Snapshot::decode)
+                .or(() -> context.fetch(StatefulSet.class, key));
+    }
+
+    /** Whether someone else has set a field, as {@code kubectl rollout restart} does in the Pod template. */
+    static boolean hasOtherManagers(Context<?> context, StatefulSet set) {
+        Clients.Session clients = ((Turn<?>) context).clients();
+        Observed now = clients.read(Kind.of(StatefulSet.class), keyOf(context, set));
+        ManagedFields fields = now == null || !now.exists() ? null : now.managedFields();
+        return fields == null
+                || fields.entries()
+                        .valueStream()
+                        .filter(entry -> !entry.path("subresource").asString("").equals("status"))
+                        .anyMatch(entry -> !entry.path("manager")
+                                .asString("")
+                                .equals(clients.scope().we().controller()));
     }
 
     static int replicas(StatefulSet set) {

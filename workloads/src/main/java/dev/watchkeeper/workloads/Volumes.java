@@ -1,19 +1,19 @@
 package dev.watchkeeper.workloads;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.parts.internal.children.ApplyOption;
-import io.fabric8.kubernetes.api.model.OwnerReference;
+import dev.watchkeeper.runtime.internal.Refusal;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -54,11 +54,9 @@ public final class Volumes {
 
     /** Takes the place of {@code context.apply}, and has the same options. */
     public static Volumes apply(Context<?> context, StatefulSet desired, Apply... options) {
-        Optional<StatefulSet> live = StatefulSets.cached(context, desired);
-        if (live.isPresent() && ownerOf(context, live.get()).isEmpty()) {
-            // The apply refuses someone else's StatefulSet, before any of its claims is touched.
-            live = Optional.of(write(context, withSizes(desired, sizes(live.get())), List.of(options)));
-        }
+        List<Apply> chosen = List.of(options);
+        Optional<StatefulSet> live =
+                StatefulSets.live(context, desired).map(set -> applyAllButSizes(context, set, desired, chosen));
         Map<String, Quantity> before = live.map(Volumes::sizes).orElse(Map.of());
         int replicas = Math.max(
                 StatefulSets.replicas(desired), live.map(StatefulSets::replicas).orElse(0));
@@ -74,36 +72,65 @@ public final class Volumes {
                 .filter(Result::isWaiting)
                 .max(Comparator.comparing(each -> each.reason().orElseThrow().endsWith("Refused")))
                 .orElse(Result.done());
-        context.setCondition(CONDITION, !result.isWaiting(), result.reason().orElse("AsSpecified"), result.message());
+        StatefulSet resized = withSizes(desired, sizes);
+        if (live.isEmpty()) {
+            boolean held = new HeldPods(context, desired).release(live);
+            return reported(
+                    context,
+                    write(context, held ? marked(resized) : resized, chosen),
+                    held ? adopting(result) : result);
+        }
 
+        StatefulSet set = live.get();
         boolean differs = sizes.entrySet().stream()
                 .anyMatch(size -> size.getValue().compareTo(before.getOrDefault(size.getKey(), size.getValue())) != 0);
-        if (differs && isReplaceable(live.orElseThrow(), desired, options)) {
-            return replace(context, live.orElseThrow(), withSizes(desired, sizes), List.of(options), result);
+        if (differs && isReplaceable(context, desired, chosen)) {
+            report(context, adopting(result));
+            return new Volumes(replace(context, set, resized, chosen), adopting(result));
+        } else if (!isMarked(set)) {
+            return reported(context, set, result);
         }
-        sizes.putAll(before);
-        boolean held =
-                live.map(set -> Annotations.get(set, HeldPods.MARK) != null).orElse(true)
-                        && new HeldPods(context, desired).release(live.filter(set -> !set.isMarkedForDeletion()));
-        StatefulSet next = withSizes(desired, sizes);
-        return new Volumes(
-                write(context, held ? marked(next) : next, List.of(options)), held ? adopting(result) : result);
+        return new HeldPods(context, desired).release(live)
+                ? reported(context, set, adopting(result))
+                : reported(context, write(context, withSizes(desired, before), chosen), result);
+    }
+
+    /**
+     * Comes before any claim is touched, as it refuses someone else's StatefulSet, and a change to any other field that
+     * cannot change. A new StatefulSet would take such a change, and strand the claims or the Pods.
+     */
+    private static StatefulSet applyAllButSizes(
+            Context<?> context, StatefulSet live, StatefulSet desired, List<Apply> options) {
+        if (live.isMarkedForDeletion()) {
+            throw new Refusal.Thrown(Refusal.Reason.REPLACING, "StatefulSet " + Key.of(live) + " is being replaced");
+        }
+        StatefulSet unresized = withSizes(desired, sizes(live));
+        return write(context, isMarked(live) ? marked(unresized) : unresized, options);
     }
 
     /** A template cannot change, so the StatefulSet is made anew around its running Pods. */
-    private static Volumes replace(
-            Context<?> context, StatefulSet live, StatefulSet next, List<Apply> options, Result result) {
-        ownerOf(context, live).ifPresent(owner -> new HeldPods(context, next).hold(live, owner));
+    private static StatefulSet replace(Context<?> context, StatefulSet live, StatefulSet next, List<Apply> options) {
+        StatefulSets.reference(live, context.snapshot().uid())
+                .ifPresent(owner -> new HeldPods(context, next).hold(live, owner));
         List<Apply> replacing = Stream.concat(Stream.of(Apply.replacing(Propagation.ORPHAN)), options.stream())
                 .toList();
-        return new Volumes(write(context, marked(next), replacing), adopting(result));
+        return write(context, marked(next), replacing);
     }
 
-    /** Otherwise a new StatefulSet would not adopt the Pods, or would not know how many there are to be. */
-    private static boolean isReplaceable(StatefulSet live, StatefulSet desired, Apply... options) {
-        return live.getSpec().getSelector().equals(desired.getSpec().getSelector())
-                && desired.getSpec().getReplicas() != null
-                && Arrays.stream(options).noneMatch(ApplyOption.HandingOver.class::isInstance);
+    /** Otherwise a new StatefulSet would lack what others have decided, such as the replicas. */
+    private static boolean isReplaceable(Context<?> context, StatefulSet desired, List<Apply> options) {
+        return desired.getSpec().getReplicas() != null
+                && options.stream().noneMatch(ApplyOption.HandingOver.class::isInstance)
+                && !StatefulSets.hasOtherManagers(context, desired);
+    }
+
+    private static Volumes reported(Context<?> context, StatefulSet set, Result result) {
+        report(context, result);
+        return new Volumes(set, result);
+    }
+
+    private static void report(Context<?> context, Result result) {
+        context.setCondition(CONDITION, !result.isWaiting(), result.reason().orElse("AsSpecified"), result.message());
     }
 
     private static Result adopting(Result result) {
@@ -111,10 +138,6 @@ public final class Volumes {
                 result.reason().orElse("VolumesGrowing"),
                 result.isWaiting() ? result.message() : "The new StatefulSet has yet to adopt its Pods",
                 WHILE_PODS_ARE_ADOPTED);
-    }
-
-    private static Optional<OwnerReference> ownerOf(Context<?> context, StatefulSet set) {
-        return StatefulSets.reference(set, context.snapshot().uid());
     }
 
     private static StatefulSet write(Context<?> context, StatefulSet set, List<Apply> options) {
@@ -143,6 +166,10 @@ public final class Volumes {
             template.getSpec().getResources().setRequests(requests);
         }
         return copy;
+    }
+
+    private static boolean isMarked(StatefulSet set) {
+        return Annotations.get(set, HeldPods.MARK) != null;
     }
 
     private static StatefulSet marked(StatefulSet set) {

@@ -4,9 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.watchkeeper.controller.TerminalException;
+import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSpecBuilder;
+import io.fabric8.kubernetes.api.model.ServiceSpecBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -65,5 +69,35 @@ class OverridesTest {
         assertThatThrownBy(() -> Overrides.merge(pod("{}"), yaml(override)))
                 .isInstanceOf(TerminalException.class)
                 .hasMessageContaining(cause);
+    }
+
+    @Test
+    void aPieceOfAnObjectHasTheMergeKeysOfItsPlace() {
+        var container = new ContainerBuilder()
+                .addNewPort()
+                .withContainerPort(1)
+                .endPort()
+                .build();
+        var service =
+                new ServiceSpecBuilder().addNewPort().withPort(1).endPort().build();
+
+        assertThat(Overrides.merge(container, Map.of("ports", List.of(Map.of("containerPort", 2))))
+                        .getPorts())
+                .hasSize(2);
+        assertThat(Overrides.merge(service, Map.of("ports", List.of(Map.of("port", 2))))
+                        .getPorts())
+                .hasSize(2);
+    }
+
+    @Test
+    void anAccountIsSetInBothOfItsFieldsSoThatBothGoWithTheOverride() {
+        var spec = new PodSpecBuilder()
+                .addNewContainer()
+                .withName("db")
+                .endContainer()
+                .build();
+
+        assertThat(Overrides.merge(spec, Map.of("serviceAccountName", "own")).getServiceAccount())
+                .isEqualTo("own");
     }
 }

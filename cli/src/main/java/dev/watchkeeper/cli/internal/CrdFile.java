@@ -4,6 +4,7 @@ import dev.watchkeeper.cli.crds.internal.Samples;
 import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.cli.scaffold.internal.ExistingCrds;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
+import dev.watchkeeper.packaging.internal.CrdFiles;
 import dev.watchkeeper.packaging.internal.Yaml;
 import dev.watchkeeper.runtime.internal.Text;
 import java.io.IOException;
@@ -61,7 +62,11 @@ record CrdFile(String text, Map<String, ObjectNode> crds, List<ObjectNode> other
         if (!file.others.isEmpty()) {
             System.err.println("Taking the CRDs of " + Text.line(name, 1000) + ", and not its other objects.");
         }
-        String kept = file.others.isEmpty() ? file.text : Yaml.write(List.copyOf(file.crds.values()));
+        boolean fromACluster = false;
+        for (ObjectNode crd : file.crds.values()) {
+            fromACluster |= CrdFiles.removeServerFields(crd);
+        }
+        String kept = file.others.isEmpty() && !fromACluster ? file.text : Yaml.write(List.copyOf(file.crds.values()));
         var existing = UsageException.checking(() -> new ExistingCrds(name, kept, file.crds.values(), kind));
         existing.makeSamples(crds -> Samples.of(crds, System.err::println));
         return existing;

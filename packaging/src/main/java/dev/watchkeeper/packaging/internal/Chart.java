@@ -9,6 +9,7 @@ import dev.watchkeeper.transport.internal.json.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,10 @@ import tools.jackson.databind.node.ObjectNode;
 public final class Chart {
     /** Zero is a number of replicas, and would count as absent in a slot. */
     private static final String REPLICAS = "HELM_REPLICAS";
+
+    /** Helm reads a number in a file as a float, which would turn the tag 1.10 into 1.1. */
+    private static final String TAG =
+            "(kindIs \"float64\" .Values.image.tag | ternary \"\" (toString .Values.image.tag) | required \"put image.tag in quotes\")";
 
     private final Kustomization manifests;
     private final ObjectNode deployment;
@@ -66,8 +71,19 @@ public final class Chart {
                 .toList();
     }
 
-    /** The files that are the user's from then on. */
-    public Map<String, String> startingFiles() {
+    /** A line for each value that {@code deploy/} has too, and in which the user's values differ. */
+    public List<String> departuresOf(Path values) throws IOException {
+        List<ObjectNode> users = Files.exists(values) ? Yaml.read(values) : List.of();
+        ObjectNode deployed = startingValues();
+        return Stream.of("/image/repository", "/image/tag", "/replicas", "/resources")
+                .filter(value ->
+                        users.stream().anyMatch(own -> !Json.text(own.at(value)).equals(Json.text(deployed.at(value)))))
+                .map(value -> "chart/values.yaml has another "
+                        + value.substring(1).replace('/', '.') + " than deploy/, and Helm uses the chart's.")
+                .toList();
+    }
+
+    private ObjectNode startingValues() {
         ObjectNode container = containerOf(deployment);
         ObjectNode values = Json.object();
         values.putObject("image")
@@ -80,6 +96,11 @@ public final class Chart {
                 .put("tag", manifests.image.path("newTag").asString("latest"));
         values.put("replicas", deployment.at("/spec/replicas").asInt(1))
                 .set("resources", container.withObject("/resources"));
+        return values;
+    }
+
+    /** The files that are the user's from then on. */
+    public Map<String, String> startingFiles() {
         ObjectNode chart = Json.object()
                 .put("apiVersion", "v2")
                 .put("name", deployment.at("/metadata/name").asString())
@@ -88,7 +109,7 @@ public final class Chart {
                 "Chart.yaml",
                 Yaml.write(List.of(chart)),
                 "values.yaml",
-                Yaml.write(List.of(values)) + resource("values.yaml")));
+                Yaml.write(List.of(startingValues())) + resource("values.yaml")));
     }
 
     /** By their names in the chart. It uses up the manifests, so it comes after {@link #startingFiles}. */
@@ -162,7 +183,8 @@ public final class Chart {
         slots.fill(
                 container,
                 "image",
-                "print .Values.image.repository \":\" (.Values.image.tag | toString) (empty .Values.image.digest | ternary \"\" (print \"@\" .Values.image.digest))");
+                "print .Values.image.repository \":\" " + TAG
+                        + " (empty .Values.image.digest | ternary \"\" (print \"@\" .Values.image.digest))");
         slots.replace(container, "imagePullPolicy", "image.pullPolicy");
         slots.fill(container, "resources", Slots.value("resources"));
         slots.replace(container, "securityContext", "containerSecurityContext");

@@ -30,6 +30,10 @@ public record CrdFiles(Map<Path, String> texts, Map<String, ObjectNode> crds) {
     /** Within a project. It is where tests look for CRDs on the class path. */
     public static final String DIRECTORY = "src/main/resources/META-INF/fabric8";
 
+    private static final Pattern INSTALLERS_MARK = Pattern.compile(
+            "(meta\\.helm\\.sh|kubectl\\.kubernetes\\.io|\\w+\\.toolkit\\.fluxcd\\.io)/(release-name|release-namespace|last-applied-configuration|name|namespace)"
+                    + "|app\\.kubernetes\\.io/managed-by|argocd\\.argoproj\\.io/tracking-id");
+
     public static boolean isManifest(String fileName) {
         return fileName.matches("(?i)[^./][^/]*\\.(ya?ml|json)");
     }
@@ -44,6 +48,28 @@ public record CrdFiles(Map<Path, String> texts, Map<String, ObjectNode> crds) {
         return Pattern.compile("^.")
                 .matcher(crd.at("/spec/names/kind").asString(""))
                 .replaceFirst(first -> Matcher.quoteReplacement(first.group().toUpperCase(Locale.ROOT)));
+    }
+
+    /**
+     * Removes from a CRD that was read from a cluster what only that cluster could accept, and the marks of the tool
+     * that installed it. Says whether it was read from one.
+     */
+    public static boolean removeServerFields(ObjectNode crd) {
+        ObjectNode metadata = crd.withObject("/metadata");
+        if (Stream.of("uid", "resourceVersion", "managedFields").noneMatch(metadata::hasNonNull)) {
+            return false;
+        }
+        crd.remove("status");
+        metadata.retain("name", "labels", "annotations");
+        for (JsonNode marks : metadata) {
+            if (marks instanceof ObjectNode map) {
+                map.remove(map.propertyNames().stream()
+                        .filter(INSTALLERS_MARK.asMatchPredicate())
+                        .toList());
+            }
+        }
+        metadata.removeIf(marks -> marks.isObject() && marks.isEmpty());
+        return true;
     }
 
     /** Sorted. A directory that does not exist has none. */
@@ -65,6 +91,7 @@ public record CrdFiles(Map<Path, String> texts, Map<String, ObjectNode> crds) {
             String text = Yaml.text(file);
             List<ObjectNode> found = isGenerated(text) ? List.of() : Yaml.read(text, file.toString());
             if (!CrdComparison.among(found, file.toString()).isEmpty()) {
+                found.forEach(CrdFiles::removeServerFields);
                 texts.put(file, text);
                 objects.addAll(found);
             }
@@ -73,8 +100,8 @@ public record CrdFiles(Map<Path, String> texts, Map<String, ObjectNode> crds) {
     }
 
     /**
-     * The CRDs as one stream of documents. A file goes in word for word, with its comments, unless it is JSON, holds
-     * something else too, or has a CRD to which the operator has added its conversion.
+     * The CRDs as one stream of documents. A file goes in word for word, with its comments, unless it is JSON, was read
+     * from a cluster, holds something else too, or has a CRD to which the operator has added its conversion.
      */
     public String asYaml() {
         Set<String> written = new HashSet<>();

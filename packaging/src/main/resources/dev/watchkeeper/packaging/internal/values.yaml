@@ -5,7 +5,7 @@ imagePullSecrets: []
 # The namespaces whose objects are reconciled. Empty means all.
 watchNamespaces: []
 
-# These follow what deploy/ has.
+# These are added after what deploy/ has.
 env: []
 envFrom: []
 volumes: []

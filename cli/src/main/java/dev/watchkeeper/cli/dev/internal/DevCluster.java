@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
@@ -95,7 +96,22 @@ final class DevCluster {
                 .build());
     }
 
-    void apply(ObjectNode object) {
+    /** Tries all of them before it throws the first refusal. */
+    void applyEach(List<ObjectNode> objects) {
+        List<KubernetesClientException> refusals = new ArrayList<>();
+        for (ObjectNode object : objects) {
+            try {
+                apply(object);
+            } catch (KubernetesClientException e) {
+                refusals.add(e);
+            }
+        }
+        if (!refusals.isEmpty()) {
+            throw refusals.get(0);
+        }
+    }
+
+    private void apply(ObjectNode object) {
         plane.client()
                 .resource(plane.client()
                         .getKubernetesSerialization()

@@ -18,8 +18,10 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -41,6 +43,9 @@ public final class DevLoop implements Closeable {
     /** Those that the server has yet to take, each with its last objection. */
     private final Map<Path, String> samplesDue = new TreeMap<>();
 
+    /** The build from before the control plane, until it is run. */
+    private final Map<SourceFiles, Optional<ProjectBuild.Program>> builtEarly = new HashMap<>();
+
     private @Nullable Process operator;
     private @Nullable Path operatorsKubeconfig;
 
@@ -61,9 +66,14 @@ public final class DevLoop implements Closeable {
         build = new ProjectBuild(root, scratch);
     }
 
-    /** The garbage collector is slow to notice a CRD that comes after it has started. */
-    public void addCrdsTo(ControlPlane.Builder plane) throws IOException {
-        DevCluster.crds(root.resolve("deploy")).forEach(plane::crd);
+    /** Builds the project for its CRDs, as the garbage collector is slow to notice one that comes after its start. */
+    public void addCrdsTo(ControlPlane.Builder plane) throws IOException, InterruptedException {
+        SourceFiles sources = SourceFiles.of(root);
+        Optional<ProjectBuild.Program> program = build.build(sources);
+        builtEarly.put(sources, program);
+        if (program.isPresent()) {
+            DevCluster.crds(root.resolve("deploy")).forEach(plane::crd);
+        }
     }
 
     /** Copies the administrator's kubeconfig to the place that it has in every run. */
@@ -112,10 +122,12 @@ public final class DevLoop implements Closeable {
     }
 
     private void rebuild(SourceFiles sources, DevCluster cluster) throws IOException, InterruptedException {
-        ProjectBuild.Program program = build.build(sources).orElse(null);
+        ProjectBuild.Program program =
+                (builtEarly.containsKey(sources) ? builtEarly.get(sources) : build.build(sources)).orElse(null);
+        builtEarly.clear();
         if (program == null) {
             sayFailed("The build has failed");
-        } else if (program.classes().isEmpty()) {
+        } else if (program.classes().isEmpty() || operatorsKubeconfig == null) {
             cluster.update();
             boolean first = operatorsKubeconfig == null;
             restart(program, cluster);
@@ -161,7 +173,7 @@ public final class DevLoop implements Closeable {
     /** The server refuses a sample while the operator's webhooks are starting. */
     private static boolean isApplied(Map.Entry<Path, String> sample, DevCluster cluster) {
         try {
-            Yaml.read(sample.getKey()).forEach(cluster::apply);
+            cluster.applyEach(Yaml.read(sample.getKey()));
             System.err.println("Applied " + sample.getKey().getFileName());
             return true;
         } catch (NoSuchFileException removed) {

@@ -72,6 +72,9 @@ public abstract class Turn<T extends HasMetadata> extends SiteContext<T> impleme
     /** A turn for a later state of the same object. */
     public abstract Turn<T> at(Snapshot<T> later);
 
+    /** Reconciles the object again within this time, however this turn ends. */
+    public abstract void wakeWithin(Duration delay);
+
     /** From here on it is a cleanup. The function is null if only parts have something to clean up. */
     public final void cleanUpWith(@Nullable Cleanup<T> function) {
         cleaning = true;

@@ -70,7 +70,12 @@ public final class StrategicMerge {
      * @throws IllegalArgumentException if an element lacks its key, or a directive is unknown
      */
     public static JsonNode merge(JsonNode whole, JsonNode partial) {
-        return merge("", whole.deepCopy(), partial);
+        return mergeAt("", whole, partial);
+    }
+
+    /** The same for a piece of an object, such as the container at {@code /containers}. */
+    public static JsonNode mergeAt(String path, JsonNode whole, JsonNode partial) {
+        return merge(path, whole.deepCopy(), partial);
     }
 
     /** The missing node for what is to go. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.parts.internal.rollout.RolloutRules;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
@@ -82,10 +83,7 @@ public final class PlanReport {
                         && effect.planned() != null
                         && ((effect.replaced() && !effect.orphans())
                                 || (!before.at("/spec/template").equals(after.at("/spec/template"))
-                                        && !after.at("/spec/updateStrategy/type")
-                                                .asString("")
-                                                .equals("OnDelete")
-                                        && !after.at("/spec/paused").asBoolean(false))));
+                                        && followsItsTemplate(before, after))));
         effect.unchecked().forEach(change.putArray("unchecked")::add);
         ArrayNode fields = change.putArray("fields");
         if (effect.planned() != null) {
@@ -93,6 +91,13 @@ public final class PlanReport {
                     .forEach(field -> fields.add(shown(field, before, after, kind)));
         }
         changes.add(change);
+    }
+
+    private static boolean followsItsTemplate(JsonNode before, JsonNode after) {
+        return after.at("/spec/updateStrategy/type").asString("").equals("OnDelete")
+                ? Stream.of(before, after)
+                        .anyMatch(state -> state.at("/metadata/annotations").has(RolloutRules.HEALTHY_REVISION))
+                : !after.at("/spec/paused").asBoolean(false);
     }
 
     private ObjectNode shown(FieldChange field, JsonNode before, JsonNode after, String kind) {

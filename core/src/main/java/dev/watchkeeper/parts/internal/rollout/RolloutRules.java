@@ -12,6 +12,9 @@ import tools.jackson.databind.node.MissingNode;
 
 /** How each kind's status says that it has rolled out. Pure. */
 public final class RolloutRules {
+    /** On a StatefulSet whose Pods the operator restarts: the last revision at which all of them were healthy. */
+    public static final String HEALTHY_REVISION = "watchkeeper.dev/healthy-revision";
+
     private static final Set<String> HOPELESS = Set.of(
             "CrashLoopBackOff",
             "ImagePullBackOff",

@@ -34,10 +34,11 @@ public record Misfit(Sort sort, String name, String value) {
             Pattern.compile("^(?:Unsupported value: \"([^\"]*)\"|Invalid value: \"()\":)");
     private static final Pattern LONGEST = Pattern.compile("^Too long: .* than (\\d{1,9})");
 
-    /** In the order in which they are applied: what is left out may be required. */
+    /** In the order in which they are applied: a time is copied before its source is left out. */
     enum Sort {
         NO_STATUS,
         NO_FIELD,
+        REQUIRED_TIME,
         NO_MEMBER,
         REFUSED_VALUE,
         TOO_LONG,
@@ -73,7 +74,8 @@ public record Misfit(Sort sort, String name, String value) {
         } else if (longest.find() && member.group(1).equals("message")) {
             return Optional.of(new Misfit(Sort.TOO_LONG, "message", longest.group(1)));
         }
-        return Optional.of(new Misfit(Sort.REQUIRED, member.group(1), ""))
+        Sort required = isTime(member.group(1)) ? Sort.REQUIRED_TIME : Sort.REQUIRED;
+        return Optional.of(new Misfit(required, member.group(1), ""))
                 .filter(unused -> cause.getReason().equals("FieldValueRequired"));
     }
 
@@ -93,8 +95,8 @@ public record Misfit(Sort sort, String name, String value) {
     /** Says whether the condition can stay. */
     private boolean fitCondition(ObjectNode condition) {
         String text = condition.path(name).asString("");
-        if (sort == Sort.REQUIRED) {
-            if (isTime() && condition.has("lastTransitionTime")) {
+        if (sort == Sort.REQUIRED || sort == Sort.REQUIRED_TIME) {
+            if (sort == Sort.REQUIRED_TIME && condition.has("lastTransitionTime")) {
                 condition.putIfAbsent(name, condition.get("lastTransitionTime"));
             }
             return condition.has(name);
@@ -109,8 +111,8 @@ public record Misfit(Sort sort, String name, String value) {
         return !(removed && isEssential());
     }
 
-    private boolean isTime() {
-        return name.matches("last\\w+Time");
+    static boolean isTime(String member) {
+        return member.matches("last\\w+Time");
     }
 
     private boolean isEssential() {
@@ -128,9 +130,8 @@ public record Misfit(Sort sort, String name, String value) {
             case REFUSED_VALUE -> "refuses '" + value + "' as a condition's " + name + leftOut;
             case TOO_LONG ->
                 "limits a condition's message to " + value + " characters, so a longer one loses its middle";
-            case REQUIRED ->
-                "requires a condition's " + name
-                        + (isTime() ? ", which gets the transition time" : ", so a condition without one is left out");
+            case REQUIRED_TIME -> "requires a condition's " + name + ", which gets the transition time";
+            case REQUIRED -> "requires a condition's " + name + ", so a condition without one is left out";
         };
     }
 }

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -134,15 +135,20 @@ public final class StatusDraft {
             var holder = new GenericKubernetesResource();
             holder.setMetadata(
                     new ObjectMetaBuilder().withGeneration(object.generation()).build());
-            List<Condition> before = old.has("lastTransitionTime")
-                    ? List.of(new Condition(
-                            old.path("lastTransitionTime").asString(""),
+            // A schema without lastTransitionTime may hold that time under another name.
+            List<Condition> before = Stream.concat(
+                            Stream.of("lastTransitionTime"),
+                            old.propertyNames().stream().filter(Misfit::isTime))
+                    .filter(old::has)
+                    .limit(1)
+                    .map(time -> new Condition(
+                            old.path(time).asString(""),
                             "",
                             null,
                             "",
                             old.path("status").asString(""),
                             type))
-                    : List.of();
+                    .toList();
             list.insert(
                     at,
                     Json.treeOf(Conditions.set(holder, before, type, wanted.status(), wanted.reason(), wanted.message())

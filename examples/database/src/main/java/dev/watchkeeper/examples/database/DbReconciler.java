@@ -92,7 +92,7 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         }
         context.setCondition("Monitored", monitored, monitored == spec.monitoring() ? "AsSpecified" : "NoCrd", "");
 
-        Result backups = Schedule.of("backup", spec.backups(), ZoneOffset.UTC)
+        Schedule.of("backup", spec.backups(), ZoneOffset.UTC)
                 .run(context, Backup.class, time -> Backup.of("", children.name()));
         StatefulSet desired = Overrides.merge(children.statefulSet(), spec.statefulSet());
         Volumes volumes =
@@ -122,7 +122,7 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         context.prune(Ingress.class);
         context.prune(PodDisruptionBudget.class);
         context.prune(Children.MONITOR);
-        return monitored == spec.monitoring() ? backups : Result.againAfter(Duration.ofSeconds(15));
+        return monitored == spec.monitoring() ? Result.done() : Result.againAfter(Duration.ofSeconds(15));
     }
 
     private static void tearDown(DbCluster db, Context<DbCluster> context) {
