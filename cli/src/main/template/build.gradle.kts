@@ -59,7 +59,7 @@ val crds by tasks.registering(JavaExec::class) {
     val models = configurations.compileClasspath.get().filter { !it.name.matches(Regex("(logback|log4j-to-slf4j)-.*")) }
     classpath = crdGenerator + classes + models
     mainClass = "io.fabric8.crd.generator.cli.CRDGeneratorCLI"
-    args("--output-dir", crdDirectory, "--exclude-packages=com.example.widget.generated", classes.asPath)
+    args("--output-dir", crdDirectory, "--exclude-package=com.example.widget.generated", classes.asPath)
     // It fails if it finds no class.
     onlyIf { fileTree("src/main").any { it.extension in listOf("java", "kt") && "Version(" in it.readText() && "Group(" in it.readText() } }
     outputs.dir(generated)
