@@ -47,18 +47,20 @@ class StatefulSetsTest extends ClusterTest {
     private final Set<String> unhealthy = ConcurrentHashMap.newKeySet();
 
     private volatile String storageClass = "simulated";
+    private volatile int replicas = 3;
     private volatile String serviceName = "db";
     private volatile Apply[] options = {};
 
     /** The owner's size is that of the volumes, and its config is the image. */
     private StatefulSet statefulSet(Widget.Spec spec) {
         return new KubernetesSerialization()
-                .unmarshal("""
+                .unmarshal(
+                        """
                 apiVersion: apps/v1
                 kind: StatefulSet
                 metadata: {name: db}
                 spec:
-                  replicas: 3
+                  replicas: %s
                   serviceName: %s
                   selector: {matchLabels: {app: db}}
                   template:
@@ -67,7 +69,8 @@ class StatefulSetsTest extends ClusterTest {
                   volumeClaimTemplates:
                   - metadata: {name: data}
                     spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: %sGi}}}
-                """.formatted(serviceName, spec.config(), storageClass, spec.size()), StatefulSet.class);
+                """.formatted(replicas, serviceName, spec.config(), storageClass, spec.size()),
+                        StatefulSet.class);
     }
 
     private static String image(Pod pod) {
@@ -330,8 +333,9 @@ class StatefulSetsTest extends ClusterTest {
         admin.create(statefulSet(new Widget.Spec(1, "db:1")));
         cluster.await(StatefulSet.class, "db", set -> Rollout.of(set).isDone());
         options = new Apply[] {Apply.adopting()};
-        start();
         ask(2, "db:2");
+        assertThat(install(manager()).plan().toString()).containsIgnoringCase("rolls");
+        start();
 
         awaitReady("Reconciled");
         assertThat(evicted()).containsExactly("db-1", "db-0", "db-2");
@@ -384,6 +388,51 @@ class StatefulSetsTest extends ClusterTest {
         ask(2, "db:1");
         awaitReady("Reconciled");
         assertThat(evicted()).containsExactly("db-1", "db-1");
+    }
+
+    @Test
+    void theOnlyPodIsMendedInTheEditThatGrowsItsVolume() {
+        replicas = 1;
+        unhealthy.add("db:sick");
+        start();
+        ask(1, "db:sick");
+        awaitReady("WaitingForHealth");
+
+        ask(2, "db:1");
+        awaitReady("Reconciled");
+        assertThat(pods()).extracting(StatefulSetsTest::image).containsExactly("db:1");
+    }
+
+    @Test
+    void anUndoEndsWithTheCheckToo() {
+        unhealthy.add("db:sick");
+        start();
+        ask(1, "db:1");
+        awaitReady("Reconciled");
+        ask(1, "db:sick");
+        awaitReady("WaitingForHealth");
+
+        unhealthy.add("db:1");
+        ask(1, "db:1");
+        cluster.await(Pod.class, "db-1", pod -> image(pod).equals("db:1"));
+        awaitReady("WaitingForHealth");
+        unhealthy.clear();
+        awaitReady("Reconciled");
+    }
+
+    @Test
+    void newReplicasGetTheSizeOfTheSameEdit() {
+        replicas = 0;
+        Manager manager = start();
+        ask(20, "db:1");
+        awaitReady("Reconciled");
+        manager.close();
+
+        replicas = 3;
+        ask(10, "db:1");
+        start();
+        awaitReady("Reconciled");
+        assertThat(capacities()).containsExactly("10Gi", "10Gi", "10Gi");
     }
 
     @Test

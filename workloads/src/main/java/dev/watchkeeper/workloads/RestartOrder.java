@@ -69,8 +69,13 @@ final class RestartOrder {
         return pods.stream().filter(this::isOutdated).toList();
     }
 
-    String oldestRevision() {
-        return revision(Collections.min(pods, BY_AGE));
+    /**
+     * For a StatefulSet that has no record, as after it was made anew: the oldest Pod's, if it is healthy or wanted.
+     */
+    Optional<String> likelyProven() {
+        return Optional.of(Collections.min(pods, BY_AGE))
+                .filter(pod -> !isOutdated(pod) || complaint(pod).isEmpty())
+                .map(RestartOrder::revision);
     }
 
     /** {@code proven} is the last revision at which all Pods were healthy. */

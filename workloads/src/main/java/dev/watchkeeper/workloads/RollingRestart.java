@@ -35,8 +35,13 @@ public final class RollingRestart {
         boolean isHealthy(Pod pod) throws Exception;
     }
 
-    /** A Pod of any other revision may be the victim of a bad spec. */
-    private static final String PROVEN = RolloutRules.HEALTHY_REVISION;
+    /** The last revision at which all Pods were healthy. A Pod of any other may be the victim of a bad spec. */
+    private static final String PROVEN = "watchkeeper.dev/healthy-revision";
+
+    /** Follows that revision until the Pods have passed the check again, as an undo leads back to the same one. */
+    private static final String UNDER_WAY = ",restarting";
+
+    private static final String NONE = "none";
 
     /** A partition that no Pod reaches. */
     private static final Integer NO_POD = Integer.MAX_VALUE;
@@ -69,7 +74,14 @@ public final class RollingRestart {
                         .isPresent()
                 ? new StatefulSetUpdateStrategy(new RollingUpdateStatefulSetStrategy(null, NO_POD), "RollingUpdate")
                 : new StatefulSetUpdateStrategy(null, ON_DELETE);
-        return desired.edit().editSpec().withUpdateStrategy(strategy).endSpec().build();
+        return desired.edit()
+                .editMetadata()
+                .addToAnnotations(RolloutRules.ROLLING_RESTART, "true")
+                .endMetadata()
+                .editSpec()
+                .withUpdateStrategy(strategy)
+                .endSpec()
+                .build();
     }
 
     private static boolean isPrepared(StatefulSet set) {
@@ -126,8 +138,10 @@ public final class RollingRestart {
         if (pods.outdated().isEmpty()) {
             return finish(context, pods, rollout);
         }
-        String proven = recorded != null ? recorded : pods.oldestRevision();
-        Annotations.set(context, set, PROVEN, proven);
+        String proven = recorded != null
+                ? recorded.replace(UNDER_WAY, "")
+                : pods.likelyProven().orElse(NONE);
+        Annotations.set(context, set, PROVEN, proven + UNDER_WAY);
         RestartOrder.Step step = pods.next(proven, order);
         return step.pod() == null ? Result.waiting(step.reason(), step.message(), AGAIN) : restart(context, step.pod());
     }
@@ -135,10 +149,6 @@ public final class RollingRestart {
     private Result switchOver(Context<?> context) {
         ObjectNode patch = Json.object();
         patch.withObject("/spec/updateStrategy").put("type", ON_DELETE).putNull("rollingUpdate");
-        if (set.getStatus() != null) {
-            patch.withObject("/metadata/annotations")
-                    .put(PROVEN, set.getStatus().getCurrentRevision());
-        }
         context.patch(set, patch);
         return Result.waiting("WaitingForPods", "The StatefulSet has got the strategy OnDelete", AGAIN);
     }
@@ -152,7 +162,7 @@ public final class RollingRestart {
         if (!result.isWaiting()) {
             Annotations.set(context, set, PROVEN, set.getStatus().getUpdateRevision());
         } else if (Annotations.get(set, PROVEN) == null) {
-            Annotations.set(context, set, PROVEN, "none");
+            Annotations.set(context, set, PROVEN, NONE);
         }
         return result;
     }

@@ -103,13 +103,15 @@ public final class Schedule {
         Instant now = context.now();
         Instant due = times.latest(now);
         ((Turn<?>) context).wakeWithin(Duration.between(now, times.next(now)));
-        if (isBehind(cached, due)) {
+        // A run that has been made must be recorded, also if it is the reason for the suspension.
+        boolean heldBack = suspended && !isMade(context, type, due);
+        if (isBehind(cached, due, heldBack)) {
             // A cache may not show yet what the last leader has recorded.
             context.fetch(context.snapshot().kind(), context.snapshot().key())
                     .filter(live -> live.getMetadata()
                                     .getUid()
                                     .equals(context.snapshot().uid())
-                            && isBehind(live, due))
+                            && isBehind(live, due, heldBack))
                     .ifPresent(live -> {
                         if (lastRun(live).isPresent()) {
                             start(context, type, child, due, Duration.between(due, now));
@@ -131,11 +133,16 @@ public final class Schedule {
                         .build());
                 return made;
             });
-        } else if (context.related(type).stream().noneMatch(made -> made.name().equals(childName))) {
+        } else if (!isMade(context, type, due)) {
             context.warning(
                     "RunMissed",
                     "The " + name + " of " + due + " is skipped, as it is " + late.toSeconds() + " s late");
         }
+    }
+
+    private boolean isMade(Context<?> context, Class<? extends HasMetadata> type, Instant time) {
+        String childName = nameFor(context.snapshot().name(), time);
+        return context.related(type).stream().anyMatch(made -> made.name().equals(childName));
     }
 
     /** Part of what is stored: under another formula, a run that has been made but not recorded would be repeated. */
@@ -152,8 +159,8 @@ public final class Schedule {
         return LABEL + "-" + name;
     }
 
-    private boolean isBehind(HasMetadata owner, Instant due) {
-        return lastRun(owner).map(last -> !suspended && due.isAfter(last)).orElse(true);
+    private boolean isBehind(HasMetadata owner, Instant due, boolean heldBack) {
+        return lastRun(owner).map(last -> !heldBack && due.isAfter(last)).orElse(true);
     }
 
     /** Empty for a schedule that is new or has changed, whose earlier times were never asked for. */

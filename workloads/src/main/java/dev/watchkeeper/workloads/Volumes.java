@@ -47,9 +47,10 @@ public final class Volumes {
 
     /** Adds the rights that {@link #apply} needs to the derived role. The controller must also own StatefulSets. */
     public static void declare(ControllerBuilder<?> controller) {
+        // Where the server enforces it, changing a Pod's owners takes the right to delete the Pod.
         controller
                 .needs(PersistentVolumeClaim.class, "get", "list", "watch", "patch")
-                .needs(Pod.class, "list", "patch");
+                .needs(Pod.class, "list", "patch", "delete");
     }
 
     /** Takes the place of {@code context.apply}, and has the same options. */
@@ -87,12 +88,13 @@ public final class Volumes {
         if (differs && isReplaceable(context, desired, chosen)) {
             report(context, adopting(result));
             return new Volumes(replace(context, set, resized, chosen), adopting(result));
-        } else if (!isMarked(set)) {
-            return reported(context, set, result);
         }
-        return new HeldPods(context, desired).release(live)
-                ? reported(context, set, adopting(result))
-                : reported(context, write(context, withSizes(desired, before), chosen), result);
+        boolean held = isMarked(set) && new HeldPods(context, desired).release(live);
+        StatefulSet whole = withSizes(desired, before);
+        if (held != isMarked(set) || !sizes(desired).equals(before)) {
+            set = write(context, held ? marked(whole) : whole, chosen);
+        }
+        return reported(context, set, held ? adopting(result) : result);
     }
 
     /**
@@ -105,6 +107,10 @@ public final class Volumes {
             throw new Refusal.Thrown(Refusal.Reason.REPLACING, "StatefulSet " + Key.of(live) + " is being replaced");
         }
         StatefulSet unresized = withSizes(desired, sizes(live));
+        if (!sizes(desired).equals(sizes(live)) && desired.getSpec().getReplicas() != null) {
+            // New replicas wait for the new template, or their claims would have the old size.
+            unresized.getSpec().setReplicas(Math.min(StatefulSets.replicas(desired), StatefulSets.replicas(live)));
+        }
         return write(context, isMarked(live) ? marked(unresized) : unresized, options);
     }
 

@@ -83,7 +83,7 @@ public final class PlanReport {
                         && effect.planned() != null
                         && ((effect.replaced() && !effect.orphans())
                                 || (!before.at("/spec/template").equals(after.at("/spec/template"))
-                                        && followsItsTemplate(before, after))));
+                                        && followsItsTemplate(after))));
         effect.unchecked().forEach(change.putArray("unchecked")::add);
         ArrayNode fields = change.putArray("fields");
         if (effect.planned() != null) {
@@ -93,11 +93,10 @@ public final class PlanReport {
         changes.add(change);
     }
 
-    private static boolean followsItsTemplate(JsonNode before, JsonNode after) {
-        return after.at("/spec/updateStrategy/type").asString("").equals("OnDelete")
-                ? Stream.of(before, after)
-                        .anyMatch(state -> state.at("/metadata/annotations").has(RolloutRules.HEALTHY_REVISION))
-                : !after.at("/spec/paused").asBoolean(false);
+    private static boolean followsItsTemplate(JsonNode workload) {
+        return workload.at("/spec/updateStrategy/type").asString("").equals("OnDelete")
+                ? workload.at("/metadata/annotations").has(RolloutRules.ROLLING_RESTART)
+                : !workload.at("/spec/paused").asBoolean(false);
     }
 
     private ObjectNode shown(FieldChange field, JsonNode before, JsonNode after, String kind) {

@@ -12,8 +12,8 @@ import tools.jackson.databind.node.MissingNode;
 
 /** How each kind's status says that it has rolled out. Pure. */
 public final class RolloutRules {
-    /** On a StatefulSet whose Pods the operator restarts: the last revision at which all of them were healthy. */
-    public static final String HEALTHY_REVISION = "watchkeeper.dev/healthy-revision";
+    /** The annotation of an {@code OnDelete} StatefulSet whose outdated Pods the operator restarts. */
+    public static final String ROLLING_RESTART = "watchkeeper.dev/rolling-restart";
 
     private static final Set<String> HOPELESS = Set.of(
             "CrashLoopBackOff",

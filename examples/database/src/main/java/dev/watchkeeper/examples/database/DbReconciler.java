@@ -67,6 +67,8 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
     public Result reconcile(DbCluster db, Context<DbCluster> context) {
         DbCluster.Spec spec = db.getSpec();
         var children = new Children(db);
+        Schedule.of("backup", spec.backups(), ZoneOffset.UTC)
+                .run(context, Backup.class, time -> Backup.of("", children.name()));
         Secret password = context.ensure(Secret.class, children.name() + "-admin", children::password);
         Secret user = spec.userSecret() == null
                 ? password
@@ -92,8 +94,6 @@ record DbReconciler(String dashboards) implements Reconciler<DbCluster> {
         }
         context.setCondition("Monitored", monitored, monitored == spec.monitoring() ? "AsSpecified" : "NoCrd", "");
 
-        Schedule.of("backup", spec.backups(), ZoneOffset.UTC)
-                .run(context, Backup.class, time -> Backup.of("", children.name()));
         StatefulSet desired = Overrides.merge(children.statefulSet(), spec.statefulSet());
         Volumes volumes =
                 Volumes.apply(context, RollingRestart.prepare(context, desired), Apply.rollingWith(config, user));
