@@ -95,16 +95,13 @@ class HealingTest extends ClusterTest {
         ConfigMap map = create("a");
         Heard<ConfigMap> heard = listen(informer(maps()));
         heard.expect("Added a", "Synced");
-        await().until(() -> proxy.count(WATCH) > 0);
-        List<FaultProxy.Request> earlier = List.copyOf(proxy.requests());
         FaultProxy.Rule broken = proxy.inject(
                 WATCH,
                 Fault.answer(
                         200,
                         "{\"type\":\"ERROR\",\"object\":{\"code\":500,\"message\":\"etcd event received with PrevKv=nil\"}}"),
                 3);
-        // Cutting a later watch could take one of the three errors with it.
-        proxy.cut(WATCH.and(earlier::contains));
+        // The open watch ends by itself. A cut could strike one that is just opening, and take an error with it.
         await().until(() -> broken.hits() > 0);
         admin.delete(map);
         await().untilAsserted(() -> assertThat(heard.lines())
