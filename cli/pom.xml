@@ -69,11 +69,6 @@
       <version>1.15.0</version>
     </dependency>
     <dependency>
-      <groupId>com.github.curious-odd-man</groupId>
-      <artifactId>rgxgen</artifactId>
-      <version>3.1</version>
-    </dependency>
-    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <scope>runtime</scope>

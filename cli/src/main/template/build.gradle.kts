@@ -77,6 +77,7 @@ tasks.test {
     dependsOn(manifests)
     inputs.dir("deploy")
     classpath += files(generated)
+    System.getProperty("explore.minutes")?.let { systemProperty("explore.minutes", it) }
     useJUnitPlatform()
 }
 

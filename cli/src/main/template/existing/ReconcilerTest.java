@@ -8,13 +8,16 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Rollout;
 #end
 import dev.watchkeeper.testkit.ControlPlaneExtension;
+import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Runs on a real etcd and kube-apiserver, which are fetched on first use and listen on loopback. */
@@ -28,15 +31,31 @@ class KINDReconcilerTest {
         KINDReconciler.install(manager);
         manager.start();
 
-        CLASS sample = cluster.client()
-                .getKubernetesSerialization()
-                .unmarshal(Files.readString(Path.of("SAMPLE")), CLASS.class);
-        var name = cluster.client().resource(sample).create().getMetadata().getName();
+        var name = cluster.client().resource(sample(cluster)).create().getMetadata().getName();
 
         ConfigMap child = cluster.await(ConfigMap.class, name + "-SINGULAR", any -> true);
         assertEquals(name, child.getData().get("owner"));
 #if ready
         cluster.await(CLASS.class, name, found -> Rollout.of(found).isDone());
 #end
+    }
+
+    /** It reports each field that the reconciler does not read yet. Name those with {@code skipping}. */
+    @Test
+    @EnabledIfSystemProperty(
+            named = "explore.minutes",
+            matches = ".+",
+            disabledReason = "mvn verify -Dexplore.minutes=5 runs it")
+    void hasNoBugThatAnExplorationFinds(TestCluster cluster) throws IOException {
+        Exploration.of(cluster, (manager, run) -> KINDReconciler.install(manager))
+                .from(sample(cluster))
+                .within(Duration.ofMinutes(Long.getLong("explore.minutes")))
+                .run();
+    }
+
+    private static CLASS sample(TestCluster cluster) throws IOException {
+        return cluster.client()
+                .getKubernetesSerialization()
+                .unmarshal(Files.readString(Path.of("SAMPLE")), CLASS.class);
     }
 }

@@ -3,7 +3,9 @@ package dev.watchkeeper.controlplane;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.controlplane.internal.Binaries;
 import dev.watchkeeper.controlplane.internal.Child;
+import dev.watchkeeper.controlplane.internal.EnvtestArchive;
 import dev.watchkeeper.pki.internal.Identity;
 import io.fabric8.kubernetes.api.model.APIResourceList;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -178,7 +180,10 @@ public final class ControlPlane implements AutoCloseable {
         return kubeconfig;
     }
 
-    /** Writes a configuration's server and credentials to a new kubeconfig file, removed with the control plane. */
+    /**
+     * Writes a configuration's server, namespace and credentials to a new kubeconfig file, removed with the control
+     * plane.
+     */
     public Path kubeconfig(Config config) {
         String user = config.getOauthToken() != null
                 ? "token: " + config.getOauthToken()
@@ -191,7 +196,7 @@ public final class ControlPlane implements AutoCloseable {
     current-context: watchkeeper
     contexts:
     - name: watchkeeper
-      context: {cluster: watchkeeper, user: watchkeeper}
+      context: {cluster: watchkeeper, user: watchkeeper, namespace: "%s"}
     clusters:
     - name: watchkeeper
       cluster:
@@ -202,7 +207,10 @@ public final class ControlPlane implements AutoCloseable {
       user:
         %s
     """.formatted(
-                                config.getMasterUrl().replaceFirst("/$", ""), config.getCaCertData(), user)));
+                                requireNonNullElse(config.getNamespace(), "default"),
+                                config.getMasterUrl().replaceFirst("/$", ""),
+                                config.getCaCertData(),
+                                user)));
     }
 
     /** An administrator's client, closed with the control plane. */

@@ -3,6 +3,7 @@ package dev.watchkeeper.controlplane;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.controlplane.internal.Binaries;
 import dev.watchkeeper.controlplane.internal.Child;
 import dev.watchkeeper.pki.internal.Authority;
 import dev.watchkeeper.pki.internal.Identity;
@@ -102,6 +103,7 @@ final class Launcher {
                 "--client-ca-file=" + file("ca.crt"),
                 "--token-auth-file=" + file("tokens.csv"),
                 "--authorization-mode=RBAC",
+                "--allow-privileged=true",
                 "--service-account-key-file=" + file("tls.crt"),
                 "--service-account-signing-key-file=" + file("tls.key"),
                 "--service-account-issuer=https://kubernetes.default.svc",

@@ -118,9 +118,7 @@ class ExplorationTest extends ClusterTest {
                                         }))
                         .from(map("a", "red"))::run)
                 .hasMessageContainingAll("Nothing was tested", "the database is down");
-        assertThat(faulty("a zero divides").within(Duration.ofMillis(1)).run().gaps())
-                .singleElement()
-                .asString()
-                .contains("did not allow", "edits");
+        assertThatThrownBy(faulty("a zero divides").within(Duration.ofMillis(1))::run)
+                .hasMessageContainingAll("Inconclusive", "Not judged: spec.shards");
     }
 }

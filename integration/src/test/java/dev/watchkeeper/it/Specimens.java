@@ -39,7 +39,7 @@ final class Specimens {
     private Specimens() {}
 
     static List<Specimen> all() {
-        return Stream.of(ofCrashes(), ofUnseenStates(), ofFields(), ofUpkeep())
+        return Stream.of(ofCrashes(), ofUnseenStates(), ofFields(), ofUpkeep(), StatefulSpecimens.all())
                 .flatMap(List::stream)
                 .toList();
     }

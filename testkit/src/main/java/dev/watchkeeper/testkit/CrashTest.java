@@ -7,26 +7,30 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.search.Replay;
+import dev.watchkeeper.testkit.internal.search.Scenario;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Finds out whether an operator reaches the same end when it is disturbed. The steps run undisturbed, and then once for
  * each fault, in a new namespace each time: a crash before and after each write, a write that fails or whose answer is
- * lost, a watch that lags, and states that are never seen. Workloads become Ready by themselves.
+ * lost, a watch that lags, and states that are never seen. Workloads get Pods and claims, which become Ready by
+ * themselves.
  *
  * <p>An {@link Exploration} makes up the steps too.
  */
@@ -86,8 +90,7 @@ public final class CrashTest {
 
     private final Setup setup;
     private final List<Step> steps = new ArrayList<>();
-    private @Nullable Step like;
-    private @Nullable Step unlike;
+    private final Map<Scenario.Check, Step> endings = new EnumMap<>(Scenario.Check.class);
 
     private CrashTest(Setup setup) {
         this.setup = setup;
@@ -104,7 +107,13 @@ public final class CrashTest {
 
     /** Adds a step. The operator comes to rest after each, unless a fault keeps it from seeing. */
     public CrashTest step(Action<Run> step) {
-        steps.add(new Step("your step " + (steps.size() + 1), "", false, step));
+        steps.add(Step.written("your step " + (steps.size() + 1), step));
+        return this;
+    }
+
+    /** Adds a step in which {@code context.now()} moves forward, and every retry and delayed reconcile comes due. */
+    public CrashTest advance(Duration time) {
+        steps.add(Step.advance(time));
         return this;
     }
 
@@ -112,19 +121,19 @@ public final class CrashTest {
      * Adds a step after which the workloads that it changes never become Ready, as with an image that does not exist.
      */
     public CrashTest unhealthyStep(Action<Run> step) {
-        steps.add(new Step("your step " + (steps.size() + 1), "", false, step).withBrokenWorkloads());
+        steps.add(Step.written("your step " + (steps.size() + 1), step).withBrokenWorkloads());
         return this;
     }
 
     /** The steps must end as this one alone does. */
     public CrashTest endingLike(Action<Run> step) {
-        like = new Step("", "", false, step);
+        endings.put(Scenario.Check.ENDS_LIKE, Step.written("", step));
         return this;
     }
 
     /** The steps must end otherwise than this one alone does, in more than the spec. */
     public CrashTest endingUnlike(Action<Run> step) {
-        unlike = new Step("", "", false, step);
+        endings.put(Scenario.Check.ENDS_UNLIKE, Step.written("", step));
         return this;
     }
 
@@ -161,12 +170,15 @@ public final class CrashTest {
     /**
      * Runs everything, and returns how many faults were tried.
      *
-     * @throws AssertionError with each distinct failure, or if no reconcile succeeds without a fault
+     * @throws AssertionError with each distinct failure, if no reconcile succeeds without a fault, or if a difference
+     *     shows once and not again
      */
     public int run() {
         if (steps.isEmpty()) {
             throw new IllegalStateException("a crash test needs at least one step");
         }
-        return Replay.run(setup, steps, like, unlike);
+        List<Scenario> scenarios = new ArrayList<>(List.of(Scenario.of(steps, Disturbance.NONE)));
+        endings.forEach((check, other) -> scenarios.add(new Scenario(steps, Disturbance.NONE, check, List.of(other))));
+        return Replay.run(setup, scenarios, true).requirePass().coverage().faults();
     }
 }

@@ -4,10 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.Action;
-import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.search.Explorer;
 import dev.watchkeeper.testkit.internal.search.Goals;
+import dev.watchkeeper.testkit.internal.search.Report;
+import dev.watchkeeper.testkit.internal.search.Scenario;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -16,7 +17,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
-import org.slf4j.LoggerFactory;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -34,8 +34,9 @@ public final class Exploration {
     /**
      * What an exploration has tried.
      *
-     * @param fields those that took at least one other value
-     * @param gaps what it has not tried, and why; empty if it has finished
+     * @param fields those whose checks have run
+     * @param gaps what a pass does not need and was left out, such as skipped fields and the faults that a larger
+     *     budget adds
      */
     public record Coverage(List<String> fields, int faults, int runs, List<String> gaps) {
         @Override
@@ -124,9 +125,30 @@ public final class Exploration {
         return this;
     }
 
-    /** After this time no further scenario is begun: two minutes by default. */
+    /** Explores only this field and those inside it. Several calls add up. */
+    public Exploration only(String field) {
+        goals.only.add(field);
+        return this;
+    }
+
+    /** Leaves this field and those inside it as the sample has them. */
+    public Exploration skipping(String field) {
+        goals.skipped.add(field);
+        return this;
+    }
+
+    /** Does one of {@code count} parts of the search, counted from 1. The search has passed when all parts have. */
+    public Exploration part(int number, int count) {
+        goals.setPart(number, count);
+        return this;
+    }
+
+    /**
+     * The budget: two minutes by default. If a field is not judged or a write of the samples is not faulted by then,
+     * the exploration is inconclusive. A larger budget also adds more values and faults, the same on every machine.
+     */
     public Exploration within(Duration budget) {
-        goals.budget = Backoff.positive("the budget", budget);
+        goals.setBudget(budget);
         return this;
     }
 
@@ -139,23 +161,17 @@ public final class Exploration {
     /**
      * Explores, and logs its progress and what it has covered.
      *
-     * @throws AssertionError with each distinct failure, or if the samples are never reconciled to the end
+     * @throws AssertionError with each distinct failure, or with what is left if it is inconclusive
      */
     public Coverage run() {
         if (samples.isEmpty()) {
             throw new IllegalStateException("an exploration needs a sample: call from(...)");
         }
-        goals.samples.clear();
-        for (HasMetadata sample : samples) {
-            var object = (ObjectNode) Json.tree(serialization.asJson(sample).getBytes(UTF_8));
-            if (!object.at("/metadata/name").isString()) {
-                throw new IllegalArgumentException("the sample " + sample.getKind() + " has no name");
-            }
-            object.withObject("/metadata").retain("name", "labels", "annotations");
-            goals.samples.add(object.without("status"));
-        }
-        Coverage coverage = Explorer.run(setup, goals);
-        LoggerFactory.getLogger(Exploration.class).info("No failure. {}", coverage);
-        return coverage;
+        setup.samples.clear();
+        samples.forEach(sample -> setup.addSample(
+                (ObjectNode) Json.tree(serialization.asJson(sample).getBytes(UTF_8)), ""));
+        Report report = Explorer.run(setup, goals).requirePass();
+        goals.progress.accept(report.text(Scenario::code));
+        return report.coverage();
     }
 }

@@ -31,24 +31,27 @@ record CrdFile(String text, Map<String, ObjectNode> crds, List<ObjectNode> other
         if (Files.isDirectory(Path.of(name))) {
             throw new UsageException(name + " is a directory; give a file, or pipe several into -");
         }
+        String text = textOf(name);
+        List<ObjectNode> objects = Yaml.read(text, name);
+        Map<String, ObjectNode> crds = CrdComparison.among(objects, name);
+        if (crds.isEmpty()) {
+            throw new IOException(name + " holds no CustomResourceDefinition");
+        }
+        return new CrdFile(
+                text,
+                crds,
+                objects.stream().filter(object -> !CrdComparison.isCrd(object)).toList());
+    }
+
+    /** Of any manifest that a user has named. */
+    static String textOf(String name) throws IOException {
         try (InputStream in = name.equals("-") ? System.in : Files.newInputStream(Path.of(name))) {
             byte[] bytes = in.readNBytes(Yaml.MOST_BYTES + 1);
             if (bytes.length > Yaml.MOST_BYTES) {
                 throw new IOException(name + " is larger than the limit of 16 MiB");
             }
             String verbatim = TextFiles.verbatim(bytes);
-            String text = PASTED.matcher(verbatim).find() ? TextFiles.decode(bytes) : verbatim;
-            List<ObjectNode> objects = Yaml.read(text, name);
-            Map<String, ObjectNode> crds = CrdComparison.among(objects, name);
-            if (crds.isEmpty()) {
-                throw new IOException(name + " holds no CustomResourceDefinition");
-            }
-            return new CrdFile(
-                    text,
-                    crds,
-                    objects.stream()
-                            .filter(object -> !CrdComparison.isCrd(object))
-                            .toList());
+            return PASTED.matcher(verbatim).find() ? TextFiles.decode(bytes) : verbatim;
         }
     }
 

@@ -30,6 +30,7 @@ import picocli.CommandLine.Command;
             MigrateCommand.class,
             StopConversionCommand.class,
             DevCommand.class,
+            ExploreCommand.class,
             WatchCommand.class,
             DoctorCommand.class,
             ExplainCommand.class,

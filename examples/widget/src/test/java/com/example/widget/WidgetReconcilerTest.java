@@ -10,6 +10,7 @@ import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.transport.Cluster;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -43,10 +44,12 @@ class WidgetReconcilerTest {
                 again -> "Hello".equals(again.getData().get("message")));
     }
 
+    /** For a deeper search: {@code mvn verify -Dexplore.minutes=30}. */
     @Test
     void hasNoBugThatAnExplorationFinds(TestCluster cluster) {
         Exploration.of(cluster, (manager, run) -> WidgetReconciler.install(manager))
-                .from(saying("sample", "Hello"))
+                .from(saying("explored", "Hello"))
+                .within(Duration.ofMinutes(Long.getLong("explore.minutes", 2)))
                 .run();
     }
 

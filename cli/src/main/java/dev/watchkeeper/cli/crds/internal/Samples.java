@@ -1,6 +1,5 @@
 package dev.watchkeeper.cli.crds.internal;
 
-import com.github.curiousoddman.rgxgen.RgxGen;
 import dev.watchkeeper.cli.scaffold.internal.ExistingCrds;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.runtime.internal.Text;
@@ -17,7 +16,6 @@ import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
-import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -211,21 +209,6 @@ public final class Samples {
         }
         return SchemaValues.of(name, field, MissingNode.getInstance()).stream()
                 .findFirst()
-                .orElseGet(() -> byPattern(field));
-    }
-
-    private static JsonNode byPattern(JsonNode field) {
-        var random = new SplittableRandom(0);
-        try {
-            RgxGen texts = RgxGen.parse(field.path("pattern").asString(""));
-            return Json.treeOf(Stream.generate(() -> texts.generate(random))
-                    .limit(200)
-                    .filter(text ->
-                            text.length() >= field.path("minLength").asInt(0) && SchemaValues.matches(field, text))
-                    .min(Comparator.comparingInt(String::length))
-                    .orElse(""));
-        } catch (RuntimeException onlyInGo) {
-            return Json.treeOf("");
-        }
+                .orElseGet(() -> Json.treeOf(""));
     }
 }

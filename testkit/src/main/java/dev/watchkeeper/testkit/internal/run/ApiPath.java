@@ -6,6 +6,10 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.informer.internal.spec.FieldSelector;
 import dev.watchkeeper.parts.internal.page.Query;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
+import io.fabric8.kubernetes.api.model.LabelSelector;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.net.URI;
 import java.util.HashMap;
 import java.util.Map;
@@ -21,12 +25,14 @@ import tools.jackson.databind.JsonNode;
  *
  * @param prefix such as {@code /apis/apps/v1}
  */
-record ApiPath(String prefix, String namespace, String plural, String name, String subresource, Query query) {
+public record ApiPath(String prefix, String namespace, String plural, String name, String subresource, Query query) {
     private static final Pattern FORM = Pattern.compile(
             "(/api/v1|/apis/[^/]+/[^/]+)(?:/namespaces/([^/]+)(?=/(?!(?:status|finalize)$)))?/([^/]+)(?:/([^/]+)(?:/(.+))?)?");
 
+    private static final KubernetesSerialization SPECS = new KubernetesSerialization();
+
     /** Null for discovery and the like. */
-    static @Nullable ApiPath of(String path) {
+    public static @Nullable ApiPath of(String path) {
         URI uri = URI.create(path);
         Matcher parts = FORM.matcher(uri.getPath());
         IntFunction<String> part = group -> requireNonNullElse(parts.group(group), "");
@@ -41,12 +47,25 @@ record ApiPath(String prefix, String namespace, String plural, String name, Stri
                 : null;
     }
 
+    boolean isCustom() {
+        return prefix.contains(".") && !prefix.contains(".k8s.io/");
+    }
+
+    public boolean isWatch() {
+        return query.text("watch").matches("(?i)true|1");
+    }
+
+    /** Whether a request for this path can change what is stored. */
+    public boolean isStoredBy(Request request) {
+        return !request.method().equals("GET") && query.text("dryRun").isEmpty() && !plural.endsWith("reviews");
+    }
+
     /** The path of the kind's objects in all namespaces. */
     String collection() {
         return prefix + "/" + plural;
     }
 
-    String object(Key key) {
+    public String object(Key key) {
         return prefix + (key.namespace().isEmpty() ? "" : "/namespaces/" + key.namespace()) + "/" + plural + "/"
                 + key.name();
     }
@@ -54,16 +73,25 @@ record ApiPath(String prefix, String namespace, String plural, String name, Stri
     Predicate<JsonNode> selection() {
         Selector labels = Selector.parse(query.text("labelSelector"));
         var fields = new FieldSelector(query.text("fieldSelector"));
-        return object -> {
-            Map<String, String> has = new HashMap<>();
-            object.at("/metadata/labels").forEachEntry((label, value) -> has.put(label, value.asString("")));
-            return (namespace.isEmpty() || namespace.equals(keyOf(object).namespace()))
-                    && labels.matches(has)
-                    && fields.matches(() -> object);
-        };
+        return object -> (namespace.isEmpty() || namespace.equals(keyOf(object).namespace()))
+                && labels.matches(labelsOf(object))
+                && fields.matches(() -> object);
     }
 
-    static Key keyOf(JsonNode object) {
+    /** By a selector in a spec. */
+    static boolean selects(JsonNode selector, JsonNode object) {
+        return selector.isObject()
+                && Selector.of(SPECS.unmarshal(Json.text(selector), LabelSelector.class))
+                        .matches(labelsOf(object));
+    }
+
+    private static Map<String, String> labelsOf(JsonNode object) {
+        Map<String, String> labels = new HashMap<>();
+        object.at("/metadata/labels").forEachEntry((label, value) -> labels.put(label, value.asString("")));
+        return labels;
+    }
+
+    public static Key keyOf(JsonNode object) {
         return new Key(
                 object.at("/metadata/namespace").asString(""),
                 object.at("/metadata/name").asString(""));

@@ -5,10 +5,10 @@ import java.util.EnumSet;
 /**
  * One fault in a run. Steps count from 0, and a step's writes from 1.
  *
- * @param number a write's, or the last step that is missed
- * @param plural the kind whose watch is struck
+ * @param number which of the step's writes to the target, or the last step that is missed
+ * @param target a write's, or the resource whose watch is struck
  */
-public record Disturbance(Sort sort, int step, int number, String plural) {
+public record Disturbance(Sort sort, int step, int number, String target) {
     public static final Disturbance NONE = new Disturbance(Sort.NONE, 0, 0, "");
 
     /** The likeliest to find a bug come first. */
@@ -42,6 +42,18 @@ public record Disturbance(Sort sort, int step, int number, String plural) {
         return sort == Sort.OVERTAKE || sort == Sort.CRASH_AND_OVERTAKE;
     }
 
+    public boolean isOfWrite() {
+        return hidesNothing() || isOvertaken();
+    }
+
+    boolean strikesBeforeWrite() {
+        return sort == Sort.CRASH_BEFORE || sort == Sort.FAIL || sort == Sort.OVERTAKE;
+    }
+
+    boolean holdsWatches() {
+        return sort == Sort.MISS || sort == Sort.DELAY || sort == Sort.SKIP;
+    }
+
     /** The last step that it strikes. */
     public int lastStep() {
         return sort == Sort.MISS ? number : isOvertaken() ? step + 1 : step;
@@ -49,12 +61,13 @@ public record Disturbance(Sort sort, int step, int number, String plural) {
 
     /** The same fault once a step before it has been dropped. */
     public Disturbance oneStepEarlier() {
-        return new Disturbance(sort, step - 1, sort == Sort.MISS ? number - 1 : number, plural);
+        return new Disturbance(sort, step - 1, sort == Sort.MISS ? number - 1 : number, target);
     }
 
-    /** {@code write} is the request that it struck, if any. */
+    /** {@code write} says which one it struck, if any. */
     public String describe(String write) {
-        String which = "write " + number + (write.isEmpty() ? "" : ", " + write) + ", in step " + (step + 1);
+        String which =
+                (write.isEmpty() ? "write " + number + " of " + target.strip() : write) + ", in step " + (step + 1);
         return switch (sort) {
             case NONE -> "no fault";
             case CRASH_AFTER -> "a crash following " + which;
@@ -64,8 +77,8 @@ public record Disturbance(Sort sort, int step, int number, String plural) {
             case OVERTAKE -> "step " + (step + 2) + " coming just before " + which;
             case CRASH_AND_OVERTAKE ->
                 "a crash following " + which + ", and step " + (step + 2) + " before the restart";
-            case DELAY -> "delaying the watch of " + plural + " during step " + (step + 1);
-            case SKIP -> "missing the events of " + plural + " in step " + (step + 1) + " and relisting";
+            case DELAY -> "delaying the watch of " + target + " during step " + (step + 1);
+            case SKIP -> "missing the events of " + target + " in step " + (step + 1) + " and relisting";
             case DOWN -> "the operator being down during step " + (step + 1);
             case MISS ->
                 "missing the events of "

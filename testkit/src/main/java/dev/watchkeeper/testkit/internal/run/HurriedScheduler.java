@@ -33,10 +33,9 @@ final class HurriedScheduler implements Scheduler {
 
     private static final Duration LONGEST_HELD_BACK = Duration.ofSeconds(5);
 
-    private final ThreadScheduler threads = new ThreadScheduler();
+    private final ThreadScheduler threads;
     private final Mirror lock;
     private final Map<Thread, BooleanSupplier> waiting = new HashMap<>();
-    private final Set<Thread> reflectors = ConcurrentHashMap.newKeySet();
     private final Set<Thread> leftOut = ConcurrentHashMap.newKeySet();
     private final Queue<Runnable> timers = new ConcurrentLinkedQueue<>();
     private int running;
@@ -46,7 +45,8 @@ final class HurriedScheduler implements Scheduler {
     /** Null unless pooled work is being held back. */
     private @Nullable List<Runnable> heldBack;
 
-    HurriedScheduler(Mirror lock) {
+    HurriedScheduler(Mirror lock, Clock clock) {
+        threads = new ThreadScheduler(clock);
         this.lock = lock;
     }
 
@@ -133,21 +133,23 @@ final class HurriedScheduler implements Scheduler {
         return !leftOut.isEmpty();
     }
 
-    boolean isReflector() {
-        return reflectors.contains(Thread.currentThread());
-    }
-
     /** Holds back all pooled work, such as handlers, until the threads that an action wakes are at rest again. */
     void beforeAnyHandler(Runnable action) {
         List<Runnable> later = new ArrayList<>();
         synchronized (lock) {
             heldBack = later;
         }
-        action.run();
-        Deadline.after(clock(), LONGEST_HELD_BACK).awaitUntil(() -> restingAt().isPresent());
-        synchronized (lock) {
-            heldBack = null;
-            later.forEach(this::execute);
+        try {
+            action.run();
+            Deadline deadline = Deadline.after(clock(), LONGEST_HELD_BACK);
+            while (restingAt().isEmpty() && !deadline.hasPassed()) {
+                LockSupport.parkNanos(200_000);
+            }
+        } finally {
+            synchronized (lock) {
+                heldBack = null;
+                later.forEach(this::execute);
+            }
         }
     }
 
@@ -192,9 +194,7 @@ final class HurriedScheduler implements Scheduler {
         countNew();
         Task task = threads.startWorker(name, () -> {
             try {
-                if (name.startsWith("watch ")) {
-                    reflectors.add(Thread.currentThread());
-                }
+
                 for (Duration pause = begun.getAndSet(true) ? null : Duration.ZERO;
                         pause != null && !Thread.currentThread().isInterrupted();
                         pause = step.run()) {

@@ -64,9 +64,16 @@ public final class Mirror implements AutoCloseable {
         Feed(ApiPath path) {
             this.path = path;
         }
+
+        String kind() {
+            return type.path("kind").asString("");
+        }
     }
 
     private static final Logger log = LoggerFactory.getLogger(Mirror.class);
+
+    /** Whether the control plane's own controllers run the workloads. */
+    final boolean hasWorkloads;
 
     private final ThreadScheduler threads = new ThreadScheduler();
     private final Transport wire;
@@ -78,6 +85,7 @@ public final class Mirror implements AutoCloseable {
     /** What writes that have been answered must still bring. */
     private final List<BooleanSupplier> expected = new ArrayList<>();
 
+    private final Set<String> provided = ConcurrentHashMap.newKeySet();
     private Runnable onChange = () -> {};
     private long changes;
     private CompletableFuture<Void> tidied = CompletableFuture.allOf();
@@ -85,6 +93,18 @@ public final class Mirror implements AutoCloseable {
     public Mirror(Cluster cluster) {
         wire = new HttpTransport(cluster, threads);
         server = new RestClient(wire, RequestObserver.NONE, threads.clock());
+        hasWorkloads = stored("/apis/storage.k8s.io/v1/storageclasses/simulated") != null;
+    }
+
+    /** Creates something that all runs share, unless it exists. */
+    void provide(String collection, JsonNode object, boolean untilClosed) {
+        String path = collection + "/" + ApiPath.keyOf(object).name();
+        if (stored(path) == null) {
+            tidy(Request.write("POST", collection, Request.JSON, object));
+            if (untilClosed) {
+                provided.add(path);
+            }
+        }
     }
 
     RestClient server() {
@@ -99,6 +119,33 @@ public final class Mirror implements AutoCloseable {
             feed.objects.keySet().removeIf(key -> key.namespace().equals(namespace));
             feed.changes.clear();
         }
+    }
+
+    /** For a namespace that has been emptied, and that the next run uses again. */
+    synchronized void forgetChanges() {
+        awaitCurrent();
+        feeds.values().forEach(feed -> feed.changes.clear());
+    }
+
+    synchronized boolean isRetired(String namespace) {
+        return retired.contains(namespace);
+    }
+
+    /** Wakes the watches. */
+    synchronized void signal() {
+        onChange.run();
+        notifyAll();
+    }
+
+    synchronized void await(BooleanSupplier over) throws InterruptedException {
+        while (!over.getAsBoolean()) {
+            wait();
+        }
+    }
+
+    /** After a CRD has changed. */
+    void forgetDiscovery() {
+        discovery.clear();
     }
 
     private void tidy(Request removal) {
@@ -262,34 +309,43 @@ public final class Mirror implements AutoCloseable {
         if (path == null && request.method().equals("GET")) {
             return new Answer(
                     200,
-                    discovery.computeIfAbsent(request.path(), unused -> server.call(request, (code, body) -> body)));
+                    discovery.computeIfAbsent(request.path(), unused -> server.call(request, (code, body) -> body)),
+                    false);
         }
-        Feed feed =
-                path == null || request.method().equals("GET") || request.path().contains("dryRun")
-                        ? null
-                        : followIfStored(path);
-        String uid = feed == null || path == null ? "" : currentUid(feed, new Key(path.namespace(), path.name()));
-        Answer answer = server.call(request, Answer::new);
-        if (feed != null && path != null) {
-            JsonNode result = Json.tree(answer.body());
-            var key = new Key(
-                    path.namespace(),
-                    path.name().isEmpty() ? ApiPath.keyOf(result).name() : path.name());
-            boolean plain = !request.method().equals("DELETE")
-                    && path.subresource().matches("|status")
-                    && !result.path("metadata").has("deletionTimestamp");
-            JsonNode state = plain ? result : stored(path.object(key));
-            if (state != null) {
-                expect(feed, state);
-            } else {
-                expectGone(feed, key, uid);
-            }
+        if (path == null || !path.isStoredBy(request)) {
+            return server.call(request, (code, body) -> new Answer(code, body, false));
         }
-        return answer;
+        Feed feed = follow(path);
+        JsonNode before = current(feed, new Key(path.namespace(), path.name()));
+        Answer answer = server.call(request, (code, body) -> new Answer(code, body, true));
+        JsonNode result = Json.tree(answer.body());
+        if (result.has("items") && path.name().isEmpty()) {
+            result.get("items").forEach(item -> expectStored(feed, ApiPath.keyOf(item), item));
+            return new Answer(
+                    answer.status(), answer.body(), !result.get("items").isEmpty());
+        }
+        var key = new Key(
+                path.namespace(), path.name().isEmpty() ? ApiPath.keyOf(result).name() : path.name());
+        JsonNode state = result;
+        if (!request.method().equals("DELETE")
+                && path.subresource().matches("|status")
+                && !result.path("metadata").has("deletionTimestamp")) {
+            expect(feed, state);
+        } else {
+            state = expectStored(feed, key, before);
+        }
+        return new Answer(answer.status(), answer.body(), ApiPath.versionOf(state) != ApiPath.versionOf(before));
     }
 
-    private @Nullable Feed followIfStored(ApiPath path) {
-        return path.plural().endsWith("reviews") ? null : follow(path);
+    /** Returns the missing node for an object that has gone. */
+    private JsonNode expectStored(Feed feed, Key key, JsonNode before) {
+        JsonNode state = stored(feed.path.object(key));
+        if (state == null) {
+            expectGone(feed, key, ApiPath.uidOf(before));
+            return MissingNode.getInstance();
+        }
+        expect(feed, state);
+        return state;
     }
 
     private @Nullable JsonNode stored(String path) {
@@ -304,9 +360,9 @@ public final class Mirror implements AutoCloseable {
     }
 
     /** It waits first, or an object that is yet to show could be taken for one that has gone. */
-    private synchronized String currentUid(Feed feed, Key key) {
+    private synchronized JsonNode current(Feed feed, Key key) {
         awaitCurrent();
-        return uidAt(feed, key);
+        return feed.objects.getOrDefault(key, MissingNode.getInstance());
     }
 
     private static String uidAt(Feed feed, Key key) {
@@ -321,8 +377,12 @@ public final class Mirror implements AutoCloseable {
         expected.add(() -> uid.isEmpty() || !uidAt(feed, key).equals(uid));
     }
 
-    /** A successful answer, which has been read whole. */
-    record Answer(int status, byte[] body) implements Call {
+    /**
+     * A successful answer, which has been read whole.
+     *
+     * @param changed whether the request has changed what is stored
+     */
+    record Answer(int status, byte[] body, boolean changed) implements Call {
         @Override
         public <R> R read(Reader<R> reader) {
             try {
@@ -355,6 +415,7 @@ public final class Mirror implements AutoCloseable {
     @Override
     public void close() {
         tidied.join();
+        provided.forEach(path -> tidy(Request.write("DELETE", path, Request.JSON, Json.object())));
         wire.close();
         threads.close();
     }

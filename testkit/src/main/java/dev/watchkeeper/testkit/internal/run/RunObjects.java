@@ -3,13 +3,13 @@ package dev.watchkeeper.testkit.internal.run;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.parts.internal.evidence.OwnerLease;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.http.Call;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -20,36 +20,42 @@ import tools.jackson.databind.JsonNode;
 /** The objects of one run: those in its namespace, and those that it has made elsewhere. */
 final class RunObjects {
     private final Mirror mirror;
-    private final boolean namesItsRun;
+    private final Setup setup;
     private final String namespace;
+
+    /** Objects up to this version are older than the run. */
+    private final long start;
+
     private final Set<String> elsewhere = ConcurrentHashMap.newKeySet();
+    private final Set<String> aside = ConcurrentHashMap.newKeySet();
     private final Map<String, Boolean> made = new ConcurrentHashMap<>();
     private volatile @Nullable String trespass;
 
-    RunObjects(Mirror mirror, boolean namesItsRun) {
+    RunObjects(Mirror mirror, Setup setup) {
         this.mirror = mirror;
-        this.namesItsRun = namesItsRun;
-        namespace = mirror.server()
-                .tree(Request.write(
-                        "POST",
-                        "/api/v1/namespaces",
-                        Request.JSON,
-                        Json.treeOf(Map.of("metadata", Map.of("generateName", "run-")))))
-                .at("/metadata/name")
-                .asString();
+        this.setup = setup;
+        Optional<String> given = setup.subject().namespaceOfProcess();
+        JsonNode answer = mirror.server()
+                .tree(
+                        given.isPresent()
+                                ? Request.get("/api/v1/namespaces").with("limit", 1)
+                                : Request.write(
+                                        "POST",
+                                        "/api/v1/namespaces",
+                                        Request.JSON,
+                                        Json.treeOf(Map.of("metadata", Map.of("generateName", "run-")))));
+        namespace = given.orElseGet(() -> ApiPath.keyOf(answer).name());
+        start = ApiPath.versionOf(answer);
     }
 
     String namespace() {
         return namespace;
     }
 
-    Call send(Request request, boolean byOperator) {
+    Mirror.Answer send(Request request, boolean byOperator) {
         Mirror.Answer answer = mirror.send(request);
         ApiPath path = ApiPath.of(request.path());
-        if (path == null
-                || request.method().equals("GET")
-                || request.path().contains("dryRun")
-                || path.plural().endsWith("reviews")) {
+        if (path == null || !path.isStoredBy(request)) {
             return answer;
         }
         JsonNode object = Json.tree(answer.body());
@@ -57,26 +63,36 @@ final class RunObjects {
                 path.namespace(), path.name().isEmpty() ? ApiPath.keyOf(object).name() : path.name());
         boolean created = answer.status() == 201 && path.subresource().isEmpty();
         if (created && byOperator) {
-            made.put(
-                    ApiPath.uidOf(object),
-                    StackWalker.getInstance()
-                            .walk(frames -> frames.anyMatch(
-                                    frame -> frame.getMethodName().equals("ensure")
-                                            && frame.getClassName().startsWith("dev.watchkeeper.controller"))));
+            made.put(ApiPath.uidOf(object), request.method().equals("PATCH"));
         }
-        boolean named = key.toString().contains(namespace)
+        boolean shared = !setup.subject().isProcess();
+        boolean named = shared
+                && key.toString().contains(namespace)
                 && !(path.plural().equals("namespaces") && key.name().equals(namespace));
         if (!path.namespace().equals(namespace)) {
             if (created || named) {
                 elsewhere.add(path.object(key));
             }
             if (byOperator
+                    && shared
                     && (!elsewhere.contains(path.object(key))
-                            || (namesItsRun && !named && !key.namespace().isEmpty()))) {
+                            || (setup.namesItsRun && !named && !key.namespace().isEmpty()))) {
                 trespass = request.toString();
             }
         }
         return answer;
+    }
+
+    /** The object that is written belongs to no run. The mirror waits, so that no run sees it before that is known. */
+    Mirror.Answer sendAside(Request request) {
+        synchronized (mirror) {
+            Mirror.Answer answer = mirror.server().call(request, (code, body) -> new Mirror.Answer(code, body, false));
+            aside.add(ApiPath.uidOf(Json.tree(answer.body())));
+            if (request.path().contains("/customresourcedefinitions")) {
+                mirror.forgetDiscovery();
+            }
+            return answer;
+        }
     }
 
     /** What runs share is never compared, so it could hide any fault. */
@@ -88,9 +104,23 @@ final class RunObjects {
         }
     }
 
-    /** The UIDs of those that the operator has made, and whether by {@code ensure}. */
+    /** The UIDs of those that the operator has made, and whether by an apply. */
     Map<String, Boolean> made() {
         return made;
+    }
+
+    boolean isOfSample(ApiPath path) {
+        return setup.samples.stream()
+                .anyMatch(sample ->
+                        Step.titleOf(sample).equals(mirror.follow(path).kind() + " " + path.name()));
+    }
+
+    /** The operator sees neither an earlier run, nor a cluster-scoped owner that another test has left. */
+    boolean isVisible(Mirror.Feed feed, JsonNode object) {
+        String where = ApiPath.keyOf(object).namespace();
+        return where.isEmpty()
+                ? !(feed.path.isCustom() && setup.isSampleKind(feed.kind()) && ApiPath.versionOf(object) < start)
+                : !mirror.isRetired(where);
     }
 
     private boolean isOurs(Mirror.Feed feed, JsonNode object) {
@@ -98,6 +128,8 @@ final class RunObjects {
         boolean evidence = feed.path.plural().equals("leases") && OwnerLease.isNamed(key.name());
         return !evidence
                 && !feed.path.plural().equals("events")
+                && !aside.contains(ApiPath.uidOf(object))
+                && ApiPath.versionOf(object) > start
                 && (key.namespace().equals(namespace) || elsewhere.contains(feed.path.object(key)));
     }
 
@@ -132,14 +164,18 @@ final class RunObjects {
     }
 
     /** Removes the run's objects: at once those that the next run could meet, and the others meanwhile. */
-    void retire(boolean hasWorkloads) {
+    void retire() {
+        boolean hasWorkloads = mirror.hasWorkloads;
+        boolean reused = setup.subject().isProcess();
         List<Request> later = new ArrayList<>();
         for (Mirror.Change each : all()) {
             String path = each.feed().path.object(ApiPath.keyOf(each.last()));
-            Consumer<Request> send =
-                    elsewhere.contains(path) || each.last().at("/spec/ports/0").has("nodePort") || hasWorkloads
-                            ? this::unlessGone
-                            : later::add;
+            Consumer<Request> send = elsewhere.contains(path)
+                            || each.last().at("/spec/ports/0").has("nodePort")
+                            || hasWorkloads
+                            || reused
+                    ? this::unlessGone
+                    : later::add;
             if (each.last().path("metadata").has("finalizers")) {
                 send.accept(Request.write(
                         "PATCH",
@@ -153,16 +189,21 @@ final class RunObjects {
                     Request.JSON,
                     Json.object().put("propagationPolicy", "Background").put("gracePeriodSeconds", 0)));
         }
-        var surroundings = new Surroundings(mirror, hasWorkloads);
+        var surroundings = new Surroundings(mirror, (what, refusal) -> {});
         while (surroundings.step(
                 all().stream()
                         .filter(each -> each.last().path("metadata").has("deletionTimestamp")
                                 && (hasWorkloads
+                                        || reused
                                         || !ApiPath.keyOf(each.last())
                                                 .namespace()
                                                 .equals(namespace)))
                         .toList(),
                 Set.of())) {}
+        if (reused) {
+            mirror.forgetChanges();
+            return;
+        }
         later.add(Request.write("DELETE", "/api/v1/namespaces/" + namespace, Request.JSON, Json.object()));
         if (!hasWorkloads) {
             // It is empty, which its controller would take a hundred requests to find out.

@@ -14,14 +14,19 @@ import tools.jackson.databind.JsonNode;
  */
 public record State(List<Thing> things, List<Trouble> troubles, Map<String, History> histories) {
     public static final String NAMESPACE = "<namespace>";
+    public static final String TIME = "<time>";
+
+    /** Of a claim. */
+    public static final String SIZE = "/spec/resources/requests/storage";
 
     /**
      * An object, a file, or an entry of the outside state.
      *
      * @param fields by JSON pointer
      * @param source the object as it is stored; missing for the others
+     * @param provided whether the cluster has made it for a workload: a Pod or a claim, of which little is compared
      */
-    public record Thing(String kind, String name, Map<String, String> fields, JsonNode source) {
+    public record Thing(String kind, String name, Map<String, String> fields, JsonNode source, boolean provided) {
         public String title() {
             return kind + " " + name;
         }

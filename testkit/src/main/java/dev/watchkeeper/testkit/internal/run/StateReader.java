@@ -13,11 +13,14 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -29,28 +32,33 @@ import tools.jackson.databind.node.StringNode;
 /** Turns what one run has made into a {@link State}. */
 final class StateReader {
     private static final Pattern MADE_UP = Pattern.compile(
-            "/metadata/(uid|resourceVersion|creationTimestamp|managedFields|annotations/(deployment|pv|volume[.\\w]*)\\.kubernetes\\.io)|.*/nodePort|(?i:.*generation)|/spec/(nodeName|volumeName)");
+            "/metadata/(uid|resourceVersion|creationTimestamp|managedFields|annotations/(deployment|pv|volume[.\\w]*)\\.kubernetes\\.io)|.*/(healthCheckN|n)odePort|(?i:.*generation)|/spec/(nodeName|volumeName)");
     private static final Pattern TIME = Pattern.compile("\\d{4}-\\d\\d-\\d\\dT[\\d:.]+(Z|[+-][\\d:]+)?");
     private static final Pattern UID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
     private static final Pattern CLUSTER_IP = Pattern.compile("\\b10\\.96\\.\\d+\\.\\d+");
 
     private final Setup setup;
     private final CrashTest.Run run;
+    private final Predicate<JsonNode> provided;
 
-    StateReader(Setup setup, CrashTest.Run run) {
+    /** Objects do not change, and a big one is read in every round. */
+    private final Map<JsonNode, Map<String, String>> flattened = new IdentityHashMap<>();
+
+    StateReader(Setup setup, CrashTest.Run run, Predicate<JsonNode> provided) {
+        this.provided = provided;
         this.setup = setup;
         this.run = run;
     }
 
     /** With its times as they are, to tell whether anything has been written. */
     Map<String, String> exact(List<Mirror.Change> objects) throws Exception {
-        Map<String, String> lines = new TreeMap<>();
-        things(objects, text -> text)
+        Map<String, String> lines = new LinkedHashMap<>();
+        things(objects, UnaryOperator.identity())
                 .forEach(thing ->
                         thing.fields().forEach((path, value) -> lines.put(thing.title() + " " + path, value)));
         objects.stream()
                 .map(Mirror.Change::last)
-                .filter(object -> !isIgnored(object.path("kind").asString()))
+                .filter(object -> !isIgnored(object.path("kind").asString()) && !isIgnored(Step.titleOf(object)))
                 .forEach(object -> lines.put(Step.titleOf(object) + " /metadata/uid", ApiPath.uidOf(object)));
         return lines;
     }
@@ -69,17 +77,24 @@ final class StateReader {
             }
         }
         objects.forEach(object -> uids.put(ApiPath.uidOf(object.last()), "<uid>"));
-        UnaryOperator<String> plain = text -> {
-            String result = UID.matcher(text).replaceAll(found -> uids.getOrDefault(found.group(), found.group()));
-            for (Map.Entry<String, String> name : generated.entrySet()) {
-                result = result.replace(name.getKey(), name.getValue());
-            }
+        Map<String, String> known = new HashMap<>();
+        UnaryOperator<String> plain =
+                text -> text.length() < 5 ? text : known.computeIfAbsent(text, unused -> plain(text, uids, generated));
+        return new State(things(objects, plain), troubles, histories(changes, plain));
+    }
+
+    private String plain(String text, Map<String, String> uids, Map<String, String> generated) {
+        String result = UID.matcher(text).replaceAll(found -> uids.getOrDefault(found.group(), found.group()));
+        for (Map.Entry<String, String> name : generated.entrySet()) {
+            result = result.replace(name.getKey(), name.getValue());
+        }
+        if (!setup.subject().isProcess()) {
             result = result.replace(run.directory().toString(), "<directory>")
                     .replace(run.namespace(), State.NAMESPACE)
                     .replace(run.namespace().replace('-', '_'), "<name_space>");
-            return CLUSTER_IP.matcher(TIME.matcher(result).replaceAll("<time>")).replaceAll("<cluster ip>");
-        };
-        return new State(things(objects, plain), troubles, histories(changes, plain));
+        }
+        result = Workloads.REVISION.matcher(result).replaceAll("<revision>");
+        return CLUSTER_IP.matcher(TIME.matcher(result).replaceAll(State.TIME)).replaceAll("<cluster ip>");
     }
 
     private List<State.Thing> things(List<Mirror.Change> objects, UnaryOperator<String> plain) throws Exception {
@@ -87,8 +102,9 @@ final class StateReader {
         objects.forEach(object -> things.add(thing(object.last(), plain)));
         BiConsumer<String, Map.Entry<String, JsonNode>> outside = (kind, entry) -> {
             Map<String, String> fields = new TreeMap<>();
-            flatten("", entry.getValue(), plain, fields);
-            things.add(new State.Thing(kind, plain.apply(entry.getKey()), fields, MissingNode.getInstance()));
+            flatten("", entry.getValue(), fields);
+            things.add(new State.Thing(
+                    kind, plain.apply(entry.getKey()), plain(fields, plain), MissingNode.getInstance(), false));
         };
         try (Stream<Path> files = Files.walk(run.directory())) {
             for (Path file : files.filter(Files::isRegularFile).sorted().toList()) {
@@ -112,7 +128,9 @@ final class StateReader {
                                         StringNode.valueOf("present"))));
             }
         }
-        things.removeIf(thing -> isIgnored(thing.kind()) || isIgnored(thing.title()));
+        things.removeIf(thing -> (thing.provided() && thing.kind().equals("ReplicaSet"))
+                || isIgnored(thing.kind())
+                || isIgnored(thing.title()));
         return things;
     }
 
@@ -122,10 +140,33 @@ final class StateReader {
 
     private State.Thing thing(JsonNode object, UnaryOperator<String> plain) {
         Key key = ApiPath.keyOf(object);
+        return new State.Thing(
+                object.path("kind").asString(),
+                plain.apply(key.namespace().equals(run.namespace()) ? key.name() : key.toString()),
+                plain(flattened.computeIfAbsent(object, this::fieldsOf), plain),
+                object,
+                provided.test(object));
+    }
+
+    private static Map<String, String> plain(Map<String, String> fields, UnaryOperator<String> plain) {
+        Map<String, String> result = new LinkedHashMap<>();
+        fields.forEach((path, value) -> result.put(plain.apply(path), plain.apply(value)));
+        return result;
+    }
+
+    private Map<String, String> fieldsOf(JsonNode object) {
         String kind = object.path("kind").asString();
+        if (provided.test(object)) {
+            return switch (kind) {
+                case "Pod" -> Map.of("/ready", Boolean.toString(Workloads.isReady(object)));
+                case "PersistentVolumeClaim" ->
+                    Map.of(State.SIZE, object.at(State.SIZE).asString(""));
+                default -> Map.of();
+            };
+        }
         ObjectNode content = ((ObjectNode) object).deepCopy().without(List.of("apiVersion", "kind"));
-        if (ReadyStatus.KINDS.contains(kind)
-                && !object.path("apiVersion").asString().contains(".")) {
+        if (Workloads.isKind(object, kind)
+                && (ReadyStatus.KINDS.contains(kind) || kind.equals("PodDisruptionBudget"))) {
             content.remove("status");
         }
         if (kind.equals("Secret") && content.get("data") instanceof ObjectNode data) {
@@ -134,20 +175,16 @@ final class StateReader {
                             Base64.getDecoder().decode(each.getValue().asString("")), ISO_8859_1))));
         }
         Map<String, String> fields = new TreeMap<>();
-        flatten("", content, plain, fields);
-        return new State.Thing(
-                kind,
-                plain.apply(key.namespace().equals(run.namespace()) ? key.name() : key.toString()),
-                fields,
-                object);
+        flatten("", content, fields);
+        return fields;
     }
 
-    private void flatten(String path, JsonNode node, UnaryOperator<String> plain, Map<String, String> fields) {
+    private void flatten(String path, JsonNode node, Map<String, String> fields) {
         if (isIgnored(path) || MADE_UP.matcher(path).matches()) {
             return;
         }
         if (node.isObject()) {
-            node.forEachEntry((name, value) -> flatten(path + "/" + plain.apply(name), value, plain, fields));
+            node.forEachEntry((name, value) -> flatten(path + "/" + name, value, fields));
         } else if (node.isArray()) {
             // The order of these says only which came first.
             for (int i = 0; i < node.size(); i++) {
@@ -155,11 +192,11 @@ final class StateReader {
                         ? node.get(i).path("type").asString("")
                         : path.endsWith("/finalizers") ? node.get(i).asString("") : "";
                 if (!isIgnored(path + "/" + i)) {
-                    flatten(path + "/" + (name.isEmpty() ? i : name), node.get(i), plain, fields);
+                    flatten(path + "/" + (name.isEmpty() ? i : name), node.get(i), fields);
                 }
             }
         } else {
-            fields.put(path, plain.apply(node.asString("")));
+            fields.put(path, node.asString(""));
         }
     }
 
@@ -177,7 +214,14 @@ final class StateReader {
                     .forEach((path, value) -> old.values()
                             .computeIfAbsent(path, unused -> new LinkedHashSet<>())
                             .add(value));
-            if (!isIgnored(thing.kind()) && !isIgnored(thing.title())) {
+            if (thing.provided() && thing.kind().equals("Pod")) {
+                // How often a Pod restarts depends on which changes come together. Whether it does at all does not.
+                histories.put(
+                        thing.title(),
+                        new State.History(0, 0, old.rolls() + (change.after() == null ? 1 : 0), old.values()));
+            } else if (!(thing.provided() && thing.kind().equals("ReplicaSet"))
+                    && !isIgnored(thing.kind())
+                    && !isIgnored(thing.title())) {
                 histories.put(
                         thing.title(),
                         new State.History(

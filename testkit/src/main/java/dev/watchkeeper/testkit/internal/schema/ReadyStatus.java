@@ -11,10 +11,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Set;
-import java.util.function.BiConsumer;
-import java.util.function.Consumer;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -28,65 +24,71 @@ public final class ReadyStatus {
     public static ObjectNode of(JsonNode tree) {
         String kind = tree.path("kind").asString("");
         int replicas = tree.at("/spec/replicas").asInt(1);
-        String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
-        ObjectNode status = Json.object();
-        BiConsumer<Integer, String> counts = (count, fields) -> {
-            status.put("observedGeneration", tree.at("/metadata/generation").asLong(1));
-            Pattern.compile(" ").splitAsStream(fields).forEach(field -> status.put(field, count));
-        };
-        Consumer<String> holds = type -> status.withArray("/conditions")
-                .addObject()
-                .put("type", type)
-                .put("status", "True")
-                .put("lastTransitionTime", now);
-        switch (kind) {
-            case "Deployment" -> {
-                counts.accept(replicas, "replicas updatedReplicas readyReplicas availableReplicas");
-                holds.accept("Available");
-            }
-            case "StatefulSet" -> {
-                counts.accept(replicas, "replicas currentReplicas updatedReplicas readyReplicas availableReplicas");
-                status.put("currentRevision", "ready").put("updateRevision", "ready");
-            }
-            case "ReplicaSet" ->
-                counts.accept(replicas, "replicas fullyLabeledReplicas readyReplicas availableReplicas");
-            case "DaemonSet" -> {
-                counts.accept(
-                        1,
-                        "desiredNumberScheduled currentNumberScheduled updatedNumberScheduled numberReady numberAvailable");
-                status.put("numberMisscheduled", 0);
-            }
+        return switch (kind) {
+            case "Deployment", "ReplicaSet", "DaemonSet" -> counting(tree, replicas, replicas, replicas);
+            case "StatefulSet" ->
+                counting(tree, replicas, replicas, replicas)
+                        .put("currentReplicas", replicas)
+                        .put("currentRevision", "ready")
+                        .put("updateRevision", "ready");
             case "Job" -> {
-                status.put("succeeded", tree.at("/spec/completions").asInt(1))
-                        .put("startTime", tree.at("/status/startTime").asString(now))
-                        .put("completionTime", tree.at("/status/completionTime").asString(now));
-                List.of("SuccessCriteriaMet", "Complete").forEach(holds);
+                ObjectNode status = Json.object()
+                        .put("succeeded", tree.at("/spec/completions").asInt(1))
+                        .put("startTime", tree.at("/status/startTime").asString(now()))
+                        .put("completionTime", tree.at("/status/completionTime").asString(now()));
+                List.of("SuccessCriteriaMet", "Complete").forEach(type -> condition(status, type, true));
+                yield status;
             }
-            case "Pod" -> status.setAll(ofPod(tree, true));
+            case "Pod" -> ofPod(tree, true);
             case "PersistentVolumeClaim" ->
-                status.put("phase", "Bound").set("capacity", tree.at("/spec/resources/requests"));
+                Json.object().put("phase", "Bound").set("capacity", tree.at("/spec/resources/requests"));
             default ->
                 throw new IllegalArgumentException(
                         "markReady knows Deployment, StatefulSet, ReplicaSet, DaemonSet, Job, Pod and PersistentVolumeClaim, not "
                                 + kind + ": write its status instead");
-        }
-        return status;
+        };
     }
 
-    /** The status of one whose new Pods never become Ready; empty if it has none to report. */
+    /** The status of a workload that has so many Pods. */
+    public static ObjectNode counting(JsonNode tree, int pods, int updated, int ready) {
+        String kind = tree.path("kind").asString("");
+        ObjectNode status = Json.object()
+                .put("observedGeneration", tree.at("/metadata/generation").asLong(1));
+        if (kind.equals("DaemonSet")) {
+            return status.put("desiredNumberScheduled", 1)
+                    .put("currentNumberScheduled", pods)
+                    .put("updatedNumberScheduled", updated)
+                    .put("numberReady", ready)
+                    .put("numberAvailable", ready)
+                    .put("numberMisscheduled", 0);
+        }
+        status.put("replicas", pods).put("readyReplicas", ready).put("availableReplicas", ready);
+        if (kind.equals("Deployment")) {
+            int wanted = tree.at("/spec/replicas").asInt(1);
+            condition(status, "Available", ready >= wanted);
+            condition(status, "Progressing", true)
+                    .put("reason", Math.min(ready, updated) >= wanted ? "NewReplicaSetAvailable" : "ReplicaSetUpdated");
+        }
+        return kind.equals("ReplicaSet")
+                ? status.put("fullyLabeledReplicas", pods)
+                : status.put("updatedReplicas", updated);
+    }
+
+    /** The status of a Pod that never becomes Ready. A Job has none to report. */
     public static ObjectNode ofBroken(JsonNode tree) {
-        if (tree.path("kind").asString().equals("Pod")) {
-            return ofPod(tree, false);
-        }
-        ObjectNode status = of(tree);
-        if (tree.path("kind").asString().matches("Job|PersistentVolumeClaim")) {
-            return Json.object();
-        }
-        Stream.of("readyReplicas", "availableReplicas", "numberReady", "numberAvailable")
-                .filter(status::has)
-                .forEach(field -> status.put(field, 0));
-        status.path("conditions").forEach(condition -> ((ObjectNode) condition).put("status", "False"));
-        return status;
+        return tree.path("kind").asString().equals("Pod") ? ofPod(tree, false) : Json.object();
+    }
+
+    private static ObjectNode condition(ObjectNode status, String type, boolean holds) {
+        return status.withArray("/conditions")
+                .addObject()
+                .put("type", type)
+                .put("status", holds ? "True" : "False")
+                .put("lastTransitionTime", now());
+    }
+
+    private static String now() {
+        return Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
     }
 
     private static ObjectNode ofPod(JsonNode tree, boolean ready) {

@@ -1,11 +1,15 @@
 package dev.watchkeeper.testkit.internal.schema;
 
+import com.github.curiousoddman.rgxgen.RgxGen;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -70,12 +74,26 @@ public final class SchemaValues {
 
     /** A field whose name says what it holds gets such a value first. */
     private static final Map<String, List<String>> BY_NAME = new TreeMap<>(Map.of(
-            "(?i).*image", List.of("example.com/app:1", "example.com/app:2"),
-            "(?i).*(storage|size|memory|capacity|quota)", List.of("2Gi", "3Gi"),
-            "(?i).*cpu", List.of("200m", "300m"),
-            "(?i).*(interval|period|timeout|ttl|duration)", List.of("5m", "10m"),
-            "(?i).*(schedule|cron)", List.of("0 1 * * *", "0 2 * * *"),
-            "(?i).*(url|endpoint)", List.of("https://a.example.invalid", "https://b.example.invalid")));
+            "(?i).*image",
+            List.of("example.com/app:1", "example.com/app:2"),
+            "(?i).*(storage|size|memory|capacity|quota)",
+            List.of("2Gi", "3Gi"),
+            "(?i).*cpu",
+            List.of("200m", "300m"),
+            "(?i).*(interval|period|timeout|ttl|duration)",
+            List.of("5m", "10m"),
+            "(?i).*(schedule|cron)",
+            List.of("0 1 * * *", "0 2 * * *"),
+            "(?i).*pullPolicy",
+            List.of("Never", "Always"),
+            "(?i).*serviceType",
+            List.of("LoadBalancer", "NodePort"),
+            "(?i).*accessMode",
+            List.of("ReadWriteMany", "ReadWriteOnce"),
+            "(?i).*dnsPolicy",
+            List.of("Default", "ClusterFirstWithHostNet"),
+            "(?i).*(url|endpoint)",
+            List.of("https://a.example.invalid", "https://b.example.invalid")));
 
     private SchemaValues() {}
 
@@ -117,7 +135,7 @@ public final class SchemaValues {
 
     private static List<JsonNode> texts(String name, JsonNode schema, JsonNode like) {
         String sample = like.isString() ? like.asString() : "";
-        Matcher digit = Pattern.compile("[0-7](?=\\D*$)").matcher(sample);
+        Matcher digit = Pattern.compile("\\d{1,9}(?=\\D*$)").matcher(sample);
         Stream<String> similar = digit.find()
                 ? IntStream.of(1, 2)
                         .mapToObj(more ->
@@ -128,9 +146,11 @@ public final class SchemaValues {
                 .flatMap(each -> each.getValue().stream());
         List<String> formatted = BY_FORMAT.get(schema.path("format").asString(""));
         int shortest = schema.path("minLength").asInt(0);
-        return (formatted != null
-                        ? formatted.stream()
-                        : Stream.of(similar, named, TEXTS.stream()).flatMap(texts -> texts))
+        Stream<String> known = formatted != null
+                ? formatted.stream()
+                : Stream.of(similar, named, TEXTS.stream()).flatMap(texts -> texts);
+        return Stream.<Supplier<Stream<String>>>of(() -> known, () -> byPattern(schema))
+                .flatMap(Supplier::get)
                 .map(text -> text + "a".repeat(Math.max(0, shortest - text.length())))
                 .filter(text -> !text.equals(sample)
                         && text.length() <= schema.path("maxLength").asInt(Integer.MAX_VALUE)
@@ -141,7 +161,66 @@ public final class SchemaValues {
                 .toList();
     }
 
-    public static boolean matches(JsonNode schema, String text) {
+    /** The shortest first. */
+    private static Stream<String> byPattern(JsonNode schema) {
+        var random = new SplittableRandom(0);
+        try {
+            RgxGen texts = RgxGen.parse(schema.path("pattern").asString(""));
+            return Stream.generate(() -> texts.generate(random))
+                    .limit(200)
+                    .filter(text -> !text.isEmpty())
+                    .sorted(Comparator.comparingInt(String::length))
+                    .toList()
+                    .stream();
+        } catch (RuntimeException onlyInGo) {
+            return Stream.empty();
+        }
+    }
+
+    /** Whether a field has none of its own: it is a value, a list of values or a map. */
+    static boolean isLeaf(JsonNode schema) {
+        return !schema.has("properties")
+                && !schema.path("items").has("properties")
+                && !schema.path("additionalProperties").has("properties");
+    }
+
+    /** The server drops whatever is put into such an object. */
+    static boolean holdsNothing(JsonNode schema) {
+        return schema.path("type").asString("").equals("object")
+                && Stream.of("properties", "additionalProperties", "x-kubernetes-preserve-unknown-fields")
+                        .noneMatch(schema::has);
+    }
+
+    /** By the type, the bounds, the pattern and the enum. */
+    static boolean allows(JsonNode schema, JsonNode value) {
+        String type = schema.path("type").asString("");
+        if (schema.has("enum")) {
+            return schema.get("enum").valueStream().anyMatch(value::equals);
+        }
+        if (value.isContainer()) {
+            JsonNode element = schema.path(value.isArray() ? "items" : "additionalProperties");
+            return type.equals(value.isArray() ? "array" : "object")
+                    && value.size() >= schema.path("minItems").asInt(0)
+                    && value.valueStream().allMatch(each -> !element.isObject() || allows(element, each));
+        }
+        if (value.isString()) {
+            int length = value.asString().length();
+            return type.matches("string|")
+                    && length >= schema.path("minLength").asInt(0)
+                    && length <= schema.path("maxLength").asInt(Integer.MAX_VALUE)
+                    && matches(schema, value.asString());
+        }
+        return value.isBoolean()
+                ? type.equals("boolean")
+                : type.matches("integer|number|")
+                        && value.asDouble() >= schema.path("minimum").asDouble(Double.NEGATIVE_INFINITY)
+                        && value.asDouble() <= schema.path("maximum").asDouble(Double.POSITIVE_INFINITY)
+                        && value.asLong(0)
+                                        % Math.max(1, schema.path("multipleOf").asLong(1))
+                                == 0;
+    }
+
+    private static boolean matches(JsonNode schema, String text) {
         try {
             return Pattern.compile(schema.path("pattern").asString(""))
                     .matcher(text)

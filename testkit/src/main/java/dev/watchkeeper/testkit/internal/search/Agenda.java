@@ -7,63 +7,121 @@ import java.util.Comparator;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
-import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.TreeMap;
-import java.util.function.IntSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** What is left to try, the likeliest first, for as long as the budget lasts. Trying one thing may add others. */
+/**
+ * What is left to try, the likeliest first. Trying one thing may add others.
+ *
+ * <p>A pass needs all that is required. How many extras are tried follows from the budget and from the runs so far, and
+ * never from the clock. So the clock can only end a search that would not have passed yet.
+ */
 final class Agenda {
-    private static final Logger log = LoggerFactory.getLogger("dev.watchkeeper.testkit.Exploration");
-    private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(10);
-
-    private record Item(int rank, long order, String sort, Runnable work) {}
-
-    private final Queue<Item> items =
-            new PriorityQueue<>(Comparator.comparingInt(Item::rank).thenComparingLong(Item::order));
-    private final Map<String, Integer> done = new TreeMap<>();
-    private final Random random;
-    private final Deadline end;
-
-    Agenda(Duration budget, long seed) {
-        random = new Random(seed);
-        end = Deadline.after(Clock.SYSTEM, budget);
+    /** The order of the work. */
+    enum Rank {
+        DELETION,
+        /** The fields that stateful operators are most often wrong about, each by itself. */
+        SINGLE_FIELDS,
+        /** After a delete in an edit, what the operator knew by that object is gone. */
+        CRASHES_AFTER_DELETES,
+        CRASHES_OF_SAMPLE,
+        GROUPS,
+        CHILDREN,
+        EFFECTS,
+        EDITED_CHILDREN,
+        EXTRAS
     }
 
-    /** The seed orders those of one rank. {@code sort} is a plural noun. */
-    void add(int rank, String sort, Runnable work) {
-        items.add(new Item(rank, random.nextLong(), sort, work));
-    }
+    /** Ends the search from within a piece of work. */
+    static final class Over extends RuntimeException {
+        private static final long serialVersionUID = 1L;
 
-    void run(IntSupplier failures) {
-        for (Deadline report = Deadline.after(Clock.SYSTEM, BETWEEN_REPORTS); !items.isEmpty() && !end.hasPassed(); ) {
-            Item item = items.remove();
-            item.work.run();
-            done.merge(item.sort, 1, Integer::sum);
-            if (report.hasPassed()) {
-                report = Deadline.after(Clock.SYSTEM, BETWEEN_REPORTS);
-                log.info(
-                        "Tried {}; {} more are due; {} failures so far",
-                        describe(done),
-                        items.size(),
-                        failures.getAsInt());
-            }
+        Over() {
+            super(null, null, false, false);
         }
     }
 
-    Map<String, Integer> done() {
-        return done;
+    private static final Duration BETWEEN_REPORTS = Duration.ofSeconds(10);
+
+    /** The shares of the budget up to which extras are begun: of all the work, or else of the extras alone. */
+    private static final double SHARE_OF_ALL = 0.75;
+
+    private static final double SHARE_OF_EXTRAS = 0.1;
+
+    private record Item(int rank, long order, String sort, boolean required, Runnable work) {}
+
+    private final Queue<Item> items =
+            new PriorityQueue<>(Comparator.comparingInt(Item::rank).thenComparingLong(Item::order));
+    private final Map<String, Integer> untried = new TreeMap<>();
+    private final Goals goals;
+    private final Judge judge;
+    private final Deadline end;
+    private Deadline report = Deadline.after(Clock.SYSTEM, BETWEEN_REPORTS);
+    private Duration onExtras = Duration.ZERO;
+    private int required;
+
+    Agenda(Goals goals, Judge judge) {
+        this.goals = goals;
+        this.judge = judge;
+        end = Deadline.after(Clock.SYSTEM, goals.budget);
     }
 
-    Map<String, Integer> left() {
-        return items.stream().collect(Collectors.toMap(Item::sort, item -> 1, Integer::sum, TreeMap::new));
+    /** The seed and the {@code id} order those of one rank. {@code sort} is a plural noun. */
+    void require(Rank rank, String id, String sort, Runnable work) {
+        required++;
+        items.add(new Item(rank.ordinal(), orderOf(id), sort, true, work));
     }
 
-    static String describe(Map<String, Integer> counts) {
+    /** @param later how far it is behind the first of its rank */
+    void addExtra(Rank rank, int later, String id, String sort, Runnable work) {
+        items.add(new Item(rank.ordinal() + later, orderOf(id), sort, false, work));
+    }
+
+    private long orderOf(String id) {
+        return new SplittableRandom(goals.seed * 31 + id.hashCode()).nextLong();
+    }
+
+    void run(Supplier<String> progress) {
+        judge.beforeEachRun(() -> {
+            if (Thread.currentThread().isInterrupted() || (end.hasPassed() && (required > 0 || judge.hasFailures()))) {
+                throw new Over();
+            }
+            if (report.hasPassed()) {
+                report = Deadline.after(Clock.SYSTEM, BETWEEN_REPORTS);
+                goals.progress.accept(progress.get());
+            }
+        });
+        for (Item item = items.poll(); item != null; item = items.poll()) {
+            Duration before = judge.effort();
+            if (!item.required && exceeds(before, SHARE_OF_ALL) && exceeds(onExtras, SHARE_OF_EXTRAS)) {
+                untried.merge(item.sort, 1, Integer::sum);
+                continue;
+            }
+            try {
+                item.work.run();
+            } catch (RuntimeException | Error e) {
+                items.add(item);
+                throw e;
+            }
+            required -= item.required ? 1 : 0;
+            onExtras = item.required ? onExtras : onExtras.plus(judge.effort().minus(before));
+        }
+    }
+
+    private boolean exceeds(Duration effort, double share) {
+        return effort.toMillis() >= goals.budget.toMillis() * share;
+    }
+
+    /** Such as "3 crashes, 2 children"; empty if nothing of that kind is left. */
+    String left(boolean ofRequired) {
+        Map<String, Integer> counts = new TreeMap<>(ofRequired ? Map.of() : untried);
+        items.stream()
+                .filter(item -> item.required == ofRequired)
+                .forEach(item -> counts.merge(item.sort, 1, Integer::sum));
         return counts.entrySet().stream()
-                .map(each -> each.getValue() + " " + each.getKey())
+                .map(each -> each.getKey() + " (" + each.getValue() + ")")
                 .collect(Collectors.joining(", "));
     }
 }

@@ -42,6 +42,11 @@ record Difference(
         return key.replaceFirst(" (/.*|was .*)?$", "");
     }
 
+    /** A thing that one side lacks may have a random name. */
+    boolean couldBeRandom() {
+        return key.endsWith(" ") || (expected != null && found != null && !found.matches("true|false|\\d{1,3}"));
+    }
+
     static String describe(List<Difference> differences) {
         return differences.stream()
                 .limit(MOST_SHOWN)

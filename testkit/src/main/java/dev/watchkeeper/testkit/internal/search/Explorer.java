@@ -3,312 +3,179 @@ package dev.watchkeeper.testkit.internal.search;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.testkit.Exploration;
-import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.Setup;
-import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
-import dev.watchkeeper.testkit.internal.run.Trial;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Makes scenarios from an operator's samples: its children disturbed, its owners deleted, and its fields edited. */
+/** Makes scenarios from an operator's samples: its owners deleted, its children disturbed, and its fields edited. */
 public final class Explorer {
-    /** The ranks on the agenda. Edits take those from 1, by their depth and their order. */
-    static final int FAULTS_OF_SAMPLE = 2;
-
-    static final int FAULTS_OF_EDITS = 8;
-
     private final Judge judge;
     private final Goals goals;
     private final Agenda agenda;
-    private final FaultSearch faults;
-    private final Judge.Moment base;
-    private final List<ObjectNode> owners;
-    private final Step create;
-    private final Step delete;
-    private final Step fixtures;
-    private final Judge.Moment empty;
-
-    /** A step whose writes are those of an earlier one has nothing new to show under faults. */
-    private final Set<List<String>> disturbed = new HashSet<>();
+    private final Setup setup;
+    private final List<FieldSearch> fields = new ArrayList<>();
+    private final List<String> left = new ArrayList<>();
+    private final FaultPlan faults;
 
     private Explorer(Judge judge, Goals goals) {
         this.judge = judge;
         this.goals = goals;
-        agenda = new Agenda(goals.budget, goals.seed);
-        faults = new FaultSearch(judge);
-        create = goals.create(goals.samples.get(0), goals.samples.get(0), "");
-        base = judge.first(List.of(create));
-        if (!base.result().restless.isEmpty() || base.result().broken != null) {
-            judge.throwIfFailed("Nothing else was tried, as the sample itself fails.");
-        }
-        if (!base.state().isDone()) {
-            throw new AssertionError(
-                    "Nothing was tested, as the samples are never reconciled to the end. Give what they need to from(...) as well."
-                            + Judge.troublesOf(base.state()));
-        }
-        owners = goals.samples.stream()
-                .filter(sample -> base.result().reconciled.stream()
-                        .anyMatch(kind -> kind.name().equals(sample.path("kind").asString())
-                                && kind.apiVersion()
-                                        .equals(sample.path("apiVersion").asString())))
-                .toList();
-        delete = Step.all(owners.stream().map(Step::delete).toList());
-        fixtures = Step.all(goals.samples.stream()
-                .filter(sample -> !owners.contains(sample))
-                .map(sample -> Step.apply("create " + Step.titleOf(sample), sample))
-                .toList());
-        empty = judge.play(List.of(fixtures), Disturbance.NONE);
+        setup = judge.setup;
+        agenda = new Agenda(goals, judge);
+        faults = new FaultPlan(judge, goals, agenda);
     }
 
-    public static Exploration.Coverage run(Setup setup, Goals goals) {
-        try (var judge = new Judge(setup)) {
-            return new Explorer(judge, goals).explore();
-        }
-    }
-
-    private Exploration.Coverage explore() {
-        List<FieldSearch> fields = owners.stream()
-                .map(owner -> new FieldSearch(this, judge, goals, agenda, owner, base))
-                .toList();
-        Set<String> known = fields.stream()
-                .flatMap(search -> search.fields().stream())
-                .collect(Collectors.toCollection(TreeSet::new));
-        Stream.of(goals.fixed, goals.withoutEffect, goals.values.keySet())
-                .flatMap(Set::stream)
-                .filter(field -> known.stream().noneMatch(each -> Goals.isAmong(Set.of(field), each)))
-                .findFirst()
-                .ifPresent(field -> {
-                    throw new IllegalArgumentException(
-                            "there is no field " + field + "; the fields are " + Text.shorten(known.toString(), 1000));
-                });
-        agenda.add(0, "deletions", this::deleteOwners);
-        base.state().things().stream()
-                .filter(this::isChild)
-                .forEach(child -> agenda.add(0, "children", () -> disturbChild(child)));
-        addFaults(base, 0, FAULTS_OF_SAMPLE);
-        fields.forEach(FieldSearch::plan);
-        agenda.run(judge::failureCount);
-        List<String> gaps = new ArrayList<>(
-                fields.stream().flatMap(search -> search.gaps().stream()).toList());
-        if (!agenda.left().isEmpty()) {
-            gaps.add("the budget of " + Durations.text(goals.budget) + " did not allow "
-                    + Agenda.describe(agenda.left()) + ", nor what follows from them");
-        }
-        if (judge.unrepeatable() > 0) {
-            gaps.add(judge.unrepeatable() + " differences did not come again, and were dropped");
-        }
-        var coverage = new Exploration.Coverage(
-                fields.stream().flatMap(search -> search.edited().stream()).toList(),
-                agenda.done().getOrDefault("faults", 0),
-                judge.trials.played(),
-                gaps);
-        judge.throwIfFailed(coverage + " The seed was " + goals.seed + ".");
-        return coverage;
-    }
-
-    void addFaults(Judge.Moment run, int step, int rank) {
-        if (run.isReached()
-                && run.result().restless.isEmpty()
-                && disturbed.add(Stream.concat(
-                                run.result().writes.get(step).stream(),
-                                Stream.of("" + run.steps().size() + step))
-                        .toList())) {
-            for (Disturbance fault : FaultSearch.faultsOf(run, step)) {
-                int later = switch (fault.sort()) {
-                    case CRASH_AFTER, MISS, DOWN -> 0;
-                    case CRASH_BEFORE, DELAY, SKIP -> 1;
-                    default -> 4;
-                };
-                addFault(run, fault, rank + later);
+    /** An interrupt ends it early. */
+    public static Report run(Setup setup, Goals goals) {
+        try (var judge = new Judge(setup, goals.progress)) {
+            var explorer = new Explorer(judge, goals);
+            explorer.checkSamples();
+            try {
+                explorer.explore();
+            } catch (Agenda.Over over) {
+                // What is left is told below.
+            } catch (AssertionError | ApiException e) {
+                if (e.getCause() != null
+                        && judge.trials.played() == 1
+                        && !Thread.currentThread().isInterrupted()) {
+                    throw e;
+                }
+                if (!Thread.currentThread().isInterrupted()) {
+                    explorer.left.add(String.valueOf(e.getMessage()));
+                }
             }
+            return explorer.conclude(Thread.interrupted());
         }
     }
 
-    /** The faults that let the next step catch up with this one. */
-    void addFaultsAcross(Judge.Moment run, int step, int rank) {
-        if (!run.isReached()) {
+    /** A cluster-scoped sample can meet an object that another test has left. It then gets another name. */
+    private void checkSamples() {
+        for (ObjectNode sample : setup.samples) {
+            String name = sample.at("/metadata/name").asString();
+            Optional<ApiException> refusal = judge.trials.refusalOf(sample);
+            boolean named = setup.samples.stream()
+                    .anyMatch(other -> !other.equals(sample) && Json.text(other).contains("\"" + name + "\""));
+            for (int number = 2; !named && refusal.filter(e -> e.code() == 409).isPresent(); number++) {
+                sample.withObject("/metadata").put("name", name + "-" + number);
+                refusal = judge.trials.refusalOf(sample);
+            }
+            refusal.ifPresent(e -> {
+                throw new IllegalArgumentException(
+                        "the sample " + Step.titleOf(sample)
+                                + (e.code() == 409
+                                        ? " exists already, as another test has left it; delete it, or rename the sample"
+                                        : " is refused: " + Text.of(e)),
+                        e);
+            });
+        }
+    }
+
+    private void explore() {
+        Moment base = judge.first(List.of(Step.all(setup.samples.stream()
+                .map(each -> Step.apply("create " + Step.titleOf(each), each))
+                .toList())));
+        if (!base.isReached()
+                || !base.result().restless.isEmpty()
+                || base.result().broken != null
+                || base.state().troubles().stream().anyMatch(RunChecks::isBug)) {
+            left.add("Nothing else was tried, as the sample itself fails.");
             return;
         }
-        boolean fresh = disturbed.add(Stream.concat(run.result().writes.get(step).stream(), Stream.of("across " + step))
-                .toList());
-        FaultSearch.faultsOf(run, step).stream()
-                .filter(fault -> fault.lastStep() == step + 1 && (fresh || !fault.isOvertaken()))
-                .forEach(fault -> addFault(run, fault, fault.isOvertaken() ? rank + 2 : rank));
-    }
-
-    private void addFault(Judge.Moment run, Disturbance fault, int rank) {
-        agenda.add(rank, "faults", () -> faults.check(run, fault));
-    }
-
-    private void deleteOwners() {
-        Judge.Moment deleted = judge.play(List.of(create, delete), Disturbance.NONE);
-        if (deleted.isReached() && !leaks(deleted)) {
-            addFaults(deleted, 1, FAULTS_OF_SAMPLE);
-            addFaultsAcross(deleted, 0, FAULTS_OF_SAMPLE + 2);
-            Step again = Step.all(owners.stream()
-                    .map(owner -> Step.apply("create " + Step.titleOf(owner) + " again", owner))
-                    .toList());
-            Judge.Moment recreated = judge.play(List.of(create, delete, again), Disturbance.NONE);
-            requireEnd(
-                    "recreated",
-                    base,
-                    recreated,
-                    "An owner that is deleted and made again does not end as the first did (- the first, + its successor).",
-                    "something is remembered by name, in memory or outside. Key it by the UID.");
-            // While nobody looks, an owner without a finalizer can be replaced whole.
-            if (base.state().things().stream()
-                    .noneMatch(thing ->
-                            isOwner(thing) && thing.source().path("metadata").has("finalizers"))) {
-                Judge.Moment replaced = judge.play(List.of(create, Step.all(List.of(delete, again))), Disturbance.NONE);
-                requireEnd(
-                        "recreated",
-                        base,
-                        replaced,
-                        "An owner that is replaced at once does not end as the first did (- the first, + its successor).",
-                        "the predecessor's deletion is acted on by name. Compare UIDs, or use a finalizer.");
-                (recreated.isReached() ? FaultSearch.faultsOf(recreated, 1) : List.<Disturbance>of())
-                        .stream()
-                                .filter(fault ->
-                                        fault.sort() == Disturbance.Sort.MISS || fault.sort() == Disturbance.Sort.DELAY)
-                                .forEach(fault -> addFault(recreated, fault, FAULTS_OF_SAMPLE));
-            }
-        }
-    }
-
-    Step delete() {
-        return delete;
-    }
-
-    /** Whether anything is left of the owners. */
-    boolean isLeftOver(State state) {
-        return !leftOver(empty.state(), state).isEmpty();
-    }
-
-    private List<Difference> leftOver(State before, State after) {
-        return judge.endStates(before, after).stream()
-                .filter(difference -> difference.found() != null)
-                .toList();
-    }
-
-    boolean leaks(Judge.Moment deleted) {
-        List<Difference> left = judge.confirmed("leak", empty, deleted, this::leftOver);
-        if (!left.isEmpty()) {
-            boolean hangs = deleted.state().things().stream().anyMatch(this::isOwner);
-            judge.report(
-                    Judge.signature("leak", left),
-                    new Failure(
-                            hangs ? "The owner is never let go." : "Deleting the owner leaves something behind.",
-                            deleted.taken(),
-                            Difference.describe(left) + Judge.troublesOf(deleted.state()),
-                            hangs
-                                    ? "its cleanup fails, or waits for something that has gone."
-                                    : "it has no owner reference, and no cleanup removes it. If it is meant to stay, name its kind with ignoring(...).",
-                            "endingLike(" + fixtures.code() + ")"));
-        }
-        return deleted.isReached() && isLeftOver(deleted.state());
-    }
-
-    /** Reports a moment that differs from the one which a single step reaches. Says whether it is the same. */
-    boolean requireEnd(String subject, Judge.Moment expected, Judge.Moment found, String headline, String cause) {
-        List<Difference> differences = judge.confirmed(subject, expected, found, judge::endsOfTwoWays);
-        if (!differences.isEmpty()) {
-            judge.report(
-                    Judge.signature(subject, differences),
-                    new Failure(
-                            headline,
-                            found.taken(),
-                            Difference.describe(differences) + Judge.troublesOf(found.state()),
-                            cause,
-                            "endingLike(" + expected.steps().get(0).code() + ")"));
-        }
-        return found.isReached()
-                && judge.endsOfTwoWays(expected.state(), found.state()).isEmpty();
-    }
-
-    private boolean isOwner(State.Thing thing) {
-        return owners.stream().anyMatch(owner -> Step.titleOf(owner).equals(thing.title()));
-    }
-
-    /** A Job, or a Pod that runs once, is rightly not made again. */
-    private boolean isChild(State.Thing thing) {
-        return thing.source().isObject()
-                && goals.samples.stream()
-                        .noneMatch(sample -> Step.titleOf(sample).equals(thing.title()))
-                && base.result()
-                        .made
-                        .contains(thing.source().at("/metadata/uid").asString())
-                && judge.noise.plain(thing.title()).equals(thing.title())
-                && !thing.name().endsWith("*")
-                && !thing.kind().equals("Job")
-                && thing.source().at("/spec/restartPolicy").asString("Always").equals("Always");
-    }
-
-    private void disturbChild(State.Thing child) {
-        String[] name = child.name().split("/", 2);
-        ObjectNode named = Step.nameOf(child.source());
-        named.putObject("metadata")
-                .put("name", name[name.length - 1])
-                .put("namespace", name.length > 1 ? name[0] : null)
-                .removeNulls();
-        String cause =
-                "the controller does not declare owns(" + child.kind() + ".class), or writes the child only once.";
-        Judge.Moment deleted = judge.playQuietly(List.of(create, Step.delete(named)), Disturbance.NONE);
-        if (!requireEnd("repair", base, deleted, "A deleted child is not repaired (- before, + after).", cause)) {
-            return;
-        }
-        addFaults(deleted, 1, FAULTS_OF_EDITS + 4);
-        List<String> paths = child.fields().keySet().stream()
-                .filter(
-                        path -> path.matches(
-                                "/(data/[^/]+|spec/(template/spec/)?containers/0/image|spec/(selector|ports/0)/[^/]+|metadata/labels/(?!watchkeeper)[^/]+)"))
-                .filter(path -> child.source().at(path).isString()
-                        && !path.endsWith("protocol")
-                        && !judge.noise.isGenerated(child.title(), path))
-                .sorted(Comparator.comparing(path -> path.startsWith("/metadata")))
-                .limit(3)
-                .toList();
-        boolean madeOnce = !base.result()
-                        .applied
-                        .contains(child.source().at("/metadata/uid").asString())
-                || child.fields().keySet().stream()
-                        .anyMatch(path -> path.startsWith("/data") && judge.noise.isGenerated(child.title(), path));
-        for (String path : madeOnce ? List.<String>of() : paths) {
-            Judge.Moment edited = judge.playQuietly(
-                    List.of(
-                            create,
-                            Step.replace(
-                                    "edit " + path + " of " + child.title(),
-                                    named,
-                                    path,
-                                    child.kind().equals("Secret") ? "ZWRpdGVk" : "edited")),
-                    Disturbance.NONE);
-            if (edited.isReached()) {
-                requireEnd("repair", base, edited, "An edited child is not repaired (- before, + after).", cause);
+        var sample = new SampleRun(judge, base);
+        if (!sample.isFinished()) {
+            left.add((setup.subject().isProcess() ? "The operator's later steps were not tested" : "Nothing was tested")
+                    + ", as the samples are never reconciled to the end. Give what they need to "
+                    + setup.option("from", "--sample") + " as well."
+                    + Judge.troublesOf(base.state()) + sample.notReady());
+            if (!setup.subject().isProcess()) {
                 return;
             }
         }
+        base.result()
+                .owners
+                .forEach(owner -> fields.add(new FieldSearch(new Specs(sample, owner), goals, agenda, faults)));
+        requireKnownFields();
+        var owners = new OwnerSearch(sample, goals, agenda, faults);
+        owners.plan(() ->
+                fields.stream().flatMap(search -> search.maintained().stream()).collect(Collectors.toSet()));
+        faults.addOfSample(base, 0, true);
+        fields.forEach(FieldSearch::plan);
+        agenda.run(() -> "After " + judge.elapsed().toSeconds() + " s: "
+                + fields.stream()
+                        .mapToInt(search -> search.ledger.judgedLeaves())
+                        .sum() + " of "
+                + fields.stream().mapToInt(search -> search.ledger.leaves()).sum() + " fields judged, " + faults.tried()
+                + " faults tried, "
+                + judge.failureCount() + " failures");
     }
 
-    /** How two states differ, other than in what their user has written. */
-    static List<Difference> effects(Judge judge, State one, State other, Trial.Result run) {
-        return judge.endStates(one, other).stream()
-                .filter(difference -> run.reconciled.stream()
-                        .noneMatch(kind ->
-                                difference.key().matches(Pattern.quote(kind.name()) + " \\S+ /(spec|data)(/.*)?")
-                                        && other.things().stream()
-                                                .anyMatch(thing -> thing.title().equals(difference.thing())
-                                                        && !run.made.contains(thing.source()
-                                                                .at("/metadata/uid")
-                                                                .asString("")))))
+    private void requireKnownFields() {
+        Set<String> known = fields.stream()
+                .flatMap(search -> search.fields().stream())
+                .collect(Collectors.toCollection(LinkedHashSet::new));
+        Stream.of(goals.fixed, goals.withoutEffect, goals.only, goals.skipped, goals.values.keySet())
+                .flatMap(Set::stream)
+                .filter(field -> known.stream().noneMatch(each -> Goals.isWithin(field, each)))
+                .findFirst()
+                .ifPresent(field -> {
+                    String near = field.replaceFirst("\\.[^.]*$", "");
+                    List<String> beside = known.stream()
+                            .filter(each -> each.replaceFirst("\\.[^.]*$", "").equals(near))
+                            .toList();
+                    throw new IllegalArgumentException("there is no field " + field + "; the fields are "
+                            + Text.shorten((beside.isEmpty() ? known : beside).toString(), 1000));
+                });
+    }
+
+    private Report conclude(boolean interrupted) {
+        String due = agenda.left(true);
+        List<String> unreached = fields.stream()
+                .flatMap(search -> search.ledger.unreached().stream())
                 .toList();
+        if (!due.isEmpty() || !unreached.isEmpty() || interrupted) {
+            left.add((interrupted
+                            ? "The search was stopped"
+                            : left.stream().anyMatch(each -> each.startsWith("the scenario failed"))
+                                    ? "The search ended there"
+                                    : "The budget of " + Durations.text(goals.budget) + " ran out")
+                    + (due.isEmpty() ? "" : ", before these: " + due) + "."
+                    + (unreached.isEmpty() ? "" : " Not judged: " + Ledger.list(unreached) + ".")
+                    + " Raise it with " + setup.option("within", "--within") + ", split the search with "
+                    + setup.option("part", "--part")
+                    + ", or narrow it with " + setup.option("only", "--only") + " or "
+                    + setup.option("skipping", "--skip") + ".");
+        }
+        fields.forEach(search -> left.addAll(search.ledger.undecided()));
+        List<String> gaps = new ArrayList<>();
+        fields.forEach(search -> gaps.addAll(search.ledger.gaps()));
+        if (!goals.only.isEmpty()) {
+            gaps.add("the fields outside " + String.join(", ", goals.only));
+        }
+        if (!goals.skipped.isEmpty()) {
+            gaps.add("the skipped " + String.join(", ", goals.skipped));
+        }
+        if (goals.parts > 1) {
+            gaps.add("the other parts of " + goals.parts);
+        }
+        if (!agenda.left(false).isEmpty()) {
+            gaps.add("the extras that a larger budget adds, beginning with " + agenda.left(false));
+        }
+        var coverage = new Exploration.Coverage(
+                fields.stream()
+                        .flatMap(search -> search.ledger.covered().stream())
+                        .toList(),
+                faults.tried(),
+                judge.trials.played(),
+                gaps);
+        return judge.conclude(left, coverage, coverage + " The seed was " + goals.seed + ".");
     }
 }

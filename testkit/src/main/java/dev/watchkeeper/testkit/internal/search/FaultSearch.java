@@ -4,7 +4,7 @@ import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -25,66 +25,89 @@ final class FaultSearch {
     }
 
     /** Every fault that can strike one step of an undisturbed run. */
-    static List<Disturbance> faultsOf(Judge.Moment run, int step) {
+    static List<Disturbance> faultsOf(Moment run, int step) {
         List<Disturbance> faults = new ArrayList<>();
         for (Disturbance.Sort sort : Disturbance.Sort.values()) {
-            IntStream numbers = switch (sort) {
-                case NONE -> IntStream.empty();
-                case MISS -> IntStream.range(step, run.steps().size());
-                case DOWN, DELAY, SKIP -> IntStream.of(0);
-                case OVERTAKE, CRASH_AND_OVERTAKE ->
-                    IntStream.rangeClosed(
-                            1,
-                            step + 1 < run.steps().size()
-                                    ? run.result().writes.get(step).size()
-                                    : 0);
-                default ->
-                    IntStream.rangeClosed(1, run.result().writes.get(step).size());
-            };
-            Collection<String> plurals =
-                    sort == Disturbance.Sort.DELAY || sort == Disturbance.Sort.SKIP ? changing(run, step) : List.of("");
-            numbers.forEach(
-                    number -> plurals.forEach(plural -> faults.add(new Disturbance(sort, step, number, plural))));
+            switch (sort) {
+                case NONE -> {}
+                case MISS ->
+                    IntStream.range(step, run.steps().size())
+                            .forEach(last -> faults.add(new Disturbance(sort, step, last, "")));
+                case DOWN -> faults.add(new Disturbance(sort, step, 0, ""));
+                case DELAY, SKIP ->
+                    changing(run, step).forEach(plural -> faults.add(new Disturbance(sort, step, 0, plural)));
+                default -> {
+                    Map<String, Integer> counts = new HashMap<>();
+                    run.at(step).log().writes().stream()
+                            .map(write -> new Disturbance(
+                                    sort, step, counts.merge(write.target(), 1, Integer::sum), write.target()))
+                            .filter(fault -> fault.lastStep() < run.steps().size())
+                            .forEach(faults::add);
+                }
+            }
         }
         return faults;
     }
 
     /** The watched kinds of which a step changes any object. */
-    private static List<String> changing(Judge.Moment run, int step) {
+    private static List<String> changing(Moment run, int step) {
         return run.result().watched.stream()
                 .filter(run.result().changed.get(step)::contains)
                 .toList();
     }
 
-    void check(Judge.Moment undisturbed, Disturbance fault) {
-        Judge.Moment disturbed = judge.play(undisturbed.steps(), fault);
+    /**
+     * Says whether the fault has struck. An operator may need fewer writes of one sort than it did before. If it makes
+     * none, that is a doubt where the fault {@code mustStrike}.
+     */
+    boolean check(Moment undisturbed, Disturbance fault, boolean mustStrike) {
+        Moment disturbed = judge.play(undisturbed.steps(), fault);
+        if (mustStrike && isMissed(disturbed)) {
+            disturbed = judge.play(undisturbed.steps(), fault);
+            if (isMissed(disturbed) && fault.number() == 1) {
+                judge.doubt(
+                        fault.toString(),
+                        "The operator did not make the same writes twice, so " + fault.describe("") + " never struck.");
+            }
+        }
         List<Difference> differences =
                 judge.confirmed("fault", undisturbed, disturbed, (expected, found) -> compare(expected, found, fault));
         if (!differences.isEmpty()) {
             String signature = Judge.signature("fault", differences);
-            Judge.Moment smallest = shrunk.add(signature) ? shrink(disturbed, signature) : disturbed;
-            judge.report(
-                    signature,
-                    new Failure(
-                            "The end state differs after " + smallest.fault().describe(smallest.result().struck)
-                                    + " (- undisturbed, + disturbed).",
-                            smallest.steps(),
-                            Difference.describe(differences) + Judge.troublesOf(disturbed.state()),
-                            cause(fault, differences, disturbed.state()),
-                            ""));
+            report(signature, disturbed, differences, disturbed.state());
+            if (shrunk.add(signature)) {
+                report(signature, shrink(disturbed, signature), differences, disturbed.state());
+            }
         }
+        return !isMissed(disturbed);
+    }
+
+    private static boolean isMissed(Moment disturbed) {
+        return disturbed.fault().isOfWrite() && disturbed.result().struck.isEmpty();
+    }
+
+    private void report(String signature, Moment run, List<Difference> differences, State end) {
+        judge.report(
+                signature,
+                new Failure(
+                        "The end state differs after " + run.fault().describe(run.result().struck)
+                                + " (- undisturbed, + disturbed).",
+                        Scenario.of(run.steps(), run.fault()),
+                        Difference.describe(differences) + Judge.troublesOf(end),
+                        cause(run.fault(), differences, end)));
     }
 
     /** Drops each step that the failure does not need. */
-    private Judge.Moment shrink(Judge.Moment failing, String signature) {
-        Judge.Moment smallest = failing;
+    private Moment shrink(Moment failing, String signature) {
+        Moment smallest = failing;
         for (int drop = failing.steps().size() - 1; drop >= 0; drop--) {
             Disturbance fault = smallest.fault();
-            if (drop < fault.step() || drop > fault.lastStep()) {
+            // Without the step that creates the owner, the next one would do so, with other writes.
+            if (drop > fault.lastStep() || (drop < fault.step() && (drop > 0 || !fault.isOfWrite()))) {
                 List<Step> fewer = new ArrayList<>(smallest.steps());
                 fewer.remove(drop);
-                Judge.Moment undisturbed = judge.playQuietly(fewer, Disturbance.NONE);
-                Judge.Moment disturbed = judge.playQuietly(fewer, drop < fault.step() ? fault.oneStepEarlier() : fault);
+                Moment undisturbed = judge.playQuietly(fewer, Disturbance.NONE);
+                Moment disturbed = judge.playQuietly(fewer, drop < fault.step() ? fault.oneStepEarlier() : fault);
                 if (undisturbed.isReached()
                         && disturbed.isReached()
                         && Judge.signature("fault", compare(undisturbed.state(), disturbed.state(), fault))
@@ -98,7 +121,9 @@ final class FaultSearch {
 
     private List<Difference> compare(State expected, State found, Disturbance fault) {
         List<Difference> differences = new ArrayList<>(
-                fault.hidesNothing() ? judge.endStates(expected, found) : judge.endsOfTwoWays(expected, found));
+                fault.hidesNothing()
+                        ? judge.compare.endStates(expected, found)
+                        : judge.compare.endsOfTwoWays(expected, found));
         Set<String> differing = differences.stream().map(Difference::thing).collect(Collectors.toSet());
         Map<String, int[]> counts = new TreeMap<>();
         for (int side = 0; side < 2; side++) {
@@ -150,7 +175,7 @@ final class FaultSearch {
         if (differences.stream()
                 .anyMatch(each -> each.key().contains("given a new")
                         || String.valueOf(each.expected()).startsWith("<the same"))) {
-            return "a random value is made anew until some later write has succeeded. Store it first, with ensure, and use what is stored.";
+            return "a random value is made anew until some later write has succeeded. Store it first, and use what is stored.";
         }
         if (differences.stream()
                         .anyMatch(each -> each.expected() == null && each.key().endsWith(" "))

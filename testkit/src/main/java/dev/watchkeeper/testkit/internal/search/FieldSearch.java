@@ -1,343 +1,282 @@
 package dev.watchkeeper.testkit.internal.search;
 
-import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.runtime.internal.Trouble;
-import dev.watchkeeper.testkit.internal.run.Disturbance;
-import dev.watchkeeper.testkit.internal.run.State;
-import dev.watchkeeper.testkit.internal.run.Step;
+import dev.watchkeeper.testkit.internal.run.Setup;
+import dev.watchkeeper.testkit.internal.schema.Edit;
 import dev.watchkeeper.testkit.internal.schema.SpecEdits;
+import dev.watchkeeper.transport.ApiException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
-import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import tools.jackson.databind.node.ObjectNode;
+import java.util.stream.Stream;
 
-/** Edits each field of one owner's spec: made fresh, reached by an edit, and undone. */
+/**
+ * Judges the fields of one owner's spec. Each gets one value, and many share a run. The other values of each field, the
+ * hostile ones and its removal are extras, with a run each.
+ */
 final class FieldSearch {
-    private static final int MOST_GATES = 10;
-    private static final Pattern COMPLAINT = Pattern.compile(
-            "(?is)/status/(conditions/(Ready|Valid|Accepted)/status=False|conditions/(Stalled|Degraded|Error|Failed)/status=True|error=.+"
-                    + "|[^=]*(phase|state|reason|message)=.*(invalid|error|fail|refus|reject|unsupported|immutable|cannot|must).*)");
+    /** Up to this many fields, each has runs of its own. */
+    private static final int FEW = 12;
 
-    private final Explorer explorer;
-    private final Judge judge;
+    /** What stateful operators are most often wrong about, the riskiest first. */
+    private static final List<Pattern> STATEFUL = Stream.of(
+                    "storage|capacity|(disk|volume|storage)Size",
+                    "replicas|instances|members|nodes|size",
+                    "image|version")
+            .map(names -> Pattern.compile("(?i)[^\\[]*\\.(" + names + ")"))
+            .toList();
+
+    private static final int MOST_STATEFUL = 6;
+
+    /** These stop the operator, so an edit of one rightly ends otherwise than a fresh spec, and hides all others. */
+    private static final Pattern PAUSES =
+            Pattern.compile("(?i).*\\.[^.]*(pause|suspend|unmanaged|hibernat|freeze|frozen)[^.]*");
+
+    final Ledger ledger;
+    private final Specs specs;
     private final Goals goals;
     private final Agenda agenda;
-    private final ObjectNode owner;
-    private final Judge.Moment base;
     private final SpecEdits edits;
-    private final Set<String> edited = new TreeSet<>();
-    private final Set<String> effective = new HashSet<>();
-    private final Map<String, Judge.Moment> parents = new HashMap<>();
-    private final Map<String, Integer> untried = new HashMap<>();
+    private final Admission admission;
+    private final EditChecks checks;
+    private final List<List<Edit>> taken = new ArrayList<>();
 
-    /** The edits that the server and the operator have taken. */
-    private final List<SpecEdits.Edit> accepted = new ArrayList<>();
-
-    /** For each generated value, the fields whose edit made it anew. */
-    private final Map<String, Set<String>> renewedBy = new HashMap<>();
-
-    FieldSearch(Explorer explorer, Judge judge, Goals goals, Agenda agenda, ObjectNode owner, Judge.Moment base) {
-        this.explorer = explorer;
-        this.judge = judge;
+    FieldSearch(Specs specs, Goals goals, Agenda agenda, FaultPlan faults) {
+        this.specs = specs;
         this.goals = goals;
         this.agenda = agenda;
-        this.owner = owner;
-        this.base = base;
-        edits = new SpecEdits(judge.trials.schemaOf(owner), owner, goals.values);
+        edits = new SpecEdits(
+                specs.judge.trials.schemaOf(specs.owner), specs.owner, goals.values, specs.judge.setup.samples);
+        ledger = new Ledger(
+                fields(),
+                edits.leaves().stream().filter(inScope()).collect(Collectors.toCollection(LinkedHashSet::new)));
+        admission = new Admission(specs, edits, ledger);
+        checks = new EditChecks(
+                specs,
+                admission,
+                ledger,
+                agenda,
+                faults,
+                edit -> edit.sort() == Edit.Sort.IMMUTABLE || pauses(edit) || Goals.isAmong(goals.fixed, edit.field()));
     }
 
     Set<String> fields() {
-        return edits.fields();
+        return edits.byField().keySet();
     }
 
-    Set<String> edited() {
-        return edited;
+    Set<String> maintained() {
+        return checks.maintained();
     }
 
-    List<String> gaps() {
-        List<String> without = fields().stream()
-                .filter(field -> !edited.contains(field)
-                        && untried.getOrDefault(field, 0) == 0
-                        && edited.stream().noneMatch(inner -> Goals.isAmong(Set.of(field), inner)))
+    /** A part has whole fields of the spec, as what is inside one field belongs together. */
+    private Predicate<String> inScope() {
+        List<String> tops = fields().stream().map(FieldSearch::topOf).distinct().toList();
+        return field -> !Goals.isAmong(goals.skipped, field)
+                && (goals.only.isEmpty() || Goals.isAmong(goals.only, field))
+                && goals.isInPart(tops.indexOf(topOf(field)));
+    }
+
+    static String topOf(String field) {
+        return field.replaceFirst("^([^.]+\\.[^.\\[]+).*", "$1");
+    }
+
+    private static boolean pauses(Edit edit) {
+        return edit.value().isBoolean()
+                && !edit.isEmbedded()
+                && PAUSES.matcher(edit.field()).matches();
+    }
+
+    private List<Edit> firstEdits(Predicate<String> fields) {
+        return edits.leaves().stream()
+                .filter(fields)
+                .flatMap(leaf -> admission.valuesOf(leaf).stream().limit(1))
                 .toList();
-        return without.isEmpty()
-                ? List.of()
-                : List.of("no value that was tried is accepted for " + Text.shorten(String.join(", ", without), 500)
-                        + "; give some with values(...)");
     }
 
     void plan() {
-        for (SpecEdits.Edit edit : edits.all()) {
-            untried.merge(edit.field(), 1, Integer::sum);
-            int depth = edit.field().split("\\.", -1).length - 2;
-            agenda.add(
-                    1
-                            + 2 * Math.max(0, depth - 1)
-                            + (edit.title().startsWith("remove")
-                                    ? 0
-                                    : edit.hostile() ? 3 : Math.min(edit.rank() * 2, 4)),
-                    "edits",
-                    () -> {
-                        tryEdit(edit);
-                        if (untried.merge(edit.field(), -1, Integer::sum) == 0
-                                && edit.leaf()
-                                && edited.contains(edit.field())
-                                && !effective.contains(edit.field())
-                                && !Goals.isAmong(goals.withoutEffect, edit.field())) {
-                            agenda.add(
-                                    Explorer.FAULTS_OF_EDITS - 1 + 2 * depth,
-                                    "fields without an effect so far",
-                                    () -> lookForEffect(edit.field()));
-                        }
-                    });
+        for (String leaf : edits.leaves()) {
+            if (Goals.isAmong(goals.withoutEffect, leaf)) {
+                ledger.effectKnown(leaf);
+            }
+            if (admission.valuesOf(leaf).isEmpty()) {
+                giveUpOn(leaf);
+            }
         }
+        List<Edit> first = firstEdits(ledger::has);
+        List<Edit> own = first.stream().filter(edit -> !edit.isEmbedded()).toList();
+        List<Edit> stateful = stateful(own);
+        for (Edit edit : stateful) {
+            agenda.require(Agenda.Rank.SINGLE_FIELDS, edit.field(), "groups of fields", () -> judge(List.of(edit)));
+        }
+        Map<String, List<Edit>> groups = Groups.without(first, stateful).stream()
+                .collect(Collectors.groupingBy(
+                        edit -> edit.isEmbedded()
+                                ? edit.sort() + " " + edit.variant()
+                                : own.size() <= FEW || pauses(edit) ? edit.field() : "",
+                        LinkedHashMap::new,
+                        Collectors.toList()));
+        groups.forEach((id, group) -> agenda.require(Agenda.Rank.GROUPS, id, "groups of fields", () -> {
+            if (group.get(0).sort() == Edit.Sort.UNUSABLE) {
+                judgeUnusable(group);
+            } else {
+                judge(group);
+            }
+        }));
+        agenda.require(Agenda.Rank.EFFECTS, "", "searches for an effect", () -> finish(stateful));
+        Predicate<String> inScope = inScope();
+        edits.byField().values().stream()
+                .flatMap(List::stream)
+                .filter(edit -> !edit.isEmbedded() && inScope.test(edit.field()))
+                .filter(edit -> edit.sort() != Edit.Sort.SHAPE
+                        || goals.skipped.stream().noneMatch(skipped -> Goals.isWithin(edit.field(), skipped)))
+                .forEach(this::addExtra);
     }
 
-    private boolean differ(Judge.Moment one, Judge.Moment other) {
-        return one.state().isDone() != other.state().isDone()
-                || !Explorer.effects(judge, one.state(), other.state(), other.result())
-                        .isEmpty();
-    }
-
-    private void tryEdit(SpecEdits.Edit edit) {
-        ObjectNode changed = edit.change().apply(owner);
-        Judge.Moment deleted = judge.play(
-                List.of(goals.create(owner, changed, ", but " + edit.title()), explorer.delete()), Disturbance.NONE);
-        Judge.Moment fresh = deleted.at(0);
-        if (!fresh.isReached()) {
-            return;
-        }
-        boolean done = isTaken(fresh);
-        boolean differs = differ(base, fresh);
-        if (done) {
-            accepted.add(edit);
-            edited.add(edit.field());
-        }
-        // A field that decides only what a deletion leaves is doing its job.
-        boolean keeps = deleted.isReached()
-                && explorer.isLeftOver(deleted.state())
-                && deleted.state().isDone();
-        if (keeps || (differs && !isOnlyItsParent(edit, fresh))) {
-            effective.add(edit.field());
-        }
-        if (!(keeps
-                && (!differs
-                        || edit.field().matches("(?i).*(delet|retain|reclaim|keep|preserve|orphan|prune|purge).*")))) {
-            explorer.leaks(deleted);
-        }
-        if (!Goals.isAmong(goals.fixed, edit.field())) {
-            editAndUndo(edit, Step.apply(edit.title(), changed), fresh, differs);
-        }
-    }
-
-    /** A field inside something that the sample lacks brings that with it, whose effect is not the field's own. */
-    private boolean isOnlyItsParent(SpecEdits.Edit edit, Judge.Moment fresh) {
-        return edits.all().stream()
-                .filter(parent -> !parent.field().equals(edit.field())
-                        && Goals.isAmong(Set.of(parent.field()), edit.field())
-                        && parent.rank() == 0
-                        && parent.title().startsWith("set"))
-                .filter(parent -> edit.change()
-                        .apply(parent.change().apply(owner))
-                        .equals(edit.change().apply(owner)))
-                .reduce((outer, inner) -> inner)
-                .map(parent -> parents.computeIfAbsent(
-                        parent.field(),
-                        unused -> judge.playQuietly(
-                                List.of(goals.create(owner, parent.change().apply(owner), "")), Disturbance.NONE)))
-                .filter(parent -> parent.isReached() && !differ(parent, fresh))
-                .isPresent();
-    }
-
-    private void editAndUndo(SpecEdits.Edit edit, Step change, Judge.Moment fresh, boolean differs) {
-        Step create = base.steps().get(0);
-        Step undo = Step.apply("go back to the first spec", owner);
-        Judge.Moment undone = judge.play(List.of(create, change, undo), Disturbance.NONE);
-        Judge.Moment reached = undone.at(1);
-        if (!reached.isReached()) {
-            return;
-        }
-        if (!differs && differ(undone.at(0), reached)) {
-            effective.add(edit.field());
-        }
-        // An operator may also refuse a value without a word, by doing nothing at all.
-        boolean ignored = edit.hostile()
-                && fresh.result().made.isEmpty()
-                && !base.result().made.isEmpty();
-        boolean good = isTaken(fresh) && !ignored && !isRefused(reached);
-        if (good
-                && !explorer.requireEnd(
-                        "edit " + edit.field(),
-                        fresh,
-                        reached,
-                        "An edit of " + edit.field()
-                                + " does not end as that spec made fresh does (- fresh, + edited).",
-                        "the field is read only at creation, or what it no longer asks for is never removed. If it is not meant to change, say so with fixed(...).")) {
-            return;
-        }
-        if (!undone.isReached()
-                || (good && isRefused(undone))
-                || !explorer.requireEnd(
-                        good ? "edit " + edit.field() : "undo",
-                        base,
-                        undone,
-                        (good ? "Undoing an edit of " : "Going back from a bad ") + edit.field()
-                                + " does not restore the state before (- before, + after).",
-                        good
-                                ? "what the spec no longer asks for is never removed, or is changed in one direction only."
-                                : "the operator does not update what is unhealthy, or remembers the failure.")) {
-            return;
-        }
-        checkGenerated(edit, undone.at(0).state(), reached);
-        if (good && differs) {
-            int rank = Explorer.FAULTS_OF_EDITS + edit.rank();
-            agenda.add(
-                    rank - 5,
-                    "edits under way",
-                    () -> explorer.addFaults(judge.play(List.of(create, change), Disturbance.NONE), 1, rank - 4));
-            explorer.addFaults(undone, 2, rank);
-            explorer.addFaultsAcross(undone, 1, rank - 4);
-        }
-        if (good
-                && edit.rank() == 0
-                && Explorer.effects(judge, base.state(), fresh.state(), fresh.result()).stream()
-                        .anyMatch(each -> each.key().matches("(Deployment|StatefulSet|DaemonSet|Pod) \\S+ /spec/.*"))) {
-            agenda.add(
-                    2,
-                    "unhealthy edits",
-                    () -> explorer.requireEnd(
-                            "undo",
-                            base,
-                            judge.play(List.of(create, change.withBrokenWorkloads(), undo), Disturbance.NONE),
-                            "Going back from a spec whose Pods never become Ready does not restore the state before (- before, + after).",
-                            "updates wait for the workload to be healthy, so a bad spec can never be undone. Apply first, and wait afterwards."));
-        }
-    }
-
-    private boolean isTaken(Judge.Moment fresh) {
-        return fresh.state().isDone() && !fresh.result().invalid.get(0) && !isRefused(fresh);
-    }
-
-    /**
-     * By the operator, on purpose: with an exception for that, a Warning, or a status that says so and did not for the
-     * sample.
-     */
-    private boolean isRefused(Judge.Moment moment) {
-        return moment.state().troubles().stream()
-                        .anyMatch(trouble -> trouble.sort() == Trouble.Sort.STALLED
-                                || (trouble.stack().startsWith(IllegalArgumentException.class.getName())
-                                        && !Judge.isBug(trouble)))
-                || (moment.state().isDone()
-                        && ((moment.result().warned.get(moment.step())
-                                        && !base.result().warned.get(0))
-                                || !complaints(base.state()).containsAll(complaints(moment.state()))));
-    }
-
-    private Set<String> complaints(State state) {
-        return state.things().stream()
-                .filter(thing -> thing.title().equals(Step.titleOf(owner)))
-                .flatMap(thing -> thing.fields().entrySet().stream())
-                .map(field -> field.getKey() + "=" + field.getValue())
-                .filter(COMPLAINT.asMatchPredicate())
-                .collect(Collectors.toSet());
-    }
-
-    /** One field may be meant to renew a password. Two are not. */
-    private void checkGenerated(SpecEdits.Edit edit, State before, Judge.Moment after) {
-        for (State.Thing old : before.things()) {
-            after.state().things().stream()
-                    .filter(thing ->
-                            thing.title().equals(old.title()) && thing.kind().equals("Secret"))
-                    .forEach(now -> old.fields().forEach((path, value) -> {
-                        String next = now.fields().getOrDefault(path, value);
-                        boolean renewed = IntStream.rangeClosed(0, value.length() - 12)
-                                        .noneMatch(i -> next.contains(value.substring(i, i + 12)))
-                                && !next.equals(value);
-                        Set<String> fields =
-                                renewedBy.computeIfAbsent(old.title() + " " + path, unused -> new TreeSet<>());
-                        if (judge.noise.isGenerated(old.title(), path)
-                                && renewed
-                                && fields.add(edit.field())
-                                && fields.size() > 1) {
-                            judge.report(
-                                    "renewed " + old.title(),
-                                    new Failure(
-                                            "A generated value is made anew by edits of " + fields + ".",
-                                            after.taken(),
-                                            old.title() + " " + path + " has changed",
-                                            "it is generated whenever the spec changes. Make it once, with ensure.",
-                                            ""));
-                        }
-                    }));
-        }
-    }
-
-    /** A field may matter only while another is on, so it is tried beside each other edit, and beside all of them. */
-    private void lookForEffect(String field) {
-        List<SpecEdits.Edit> own =
-                accepted.stream().filter(edit -> edit.field().equals(field)).toList();
-        List<SpecEdits.Edit> others = edits.all().stream()
-                .filter(edit -> !edit.field().equals(field)
-                        && !edit.hostile()
-                        && !Goals.isAmong(Set.of(edit.field()), field)
-                        && (edit.rank() == 0 || !edit.title().matches("set .* to (\\d+|\"(alpha|beta)\")")))
-                .sorted(Comparator.comparing(
-                                (SpecEdits.Edit edit) -> !edit.title().endsWith(" true"))
-                        .thenComparing(edit -> -Arrays.mismatch(edit.field().toCharArray(), field.toCharArray())))
+    private static List<Edit> stateful(List<Edit> own) {
+        return STATEFUL.stream()
+                .flatMap(names -> own.stream()
+                        .filter(edit -> names.matcher(edit.field()).matches())
+                        .sorted(Comparator.comparingInt(edit -> edit.field().length()))
+                        .limit(MOST_STATEFUL / 3 + 1))
+                .limit(MOST_STATEFUL)
                 .toList();
-        List<List<SpecEdits.Edit>> gates = new ArrayList<>(List.of(
-                others.stream().filter(edit -> edit.title().endsWith(" true")).toList(),
-                others.stream()
-                        .filter(edit -> accepted.contains(edit)
-                                && edit.rank() == 0
-                                && !edit.title().matches("remove .*|.* false"))
-                        .toList()));
-        others.stream().limit(MOST_GATES).forEach(edit -> gates.add(List.of(edit)));
-        for (List<SpecEdits.Edit> gate :
-                gates.stream().filter(each -> !each.isEmpty()).distinct().toList()) {
-            ObjectNode open = owner;
-            for (SpecEdits.Edit edit : gate) {
-                open = edit.change().apply(open);
+    }
+
+    private void addExtra(Edit edit) {
+        int depth = edit.field().split("\\.", -1).length - 2;
+        int later = 2 * Math.max(0, depth - 1)
+                + (edit.value().isMissingNode()
+                        ? 0
+                        : edit.sort() == Edit.Sort.HOSTILE ? 3 : Math.min(edit.rank() * 2, 4));
+        agenda.addExtra(Agenda.Rank.EXTRAS, later, edit.title(), "edits", () -> {
+            List<Edit> alone = List.of(edit);
+            if (!checks.hasChecked(alone)
+                    && specs.judge.trials.refusalOf(specs.with(alone)).isEmpty()) {
+                if (admission.takes(alone)) {
+                    checks.check(alone);
+                } else {
+                    checks.checkUndo(alone);
+                }
             }
-            if (hasEffect(open, own)) {
-                return;
-            }
+        });
+    }
+
+    private void judge(List<Edit> group) {
+        for (List<Edit> part : admission.admit(group)) {
+            taken.add(part);
+            checks.check(part);
         }
-
-        SpecEdits.Edit first = own.get(0);
-        Step changed = goals.create(owner, first.change().apply(owner), ", but " + first.title());
-        judge.report(
-                "ignored " + field,
-                new Failure(
-                        "The field " + field + " changes nothing.",
-                        List.of(changed),
-                        "Tried: " + own.stream().map(SpecEdits.Edit::title).collect(Collectors.joining("; ")),
-                        "the reconciler never reads it. If it acts only outside, use observing(...); if it is meant to, withoutEffect(...).",
-                        "endingUnlike(" + base.steps().get(0).code() + ")"));
     }
 
-    private boolean hasEffect(ObjectNode object, List<SpecEdits.Edit> own) {
-        Judge.Moment without = judge.playQuietly(List.of(goals.create(owner, object, "")), Disturbance.NONE);
-        return without.isReached()
-                && own.stream()
-                        .limit(2)
-                        .map(edit -> judge.playQuietly(
-                                List.of(goals.create(owner, edit.change().apply(object), "")), Disturbance.NONE))
-                        .anyMatch(with -> with.isReached() && differ(without, with) && !isNoise(without, with));
+    /** Nothing is lost if the operator ignores these. It must only survive them. */
+    private void judgeUnusable(List<Edit> group) {
+        Optional<ApiException> invalid = specs.judge.trials.refusalOf(specs.with(group));
+        if (invalid.isEmpty()) {
+            checks.checkUndo(group);
+            group.forEach(ledger::settled);
+        } else if (Groups.units(group) > 1) {
+            Groups.split(group, Landings.refusedBy(List.of(invalid.get()), group))
+                    .forEach(this::judgeUnusable);
+        } else {
+            group.forEach(edit -> ledger.excused(edit.field()));
+        }
     }
 
-    private boolean isNoise(Judge.Moment without, Judge.Moment with) {
-        Judge.Moment again = judge.playQuietly(without.steps(), Disturbance.NONE);
-        judge.noise.learn(without.state(), again.state());
-        return !differ(without, with);
+    private void finish(List<Edit> stateful) {
+        for (List<Edit> group : List.copyOf(admission.handedOn())) {
+            checks.checkUndo(group);
+            group.forEach(ledger::settled);
+        }
+        List.copyOf(admission.refused()).stream()
+                .filter(field -> !ledger.isJudged(field))
+                .forEach(this::tryBesideOthers);
+        List<Edit> switches = edits.leaves().stream()
+                .filter(leaf -> edits.hasAllValuesOf(leaf) && !Goals.isAmong(goals.skipped, leaf))
+                .flatMap(leaf -> admission.valuesOf(leaf).stream())
+                .filter(edit ->
+                        !edit.isEmbedded() && !pauses(edit) && !edit.value().isMissingNode())
+                .toList();
+        List<Edit> later = stateful.stream()
+                .filter(edit -> !ledger.needsEffect(edit.field()))
+                .toList();
+        new EffectSearch(specs, admission, ledger, group -> {
+                    if (!checks.hasChecked(group) && admission.takes(group)) {
+                        checks.check(group);
+                    }
+                })
+                .run(List.copyOf(taken), this::everything, switches, later);
+    }
+
+    /** A value that is refused by itself may need the fields beside it. */
+    private void tryBesideOthers(String field) {
+        List<Edit> beside = taken.stream()
+                .flatMap(List::stream)
+                .filter(edit -> !edit.isEmbedded()
+                        && !pauses(edit)
+                        && (topOf(edit.field()).equals(topOf(field))
+                                || topOf(field).equals(field)))
+                .toList();
+        Optional<List<Edit>> group = admission.valuesOf(field).stream()
+                .filter(edit -> !beside.isEmpty())
+                .limit(3)
+                .map(edit -> Groups.join(beside, List.of(edit)))
+                .filter(admission::takes)
+                .findFirst();
+        if (group.isPresent()) {
+            taken.add(group.get());
+            checks.check(group.get());
+            return;
+        }
+        List<Edit> first = admission.valuesOf(field).subList(0, 1);
+        if (edits.hasAllValuesOf(field)
+                && specs.judge.trials.refusalOf(specs.with(first)).isEmpty()) {
+            checks.checkUndo(first);
+            ledger.settled(first.get(0));
+        } else {
+            giveUpOn(field);
+        }
+    }
+
+    private void giveUpOn(String field) {
+        Setup setup = specs.judge.setup;
+        if (edits.hasAllValuesOf(field)
+                || (goals.values.containsKey(field) && admission.valuesOf(field).isEmpty())) {
+            ledger.excused(field);
+        } else {
+            ledger.undecided(
+                    field,
+                    "No value that was tried is accepted for {}. Give one with " + setup.option("values", "--value")
+                            + ", give what it names to " + setup.option("from", "--sample")
+                            + ", or leave the field out with " + setup.option("skipping", "--skip") + ".");
+        }
+    }
+
+    /** With the fields that another part of the search judges, as one of those may turn on one of these. */
+    private List<Edit> everything() {
+        List<List<Edit>> parts = new ArrayList<>(taken);
+        List<Edit> foreign = firstEdits(leaf -> !ledger.has(leaf) && !Goals.isAmong(goals.skipped, leaf)).stream()
+                .filter(edit -> !edit.isEmbedded() && !pauses(edit))
+                .toList();
+        if (!foreign.isEmpty()) {
+            parts.addAll(admission.admit(foreign));
+        }
+        parts.removeIf(part -> part.stream()
+                .anyMatch(edit -> edit.variant() > 0 || pauses(edit) || edit.sort() == Edit.Sort.IMMUTABLE));
+        List<Edit> all = parts.stream().reduce(List.of(), Groups::join);
+        if (all.isEmpty() || admission.takes(all)) {
+            return all;
+        }
+        all = List.of();
+        for (List<Edit> part : parts) {
+            all = admission.takes(Groups.join(all, part)) ? Groups.join(all, part) : all;
+        }
+        return all;
     }
 }

@@ -1,6 +1,7 @@
 package dev.watchkeeper.testkit.internal.search;
 
-import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.State;
@@ -8,62 +9,95 @@ import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.run.Trial;
 import dev.watchkeeper.testkit.internal.run.Trials;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Plays runs and compares them. A difference counts only if it comes again in runs that take their time. */
-public final class Judge implements AutoCloseable {
-    /** A state that a run reaches after one of its steps. */
-    record Moment(List<Step> steps, Disturbance fault, Trial.Result result, int step) {
-        boolean isReached() {
-            return step < result.states.size();
-        }
+/**
+ * Plays runs, and keeps the failures. A difference is a failure if it comes again in runs that take their time, and a
+ * doubt if it neither does nor can be explained.
+ */
+final class Judge implements AutoCloseable {
+    private static final int MOST_REPEATS = 3;
 
-        State state() {
-            return result.states.get(step);
-        }
+    /** What a step takes on two cores: for each object in this JVM, and in all for a process. */
+    private static final Duration FOR_EACH_OBJECT = Duration.ofMillis(10);
 
-        Moment at(int other) {
-            return new Moment(steps, fault, result, other);
-        }
+    private static final Duration FOR_A_PROCESS = Duration.ofSeconds(1);
 
-        List<Step> taken() {
-            return steps.subList(0, step + 1);
-        }
-    }
-
+    final Setup setup;
     final Trials trials;
     final Noise noise = new Noise();
+    final Comparisons compare;
+    private final Consumer<String> progress;
     private final Map<String, Failure> failures = new LinkedHashMap<>();
-    private boolean patient;
-    private int unrepeatable;
+    private final Map<String, String> doubts = new LinkedHashMap<>();
+    private final Set<String> mendedByTimers = new HashSet<>();
     private final long began = System.nanoTime();
+    private Runnable beforeEachRun = () -> {};
+    private boolean patient;
+    private Duration forEachStep = Duration.ZERO;
+    private Duration effort = Duration.ZERO;
     private Duration firstFound = Duration.ZERO;
 
-    public Judge(Setup setup) {
+    Judge(Setup setup, Consumer<String> progress) {
+        this.setup = setup;
+        this.progress = progress;
         trials = new Trials(setup);
+        compare = new Comparisons(noise, setup.samples);
+    }
+
+    void beforeEachRun(Runnable check) {
+        beforeEachRun = check;
+    }
+
+    /** The time that the runs so far would take on a machine of a fixed speed, without those that confirm another. */
+    Duration effort() {
+        return effort;
     }
 
     /** The first run, twice, to learn what is random. It throws if the operator never gets anywhere. */
     Moment first(List<Step> steps) {
-        Moment moment = play(steps, Disturbance.NONE, Trial.Care.THOROUGH);
-        if (moment.result.refusal != null) {
-            throw new AssertionError("the scenario failed: " + moment.result.refusal, moment.result.refusal);
+        Moment moment = run(steps, Disturbance.NONE, Trial.Care.THOROUGH);
+        if (moment.result().refusal != null) {
+            throw new AssertionError("the scenario failed: " + moment.result().refusal, moment.result().refusal);
         }
-        if (!moment.result.succeededOnce) {
+        if (!moment.result().succeededOnce && !(setup.subject().isProcess() && isFaulty(moment))) {
             throw new AssertionError("Nothing was tested, as no reconcile of the undisturbed run succeeded"
-                    + troublesOf(moment.result.end()));
+                    + (moment.result().states.isEmpty()
+                            ? ""
+                            : troublesOf(moment.result().end())));
         }
-        patient = moment.result.actedLate;
-        checkByItself(moment);
+        check(moment);
+        for (int attempt = 0;
+                attempt < MOST_REPEATS && setup.subject().isProcess() && ignoreRestless(moment);
+                attempt++) {
+            moment = run(steps, Disturbance.NONE, Trial.Care.THOROUGH);
+        }
+        patient = moment.result().actedLate && !setup.subject().isProcess();
+        forEachStep = setup.subject().isProcess() || !moment.isReached()
+                ? FOR_A_PROCESS
+                : FOR_EACH_OBJECT.multipliedBy(moment.state().things().size() + 2L);
         learn(moment, again(moment, Trial.Care.QUICK));
         return moment;
+    }
+
+    /** What never stops changing has been reported, and need not keep the rest from being looked at. */
+    private boolean ignoreRestless(Moment moment) {
+        return setup.ignored.addAll(moment.result().restless.stream()
+                .filter(key -> key.matches("\\S+ \\S+ /.*"))
+                .map(key ->
+                        key.endsWith(" /metadata/uid") ? key.replaceFirst(" /.*", "") : key.replaceFirst(".*? /", "/"))
+                .toList());
     }
 
     static String troublesOf(State state) {
@@ -80,17 +114,19 @@ public final class Judge implements AutoCloseable {
 
     /** The moment after the last step. */
     Moment play(List<Step> steps, Disturbance fault) {
-        Moment moment = play(steps, fault, Trial.Care.QUICK);
-        checkByItself(moment);
+        Moment moment = playQuietly(steps, fault);
+        check(moment);
         return moment;
     }
 
-    /** For steps that the user has not asked for, whose own failures do not count. */
+    /** For steps whose own failures do not count, or not yet. */
     Moment playQuietly(List<Step> steps, Disturbance fault) {
-        return play(steps, fault, Trial.Care.QUICK);
+        beforeEachRun.run();
+        effort = effort.plus(forEachStep.multipliedBy(steps.size() + 1L));
+        return run(steps, fault, Trial.Care.QUICK);
     }
 
-    private Moment play(List<Step> steps, Disturbance fault, Trial.Care care) {
+    private Moment run(List<Step> steps, Disturbance fault, Trial.Care care) {
         return new Moment(
                 steps,
                 fault,
@@ -98,77 +134,31 @@ public final class Judge implements AutoCloseable {
                 steps.size() - 1);
     }
 
-    private Moment again(Moment moment, Trial.Care care) {
-        return play(moment.steps, moment.fault, care).at(moment.step);
+    Moment again(Moment moment, Trial.Care care) {
+        return run(moment.taken(), moment.fault(), care);
     }
 
-    private void learn(Moment one, Moment other) {
-        IntStream.range(0, Math.min(one.result.states.size(), other.result.states.size()))
-                .forEach(i -> noise.learn(one.result.states.get(i), other.result.states.get(i)));
+    void learn(Moment one, Moment other) {
+        IntStream.range(
+                        0,
+                        Math.min(
+                                one.result().states.size(),
+                                other.result().states.size()))
+                .forEach(i -> noise.learn(
+                        one.result().states.get(i), other.result().states.get(i)));
     }
 
-    /** What needs no other run to be seen. */
-    private void checkByItself(Moment moment) {
-        Trial.Result result = moment.result;
-        List<Step> taken = moment.steps.subList(0, result.states.size());
-        String fault = moment.fault.equals(Disturbance.NONE) ? "" : " after " + moment.fault.describe(result.struck);
-        if (!result.restless.isEmpty()) {
-            List<String> fields = result.restless.stream()
-                    .map(field -> field.replaceAll("run-\\w{5}", State.NAMESPACE))
-                    .limit(10)
-                    .toList();
-            report(
-                    "restless",
-                    new Failure(
-                            "It does not settle" + fault + ": it writes again although nothing has changed.",
-                            taken,
-                            "Changing:\n  " + String.join("\n  ", fields),
-                            "a time, a counter or a random value is written at every reconcile. Write it only when something else changes, or make it once with ensure.",
-                            ""));
-        }
-        if (result.broken != null) {
-            report(
-                    "invariant " + result.broken.getKey(),
-                    new Failure(
-                            "The invariant '" + result.broken.getKey() + "' does not hold" + fault + ".",
-                            taken,
-                            result.broken.getValue(),
-                            "the operator comes to rest in a state that you have ruled out.",
-                            "invariant(...)"));
-        }
-        for (int i = 0; i < taken.size() && fault.isEmpty(); i++) {
-            for (Trouble trouble : result.states.get(i).troubles()) {
-                if (isBug(trouble)) {
-                    List<String> stack = trouble.stack().lines().limit(8).toList();
-                    report(
-                            "throws "
-                                    + stack.stream()
-                                            .filter(line -> !line.matches("\\s*at (java|jdk)\\..*"))
-                                            .limit(2)
-                                            .toList(),
-                            new Failure(
-                                    "It throws, and keeps throwing: " + trouble.cause(),
-                                    taken.subList(0, i + 1),
-                                    String.join("\n", stack),
-                                    "the schema allows this value, or its absence, and the code does not. Handle it, rule it out in the schema, or throw a TerminalException.",
-                                    ""));
-                }
-            }
-        }
+    void check(Moment moment) {
+        RunChecks.of(moment, setup).forEach(this::report);
     }
 
-    /** As opposed to a refusal by the server, or by the operator on purpose. */
-    static boolean isBug(Trouble trouble) {
-        List<String> stack = trouble.stack().lines().toList();
-        if (stack.isEmpty()
-                || stack.stream()
-                        .anyMatch(
-                                line -> line.matches(
-                                        "(caused by )?(dev\\.watchkeeper\\..*(Api|Terminal|KindNotServed)Exception|.*KubernetesClientException)"))) {
-            return false;
-        }
-        return !(stack.get(0).equals(IllegalArgumentException.class.getName())
-                && (stack.size() < 2 || !stack.get(1).matches("\\s*at (app//)?(java|jdk|io\\.fabric8)\\..*")));
+    /** Whether a run fails by itself. */
+    boolean isFaulty(Moment moment) {
+        return !RunChecks.of(moment, setup).isEmpty();
+    }
+
+    boolean hasReported(String signature) {
+        return failures.containsKey(signature);
     }
 
     /**
@@ -178,32 +168,63 @@ public final class Judge implements AutoCloseable {
      */
     List<Difference> confirmed(
             String subject, Moment expected, Moment found, BiFunction<State, State, List<Difference>> comparison) {
-        List<Difference> first = found.isReached() && expected.isReached()
-                ? comparison.apply(expected.state(), found.state())
-                : List.of();
-        if (first.isEmpty() || failures.containsKey(signature(subject, first))) {
+        BiFunction<Moment, Moment, List<Difference>> between = (one, other) ->
+                one.isReached() && other.isReached() ? comparison.apply(one.state(), other.state()) : List.of();
+        List<Difference> first = between.apply(expected, found);
+        String signature = signature(subject, first);
+        if (first.isEmpty() || failures.containsKey(signature) || mendedByTimers.contains(signature + keysOf(first))) {
             return List.of();
         }
-        Moment expectedAgain = again(expected, Trial.Care.PATIENT);
-        learn(expected, expectedAgain);
-        Set<String> keys = comparison.apply(expected.state(), found.state()).stream()
-                .map(Difference::key)
-                .collect(Collectors.toSet());
-        if (keys.isEmpty() || !expectedAgain.isReached()) {
+        Moment usual = again(expected, Trial.Care.PATIENT);
+        learn(usual, usual.result().actedLate ? again(expected, Trial.Care.PATIENT) : expected);
+        if (between.apply(usual, found).isEmpty() && usual.isReached()) {
             return List.of();
         }
-        Moment foundAgain = again(found, Trial.Care.PATIENT);
-        if (foundAgain.isReached() && found.fault.equals(Disturbance.NONE)) {
-            learn(found, foundAgain);
-            comparison.apply(expected.state(), found.state()).forEach(difference -> keys.add(difference.key()));
+        for (int attempt = 0; attempt < MOST_REPEATS; attempt++) {
+            Moment repeated = again(found, Trial.Care.PATIENT);
+            if (between.apply(usual, repeated).isEmpty()) {
+                if (repeated.result().actedLate) {
+                    return List.of();
+                }
+                continue;
+            }
+            if (found.fault().equals(Disturbance.NONE) && !repeated.result().actedLate) {
+                learn(found, repeated);
+            }
+            Set<String> keys = keysOf(between.apply(usual, found));
+            List<Difference> lasting = between.apply(usual, repeated).stream()
+                    .filter(each -> keys.contains(each.key()))
+                    .toList();
+            if (keys.isEmpty() || failures.containsKey(signature(subject, lasting))) {
+                return List.of();
+            }
+            if (!lasting.isEmpty()) {
+                State restarted = repeated.result().restarted;
+                if (restarted != null
+                        && Collections.disjoint(keys, keysOf(comparison.apply(usual.state(), restarted)))
+                        && between.apply(usual, again(found, Trial.Care.LINGERING))
+                                .isEmpty()) {
+                    mendedByTimers.add(signature + keysOf(first));
+                    return List.of();
+                }
+                return lasting;
+            }
         }
-        List<Difference> lasting = !foundAgain.isReached()
-                ? List.of()
-                : comparison.apply(expectedAgain.state(), foundAgain.state()).stream()
-                        .filter(difference -> keys.contains(difference.key()))
-                        .toList();
-        unrepeatable += lasting.isEmpty() ? 1 : 0;
-        return failures.containsKey(signature(subject, lasting)) ? List.of() : lasting;
+        doubt(
+                signature,
+                "One run differed, and " + MOST_REPEATS
+                        + " more of the same steps did not. Look for a race in the operator, or leave the field out with "
+                        + setup.option("ignoring", "--ignore") + ". The steps: "
+                        + found.taken().stream().map(Step::title).collect(Collectors.joining("; "))
+                        + (found.fault().equals(Disturbance.NONE)
+                                ? ""
+                                : "; with " + found.fault().describe(found.result().struck))
+                        + ".\n" + Difference.describe(first).indent(2).stripTrailing());
+        return List.of();
+    }
+
+    private static Set<String> keysOf(List<Difference> differences) {
+        return differences.stream().map(Difference::key).collect(Collectors.toCollection(TreeSet::new));
     }
 
     /** Two failures are one if they are about the same things. */
@@ -211,44 +232,47 @@ public final class Judge implements AutoCloseable {
         return subject + differences.stream().map(Difference::thing).collect(Collectors.toCollection(TreeSet::new));
     }
 
-    List<Difference> endStates(State expected, State found) {
-        return Difference.between(noise.comparable(expected), noise.comparable(found));
-    }
-
-    /** Whether a Job is there says which way was taken, and not where it has led. */
-    List<Difference> endsOfTwoWays(State expected, State found) {
-        return endStates(expected, found).stream()
-                .filter(difference -> !difference.key().matches("Job \\S+ "))
-                .toList();
-    }
-
     void report(String signature, Failure failure) {
-        firstFound = failures.isEmpty() ? Duration.ofNanos(System.nanoTime() - began) : firstFound;
+        firstFound = failures.isEmpty() ? elapsed() : firstFound;
+        if (!failures.containsKey(signature)) {
+            progress.accept("Found after " + elapsed().toSeconds() + " s: " + failure.headline());
+        }
         failures.merge(
                 signature,
                 failure,
-                (old, fresh) -> fresh.steps().size() < old.steps().size() ? fresh : old);
+                (old, fresh) ->
+                        fresh.scenario().steps().size() < old.scenario().steps().size() ? fresh : old);
+    }
+
+    /** Notes something that keeps the search from a pass. */
+    void doubt(String signature, String text) {
+        doubts.putIfAbsent(signature, text);
+    }
+
+    Duration elapsed() {
+        return Clock.SYSTEM.since(began);
+    }
+
+    boolean hasFailures() {
+        return !failures.isEmpty();
     }
 
     int failureCount() {
         return failures.size();
     }
 
-    int unrepeatable() {
-        return unrepeatable;
-    }
-
-    void throwIfFailed(String coverage) {
-        if (!failures.isEmpty()) {
-            List<Failure> all = List.copyOf(failures.values());
-            throw new AssertionError(IntStream.range(0, all.size())
-                    .mapToObj(i -> "Failure " + (i + 1) + " of " + all.size() + ". " + all.get(i))
-                    .collect(Collectors.joining(
-                            "\n\n",
-                            "",
-                            "\n\nThe first was found after " + Math.max(1, firstFound.toSeconds()) + " s. "
-                                    + coverage)));
-        }
+    Report conclude(List<String> left, Exploration.Coverage coverage, String summary) {
+        return new Report(
+                List.copyOf(failures.values()),
+                Stream.concat(
+                                left.stream(),
+                                doubts.entrySet().stream()
+                                        .filter(each -> !failures.containsKey(each.getKey()))
+                                        .map(Map.Entry::getValue))
+                        .toList(),
+                coverage,
+                (failures.isEmpty() ? "" : "The first was found after " + Math.max(1, firstFound.toSeconds()) + " s. ")
+                        + summary);
     }
 
     @Override

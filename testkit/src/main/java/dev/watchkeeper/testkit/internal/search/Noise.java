@@ -31,7 +31,8 @@ final class Noise {
         unmatched.removeIf(
                 thing -> one.things().stream().anyMatch(same -> same.title().equals(thing.title())));
         for (State.Thing thing : one.things()) {
-            if (other.things().stream().noneMatch(same -> same.title().equals(thing.title()))) {
+            if (!thing.provided()
+                    && other.things().stream().noneMatch(same -> same.title().equals(thing.title()))) {
                 unmatched.stream()
                         .filter(twin -> twin.kind().equals(thing.kind())
                                 && shape(twin.name()).equals(shape(thing.name())))

@@ -1,4 +1,4 @@
-package dev.watchkeeper.controlplane;
+package dev.watchkeeper.controlplane.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,4 +1,4 @@
-package dev.watchkeeper.controlplane;
+package dev.watchkeeper.controlplane.internal;
 
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
@@ -24,8 +24,8 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /** Downloads the archive that Go's setup-envtest uses, and unpacks it only if its SHA-512 is the index's. */
-record EnvtestArchive(URI index, Consumer<String> progress) {
-    static final URI OFFICIAL =
+public record EnvtestArchive(URI index, Consumer<String> progress) {
+    public static final URI OFFICIAL =
             URI.create("https://raw.githubusercontent.com/kubernetes-sigs/controller-tools/HEAD/envtest-releases.yaml");
     private static final Set<String> PROGRAMS = Set.of("etcd", "kube-apiserver", "kubectl");
 

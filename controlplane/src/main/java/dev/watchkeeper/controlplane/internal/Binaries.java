@@ -1,6 +1,5 @@
-package dev.watchkeeper.controlplane;
+package dev.watchkeeper.controlplane.internal;
 
-import dev.watchkeeper.controlplane.internal.Programs;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -11,13 +10,13 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Where the control plane's programs are. */
-record Binaries(
+public record Binaries(
         Path etcd, Path apiServer, Optional<Path> controllerManager, Optional<Path> scheduler, Optional<Path> kubectl) {
     static final String VERSION = "1.34.3";
     private static final String INSTALL = "kubernetes-" + VERSION;
 
     /** Tries KUBEBUILDER_ASSETS, the cache, the PATH, conda-forge and the envtest archive, in that order. */
-    static Binaries find(Map<String, String> environment, URI envtestIndex, Consumer<String> progress)
+    public static Binaries find(Map<String, String> environment, URI envtestIndex, Consumer<String> progress)
             throws IOException, InterruptedException {
         String assets = environment.getOrDefault("KUBEBUILDER_ASSETS", "");
         if (!assets.isEmpty()) {

@@ -1,0 +1,134 @@
+package dev.watchkeeper.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Reconciler;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.testkit.Exploration;
+import dev.watchkeeper.transport.Kind;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
+
+/** An exploration passes only on what it has seen. */
+class ExplorationVerdictTest extends ClusterTest {
+    private static final String THREE =
+            "a: {type: string}, b: {type: string}, deep: {type: object, properties: {c: {type: string}}}";
+
+    private Exploration exploring(String fields, String sample, Reconciler<GenericKubernetesResource> reconciler) {
+        return new Specimen(
+                        "", fields, sample, "", op -> op.owning(ConfigMap.class).reconcile(reconciler))
+                .exploration(cluster, false)
+                .within(Duration.ofMinutes(5));
+    }
+
+    private static Result publish(Context<?> context, Object... values) {
+        context.apply(map("settings", Arrays.toString(values)));
+        return Result.done();
+    }
+
+    @Test
+    void aSearchThatRunsOutOfTimeDoesNotPassAndSaysWhatIsLeft() {
+        assertThatThrownBy(
+                        exploring(THREE, "", (app, context) -> publish(context)).within(Duration.ofMillis(1))::run)
+                .hasMessageContainingAll(
+                        "Inconclusive",
+                        "Not judged: spec.a, spec.b, spec.deep",
+                        "crashes at the sample's writes",
+                        "within(...)",
+                        "Covered 0 fields");
+    }
+
+    @Test
+    void aFieldOfWhichNoValueIsTakenIsNotCovered() {
+        Exploration exploration = exploring("region: {type: string}", "", (app, context) -> {
+            if (app.get("spec", "region") != null && !"north".equals(app.get("spec", "region"))) {
+                throw new IllegalArgumentException("there is no such region");
+            }
+            return publish(context, app.<Object>get("spec", "region"));
+        });
+        assertThatThrownBy(exploration::run)
+                .hasMessageContainingAll("Inconclusive", "is accepted for spec.region", "values(...)");
+        assertThat(exploration.values("spec.region", "north").run().fields()).containsExactly("spec.region");
+    }
+
+    @Test
+    void theRuntimesOwnIllegalArgumentExceptionIsNoRefusal() {
+        assertThatThrownBy(exploring("extra: {type: boolean}", "", (app, context) -> {
+                    if (Boolean.TRUE.equals(app.get("spec", "extra"))) {
+                        context.apply(new ConfigMap());
+                    }
+                    return publish(context);
+                })::run)
+                .hasMessageContainingAll("It throws", "IllegalArgumentException", "set spec.extra to true");
+    }
+
+    @Test
+    void aDifferenceThatDoesNotComeAgainIsNoPass() {
+        var once = new AtomicReference<String>();
+        assertThatThrownBy(exploring("a: {type: string}", "a: hi", (app, context) -> {
+                            if (app.getMetadata().getGeneration() == 2) {
+                                once.compareAndSet(null, app.getMetadata().getUid());
+                            }
+                            return publish(
+                                    context,
+                                    app.getMetadata().getUid().equals(once.get()) ? "wrong" : app.get("spec", "a"));
+                        })
+                        .values("spec.a", "ho")::run)
+                .hasMessageContainingAll("Inconclusive", "One run differed", "[wrong]");
+    }
+
+    @Test
+    void eachFieldIsInOnePartAndASkippedOneInNone() {
+        Exploration exploration = exploring(
+                        THREE,
+                        "",
+                        (app, context) -> publish(context, app.get("spec", "a"), app.get("spec", "deep", "c")))
+                .values("spec.a", "x")
+                .values("spec.deep.c", "y");
+        assertThatThrownBy(exploration.part(2, 2)::run)
+                .hasMessageContainingAll("Failure 1 of 1", "spec.b changes nothing");
+        Exploration.Coverage first = exploration.part(1, 2).skipping("spec.a").run();
+        assertThat(first.fields()).containsExactly("spec.deep", "spec.deep.c");
+        assertThat(first.gaps()).contains("the skipped spec.a", "the other parts of 2");
+    }
+
+    @Test
+    void aClusterScopedOwnerThatAnotherTestHasLeftChangesNothing() {
+        Kind<GenericKubernetesResource> kind = Kind.of(newGroup() + "/v1", "Tenant");
+        CustomResourceDefinition crd = Widget.crd(kind.group(), "Tenant");
+        crd.getSpec().setScope("Cluster");
+        cluster.controlPlane().installCrd(crd);
+        GenericKubernetesResource tenant = untyped(kind, "sample", Map.of("size", 1));
+        tenant.getMetadata().setNamespace(null);
+        admin.create(tenant);
+        Set<String> seen = ConcurrentHashMap.newKeySet();
+        Exploration.Coverage coverage = Exploration.of(
+                        cluster,
+                        (manager, run) -> manager.controller(Watch.of(kind))
+                                .owns(ConfigMap.class)
+                                .reconcile((owner, context) -> {
+                                    seen.add(owner.getMetadata().getName());
+                                    return publish(context, owner.<Object>get("spec"));
+                                }))
+                .from(tenant)
+                .values("spec.size", 2)
+                .only("spec.size")
+                .within(Duration.ofMinutes(5))
+                .run();
+        assertThat(seen).containsExactly("sample-2");
+        assertThat(coverage.fields()).containsExactly("spec.size");
+        assertThat(admin.fetch(kind, new Key("", "sample"))).isPresent();
+    }
+}
