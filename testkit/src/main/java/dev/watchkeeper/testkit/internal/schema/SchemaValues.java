@@ -27,6 +27,8 @@ import tools.jackson.databind.node.StringNode;
 public final class SchemaValues {
     private static final int DEEPEST = 6;
 
+    private static final String QUANTITY = "(?i).*(storage|size|memory|capacity|quota)";
+
     /** For a string with a pattern or a format, the first few of these that fit. */
     private static final List<String> TEXTS = List.of(
             "alpha",
@@ -76,8 +78,7 @@ public final class SchemaValues {
     private static final Map<String, List<String>> BY_NAME = new TreeMap<>(Map.of(
             "(?i).*image",
             List.of("example.com/app:1", "example.com/app:2"),
-            "(?i).*(storage|size|memory|capacity|quota)",
-            List.of("2Gi", "3Gi"),
+            QUANTITY, List.of("2Gi", "3Gi"),
             "(?i).*cpu",
             List.of("200m", "300m"),
             "(?i).*(interval|period|timeout|ttl|duration)",
@@ -86,7 +87,8 @@ public final class SchemaValues {
             List.of("0 1 * * *", "0 2 * * *"),
             "(?i).*pullPolicy",
             List.of("Never", "Always"),
-            "(?i).*serviceType",
+            "(?i).*(config|conf|properties)", List.of("alpha = 1", "beta = 2"),
+ "(?i).*service\\w*\\.?type",
             List.of("LoadBalancer", "NodePort"),
             "(?i).*accessMode",
             List.of("ReadWriteMany", "ReadWriteOnce"),
@@ -106,12 +108,12 @@ public final class SchemaValues {
                     .toList();
         }
         return switch (schema.path("type")
-                .asString(schema.has("x-kubernetes-int-or-string") ? (like.isNumber() ? "integer" : "string") : "")) {
+                .asString(schema.has("x-kubernetes-int-or-string") ? (like.isNumber() || !(like.isString() || schema.has("pattern") || name.matches(QUANTITY)) ? "integer" : "string") : "")) {
             case "boolean" -> List.of(BooleanNode.TRUE, BooleanNode.FALSE);
             case "integer", "number" -> numbers(name, schema, like);
             case "string" -> texts(name, schema, like);
             case "array" -> lists(name, schema, like);
-            default -> objects(name, schema, like);
+            default -> objects(name, schema, like, false);
         };
     }
 
@@ -123,7 +125,7 @@ public final class SchemaValues {
                 - (schema.path("exclusiveMaximum").asBoolean(false) ? 1 : 0);
         long base = like.isNumber()
                 ? like.asLong(0)
-                : Math.max((long) Math.ceil(least), name.matches("(?i).*port") ? 8080 : 1);
+                : Math.max((long) Math.ceil(least), name.matches("(?i).*nodePort") ? 31080 : name.matches("(?i).*port") ? 8080 : 1);
         return LongStream.of(base + step, base + 2 * step, base, base - step, (long) most, (long) Math.ceil(least))
                 .map(value -> value / step * step)
                 .filter(value -> value >= least && value <= most && !(like.isNumber() && value == like.asLong(0)))
@@ -136,7 +138,8 @@ public final class SchemaValues {
     private static List<JsonNode> texts(String name, JsonNode schema, JsonNode like) {
         String sample = like.isString() ? like.asString() : "";
         Matcher digit = Pattern.compile("\\d{1,9}(?=\\D*$)").matcher(sample);
-        Stream<String> similar = digit.find()
+        boolean numbered = digit.find();
+        Stream<String> similar = numbered
                 ? IntStream.of(1, 2)
                         .mapToObj(more ->
                                 digit.replaceFirst(found -> Integer.toString(Integer.parseInt(found.group()) + more)))
@@ -148,7 +151,7 @@ public final class SchemaValues {
         int shortest = schema.path("minLength").asInt(0);
         Stream<String> known = formatted != null
                 ? formatted.stream()
-                : Stream.of(similar, named, TEXTS.stream()).flatMap(texts -> texts);
+                : Stream.of(numbered ? similar : named, numbered ? named : similar, TEXTS.stream()).flatMap(texts -> texts);
         return Stream.<Supplier<Stream<String>>>of(() -> known, () -> byPattern(schema))
                 .flatMap(Supplier::get)
                 .map(text -> text + "a".repeat(Math.max(0, shortest - text.length())))
@@ -231,7 +234,9 @@ public final class SchemaValues {
     }
 
     private static List<JsonNode> lists(String name, JsonNode schema, JsonNode like) {
-        List<JsonNode> elements = of(name.replaceFirst("s$", ""), schema.path("items"), like.path(0));
+        String singular = name.replaceFirst("s$", "");
+        JsonNode items = schema.path("items");
+        List<JsonNode> elements = items.has("properties") ? objects(singular, items, like.path(0), true) : of(singular, items, like.path(0));
         int least = Math.max(1, schema.path("minItems").asInt(0));
         return elements.isEmpty()
                 ? List.of()
@@ -245,11 +250,11 @@ public final class SchemaValues {
     }
 
     /** With the required fields, those of the sample, and those that tell one element of a list from another. */
-    private static List<JsonNode> objects(String name, JsonNode schema, JsonNode like) {
+    private static List<JsonNode> objects(String name, JsonNode schema, JsonNode like, boolean element) {
         Set<String> needed = new LinkedHashSet<>(like.propertyNames());
         Stream.of("required", "x-kubernetes-list-map-keys")
                 .forEach(keyword -> schema.path(keyword).forEach(each -> needed.add(each.asString())));
-        Stream.of("name", "key").filter(schema.path("properties")::has).forEach(needed::add);
+        Stream.of("name", "key").filter(field -> element && schema.path("properties").has(field)).forEach(needed::add);
         return IntStream.of(0, 1)
                 .<JsonNode>mapToObj(variant -> {
                     ObjectNode object = Json.object();

@@ -128,7 +128,7 @@ public final class SpecEdits {
         }
         List<Edit> own = new ArrayList<>();
         edits.put(path, own);
-        List<JsonNode> values = given.containsKey(path) ? given.get(path) : SchemaValues.of(name, schema, value);
+        List<JsonNode> values = given.containsKey(path) ? given.get(path) : SchemaValues.of(path, schema, value);
         BiConsumer<JsonNode, Edit.Sort> set =
                 (next, sort) -> own.add(place.edit(path, next, sort, own.size(), path, 0));
         Optional<Edit> known = embedded.editOf(path);

@@ -15,11 +15,11 @@ public final class Tracers {
     private static final Pattern TRACER = Pattern.compile("(?i)(?:" + WORD + "|(?<![\\p{Alnum}.]))([23]\\d{4})(?!\\d)");
     private static final Pattern PLACEHOLDER = Pattern.compile("[$%]");
     private static final Pattern PLAIN =
-            Pattern.compile("^alpha$|(?<=example\\.com/)app(?=:)|(?<=^|//)a(?=\\.example)");
+            Pattern.compile("^alphaa?$|^alpha(?= =)|(?<=example\\.com/)app(?=:)|(?<=^|//)a(?=\\.example)");
 
     /** Any number is as good as another for these. */
     private static final Pattern MEASURE =
-            Pattern.compile("(?i).*(seconds|millis|timeout|port|period|interval|[ug]id)");
+            Pattern.compile("(?i).*(seconds|millis|timeout|(?<!node)port|period|interval|[ug]id)");
 
     /** A port, and far from those that programs use. */
     private int last = 20_000;
