@@ -27,7 +27,7 @@ import tools.jackson.databind.node.StringNode;
 public final class SchemaValues {
     private static final int DEEPEST = 6;
 
-    private static final String QUANTITY = "(?i).*(storage|size|memory|capacity|quota)";
+    private static final String QUANTITY = "(?i).*(storage|size|sizeLimit|memory|capacity|quota)";
 
     /** For a string with a pattern or a format, the first few of these that fit. */
     private static final List<String> TEXTS = List.of(
@@ -75,27 +75,18 @@ public final class SchemaValues {
             "uuid", List.of("00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"));
 
     /** A field whose name says what it holds gets such a value first. */
-    private static final Map<String, List<String>> BY_NAME = new TreeMap<>(Map.of(
-            "(?i).*image",
-            List.of("example.com/app:1", "example.com/app:2"),
-            QUANTITY, List.of("2Gi", "3Gi"),
-            "(?i).*cpu",
-            List.of("200m", "300m"),
-            "(?i).*(interval|period|timeout|ttl|duration)",
-            List.of("5m", "10m"),
-            "(?i).*(schedule|cron)",
-            List.of("0 1 * * *", "0 2 * * *"),
-            "(?i).*pullPolicy",
-            List.of("Never", "Always"),
-            "(?i).*(config|conf|properties)", List.of("alpha = 1", "beta = 2"),
- "(?i).*service\\w*\\.?type",
-            List.of("LoadBalancer", "NodePort"),
-            "(?i).*accessMode",
-            List.of("ReadWriteMany", "ReadWriteOnce"),
-            "(?i).*dnsPolicy",
-            List.of("Default", "ClusterFirstWithHostNet"),
-            "(?i).*(url|endpoint)",
-            List.of("https://a.example.invalid", "https://b.example.invalid")));
+    private static final List<Map.Entry<String, List<String>>> BY_NAME = List.of(
+            Map.entry("(?i).*image", List.of("example.com/app:1", "example.com/app:2")),
+            Map.entry(QUANTITY, List.of("2Gi", "3Gi")),
+            Map.entry("(?i).*cpu", List.of("200m", "300m")),
+            Map.entry("(?i).*(interval|period|timeout|ttl|duration)", List.of("5m", "10m")),
+            Map.entry("(?i).*(schedule|cron)", List.of("0 1 * * *", "0 2 * * *")),
+            Map.entry("(?i).*pullPolicy", List.of("Never", "Always")),
+            Map.entry("(?i).*(config|conf|properties)", List.of("alpha = 1", "beta = 2")),
+            Map.entry("(?i).*service\\w*\\.?type", List.of("LoadBalancer", "NodePort")),
+            Map.entry("(?i).*accessMode", List.of("ReadWriteMany", "ReadWriteOnce")),
+            Map.entry("(?i).*dnsPolicy", List.of("Default", "ClusterFirstWithHostNet")),
+            Map.entry("(?i).*(url|endpoint)", List.of("https://a.example.invalid", "https://b.example.invalid")));
 
     private SchemaValues() {}
 
@@ -144,7 +135,7 @@ public final class SchemaValues {
                         .mapToObj(more ->
                                 digit.replaceFirst(found -> Integer.toString(Integer.parseInt(found.group()) + more)))
                 : Stream.of(sample + "a", sample + "b").filter(text -> !sample.isEmpty());
-        Stream<String> named = BY_NAME.entrySet().stream()
+        Stream<String> named = BY_NAME.stream()
                 .filter(each -> name.matches(each.getKey()))
                 .flatMap(each -> each.getValue().stream());
         List<String> formatted = BY_FORMAT.get(schema.path("format").asString(""));
