@@ -16,6 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /** Runs a job in a second JVM, in a network namespace that has only loopback where the system allows one. */
 public final class Sandbox {
+    private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
     private static final String WITH_LOOPBACK = "ip link set lo up && exec \"$@\"";
 
     /** The first keeps the user's identity. The shell of the last lets Ctrl-C pass by bubblewrap. */
@@ -43,6 +44,7 @@ public final class Sandbox {
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",
+                "-D" + LOG_LEVEL + "=" + System.getProperty(LOG_LEVEL, "info"),
                 "-cp",
                 System.getProperty("java.class.path"),
                 Exploring.class.getName()));

@@ -162,6 +162,10 @@ public final class Front {
                 .toList();
     }
 
+    boolean isHolding() {
+        return watches.stream().anyMatch(watch -> held.test(watch.plural()));
+    }
+
     void hold(Predicate<String> plurals) {
         held = plurals;
     }

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
@@ -110,7 +111,13 @@ final class Rest {
     private boolean clusterActs() {
         var acted = new AtomicBoolean();
         operator.life().atOnce(() -> {
-            acted.set(surroundings.step(objects.all(), objects.goneUids()));
+            // Collecting these now would have the operator make them again, for as long as its watch is held back.
+            Set<String> spared = operator.front().isHolding() ? objects.bornTooLate() : Set.of();
+            acted.set(surroundings.step(
+                    objects.all().stream()
+                            .filter(each -> !spared.contains(ApiPath.uidOf(each.last())))
+                            .toList(),
+                    objects.goneUids()));
             mirror.awaitCurrent();
         });
         return acted.get();

@@ -6,6 +6,7 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -154,6 +155,28 @@ final class RunObjects {
                     .filter(change -> isOurs(change.feed(), change.last()))
                     .toList();
         }
+    }
+
+    /**
+     * The UIDs of the children that were made when their owners had gone. No operator can avoid that while its cache is
+     * behind, and they are only collected again.
+     */
+    Set<String> bornTooLate() {
+        List<Mirror.Change> changes = changes();
+        Map<String, Long> ends = new HashMap<>();
+        changes.stream()
+                .filter(change -> change.after() == null)
+                .forEach(change -> ends.put(ApiPath.uidOf(change.last()), ApiPath.versionOf(change.last())));
+        return changes.stream()
+                .filter(change -> change.before() == null
+                        && !change.last().at("/metadata/ownerReferences").isEmpty())
+                .map(Mirror.Change::last)
+                .filter(child -> child.at("/metadata/ownerReferences")
+                        .valueStream()
+                        .allMatch(owner -> ends.getOrDefault(owner.path("uid").asString(), Long.MAX_VALUE)
+                                < ApiPath.versionOf(child)))
+                .map(ApiPath::uidOf)
+                .collect(Collectors.toSet());
     }
 
     Set<String> goneUids() {

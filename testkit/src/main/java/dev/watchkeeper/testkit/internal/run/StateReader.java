@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
@@ -63,7 +64,8 @@ final class StateReader {
         return lines;
     }
 
-    State read(List<Mirror.Change> objects, List<Mirror.Change> changes, List<Trouble> troubles) throws Exception {
+    State read(List<Mirror.Change> objects, List<Mirror.Change> changes, Set<String> uncounted, List<Trouble> troubles)
+            throws Exception {
         Map<String, String> uids = new HashMap<>();
         Map<String, String> generated = new HashMap<>();
         for (Mirror.Change change : changes) {
@@ -80,7 +82,14 @@ final class StateReader {
         Map<String, String> known = new HashMap<>();
         UnaryOperator<String> plain =
                 text -> text.length() < 5 ? text : known.computeIfAbsent(text, unused -> plain(text, uids, generated));
-        return new State(things(objects, plain), troubles, histories(changes, plain));
+        return new State(
+                things(objects, plain),
+                troubles,
+                histories(
+                        changes.stream()
+                                .filter(change -> !uncounted.contains(ApiPath.uidOf(change.last())))
+                                .toList(),
+                        plain));
     }
 
     private String plain(String text, Map<String, String> uids, Map<String, String> generated) {

@@ -210,6 +210,7 @@ public final class Trial {
         return reader.read(
                 all,
                 objects.changes(),
+                objects.bornTooLate(),
                 operator.troubles(all.stream().map(Mirror.Change::last).toList()));
     }
 

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import java.util.regex.Matcher;
@@ -99,7 +98,13 @@ public final class SchemaValues {
                     .toList();
         }
         return switch (schema.path("type")
-                .asString(schema.has("x-kubernetes-int-or-string") ? (like.isNumber() || !(like.isString() || schema.has("pattern") || name.matches(QUANTITY)) ? "integer" : "string") : "")) {
+                .asString(
+                        schema.has("x-kubernetes-int-or-string")
+                                ? (like.isNumber()
+                                                || !(like.isString() || schema.has("pattern") || name.matches(QUANTITY))
+                                        ? "integer"
+                                        : "string")
+                                : "")) {
             case "boolean" -> List.of(BooleanNode.TRUE, BooleanNode.FALSE);
             case "integer", "number" -> numbers(name, schema, like);
             case "string" -> texts(name, schema, like);
@@ -116,7 +121,9 @@ public final class SchemaValues {
                 - (schema.path("exclusiveMaximum").asBoolean(false) ? 1 : 0);
         long base = like.isNumber()
                 ? like.asLong(0)
-                : Math.max((long) Math.ceil(least), name.matches("(?i).*nodePort") ? 31080 : name.matches("(?i).*port") ? 8080 : 1);
+                : Math.max(
+                        (long) Math.ceil(least),
+                        name.matches("(?i).*nodePort") ? 31080 : name.matches("(?i).*port") ? 8080 : 1);
         return LongStream.of(base + step, base + 2 * step, base, base - step, (long) most, (long) Math.ceil(least))
                 .map(value -> value / step * step)
                 .filter(value -> value >= least && value <= most && !(like.isNumber() && value == like.asLong(0)))
@@ -135,14 +142,14 @@ public final class SchemaValues {
                         .mapToObj(more ->
                                 digit.replaceFirst(found -> Integer.toString(Integer.parseInt(found.group()) + more)))
                 : Stream.of(sample + "a", sample + "b").filter(text -> !sample.isEmpty());
-        Stream<String> named = BY_NAME.stream()
-                .filter(each -> name.matches(each.getKey()))
-                .flatMap(each -> each.getValue().stream());
+        Stream<String> named =
+                BY_NAME.stream().filter(each -> name.matches(each.getKey())).flatMap(each -> each.getValue().stream());
         List<String> formatted = BY_FORMAT.get(schema.path("format").asString(""));
         int shortest = schema.path("minLength").asInt(0);
         Stream<String> known = formatted != null
                 ? formatted.stream()
-                : Stream.of(numbered ? similar : named, numbered ? named : similar, TEXTS.stream()).flatMap(texts -> texts);
+                : Stream.of(numbered ? similar : named, numbered ? named : similar, TEXTS.stream())
+                        .flatMap(texts -> texts);
         return Stream.<Supplier<Stream<String>>>of(() -> known, () -> byPattern(schema))
                 .flatMap(Supplier::get)
                 .map(text -> text + "a".repeat(Math.max(0, shortest - text.length())))
@@ -227,7 +234,9 @@ public final class SchemaValues {
     private static List<JsonNode> lists(String name, JsonNode schema, JsonNode like) {
         String singular = name.replaceFirst("s$", "");
         JsonNode items = schema.path("items");
-        List<JsonNode> elements = items.has("properties") ? objects(singular, items, like.path(0), true) : of(singular, items, like.path(0));
+        List<JsonNode> elements = items.has("properties")
+                ? objects(singular, items, like.path(0), true)
+                : of(singular, items, like.path(0));
         int least = Math.max(1, schema.path("minItems").asInt(0));
         return elements.isEmpty()
                 ? List.of()
@@ -245,7 +254,9 @@ public final class SchemaValues {
         Set<String> needed = new LinkedHashSet<>(like.propertyNames());
         Stream.of("required", "x-kubernetes-list-map-keys")
                 .forEach(keyword -> schema.path(keyword).forEach(each -> needed.add(each.asString())));
-        Stream.of("name", "key").filter(field -> element && schema.path("properties").has(field)).forEach(needed::add);
+        Stream.of("name", "key")
+                .filter(field -> element && schema.path("properties").has(field))
+                .forEach(needed::add);
         return IntStream.of(0, 1)
                 .<JsonNode>mapToObj(variant -> {
                     ObjectNode object = Json.object();
