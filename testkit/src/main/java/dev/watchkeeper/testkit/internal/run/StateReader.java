@@ -43,7 +43,7 @@ final class StateReader {
     private final Predicate<JsonNode> provided;
 
     /** Objects do not change, and a big one is read in every round. */
-    private final Map<JsonNode, Map<String, String>> flattened = new IdentityHashMap<>();
+    private final IdentityHashMap<JsonNode, Map<String, String>> flattened = new IdentityHashMap<>();
 
     StateReader(Setup setup, CrashTest.Run run, Predicate<JsonNode> provided) {
         this.provided = provided;
