@@ -1,11 +1,12 @@
 // An operator of Shops with one bug at a time, for the checks of `watchkeeper explore`. Like most Go operators it
 // elects a leader, and speaks protobuf for the built-in kinds.
 //
-// usage: explored none|guard|panic|heartbeat
+// usage: explored none|guard|panic|heartbeat|copy|pending|node
 package main
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"os"
 	"time"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,6 +63,10 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	settings := &corev1.ConfigMap{ObjectMeta: named}
 	made, err := controllerutil.CreateOrUpdate(ctx, r.Client, settings, func() error {
 		settings.Data = map[string]string{"motd": motd}
+		if r.bug == "copy" {
+			settings.Data = nil
+			settings.Annotations = map[string]string{"last-applied": fmt.Sprintf(`{"motd":%q}`, motd)}
+		}
 		return ctrl.SetControllerReference(shop, settings, r.Scheme())
 	})
 	if err != nil || (r.bug == "guard" && made != controllerutil.OperationResultCreated) {
@@ -76,6 +82,14 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if err == nil && r.bug == "heartbeat" {
 		shop.Object["status"] = map[string]any{"seen": time.Now().Format(time.RFC3339Nano)}
 		err = r.Status().Update(ctx, shop)
+	}
+	if err == nil && r.bug == "pending" {
+		shop.Object["status"] = map[string]any{"phase": "Pending"}
+		err = r.Status().Update(ctx, shop)
+	}
+	if err == nil && r.bug == "node" {
+		label := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"shop":"here"}}}`))
+		err = r.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-1"}}, label)
 	}
 	return ctrl.Result{}, err
 }

@@ -12,8 +12,15 @@ import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
+import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaPropsBuilder;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Set;
@@ -130,5 +137,96 @@ class ExplorationVerdictTest extends ClusterTest {
         assertThat(seen).containsExactly("sample-2");
         assertThat(coverage.fields()).containsExactly("spec.size");
         assertThat(admin.fetch(kind, new Key("", "sample"))).isPresent();
+    }
+
+    @Test
+    void aSwitchThatOnlyMakesTheOperatorWaitIsNotJudged() {
+        assertThatThrownBy(exploring(
+                        "tls: {type: boolean}",
+                        "tls: false",
+                        (app, context) -> Boolean.FALSE.equals(app.get("spec", "tls"))
+                                ? publish(context)
+                                : Result.waiting("NoSecret", "the Secret tls is missing"))::run)
+                .hasMessageContainingAll("Inconclusive", "is accepted for spec.tls");
+    }
+
+    @Test
+    void aBugThatShowsOnlyInTheSearchForAnEffectIsReported() {
+        assertThatThrownBy(exploring("expires: {type: boolean}", "", (app, context) -> {
+                    if (Boolean.TRUE.equals(app.get("spec", "expires"))
+                            && context.now()
+                                    .isAfter(Instant.parse(app.getMetadata().getCreationTimestamp())
+                                            .plus(Duration.ofDays(30)))) {
+                        throw new IllegalStateException("expired");
+                    }
+                    publish(context);
+                    return Result.requeueAfter(Duration.ofHours(1));
+                })::run)
+                .hasMessageContainingAll("It throws", "expired");
+    }
+
+    @Test
+    void aSecretAmongTheSamplesStaysOutOfTheReport() {
+        Secret login = new SecretBuilder()
+                .withNewMetadata()
+                .withName("login")
+                .endMetadata()
+                .addToStringData("password", "correct-horse")
+                .build();
+        assertThatThrownBy(exploring("a: {type: string}", "a: hi", (app, context) -> {
+                            if (app.get("spec", "a") == null) {
+                                throw new IllegalStateException("cannot log in with correct-horse");
+                            }
+                            return publish(
+                                    context, "correct-horse", app.getMetadata().getGeneration());
+                        })
+                        .from(login)
+                        .values("spec.a", "ho")::run)
+                .hasMessageContainingAll(
+                        "[<password of Secret login>, 2]", "cannot log in with <password of Secret login>")
+                .hasMessageNotContaining("horse");
+    }
+
+    @Test
+    void theSpecOfASampleThatIsOnlyProvidedIsCompared() {
+        Service web = Specimen.parse(Service.class, "web", "spec: {selector: {app: web}, ports: [{port: 80}]}");
+        assertThatThrownBy(exploring("sticky: {type: boolean}", "", (app, context) -> {
+                            if (Boolean.TRUE.equals(app.get("spec", "sticky"))) {
+                                cluster.client()
+                                        .services()
+                                        .inNamespace(app.getMetadata().getNamespace())
+                                        .withName("web")
+                                        .patch(
+                                                PatchContext.of(PatchType.JSON_MERGE),
+                                                "{\"spec\": {\"sessionAffinity\": \"ClientIP\"}}");
+                            }
+                            return publish(context, app.<Object>get("spec", "sticky"));
+                        })
+                        .from(web)::run)
+                .hasMessageContaining("+ Service web /spec/sessionAffinity = ClientIP");
+    }
+
+    @Test
+    void fieldsBesideTheSpecAreNoPass() {
+        Kind<GenericKubernetesResource> kind = Kind.of(newGroup() + "/v1", "Flat");
+        CustomResourceDefinition crd = Widget.crd(kind.group(), "Flat");
+        crd.getSpec()
+                .getVersions()
+                .get(0)
+                .getSchema()
+                .getOpenAPIV3Schema()
+                .setProperties(Map.of(
+                        "provisioner",
+                        new JSONSchemaPropsBuilder().withType("string").build()));
+        cluster.controlPlane().installCrd(crd);
+        GenericKubernetesResource flat = untyped(kind, "sample", Map.of());
+        flat.getAdditionalProperties().clear();
+        Exploration exploration = Exploration.of(
+                        cluster,
+                        (manager, run) ->
+                                manager.controller(Watch.of(kind)).reconcile((owner, context) -> Result.done()))
+                .from(flat);
+        assertThatThrownBy(exploration::run).hasMessageContainingAll("Inconclusive", "these were not: provisioner");
+        assertThat(exploration.skipping("provisioner").run().gaps()).contains("the skipped provisioner");
     }
 }

@@ -360,7 +360,7 @@ public final class Mirror implements AutoCloseable {
     }
 
     /** It waits first, or an object that is yet to show could be taken for one that has gone. */
-    private synchronized JsonNode current(Feed feed, Key key) {
+    synchronized JsonNode current(Feed feed, Key key) {
         awaitCurrent();
         return feed.objects.getOrDefault(key, MissingNode.getInstance());
     }

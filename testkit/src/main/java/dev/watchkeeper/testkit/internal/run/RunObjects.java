@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -30,6 +31,10 @@ final class RunObjects {
     private final Set<String> elsewhere = ConcurrentHashMap.newKeySet();
     private final Set<String> aside = ConcurrentHashMap.newKeySet();
     private final Map<String, Boolean> made = new ConcurrentHashMap<>();
+
+    /** By their paths, the objects that a process has changed and not made, as they were before. */
+    private final Map<String, JsonNode> borrowed = new ConcurrentHashMap<>();
+
     private volatile @Nullable String trespass;
 
     RunObjects(Mirror mirror, Setup setup) {
@@ -54,10 +59,19 @@ final class RunObjects {
     }
 
     Mirror.Answer send(Request request, boolean byOperator) {
-        Mirror.Answer answer = mirror.send(request);
         ApiPath path = ApiPath.of(request.path());
         if (path == null || !path.isStoredBy(request)) {
-            return answer;
+            return mirror.send(request);
+        }
+        Mirror.Feed feed = mirror.follow(path);
+        JsonNode before = mirror.current(feed, new Key(path.namespace(), path.name()));
+        Mirror.Answer answer = mirror.send(request);
+        if (setup.subject().isProcess()
+                && answer.changed()
+                && before.isObject()
+                && !path.namespace().equals(namespace)
+                && !elsewhere.contains(path.object(ApiPath.keyOf(before)))) {
+            borrowed.putIfAbsent(path.object(ApiPath.keyOf(before)), before);
         }
         JsonNode object = Json.tree(answer.body());
         var key = new Key(
@@ -103,6 +117,15 @@ final class RunObjects {
                     "a run has a namespace of its own, and the controller wrote outside it: " + trespass
                             + ". An object elsewhere must be made by the run, with run.namespace() in its name or its namespace's");
         }
+    }
+
+    /** The titles of the objects that are no run's and that a process has changed, unless they are to be ignored. */
+    List<String> changedShared() {
+        return borrowed.values().stream()
+                .filter(object -> !setup.ignored.contains(object.path("kind").asString()))
+                .map(Step::titleOf)
+                .filter(title -> !setup.ignored.contains(title))
+                .toList();
     }
 
     /** The UIDs of those that the operator has made, and whether by an apply. */
@@ -224,6 +247,7 @@ final class RunObjects {
                         .toList(),
                 Set.of())) {}
         if (reused) {
+            borrowed.forEach(this::restore);
             mirror.forgetChanges();
             return;
         }
@@ -237,6 +261,24 @@ final class RunObjects {
                     Json.treeOf(Map.of("metadata", Map.of("name", namespace)))));
         }
         mirror.retire(namespace, later);
+    }
+
+    private void restore(String path, JsonNode before) {
+        unlessGone(Request.write(
+                "PATCH",
+                path,
+                Request.JSON_PATCH,
+                Json.treeOf(Stream.of("/metadata/labels", "/metadata/annotations", "/spec", "/data")
+                        .filter(pointer -> pointer.startsWith("/metadata")
+                                || before.at(pointer).isObject())
+                        .map(pointer -> Map.of(
+                                "op",
+                                "add",
+                                "path",
+                                pointer,
+                                "value",
+                                before.at(pointer).isObject() ? before.at(pointer) : Json.object()))
+                        .toList())));
     }
 
     private void unlessGone(Request request) {

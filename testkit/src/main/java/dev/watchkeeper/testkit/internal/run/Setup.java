@@ -28,6 +28,7 @@ public final class Setup {
 
     public UnaryOperator<Cluster> options = UnaryOperator.identity();
     private final Subject subject;
+    private SecretValues secrets = new SecretValues(List.of());
 
     public Setup(ControlPlane plane, BiConsumer<Manager, CrashTest.Run> operator) {
         this.plane = plane;
@@ -55,6 +56,12 @@ public final class Setup {
             annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         }
         samples.add(sample);
+        secrets = new SecretValues(samples);
+    }
+
+    /** A text without the values of the Secrets among the samples. */
+    public String masked(String text) {
+        return secrets.masked(text);
     }
 
     public Subject subject() {

@@ -157,9 +157,9 @@ final class StateReader {
                 provided.test(object));
     }
 
-    private static Map<String, String> plain(Map<String, String> fields, UnaryOperator<String> plain) {
+    private Map<String, String> plain(Map<String, String> fields, UnaryOperator<String> plain) {
         Map<String, String> result = new LinkedHashMap<>();
-        fields.forEach((path, value) -> result.put(plain.apply(path), plain.apply(value)));
+        fields.forEach((path, value) -> result.put(plain.apply(path), plain.apply(setup.masked(value))));
         return result;
     }
 

@@ -19,6 +19,6 @@ public record StepLog(
         List<ApiException> refusals,
         List<String> warnings,
         Set<String> commands) {
-    /** @param target the method, the resource and the subresource, which are the same in every run */
+    /** Its {@code target} is the method, the resource and the subresource, which are the same in every run. */
     public record Write(String target, String request) {}
 }

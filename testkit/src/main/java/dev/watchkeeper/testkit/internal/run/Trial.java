@@ -60,6 +60,9 @@ public final class Trial {
         /** Those of them that it has made by an apply. */
         public final Set<String> applied = new HashSet<>();
 
+        /** The titles of the objects that a process has changed, and that were there before the run. */
+        public final Set<String> shared = new TreeSet<>();
+
         /** The write that the fault has struck; empty if none. */
         public String struck = "";
 
@@ -144,6 +147,7 @@ public final class Trial {
                 lookAgain();
             }
             objects.requireOwnWrites();
+            result.shared.addAll(objects.changedShared());
             objects.made().forEach((uid, applied) -> {
                 result.made.add(uid);
                 if (applied) {

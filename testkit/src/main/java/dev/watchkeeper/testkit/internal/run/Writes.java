@@ -1,6 +1,6 @@
 package dev.watchkeeper.testkit.internal.run;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.transport.ApiException;
@@ -80,7 +80,6 @@ final class Writes {
         var write = new StepLog.Write(
                 request.method() + " " + path.plural() + " " + path.subresource(),
                 request.toString().replace("/" + objects.namespace() + "/", "/" + State.NAMESPACE + "/"));
-        noteBody(request, path);
         if (fault.strikesBeforeWrite() && strikes(write)) {
             switch (fault.sort()) {
                 case CRASH_BEFORE -> throw front.crash();
@@ -97,6 +96,7 @@ final class Writes {
         } catch (ApiException e) {
             refusal = e;
         }
+        noteBody(request, path, answer);
         // A process shows no state outside the cluster, so a write without an effect is no point worth a crash.
         boolean counts = !setup.subject().isProcess() || (answer != null && answer.changed());
         if (note(write, refusal, counts)) {
@@ -116,14 +116,22 @@ final class Writes {
     }
 
     /** A write to a sample repeats its spec, which says nothing about what the operator has read. */
-    private void noteBody(Request request, ApiPath path) {
+    private void noteBody(Request request, ApiPath path, Mirror.@Nullable Answer answer) {
         Request.Body body = request.body();
         if (body != null && !objects.isOfSample(path)) {
-            String text = new String(body.bytes(), ISO_8859_1);
             JsonNode content;
             try {
                 content = Json.tree(body.bytes());
             } catch (JacksonException protobufOrYaml) {
+                String text = new String(body.bytes(), UTF_8);
+                // An annotation may repeat the whole spec. It is stored, and can be told apart there.
+                for (JsonNode annotations : answer == null
+                        ? List.<JsonNode>of()
+                        : Json.tree(answer.body()).findValues("annotations")) {
+                    for (JsonNode value : annotations) {
+                        text = value.asString("").startsWith("{") ? text.replace(value.asString(), "") : text;
+                    }
+                }
                 content = StringNode.valueOf(text);
             }
             synchronized (this) {

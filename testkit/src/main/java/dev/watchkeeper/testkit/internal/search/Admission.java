@@ -49,7 +49,11 @@ final class Admission {
     }
 
     boolean takes(List<Edit> group) {
-        return judge.trials.refusalOf(specs.with(group)).isEmpty() && isGood(specs.fresh(group), group);
+        if (judge.trials.refusalOf(specs.with(group)).isPresent()) {
+            return false;
+        }
+        judge.check(specs.fresh(group));
+        return isGood(specs.fresh(group), group);
     }
 
     private boolean isGood(Moment fresh, List<Edit> group) {

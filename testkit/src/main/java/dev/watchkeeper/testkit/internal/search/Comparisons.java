@@ -19,21 +19,21 @@ final class Comparisons {
             Pattern.compile("(?i).*/(annotations|labels|status)/.*(hash|checksum|digest)[^ ]*");
 
     private final Noise noise;
-    private final List<ObjectNode> samples;
+    private final Set<ObjectNode> reconciled;
 
-    Comparisons(Noise noise, List<ObjectNode> samples) {
-        this.samples = samples;
+    Comparisons(Noise noise, Set<ObjectNode> reconciled) {
+        this.reconciled = reconciled;
         this.noise = noise;
     }
 
     /**
-     * For two runs in which the operator has seen the same. A sample's spec is left out, as an operator may write it
+     * For two runs in which the operator has seen the same. An owner's spec is left out, as an operator may write it
      * back with defaults or in another notation.
      */
     List<Difference> endStates(State expected, State found) {
         return Difference.between(noise.comparable(expected), noise.comparable(found)).stream()
                 .filter(each ->
-                        samples.stream().noneMatch(sample -> each.key().startsWith(Step.titleOf(sample) + " /spec/")))
+                        reconciled.stream().noneMatch(owner -> each.key().startsWith(Step.titleOf(owner) + " /spec/")))
                 .toList();
     }
 

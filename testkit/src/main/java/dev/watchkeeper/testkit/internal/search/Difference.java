@@ -64,7 +64,7 @@ record Difference(
                         + (key.endsWith(" ")
                                 ? key + (key.matches("(file|outside) .*") ? "exists" : "/metadata/name exists")
                                 : key + " = "
-                                        + (secret && !text.startsWith("<")
+                                        + (secret && !text.matches("<(random|time|the same as .*|\\S+ of Secret \\S+)>")
                                                 ? "digest "
                                                         + UUID.nameUUIDFromBytes(text.getBytes(UTF_8))
                                                                 .toString()

@@ -84,11 +84,20 @@ final class EditChecks {
                     .forEach(part -> admission.admit(part).forEach(this::check));
         } else if (suspects.isPresent() && group.size() > 1) {
             // One field makes a shorter report than a whole type.
+            int failed = judge.timesFailed();
             suspects.get().stream()
                     .limit(1)
                     .map(List::of)
                     .filter(admission::takes)
                     .forEach(this::check);
+            List<Edit> rest = Groups.without(group, suspects.get());
+            if (explained > before && judge.timesFailed() == failed) {
+                // Its edit is refused, which says nothing of the others.
+                suspects.get().forEach(edit -> ledger.notEditable(edit.field()));
+                if (!rest.isEmpty()) {
+                    admission.admit(rest).forEach(this::check);
+                }
+            }
         }
         if (explained == before) {
             explained += suspects.isPresent() ? 1 : 0;

@@ -58,6 +58,7 @@ final class EffectSearch {
     private final Consumer<List<Edit>> check;
     private final Map<JsonNode, Moment> lives = new HashMap<>();
 
+    private final Map<JsonNode, Moment> patientRuns = new HashMap<>();
     private final Set<Moment> repeated = new HashSet<>();
 
     /** By field, the edit that was taken. */
@@ -125,6 +126,9 @@ final class EffectSearch {
                 Groups.without(all.stream().filter(edit -> !edit.isEmbedded()).toList(), later),
                 3,
                 (spec, edits) -> life(spec, edits, later));
+        if (judge.setup.subject().isProcess() && specs.sample.isFinished()) {
+            lookWithEachValue(List.of(), 1, this::patiently);
+        }
         report();
     }
 
@@ -169,28 +173,33 @@ final class EffectSearch {
         List<Edit> all = Groups.join(setting, edits);
         ObjectNode without = Edit.apply(specs.owner, others, edits);
         ObjectNode with = specs.with(all);
-        boolean valid = judge.trials.refusalOf(with).isEmpty()
-                && judge.trials.refusalOf(without).isEmpty();
-        if (valid) {
-            Moment before = play.apply(without, others);
-            Moment after = play.apply(with, all);
-            if (!differ(before, after)) {
-                return;
-            }
+        if (judge.trials.refusalOf(with).isPresent()
+                || judge.trials.refusalOf(without).isPresent()) {
+            findInParts(setting, edits, play, found);
+            return;
+        }
+        Moment before = play.apply(without, others);
+        Moment after = play.apply(with, all);
+        if (differ(before, after)) {
             List<Edit> landed = before.isReached() && after.isReached()
                     ? Landings.of(edits, before.at(0), after.at(0), specs.sample)
                     : List.of();
-            if (!landed.isEmpty()) {
-                found.addAll(landed);
-                Stream.of(Groups.without(edits, landed))
-                        .filter(rest -> !rest.isEmpty())
-                        .forEach(rest -> find(Groups.join(setting, landed), rest, play, found));
-                return;
-            }
-            if (edits.size() == 1 && !isNoise(before, after)) {
-                found.add(edits.get(0));
+            found.addAll(landed);
+            if (!landed.isEmpty() && landed.size() < edits.size()) {
+                find(Groups.join(setting, landed), Groups.without(edits, landed), play, found);
+            } else if (landed.isEmpty() && edits.size() > 1) {
+                findInParts(setting, edits, play, found);
+            } else if (landed.isEmpty() && !isNoise(before, after)) {
+                found.addAll(edits);
             }
         }
+        // Last, so that a smaller group is reported if one shows the same bug.
+        judge.check(before);
+        judge.check(after);
+    }
+
+    private void findInParts(
+            List<Edit> setting, List<Edit> edits, BiFunction<ObjectNode, List<Edit>, Moment> play, List<Edit> found) {
         if (edits.size() > 1) {
             (edits.size() >= MANY
                             ? Groups.halves(edits)
@@ -237,6 +246,11 @@ final class EffectSearch {
 
     private Moment fresh(ObjectNode spec, List<Edit> edits) {
         return specs.made(spec, edits);
+    }
+
+    /** A process may act on a field only after a pause. */
+    private Moment patiently(ObjectNode spec, List<Edit> edits) {
+        return patientRuns.computeIfAbsent(spec, unused -> judge.again(fresh(spec, edits), Trial.Care.PATIENT));
     }
 
     /** The owner is made, time passes, a rollout follows, and the owner is deleted. */

@@ -120,7 +120,7 @@ public final class Explorer {
 
     private void requireKnownFields() {
         Set<String> known = fields.stream()
-                .flatMap(search -> search.fields().stream())
+                .flatMap(search -> Stream.concat(search.fields().stream(), search.beyondReach().stream()))
                 .collect(Collectors.toCollection(LinkedHashSet::new));
         Stream.of(goals.fixed, goals.withoutEffect, goals.only, goals.skipped, goals.values.keySet())
                 .flatMap(Set::stream)
@@ -156,7 +156,18 @@ public final class Explorer {
         }
         fields.forEach(search -> left.addAll(search.ledger.undecided()));
         List<String> gaps = new ArrayList<>();
-        fields.forEach(search -> gaps.addAll(search.ledger.gaps()));
+        for (FieldSearch search : fields) {
+            gaps.addAll(search.ledger.gaps());
+            List<String> beyond = search.beyondReach().stream()
+                    .filter(name -> !goals.skipped.contains(name))
+                    .toList();
+            if (!beyond.isEmpty() && goals.only.isEmpty()) {
+                left.add("Only the named fields of a spec are explored, so these were not: " + Ledger.list(beyond)
+                        + ". Set some in the sample if the spec is open, or leave them out with "
+                        + setup.option("skipping", "--skip") + ".");
+            }
+        }
+        gaps.addAll(judge.gaps());
         if (!goals.only.isEmpty()) {
             gaps.add("the fields outside " + String.join(", ", goals.only));
         }

@@ -5,7 +5,6 @@ import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -18,7 +17,6 @@ import java.util.stream.IntStream;
  */
 final class FaultSearch {
     private final Judge judge;
-    private final Set<String> shrunk = new HashSet<>();
 
     FaultSearch(Judge judge) {
         this.judge = judge;
@@ -68,18 +66,17 @@ final class FaultSearch {
                 judge.doubt(
                         fault.toString(),
                         "The operator did not make the same writes twice, so " + fault.describe("") + " never struck.");
+            } else if (isMissed(disturbed)) {
+                judge.gap(fault.describe("") + ", as that write did not come again");
             }
         }
-        List<Difference> differences =
-                judge.confirmed("fault", undisturbed, disturbed, (expected, found) -> compare(expected, found, fault));
-        if (!differences.isEmpty()) {
+        Moment found = disturbed;
+        judge.differs("fault", undisturbed, found, (one, other) -> compare(one, other, fault), differences -> {
             String signature = Judge.signature("fault", differences);
-            report(signature, disturbed, differences, disturbed.state());
-            if (shrunk.add(signature)) {
-                report(signature, shrink(disturbed, signature), differences, disturbed.state());
-            }
-        }
-        return !isMissed(disturbed);
+            report(signature, found, differences, found.state());
+            report(signature, shrink(found, signature), differences, found.state());
+        });
+        return !isMissed(found);
     }
 
     private static boolean isMissed(Moment disturbed) {

@@ -1,6 +1,7 @@
 package dev.watchkeeper.testkit.internal.search;
 
 import dev.watchkeeper.testkit.internal.run.Setup;
+import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.schema.Edit;
 import dev.watchkeeper.testkit.internal.schema.SpecEdits;
 import dev.watchkeeper.transport.ApiException;
@@ -16,6 +17,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /**
  * Judges the fields of one owner's spec. Each gets one value, and many share a run. The other values of each field, the
@@ -43,6 +45,7 @@ final class FieldSearch {
     private final Specs specs;
     private final Goals goals;
     private final Agenda agenda;
+    private final JsonNode schema;
     private final SpecEdits edits;
     private final Admission admission;
     private final EditChecks checks;
@@ -52,8 +55,8 @@ final class FieldSearch {
         this.specs = specs;
         this.goals = goals;
         this.agenda = agenda;
-        edits = new SpecEdits(
-                specs.judge.trials.schemaOf(specs.owner), specs.owner, goals.values, specs.judge.setup.samples);
+        schema = specs.judge.trials.schemaOf(specs.owner);
+        edits = new SpecEdits(schema, Step.withheld(specs.owner), goals.values, specs.judge.setup.samples);
         ledger = new Ledger(
                 fields(),
                 edits.leaves().stream().filter(inScope()).collect(Collectors.toCollection(LinkedHashSet::new)));
@@ -69,6 +72,21 @@ final class FieldSearch {
 
     Set<String> fields() {
         return edits.byField().keySet();
+    }
+
+    /** What the schema has and no edit reaches: fields beside the spec, and a spec that names no fields. */
+    List<String> beyondReach() {
+        JsonNode spec = schema.at("/properties/spec");
+        boolean shapeless = fields().isEmpty()
+                && (spec.has("additionalProperties")
+                        || spec.has("items")
+                        || spec.has("x-kubernetes-preserve-unknown-fields"));
+        return schema.path("properties").propertyNames().stream()
+                .filter(name -> name.equals("spec")
+                        ? shapeless
+                        : !name.matches("apiVersion|kind|metadata|status")
+                                && fields().stream().noneMatch(field -> Goals.isWithin(name, field)))
+                .toList();
     }
 
     Set<String> maintained() {
@@ -192,7 +210,7 @@ final class FieldSearch {
     private void finish(List<Edit> stateful) {
         for (List<Edit> group : List.copyOf(admission.handedOn())) {
             checks.checkUndo(group);
-            group.forEach(ledger::settled);
+            group.forEach(ledger::refused);
         }
         List.copyOf(admission.refused()).stream()
                 .filter(field -> !ledger.isJudged(field))
@@ -238,17 +256,24 @@ final class FieldSearch {
         if (edits.hasAllValuesOf(field)
                 && specs.judge.trials.refusalOf(specs.with(first)).isEmpty()) {
             checks.checkUndo(first);
-            ledger.settled(first.get(0));
-        } else {
-            giveUpOn(field);
+            Moment fresh = specs.fresh(first);
+            if (specs.judge.isFaulty(fresh)
+                    || first.get(0).isEmbedded()
+                    || (fresh.isReached() && specs.isRefused(fresh, first, specs.sample.base))) {
+                ledger.refused(first.get(0));
+                return;
+            }
         }
+        giveUpOn(field);
     }
 
     private void giveUpOn(String field) {
         Setup setup = specs.judge.setup;
-        if (edits.hasAllValuesOf(field)
-                || (goals.values.containsKey(field) && admission.valuesOf(field).isEmpty())) {
+        List<Edit> values = admission.valuesOf(field);
+        if (values.isEmpty() && (edits.hasAllValuesOf(field) || goals.values.containsKey(field))) {
             ledger.excused(field);
+        } else if (!values.isEmpty() && values.get(0).isEmbedded() && edits.hasAllValuesOf(field)) {
+            ledger.refused(values.get(0));
         } else {
             ledger.undecided(
                     field,

@@ -9,6 +9,7 @@ import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.run.Trial;
 import dev.watchkeeper.testkit.internal.run.Trials;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -18,9 +19,11 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Plays runs, and keeps the failures. A difference is a failure if it comes again in runs that take their time, and a
@@ -42,9 +45,13 @@ final class Judge implements AutoCloseable {
     private final Map<String, Failure> failures = new LinkedHashMap<>();
     private final Map<String, String> doubts = new LinkedHashMap<>();
     private final Set<String> mendedByTimers = new HashSet<>();
+    private final Set<ObjectNode> owners = new HashSet<>();
+    private final Set<String> unsteady = new TreeSet<>();
+    private final List<String> gaps = new ArrayList<>();
     private final long began = System.nanoTime();
     private Runnable beforeEachRun = () -> {};
     private boolean patient;
+    private int timesFailed;
     private Duration forEachStep = Duration.ZERO;
     private Duration effort = Duration.ZERO;
     private Duration firstFound = Duration.ZERO;
@@ -53,7 +60,7 @@ final class Judge implements AutoCloseable {
         this.setup = setup;
         this.progress = progress;
         trials = new Trials(setup);
-        compare = new Comparisons(noise, setup.samples);
+        compare = new Comparisons(noise, owners);
     }
 
     void beforeEachRun(Runnable check) {
@@ -75,8 +82,9 @@ final class Judge implements AutoCloseable {
             throw new AssertionError("Nothing was tested, as no reconcile of the undisturbed run succeeded"
                     + (moment.result().states.isEmpty()
                             ? ""
-                            : troublesOf(moment.result().end())));
+                            : setup.masked(troublesOf(moment.result().end()))));
         }
+        owners.addAll(moment.result().owners);
         check(moment);
         for (int attempt = 0;
                 attempt < MOST_REPEATS && setup.subject().isProcess() && ignoreRestless(moment);
@@ -87,7 +95,7 @@ final class Judge implements AutoCloseable {
         forEachStep = setup.subject().isProcess() || !moment.isReached()
                 ? FOR_A_PROCESS
                 : FOR_EACH_OBJECT.multipliedBy(moment.state().things().size() + 2L);
-        learn(moment, again(moment, Trial.Care.QUICK));
+        learnFromPatient(moment, again(moment, Trial.Care.PATIENT));
         return moment;
     }
 
@@ -127,25 +135,42 @@ final class Judge implements AutoCloseable {
     }
 
     private Moment run(List<Step> steps, Disturbance fault, Trial.Care care) {
-        return new Moment(
-                steps,
-                fault,
-                trials.play(steps, fault, patient && care == Trial.Care.QUICK ? Trial.Care.PATIENT : care),
-                steps.size() - 1);
+        Trial.Result result =
+                trials.play(steps, fault, patient && care == Trial.Care.QUICK ? Trial.Care.PATIENT : care);
+        result.shared.forEach(
+                title -> doubt(
+                        title,
+                        "The operator changes " + title
+                                + ", which is no sample and which it has not made. That was undone after each run, and not compared. To accept this, name it with --ignore."));
+        return new Moment(steps, fault, result, steps.size() - 1);
     }
 
     Moment again(Moment moment, Trial.Care care) {
         return run(moment.taken(), moment.fault(), care);
     }
 
+    /** A quick run may have ended early, so only what looks random is learned from one. */
     void learn(Moment one, Moment other) {
+        learn(one, other, Difference::couldBeRandom);
+    }
+
+    private void learnFromPatient(Moment one, Moment other) {
+        learn(one, other, each -> {
+            if (!each.couldBeRandom()) {
+                unsteady.add(each.key());
+            }
+            return true;
+        });
+    }
+
+    private void learn(Moment one, Moment other, Predicate<Difference> isNoise) {
         IntStream.range(
                         0,
                         Math.min(
                                 one.result().states.size(),
                                 other.result().states.size()))
                 .forEach(i -> noise.learn(
-                        one.result().states.get(i), other.result().states.get(i)));
+                        one.result().states.get(i), other.result().states.get(i), isNoise));
     }
 
     void check(Moment moment) {
@@ -161,29 +186,59 @@ final class Judge implements AutoCloseable {
         return failures.containsKey(signature);
     }
 
+    /** How often a check has failed, also where that had been reported before. */
+    int timesFailed() {
+        return timesFailed;
+    }
+
     /**
-     * The differences that last; empty if there are none, or if they have been reported.
+     * Whether two moments differ, and do so again.
      *
-     * @param subject what they are reported under, with the things that differ
+     * @param subject what that is reported under, with the things that differ
+     * @param report is given the differences that last, unless they have been reported
      */
-    List<Difference> confirmed(
+    boolean differs(
+            String subject,
+            Moment expected,
+            Moment found,
+            BiFunction<State, State, List<Difference>> comparison,
+            Consumer<List<Difference>> report) {
+        List<Difference> lasting = confirmed(subject, expected, found, comparison);
+        if (lasting.isEmpty()) {
+            return false;
+        }
+        timesFailed++;
+        if (!hasReported(signature(subject, lasting))) {
+            report.accept(lasting);
+        }
+        return true;
+    }
+
+    private List<Difference> confirmed(
             String subject, Moment expected, Moment found, BiFunction<State, State, List<Difference>> comparison) {
         BiFunction<Moment, Moment, List<Difference>> between = (one, other) ->
                 one.isReached() && other.isReached() ? comparison.apply(one.state(), other.state()) : List.of();
         List<Difference> first = between.apply(expected, found);
         String signature = signature(subject, first);
-        if (first.isEmpty() || failures.containsKey(signature) || mendedByTimers.contains(signature + keysOf(first))) {
+        if (first.isEmpty() || hasReported(signature)) {
+            return first;
+        }
+        if (mendedByTimers.contains(signature + keysOf(first))) {
             return List.of();
         }
         Moment usual = again(expected, Trial.Care.PATIENT);
-        learn(usual, usual.result().actedLate ? again(expected, Trial.Care.PATIENT) : expected);
+        if (!usual.isReached()
+                || !compare.endStates(expected.state(), usual.state()).isEmpty()) {
+            learnFromPatient(usual, again(expected, Trial.Care.PATIENT));
+        }
         if (between.apply(usual, found).isEmpty() && usual.isReached()) {
             return List.of();
         }
         for (int attempt = 0; attempt < MOST_REPEATS; attempt++) {
             Moment repeated = again(found, Trial.Care.PATIENT);
             if (between.apply(usual, repeated).isEmpty()) {
-                if (repeated.result().actedLate) {
+                // The first run has not waited for that.
+                if (repeated.result().actedLate && !patient) {
                     return List.of();
                 }
                 continue;
@@ -195,8 +250,8 @@ final class Judge implements AutoCloseable {
             List<Difference> lasting = between.apply(usual, repeated).stream()
                     .filter(each -> keys.contains(each.key()))
                     .toList();
-            if (keys.isEmpty() || failures.containsKey(signature(subject, lasting))) {
-                return List.of();
+            if (keys.isEmpty() || hasReported(signature(subject, lasting))) {
+                return lasting;
             }
             if (!lasting.isEmpty()) {
                 State restarted = repeated.result().restarted;
@@ -233,9 +288,10 @@ final class Judge implements AutoCloseable {
     }
 
     void report(String signature, Failure failure) {
+        timesFailed++;
         firstFound = failures.isEmpty() ? elapsed() : firstFound;
         if (!failures.containsKey(signature)) {
-            progress.accept("Found after " + elapsed().toSeconds() + " s: " + failure.headline());
+            progress.accept("Found after " + elapsed().toSeconds() + " s: " + setup.masked(failure.headline()));
         }
         failures.merge(
                 signature,
@@ -247,6 +303,22 @@ final class Judge implements AutoCloseable {
     /** Notes something that keeps the search from a pass. */
     void doubt(String signature, String text) {
         doubts.putIfAbsent(signature, text);
+    }
+
+    /** Notes something that a pass does not need, and that has not been shown. */
+    void gap(String text) {
+        gaps.add(text);
+    }
+
+    List<String> gaps() {
+        return Stream.concat(
+                        gaps.stream(),
+                        Stream.of(unsteady)
+                                .filter(keys -> !keys.isEmpty())
+                                .map(keys ->
+                                        "what differs between undisturbed runs: " + Ledger.list(List.copyOf(keys))))
+                .map(setup::masked)
+                .toList();
     }
 
     Duration elapsed() {
@@ -263,12 +335,19 @@ final class Judge implements AutoCloseable {
 
     Report conclude(List<String> left, Exploration.Coverage coverage, String summary) {
         return new Report(
-                List.copyOf(failures.values()),
+                failures.values().stream()
+                        .map(each -> new Failure(
+                                setup.masked(each.headline()),
+                                each.scenario(),
+                                setup.masked(each.evidence()),
+                                each.likelyCause()))
+                        .toList(),
                 Stream.concat(
                                 left.stream(),
                                 doubts.entrySet().stream()
                                         .filter(each -> !failures.containsKey(each.getKey()))
                                         .map(Map.Entry::getValue))
+                        .map(setup::masked)
                         .toList(),
                 coverage,
                 (failures.isEmpty() ? "" : "The first was found after " + Math.max(1, firstFound.toSeconds()) + " s. ")

@@ -24,6 +24,7 @@ final class Ledger {
     /** Those that need no check, or can have none. */
     private final Set<String> excused = new HashSet<>();
 
+    private final Set<String> refused = new HashSet<>();
     private final Set<String> notEditable = new LinkedHashSet<>();
 
     /** By what a user can do about them. */
@@ -49,10 +50,16 @@ final class Ledger {
         effectKnown.add(field);
     }
 
-    /** It has been reported, or every value of it is refused and can be undone. */
+    /** It has been reported, or need only be survived. */
     void settled(Edit edit) {
         checked(edit);
         effectKnown(edit.field());
+    }
+
+    /** It has no value that is worth trying but those that are refused. */
+    void refused(Edit edit) {
+        refused.add(edit.field());
+        excused(edit.field());
     }
 
     void excused(String field) {
@@ -118,9 +125,16 @@ final class Ledger {
 
     /** What a pass has not shown. */
     List<String> gaps() {
-        return notEditable.isEmpty()
-                ? List.of()
-                : List.of("edits of " + list(outermost(notEditable)) + ", which are refused");
+        List<String> gaps = new ArrayList<>();
+        Set<String> never =
+                refused.stream().filter(leaf -> has(leaf) && !isCovered(leaf)).collect(Collectors.toSet());
+        if (!never.isEmpty()) {
+            gaps.add(list(outermost(never)) + ", of which every value is refused");
+        }
+        if (!notEditable.isEmpty()) {
+            gaps.add("edits of " + list(outermost(notEditable)) + ", which are refused");
+        }
+        return gaps;
     }
 
     /** Some leaves, with a field in place of its own where all of those are among them. */

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -26,7 +27,7 @@ final class Noise {
     /** As a thing's title and a field's path. */
     private final Set<String> fields = new HashSet<>();
 
-    void learn(State one, State other) {
+    void learn(State one, State other, Predicate<Difference> isNoise) {
         List<State.Thing> unmatched = new ArrayList<>(other.things());
         unmatched.removeIf(
                 thing -> one.things().stream().anyMatch(same -> same.title().equals(thing.title())));
@@ -51,7 +52,9 @@ final class Noise {
         }
         Map<String, String> first = lines(one);
         lines(other).forEach((key, value) -> {
-            if (first.containsKey(key) && !first.get(key).equals(value)) {
+            if (first.containsKey(key)
+                    && !first.get(key).equals(value)
+                    && isNoise.test(new Difference(key, first.get(key), value))) {
                 fields.add(key);
             }
         });

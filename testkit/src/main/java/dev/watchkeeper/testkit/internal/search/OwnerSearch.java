@@ -3,8 +3,10 @@ package dev.watchkeeper.testkit.internal.search;
 import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
+import dev.watchkeeper.testkit.internal.run.Trial;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -22,6 +24,7 @@ final class OwnerSearch {
     private final Goals goals;
     private final Agenda agenda;
     private final FaultPlan faults;
+    private final Set<String> unrepaired = new HashSet<>();
 
     OwnerSearch(SampleRun sample, Goals goals, Agenda agenda, FaultPlan faults) {
         this.sample = sample;
@@ -46,23 +49,27 @@ final class OwnerSearch {
                             1,
                             false));
         }
-        base.state().things().stream()
-                .filter(thing -> isChild(thing) && goals.isInPart(thing.title().hashCode()))
-                .forEach(child -> agenda.require(Agenda.Rank.CHILDREN, child.title(), "deleted children", () -> {
-                    if (deleteChild(child)) {
-                        agenda.require(
-                                Agenda.Rank.EDITED_CHILDREN,
-                                child.title(),
-                                "edited children",
-                                () -> editChild(child, maintained.get()));
-                    }
-                }));
+        base.state().things().stream().filter(this::isChild).forEach(child -> {
+            if (goals.isInPart(child.title().hashCode())) {
+                agenda.require(Agenda.Rank.CHILDREN, child.title(), "deleted children", () -> deleteChild(child));
+            }
+            // Each part knows of other fields that the operator maintains.
+            agenda.require(Agenda.Rank.EDITED_CHILDREN, child.title(), "edited children", () -> {
+                if (!unrepaired.contains(child.title())) {
+                    editChild(child, maintained.get());
+                }
+            });
+        });
     }
 
     private void deleteOwners() {
         Moment deleted = judge.play(List.of(sample.create, sample.delete), Disturbance.NONE);
         if (!deleted.isReached() || sample.leaks(deleted)) {
             return;
+        }
+        if (!sample.newlyLeftOver(deleted).isEmpty()) {
+            // The run has ended before the cleanup's last writes.
+            deleted = judge.again(deleted, Trial.Care.PATIENT);
         }
         faults.addOfSample(deleted, 1, true);
         faults.addAcross(deleted, 0, 3, true);
@@ -127,14 +134,15 @@ final class OwnerSearch {
                 + ", or writes the child only once.";
     }
 
-    private boolean deleteChild(State.Thing child) {
+    private void deleteChild(State.Thing child) {
         Moment deleted = judge.playQuietly(List.of(sample.create, Step.delete(nameOf(child))), Disturbance.NONE);
         boolean repaired = sample.requireEnd(
                 "repair", base, deleted, "A deleted child is not repaired (- before, + after).", causeFor(child));
         if (repaired) {
             faults.addOfEdit(deleted, 1, 11);
+        } else {
+            unrepaired.add(child.title());
         }
-        return repaired;
     }
 
     /** What the operator has only created, such as a password, may be meant to stay as others leave it. */

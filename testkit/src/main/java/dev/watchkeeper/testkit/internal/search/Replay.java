@@ -39,7 +39,7 @@ public final class Replay {
             faults.forEach(fault -> search.check(run, fault, !everyFault));
             return judge.conclude(
                     List.of(),
-                    new Exploration.Coverage(List.of(), faults.size(), judge.trials.played(), List.of()),
+                    new Exploration.Coverage(List.of(), faults.size(), judge.trials.played(), judge.gaps()),
                     "Tried " + faults.size() + " faults in " + judge.trials.played() + " runs.");
         }
     }
@@ -47,19 +47,19 @@ public final class Replay {
     private static void check(Judge judge, Moment run, Scenario scenario) {
         switch (scenario.check()) {
             case NOTHING_MORE -> {}
-            case ENDS_LIKE -> {
-                List<Difference> differences = judge.confirmed(
-                        "like", judge.play(scenario.other(), Disturbance.NONE), run, judge.compare::endsOfTwoWays);
-                if (!differences.isEmpty()) {
-                    judge.report(
-                            "like",
-                            new Failure(
-                                    "The steps do not end like the one given (- that, + these).",
-                                    scenario,
-                                    Difference.describe(differences),
-                                    "the end depends on the way there."));
-                }
-            }
+            case ENDS_LIKE ->
+                judge.differs(
+                        "like",
+                        judge.play(scenario.other(), Disturbance.NONE),
+                        run,
+                        judge.compare::endsOfTwoWays,
+                        differences -> judge.report(
+                                "like",
+                                new Failure(
+                                        "The steps do not end like the one given (- that, + these).",
+                                        scenario,
+                                        Difference.describe(differences),
+                                        "the end depends on the way there.")));
             case ENDS_UNLIKE -> {
                 Set<ObjectNode> owners = run.state().things().stream()
                         .filter(thing -> thing.source().isObject()

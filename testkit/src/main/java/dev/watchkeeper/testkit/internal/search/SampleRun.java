@@ -6,11 +6,15 @@ import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The undisturbed run of the samples, and the checks that compare another run with it. */
 final class SampleRun {
+    private static final Pattern WAITING = Pattern.compile(
+            "/status/conditions/(Ready|Available)/status=(False|Unknown)|/status/(phase|state|status)=(?i:.*(pend|wait|progress|creating|initiali[sz]ing|provisioning|starting|deploying|not.?ready|fail|error).*)");
+
     final Judge judge;
     final Moment base;
     final Step create;
@@ -42,14 +46,19 @@ final class SampleRun {
         return base.state().isDone() && notReady().isEmpty();
     }
 
-    /** A process tells of a wait only by its conditions. */
+    /** A process tells of a wait only by its status. */
     String notReady() {
         return base.state().things().stream()
-                .filter(thing -> judge.setup.subject().isProcess()
-                        && isOwner(thing)
-                        && "False".equals(thing.fields().get("/status/conditions/Ready/status")))
-                .map(thing -> "\n  " + thing.title() + " is not Ready: "
-                        + thing.fields().getOrDefault("/status/conditions/Ready/message", ""))
+                .filter(thing -> judge.setup.subject().isProcess() && isOwner(thing))
+                .flatMap(thing -> thing.fields().entrySet().stream()
+                        .filter(field -> WAITING.matcher(field.getKey() + "=" + field.getValue())
+                                .matches())
+                        .map(field -> "\n  " + thing.title() + " has " + field.getKey() + " = " + field.getValue()
+                                + (" "
+                                                + thing.fields()
+                                                        .getOrDefault(
+                                                                field.getKey().replaceFirst("[^/]+$", "message"), ""))
+                                        .stripTrailing()))
                 .collect(Collectors.joining());
     }
 
@@ -80,8 +89,7 @@ final class SampleRun {
 
     /** Reports what a deletion has left, and says whether there was any. */
     boolean leaks(Moment deleted) {
-        List<Difference> left = judge.confirmed("leak", empty, deleted, judge.compare::leftOver);
-        if (!left.isEmpty()) {
+        return judge.differs("leak", empty, deleted, judge.compare::leftOver, left -> {
             boolean hangs = deleted.state().things().stream().anyMatch(this::isOwner);
             judge.report(
                     Judge.signature("leak", left),
@@ -93,24 +101,24 @@ final class SampleRun {
                                     ? "its cleanup fails, or waits for something that has gone."
                                     : "it has no owner reference, and no cleanup removes it. If it is meant to stay, name its kind with "
                                             + judge.setup.option("ignoring", "--ignore") + "."));
-        }
-        return deleted.isReached() && !leftOver(deleted.state()).isEmpty();
+        });
     }
 
     /** Reports a moment that differs from the one which a single step reaches. Says whether it is the same. */
     boolean requireEnd(String subject, Moment expected, Moment found, String headline, String cause) {
-        List<Difference> differences = judge.confirmed(subject, expected, found, judge.compare::endsOfTwoWays);
-        if (!differences.isEmpty()) {
-            judge.report(
-                    Judge.signature(subject, differences),
-                    new Failure(
-                            headline,
-                            Scenario.checking(found.taken(), Scenario.Check.ENDS_LIKE, expected.taken()),
-                            Difference.describe(differences) + Judge.troublesOf(found.state()),
-                            cause));
-        }
         return found.isReached()
                 && expected.isReached()
-                && judge.compare.endsOfTwoWays(expected.state(), found.state()).isEmpty();
+                && !judge.differs(
+                        subject,
+                        expected,
+                        found,
+                        judge.compare::endsOfTwoWays,
+                        differences -> judge.report(
+                                Judge.signature(subject, differences),
+                                new Failure(
+                                        headline,
+                                        Scenario.checking(found.taken(), Scenario.Check.ENDS_LIKE, expected.taken()),
+                                        Difference.describe(differences) + Judge.troublesOf(found.state()),
+                                        cause)));
     }
 }
