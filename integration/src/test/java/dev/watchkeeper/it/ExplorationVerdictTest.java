@@ -160,7 +160,7 @@ class ExplorationVerdictTest extends ClusterTest {
                         throw new IllegalStateException("expired");
                     }
                     publish(context);
-                    return Result.requeueAfter(Duration.ofHours(1));
+                    return Result.againAfter(Duration.ofHours(1));
                 })::run)
                 .hasMessageContainingAll("It throws", "expired");
     }

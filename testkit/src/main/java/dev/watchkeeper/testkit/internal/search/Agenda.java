@@ -50,10 +50,10 @@ final class Agenda {
 
     private static final double SHARE_OF_EXTRAS = 0.1;
 
-    private record Item(int rank, long order, String sort, boolean required, Runnable work) {}
+    private record Item(Rank rank, int later, long order, String sort, boolean required, Runnable work) {}
 
-    private final Queue<Item> items =
-            new PriorityQueue<>(Comparator.comparingInt(Item::rank).thenComparingLong(Item::order));
+    private final Queue<Item> items = new PriorityQueue<>(
+            Comparator.comparing(Item::rank).thenComparingInt(Item::later).thenComparingLong(Item::order));
     private final Map<String, Integer> untried = new TreeMap<>();
     private final Goals goals;
     private final Judge judge;
@@ -71,12 +71,12 @@ final class Agenda {
     /** The seed and the {@code id} order those of one rank. {@code sort} is a plural noun. */
     void require(Rank rank, String id, String sort, Runnable work) {
         required++;
-        items.add(new Item(rank.ordinal(), orderOf(id), sort, true, work));
+        items.add(new Item(rank, 0, orderOf(id), sort, true, work));
     }
 
-    /** @param later how far it is behind the first of its rank */
+    /** {@code later} is how far it is behind the first of its rank. */
     void addExtra(Rank rank, int later, String id, String sort, Runnable work) {
-        items.add(new Item(rank.ordinal() + later, orderOf(id), sort, false, work));
+        items.add(new Item(rank, later, orderOf(id), sort, false, work));
     }
 
     private long orderOf(String id) {

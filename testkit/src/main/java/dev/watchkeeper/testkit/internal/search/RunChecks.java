@@ -87,13 +87,13 @@ final class RunChecks {
     /** An {@code IllegalArgumentException} is one only if the operator's own code throws it. */
     static boolean isRefusal(Trouble trouble) {
         List<String> stack = trouble.stack().lines().limit(2).toList();
-        return stack.isEmpty() || !stack.get(0).equals(IllegalArgumentException.class.getName())
-                ? trouble.sort() == Trouble.Sort.STALLED
-                        && (stack.isEmpty() || stack.get(0).endsWith("TerminalException"))
-                : stack.size() < 2
-                        || !isOfLibrary(stack.get(1)
-                                .replaceFirst("^\\s*at (\\S*/)?", "")
-                                .replaceFirst("\\.[^.]+\\(.*", ""));
+        if (stack.isEmpty() || !stack.get(0).equals(IllegalArgumentException.class.getName())) {
+            return trouble.sort() == Trouble.Sort.STALLED
+                    && (stack.isEmpty() || stack.get(0).endsWith("TerminalException"));
+        }
+        return stack.size() < 2
+                || !isOfLibrary(
+                        stack.get(1).replaceFirst("^\\s*at (\\S*/)?", "").replaceFirst("\\.[^.]+\\(.*", ""));
     }
 
     private static boolean isOfLibrary(String type) {
