@@ -1,7 +1,7 @@
 // An operator of Shops with one bug at a time, for the checks of `watchkeeper explore`. Like most Go operators it
 // elects a leader, and speaks protobuf for the built-in kinds.
 //
-// usage: explored none|guard|panic|heartbeat|copy|pending|node
+// usage: explored none|guard|panic|heartbeat|copy|pending|node|slow
 package main
 
 import (
@@ -30,11 +30,15 @@ type reconciler struct {
 
 func main() {
 	ctrl.SetLogger(funcr.NewJSON(func(line string) { log.Print(line) }, funcr.Options{}))
+	metrics := "127.0.0.1:8080"
+	if os.Args[1] == "slow" {
+		metrics = "0"
+	}
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
 		LeaderElection:          true,
 		LeaderElectionID:        "shops",
 		LeaderElectionNamespace: os.Getenv("POD_NAMESPACE"),
-		Metrics:                 server.Options{BindAddress: "127.0.0.1:8080"},
+		Metrics:                 server.Options{BindAddress: metrics},
 	})
 	check(err)
 	check(ctrl.NewControllerManagedBy(manager).
@@ -58,6 +62,9 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	motd, present, _ := unstructured.NestedString(shop.Object, "spec", "motd")
 	if r.bug == "panic" && !present {
 		_ = shop.Object["spec"].(map[string]any)["motd"].(string)
+	}
+	if r.bug == "slow" && shop.GetGeneration() > 1 {
+		time.Sleep(5 * time.Second)
 	}
 	named := metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}
 	settings := &corev1.ConfigMap{ObjectMeta: named}

@@ -113,8 +113,7 @@ final class ExploreCommand implements Callable<Integer> {
         }
         Map<String, ObjectNode> definitions = new LinkedHashMap<>();
         for (String file : filesOf(crds)) {
-            List<ObjectNode> objects = Yaml.read(CrdFile.textOf(file), file);
-            definitions.putAll(CrdComparison.among(objects, file));
+            definitions.putAll(CrdComparison.among(objectsIn(file), file));
         }
         if (definitions.isEmpty()) {
             throw new UsageException(String.join(", ", crds) + " holds no CustomResourceDefinition");
@@ -122,7 +121,7 @@ final class ExploreCommand implements Callable<Integer> {
         definitions.values().forEach(CrdFiles::removeServerFields);
         List<ObjectNode> objects = new ArrayList<>();
         for (String file : filesOf(samples)) {
-            for (ObjectNode object : Yaml.read(CrdFile.textOf(file), file)) {
+            for (ObjectNode object : objectsIn(file)) {
                 if (!object.path("apiVersion").isString()
                         || !object.path("kind").isString()
                         || !object.at("/metadata/name").isString()) {
@@ -155,6 +154,11 @@ final class ExploreCommand implements Callable<Integer> {
                 optionsOfReplay());
         UsageException.checking(job::goals);
         return Sandbox.run(job, withNetwork);
+    }
+
+    private static List<ObjectNode> objectsIn(String file) throws IOException {
+        String text = CrdFile.textOf(file);
+        return UsageException.checking(() -> Yaml.read(text, file));
     }
 
     private static List<String> filesOf(List<String> names) throws IOException {

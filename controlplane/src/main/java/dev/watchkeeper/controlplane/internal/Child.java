@@ -26,6 +26,7 @@ import org.apache.commons.io.FileUtils;
  */
 public final class Child implements AutoCloseable {
     // The shell ignores Ctrl-C, which reaches the whole process group, so that it lives to clean up.
+    // If the process leads a group of its own, the rest of that group ends with it.
     private static final String GUARD = """
     trap '' INT HUP
     exec 3<&0
@@ -37,6 +38,7 @@ public final class Child implements AutoCloseable {
     wait "$child"
     status=$?
     kill "$reader" 2>/dev/null
+    kill "-$signal" "-$child" 2>/dev/null
     exit "$status"
     """;
     private static final String REMOVER = "trap '' INT HUP; read -r _; sleep 1; rm -rf \"$1\"";
@@ -61,7 +63,7 @@ public final class Child implements AutoCloseable {
 
     /** Puts the shell before a command. Closing the process's input then sends the signal. */
     public static ProcessBuilder guarded(ProcessBuilder process, String signal) {
-        return process.command(Stream.concat(Stream.of("sh", "-c", GUARD, "guard", signal), process.command().stream())
+        return process.command(Stream.concat(Stream.of("sh", "-c", GUARD, "sh", signal), process.command().stream())
                 .toList());
     }
 

@@ -22,13 +22,18 @@ import org.apache.commons.io.IOUtils;
 final class OperatorLog {
     private static final int MOST_READ = 1 << 20;
     private static final Pattern PANIC = Pattern.compile(
-            "(?m)^(?:panic|fatal error): (.*)|Observed a panic.*?(runtime error: [^\"\\\\\\n]*|\"panic\": ?\"[^\"]*|$)");
-    private static final Pattern EXCEPTION = Pattern.compile(
-            "(java\\.(?:lang|util)\\.(?:NullPointer|ClassCast|Arithmetic|NoSuchElement|\\w*IndexOutOfBounds)Exception.*)");
+            "(?m)^(?:panic|fatal error): (.*)|Observed a panic.*?(runtime error: [^\"\\\\\\n]*|\"panic\": ?\"[^\"]*|$)|^thread .* (panicked at .*)");
 
-    /** Of Go or Java, and not of their libraries. */
+    /** Those that mean a mistake in the code: of the JVM and .NET, of Python, and of Node. */
+    private static final Pattern EXCEPTION = Pattern.compile(
+            "((?:java\\.(?:lang|util)|System)\\.(?:NullPointer|NullReference|ClassCast|Arithmetic|NoSuchElement|\\w*IndexOutOfBounds)Exception.*)"
+                    + "|Traceback \\(most recent call last\\):\\R(?:[ \\t].*\\R){1,200}+((?:Key|Type|Attribute|Index|Name|UnboundLocal|ZeroDivision)Error.*)"
+                    + "|((?:TypeError: Cannot|TypeError: \\S+ is not|ReferenceError:) .*)(?=\\R +at )");
+
+    /** Of the operator's own code, and not of its libraries. */
     private static final Pattern FRAME = Pattern.compile(
-            "(?m)(?<=\\t|\\\\t)(?:(?!\\S*(?:/src/runtime/|k8s\\.io/|runtime/panic|runtime/signal))[^\\s\\\\]+\\.go:\\d+|at (?!java\\.)[\\w.$/<>]+\\([\\w.]+:\\d+\\))");
+            "(?m)(?<=\\t|\\\\t)(?:(?!\\S*(?:/src/runtime/|k8s\\.io/|runtime/panic|runtime/signal))[^\\s\\\\]+\\.go:\\d+|at (?!java\\.)[\\w.$/<>]+\\([\\w.]+:\\d+\\))"
+                    + "|File \"(?![^\"]*/lib/python)[^\"]+\", line \\d+|(?<=  )at (?!.*(?:node_modules|node:)).*\\.(?:[cm]?[jt]s:\\d+|cs:line \\d+).*");
 
     final Path file;
     private long told;
@@ -38,9 +43,22 @@ final class OperatorLog {
         this.file = file;
     }
 
-    /** An exception before a write that succeeds is one that the operator has got over. */
-    void noteWrite() {
-        lastWrite = file.toFile().length();
+    /** The operator has got over an exception before a write that succeeds, unless that write tells of it. */
+    synchronized void noteWrite(String body) {
+        long length = file.toFile().length();
+        boolean tells = length > lastWrite
+                && bugIn(since(lastWrite), EXCEPTION)
+                        .map(bug -> lettersOf(bug.cause().replaceFirst("^\\S+: ", "")))
+                        .filter(words -> !words.isEmpty()
+                                && lettersOf(body)
+                                        .matches(
+                                                "(?s).*(?i:message|error|reason).{0,80}" + Pattern.quote(words) + ".*"))
+                        .isPresent();
+        lastWrite = tells ? lastWrite : length;
+    }
+
+    private static String lettersOf(String text) {
+        return text.replaceAll("\\P{Alnum}", "");
     }
 
     /** The first since it was last asked. */

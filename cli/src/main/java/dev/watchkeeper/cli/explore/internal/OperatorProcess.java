@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -127,6 +128,11 @@ final class OperatorProcess implements Subject.Life {
     }
 
     @Override
+    public boolean isFinished() {
+        return metrics.isFinished();
+    }
+
+    @Override
     public void actedAfter(Duration quiet) {
         if (!retrying) {
             subject.patience.learn(longestPause);
@@ -183,9 +189,9 @@ final class OperatorProcess implements Subject.Life {
 
     /** With all that it has started, as the command may be a script. */
     private void kill() {
-        List<ProcessHandle> all = guard.descendants().toList();
-        all.forEach(ProcessHandle::destroyForcibly);
-        guard.destroyForcibly().onExit().join();
+        guard.descendants().toList().forEach(ProcessHandle::destroyForcibly);
+        IOUtils.closeQuietly(guard.getOutputStream());
+        guard.onExit().join();
     }
 
     @Override

@@ -53,7 +53,11 @@ final class ProcessSubject implements Subject, Closeable {
     ProcessSubject(
             ControlPlane plane, List<String> command, String namespace, Set<String> ownerKinds, @Nullable Path keptLog)
             throws IOException {
-        this.command = command;
+        // In a process group of its own, helpers that have left their parent can be ended too.
+        this.command = Stream.concat(
+                        Stream.of("/usr/bin/setsid").filter(path -> Files.isExecutable(Path.of(path))),
+                        command.stream())
+                .toList();
         this.namespace = namespace;
         this.ownerKinds = ownerKinds;
         this.keptLog = keptLog;

@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.apache.hc.core5.http.NameValuePair;
 
 /** The requests of one life of the operator. Thread-safe. */
@@ -24,14 +25,15 @@ final class Traffic {
 
     final String token = UUID.randomUUID().toString();
     private final Front front;
-    private final Runnable afterWrite;
+    private final Consumer<String> afterWrite;
     private final Set<String> locks = ConcurrentHashMap.newKeySet();
     private final AtomicInteger underWay = new AtomicInteger();
     private volatile long lastActivity = System.nanoTime();
     private volatile boolean retryDue;
     private volatile boolean written;
 
-    Traffic(Front front, Runnable afterWrite) {
+    /** {@code afterWrite} is given the body of each write that succeeds. */
+    Traffic(Front front, Consumer<String> afterWrite) {
         this.front = front;
         this.afterWrite = afterWrite;
     }
@@ -53,7 +55,7 @@ final class Traffic {
             if (counts) {
                 written = true;
                 retryDue = false;
-                afterWrite.run();
+                afterWrite.accept(textOf(request));
             }
             return answer;
         } catch (ApiException e) {
@@ -68,8 +70,11 @@ final class Traffic {
     private boolean isLock(Request request, ApiPath path) {
         return locks.contains(request.path().replaceFirst("\\?.*", ""))
                 || (path.plural().matches("configmaps|endpoints")
-                        && request.body() != null
-                        && new String(request.body().bytes(), ISO_8859_1).contains(LOCK));
+                        && textOf(request).contains(LOCK));
+    }
+
+    private static String textOf(Request request) {
+        return request.body() == null ? "" : new String(request.body().bytes(), ISO_8859_1);
     }
 
     private Call sendAside(Request request, ApiPath path) {

@@ -25,6 +25,7 @@ final class Rest {
 
     private static final Duration LONGEST_REPEATING = Duration.ofSeconds(5);
     private static final Duration FOR_REAL_CONTROLLERS = Duration.ofMillis(1050);
+    private static final Duration SHORTEST_PAUSE = Duration.ofMillis(300);
     private static final Duration LONGEST_RECONCILE = Duration.ofMinutes(1);
 
     private final Mirror mirror;
@@ -140,6 +141,7 @@ final class Rest {
             if (!reader.exact(objects.all()).equals(state)
                     || (mirror.hasWorkloads && mirror.changeCount() != changes)) {
                 result.actedLate |= unforeseen;
+                result.paused |= quiet.compareTo(SHORTEST_PAUSE) > 0;
                 life.actedAfter(quiet);
                 return true;
             }

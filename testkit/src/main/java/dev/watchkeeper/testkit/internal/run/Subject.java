@@ -30,6 +30,11 @@ public interface Subject {
         /** Whether it could still act by itself, after so long without a change. */
         boolean mayStillAct(Duration quiet, Trial.Care care);
 
+        /** Whether it says that it has nothing left to do. */
+        default boolean isFinished() {
+            return false;
+        }
+
         /** Hears that it has acted after so long without a change. */
         default void actedAfter(Duration quiet) {}
 

@@ -71,6 +71,12 @@ public final class Trial {
         /** Whether the operator has acted when a quick run would have gone on. */
         public boolean actedLate;
 
+        /** Whether it has acted after a pause, as one does that polls or sleeps. */
+        public boolean paused;
+
+        /** Whether a process has said, after the last step of a patient run, that it has nothing left to do. */
+        public boolean finished;
+
         /** The fields that keep changing after the last step that was taken. */
         public List<String> restless = List.of();
 
@@ -261,6 +267,7 @@ public final class Trial {
     private void lookAgain() throws Exception {
         if (setup.subject().isProcess() && care != Care.THOROUGH) {
             if (care == Care.PATIENT) {
+                result.finished = operator.life().isFinished();
                 operator.restart();
                 rest.await(Care.QUICK);
                 result.restarted = state();

@@ -132,7 +132,12 @@ final class EmbeddedEdits {
         Map<String, JsonNode> entries = new HashMap<>();
         type.forEachEntry((key, entry) -> {
             entries.put(KubernetesTypes.nameOf(key), entry);
-            if (!entry.isNull() && (needed.isEmpty() || key.matches("name|image|accessModes!"))) {
+            // One alternative of a single object would exclude the others.
+            boolean choice = KubernetesTypes.alternatives(entry).size() > 1
+                    && !schema.path("properties")
+                            .path(KubernetesTypes.nameOf(key))
+                            .has("items");
+            if (!entry.isNull() && !choice && (needed.isEmpty() || key.matches("name|image|accessModes!"))) {
                 needed.add(KubernetesTypes.nameOf(key));
             }
         });

@@ -67,6 +67,11 @@ public final class SpecEdits {
         return closed.contains(field);
     }
 
+    /** Whether a field is part of a Kubernetes type. */
+    public boolean isInsideType(String field) {
+        return embedded.isInsideType(field);
+    }
+
     private static JsonNode completed(JsonNode schema, JsonNode sample) {
         if (schema.has("properties")
                 || schema.has("additionalProperties")

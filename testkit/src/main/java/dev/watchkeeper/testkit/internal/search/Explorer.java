@@ -5,6 +5,7 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.Step;
+import dev.watchkeeper.testkit.internal.run.Trials;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
@@ -73,7 +74,7 @@ public final class Explorer {
                         "the sample " + Step.titleOf(sample)
                                 + (e.code() == 409
                                         ? " exists already, as another test has left it; delete it, or rename the sample"
-                                        : " is refused: " + Text.of(e)),
+                                        : " is refused: " + setup.masked(Trials.reasonOf(e))),
                         e);
             });
         }
@@ -113,9 +114,8 @@ public final class Explorer {
                 + fields.stream()
                         .mapToInt(search -> search.ledger.judgedLeaves())
                         .sum() + " of "
-                + fields.stream().mapToInt(search -> search.ledger.leaves()).sum() + " fields judged, " + faults.tried()
-                + " faults tried, "
-                + judge.failureCount() + " failures");
+                + fields.stream().mapToInt(search -> search.ledger.leaves()).sum() + " fields judged, faults tried: "
+                + faults.tried() + ", failures: " + judge.failureCount());
     }
 
     private void requireKnownFields() {
@@ -149,7 +149,7 @@ public final class Explorer {
                                     : "The budget of " + Durations.text(goals.budget) + " ran out")
                     + (due.isEmpty() ? "" : ", before these: " + due) + "."
                     + (unreached.isEmpty() ? "" : " Not judged: " + Ledger.list(unreached) + ".")
-                    + " Raise it with " + setup.option("within", "--within") + ", split the search with "
+                    + " Raise the budget with " + setup.option("within", "--within") + ", split the search with "
                     + setup.option("part", "--part")
                     + ", or narrow it with " + setup.option("only", "--only") + " or "
                     + setup.option("skipping", "--skip") + ".");

@@ -2,6 +2,7 @@ package dev.watchkeeper.testkit.internal.search;
 
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.Step;
+import dev.watchkeeper.testkit.internal.run.Trials;
 import dev.watchkeeper.testkit.internal.schema.Edit;
 import dev.watchkeeper.testkit.internal.schema.SpecEdits;
 import dev.watchkeeper.transport.ApiException;
@@ -131,7 +132,7 @@ final class FieldSearch {
         List<Edit> own = first.stream().filter(edit -> !edit.isEmbedded()).toList();
         List<Edit> stateful = stateful(own);
         for (Edit edit : stateful) {
-            agenda.require(Agenda.Rank.SINGLE_FIELDS, edit.field(), "groups of fields", () -> judge(List.of(edit)));
+            agenda.require(Agenda.Rank.SINGLE_FIELDS, edit.field(), "edits of fields", () -> judge(List.of(edit)));
         }
         Map<String, List<Edit>> groups = Groups.without(first, stateful).stream()
                 .collect(Collectors.groupingBy(
@@ -140,14 +141,14 @@ final class FieldSearch {
                                 : own.size() <= FEW || pauses(edit) ? edit.field() : "",
                         LinkedHashMap::new,
                         Collectors.toList()));
-        groups.forEach((id, group) -> agenda.require(Agenda.Rank.GROUPS, id, "groups of fields", () -> {
+        groups.forEach((id, group) -> agenda.require(Agenda.Rank.GROUPS, id, "edits of fields", () -> {
             if (group.get(0).sort() == Edit.Sort.UNUSABLE) {
                 judgeUnusable(group);
             } else {
                 judge(group);
             }
         }));
-        agenda.require(Agenda.Rank.EFFECTS, "", "searches for an effect", () -> finish(stateful));
+        agenda.require(Agenda.Rank.EFFECTS, "", "searches for ignored fields", () -> finish(stateful));
         Predicate<String> inScope = inScope();
         edits.byField().values().stream()
                 .flatMap(List::stream)
@@ -258,7 +259,6 @@ final class FieldSearch {
             checks.checkUndo(first);
             Moment fresh = specs.fresh(first);
             if (specs.judge.isFaulty(fresh)
-                    || first.get(0).isEmbedded()
                     || (fresh.isReached() && specs.isRefused(fresh, first, specs.sample.base))) {
                 ledger.refused(first.get(0));
                 return;
@@ -272,12 +272,20 @@ final class FieldSearch {
         List<Edit> values = admission.valuesOf(field);
         if (values.isEmpty() && (edits.hasAllValuesOf(field) || goals.values.containsKey(field))) {
             ledger.excused(field);
-        } else if (!values.isEmpty() && values.get(0).isEmbedded() && edits.hasAllValuesOf(field)) {
+        } else if (!values.isEmpty() && edits.isInsideType(field) && edits.hasAllValuesOf(field)) {
             ledger.refused(values.get(0));
         } else {
+            String why = goals.values.containsKey(field)
+                    ? specs.judge
+                            .trials
+                            .refusalOf(specs.with(values.subList(0, 1)))
+                            .map(refusal -> " (" + Trials.reasonOf(refusal) + ")")
+                            .orElse("")
+                    : "";
             ledger.undecided(
                     field,
-                    "No value that was tried is accepted for {}. Give one with " + setup.option("values", "--value")
+                    "No value that was tried is accepted for {}" + why + ". Give one with "
+                            + setup.option("values", "--value")
                             + ", give what it names to " + setup.option("from", "--sample")
                             + ", or leave the field out with " + setup.option("skipping", "--skip") + ".");
         }

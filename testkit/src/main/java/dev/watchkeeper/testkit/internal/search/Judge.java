@@ -45,6 +45,7 @@ final class Judge implements AutoCloseable {
     private final Map<String, Failure> failures = new LinkedHashMap<>();
     private final Map<String, String> doubts = new LinkedHashMap<>();
     private final Set<String> mendedByTimers = new HashSet<>();
+    private final Set<String> waitedInVain = new HashSet<>();
     private final Set<ObjectNode> owners = new HashSet<>();
     private final Set<String> unsteady = new TreeSet<>();
     private final List<String> gaps = new ArrayList<>();
@@ -237,8 +238,7 @@ final class Judge implements AutoCloseable {
         for (int attempt = 0; attempt < MOST_REPEATS; attempt++) {
             Moment repeated = again(found, Trial.Care.PATIENT);
             if (between.apply(usual, repeated).isEmpty()) {
-                // The first run has not waited for that.
-                if (repeated.result().actedLate && !patient) {
+                if (hasEndedEarly(found, repeated)) {
                     return List.of();
                 }
                 continue;
@@ -254,13 +254,15 @@ final class Judge implements AutoCloseable {
                 return lasting;
             }
             if (!lasting.isEmpty()) {
-                State restarted = repeated.result().restarted;
-                if (restarted != null
-                        && Collections.disjoint(keys, keysOf(comparison.apply(usual.state(), restarted)))
-                        && between.apply(usual, again(found, Trial.Care.LINGERING))
-                                .isEmpty()) {
-                    mendedByTimers.add(signature + keysOf(first));
-                    return List.of();
+                if (mayWait(
+                        subject,
+                        repeated,
+                        each -> Collections.disjoint(keys, keysOf(comparison.apply(usual.state(), each))))) {
+                    if (between.apply(usual, again(found, Trial.Care.LINGERING)).isEmpty()) {
+                        mendedByTimers.add(signature + keysOf(first));
+                        return List.of();
+                    }
+                    waitedInVain.add(sortOf(subject));
                 }
                 return lasting;
             }
@@ -276,6 +278,30 @@ final class Judge implements AutoCloseable {
                                 : "; with " + found.fault().describe(found.result().struck))
                         + ".\n" + Difference.describe(first).indent(2).stripTrailing());
         return List.of();
+    }
+
+    /** Whether a run has stopped waiting before the operator acted, as a patient run of the same steps shows. */
+    private boolean hasEndedEarly(Moment quick, Moment repeated) {
+        return setup.subject().isProcess()
+                ? repeated.isReached()
+                        && (repeated.result().actedLate || repeated.result().paused)
+                        && quick.log().writes().size() < repeated.log().writes().size()
+                : repeated.result().actedLate && !patient;
+    }
+
+    /**
+     * Whether a process might still remove a difference by itself: a restart does, or it has not said that it has
+     * finished. Finding out is slow, so in the second case each sort of check waits in vain only once.
+     */
+    private boolean mayWait(String subject, Moment repeated, Predicate<State> isMended) {
+        State restarted = repeated.result().restarted;
+        return restarted != null
+                && (isMended.test(restarted)
+                        || !(repeated.result().finished || waitedInVain.contains(sortOf(subject))));
+    }
+
+    private static String sortOf(String subject) {
+        return subject.replaceFirst(" .*", "");
     }
 
     private static Set<String> keysOf(List<Difference> differences) {

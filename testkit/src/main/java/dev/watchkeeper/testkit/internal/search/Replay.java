@@ -56,7 +56,8 @@ public final class Replay {
                         differences -> judge.report(
                                 "like",
                                 new Failure(
-                                        "The steps do not end like the one given (- that, + these).",
+                                        "These steps end otherwise than this one: "
+                                                + scenario.other().get(0).title() + " (- the one step, + these steps).",
                                         scenario,
                                         Difference.describe(differences),
                                         "the end depends on the way there.")));
@@ -79,7 +80,8 @@ public final class Replay {
                     judge.report(
                             "unlike",
                             new Failure(
-                                    "The steps end like the one given.",
+                                    "These steps end just like this one: "
+                                            + scenario.other().get(0).title() + ".",
                                     scenario,
                                     "Nothing differs but the spec.",
                                     "a field is ignored."));

@@ -44,6 +44,7 @@ PodSpec:
     resources: null
     restartPolicy: null
     schedulingGates: null
+    schedulingGroup: null
     serviceAccount: null
     workloadRef: null
   - {shareProcessNamespace: true, hostNetwork: true, os: {name: linux}}
