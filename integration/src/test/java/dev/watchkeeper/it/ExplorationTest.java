@@ -69,7 +69,7 @@ class ExplorationTest extends ClusterTest {
                     .forEach(call -> run.apply(call.group(1).replace("\\\"", "\"")));
             var unused = line.contains(".step(") ? replay.step(step) : replay.endingLike(step);
         }
-        assertThatThrownBy(replay::run).hasMessageContaining("do not end like the one given");
+        assertThatThrownBy(replay::run).hasMessageContaining("These steps end otherwise than this one");
     }
 
     @Test
