@@ -95,7 +95,12 @@ final class RunObjects {
                 trespass = request.toString();
             }
         }
-        return answer;
+        // A heartbeat would be a thousand writes to crash at.
+        return !setup.ignored.isEmpty()
+                        && !request.method().equals("DELETE")
+                        && StateReader.areAlike(before, object, setup.ignored)
+                ? new Mirror.Answer(answer.status(), answer.body(), false)
+                : answer;
     }
 
     /** The object that is written belongs to no run. The mirror waits, so that no run sees it before that is known. */

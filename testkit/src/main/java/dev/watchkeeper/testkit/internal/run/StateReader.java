@@ -111,7 +111,7 @@ final class StateReader {
         objects.forEach(object -> things.add(thing(object.last(), plain)));
         BiConsumer<String, Map.Entry<String, JsonNode>> outside = (kind, entry) -> {
             Map<String, String> fields = new TreeMap<>();
-            flatten("", entry.getValue(), fields);
+            flatten("", entry.getValue(), setup.ignored, fields);
             things.add(new State.Thing(
                     kind, plain.apply(entry.getKey()), plain(fields, plain), MissingNode.getInstance(), false));
         };
@@ -184,24 +184,33 @@ final class StateReader {
                             Base64.getDecoder().decode(each.getValue().asString("")), ISO_8859_1))));
         }
         Map<String, String> fields = new TreeMap<>();
-        flatten("", content, fields);
+        flatten("", content, setup.ignored, fields);
         return fields;
     }
 
-    private void flatten(String path, JsonNode node, Map<String, String> fields) {
-        if (isIgnored(path) || MADE_UP.matcher(path).matches()) {
+    /** Whether two states of an object differ in nothing that is compared. */
+    static boolean areAlike(JsonNode one, JsonNode other, List<String> ignored) {
+        Map<String, String> first = new HashMap<>();
+        Map<String, String> second = new HashMap<>();
+        flatten("", one, ignored, first);
+        flatten("", other, ignored, second);
+        return first.equals(second);
+    }
+
+    private static void flatten(String path, JsonNode node, List<String> ignored, Map<String, String> fields) {
+        if (ignored.contains(path) || MADE_UP.matcher(path).matches()) {
             return;
         }
         if (node.isObject()) {
-            node.forEachEntry((name, value) -> flatten(path + "/" + name, value, fields));
+            node.forEachEntry((name, value) -> flatten(path + "/" + name, value, ignored, fields));
         } else if (node.isArray()) {
             // The order of these says only which came first.
             for (int i = 0; i < node.size(); i++) {
                 String name = path.endsWith("/conditions")
                         ? node.get(i).path("type").asString("")
                         : path.endsWith("/finalizers") ? node.get(i).asString("") : "";
-                if (!isIgnored(path + "/" + i)) {
-                    flatten(path + "/" + (name.isEmpty() ? i : name), node.get(i), fields);
+                if (!ignored.contains(path + "/" + i)) {
+                    flatten(path + "/" + (name.isEmpty() ? i : name), node.get(i), ignored, fields);
                 }
             }
         } else {

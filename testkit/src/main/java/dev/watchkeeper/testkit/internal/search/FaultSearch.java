@@ -67,7 +67,7 @@ final class FaultSearch {
                         fault.toString(),
                         "The operator did not make the same writes twice, so " + fault.describe("") + " never struck.");
             } else if (isMissed(disturbed)) {
-                judge.gap(fault.describe("") + ", as that write did not come again");
+                judge.neverStruck(fault);
             }
         }
         Moment found = disturbed;

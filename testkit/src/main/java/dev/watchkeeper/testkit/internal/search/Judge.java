@@ -48,7 +48,7 @@ final class Judge implements AutoCloseable {
     private final Set<String> waitedInVain = new HashSet<>();
     private final Set<ObjectNode> owners = new HashSet<>();
     private final Set<String> unsteady = new TreeSet<>();
-    private final List<String> gaps = new ArrayList<>();
+    private final List<String> neverStruck = new ArrayList<>();
     private final long began = System.nanoTime();
     private Runnable beforeEachRun = () -> {};
     private boolean patient;
@@ -331,20 +331,21 @@ final class Judge implements AutoCloseable {
         doubts.putIfAbsent(signature, text);
     }
 
-    /** Notes something that a pass does not need, and that has not been shown. */
-    void gap(String text) {
-        gaps.add(text);
+    /** For a crash at a write that the operator makes only sometimes. */
+    void neverStruck(Disturbance fault) {
+        neverStruck.add(fault.describe(""));
     }
 
+    /** What a pass does not need, and has not been shown. */
     List<String> gaps() {
-        return Stream.concat(
-                        gaps.stream(),
-                        Stream.of(unsteady)
-                                .filter(keys -> !keys.isEmpty())
-                                .map(keys ->
-                                        "what differs between undisturbed runs: " + Ledger.list(List.copyOf(keys))))
-                .map(setup::masked)
-                .toList();
+        List<String> gaps = new ArrayList<>();
+        if (!neverStruck.isEmpty()) {
+            gaps.add(Ledger.list(neverStruck) + ", as the write did not come again");
+        }
+        if (!unsteady.isEmpty()) {
+            gaps.add(setup.masked("what differs between undisturbed runs: " + Ledger.list(List.copyOf(unsteady))));
+        }
+        return gaps;
     }
 
     Duration elapsed() {
