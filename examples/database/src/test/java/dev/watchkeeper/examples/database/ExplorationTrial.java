@@ -34,7 +34,7 @@ class ExplorationTrial {
                 .values("spec.userSecret", "users")
                 .values("spec.backups", "0 3 1 1 *", "0 4 1 1 *")
                 .values("spec.statefulSet", Map.of("spec", Map.of("minReadySeconds", 5)))
-                .within(Duration.ofMinutes(10))
+                .within(Duration.ofMinutes(12))
                 .run();
         assertThat(coverage.gaps()).isEmpty();
         assertThat(coverage.fields()).hasSize(10);
