@@ -82,7 +82,11 @@ public final class RestClient implements AutoCloseable {
     }
 
     private boolean worthRepeating(Request request, ApiException failure) {
-        if (failure.code() == 429 && request.limited() && failure.retryAfter().compareTo(LONGEST_PAUSE) <= 0) {
+        // A disruption budget's 429 is a decision, which a moment later is the same.
+        if (failure.code() == 429
+                && failure.causes().isEmpty()
+                && request.limited()
+                && failure.retryAfter().compareTo(LONGEST_PAUSE) <= 0) {
             pause(request, Backoff.longer(failure.retryAfter(), SHORTEST_PAUSE));
             return true;
         }
