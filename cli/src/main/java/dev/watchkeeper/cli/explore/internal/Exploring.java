@@ -204,6 +204,7 @@ public final class Exploring {
         }
         ObjectNode tree = Json.object()
                 .put("verdict", report.verdict().name().toLowerCase(Locale.ROOT))
+                .put("summary", report.summary())
                 .put("seed", job.seed());
         ArrayNode failures = tree.putArray("failures");
         report.failures()

@@ -167,7 +167,7 @@ public final class Explorer {
                         + setup.option("skipping", "--skip") + ".");
             }
         }
-        gaps.addAll(judge.gaps());
+
         if (!goals.only.isEmpty()) {
             gaps.add("the fields outside " + String.join(", ", goals.only));
         }

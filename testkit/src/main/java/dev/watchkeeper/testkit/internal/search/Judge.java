@@ -336,16 +336,15 @@ final class Judge implements AutoCloseable {
         neverStruck.add(fault.describe(""));
     }
 
-    /** What a pass does not need, and has not been shown. */
-    List<String> gaps() {
-        List<String> gaps = new ArrayList<>();
-        if (!neverStruck.isEmpty()) {
-            gaps.add(Ledger.list(neverStruck) + ", as the write did not come again");
-        }
-        if (!unsteady.isEmpty()) {
-            gaps.add(setup.masked("what differs between undisturbed runs: " + Ledger.list(List.copyOf(unsteady))));
-        }
-        return gaps;
+    /** These vary from one search to the next, so they are no part of its coverage. */
+    private String remarks() {
+        return (neverStruck.isEmpty()
+                        ? ""
+                        : " Never struck, as the write did not come again: " + Ledger.list(neverStruck) + ".")
+                + (unsteady.isEmpty()
+                        ? ""
+                        : " Not compared, as it differs between undisturbed runs: "
+                                + setup.masked(Ledger.list(List.copyOf(unsteady))) + ".");
     }
 
     Duration elapsed() {
@@ -378,7 +377,8 @@ final class Judge implements AutoCloseable {
                         .toList(),
                 coverage,
                 (failures.isEmpty() ? "" : "The first was found after " + Math.max(1, firstFound.toSeconds()) + " s. ")
-                        + summary);
+                        + summary
+                        + remarks());
     }
 
     @Override

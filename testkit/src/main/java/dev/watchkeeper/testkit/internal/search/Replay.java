@@ -39,7 +39,7 @@ public final class Replay {
             faults.forEach(fault -> search.check(run, fault, !everyFault));
             return judge.conclude(
                     List.of(),
-                    new Exploration.Coverage(List.of(), faults.size(), judge.trials.played(), judge.gaps()),
+                    new Exploration.Coverage(List.of(), faults.size(), judge.trials.played(), List.of()),
                     "Tried " + faults.size() + " faults in " + judge.trials.played() + " runs.");
         }
     }
