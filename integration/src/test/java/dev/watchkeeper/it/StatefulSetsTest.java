@@ -365,8 +365,10 @@ class StatefulSetsTest extends ClusterTest {
 
         cluster.client().apps().statefulSets().withName("db").patch(PatchContext.of(PatchType.JSON_MERGE), """
                 {"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "x"}}}}}""");
-        serviceName = "db";
+        // In this order, as a retry would otherwise take the larger size.
         ask(1, "db:1");
+        awaitReady("ReconcileFailed");
+        serviceName = "db";
         await().until(() -> evicted().size() == 3);
         awaitReady("Reconciled");
         List<String> before = uids();

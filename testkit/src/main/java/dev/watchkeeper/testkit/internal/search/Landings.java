@@ -5,6 +5,7 @@ import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.schema.Edit;
 import dev.watchkeeper.testkit.internal.schema.Tracers;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.StatusCause;
 import java.util.Arrays;
 import java.util.Collections;
@@ -62,7 +63,7 @@ final class Landings {
         return edits.stream()
                 .filter(edit -> landed.contains(edit)
                         || (edit.isEmbedded()
-                                && Tracers.in(edit.value().toString()).isEmpty()
+                                && Tracers.in(Json.text(edit.value())).isEmpty()
                                 && passages.stream()
                                         .flatMap(passage -> through(passage, edit).stream())
                                         .anyMatch(entry -> found.contains(entry)
@@ -117,8 +118,7 @@ final class Landings {
     static List<Edit> quotedIn(String text, List<Edit> edits) {
         Set<String> tracers = Tracers.in(text);
         return edits.stream()
-                .filter(edit ->
-                        !Collections.disjoint(tracers, Tracers.in(edit.value().toString())))
+                .filter(edit -> !Collections.disjoint(tracers, Tracers.in(Json.text(edit.value()))))
                 .toList();
     }
 
@@ -160,7 +160,7 @@ final class Landings {
 
     private static Map<String, Edit> byTracer(List<Edit> edits) {
         Map<String, Edit> byTracer = new HashMap<>();
-        edits.forEach(edit -> Tracers.in(edit.value().toString()).forEach(tracer -> byTracer.put(tracer, edit)));
+        edits.forEach(edit -> Tracers.in(Json.text(edit.value())).forEach(tracer -> byTracer.put(tracer, edit)));
         return byTracer;
     }
 

@@ -5,6 +5,7 @@ import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.State;
 import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.schema.Edit;
+import dev.watchkeeper.transport.internal.json.Json;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -146,7 +147,9 @@ final class Specs {
                 + moment.log().warnings() + " "
                 + moment.state().things().stream()
                         .filter(sample::isOwner)
-                        .map(thing -> thing.source().at("/status/conditions").toString())
+                        .flatMap(
+                                thing -> thing.source().at("/status/conditions").valueStream())
+                        .map(Json::text)
                         .toList();
     }
 }

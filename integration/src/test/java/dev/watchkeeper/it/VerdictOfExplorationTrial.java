@@ -28,8 +28,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
-/** An exploration passes only on what it has seen. */
-class ExplorationVerdictTest extends ClusterTest {
+/** An exploration passes only on what it has seen. {@code scripts/check-exploration} runs it. */
+class VerdictOfExplorationTrial extends ClusterTest {
     private static final String THREE =
             "a: {type: string}, b: {type: string}, deep: {type: object, properties: {c: {type: string}}}";
 
