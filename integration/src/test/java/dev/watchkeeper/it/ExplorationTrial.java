@@ -31,7 +31,9 @@ class ExplorationTrial extends ClusterTest {
         Throwable report = catchThrowable(specimen.exploration(cluster, true)::run);
         long between = System.nanoTime();
         System.out.println(specimen + ": " + report);
-        Exploration.Coverage coverage = specimen.exploration(cluster, false).run();
+        Exploration.Coverage coverage = specimen.exploration(cluster, false)
+                .within(Duration.ofMinutes(5))
+                .run();
         System.out.printf(
                 "| %s | %s | %d s | %d s, %d runs |%n",
                 specimen,
