@@ -367,7 +367,7 @@ public final class LiveClient implements Client {
             createSubresource(pod, "eviction", eviction, Object.class);
             return true;
         } catch (ApiException e) {
-            if (e.causes().stream().anyMatch(cause -> "DisruptionBudget".equals(cause.getReason()))) {
+            if (Failures.isDisruptionBudget(e)) {
                 // The server asks the budget before it compares the UID, so the refusal may be about a successor.
                 return isGone(pod);
             }

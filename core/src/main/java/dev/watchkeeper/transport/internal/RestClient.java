@@ -82,9 +82,8 @@ public final class RestClient implements AutoCloseable {
     }
 
     private boolean worthRepeating(Request request, ApiException failure) {
-        // A disruption budget's 429 is a decision, which a moment later is the same.
         if (failure.code() == 429
-                && failure.causes().isEmpty()
+                && !Failures.isDisruptionBudget(failure)
                 && request.limited()
                 && failure.retryAfter().compareTo(LONGEST_PAUSE) <= 0) {
             pause(request, Backoff.longer(failure.retryAfter(), SHORTEST_PAUSE));

@@ -60,6 +60,11 @@ public final class Failures {
         return of(code, status, request + " failed with " + code + ": " + message, retryAfter, causes);
     }
 
+    /** The message of an {@link #answered} failure, without the request. */
+    public static String serverMessage(ApiException refusal) {
+        return Text.of(refusal).replaceFirst("^\\S+ \\S+ failed with \\d+: ", "");
+    }
+
     private static List<StatusCause> causes(JsonNode status, boolean secret) {
         return status.path("details")
                 .path("causes")
@@ -135,8 +140,16 @@ public final class Failures {
     }
 
     public static boolean isNamespaceTerminating(Throwable failure) {
-        return failure instanceof ApiException api
-                && api.causes().stream().anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason()));
+        return failure instanceof ApiException api && hasCause(api, "NamespaceTerminating");
+    }
+
+    /** Whether a budget forbids an eviction. That is a 429, but a decision, which a moment later is the same. */
+    public static boolean isDisruptionBudget(ApiException failure) {
+        return hasCause(failure, "DisruptionBudget");
+    }
+
+    private static boolean hasCause(ApiException failure, String reason) {
+        return failure.causes().stream().anyMatch(cause -> reason.equals(cause.getReason()));
     }
 
     /** Whether the server has refused what was sent. An apply that does not fit the schema's types gets a 500. */
