@@ -2,9 +2,9 @@ package dev.watchkeeper.cli.explore.internal;
 
 import dev.watchkeeper.testkit.internal.run.ApiPath;
 import dev.watchkeeper.testkit.internal.run.Front;
-import dev.watchkeeper.testkit.internal.run.Trials;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Call;
+import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.Closeable;
@@ -185,7 +185,7 @@ final class HttpsFront implements Closeable {
                 .put("status", "Failure")
                 .put("code", refusal.code())
                 .put("reason", refusal.reason())
-                .put("message", Trials.reasonOf(refusal));
+                .put("message", Failures.serverMessage(refusal));
         status.putObject("metadata");
         status.putObject("details").set("causes", Json.treeOf(refusal.causes()));
         respond(connection, refusal.code(), new ByteArrayEntity(Json.bytes(status), ContentType.create(Request.JSON)));

@@ -108,7 +108,7 @@ final class ClusterWriter {
         return true;
     }
 
-    private Mirror.Answer request(String method, String path, String type, JsonNode body) {
+    private Answer request(String method, String path, String type, JsonNode body) {
         return mirror.send(Request.write(method, path, type, body).with("fieldManager", "kube-controller-manager"));
     }
 

@@ -117,7 +117,7 @@ public final class Front {
         if (list.get("items") instanceof ArrayNode items) {
             items.removeIf(object -> !objects.isVisible(feed, object));
         }
-        return new Mirror.Answer(200, Json.bytes(list), false);
+        return new Answer(200, Json.bytes(list));
     }
 
     /** No Event is stored. A repeat is a patch of the name that is given here. */
@@ -131,7 +131,7 @@ public final class Front {
                 .put("apiVersion", path.prefix().replaceFirst("^/apis?/", ""))
                 .put("kind", "Event");
         event.putObject("metadata").put("name", warning ? "warning" : "normal").put("namespace", path.namespace());
-        return new Mirror.Answer(201, Json.bytes(event), false);
+        return new Answer(201, Json.bytes(event));
     }
 
     Set<String> watched() {

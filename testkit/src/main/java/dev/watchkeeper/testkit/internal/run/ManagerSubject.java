@@ -74,7 +74,7 @@ public record ManagerSubject(Setup setup, BiConsumer<Manager, CrashTest.Run> ope
         public Transport transport(Cluster cluster, Scheduler scheduler) {
             return request -> {
                 request.guard().run();
-                return Mirror.call(() -> front.send(request, over -> threads.await(over, Duration.ofDays(1))));
+                return Answer.orRefusal(() -> front.send(request, over -> threads.await(over, Duration.ofDays(1))));
             };
         }
 

@@ -3,7 +3,6 @@ package dev.watchkeeper.testkit.internal.run;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
-import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Cluster;
@@ -16,8 +15,6 @@ import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.RequestObserver;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -26,10 +23,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -78,6 +73,7 @@ public final class Mirror implements AutoCloseable {
     private final ThreadScheduler threads = new ThreadScheduler();
     private final Transport wire;
     private final RestClient server;
+    private final Leftovers leftovers;
     private final Map<String, Feed> feeds = new ConcurrentHashMap<>();
     private final Map<String, byte[]> discovery = new ConcurrentHashMap<>();
     private final Set<String> retired = new HashSet<>();
@@ -85,14 +81,13 @@ public final class Mirror implements AutoCloseable {
     /** What writes that have been answered must still bring. */
     private final List<BooleanSupplier> expected = new ArrayList<>();
 
-    private final Set<String> provided = ConcurrentHashMap.newKeySet();
     private Runnable onChange = () -> {};
     private long changes;
-    private CompletableFuture<Void> tidied = CompletableFuture.allOf();
 
     public Mirror(Cluster cluster) {
         wire = new HttpTransport(cluster, threads);
         server = new RestClient(wire, RequestObserver.NONE, threads.clock());
+        leftovers = new Leftovers(server, threads::execute);
         hasWorkloads = stored("/apis/storage.k8s.io/v1/storageclasses/simulated") != null;
     }
 
@@ -100,9 +95,13 @@ public final class Mirror implements AutoCloseable {
     void provide(String collection, JsonNode object, boolean untilClosed) {
         String path = collection + "/" + ApiPath.keyOf(object).name();
         if (stored(path) == null) {
-            tidy(Request.write("POST", collection, Request.JSON, object));
+            try {
+                server.tree(Request.write("POST", collection, Request.JSON, object));
+            } catch (ApiException e) {
+                log.debug("{} was not created", path, e);
+            }
             if (untilClosed) {
-                provided.add(path);
+                leftovers.removeAtClose(path);
             }
         }
     }
@@ -113,7 +112,7 @@ public final class Mirror implements AutoCloseable {
 
     /** The namespace's objects are hidden from every later run. */
     synchronized void retire(String namespace, List<Request> removals) {
-        tidied = tidied.thenRunAsync(() -> removals.forEach(this::tidy), threads::execute);
+        leftovers.removeSoon(removals);
         retired.add(namespace);
         for (Feed feed : feeds.values()) {
             feed.objects.keySet().removeIf(key -> key.namespace().equals(namespace));
@@ -146,14 +145,6 @@ public final class Mirror implements AutoCloseable {
     /** After a CRD has changed. */
     void forgetDiscovery() {
         discovery.clear();
-    }
-
-    private void tidy(Request removal) {
-        try {
-            server.tree(removal);
-        } catch (ApiException e) {
-            log.debug("A run's leftover stays", e);
-        }
     }
 
     synchronized void onChange(Runnable listener) {
@@ -309,20 +300,18 @@ public final class Mirror implements AutoCloseable {
         if (path == null && request.method().equals("GET")) {
             return new Answer(
                     200,
-                    discovery.computeIfAbsent(request.path(), unused -> server.call(request, (code, body) -> body)),
-                    false);
+                    discovery.computeIfAbsent(request.path(), unused -> server.call(request, (code, body) -> body)));
         }
         if (path == null || !path.isStoredBy(request)) {
-            return server.call(request, (code, body) -> new Answer(code, body, false));
+            return server.call(request, Answer::new);
         }
         Feed feed = follow(path);
         JsonNode before = current(feed, new Key(path.namespace(), path.name()));
-        Answer answer = server.call(request, (code, body) -> new Answer(code, body, true));
+        Answer answer = server.call(request, (code, body) -> new Answer(code, body, before, true));
         JsonNode result = Json.tree(answer.body());
         if (result.has("items") && path.name().isEmpty()) {
             result.get("items").forEach(item -> expectStored(feed, ApiPath.keyOf(item), item));
-            return new Answer(
-                    answer.status(), answer.body(), !result.get("items").isEmpty());
+            return answer.withChanged(!result.get("items").isEmpty());
         }
         var key = new Key(
                 path.namespace(), path.name().isEmpty() ? ApiPath.keyOf(result).name() : path.name());
@@ -334,7 +323,7 @@ public final class Mirror implements AutoCloseable {
         } else {
             state = expectStored(feed, key, before);
         }
-        return new Answer(answer.status(), answer.body(), ApiPath.versionOf(state) != ApiPath.versionOf(before));
+        return answer.withChanged(ApiPath.versionOf(state) != ApiPath.versionOf(before));
     }
 
     /** Returns the missing node for an object that has gone. */
@@ -360,7 +349,7 @@ public final class Mirror implements AutoCloseable {
     }
 
     /** It waits first, or an object that is yet to show could be taken for one that has gone. */
-    synchronized JsonNode current(Feed feed, Key key) {
+    private synchronized JsonNode current(Feed feed, Key key) {
         awaitCurrent();
         return feed.objects.getOrDefault(key, MissingNode.getInstance());
     }
@@ -377,45 +366,9 @@ public final class Mirror implements AutoCloseable {
         expected.add(() -> uid.isEmpty() || !uidAt(feed, key).equals(uid));
     }
 
-    /**
-     * A successful answer, which has been read whole.
-     *
-     * @param changed whether the request has changed what is stored
-     */
-    record Answer(int status, byte[] body, boolean changed) implements Call {
-        @Override
-        public <R> R read(Reader<R> reader) {
-            try {
-                return reader.read(new ByteArrayInputStream(body));
-            } catch (IOException e) {
-                throw new ApiException(0, "", Text.of(e), Duration.ZERO);
-            }
-        }
-    }
-
-    /** Defers a refusal until the answer is read, as the real transport does. */
-    static Call call(Supplier<Call> request) {
-        try {
-            return request.get();
-        } catch (ApiException refusal) {
-            return new Call() {
-                @Override
-                public int status() {
-                    return refusal.code();
-                }
-
-                @Override
-                public <R> R read(Reader<R> reader) {
-                    throw refusal;
-                }
-            };
-        }
-    }
-
     @Override
     public void close() {
-        tidied.join();
-        provided.forEach(path -> tidy(Request.write("DELETE", path, Request.JSON, Json.object())));
+        leftovers.close();
         wire.close();
         threads.close();
     }

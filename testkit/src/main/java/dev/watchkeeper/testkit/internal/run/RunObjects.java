@@ -58,14 +58,13 @@ final class RunObjects {
         return namespace;
     }
 
-    Mirror.Answer send(Request request, boolean byOperator) {
+    Answer send(Request request, boolean byOperator) {
         ApiPath path = ApiPath.of(request.path());
         if (path == null || !path.isStoredBy(request)) {
             return mirror.send(request);
         }
-        Mirror.Feed feed = mirror.follow(path);
-        JsonNode before = mirror.current(feed, new Key(path.namespace(), path.name()));
-        Mirror.Answer answer = mirror.send(request);
+        Answer answer = mirror.send(request);
+        JsonNode before = answer.before();
         if (setup.subject().isProcess()
                 && answer.changed()
                 && before.isObject()
@@ -96,17 +95,18 @@ final class RunObjects {
             }
         }
         // A heartbeat would be a thousand writes to crash at.
-        return !setup.ignored.isEmpty()
+        return !shared
+                        && !setup.ignored.isEmpty()
                         && !request.method().equals("DELETE")
                         && StateReader.areAlike(before, object, setup.ignored)
-                ? new Mirror.Answer(answer.status(), answer.body(), false)
+                ? answer.withChanged(false)
                 : answer;
     }
 
     /** The object that is written belongs to no run. The mirror waits, so that no run sees it before that is known. */
-    Mirror.Answer sendAside(Request request) {
+    Answer sendAside(Request request) {
         synchronized (mirror) {
-            Mirror.Answer answer = mirror.server().call(request, (code, body) -> new Mirror.Answer(code, body, false));
+            Answer answer = mirror.server().call(request, Answer::new);
             aside.add(ApiPath.uidOf(Json.tree(answer.body())));
             if (request.path().contains("/customresourcedefinitions")) {
                 mirror.forgetDiscovery();
@@ -127,9 +127,8 @@ final class RunObjects {
     /** The titles of the objects that are no run's and that a process has changed, unless they are to be ignored. */
     List<String> changedShared() {
         return borrowed.values().stream()
-                .filter(object -> !setup.ignored.contains(object.path("kind").asString()))
+                .filter(object -> !setup.ignores(object.path("kind").asString(), Step.titleOf(object)))
                 .map(Step::titleOf)
-                .filter(title -> !setup.ignored.contains(title))
                 .toList();
     }
 

@@ -64,6 +64,11 @@ public final class Setup {
         return secrets.masked(text);
     }
 
+    /** Whether all objects of a kind, or the one with this title, are left out of comparisons. */
+    boolean ignores(String kind, String title) {
+        return ignored.contains(kind) || ignored.contains(title);
+    }
+
     public Subject subject() {
         return subject;
     }

@@ -59,7 +59,7 @@ final class StateReader {
                         thing.fields().forEach((path, value) -> lines.put(thing.title() + " " + path, value)));
         objects.stream()
                 .map(Mirror.Change::last)
-                .filter(object -> !isIgnored(object.path("kind").asString()) && !isIgnored(Step.titleOf(object)))
+                .filter(object -> !setup.ignores(object.path("kind").asString(), Step.titleOf(object)))
                 .forEach(object -> lines.put(Step.titleOf(object) + " /metadata/uid", ApiPath.uidOf(object)));
         return lines;
     }
@@ -137,14 +137,9 @@ final class StateReader {
                                         StringNode.valueOf("present"))));
             }
         }
-        things.removeIf(thing -> (thing.provided() && thing.kind().equals("ReplicaSet"))
-                || isIgnored(thing.kind())
-                || isIgnored(thing.title()));
+        things.removeIf(thing ->
+                (thing.provided() && thing.kind().equals("ReplicaSet")) || setup.ignores(thing.kind(), thing.title()));
         return things;
-    }
-
-    private boolean isIgnored(String what) {
-        return setup.ignored.contains(what);
     }
 
     private State.Thing thing(JsonNode object, UnaryOperator<String> plain) {
@@ -238,8 +233,7 @@ final class StateReader {
                         thing.title(),
                         new State.History(0, 0, old.rolls() + (change.after() == null ? 1 : 0), old.values()));
             } else if (!(thing.provided() && thing.kind().equals("ReplicaSet"))
-                    && !isIgnored(thing.kind())
-                    && !isIgnored(thing.title())) {
+                    && !setup.ignores(thing.kind(), thing.title())) {
                 histories.put(
                         thing.title(),
                         new State.History(

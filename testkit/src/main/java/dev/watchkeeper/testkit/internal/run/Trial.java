@@ -125,7 +125,7 @@ public final class Trial {
         user = Internals.embed(Manager.builder(), new Embedding() {
                     @Override
                     public Transport transport(Cluster cluster, Scheduler scheduler) {
-                        return request -> Mirror.call(() -> objects.send(request, false));
+                        return request -> Answer.orRefusal(() -> objects.send(request, false));
                     }
                 })
                 .metrics(new CompositeMeterRegistry())

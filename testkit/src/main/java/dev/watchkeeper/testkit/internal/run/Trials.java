@@ -81,11 +81,6 @@ public final class Trials implements AutoCloseable {
         }
     }
 
-    /** What the server has said, without the request. */
-    public static String reasonOf(ApiException refusal) {
-        return Text.of(refusal).replaceFirst("^\\S+ \\S+ failed with \\d+: ", "");
-    }
-
     /** The schema of an object's kind; missing if it is no custom resource. */
     public JsonNode schemaOf(JsonNode object) {
         ArrayNode crds = Json.object().arrayNode();

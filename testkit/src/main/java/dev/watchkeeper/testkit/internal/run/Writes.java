@@ -89,7 +89,7 @@ final class Writes {
                 default -> nextStep.run();
             }
         }
-        Mirror.Answer answer = null;
+        Answer answer = null;
         ApiException refusal = null;
         try {
             answer = objects.send(request, true);
@@ -116,7 +116,7 @@ final class Writes {
     }
 
     /** A write to a sample repeats its spec, which says nothing about what the operator has read. */
-    private void noteBody(Request request, ApiPath path, Mirror.@Nullable Answer answer) {
+    private void noteBody(Request request, ApiPath path, @Nullable Answer answer) {
         Request.Body body = request.body();
         if (body != null && !objects.isOfSample(path)) {
             JsonNode content;

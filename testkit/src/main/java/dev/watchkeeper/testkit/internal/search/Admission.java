@@ -89,7 +89,7 @@ final class Admission {
 
     /** The failure is reported for the smallest group that shows it. */
     private List<List<Edit>> admitAroundBug(List<Edit> group, Moment fresh) {
-        boolean known = RunChecks.of(fresh, judge.setup).keySet().stream().allMatch(judge::hasReported);
+        boolean known = RunChecks.of(fresh, judge.setup).keySet().stream().allMatch(judge.verdict::hasReported);
         int before = faulty;
         boolean smallest = group.size() == 1 || (known && Groups.units(group) == 1);
         List<List<Edit>> parts = smallest ? List.of() : admitParts(group, List.of());

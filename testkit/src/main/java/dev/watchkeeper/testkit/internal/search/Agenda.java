@@ -85,7 +85,8 @@ final class Agenda {
 
     void run(Supplier<String> progress) {
         judge.beforeEachRun(() -> {
-            if (Thread.currentThread().isInterrupted() || (end.hasPassed() && (required > 0 || judge.hasFailures()))) {
+            if (Thread.currentThread().isInterrupted()
+                    || (end.hasPassed() && (required > 0 || judge.verdict.hasFailures()))) {
                 throw new Over();
             }
             if (report.hasPassed()) {

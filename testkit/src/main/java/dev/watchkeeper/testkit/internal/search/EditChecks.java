@@ -84,14 +84,14 @@ final class EditChecks {
                     .forEach(part -> admission.admit(part).forEach(this::check));
         } else if (suspects.isPresent() && group.size() > 1) {
             // One field makes a shorter report than a whole type.
-            int failed = judge.timesFailed();
+            int failed = judge.verdict.timesFailed();
             suspects.get().stream()
                     .limit(1)
                     .map(List::of)
                     .filter(admission::takes)
                     .forEach(this::check);
             List<Edit> rest = Groups.without(group, suspects.get());
-            if (explained > before && judge.timesFailed() == failed) {
+            if (explained > before && judge.verdict.timesFailed() == failed) {
                 // Its edit is refused, which says nothing of the others.
                 suspects.get().forEach(edit -> ledger.notEditable(edit.field()));
                 if (!rest.isEmpty()) {
@@ -176,7 +176,7 @@ final class EditChecks {
             differences.addAll(
                     ofEdit.isEmpty() ? judge.compare.endsOfTwoWays(runs.start.state(), runs.undone.state()) : ofEdit);
             if (differences.isEmpty()
-                    && !judge.hasReported("renewed")
+                    && !judge.verdict.hasReported("renewed")
                     && !judge.compare
                             .renewed(runs.undone.at(0).state(), runs.edited().state())
                             .isEmpty()) {
@@ -288,7 +288,7 @@ final class EditChecks {
             if (fields.stream()
                     .anyMatch(one -> fields.stream()
                             .anyMatch(other -> !Goals.isWithin(one, other) && !Goals.isWithin(other, one)))) {
-                judge.report(
+                judge.verdict.report(
                         "renewed",
                         new Failure(
                                 "A generated value is made anew by edits of " + fields + ".",

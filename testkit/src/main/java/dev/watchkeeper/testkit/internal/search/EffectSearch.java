@@ -309,7 +309,7 @@ final class EffectSearch {
         Edit first = inside.get(0);
         Setup setup = judge.setup;
         inside.forEach(edit -> ledger.effectKnown(edit.field()));
-        judge.report(
+        judge.verdict.report(
                 "ignored " + name,
                 new Failure(
                         "The field " + name + " changes nothing.",

@@ -5,8 +5,8 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.Step;
-import dev.watchkeeper.testkit.internal.run.Trials;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -74,7 +74,7 @@ public final class Explorer {
                         "the sample " + Step.titleOf(sample)
                                 + (e.code() == 409
                                         ? " exists already, as another test has left it; delete it, or rename the sample"
-                                        : " is refused: " + setup.masked(Trials.reasonOf(e))),
+                                        : " is refused: " + setup.masked(Failures.serverMessage(e))),
                         e);
             });
         }
@@ -110,12 +110,12 @@ public final class Explorer {
                 fields.stream().flatMap(search -> search.maintained().stream()).collect(Collectors.toSet()));
         faults.addOfSample(base, 0, true);
         fields.forEach(FieldSearch::plan);
-        agenda.run(() -> "After " + judge.elapsed().toSeconds() + " s: "
+        agenda.run(() -> "After " + judge.verdict.elapsed().toSeconds() + " s: "
                 + fields.stream()
                         .mapToInt(search -> search.ledger.judgedLeaves())
                         .sum() + " of "
                 + fields.stream().mapToInt(search -> search.ledger.leaves()).sum() + " fields judged, faults tried: "
-                + faults.tried() + ", failures: " + judge.failureCount());
+                + faults.tried() + ", failures: " + judge.verdict.failureCount());
     }
 
     private void requireKnownFields() {
@@ -187,6 +187,6 @@ public final class Explorer {
                 faults.tried(),
                 judge.trials.played(),
                 gaps);
-        return judge.conclude(left, coverage, coverage + " The seed was " + goals.seed + ".");
+        return judge.verdict.conclude(left, coverage, coverage + " The seed was " + goals.seed + ".");
     }
 }

@@ -63,16 +63,16 @@ final class FaultSearch {
         if (mustStrike && isMissed(disturbed)) {
             disturbed = judge.play(undisturbed.steps(), fault);
             if (isMissed(disturbed) && fault.number() == 1) {
-                judge.doubt(
+                judge.verdict.doubt(
                         fault.toString(),
                         "The operator did not make the same writes twice, so " + fault.describe("") + " never struck.");
             } else if (isMissed(disturbed)) {
-                judge.neverStruck(fault);
+                judge.verdict.neverStruck(fault);
             }
         }
         Moment found = disturbed;
         judge.differs("fault", undisturbed, found, (one, other) -> compare(one, other, fault), differences -> {
-            String signature = Judge.signature("fault", differences);
+            String signature = Verdict.signature("fault", differences);
             report(signature, found, differences, found.state());
             report(signature, shrink(found, signature), differences, found.state());
         });
@@ -84,7 +84,7 @@ final class FaultSearch {
     }
 
     private void report(String signature, Moment run, List<Difference> differences, State end) {
-        judge.report(
+        judge.verdict.report(
                 signature,
                 new Failure(
                         "The end state differs after " + run.fault().describe(run.result().struck)
@@ -107,7 +107,7 @@ final class FaultSearch {
                 Moment disturbed = judge.playQuietly(fewer, drop < fault.step() ? fault.oneStepEarlier() : fault);
                 if (undisturbed.isReached()
                         && disturbed.isReached()
-                        && Judge.signature("fault", compare(undisturbed.state(), disturbed.state(), fault))
+                        && Verdict.signature("fault", compare(undisturbed.state(), disturbed.state(), fault))
                                 .equals(signature)) {
                     smallest = disturbed;
                 }

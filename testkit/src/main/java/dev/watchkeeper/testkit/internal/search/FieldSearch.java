@@ -2,10 +2,10 @@ package dev.watchkeeper.testkit.internal.search;
 
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.Step;
-import dev.watchkeeper.testkit.internal.run.Trials;
 import dev.watchkeeper.testkit.internal.schema.Edit;
 import dev.watchkeeper.testkit.internal.schema.SpecEdits;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Failures;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -279,7 +279,7 @@ final class FieldSearch {
                     ? specs.judge
                             .trials
                             .refusalOf(specs.with(values.subList(0, 1)))
-                            .map(refusal -> " (" + Trials.reasonOf(refusal) + ")")
+                            .map(refusal -> " (" + Failures.serverMessage(refusal) + ")")
                             .orElse("")
                     : "";
             ledger.undecided(

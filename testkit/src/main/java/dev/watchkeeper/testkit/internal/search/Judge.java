@@ -1,7 +1,5 @@
 package dev.watchkeeper.testkit.internal.search;
 
-import dev.watchkeeper.runtime.internal.Clock;
-import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.testkit.internal.run.Disturbance;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.State;
@@ -9,12 +7,9 @@ import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.run.Trial;
 import dev.watchkeeper.testkit.internal.run.Trials;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
@@ -22,12 +17,11 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Plays runs, and keeps the failures. A difference is a failure if it comes again in runs that take their time, and a
- * doubt if it neither does nor can be explained.
+ * Plays runs, and confirms what differs. A difference is a failure if it comes again in runs that take their time, and
+ * a doubt if it neither does nor can be explained.
  */
 final class Judge implements AutoCloseable {
     private static final int MOST_REPEATS = 3;
@@ -41,25 +35,18 @@ final class Judge implements AutoCloseable {
     final Trials trials;
     final Noise noise = new Noise();
     final Comparisons compare;
-    private final Consumer<String> progress;
-    private final Map<String, Failure> failures = new LinkedHashMap<>();
-    private final Map<String, String> doubts = new LinkedHashMap<>();
+    final Verdict verdict;
     private final Set<String> mendedByTimers = new HashSet<>();
     private final Set<String> waitedInVain = new HashSet<>();
     private final Set<ObjectNode> owners = new HashSet<>();
-    private final Set<String> unsteady = new TreeSet<>();
-    private final List<String> neverStruck = new ArrayList<>();
-    private final long began = System.nanoTime();
     private Runnable beforeEachRun = () -> {};
     private boolean patient;
-    private int timesFailed;
     private Duration forEachStep = Duration.ZERO;
     private Duration effort = Duration.ZERO;
-    private Duration firstFound = Duration.ZERO;
 
     Judge(Setup setup, Consumer<String> progress) {
         this.setup = setup;
-        this.progress = progress;
+        verdict = new Verdict(setup, progress);
         trials = new Trials(setup);
         compare = new Comparisons(noise, owners);
     }
@@ -139,7 +126,7 @@ final class Judge implements AutoCloseable {
         Trial.Result result =
                 trials.play(steps, fault, patient && care == Trial.Care.QUICK ? Trial.Care.PATIENT : care);
         result.shared.forEach(
-                title -> doubt(
+                title -> verdict.doubt(
                         title,
                         "The operator changes " + title
                                 + ", which is no sample and which it has not made. That was undone after each run, and not compared. To accept this, name it with --ignore."));
@@ -158,7 +145,7 @@ final class Judge implements AutoCloseable {
     private void learnFromPatient(Moment one, Moment other) {
         learn(one, other, each -> {
             if (!each.couldBeRandom()) {
-                unsteady.add(each.key());
+                verdict.unsteady(each.key());
             }
             return true;
         });
@@ -175,21 +162,12 @@ final class Judge implements AutoCloseable {
     }
 
     void check(Moment moment) {
-        RunChecks.of(moment, setup).forEach(this::report);
+        RunChecks.of(moment, setup).forEach(verdict::report);
     }
 
     /** Whether a run fails by itself. */
     boolean isFaulty(Moment moment) {
         return !RunChecks.of(moment, setup).isEmpty();
-    }
-
-    boolean hasReported(String signature) {
-        return failures.containsKey(signature);
-    }
-
-    /** How often a check has failed, also where that had been reported before. */
-    int timesFailed() {
-        return timesFailed;
     }
 
     /**
@@ -208,8 +186,8 @@ final class Judge implements AutoCloseable {
         if (lasting.isEmpty()) {
             return false;
         }
-        timesFailed++;
-        if (!hasReported(signature(subject, lasting))) {
+        verdict.countFailure();
+        if (!verdict.hasReported(Verdict.signature(subject, lasting))) {
             report.accept(lasting);
         }
         return true;
@@ -220,8 +198,8 @@ final class Judge implements AutoCloseable {
         BiFunction<Moment, Moment, List<Difference>> between = (one, other) ->
                 one.isReached() && other.isReached() ? comparison.apply(one.state(), other.state()) : List.of();
         List<Difference> first = between.apply(expected, found);
-        String signature = signature(subject, first);
-        if (first.isEmpty() || hasReported(signature)) {
+        String signature = Verdict.signature(subject, first);
+        if (first.isEmpty() || verdict.hasReported(signature)) {
             return first;
         }
         if (mendedByTimers.contains(signature + keysOf(first))) {
@@ -250,7 +228,7 @@ final class Judge implements AutoCloseable {
             List<Difference> lasting = between.apply(usual, repeated).stream()
                     .filter(each -> keys.contains(each.key()))
                     .toList();
-            if (keys.isEmpty() || hasReported(signature(subject, lasting))) {
+            if (keys.isEmpty() || verdict.hasReported(Verdict.signature(subject, lasting))) {
                 return lasting;
             }
             if (!lasting.isEmpty()) {
@@ -267,7 +245,7 @@ final class Judge implements AutoCloseable {
                 return lasting;
             }
         }
-        doubt(
+        verdict.doubt(
                 signature,
                 "One run differed, and " + MOST_REPEATS
                         + " more of the same steps did not. Look for a race in the operator, or leave the field out with "
@@ -306,79 +284,6 @@ final class Judge implements AutoCloseable {
 
     private static Set<String> keysOf(List<Difference> differences) {
         return differences.stream().map(Difference::key).collect(Collectors.toCollection(TreeSet::new));
-    }
-
-    /** Two failures are one if they are about the same things. */
-    static String signature(String subject, List<Difference> differences) {
-        return subject + differences.stream().map(Difference::thing).collect(Collectors.toCollection(TreeSet::new));
-    }
-
-    void report(String signature, Failure failure) {
-        timesFailed++;
-        firstFound = failures.isEmpty() ? elapsed() : firstFound;
-        if (!failures.containsKey(signature)) {
-            progress.accept("Found after " + elapsed().toSeconds() + " s: " + setup.masked(failure.headline()));
-        }
-        failures.merge(
-                signature,
-                failure,
-                (old, fresh) ->
-                        fresh.scenario().steps().size() < old.scenario().steps().size() ? fresh : old);
-    }
-
-    /** Notes something that keeps the search from a pass. */
-    void doubt(String signature, String text) {
-        doubts.putIfAbsent(signature, text);
-    }
-
-    /** For a crash at a write that the operator makes only sometimes. */
-    void neverStruck(Disturbance fault) {
-        neverStruck.add(fault.describe(""));
-    }
-
-    /** These vary from one search to the next, so they are no part of its coverage. */
-    private String remarks() {
-        return (neverStruck.isEmpty()
-                        ? ""
-                        : " Never struck, as the write did not come again: " + Ledger.list(neverStruck) + ".")
-                + (unsteady.isEmpty()
-                        ? ""
-                        : " Not compared, as it differs between undisturbed runs: "
-                                + setup.masked(Ledger.list(List.copyOf(unsteady))) + ".");
-    }
-
-    Duration elapsed() {
-        return Clock.SYSTEM.since(began);
-    }
-
-    boolean hasFailures() {
-        return !failures.isEmpty();
-    }
-
-    int failureCount() {
-        return failures.size();
-    }
-
-    Report conclude(List<String> left, Exploration.Coverage coverage, String summary) {
-        return new Report(
-                failures.values().stream()
-                        .map(each -> new Failure(
-                                setup.masked(each.headline()),
-                                each.scenario(),
-                                setup.masked(each.evidence()),
-                                each.likelyCause()))
-                        .toList(),
-                Stream.concat(
-                                left.stream(),
-                                doubts.entrySet().stream()
-                                        .filter(each -> !failures.containsKey(each.getKey()))
-                                        .map(Map.Entry::getValue))
-                        .map(setup::masked)
-                        .toList(),
-                coverage,
-                (failures.isEmpty() ? "" : "The first was found after " + Math.max(1, firstFound.toSeconds()) + " s. ")
-                        + summary
-                        + remarks());
     }
 
     @Override

@@ -37,7 +37,7 @@ public final class Replay {
                                             .toList();
             var search = new FaultSearch(judge);
             faults.forEach(fault -> search.check(run, fault, !everyFault));
-            return judge.conclude(
+            return judge.verdict.conclude(
                     List.of(),
                     new Exploration.Coverage(List.of(), faults.size(), judge.trials.played(), List.of()),
                     "Tried " + faults.size() + " faults in " + judge.trials.played() + " runs.");
@@ -53,7 +53,7 @@ public final class Replay {
                         judge.play(scenario.other(), Disturbance.NONE),
                         run,
                         judge.compare::endsOfTwoWays,
-                        differences -> judge.report(
+                        differences -> judge.verdict.report(
                                 "like",
                                 new Failure(
                                         "These steps end otherwise than this one: "
@@ -77,7 +77,7 @@ public final class Replay {
                         && judge.compare
                                 .effects(other.state(), run.state(), owners)
                                 .isEmpty()) {
-                    judge.report(
+                    judge.verdict.report(
                             "unlike",
                             new Failure(
                                     "These steps end just like this one: "
@@ -90,7 +90,7 @@ public final class Replay {
             case KEEPS_GENERATED_VALUES ->
                 judge.compare
                         .renewed(run.at(0).state(), run.state())
-                        .forEach(key -> judge.report(
+                        .forEach(key -> judge.verdict.report(
                                 "renewed",
                                 new Failure(
                                         "A generated value is made anew.",

@@ -80,7 +80,7 @@ final class SampleRun {
     /** What a deletion has left, unless that has been reported. */
     List<Difference> newlyLeftOver(Moment deleted) {
         List<Difference> left = deleted.isReached() ? leftOver(deleted.state()) : List.of();
-        return judge.hasReported(Judge.signature("leak", left)) ? List.of() : left;
+        return judge.verdict.hasReported(Verdict.signature("leak", left)) ? List.of() : left;
     }
 
     private List<Difference> leftOver(State state) {
@@ -91,8 +91,8 @@ final class SampleRun {
     boolean leaks(Moment deleted) {
         return judge.differs("leak", empty, deleted, judge.compare::leftOver, left -> {
             boolean hangs = deleted.state().things().stream().anyMatch(this::isOwner);
-            judge.report(
-                    Judge.signature("leak", left),
+            judge.verdict.report(
+                    Verdict.signature("leak", left),
                     new Failure(
                             hangs ? "The owner is never let go." : "Deleting the owner leaves something behind.",
                             Scenario.checking(deleted.taken(), Scenario.Check.ENDS_LIKE, List.of(fixtures)),
@@ -113,8 +113,8 @@ final class SampleRun {
                         expected,
                         found,
                         judge.compare::endsOfTwoWays,
-                        differences -> judge.report(
-                                Judge.signature(subject, differences),
+                        differences -> judge.verdict.report(
+                                Verdict.signature(subject, differences),
                                 new Failure(
                                         headline,
                                         Scenario.checking(found.taken(), Scenario.Check.ENDS_LIKE, expected.taken()),
