@@ -14,8 +14,11 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sweeps of many outside systems, of which each App names one. */
 class SweepRoundsTest extends OneController {
@@ -25,11 +28,12 @@ class SweepRoundsTest extends OneController {
     private final List<Long> secondsOfListings = new ArrayList<>();
 
     private int secondsToRemove;
+    private UnaryOperator<Sweep> rule = UnaryOperator.identity();
 
     private void declare(ControllerBuilder<App> builder) {
         builder.sweep(
                         (app, context) -> systemOf(Key.of(app)),
-                        system -> Sweep.of(
+                        system -> rule.apply(Sweep.of(
                                         () -> {
                                             secondsOfListings.add(time.nanos() / 1_000_000_000);
                                             return List.copyOf(outside.get(system));
@@ -39,7 +43,7 @@ class SweepRoundsTest extends OneController {
                                             pass(secondsToRemove);
                                             outside.get(system).remove(entry);
                                         })
-                                .every(Duration.ofMinutes(1)))
+                                .every(Duration.ofMinutes(1))))
                 .reconcile((app, context) -> {
                     var entry = new Sweep.Entry(
                             app.getMetadata().getName(),
@@ -121,8 +125,11 @@ class SweepRoundsTest extends OneController {
         });
     }
 
-    @Test
-    void theBrakeWithdrawsRemovalsThatWaitForAnotherReplicasKeys() {
+    /** With evidence, the brake also voids the receipts. Without, only the withdrawal stops a removal. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theBrakeWithdrawsRemovalsThatWaitForAnotherReplicasKeys(boolean withEvidence) {
+        rule = withEvidence ? rule : Sweep::withoutEvidence;
         options = builder -> builder.sharding(Election.named("test"));
         secondsToRemove = 40;
         operate(20, () -> {
