@@ -9,6 +9,7 @@ import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -104,7 +105,10 @@ final class Workloads {
                 pod -> !isKind(set, "DaemonSet") || label(pod, SET_REVISION).equals(revision);
         boolean any = false;
         int kept = 0;
-        for (JsonNode pod : pods) {
+        // A scale-down keeps the Pods that are Ready, as the real controller does.
+        for (JsonNode pod : pods.stream()
+                .sorted(Comparator.comparing(each -> !isReady(each)))
+                .toList()) {
             if (!Garbage.isDeleting(pod) && !(updated.test(pod) && kept++ < podsOf(set))) {
                 any = cluster.deleteAtOnce(pod, "pods");
             }
