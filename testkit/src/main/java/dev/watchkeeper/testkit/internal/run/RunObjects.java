@@ -239,7 +239,7 @@ final class RunObjects {
                     Request.JSON,
                     Json.object().put("propagationPolicy", "Background").put("gracePeriodSeconds", 0)));
         }
-        var surroundings = new Surroundings(mirror, (what, refusal) -> {});
+        var surroundings = new Surroundings(mirror, new Health(), (what, refusal) -> {});
         while (surroundings.step(
                 all().stream()
                         .filter(each -> each.last().path("metadata").has("deletionTimestamp")

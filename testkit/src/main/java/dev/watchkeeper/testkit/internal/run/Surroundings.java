@@ -27,13 +27,14 @@ public final class Surroundings {
 
     private static final String PROTECTIONS = "kubernetes\\.io/pvc?-protection";
 
-    final Health health = new Health();
+    final Health health;
     final ClusterWriter cluster;
     private final Mirror mirror;
     private final Workloads workloads;
     private final Set<List<Object>> reported = new HashSet<>();
 
-    Surroundings(Mirror mirror, BiConsumer<String, ApiException> onRefusal) {
+    Surroundings(Mirror mirror, Health health, BiConsumer<String, ApiException> onRefusal) {
+        this.health = health;
         this.mirror = mirror;
         cluster = new ClusterWriter(mirror, onRefusal);
         workloads = new Workloads(cluster, health);

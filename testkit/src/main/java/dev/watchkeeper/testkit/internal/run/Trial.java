@@ -113,7 +113,8 @@ public final class Trial {
     private volatile int step = -1;
     private volatile boolean overtaken;
 
-    Trial(Setup setup, Mirror mirror, List<Step> steps, Disturbance fault, Care care) throws IOException {
+    Trial(Setup setup, Mirror mirror, Health health, List<Step> steps, Disturbance fault, Care care)
+            throws IOException {
         this.setup = setup;
         this.mirror = mirror;
         this.steps = steps;
@@ -121,7 +122,7 @@ public final class Trial {
         this.care = care;
         objects = new RunObjects(mirror, setup);
         writes = new Writes(setup, objects, fault, this::overtake);
-        surroundings = new Surroundings(mirror, writes::noteRefusal);
+        surroundings = new Surroundings(mirror, health, writes::noteRefusal);
         user = Internals.embed(Manager.builder(), new Embedding() {
                     @Override
                     public Transport transport(Cluster cluster, Scheduler scheduler) {

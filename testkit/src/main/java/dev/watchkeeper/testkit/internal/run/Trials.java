@@ -10,7 +10,9 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.Resource;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,6 +27,9 @@ public final class Trials implements AutoCloseable {
 
     private final Setup setup;
     private final Mirror mirror;
+    /** Runs of the same steps agree on which specs are broken, although a fault changes when a spec is first seen. */
+    private final Map<List<Step>, Health> healths = new HashMap<>();
+
     private int played;
 
     public Trials(Setup setup) {
@@ -36,7 +41,10 @@ public final class Trials implements AutoCloseable {
         played++;
         try {
             long began = System.nanoTime();
-            Trial.Result result = new Trial(setup, mirror, steps, fault, care).play();
+            Health health = steps.stream().anyMatch(Step::unhealthy)
+                    ? healths.computeIfAbsent(List.copyOf(steps), unused -> new Health())
+                    : new Health();
+            Trial.Result result = new Trial(setup, mirror, health, steps, fault, care).play();
             log.debug(
                     "{} ms, {}: {}, with {}",
                     Clock.SYSTEM.since(began).toMillis(),

@@ -11,10 +11,12 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
@@ -41,6 +43,9 @@ final class Workloads {
     private final ClusterWriter cluster;
     private final Health health;
     private final Map<String, JsonNode> templates = new HashMap<>();
+
+    /** The UIDs of the Pods that were made for a broken spec. */
+    private final Set<String> brokenPods = new HashSet<>();
 
     Workloads(ClusterWriter cluster, Health health) {
         this.cluster = cluster;
@@ -111,6 +116,8 @@ final class Workloads {
                 .toList()) {
             if (!Garbage.isDeleting(pod) && !(updated.test(pod) && kept++ < podsOf(set))) {
                 any = cluster.deleteAtOnce(pod, "pods");
+            } else {
+                any |= recover(pod, top);
             }
         }
         for (; kept < podsOf(set); kept++) {
@@ -153,6 +160,8 @@ final class Workloads {
                         .forEach(claim -> cluster.delete(claim, "persistentvolumeclaims"));
             } else if (rolls && each.getKey() >= partition && !updated.test(pod)) {
                 any = cluster.deleteAtOnce(pod, "pods");
+            } else if (updated.test(pod)) {
+                any |= recover(pod, set);
             }
         }
         for (int ordinal = first; ordinal < first + podsOf(set); ordinal++) {
@@ -257,9 +266,23 @@ final class Workloads {
     }
 
     private boolean start(ObjectNode pod, boolean broken) {
-        return cluster.create(pod, "pods")
-                .map(made -> cluster.report(made, "pods", broken ? ReadyStatus.ofBroken(made) : ReadyStatus.of(made)))
-                .orElse(false);
+        JsonNode made = cluster.create(pod, "pods").orElse(null);
+        if (made == null) {
+            return false;
+        }
+        if (broken) {
+            brokenPods.add(ApiPath.uidOf(made));
+        }
+        return cluster.report(made, "pods", broken ? ReadyStatus.ofBroken(made) : ReadyStatus.of(made));
+    }
+
+    /** A Pod of the present template is not replaced when the rest of the spec is mended, so it becomes Ready. */
+    private boolean recover(JsonNode pod, JsonNode workload) {
+        return brokenPods.contains(ApiPath.uidOf(pod))
+                && !isReady(pod)
+                && !Garbage.isDeleting(pod)
+                && !health.isBroken(workload)
+                && cluster.report(pod, "pods", ReadyStatus.of(pod));
     }
 
     /** Pods beyond {@link #MOST_PODS} are counted as if they were like the others. */
