@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Action;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Reconciler;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.testkit.CrashTest;
 import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -17,6 +19,7 @@ import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaPropsBuilder;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
@@ -26,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 
 /** An exploration passes only on what it has seen. {@code scripts/check-exploration} runs it. */
@@ -228,5 +232,31 @@ class VerdictOfExplorationTrial extends ClusterTest {
                 .from(flat);
         assertThatThrownBy(exploration::run).hasMessageContainingAll("Inconclusive", "these were not: provisioner");
         assertThat(exploration.skipping("provisioner").run().gaps()).contains("the skipped provisioner");
+    }
+
+    @Test
+    void undoingAScaleUpWhosePodsAreNeverReadyKeepsTheReadyPod() {
+        IntFunction<Action<CrashTest.Run>> scale = replicas -> run -> run.apply("""
+                {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shop"}, "data": {"replicas": "%d"}}
+                """.formatted(replicas));
+        CrashTest test = CrashTest.of(
+                cluster,
+                (manager, run) -> manager.controller(ConfigMap.class)
+                        .owns(Deployment.class)
+                        .reconcile((app, context) -> {
+                            context.apply(Specimen.parse(Deployment.class, "shop", """
+                            spec: {replicas: %s, selector: {matchLabels: {app: shop}},
+                              template: {metadata: {labels: {app: shop}}, spec: {containers: [{name: app, image: shop}]}}}
+                            """.formatted(
+                                            app.getData().get("replicas"))));
+                            return Result.done();
+                        }));
+
+        assertThat(test.step(scale.apply(1))
+                        .unhealthyStep(scale.apply(4))
+                        .step(scale.apply(1))
+                        .endingLike(scale.apply(1))
+                        .run())
+                .isPositive();
     }
 }
