@@ -11,6 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import tools.jackson.databind.JsonNode;
 
 /** Removes what runs have left on the server, while later runs go on. Thread-safe. */
 final class Leftovers implements AutoCloseable {
@@ -30,15 +31,20 @@ final class Leftovers implements AutoCloseable {
         removed = removed.thenRunAsync(() -> removals.forEach(this::send), background);
     }
 
-    void removeAtClose(String path) {
-        shared.add(path);
+    /** Creates something that all runs share, unless it exists. */
+    void provide(String collection, JsonNode object, boolean untilClosed) {
+        if (send(Request.write("POST", collection, Request.JSON, object)) && untilClosed) {
+            shared.add(collection + "/" + ApiPath.keyOf(object).name());
+        }
     }
 
-    private void send(Request removal) {
+    private boolean send(Request request) {
         try {
-            server.tree(removal);
+            server.tree(request);
+            return true;
         } catch (ApiException e) {
-            log.debug("A run's leftover stays", e);
+            log.debug("The server refused", e);
+            return false;
         }
     }
 

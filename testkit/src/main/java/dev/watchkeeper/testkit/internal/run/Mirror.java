@@ -27,8 +27,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.MissingNode;
@@ -65,8 +63,6 @@ public final class Mirror implements AutoCloseable {
         }
     }
 
-    private static final Logger log = LoggerFactory.getLogger(Mirror.class);
-
     /** Whether the control plane's own controllers run the workloads. */
     final boolean hasWorkloads;
 
@@ -91,19 +87,8 @@ public final class Mirror implements AutoCloseable {
         hasWorkloads = stored("/apis/storage.k8s.io/v1/storageclasses/simulated") != null;
     }
 
-    /** Creates something that all runs share, unless it exists. */
-    void provide(String collection, JsonNode object, boolean untilClosed) {
-        String path = collection + "/" + ApiPath.keyOf(object).name();
-        if (stored(path) == null) {
-            try {
-                server.tree(Request.write("POST", collection, Request.JSON, object));
-            } catch (ApiException e) {
-                log.debug("{} was not created", path, e);
-            }
-            if (untilClosed) {
-                leftovers.removeAtClose(path);
-            }
-        }
+    Leftovers leftovers() {
+        return leftovers;
     }
 
     RestClient server() {

@@ -163,10 +163,11 @@ public final class Surroundings {
         }
         String storageClass = claim.at("/spec/storageClassName").asString("");
         if (!storageClass.isEmpty() && !claim.path("status").has("capacity")) {
-            mirror.provide(
-                    "/apis/storage.k8s.io/v1/storageclasses",
-                    storageClass(storageClass),
-                    !storageClass.equals(STORAGE_CLASS));
+            mirror.leftovers()
+                    .provide(
+                            "/apis/storage.k8s.io/v1/storageclasses",
+                            storageClass(storageClass),
+                            !storageClass.equals(STORAGE_CLASS));
         }
         return makeReady(claim, path);
     }
