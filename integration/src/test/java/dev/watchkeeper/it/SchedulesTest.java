@@ -12,6 +12,7 @@ import dev.watchkeeper.testkit.InMemoryCluster;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.workloads.Schedule;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.client.Config;
 import java.time.Duration;
 import java.time.LocalTime;
@@ -151,5 +152,54 @@ class SchedulesTest extends ClusterTest {
 
         admin.apply(scheduled("w", cron));
         await().until(() -> runs().size() == 2);
+    }
+
+    /** One job at a time, which Kubernetes clears away as soon as it has finished. */
+    private Manager startJobs() {
+        Manager manager = manager();
+        manager.controller(Widget.class).owns(Job.class).reconcile((widget, context) -> {
+            Schedule.of("backup", widget.getSpec().config(), ZoneOffset.UTC)
+                    .suspended(!context.related(Job.class).isEmpty())
+                    .run(context, Job.class, time -> Specimen.parse(Job.class, "any", """
+                    spec: {ttlSecondsAfterFinished: 0,
+                      template: {spec: {restartPolicy: Never, containers: [{name: dump, image: dump}]}}}
+                    """));
+            return Result.done();
+        });
+        return manager.start();
+    }
+
+    private List<Job> jobs() {
+        return cluster.client().batch().v1().jobs().list().getItems();
+    }
+
+    @Test
+    void aJobCannotExpireBeforeItsRunIsRecordedThoughItSuspendsItsOwnSchedule() {
+        admin.apply(scheduled("w", hourly(0)));
+        Manager first = startJobs();
+        cluster.awaitQuiescence(first);
+        FaultProxy.Rule unrecorded = proxy.inject(WRITE.and(request -> request.isFor("widgets")), Fault.cut());
+        cluster.advance(Duration.ofMinutes(40));
+        await().until(() -> unrecorded.hits() > 0);
+        first.close();
+        unrecorded.close();
+        assertThat(jobs())
+                .map(job -> job.getSpec().getTtlSecondsAfterFinished())
+                .containsExactly((Integer) null);
+
+        Manager second = startJobs();
+        cluster.awaitQuiescence(second);
+        assertThat(jobs())
+                .map(job -> job.getSpec().getTtlSecondsAfterFinished())
+                .containsExactly(0);
+        admin.delete(jobs().get(0));
+        cluster.awaitQuiescence(second);
+        assertThat(jobs()).isEmpty();
+
+        cluster.advance(Duration.ofHours(1));
+        await().untilAsserted(() -> assertThat(jobs()).singleElement().satisfies(job -> {
+            assertThat(job.getSpec().getTtlSecondsAfterFinished()).isZero();
+            assertThat(job.getMetadata().getAnnotations()).doesNotContainKey("watchkeeper.dev/deferred-ttl");
+        }));
     }
 }

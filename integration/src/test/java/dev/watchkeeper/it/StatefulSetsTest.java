@@ -19,8 +19,11 @@ import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.workloads.RollingRestart;
 import dev.watchkeeper.workloads.Volumes;
 import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetBuilder;
@@ -49,6 +52,7 @@ class StatefulSetsTest extends ClusterTest {
     private volatile String storageClass = "simulated";
     private volatile int replicas = 3;
     private volatile String serviceName = "db";
+    private volatile String whenDeleted = "Retain";
     private volatile Apply[] options = {};
 
     /** The owner's size is that of the volumes, and its config is the image. */
@@ -62,6 +66,7 @@ class StatefulSetsTest extends ClusterTest {
                 spec:
                   replicas: %s
                   serviceName: %s
+                  persistentVolumeClaimRetentionPolicy: {whenDeleted: %s}
                   selector: {matchLabels: {app: db}}
                   template:
                     metadata: {labels: {app: db}}
@@ -69,7 +74,7 @@ class StatefulSetsTest extends ClusterTest {
                   volumeClaimTemplates:
                   - metadata: {name: data}
                     spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: %sGi}}}
-                """.formatted(replicas, serviceName, spec.config(), storageClass, spec.size()),
+                """.formatted(replicas, serviceName, whenDeleted, spec.config(), storageClass, spec.size()),
                         StatefulSet.class);
     }
 
@@ -198,11 +203,38 @@ class StatefulSetsTest extends ClusterTest {
         assertThat(uids()).isEqualTo(before);
     }
 
-    @Test
-    void anOwnerThatIsDeletedWhileItsStatefulSetIsReplacedLeavesNoPod() {
+    private List<PersistentVolumeClaim> claims() {
+        return cluster.client().persistentVolumeClaims().list().getItems();
+    }
+
+    private static List<String> ownerKinds(HasMetadata object) {
+        return object.getMetadata().getOwnerReferences().stream()
+                .map(OwnerReference::getKind)
+                .toList();
+    }
+
+    private List<ControllerRevision> revisions() {
+        return cluster.client()
+                .apps()
+                .controllerRevisions()
+                .withLabel("app", "db")
+                .list()
+                .getItems();
+    }
+
+    private Manager startWithClaimsThatGoWithTheirSet() {
+        whenDeleted = "Delete";
         Manager manager = start();
         ask(10, "db:1");
         awaitReady("Reconciled");
+        await().until(() ->
+                claims().stream().allMatch(claim -> ownerKinds(claim).contains("StatefulSet")));
+        return manager;
+    }
+
+    @Test
+    void anOwnerThatIsDeletedWhileItsStatefulSetIsReplacedLeavesNothing() {
+        Manager manager = startWithClaimsThatGoWithTheirSet();
 
         var deleted = new AtomicBoolean();
         proxy.inject(
@@ -214,9 +246,51 @@ class StatefulSetsTest extends ClusterTest {
         cluster.awaitGone(StatefulSet.class, "db");
         manager.close();
         assertThat(pods()).hasSize(3);
+        assertThat(revisions()).hasSize(1);
 
         cluster.client().resources(Widget.class).withName("db").delete();
-        await().until(() -> pods().isEmpty());
+        await().until(() ->
+                pods().isEmpty() && claims().isEmpty() && revisions().isEmpty());
+    }
+
+    @Test
+    void aClaimThatAScaleDownHasLeftStaysOwnedUntilClaimsAreToBeRetained() {
+        startWithClaimsThatGoWithTheirSet();
+        replicas = 2;
+        ask(10, "db:2");
+        awaitReady("Reconciled");
+
+        ask(20, "db:2");
+        awaitReady("Reconciled");
+        await().untilAsserted(() -> assertThat(claims())
+                .map(StatefulSetsTest::ownerKinds)
+                .containsExactly(List.of("StatefulSet"), List.of("StatefulSet"), List.of("Widget")));
+        assertThat(revisions()).map(StatefulSetsTest::ownerKinds).containsOnly(List.of("StatefulSet"));
+
+        whenDeleted = "Retain";
+        ask(20, "db:3");
+        awaitReady("Reconciled");
+        assertThat(claims()).flatMap(StatefulSetsTest::ownerKinds).isEmpty();
+    }
+
+    @Test
+    void aReplacementThatIsGivenUpLeavesNoClaimHeld() {
+        Manager manager = startWithClaimsThatGoWithTheirSet();
+        FaultProxy.Rule crash = proxy.inject(
+                request -> request.method().equals("DELETE") && !request.uri().contains("dryRun"), Fault.cut());
+        ask(20, "db:1");
+        await().until(() ->
+                claims().stream().allMatch(claim -> ownerKinds(claim).contains("Widget")));
+        manager.close();
+        crash.close();
+
+        // Someone else's field rules out a replacement.
+        cluster.client().apps().statefulSets().withName("db").patch(PatchContext.of(PatchType.JSON_MERGE), """
+                {"metadata": {"labels": {"team": "a"}}}""");
+        start();
+        await().until(() ->
+                claims().stream().allMatch(claim -> ownerKinds(claim).equals(List.of("StatefulSet"))));
+        assertThat(templateSize()).isEqualTo("10Gi");
     }
 
     @Test

@@ -2,22 +2,29 @@ package dev.watchkeeper.workloads;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeParseException;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Makes a child, such as a Job, at each time of a cron expression. Immutable.
@@ -31,6 +38,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Schedule {
     private static final String LABEL = "watchkeeper.dev/schedule";
+
+    /** On a Job whose run may not be recorded yet: its {@code ttlSecondsAfterFinished}. */
+    private static final String TTL = "watchkeeper.dev/deferred-ttl";
 
     /** A Job's name is the value of a label. */
     private static final int LONGEST_NAME = 63;
@@ -92,51 +102,86 @@ public final class Schedule {
      * @param child is given the scheduled time. Its name is set for it, and {@code prune} spares it.
      */
     public <R extends HasMetadata> void run(Context<?> context, Class<R> type, Function<Instant, R> child) {
-        context.related(type).stream()
+        List<Snapshot<R>> runs = context.related(type).stream()
                 .filter(made -> name.equals(made.labels().get(LABEL)))
-                .forEach(made -> context.keep(made.kind(), made.key()));
-        HasMetadata cached = context.snapshot().decode();
+                .toList();
+        runs.forEach(made -> context.keep(made.kind(), made.key()));
+        Map<String, HasMetadata> deferred = new TreeMap<>();
+        runs.stream()
+                .filter(made -> made.annotations().containsKey(TTL))
+                .forEach(made -> deferred.put(made.name(), made.decode()));
         if (times == null) {
-            Annotations.set(context, cached, annotation(), null);
-            return;
+            Annotations.set(context, context.snapshot().decode(), annotation(), null);
+        } else {
+            runIfDue(context, type, child, times)
+                    .ifPresent(made -> deferred.put(made.getMetadata().getName(), made));
         }
+        deferred.values().forEach(recorded -> restoreTtl(context, recorded));
+    }
+
+    private <R extends HasMetadata> Optional<R> runIfDue(
+            Context<?> context, Class<R> type, Function<Instant, R> child, CronTimes times) {
         Instant now = context.now();
         Instant due = times.latest(now);
         ((Turn<?>) context).wakeWithin(Duration.between(now, times.next(now)));
         // A run that has been made must be recorded, also if it is the reason for the suspension.
         boolean heldBack = suspended && !isMade(context, type, due);
-        if (isBehind(cached, due, heldBack)) {
-            // A cache may not show yet what the last leader has recorded.
-            context.fetch(context.snapshot().kind(), context.snapshot().key())
-                    .filter(live -> live.getMetadata()
-                                    .getUid()
-                                    .equals(context.snapshot().uid())
-                            && isBehind(live, due, heldBack))
-                    .ifPresent(live -> {
-                        if (lastRun(live).isPresent()) {
-                            start(context, type, child, due, Duration.between(due, now));
-                        }
-                        Annotations.set(context, live, annotation(), due + " " + times);
-                    });
+        if (!isBehind(context.snapshot().decode(), due, heldBack)) {
+            return Optional.empty();
         }
+        // A cache may not show yet what the last leader has recorded.
+        return context.fetch(context.snapshot().kind(), context.snapshot().key())
+                .filter(live ->
+                        live.getMetadata().getUid().equals(context.snapshot().uid()) && isBehind(live, due, heldBack))
+                .flatMap(live -> {
+                    Optional<R> made =
+                            lastRun(live).flatMap(last -> start(context, type, child, due, Duration.between(due, now)));
+                    Annotations.set(context, live, annotation(), due + " " + times);
+                    return made;
+                });
     }
 
-    private <R extends HasMetadata> void start(
+    private <R extends HasMetadata> Optional<R> start(
             Context<?> context, Class<R> type, Function<Instant, R> child, Instant due, Duration late) {
         String childName = nameFor(context.snapshot().name(), due);
         if (late.compareTo(lateness) <= 0) {
-            context.ensure(type, childName, () -> {
+            return Optional.of(context.ensure(type, childName, () -> {
                 R made = child.apply(due);
                 made.setMetadata(new ObjectMetaBuilder(requireNonNullElse(made.getMetadata(), new ObjectMeta()))
                         .withName(childName)
                         .addToLabels(LABEL, name)
                         .build());
+                deferTtl(made);
                 return made;
-            });
-        } else if (!isMade(context, type, due)) {
+            }));
+        }
+        if (!isMade(context, type, due)) {
             context.warning(
                     "RunMissed",
                     "The " + name + " of " + due + " is skipped, as it is " + late.toSeconds() + " s late");
+        }
+        return Optional.empty();
+    }
+
+    /** Until a run is recorded, its child is the only sign of it, and Kubernetes must not clear that away. */
+    private static void deferTtl(HasMetadata child) {
+        if (child instanceof Job job && job.getSpec() != null && job.getSpec().getTtlSecondsAfterFinished() != null) {
+            job.setMetadata(job.getMetadata()
+                    .edit()
+                    .addToAnnotations(
+                            TTL, job.getSpec().getTtlSecondsAfterFinished().toString())
+                    .build());
+            job.setSpec(job.getSpec().edit().withTtlSecondsAfterFinished(null).build());
+        }
+    }
+
+    private static void restoreTtl(Context<?> context, HasMetadata child) {
+        String seconds = Annotations.get(child, TTL);
+        if (seconds != null && seconds.matches("\\d{1,10}")) {
+            ObjectNode patch = Json.object();
+            patch.withObject("/metadata/annotations").putNull(TTL);
+            patch.withObject("/spec").put("ttlSecondsAfterFinished", Long.parseLong(seconds));
+            context.patch(child, patch);
         }
     }
 

@@ -8,9 +8,11 @@ import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.parts.internal.children.ApplyOption;
 import dev.watchkeeper.runtime.internal.Refusal;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -47,9 +49,10 @@ public final class Volumes {
 
     /** Adds the rights that {@link #apply} needs to the derived role. The controller must also own StatefulSets. */
     public static void declare(ControllerBuilder<?> controller) {
-        // Where the server enforces it, changing a Pod's owners takes the right to delete the Pod.
+        // Where the server enforces it, changing an object's owners takes the right to delete the object.
         controller
-                .needs(PersistentVolumeClaim.class, "get", "list", "watch", "patch")
+                .needs(PersistentVolumeClaim.class, "get", "list", "watch", "patch", "delete")
+                .needs(ControllerRevision.class, "list", "patch", "delete")
                 .needs(Pod.class, "list", "patch", "delete");
     }
 
@@ -75,11 +78,8 @@ public final class Volumes {
                 .orElse(Result.done());
         StatefulSet resized = withSizes(desired, sizes);
         if (live.isEmpty()) {
-            boolean held = new HeldPods(context, desired).release(live);
-            return reported(
-                    context,
-                    write(context, held ? marked(resized) : resized, chosen),
-                    held ? adopting(result) : result);
+            List<HasMetadata> held = new Dependents(context, desired).release(live);
+            return reported(context, write(context, held.isEmpty() ? resized : marked(resized), chosen), held, result);
         }
 
         StatefulSet set = live.get();
@@ -87,14 +87,16 @@ public final class Volumes {
                 .anyMatch(size -> size.getValue().compareTo(before.getOrDefault(size.getKey(), size.getValue())) != 0);
         if (differs && isReplaceable(context, desired, chosen)) {
             report(context, adopting(result));
+            // The mark comes first, so that nothing stays held if the replacement is given up.
+            set = applyAllButSizes(context, set, marked(desired), chosen);
             return new Volumes(replace(context, set, resized, chosen), adopting(result));
         }
-        boolean held = isMarked(set) && new HeldPods(context, desired).release(live);
+        List<HasMetadata> held = isMarked(set) ? new Dependents(context, desired).release(live) : List.of();
         StatefulSet whole = withSizes(desired, before);
-        if (held != isMarked(set) || !sizes(desired).equals(before)) {
-            set = write(context, held ? marked(whole) : whole, chosen);
+        if (held.isEmpty() == isMarked(set) || !sizes(desired).equals(before)) {
+            set = write(context, held.isEmpty() ? whole : marked(whole), chosen);
         }
-        return reported(context, set, held ? adopting(result) : result);
+        return reported(context, set, held, result);
     }
 
     /**
@@ -117,7 +119,7 @@ public final class Volumes {
     /** A template cannot change, so the StatefulSet is made anew around its running Pods. */
     private static StatefulSet replace(Context<?> context, StatefulSet live, StatefulSet next, List<Apply> options) {
         StatefulSets.reference(live, context.snapshot().uid())
-                .ifPresent(owner -> new HeldPods(context, next).hold(live, owner));
+                .ifPresent(owner -> new Dependents(context, next).hold(live, owner));
         List<Apply> replacing = Stream.concat(Stream.of(Apply.replacing(Propagation.ORPHAN)), options.stream())
                 .toList();
         return write(context, marked(next), replacing);
@@ -130,7 +132,8 @@ public final class Volumes {
                 && !StatefulSets.hasOtherManagers(context, desired);
     }
 
-    private static Volumes reported(Context<?> context, StatefulSet set, Result result) {
+    private static Volumes reported(Context<?> context, StatefulSet set, List<HasMetadata> held, Result ofClaims) {
+        Result result = held.stream().anyMatch(Pod.class::isInstance) ? adopting(ofClaims) : ofClaims;
         report(context, result);
         return new Volumes(set, result);
     }
@@ -175,13 +178,13 @@ public final class Volumes {
     }
 
     private static boolean isMarked(StatefulSet set) {
-        return Annotations.get(set, HeldPods.MARK) != null;
+        return Annotations.get(set, Dependents.MARK) != null;
     }
 
     private static StatefulSet marked(StatefulSet set) {
         return set.edit()
                 .editMetadata()
-                .addToAnnotations(HeldPods.MARK, "true")
+                .addToAnnotations(Dependents.MARK, "true")
                 .endMetadata()
                 .build();
     }
