@@ -6,6 +6,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.packaging.cluster.internal.CrdRollout;
+import dev.watchkeeper.packaging.cluster.internal.CrdServer;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -24,6 +26,7 @@ import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
@@ -39,6 +42,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.node.ObjectNode;
 
 /** What the real server stores when clients of two versions write. Either version may be the stored one. */
 class ConversionsTest extends OwnPlaneTest {
@@ -426,6 +430,26 @@ class ConversionsTest extends OwnPlaneTest {
             await().untilAsserted(() ->
                     admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
         }
+    }
+
+    @Test
+    void aRollbackDoesNotStoreAVersionThatHasNoRoomForAnObject() throws InterruptedException {
+        admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1))));
+        admin.create(object("Route", "v2", "small", "{code: kept}"));
+        var server = cluster.closing(new CrdServer(Cluster.of(plane.config())));
+        ObjectNode earlier = server.crd("routes." + GROUP).orElseThrow();
+        earlier.withObject("/spec/versions/0").put("storage", true);
+        earlier.withObject("/spec/versions/1").put("storage", false);
+        List<String> said = new ArrayList<>();
+        CrdRollout.apply(server, List.of(earlier), false, said::add);
+
+        assertThat(said)
+                .last()
+                .asString()
+                .contains("goes on storing v2", key("a").toString())
+                .doesNotContain("small");
+        assertThat(CrdServer.versions(server.crd("routes." + GROUP).orElseThrow(), "storage"))
+                .containsExactly("v2");
     }
 
     private void store(String plural, int version) {

@@ -153,6 +153,18 @@ class CrdLifecycleTest extends OwnPlaneTest {
         assertThat(Conversions.stoppedVersions(live())).containsExactly("v1", "v2");
     }
 
+    @Test
+    void aConvertedVersionIsStoredOnlyOnceTheObjectsHaveBeenReadThroughIt() throws InterruptedException {
+        servedAfter(crd("v1", "v1"));
+        ObjectNode next = crd("v2", "v1", "v2");
+        next.withObject("/spec").set("conversion", Conversions.through(yaml(reference(Conversions.PATH))));
+        assertThat(servedAfter(next)).containsExactly("v1", "v2");
+        assertThat(CrdServer.versions(live(), "storage")).containsExactly("v1");
+
+        CrdRollout.apply(server, List.of(next), true, said::add);
+        assertThat(CrdServer.versions(live(), "storage")).containsExactly("v2");
+    }
+
     private void create(String namespace, String version, String name, String spec) {
         String text = "{\"apiVersion\":\"%s/%s\",\"kind\":\"Thing\",\"metadata\":{\"name\":\"%s\"},\"spec\":%s}"
                 .formatted(group, version, name, spec);

@@ -117,6 +117,22 @@ class StatusFitTest extends ClusterTest {
     }
 
     @Test
+    void aTransitionTimeUnderAnotherNameIsKept() {
+        install(conditions(PLAIN + ", lastUpdateTime: " + TEXT, ", required: [lastUpdateTime]"));
+        GenericKubernetesResource broker = admin.apply(untyped(kind, "a", Map.of("size", 1)));
+        String then = "2020-01-01T00:00:00Z";
+        broker.setAdditionalProperty(
+                "status",
+                Map.of("conditions", List.of(Map.of("type", "Joined", "status", "True", "lastUpdateTime", then))));
+        admin.updateStatus(broker);
+        operator(Map.of("address", "broker:5672")).start();
+
+        await().until(() -> status().has("address"));
+        assertThat(status().at("/conditions/0/reason").asString()).isEqualTo("AllNodes");
+        assertThat(status().at("/conditions/0/lastUpdateTime").asString()).isEqualTo(then);
+    }
+
+    @Test
     void aCrdThatGainsAFieldGetsIt() {
         install(conditions(PLAIN, ""));
         admin.apply(untyped(kind, "a", Map.of("size", 1)));

@@ -6,6 +6,7 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Conversions;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -124,7 +125,7 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .map(wholeIn -> Converter.subject(write.object()) + " cannot be written through "
                         + Converter.version(write.version()) + ", as " + Converter.tooLarge(wholeIn)
                         + "; make this change through " + wholeIn)
-                .or(() -> Optional.of("the label " + LostFields.INCOMPLETE
+                .or(() -> Optional.of("the label " + Conversions.WHOLE_IN
                                 + " says that fields are missing, so it cannot be written")
                         .filter(cause -> !LostFields.wholeIn(write.object()).isEmpty()));
     }

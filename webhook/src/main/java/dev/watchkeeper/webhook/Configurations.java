@@ -197,7 +197,7 @@ record Configurations(
                 .filter(each -> CustomResource.getStorage(each.type()))
                 .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
                 .collect(Collectors.joining(", "));
-        return MAY_LOSE_FIELDS.formatted(storage, LostFields.INCOMPLETE, LostFields.ANNOTATION);
+        return MAY_LOSE_FIELDS.formatted(storage, Conversions.WHOLE_IN, LostFields.ANNOTATION);
     }
 
     private static void addCondition(ObjectNode entry, String name, String expression) {

@@ -6,6 +6,7 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
+import dev.watchkeeper.webhook.internal.Conversions;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -168,7 +169,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             return Optional.empty();
         }
         ObjectNode unmarked = LostFields.withText(partial, null);
-        unmarked.withObject("/metadata/labels").remove(LostFields.INCOMPLETE);
+        unmarked.withObject("/metadata/labels").remove(Conversions.WHOLE_IN);
         return Optional.of(convert(unmarked, apiVersion(stored), lost));
     }
 
@@ -203,7 +204,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             lost.addDigestTo(current, wholeIn);
         }
         if (!wholeIn.isEmpty()) {
-            current.withObject("/metadata/labels").put(LostFields.INCOMPLETE, wholeIn);
+            current.withObject("/metadata/labels").put(Conversions.WHOLE_IN, wholeIn);
             problems.add(tooLarge(wholeIn));
         }
         return new Converted(current, problems, agrees);

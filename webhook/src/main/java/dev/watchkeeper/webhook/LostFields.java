@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Conversions;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -34,13 +35,8 @@ final class LostFields {
     static final String ANNOTATION = "watchkeeper.dev/other-versions";
 
     /**
-     * On an object for which the annotation has no room. A label always fits. It names the version that has it whole.
-     */
-    static final String INCOMPLETE = "watchkeeper.dev/whole-in";
-
-    /**
-     * The annotation beside that label: the same version, and a digest of what did not fit. Within an apply the server
-     * may drop the label, but it keeps the annotation while there is anything to lose.
+     * The annotation beside {@link Conversions#WHOLE_IN}: the same version, and a digest of what did not fit. Within an
+     * apply the server may drop the label, but it keeps the annotation while there is anything to lose.
      */
     private static final Pattern TOO_LARGE = Pattern.compile("\\{\"tooLarge\":\"([a-z][a-z0-9]{0,62}) [^\"]{11}\"}");
 
@@ -115,7 +111,7 @@ final class LostFields {
     /** Empty unless the object lacks fields for want of room. */
     static String wholeIn(JsonNode object) {
         Matcher mark = TOO_LARGE.matcher(requireNonNullElse(textOf(object), ""));
-        return object.at("/metadata/labels").path(INCOMPLETE).asString(mark.matches() ? mark.group(1) : "");
+        return object.at("/metadata/labels").path(Conversions.WHOLE_IN).asString(mark.matches() ? mark.group(1) : "");
     }
 
     boolean has(String version) {

@@ -6,6 +6,8 @@ import dev.watchkeeper.packaging.check.internal.SchemaWidening;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Conversions;
 import java.time.Duration;
@@ -149,6 +151,7 @@ public final class CrdRollout {
                 }
             }
         });
+        keepStorageIfNeeded(wanted, live);
         for (String field : List.of("labels", "annotations")) {
             wanted.path("metadata").path(field).forEachEntry(live.withObject("/metadata/" + field)::set);
         }
@@ -156,6 +159,43 @@ public final class CrdRollout {
             live.withObject("/metadata/annotations").remove(Conversions.STOPPED);
         }
         return live.set("spec", spec);
+    }
+
+    /** An object that the storage version has no room for could be neither written nor migrated nor deleted whole. */
+    private void keepStorageIfNeeded(ObjectNode wanted, JsonNode live) {
+        String stored = CrdServer.versions(live, "storage").get(0);
+        CrdServer.versions(wanted, "storage").stream()
+                .filter(next -> Conversions.isOn(wanted) && !next.equals(stored))
+                .flatMap(next -> obstacleToStoring(next, live).stream())
+                .findFirst()
+                .ifPresent(obstacle -> {
+                    waitsFor = Optional.of(name + " goes on storing " + stored + " until " + obstacle + ".");
+                    wanted.at("/spec/versions")
+                            .forEach(version -> ((ObjectNode) version)
+                                    .put(
+                                            "storage",
+                                            version.path("name").asString("").equals(stored)));
+                });
+    }
+
+    private Optional<String> obstacleToStoring(String version, JsonNode live) {
+        String unreadable = "its objects can be read as " + version;
+        if (!Conversions.isOn(live) || !CrdServer.versions(live, "served").contains(version)) {
+            return Optional.of(unreadable);
+        }
+        try {
+            return server.rest()
+                    .tree(Request.get(CrdServer.path(live, version, ""))
+                            .accepting(Request.METADATA_LIST)
+                            .with("labelSelector", "%1$s,%1$s!=%2$s".formatted(Conversions.WHOLE_IN, version)))
+                    .path("items")
+                    .valueStream()
+                    .map(object -> CrdServer.keyOf(object).toString())
+                    .reduce((first, next) -> first + ", " + next)
+                    .map(keys -> "you remove the fields that are too large for " + version + " from " + keys);
+        } catch (ApiException e) {
+            return Optional.of(unreadable + ": " + Text.of(e));
+        }
     }
 
     /** Gives the conversion its CA bundle. If no Pod can convert yet, it holds the versions back, and says false. */
