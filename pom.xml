@@ -192,6 +192,10 @@
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <!-- Tests are short-lived: the optimising compiler would only take a core from them. -->
             <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+            <!-- The same for the garbage collectors of etcd and kube-apiserver. -->
+            <environmentVariables>
+              <GOGC>400</GOGC>
+            </environmentVariables>
             <systemPropertyVariables>
               <org.slf4j.simpleLogger.showDateTime>true</org.slf4j.simpleLogger.showDateTime>
             </systemPropertyVariables>

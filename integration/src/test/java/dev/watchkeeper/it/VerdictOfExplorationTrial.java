@@ -14,12 +14,14 @@ import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaPropsBuilder;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
+import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
@@ -31,6 +33,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** An exploration passes only on what it has seen. {@code scripts/check-exploration} runs it. */
 class VerdictOfExplorationTrial extends ClusterTest {
@@ -234,28 +238,28 @@ class VerdictOfExplorationTrial extends ClusterTest {
         assertThat(exploration.skipping("provisioner").run().gaps()).contains("the skipped provisioner");
     }
 
-    @Test
-    void undoingAScaleUpWhosePodsAreNeverReadyKeepsTheReadyPod() {
+    @ParameterizedTest
+    @CsvSource({"Deployment,1", "Deployment,3", "StatefulSet,3"})
+    void loweringAScaleUpWhosePodsAreNeverReadyEndsWithReadyPods(String kind, int lowered) {
+        Class<? extends HasMetadata> type = kind.equals("Deployment") ? Deployment.class : StatefulSet.class;
         IntFunction<Action<CrashTest.Run>> scale = replicas -> run -> run.apply("""
                 {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shop"}, "data": {"replicas": "%d"}}
                 """.formatted(replicas));
         CrashTest test = CrashTest.of(
                 cluster,
-                (manager, run) -> manager.controller(ConfigMap.class)
-                        .owns(Deployment.class)
-                        .reconcile((app, context) -> {
-                            context.apply(Specimen.parse(Deployment.class, "shop", """
+                (manager, run) -> manager.controller(ConfigMap.class).owns(type).reconcile((app, context) -> {
+                    context.apply(Specimen.parse(
+                            type, "shop", """
                             spec: {replicas: %s, selector: {matchLabels: {app: shop}},
                               template: {metadata: {labels: {app: shop}}, spec: {containers: [{name: app, image: shop}]}}}
-                            """.formatted(
-                                            app.getData().get("replicas"))));
-                            return Result.done();
-                        }));
+                            """.formatted(app.getData().get("replicas"))));
+                    return Result.done();
+                }));
 
         assertThat(test.step(scale.apply(1))
                         .unhealthyStep(scale.apply(4))
-                        .step(scale.apply(1))
-                        .endingLike(scale.apply(1))
+                        .step(scale.apply(lowered))
+                        .endingLike(scale.apply(lowered))
                         .run())
                 .isPositive();
     }
