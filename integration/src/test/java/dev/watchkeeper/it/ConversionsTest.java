@@ -435,7 +435,6 @@ class ConversionsTest extends OwnPlaneTest {
     @Test
     void aRollbackDoesNotStoreAVersionThatHasNoRoomForAnObject() throws InterruptedException {
         admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1))));
-        admin.create(object("Route", "v2", "small", "{code: kept}"));
         var server = cluster.closing(new CrdServer(Cluster.of(plane.config())));
         ObjectNode earlier = server.crd("routes." + GROUP).orElseThrow();
         earlier.withObject("/spec/versions/0").put("storage", true);
@@ -446,8 +445,7 @@ class ConversionsTest extends OwnPlaneTest {
         assertThat(said)
                 .last()
                 .asString()
-                .contains("goes on storing v2", key("a").toString())
-                .doesNotContain("small");
+                .contains("goes on storing v2", "too large for v1", "/a; remove them through v2");
         assertThat(CrdServer.versions(server.crd("routes." + GROUP).orElseThrow(), "storage"))
                 .containsExactly("v2");
     }

@@ -156,11 +156,18 @@ class CrdLifecycleTest extends OwnPlaneTest {
     @Test
     void aConvertedVersionIsStoredOnlyOnceTheObjectsHaveBeenReadThroughIt() throws InterruptedException {
         servedAfter(crd("v1", "v1"));
+        create(cluster.namespace(), "v1", "a", "{}");
         ObjectNode next = crd("v2", "v1", "v2");
+        // There is no such Service.
         next.withObject("/spec").set("conversion", Conversions.through(yaml(reference(Conversions.PATH))));
         assertThat(servedAfter(next)).containsExactly("v1", "v2");
+        servedAfter(next);
+        assertThat(said).last().asString().contains("goes on storing v1", key("a") + " can be read as v2");
         assertThat(CrdServer.versions(live(), "storage")).containsExactly("v1");
 
+        server.rest()
+                .tree(Request.write(
+                        "DELETE", CrdServer.path(next, "v1", cluster.namespace()) + "/a", Request.JSON, yaml("{}")));
         CrdRollout.apply(server, List.of(next), true, said::add);
         assertThat(CrdServer.versions(live(), "storage")).containsExactly("v2");
     }

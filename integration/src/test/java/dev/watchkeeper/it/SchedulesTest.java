@@ -185,7 +185,7 @@ class SchedulesTest extends ClusterTest {
         unrecorded.close();
         assertThat(jobs())
                 .map(job -> job.getSpec().getTtlSecondsAfterFinished())
-                .containsExactly((Integer) null);
+                .containsExactly(Integer.MAX_VALUE);
 
         Manager second = startJobs();
         cluster.awaitQuiescence(second);

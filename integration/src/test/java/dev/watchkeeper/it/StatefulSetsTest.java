@@ -19,11 +19,8 @@ import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.workloads.RollingRestart;
 import dev.watchkeeper.workloads.Volumes;
 import io.fabric8.kubernetes.api.model.Condition;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetBuilder;
@@ -41,6 +38,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 /** {@link Volumes} and {@link RollingRestart} beside the real StatefulSet controller, under the derived role. */
@@ -203,38 +201,11 @@ class StatefulSetsTest extends ClusterTest {
         assertThat(uids()).isEqualTo(before);
     }
 
-    private List<PersistentVolumeClaim> claims() {
-        return cluster.client().persistentVolumeClaims().list().getItems();
-    }
-
-    private static List<String> ownerKinds(HasMetadata object) {
-        return object.getMetadata().getOwnerReferences().stream()
-                .map(OwnerReference::getKind)
-                .toList();
-    }
-
-    private List<ControllerRevision> revisions() {
-        return cluster.client()
-                .apps()
-                .controllerRevisions()
-                .withLabel("app", "db")
-                .list()
-                .getItems();
-    }
-
-    private Manager startWithClaimsThatGoWithTheirSet() {
-        whenDeleted = "Delete";
+    @Test
+    void anOwnerThatIsDeletedWhileItsStatefulSetIsReplacedLeavesNoPod() {
         Manager manager = start();
         ask(10, "db:1");
         awaitReady("Reconciled");
-        await().until(() ->
-                claims().stream().allMatch(claim -> ownerKinds(claim).contains("StatefulSet")));
-        return manager;
-    }
-
-    @Test
-    void anOwnerThatIsDeletedWhileItsStatefulSetIsReplacedLeavesNothing() {
-        Manager manager = startWithClaimsThatGoWithTheirSet();
 
         var deleted = new AtomicBoolean();
         proxy.inject(
@@ -246,51 +217,47 @@ class StatefulSetsTest extends ClusterTest {
         cluster.awaitGone(StatefulSet.class, "db");
         manager.close();
         assertThat(pods()).hasSize(3);
-        assertThat(revisions()).hasSize(1);
 
         cluster.client().resources(Widget.class).withName("db").delete();
-        await().until(() ->
-                pods().isEmpty() && claims().isEmpty() && revisions().isEmpty());
+        await().until(() -> pods().isEmpty());
     }
 
     @Test
-    void aClaimThatAScaleDownHasLeftStaysOwnedUntilClaimsAreToBeRetained() {
-        startWithClaimsThatGoWithTheirSet();
+    void claimsThatGoWithTheirStatefulSetStillDoAfterAScaleDownAndAGrowth() {
+        whenDeleted = "Delete";
+        start();
+        ask(10, "db:1");
+        awaitReady("Reconciled");
+        var claims = cluster.client().persistentVolumeClaims();
+        await().until(() -> claims.list().getItems().stream()
+                .noneMatch(claim -> claim.getMetadata().getOwnerReferences().isEmpty()));
         replicas = 2;
         ask(10, "db:2");
         awaitReady("Reconciled");
 
         ask(20, "db:2");
         awaitReady("Reconciled");
-        await().untilAsserted(() -> assertThat(claims())
-                .map(StatefulSetsTest::ownerKinds)
-                .containsExactly(List.of("StatefulSet"), List.of("StatefulSet"), List.of("Widget")));
-        assertThat(revisions()).map(StatefulSetsTest::ownerKinds).containsOnly(List.of("StatefulSet"));
+        assertThat(capacities()).containsExactly("20Gi", "20Gi", "10Gi");
 
-        whenDeleted = "Retain";
-        ask(20, "db:3");
-        awaitReady("Reconciled");
-        assertThat(claims()).flatMap(StatefulSetsTest::ownerKinds).isEmpty();
+        cluster.client().resources(Widget.class).withName("db").delete();
+        await().until(() -> claims.list().getItems().isEmpty());
     }
 
     @Test
-    void aReplacementThatIsGivenUpLeavesNoClaimHeld() {
-        Manager manager = startWithClaimsThatGoWithTheirSet();
-        FaultProxy.Rule crash = proxy.inject(
-                request -> request.method().equals("DELETE") && !request.uri().contains("dryRun"), Fault.cut());
-        ask(20, "db:1");
-        await().until(() ->
-                claims().stream().allMatch(claim -> ownerKinds(claim).contains("Widget")));
-        manager.close();
-        crash.close();
-
-        // Someone else's field rules out a replacement.
-        cluster.client().apps().statefulSets().withName("db").patch(PatchContext.of(PatchType.JSON_MERGE), """
-                {"metadata": {"labels": {"team": "a"}}}""");
+    void aSetThatIsMadeAnewWhileUnhealthyDoesNotPassForOneThatNeverWasHealthy() {
+        Supplier<String> record = () -> cluster.await(StatefulSet.class, "db", any -> true)
+                .getMetadata()
+                .getAnnotations()
+                .get("watchkeeper.dev/healthy-revision");
+        unhealthy.addAll(List.of("db:1", "db:2"));
         start();
-        await().until(() ->
-                claims().stream().allMatch(claim -> ownerKinds(claim).equals(List.of("StatefulSet"))));
-        assertThat(templateSize()).isEqualTo("10Gi");
+        ask(1, "db:1");
+        awaitReady("WaitingForHealth");
+        assertThat(record.get()).isEqualTo("none");
+
+        ask(2, "db:2");
+        awaitReady("WaitingForHealth");
+        assertThat(record.get()).isEqualTo("unknown,restarting");
     }
 
     @Test

@@ -27,6 +27,12 @@ final class RestartOrder {
         }
     }
 
+    /** In place of a proven revision: the Pods have never all been healthy. */
+    static final String NONE = "none";
+
+    /** The same for Pods whose past is not known, as after their StatefulSet was adopted or made anew. */
+    static final String UNKNOWN = "unknown";
+
     /** The oldest first. */
     private static final Comparator<Pod> BY_AGE =
             Comparator.comparing(pod -> pod.getMetadata().getCreationTimestamp());
@@ -69,13 +75,19 @@ final class RestartOrder {
         return pods.stream().filter(this::isOutdated).toList();
     }
 
-    /**
-     * For a StatefulSet that has no record, as after it was made anew: the oldest Pod's, if it is healthy or wanted.
-     */
-    Optional<String> likelyProven() {
-        return Optional.of(Collections.min(pods, BY_AGE))
-                .filter(pod -> !isOutdated(pod) || complaint(pod).isEmpty())
-                .map(RestartOrder::revision);
+    /** For a StatefulSet that has no record: the oldest Pod's revision, if that Pod is healthy or wanted. */
+    String likelyProven() {
+        Pod oldest = Collections.min(pods, BY_AGE);
+        return !isOutdated(oldest) || complaint(oldest).isEmpty() ? revision(oldest) : UNKNOWN;
+    }
+
+    /** Whether the StatefulSet is as it was made, and has made all of its Pods. */
+    boolean hasNoPast() {
+        String made = set.getMetadata().getCreationTimestamp();
+        return set.getMetadata().getGeneration() == 1
+                && pods.stream()
+                        .allMatch(
+                                pod -> pod.getMetadata().getCreationTimestamp().compareTo(made) >= 0);
     }
 
     /** {@code proven} is the last revision at which all Pods were healthy. */
@@ -87,8 +99,9 @@ final class RestartOrder {
         // The lowest first, as Kubernetes makes no Pod while one before it is not ready.
         Optional<Pod> broken = outdated().stream()
                 .filter(pod -> !isReady(pod))
-                .filter(pod ->
-                        !revision(pod).equals(proven) || Rollout.of(pod).isFailed() || !mayBeUpsetByARestart(pod))
+                .filter(pod -> (!revision(pod).equals(proven) && !proven.equals(UNKNOWN))
+                        || Rollout.of(pod).isFailed()
+                        || !mayBeUpsetByARestart(pod))
                 .findFirst();
         if (broken.isPresent()) {
             return Step.restart(broken.get());

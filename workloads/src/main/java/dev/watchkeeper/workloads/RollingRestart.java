@@ -41,8 +41,6 @@ public final class RollingRestart {
     /** Follows that revision until the Pods have passed the check again, as an undo leads back to the same one. */
     private static final String UNDER_WAY = ",restarting";
 
-    private static final String NONE = "none";
-
     /** A partition that no Pod reaches. */
     private static final Integer NO_POD = Integer.MAX_VALUE;
 
@@ -138,9 +136,7 @@ public final class RollingRestart {
         if (pods.outdated().isEmpty()) {
             return finish(context, pods, rollout);
         }
-        String proven = recorded != null
-                ? recorded.replace(UNDER_WAY, "")
-                : pods.likelyProven().orElse(NONE);
+        String proven = recorded != null ? recorded.replace(UNDER_WAY, "") : pods.likelyProven();
         Annotations.set(context, set, PROVEN, proven + UNDER_WAY);
         RestartOrder.Step step = pods.next(proven, order);
         return step.pod() == null ? Result.waiting(step.reason(), step.message(), AGAIN) : restart(context, step.pod());
@@ -162,7 +158,7 @@ public final class RollingRestart {
         if (!result.isWaiting()) {
             Annotations.set(context, set, PROVEN, set.getStatus().getUpdateRevision());
         } else if (Annotations.get(set, PROVEN) == null) {
-            Annotations.set(context, set, PROVEN, NONE);
+            Annotations.set(context, set, PROVEN, pods.hasNoPast() ? RestartOrder.NONE : RestartOrder.UNKNOWN);
         }
         return result;
     }

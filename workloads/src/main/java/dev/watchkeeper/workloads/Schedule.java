@@ -113,6 +113,8 @@ public final class Schedule {
         if (times == null) {
             Annotations.set(context, context.snapshot().decode(), annotation(), null);
         } else {
+            // The last leader's clock may have been ahead of ours.
+            deferred.remove(nameFor(context.snapshot().name(), times.next(context.now())));
             runIfDue(context, type, child, times)
                     .ifPresent(made -> deferred.put(made.getMetadata().getName(), made));
         }
@@ -163,7 +165,10 @@ public final class Schedule {
         return Optional.empty();
     }
 
-    /** Until a run is recorded, its child is the only sign of it, and Kubernetes must not clear that away. */
+    /**
+     * Until a run is recorded, its child is the only sign of it, and Kubernetes must not clear that away. The Job keeps
+     * some limit, as a policy may demand one.
+     */
     private static void deferTtl(HasMetadata child) {
         if (child instanceof Job job && job.getSpec() != null && job.getSpec().getTtlSecondsAfterFinished() != null) {
             job.setMetadata(job.getMetadata()
@@ -171,7 +176,10 @@ public final class Schedule {
                     .addToAnnotations(
                             TTL, job.getSpec().getTtlSecondsAfterFinished().toString())
                     .build());
-            job.setSpec(job.getSpec().edit().withTtlSecondsAfterFinished(null).build());
+            job.setSpec(job.getSpec()
+                    .edit()
+                    .withTtlSecondsAfterFinished(Integer.MAX_VALUE)
+                    .build());
         }
     }
 

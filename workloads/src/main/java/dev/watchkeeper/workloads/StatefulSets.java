@@ -12,20 +12,15 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.OwnerReference;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
-/** What a StatefulSet says about its Pods, claims and revisions. */
+/** What a StatefulSet says about its Pods. */
 final class StatefulSets {
     private StatefulSets() {}
 
@@ -78,33 +73,13 @@ final class StatefulSets {
 
     /** Asks the server for the Pods that the set has or would adopt, by ordinal. */
     static List<Pod> pods(Context<?> context, StatefulSet set) {
-        return named(context, set, Pod.class, set.getSpec().getSelector(), "", "\\d{1,9}")
+        Key key = keyOf(context, set);
+        return context
+                .fetchAll(Pod.class, key.namespace(), Selector.of(set.getSpec().getSelector()))
+                .stream()
+                .filter(pod -> pod.getMetadata().getName().matches(Pattern.quote(key.name()) + "-\\d{1,9}"))
                 .sorted(Comparator.comparingInt(StatefulSets::ordinal))
                 .toList();
-    }
-
-    /** Also those that a scale-down has left. A claim has only the selector's plain labels. */
-    static List<PersistentVolumeClaim> claims(Context<?> context, StatefulSet set) {
-        var labels = new LabelSelector(List.of(), set.getSpec().getSelector().getMatchLabels());
-        String templates = set.getSpec().getVolumeClaimTemplates().stream()
-                .map(template -> Pattern.quote(template.getMetadata().getName()))
-                .collect(Collectors.joining("|", "(", ")-"));
-        return named(context, set, PersistentVolumeClaim.class, labels, templates, "\\d{1,9}")
-                .toList();
-    }
-
-    static List<ControllerRevision> revisions(Context<?> context, StatefulSet set) {
-        return named(context, set, ControllerRevision.class, set.getSpec().getSelector(), "", "[a-z0-9]+")
-                .toList();
-    }
-
-    /** {@code before} and {@code after} are patterns for what stands around the set's name. */
-    private static <R extends HasMetadata> Stream<R> named(
-            Context<?> context, StatefulSet set, Class<R> type, LabelSelector selector, String before, String after) {
-        Key key = keyOf(context, set);
-        Pattern name = Pattern.compile(before + Pattern.quote(key.name()) + "-" + after);
-        return context.fetchAll(type, key.namespace(), Selector.of(selector)).stream()
-                .filter(object -> name.matcher(object.getMetadata().getName()).matches());
     }
 
     static Optional<OwnerReference> reference(HasMetadata object, String ownerUid) {

@@ -8,11 +8,9 @@ import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.parts.internal.children.ApplyOption;
 import dev.watchkeeper.runtime.internal.Refusal;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.apps.ControllerRevision;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -49,10 +47,9 @@ public final class Volumes {
 
     /** Adds the rights that {@link #apply} needs to the derived role. The controller must also own StatefulSets. */
     public static void declare(ControllerBuilder<?> controller) {
-        // Where the server enforces it, changing an object's owners takes the right to delete the object.
+        // Where the server enforces it, changing a Pod's owners takes the right to delete the Pod.
         controller
-                .needs(PersistentVolumeClaim.class, "get", "list", "watch", "patch", "delete")
-                .needs(ControllerRevision.class, "list", "patch", "delete")
+                .needs(PersistentVolumeClaim.class, "get", "list", "watch", "patch")
                 .needs(Pod.class, "list", "patch", "delete");
     }
 
@@ -78,25 +75,26 @@ public final class Volumes {
                 .orElse(Result.done());
         StatefulSet resized = withSizes(desired, sizes);
         if (live.isEmpty()) {
-            List<HasMetadata> held = new Dependents(context, desired).release(live);
-            return reported(context, write(context, held.isEmpty() ? resized : marked(resized), chosen), held, result);
+            boolean held = new HeldPods(context, desired).release(live);
+            return reported(
+                    context,
+                    write(context, held ? marked(resized) : resized, chosen),
+                    held ? adopting(result) : result);
         }
 
         StatefulSet set = live.get();
         boolean differs = sizes.entrySet().stream()
                 .anyMatch(size -> size.getValue().compareTo(before.getOrDefault(size.getKey(), size.getValue())) != 0);
-        if (differs && isReplaceable(context, desired, chosen)) {
+        if (differs && !ownsItsClaims(set) && isReplaceable(context, desired, chosen)) {
             report(context, adopting(result));
-            // The mark comes first, so that nothing stays held if the replacement is given up.
-            set = applyAllButSizes(context, set, marked(desired), chosen);
             return new Volumes(replace(context, set, resized, chosen), adopting(result));
         }
-        List<HasMetadata> held = isMarked(set) ? new Dependents(context, desired).release(live) : List.of();
+        boolean held = isMarked(set) && new HeldPods(context, desired).release(live);
         StatefulSet whole = withSizes(desired, before);
-        if (held.isEmpty() == isMarked(set) || !sizes(desired).equals(before)) {
-            set = write(context, held.isEmpty() ? whole : marked(whole), chosen);
+        if (held != isMarked(set) || !sizes(desired).equals(before)) {
+            set = write(context, held ? marked(whole) : whole, chosen);
         }
-        return reported(context, set, held, result);
+        return reported(context, set, held ? adopting(result) : result);
     }
 
     /**
@@ -119,10 +117,18 @@ public final class Volumes {
     /** A template cannot change, so the StatefulSet is made anew around its running Pods. */
     private static StatefulSet replace(Context<?> context, StatefulSet live, StatefulSet next, List<Apply> options) {
         StatefulSets.reference(live, context.snapshot().uid())
-                .ifPresent(owner -> new Dependents(context, next).hold(live, owner));
+                .ifPresent(owner -> new HeldPods(context, next).hold(live, owner));
         List<Apply> replacing = Stream.concat(Stream.of(Apply.replacing(Propagation.ORPHAN)), options.stream())
                 .toList();
         return write(context, marked(next), replacing);
+    }
+
+    /**
+     * A new StatefulSet would not own those that a scale-down has left, and for a moment nobody would own the others.
+     */
+    private static boolean ownsItsClaims(StatefulSet set) {
+        var policy = set.getSpec().getPersistentVolumeClaimRetentionPolicy();
+        return policy != null && "Delete".equals(policy.getWhenDeleted());
     }
 
     /** Otherwise a new StatefulSet would lack what others have decided, such as the replicas. */
@@ -132,8 +138,7 @@ public final class Volumes {
                 && !StatefulSets.hasOtherManagers(context, desired);
     }
 
-    private static Volumes reported(Context<?> context, StatefulSet set, List<HasMetadata> held, Result ofClaims) {
-        Result result = held.stream().anyMatch(Pod.class::isInstance) ? adopting(ofClaims) : ofClaims;
+    private static Volumes reported(Context<?> context, StatefulSet set, Result result) {
         report(context, result);
         return new Volumes(set, result);
     }
@@ -178,13 +183,13 @@ public final class Volumes {
     }
 
     private static boolean isMarked(StatefulSet set) {
-        return Annotations.get(set, Dependents.MARK) != null;
+        return Annotations.get(set, HeldPods.MARK) != null;
     }
 
     private static StatefulSet marked(StatefulSet set) {
         return set.edit()
                 .editMetadata()
-                .addToAnnotations(Dependents.MARK, "true")
+                .addToAnnotations(HeldPods.MARK, "true")
                 .endMetadata()
                 .build();
     }

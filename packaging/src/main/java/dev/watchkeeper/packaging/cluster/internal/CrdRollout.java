@@ -6,8 +6,6 @@ import dev.watchkeeper.packaging.check.internal.SchemaWidening;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Conversions;
 import java.time.Duration;
@@ -166,6 +164,7 @@ public final class CrdRollout {
         String stored = CrdServer.versions(live, "storage").get(0);
         CrdServer.versions(wanted, "storage").stream()
                 .filter(next -> Conversions.isOn(wanted) && !next.equals(stored))
+                .filter(CrdServer.versions(wanted, "served")::contains)
                 .flatMap(next -> obstacleToStoring(next, live).stream())
                 .findFirst()
                 .ifPresent(obstacle -> {
@@ -184,16 +183,23 @@ public final class CrdRollout {
             return Optional.of(unreadable);
         }
         try {
-            return server.rest()
-                    .tree(Request.get(CrdServer.path(live, version, ""))
-                            .accepting(Request.METADATA_LIST)
-                            .with("labelSelector", "%1$s,%1$s!=%2$s".formatted(Conversions.WHOLE_IN, version)))
-                    .path("items")
-                    .valueStream()
-                    .map(object -> CrdServer.keyOf(object).toString())
-                    .reduce((first, next) -> first + ", " + next)
-                    .map(keys -> "you remove the fields that are too large for " + version + " from " + keys);
-        } catch (ApiException e) {
+            for (var pages = new ObjectPages(server.rest(), live, version); pages.hasNext(); ) {
+                for (ObjectPages.Listed listed : pages.next()) {
+                    if (listed.object() == null) {
+                        return Optional.of(listed.key() + " can be read as " + version);
+                    }
+                    String wholeIn = listed.object()
+                            .at("/metadata/labels")
+                            .path(Conversions.WHOLE_IN)
+                            .asString(version);
+                    if (!wholeIn.equals(version)) {
+                        return Optional.of("no object has fields that are too large for " + version + ". One is "
+                                + listed.key() + "; remove them through " + wholeIn);
+                    }
+                }
+            }
+            return Optional.empty();
+        } catch (IllegalStateException e) {
             return Optional.of(unreadable + ": " + Text.of(e));
         }
     }
