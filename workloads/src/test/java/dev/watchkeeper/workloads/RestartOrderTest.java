@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.util.Comparator;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -33,6 +34,8 @@ class RestartOrderTest {
         Pod outdated = unready(0, "old");
         var order = new RestartOrder(set, List.of(outdated, unready(1, "new")), pod -> true);
 
-        assertThat(order.next(proven, (one, other) -> 0).pod()).isEqualTo(restarts ? outdated : null);
+        assertThat(order.next(proven, Comparator.comparingInt(StatefulSets::ordinal))
+                        .pod())
+                .isEqualTo(restarts ? outdated : null);
     }
 }
