@@ -154,16 +154,19 @@ class SchedulesTest extends ClusterTest {
         await().until(() -> runs().size() == 2);
     }
 
-    /** One job at a time, which Kubernetes clears away as soon as it has finished. */
+    /** Kubernetes clears it away as soon as it has finished. */
+    private final Job dump = Specimen.parse(Job.class, "any", """
+            spec: {ttlSecondsAfterFinished: 0,
+              template: {spec: {restartPolicy: Never, containers: [{name: dump, image: dump}]}}}
+            """);
+
+    /** One at a time. */
     private Manager startJobs() {
         Manager manager = manager();
         manager.controller(Widget.class).owns(Job.class).reconcile((widget, context) -> {
             Schedule.of("backup", widget.getSpec().config(), ZoneOffset.UTC)
                     .suspended(!context.related(Job.class).isEmpty())
-                    .run(context, Job.class, time -> Specimen.parse(Job.class, "any", """
-                    spec: {ttlSecondsAfterFinished: 0,
-                      template: {spec: {restartPolicy: Never, containers: [{name: dump, image: dump}]}}}
-                    """));
+                    .run(context, Job.class, time -> dump);
             return Result.done();
         });
         return manager.start();

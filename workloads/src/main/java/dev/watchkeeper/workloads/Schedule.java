@@ -153,8 +153,7 @@ public final class Schedule {
                         .withName(childName)
                         .addToLabels(LABEL, name)
                         .build());
-                deferTtl(made);
-                return made;
+                return made instanceof Job job ? type.cast(deferTtl(job)) : made;
             }));
         }
         if (!isMade(context, type, due)) {
@@ -169,18 +168,18 @@ public final class Schedule {
      * Until a run is recorded, its child is the only sign of it, and Kubernetes must not clear that away. The Job keeps
      * some limit, as a policy may demand one.
      */
-    private static void deferTtl(HasMetadata child) {
-        if (child instanceof Job job && job.getSpec() != null && job.getSpec().getTtlSecondsAfterFinished() != null) {
-            job.setMetadata(job.getMetadata()
-                    .edit()
-                    .addToAnnotations(
-                            TTL, job.getSpec().getTtlSecondsAfterFinished().toString())
-                    .build());
-            job.setSpec(job.getSpec()
-                    .edit()
-                    .withTtlSecondsAfterFinished(Integer.MAX_VALUE)
-                    .build());
-        }
+    private static Job deferTtl(Job job) {
+        Integer seconds = job.getSpec() == null ? null : job.getSpec().getTtlSecondsAfterFinished();
+        return seconds == null
+                ? job
+                : job.edit()
+                        .editMetadata()
+                        .addToAnnotations(TTL, seconds.toString())
+                        .endMetadata()
+                        .editSpec()
+                        .withTtlSecondsAfterFinished(Integer.MAX_VALUE)
+                        .endSpec()
+                        .build();
     }
 
     private static void restoreTtl(Context<?> context, HasMetadata child) {
