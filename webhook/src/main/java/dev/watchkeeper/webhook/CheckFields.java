@@ -7,6 +7,7 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Conversions;
+import dev.watchkeeper.webhook.internal.Omission;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -27,10 +28,12 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
 
     private static final Pattern NO_RIGHT = Pattern.compile("cannot \\w+ resource");
 
-    static String refusal(JsonNode object, String other, String problem) {
-        boolean isOwn = problem.equals(Converter.tooLarge(Converter.version(Converter.apiVersion(object))));
-        return Converter.subject(object) + " would not be whole in " + other + ": " + problem
-                + (isOwn ? "" : "; make this change through " + Converter.version(other));
+    /** Empty if there is neither a problem nor an omission. */
+    static Optional<String> refusal(JsonNode object, String other, Stream<String> problems, Optional<String> omission) {
+        return problems.map(problem -> problem + "; make this change through " + Converter.version(other))
+                .findFirst()
+                .or(() -> omission)
+                .map(cause -> Converter.subject(object) + " would not be whole in " + other + ": " + cause);
     }
 
     @Override
@@ -78,22 +81,27 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
         if (object.at("/metadata/finalizers").isEmpty() || ConvertedWrite.isGoing(object)) {
             return Optional.empty();
         }
-        String wholeIn = LostFields.wholeIn(write.others().stream()
-                .filter(other -> write.isStorage(other.apiVersion()))
-                .flatMap(storage -> write.convert(object, storage.apiVersion()).stream())
-                .map(Converter.Converted::object)
-                .findFirst()
-                .orElse(object));
-        // An object that was stored with the label has nothing left to lose, and has it in every version.
+        return Omission.of(write.others().stream()
+                        .filter(other -> write.isStorage(other.apiVersion()))
+                        .flatMap(storage -> write.convert(object, storage.apiVersion()).stream())
+                        .map(Converter.Converted::object)
+                        .findFirst()
+                        .orElse(object))
+                .filter(omission -> isUnmigrated(write, omission))
+                .map(omission -> Converter.subject(object) + " would reach its finalizers without some fields, as "
+                        + omission.cause() + "; " + omission.remedy() + ", and delete it again");
+    }
+
+    /** An object that was stored with the label has nothing left to lose, and has it in every version. */
+    private boolean isUnmigrated(ConvertedWrite write, Omission omission) {
         return Stream.concat(Stream.of(write.version()), write.others().stream().map(Kind::apiVersion))
-                .filter(version -> Converter.version(version).equals(wholeIn) && !write.isStorage(version))
-                .filter(version -> client.fetch(
-                                Kind.of(version, object.path("kind").asString("")), Converter.keyOf(object))
-                        .filter(whole -> LostFields.wholeIn(Json.treeOf(whole)).isEmpty())
-                        .isPresent())
-                .findFirst()
-                .map(version -> Converter.subject(object) + " would reach its finalizers without some fields, as "
-                        + Converter.tooLarge(wholeIn) + "; remove those through " + wholeIn + ", and delete it again");
+                .filter(version -> Converter.version(version).equals(omission.wholeIn()) && !write.isStorage(version))
+                .flatMap(version -> client
+                        .fetch(
+                                Kind.of(version, write.object().path("kind").asString("")),
+                                Converter.keyOf(write.object()))
+                        .stream())
+                .anyMatch(whole -> Omission.of(Json.treeOf(whole)).isEmpty());
     }
 
     private Optional<String> objection(ConvertedWrite write, boolean dryRun) {
@@ -103,7 +111,7 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
             return Optional.empty();
         }
         // What was stored while this hook was not called must not stop every later write that leaves it as it is.
-        return lackOfRoom(write)
+        return omitsFields(write)
                 .or(() -> loss(write).filter(cause -> !((isStorage || isGoing) && wasTroubled(write))))
                 .or(() -> dryRun || write.old().isObject() ? Optional.empty() : invalidity(write));
     }
@@ -116,15 +124,15 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 && Difference.content(old).equals(Difference.content(write.object()));
     }
 
-    private static Optional<String> lackOfRoom(ConvertedWrite write) {
+    private static Optional<String> omitsFields(ConvertedWrite write) {
         return Stream.of(write.object(), write.old())
-                .map(LostFields::wholeIn)
-                .filter(wholeIn -> write.others().stream()
-                        .anyMatch(other -> Converter.version(other.apiVersion()).equals(wholeIn)))
+                .flatMap(state -> Omission.of(state).stream())
+                .filter(omission -> write.others().stream()
+                        .anyMatch(other -> Converter.version(other.apiVersion()).equals(omission.wholeIn())))
                 .findFirst()
-                .map(wholeIn -> Converter.subject(write.object()) + " cannot be written through "
-                        + Converter.version(write.version()) + ", as " + Converter.tooLarge(wholeIn)
-                        + "; make this change through " + wholeIn)
+                .map(omission -> Converter.subject(write.object()) + " cannot be written through "
+                        + Converter.version(write.version()) + ", as " + omission.cause()
+                        + "; make this change through " + omission.wholeIn())
                 .or(() -> Optional.of("the label " + Conversions.WHOLE_IN
                                 + " says that fields are missing, so it cannot be written")
                         .filter(cause -> !LostFields.wholeIn(write.object()).isEmpty()));
@@ -146,16 +154,18 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                         && Objects.equals(LostFields.textOf(old), LostFields.textOf(write.object()))
                 ? LostFields.withText(write.object(), write.refreshed(old))
                 : write.object();
+        // A conversion that is not whole reads the CRD anew, so only after it is the storage version known.
         return write.others().stream()
                 .map(Kind::apiVersion)
-                .filter(other -> kept.has(other) || write.isStorage(other))
-                .flatMap(other -> write.convert(current, other).stream()
-                        .flatMap(
-                                there -> Stream.concat(there.problems().stream(), contradiction(write, there).stream()))
-                        // Only the storage version must have room.
-                        .filter(problem -> write.isStorage(other)
-                                || !problem.equals(Converter.tooLarge(Converter.version(write.version()))))
-                        .map(problem -> refusal(write.object(), other, problem)))
+                .flatMap(other -> write
+                        .convert(current, other)
+                        .filter(there -> kept.has(other) || write.isStorage(other))
+                        .flatMap(there -> refusal(
+                                write.object(),
+                                other,
+                                Stream.concat(there.problems().stream(), contradiction(write, there).stream()),
+                                there.omission().filter(cause -> write.isStorage(other))))
+                        .stream())
                 .findFirst();
     }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.webhook.internal.Omission;
 import java.io.ByteArrayOutputStream;
 import java.util.Optional;
 import java.util.function.BiFunction;
@@ -61,26 +62,36 @@ record ConversionHook(
             throw new IllegalStateException("cannot convert " + subject + " to " + wanted + ": " + Text.of(e), e);
         }
         // An apply takes its result through the version of each manager, and stores what comes back.
-        Converter.Converted converted =
-                result.orElseThrow(() -> new IllegalStateException(subject + " cannot pass through "
-                        + Converter.version(Converter.apiVersion(object)) + ", as "
-                        + Converter.tooLarge(Converter.version(wanted))
-                        + "; change those by a patch through " + Converter.version(wanted)
-                        + ", or run `watchkeeper migrate` before an apply"));
+        Converter.Converted converted = result.orElseThrow(() -> cannotPass(object));
         if (converted.isWhole()) {
             failures.succeeded(subject, wanted);
         } else if (hasLostThem(object) || mayBeStored(object, wanted)) {
-            failures.incomplete(subject, wanted, converted.problems().get(0));
+            failures.incomplete(
+                    subject,
+                    wanted,
+                    converted.problems().stream()
+                            .findFirst()
+                            .or(converted::omission)
+                            .orElseThrow());
         } else {
             throw new IllegalStateException(
-                    CheckFields.refusal(object, wanted, converted.problems().get(0)));
+                    CheckFields.refusal(object, wanted, converted.problems().stream(), converted.omission())
+                            .orElseThrow());
         }
         return converted.object();
     }
 
+    private static IllegalStateException cannotPass(ObjectNode partial) {
+        Omission omission = Omission.of(partial).orElseThrow();
+        return new IllegalStateException(Converter.subject(partial) + " cannot pass through "
+                + Converter.version(Converter.apiVersion(partial)) + ", as " + omission.cause()
+                + "; change those by a patch through " + omission.wholeIn()
+                + ", or run `watchkeeper migrate` before an apply");
+    }
+
     /**
-     * The stored object, if it has fields that this one lacks for want of room. No hook sees a delete's write, or the
-     * conversions within an apply, so only this keeps them from losing those.
+     * The stored object, if it has the fields that this one omits. No hook sees a delete's write, or the conversions
+     * within an apply, so only this keeps them from losing those.
      */
     private Optional<ObjectNode> whole(ObjectNode object, String wanted, LongConsumer reserve) {
         Optional<ObjectNode> whole = LostFields.wholeIn(object).equals(Converter.version(wanted))

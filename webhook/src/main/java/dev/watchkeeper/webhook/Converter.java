@@ -7,6 +7,7 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.webhook.internal.Conversions;
+import dev.watchkeeper.webhook.internal.Omission;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -64,12 +65,13 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
     }
 
     /**
-     * @param problems why the object is not whole; a write of it must be refused
+     * @param problems why kept fields have not come back; a write of the object must be refused
      * @param agrees false if its annotation has brought a value that the version it came from could hold, and lacks
+     * @param omission why this conversion could not keep the fields of the version that it came from
      */
-    record Converted(ObjectNode object, List<String> problems, boolean agrees) {
+    record Converted(ObjectNode object, List<String> problems, boolean agrees, Optional<String> omission) {
         boolean isWhole() {
-            return problems.isEmpty();
+            return problems.isEmpty() && omission.isEmpty();
         }
     }
 
@@ -158,14 +160,16 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
     }
 
     /**
-     * Converts an object that lacks fields for want of room back to the version of the stored one. Empty unless that
-     * has the very fields that were left out.
+     * Converts an object with an {@link Omission} back to the version of the stored one. Empty unless that has the very
+     * fields that were left out, which is known only of those that were too large.
      */
     Optional<Converted> complete(ObjectNode partial, ObjectNode stored, LongConsumer reserve) {
         var lost = new LostFields(LostFields.textOf(stored), reserve);
         String digest =
                 LostFields.textOf(convert(stored, apiVersion(partial), lost).object());
-        if (digest == null || !digest.equals(LostFields.textOf(partial))) {
+        if (digest == null
+                || !digest.equals(LostFields.textOf(partial))
+                || Omission.of(partial).filter(Omission::isTooLarge).isEmpty()) {
             return Optional.empty();
         }
         ObjectNode unmarked = LostFields.withText(partial, null);
@@ -183,35 +187,57 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             problems.add("its annotation " + LostFields.ANNOTATION + " cannot be read");
         }
         boolean agrees = true;
+        String thrown = null;
         ObjectNode current = LostFields.withText(object, null);
         for (Step<?, ?> step : route) {
             Converted restored = restore(step, current, lost, route);
             problems.addAll(restored.problems());
             agrees &= restored.agrees();
-            ObjectNode next = restored.object();
-            Optional<Difference> difference = roundTrip(step, current, next);
-            // The server adds them to what is written back, which must still look unchanged.
-            if (difference.filter(found -> !found.isEmpty()).isPresent()
-                    && schema(step.to()).addDefaults(next)) {
-                difference = roundTrip(step, current, next);
+            try {
+                loss(step, current, restored.object())
+                        .ifPresent(found -> lost.keep(step.from().apiVersion(), found));
+            } catch (RuntimeException e) {
+                thrown = Text.of(e);
             }
-            difference.ifPresent(found -> lost.keep(step.from().apiVersion(), found));
-            current = next;
+            current = restored.object();
         }
-        String wholeIn = LostFields.wholeIn(object);
-        if (!lost.addTo(current) && wholeIn.isEmpty()) {
-            wholeIn = version(apiVersion(object));
-            lost.addDigestTo(current, wholeIn);
+        Optional<Omission> earlier = Omission.of(object);
+        if (earlier.isEmpty() && thrown == null && lost.addTo(current)) {
+            return new Converted(current, problems, agrees, Optional.empty());
         }
-        if (!wholeIn.isEmpty()) {
-            current.withObject("/metadata/labels").put(Conversions.WHOLE_IN, wholeIn);
-            problems.add(tooLarge(wholeIn));
+        Omission omission = earlier.orElse(new Omission(version(apiVersion(object)), thrown == null));
+        current.withObject("/metadata/labels").put(Conversions.WHOLE_IN, omission.wholeIn());
+        if (earlier.isPresent()) {
+            var unused = lost.addTo(current);
+            problems.add(omission.cause());
+            return new Converted(current, problems, agrees, Optional.empty());
         }
-        return new Converted(current, problems, agrees);
+        lost.addMarkTo(current, omission);
+        return new Converted(
+                current, problems, agrees, Optional.of(omission.cause() + (thrown == null ? "" : ": " + thrown)));
     }
 
-    static String tooLarge(String wholeIn) {
-        return "some fields of " + wholeIn + " are too large to keep in an annotation";
+    /**
+     * What a step has lost; empty if there is no way back, as then no write can take it either. It throws what a
+     * function on the way back throws.
+     *
+     * <p>Where it matters, {@code converted} gains its version's defaults. The server adds those to what is written
+     * back, which must still look unchanged, and a function may count on them.
+     */
+    private Optional<Difference> loss(Step<?, ?> taken, ObjectNode original, ObjectNode converted) {
+        Optional<Difference> difference;
+        try {
+            difference = roundTrip(taken, original, converted);
+        } catch (RuntimeException e) {
+            if (!schema(taken.to()).addDefaults(converted)) {
+                throw e;
+            }
+            return roundTrip(taken, original, converted);
+        }
+        return difference.filter(found -> !found.isEmpty()).isPresent()
+                        && schema(taken.to()).addDefaults(converted)
+                ? roundTrip(taken, original, converted)
+                : difference;
     }
 
     private Converted restore(Step<?, ?> step, ObjectNode sent, LostFields lost, List<Step<?, ?>> route) {
@@ -219,7 +245,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
         String version = step.to().apiVersion();
         Difference kept = lost.take(version).orElse(null);
         if (kept == null) {
-            return new Converted(converted, List.of(), true);
+            return new Converted(converted, List.of(), true, Optional.empty());
         }
         var restoration = new Restoration(kept, converted, schema(step.to()));
         Optional<String> misfit =
@@ -229,7 +255,8 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             lost.setAside(version, kept);
         }
         ObjectNode restored = misfit.isPresent() ? converted : restoration.object.deepCopy();
-        return new Converted(restored, List.copyOf(restoration.problems), agrees(step, sent, converted, restored));
+        return new Converted(
+                restored, List.copyOf(restoration.problems), agrees(step, sent, converted, restored), Optional.empty());
     }
 
     private boolean agrees(Step<?, ?> taken, ObjectNode sent, ObjectNode converted, ObjectNode restored) {
@@ -264,18 +291,11 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
         return current;
     }
 
-    /** Empty if there is no way back. Then no write can take it either, so nothing can be lost. */
     private Optional<Difference> roundTrip(Step<?, ?> taken, ObjectNode original, ObjectNode converted) {
         // The object itself is left for the server to prune, whose schema may be newer than ours.
         ObjectNode pruned = converted.deepCopy();
         schema(taken.to()).prune(pruned);
-        Optional<ObjectNode> returned;
-        try {
-            returned = wayBack(taken).map(back -> follow(back, pruned));
-        } catch (RuntimeException e) {
-            return Optional.empty();
-        }
-        return returned.map(object -> Difference.between(original, object, schema(taken.from())));
+        return wayBack(taken).map(back -> Difference.between(original, follow(back, pruned), schema(taken.from())));
     }
 
     private Optional<List<Step<?, ?>>> route(String kind, String from, String to) {

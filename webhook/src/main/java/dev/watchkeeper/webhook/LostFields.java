@@ -1,10 +1,10 @@
 package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Conversions;
+import dev.watchkeeper.webhook.internal.Omission;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -14,8 +14,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
@@ -32,13 +30,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 final class LostFields {
     /** On users' objects, so its form is fixed. It holds JSON, or if that is long, base64 of it gzipped. */
-    static final String ANNOTATION = "watchkeeper.dev/other-versions";
-
-    /**
-     * The annotation beside {@link Conversions#WHOLE_IN}: the same version, and a digest of what did not fit. Within an
-     * apply the server may drop the label, but it keeps the annotation while there is anything to lose.
-     */
-    private static final Pattern TOO_LARGE = Pattern.compile("\\{\"tooLarge\":\"([a-z][a-z0-9]{0,62}) [^\"]{11}\"}");
+    static final String ANNOTATION = Conversions.OTHER_VERSIONS;
 
     /** Beside the versions: what could not be put back, which only a person can. */
     private static final String UNPLACED = "unplaced";
@@ -59,7 +51,7 @@ final class LostFields {
 
     /** Anyone may have written the text. {@code reserve} hears how much heap it is about to take. */
     LostFields(@Nullable String text, LongConsumer reserve) {
-        JsonNode found = text == null || TOO_LARGE.matcher(text).matches() ? Json.object() : parse(text, reserve);
+        JsonNode found = text == null || Omission.isMark(text) ? Json.object() : parse(text, reserve);
         damaged = !found.isObject();
         byVersion = found instanceof ObjectNode versions ? versions : Json.object();
     }
@@ -108,10 +100,9 @@ final class LostFields {
         return copy;
     }
 
-    /** Empty unless the object lacks fields for want of room. */
+    /** Empty unless the object has an {@link Omission}. */
     static String wholeIn(JsonNode object) {
-        Matcher mark = TOO_LARGE.matcher(requireNonNullElse(textOf(object), ""));
-        return object.at("/metadata/labels").path(Conversions.WHOLE_IN).asString(mark.matches() ? mark.group(1) : "");
+        return Omission.of(object).map(Omission::wholeIn).orElse("");
     }
 
     boolean has(String version) {
@@ -192,9 +183,9 @@ final class LostFields {
                 && addText(object, textOf(json));
     }
 
-    /** In place of what does not fit. */
-    void addDigestTo(ObjectNode object, String wholeIn) {
-        addText(object, Json.text(Json.object().put("tooLarge", wholeIn + " " + Difference.digest(byVersion))));
+    /** In place of what cannot be kept. */
+    void addMarkTo(ObjectNode object, Omission omission) {
+        addText(object, omission.mark(Difference.digest(byVersion)));
     }
 
     private static boolean addText(ObjectNode object, String text) {

@@ -10,7 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Reads an object that lacks fields for want of room, in the version that has them all. Thread-safe. */
+/** Reads an object that omits fields, in the version that has them all. Thread-safe. */
 final class WholeObjects {
     private final Client client;
 

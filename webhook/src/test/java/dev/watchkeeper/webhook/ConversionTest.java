@@ -62,7 +62,10 @@ class ConversionTest {
                             new Converter.Step<>(
                                     dev.watchkeeper.transport.Kind.of(V1.class),
                                     dev.watchkeeper.transport.Kind.of(V2.class),
-                                    old -> "bad".equals(old.getSpec().message()) ? null : fields.up(old),
+                                    old -> "bad".equals(old.getSpec().message())
+                                                    && old.getSpec().legacy() == null
+                                            ? null
+                                            : fields.up(old),
                                     JsonCodec.standard()),
                             new Converter.Step<>(
                                     dev.watchkeeper.transport.Kind.of(V2.class),
@@ -259,6 +262,27 @@ class ConversionTest {
         ObjectNode old = to("v1", large);
         assertThat(LostFields.textOf(old)).hasSizeLessThan(2000);
         assertThat(to("v2", old).get("spec")).isEqualTo(large.get("spec"));
+    }
+
+    @Test
+    void anObjectWhoseWayBackThrowsIsReadWithALabelAndNotWrittenBackAfterAnEdit() {
+        define("");
+        ObjectNode old = to("v1", thing("v2", "{'text': 'bad', 'extra': {'k': 'v'}}"));
+        assertThat(LostFields.wholeIn(old)).isEqualTo("v2");
+        assertThat(failures.findings()).singleElement().asString().contains("the conversion back to v2 throws");
+        old.withObject("/spec").put("message", "good");
+        assertThatThrownBy(() -> to("v2", old)).hasMessageContaining("cannot be kept");
+    }
+
+    @Test
+    void theWayBackMayCountOnADefault() {
+        define("");
+        crd.withArray("/spec/versions").add(json("""
+                {'name': 'v1', 'schema': {'openAPIV3Schema': {'type': 'object', 'properties': {'spec': {'type': 'object', 'properties': {
+                  'message': {'type': 'string'}, 'legacy': {'type': 'string', 'default': 'given'}}}}}}}"""));
+        ObjectNode old = to("v1", thing("v2", "{'text': 'bad', 'extra': {'k': 'v'}}"));
+        assertThat(LostFields.wholeIn(old)).isEmpty();
+        assertThat(to("v2", old).at("/spec/extra")).isEqualTo(json("{'k': 'v'}"));
     }
 
     @Test

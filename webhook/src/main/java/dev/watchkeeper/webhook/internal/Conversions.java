@@ -16,7 +16,10 @@ public final class Conversions {
     /** On a CRD whose conversion was turned off at an uninstall. It lists the versions to serve again. */
     public static final String STOPPED = "watchkeeper.dev/conversion-stopped";
 
-    /** The label of an object whose annotation has no room for its other fields. It names the version that has them. */
+    /** The annotation in which an object carries what its version cannot hold. */
+    public static final String OTHER_VERSIONS = "watchkeeper.dev/other-versions";
+
+    /** The label of an object with an {@link Omission}. It names the version that has all its fields. */
     public static final String WHOLE_IN = "watchkeeper.dev/whole-in";
 
     /** The name of the hook that refuses a write which would lose a field. */
