@@ -8,6 +8,7 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.packaging.cluster.internal.CrdRollout;
 import dev.watchkeeper.packaging.cluster.internal.CrdServer;
+import dev.watchkeeper.packaging.cluster.internal.Migration;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -33,10 +34,13 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,6 +111,10 @@ class ConversionsTest extends OwnPlaneTest {
 
     private static final Key UNHELD = new Key("default", "unheld");
 
+    private static final Key ONE_WAY = new Key("default", "one-way");
+
+    private final AtomicReference<Runnable> beforeNextCrdChange = new AtomicReference<>(() -> {});
+
     private Manager operator;
 
     private void define(String kind, String stored) {
@@ -151,6 +159,10 @@ class ConversionsTest extends OwnPlaneTest {
             link.getMetadata().setFinalizers(key.equals(UNHELD) ? List.of() : List.of("example.com/held"));
             operator.client().create(link);
         }
+        GenericKubernetesResource oneWay =
+                untyped(kind("Link", "v2"), ONE_WAY.name(), Map.of("size", UNCONVERTIBLE, "code", "kept"));
+        oneWay.getMetadata().setNamespace(ONE_WAY.namespace());
+        operator.client().create(oneWay);
         define("Link", "v1");
         var links = FieldMapping.between(LinkV1.class, LinkV2.class);
         var routes = FieldMapping.between(RouteV1.class, RouteV2.class);
@@ -160,15 +172,12 @@ class ConversionsTest extends OwnPlaneTest {
                     if (old.getSpec() != null && Objects.equals(old.getSpec().size(), ONLY_IN_V1)) {
                         old.setSpec(new OldSpec(null, null, null));
                     }
-                    return routes.up(old);
+                    return isUnconvertible(old) ? null : routes.up(old);
                 })
                 .convert(RouteV2.class, RouteV1.class, routes::down)
-                .convert(
-                        PathV1.class,
-                        PathV2.class,
-                        old -> Objects.equals(old.getSpec().size(), UNCONVERTIBLE) ? null : paths.up(old))
+                .convert(PathV1.class, PathV2.class, old -> isUnconvertible(old) ? null : paths.up(old))
                 .convert(PathV2.class, PathV1.class, paths::down)
-                .convert(LinkV1.class, LinkV2.class, links::up)
+                .convert(LinkV1.class, LinkV2.class, old -> isUnconvertible(old) ? null : links.up(old))
                 .convert(LinkV2.class, LinkV1.class, link -> {
                     LinkV1 old = links.down(link);
                     if (link.getSpec() != null && "large".equals(link.getSpec().code())) {
@@ -187,6 +196,10 @@ class ConversionsTest extends OwnPlaneTest {
                         path.setSpec(new OldSpec(DEFAULTED, null, List.of(new OldBackend("a", 1))));
                     }
                 })
+                .validate(
+                        CustomResourceDefinition.class,
+                        (crd, request) ->
+                                beforeNextCrdChange.getAndSet(() -> {}).run())
                 .listen("127.0.0.1", 0)
                 .selfIssuedAt("routes", "127.0.0.1")::start);
         operator.start();
@@ -200,6 +213,22 @@ class ConversionsTest extends OwnPlaneTest {
                                 .<String>get("spec", "code"))
                         .isEqualTo("a");
             });
+        }
+    }
+
+    private static boolean isUnconvertible(CustomResource<OldSpec, OldSpec> old) {
+        return old.getSpec() != null && Objects.equals(old.getSpec().size(), UNCONVERTIBLE);
+    }
+
+    /** A change of the stored version looks at every namespace. */
+    @AfterEach
+    void removeRoutes() {
+        for (RouteV2 route : cluster.client().resources(RouteV2.class).list().getItems()) {
+            if (route.getFinalizers().isEmpty()) {
+                admin.delete(route);
+            } else {
+                admin.patch(route, Map.of("metadata", Map.of("finalizers", List.of())));
+            }
         }
     }
 
@@ -432,22 +461,47 @@ class ConversionsTest extends OwnPlaneTest {
         }
     }
 
-    @Test
-    void aRollbackDoesNotStoreAVersionThatHasNoRoomForAnObject() throws InterruptedException {
-        admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1))));
-        var server = cluster.closing(new CrdServer(Cluster.of(plane.config())));
-        ObjectNode earlier = server.crd("routes." + GROUP).orElseThrow();
-        earlier.withObject("/spec/versions/0").put("storage", true);
-        earlier.withObject("/spec/versions/1").put("storage", false);
-        List<String> said = new ArrayList<>();
-        CrdRollout.apply(server, List.of(earlier), false, said::add);
+    private ObjectNode routesCrd() {
+        return (ObjectNode) Json.treeOf(admin.fetch(CustomResourceDefinition.class, new Key("", "routes." + GROUP))
+                .orElseThrow());
+    }
 
-        assertThat(said)
-                .last()
-                .asString()
-                .contains("goes on storing v2", "too large for v1", "/a; remove them through v2");
-        assertThat(CrdServer.versions(server.crd("routes." + GROUP).orElseThrow(), "storage"))
-                .containsExactly("v2");
+    /** Applies a release that stores v1, and returns what was said. */
+    private List<String> rollBack(boolean servesV1, boolean servesV2) throws InterruptedException {
+        ObjectNode earlier = routesCrd();
+        earlier.withObject("/spec/versions/0").put("storage", true).put("served", servesV1);
+        earlier.withObject("/spec/versions/1").put("storage", false).put("served", servesV2);
+        List<String> said = new ArrayList<>();
+        CrdRollout.apply(
+                cluster.closing(new CrdServer(Cluster.of(plane.config()))), List.of(earlier), false, said::add);
+        return said;
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true,true", "true,false", "false,true"})
+    void aRollbackDoesNotStoreAVersionInWhichAnObjectIsNotWhole(boolean servesV1, boolean servesV2)
+            throws InterruptedException {
+        admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1))));
+        admin.create(untyped(kind("Route", "v2"), "b", Map.of("size", UNCONVERTIBLE, "code", "kept")));
+
+        assertThat(String.join("\n", rollBack(servesV1, servesV2)))
+                .contains(
+                        key("a") + " would not be whole in v1: some fields of v2 are too large",
+                        key("b") + " would not be whole in v1: the fields that only v2 has cannot be kept",
+                        "goes on storing v2");
+        assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
+        assertThat(CrdServer.versions(routesCrd(), "served")).containsExactly("v1", "v2");
+    }
+
+    @Test
+    void aRollbackIsUndoneIfALargeObjectArrivesAfterTheCheck() throws InterruptedException {
+        beforeNextCrdChange.set(() -> admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1)))));
+
+        assertThat(String.join("\n", rollBack(true, false)))
+                .contains(key("a") + " would not be whole in v1", "goes on storing v2");
+        assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
+        await().untilAsserted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1))));
+        assertThat(read("Route", "v2", "a").<String>get("spec", "blob")).isEqualTo(blob(1));
     }
 
     private void store(String plural, int version) {
@@ -525,14 +579,31 @@ class ConversionsTest extends OwnPlaneTest {
         assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(Map.of("blob", blob, "size", 1));
     }
 
-    /** So a client that sees its text in place of an earlier one after a refused write has lost nothing. */
     @Test
-    void aWriteIsStoredEvenIfTheConversionOfItsAnswerFails() {
-        assertThatThrownBy(() -> admin.create(untyped(kind("Path", "v2"), "a", Map.of("size", UNCONVERTIBLE))))
-                .hasMessageContaining("cannot convert");
-        GenericKubernetesResource stored = read("Path", "v1", "a");
-        assertThat(stored.<Integer>get("spec", "size")).isEqualTo(UNCONVERTIBLE);
-        admin.delete(stored);
+    void anObjectThatCannotBeConvertedBackIsNotStoredWithoutItsFields() {
+        Map<String, Object> spec = Map.of("size", UNCONVERTIBLE, "code", "kept");
+        assertThatThrownBy(() -> admin.create(untyped(kind("Path", "v2"), "a", spec)))
+                .hasMessageContaining("the conversion back to v2 throws");
+        assertThat(admin.fetch(kind("Path", "v1"), key("a"))).isEmpty();
+
+        admin.create(untyped(kind("Route", "v2"), "a", spec));
+        assertThat(read("Route", "v1", "a").getMetadata().getLabels()).containsEntry("watchkeeper.dev/whole-in", "v2");
+        assertThatThrownBy(() -> editThroughV1("Route", "{size: 1}")).hasMessageContaining("through v2");
+        admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1)));
+        editThroughV1("Route", "{size: 2}");
+        assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(yaml("{size: 2, code: kept}"));
+    }
+
+    @Test
+    void aMigrationLeavesAnObjectThatCannotBeConvertedBack() {
+        var server = cluster.closing(new CrdServer(Cluster.of(plane.config())));
+        List<String> said = new CopyOnWriteArrayList<>();
+        assertThatThrownBy(() -> Migration.toStorageVersion(server, server.crdOf("links." + GROUP), said::add))
+                .hasMessageContaining("could not be moved");
+        assertThat(said)
+                .anyMatch(line -> line.contains("Cannot move " + ONE_WAY) && line.contains("conversion back to v2"));
+        assertThat(admin.fetch(kind("Link", "v2"), ONE_WAY).orElseThrow().<String>get("spec", "code"))
+                .isEqualTo("kept");
     }
 
     private void writeStatus(String kind, String version, String status) {

@@ -162,14 +162,17 @@ class CrdLifecycleTest extends OwnPlaneTest {
         next.withObject("/spec").set("conversion", Conversions.through(yaml(reference(Conversions.PATH))));
         assertThat(servedAfter(next)).containsExactly("v1", "v2");
         servedAfter(next);
-        assertThat(said).last().asString().contains("goes on storing v1", key("a") + " can be read as v2");
+        assertThat(said).last().asString().contains("goes on storing v1");
+        assertThat(said).anyMatch(line -> line.contains(key("a") + " as v2 fails") && line.contains("op-conversion"));
         assertThat(CrdServer.versions(live(), "storage")).containsExactly("v1");
 
         server.rest()
                 .tree(Request.write(
                         "DELETE", CrdServer.path(next, "v1", cluster.namespace()) + "/a", Request.JSON, yaml("{}")));
+        next.withObject("/spec/versions/0").put("served", false);
         CrdRollout.apply(server, List.of(next), true, said::add);
         assertThat(CrdServer.versions(live(), "storage")).containsExactly("v2");
+        assertThat(CrdServer.versions(live(), "served")).containsExactly("v2");
     }
 
     private void create(String namespace, String version, String name, String spec) {

@@ -31,9 +31,11 @@ final class MigrateCommand implements Callable<Integer> {
             String storage = CrdServer.versions(crd, "storage").get(0);
             long written = Migration.toStorageVersion(server, crd, System.err::println);
             System.err.println((written == 0
-                            ? "Every object of " + name + " is stored as " + storage + " already."
+                            ? name + " stores " + storage
+                                    + ", and no object had to be moved. If you expected another version, `apply-crds` says why it has not changed that."
                             : "Stored " + written + " objects of " + name + " as " + storage + ".")
-                    + " The CRD's other versions can be removed, as long as nothing writes through them.");
+                    + " The versions other than " + storage
+                    + " can be removed, as long as nothing writes through them.");
             return 0;
         }
     }

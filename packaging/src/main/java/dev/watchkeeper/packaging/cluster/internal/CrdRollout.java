@@ -108,7 +108,24 @@ public final class CrdRollout {
             return;
         }
         Set<String> freed = going(live).isEmpty() ? Set.of() : free(going(live));
-        server.update(name, now -> next(now, freed));
+        ObjectNode changed = server.update(name, now -> next(now, freed));
+        Optional<StorageChange> made = StorageChange.between(live, changed);
+        if (made.isPresent()) {
+            confirm(made.get(), changed);
+        }
+    }
+
+    /**
+     * An object may have been written since it was checked. Once every server stores the new version, the hooks refuse
+     * such a write, so this second look is the last that is needed. Only then may the versions go that it needs.
+     */
+    private void confirm(StorageChange change, ObjectNode changed) throws InterruptedException {
+        server.awaitEveryServer();
+        if (isObstructed(change, changed)) {
+            server.update(name, change::deferredIn);
+        } else {
+            server.update(name, live -> next(live, Set.of()));
+        }
     }
 
     /** The server refuses every apply to an object whose {@code managedFields} name a version that its CRD lacks. */
@@ -149,7 +166,7 @@ public final class CrdRollout {
                 }
             }
         });
-        keepStorageIfNeeded(wanted, live);
+        StorageChange.between(live, wanted).ifPresent(change -> prepare(change, wanted, live));
         for (String field : List.of("labels", "annotations")) {
             wanted.path("metadata").path(field).forEachEntry(live.withObject("/metadata/" + field)::set);
         }
@@ -159,49 +176,25 @@ public final class CrdRollout {
         return live.set("spec", spec);
     }
 
-    /** An object that the storage version has no room for could be neither written nor migrated nor deleted whole. */
-    private void keepStorageIfNeeded(ObjectNode wanted, JsonNode live) {
-        String stored = CrdServer.versions(live, "storage").get(0);
-        CrdServer.versions(wanted, "storage").stream()
-                .filter(next -> Conversions.isOn(wanted) && !next.equals(stored))
-                .filter(CrdServer.versions(wanted, "served")::contains)
-                .flatMap(next -> obstacleToStoring(next, live).stream())
-                .findFirst()
-                .ifPresent(obstacle -> {
-                    waitsFor = Optional.of(name + " goes on storing " + stored + " until " + obstacle + ".");
-                    wanted.at("/spec/versions")
-                            .forEach(version -> ((ObjectNode) version)
-                                    .put(
-                                            "storage",
-                                            version.path("name").asString("").equals(stored)));
-                });
+    private void prepare(StorageChange change, ObjectNode wanted, JsonNode live) {
+        change.serveWhatItNeeds(wanted, live);
+        if (!change.canBeChecked(live)) {
+            waitsFor = Optional.of(name + " goes on storing " + change.from() + " until its objects can be read as "
+                    + change.to() + ".");
+            change.deferredIn(wanted);
+        } else if (isObstructed(change, live)) {
+            change.deferredIn(wanted);
+        }
     }
 
-    private Optional<String> obstacleToStoring(String version, JsonNode live) {
-        String unreadable = "its objects can be read as " + version;
-        if (!Conversions.isOn(live) || !CrdServer.versions(live, "served").contains(version)) {
-            return Optional.of(unreadable);
+    private boolean isObstructed(StorageChange change, JsonNode live) {
+        List<String> obstacles = change.obstacles(server, live);
+        obstacles.forEach(this::say);
+        if (!obstacles.isEmpty()) {
+            waitsFor = Optional.of(name + " goes on storing " + change.from() + " until every object is whole in "
+                    + change.to() + ".");
         }
-        try {
-            for (var pages = new ObjectPages(server.rest(), live, version); pages.hasNext(); ) {
-                for (ObjectPages.Listed listed : pages.next()) {
-                    if (listed.object() == null) {
-                        return Optional.of(listed.key() + " can be read as " + version);
-                    }
-                    String wholeIn = listed.object()
-                            .at("/metadata/labels")
-                            .path(Conversions.WHOLE_IN)
-                            .asString(version);
-                    if (!wholeIn.equals(version)) {
-                        return Optional.of("no object has fields that are too large for " + version + ". One is "
-                                + listed.key() + "; remove them through " + wholeIn);
-                    }
-                }
-            }
-            return Optional.empty();
-        } catch (IllegalStateException e) {
-            return Optional.of(unreadable + ": " + Text.of(e));
-        }
+        return !obstacles.isEmpty();
     }
 
     /** Gives the conversion its CA bundle. If no Pod can convert yet, it holds the versions back, and says false. */

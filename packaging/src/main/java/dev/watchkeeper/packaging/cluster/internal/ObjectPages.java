@@ -35,8 +35,8 @@ final class ObjectPages {
     private long remaining;
     private boolean ended;
 
-    /** @param object null if it could not be read in this version */
-    record Listed(Key key, @Nullable JsonNode object) {}
+    /** @param object null if it could not be read in this version, and then {@code failure} says why */
+    record Listed(Key key, @Nullable JsonNode object, String failure) {}
 
     ObjectPages(RestClient server, JsonNode crd, String version) {
         this.server = server;
@@ -63,7 +63,7 @@ final class ObjectPages {
                         1, Math.min(Math.min(LARGEST_PAGE, 4L * limit), (long) PAGE_BYTES * limit / body.length));
                 return page.path("items")
                         .valueStream()
-                        .map(object -> new Listed(CrdServer.keyOf(object), object))
+                        .map(object -> new Listed(CrdServer.keyOf(object), object, ""))
                         .toList();
             } catch (ApiException | JacksonException e) {
                 if (e instanceof ApiException refusal && (refusal.code() == 401 || refusal.code() == 403)) {
@@ -81,7 +81,7 @@ final class ObjectPages {
     private List<Listed> namesAlone(RuntimeException failure) {
         for (String other : CrdServer.versions(crd, "served")) {
             try {
-                return namesIn(new JsonScanner(read(other, Request.METADATA_LIST)));
+                return namesIn(new JsonScanner(read(other, Request.METADATA_LIST)), Text.of(failure));
             } catch (ApiException | IOException e) {
                 failure.addSuppressed(e);
             }
@@ -91,14 +91,14 @@ final class ObjectPages {
                 failure);
     }
 
-    private List<Listed> namesIn(JsonScanner page) throws IOException {
+    private List<Listed> namesIn(JsonScanner page, String failure) throws IOException {
         List<Listed> names = new ArrayList<>();
         JsonNode metadata = MissingNode.getInstance();
         for (boolean more = page.firstMember(); more; more = page.nextMember()) {
             if (page.nameIs("items")) {
                 for (boolean item = page.firstElement(); item; item = page.nextElement()) {
                     names.add(new Listed(
-                            CrdServer.keyOf(new RawObject(false).read(page).tree()), null));
+                            CrdServer.keyOf(new RawObject(false).read(page).tree()), null, failure));
                 }
             } else if (page.nameIs("metadata")) {
                 metadata = Json.tree(page.readRaw().copy());
