@@ -8,7 +8,6 @@ import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -24,7 +23,6 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Makes a child, such as a Job, at each time of a cron expression. Immutable.
@@ -38,9 +36,6 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public final class Schedule {
     private static final String LABEL = "watchkeeper.dev/schedule";
-
-    /** On a Job whose run may not be recorded yet: its {@code ttlSecondsAfterFinished}. */
-    private static final String TTL = "watchkeeper.dev/deferred-ttl";
 
     /** A Job's name is the value of a label. */
     private static final int LONGEST_NAME = 63;
@@ -107,25 +102,23 @@ public final class Schedule {
                 .toList();
         runs.forEach(made -> context.keep(made.kind(), made.key()));
         Map<String, HasMetadata> deferred = new TreeMap<>();
-        runs.stream()
-                .filter(made -> made.annotations().containsKey(TTL))
-                .forEach(made -> deferred.put(made.name(), made.decode()));
+        runs.stream().filter(DeferredTtl::isDeferred).forEach(made -> deferred.put(made.name(), made.decode()));
         if (times == null) {
             Annotations.set(context, context.snapshot().decode(), annotation(), null);
         } else {
+            Instant now = context.now();
+            Instant next = times.next(now);
+            ((Turn<?>) context).wakeWithin(Duration.between(now, next));
             // The last leader's clock may have been ahead of ours.
-            deferred.remove(nameFor(context.snapshot().name(), times.next(context.now())));
-            runIfDue(context, type, child, times)
+            deferred.remove(nameFor(context.snapshot().name(), next));
+            runIfDue(context, type, child, times.latest(now), now)
                     .ifPresent(made -> deferred.put(made.getMetadata().getName(), made));
         }
-        deferred.values().forEach(recorded -> restoreTtl(context, recorded));
+        deferred.values().forEach(recorded -> DeferredTtl.restore(context, recorded));
     }
 
     private <R extends HasMetadata> Optional<R> runIfDue(
-            Context<?> context, Class<R> type, Function<Instant, R> child, CronTimes times) {
-        Instant now = context.now();
-        Instant due = times.latest(now);
-        ((Turn<?>) context).wakeWithin(Duration.between(now, times.next(now)));
+            Context<?> context, Class<R> type, Function<Instant, R> child, Instant due, Instant now) {
         // A run that has been made must be recorded, also if it is the reason for the suspension.
         boolean heldBack = suspended && !isMade(context, type, due);
         if (!isBehind(context.snapshot().decode(), due, heldBack)) {
@@ -153,7 +146,7 @@ public final class Schedule {
                         .withName(childName)
                         .addToLabels(LABEL, name)
                         .build());
-                return made instanceof Job job ? type.cast(deferTtl(job)) : made;
+                return made instanceof Job job ? type.cast(DeferredTtl.defer(job)) : made;
             }));
         }
         if (!isMade(context, type, due)) {
@@ -162,34 +155,6 @@ public final class Schedule {
                     "The " + name + " of " + due + " is skipped, as it is " + late.toSeconds() + " s late");
         }
         return Optional.empty();
-    }
-
-    /**
-     * Until a run is recorded, its child is the only sign of it, and Kubernetes must not clear that away. The Job keeps
-     * some limit, as a policy may demand one.
-     */
-    private static Job deferTtl(Job job) {
-        Integer seconds = job.getSpec() == null ? null : job.getSpec().getTtlSecondsAfterFinished();
-        return seconds == null
-                ? job
-                : job.edit()
-                        .editMetadata()
-                        .addToAnnotations(TTL, seconds.toString())
-                        .endMetadata()
-                        .editSpec()
-                        .withTtlSecondsAfterFinished(Integer.MAX_VALUE)
-                        .endSpec()
-                        .build();
-    }
-
-    private static void restoreTtl(Context<?> context, HasMetadata child) {
-        String seconds = Annotations.get(child, TTL);
-        if (seconds != null && seconds.matches("\\d{1,10}")) {
-            ObjectNode patch = Json.object();
-            patch.withObject("/metadata/annotations").putNull(TTL);
-            patch.withObject("/spec").put("ttlSecondsAfterFinished", Long.parseLong(seconds));
-            context.patch(child, patch);
-        }
     }
 
     private boolean isMade(Context<?> context, Class<? extends HasMetadata> type, Instant time) {

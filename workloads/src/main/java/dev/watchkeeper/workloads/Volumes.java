@@ -85,7 +85,7 @@ public final class Volumes {
         StatefulSet set = live.get();
         boolean differs = sizes.entrySet().stream()
                 .anyMatch(size -> size.getValue().compareTo(before.getOrDefault(size.getKey(), size.getValue())) != 0);
-        if (differs && !ownsItsClaims(set) && isReplaceable(context, desired, chosen)) {
+        if (differs && isReplaceable(context, set, desired, chosen)) {
             report(context, adopting(result));
             return new Volumes(replace(context, set, resized, chosen), adopting(result));
         }
@@ -124,16 +124,14 @@ public final class Volumes {
     }
 
     /**
-     * A new StatefulSet would not own those that a scale-down has left, and for a moment nobody would own the others.
+     * A new StatefulSet would lack what others have decided, such as the replicas. If the live one owns its claims, the
+     * new one would not own those that a scale-down has left, and for a moment nobody would own the others.
      */
-    private static boolean ownsItsClaims(StatefulSet set) {
-        var policy = set.getSpec().getPersistentVolumeClaimRetentionPolicy();
-        return policy != null && "Delete".equals(policy.getWhenDeleted());
-    }
-
-    /** Otherwise a new StatefulSet would lack what others have decided, such as the replicas. */
-    private static boolean isReplaceable(Context<?> context, StatefulSet desired, List<Apply> options) {
-        return desired.getSpec().getReplicas() != null
+    private static boolean isReplaceable(
+            Context<?> context, StatefulSet live, StatefulSet desired, List<Apply> options) {
+        var policy = live.getSpec().getPersistentVolumeClaimRetentionPolicy();
+        return (policy == null || !"Delete".equals(policy.getWhenDeleted()))
+                && desired.getSpec().getReplicas() != null
                 && options.stream().noneMatch(ApplyOption.HandingOver.class::isInstance)
                 && !StatefulSets.hasOtherManagers(context, desired);
     }
