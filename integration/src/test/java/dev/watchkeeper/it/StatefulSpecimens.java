@@ -67,7 +67,7 @@ final class StatefulSpecimens {
                         })));
     }
 
-    private static StatefulSet set(String image, String storage) {
+    static StatefulSet set(String image, String storage) {
         return Specimen.parse(StatefulSet.class, "shop", """
                 spec: {replicas: 2, serviceName: shop, selector: {matchLabels: {app: shop}},
                   volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}],

@@ -12,6 +12,7 @@ import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.testkit.CrashTest;
 import dev.watchkeeper.testkit.Exploration;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.workloads.Volumes;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -22,6 +23,7 @@ import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition
 import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaPropsBuilder;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
+import io.fabric8.kubernetes.api.model.apps.StatefulSetPersistentVolumeClaimRetentionPolicy;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
@@ -262,5 +264,22 @@ class VerdictOfExplorationTrial extends ClusterTest {
                         .endingLike(scale.apply(lowered))
                         .run())
                 .isPositive();
+    }
+
+    @Test
+    void aClaimTemplateMayKeepItsSizeIfTheClaimsGrow() {
+        var specimen = new Specimen(
+                "the template stays",
+                "storage!: {type: string, enum: [1Gi, 2Gi]}",
+                "storage: 1Gi",
+                "",
+                op -> op.owning(StatefulSet.class).reconcile((app, context) -> {
+                    StatefulSet set = StatefulSpecimens.set("shop:1", app.get("spec", "storage"));
+                    set.getSpec()
+                            .setPersistentVolumeClaimRetentionPolicy(
+                                    new StatefulSetPersistentVolumeClaimRetentionPolicy("Delete", "Retain"));
+                    return Volumes.apply(context, set).result();
+                }));
+        assertThat(specimen.exploration(cluster, false).run().fields()).containsExactly("spec.storage");
     }
 }

@@ -39,11 +39,13 @@ final class Comparisons {
 
     /**
      * For two ways to one spec. A Job, the time of a restart, the claim of a former replica and the IP families that
-     * the server keeps on a Service say which way was taken, and not where it has led.
+     * the server keeps on a Service say which way was taken, and not where it has led. So does the size in a claim
+     * template, which cannot change; the claims' own sizes count.
      */
     List<Difference> endsOfTwoWays(State expected, State found) {
         return endStates(expected, found).stream()
                 .filter(each -> !each.key().matches("Job \\S+ |Service \\S+ /spec/ipFamil.*")
+                        && !each.key().matches("StatefulSet \\S+ /spec/volumeClaimTemplates/\\d+" + State.SIZE)
                         && !isTimeOnOneSide(each)
                         && !(each.key().endsWith(" ") && isKeptClaim(each.thing(), expected, found)))
                 .toList();
