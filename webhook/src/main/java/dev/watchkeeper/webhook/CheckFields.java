@@ -29,20 +29,22 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
     private static final Pattern NO_RIGHT = Pattern.compile("cannot \\w+ resource");
 
     /** Empty if there is neither a problem nor an omission. */
-    static Optional<String> refusal(JsonNode object, String other, Stream<String> problems, Optional<String> omission) {
+    static Optional<String> refusal(
+            JsonNode object, String other, Stream<String> problems, Optional<Converter.Omitted> omission) {
         return problems.map(problem -> problem + "; make this change through " + Converter.version(other))
                 .findFirst()
-                .or(() -> omission)
+                .or(() -> omission.map(Converter.Omitted::cause))
                 .map(cause -> Converter.subject(object) + " would not be whole in " + other + ": " + cause);
     }
 
     @Override
     public byte[] answer(RawJson raw, Capacity.Room room) {
         Function<String, RawJson> request =
-                raw.members("operation", "object", "oldObject", "dryRun", "resource", "subResource");
+                raw.members("operation", "object", "oldObject", "dryRun", "resource", "subResource", "options");
         if (request.apply("operation").text().equals("DELETE")) {
             return ConvertedWrite.of(name -> request.apply(name.equals("object") ? "oldObject" : name), converter, room)
-                    .flatMap(write -> lossInDelete(write).map(cause -> refuse(write, cause)))
+                    .flatMap(write ->
+                            lossInDelete(write, request.apply("options").tree()).map(cause -> refuse(write, cause)))
                     .orElseGet(() -> PROBE.answer(raw, room));
         }
         Optional<ConvertedWrite> given = request.apply("subResource").text().equals("scale")
@@ -75,10 +77,17 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .map(stored -> new ConvertedWrite(converter, (ObjectNode) stored, stored, false, room.forLargest(4)));
     }
 
-    /** An object with finalizers is stored anew when it is deleted. One that is not migrated may not fit then. */
-    private Optional<String> lossInDelete(ConvertedWrite write) {
+    /**
+     * An object with finalizers is stored anew when it is deleted, and one that is not migrated may not be whole then.
+     * The garbage collector's own finalizers need no field, but they do need an object that can be converted.
+     */
+    private Optional<String> lossInDelete(ConvertedWrite write, JsonNode options) {
         ObjectNode object = write.object();
-        if (object.at("/metadata/finalizers").isEmpty() || ConvertedWrite.isGoing(object)) {
+        boolean isHeld = !object.at("/metadata/finalizers").isEmpty();
+        boolean waitsForCollector =
+                options.path("propagationPolicy").asString("").matches("Foreground|Orphan")
+                        || options.path("orphanDependents").asBoolean(false);
+        if (!(isHeld || waitsForCollector) || ConvertedWrite.isGoing(object)) {
             return Optional.empty();
         }
         return Omission.of(write.others().stream()
@@ -87,7 +96,7 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                         .map(Converter.Converted::object)
                         .findFirst()
                         .orElse(object))
-                .filter(omission -> isUnmigrated(write, omission))
+                .filter(omission -> (isHeld || !omission.isTooLarge()) && isUnmigrated(write, omission))
                 .map(omission -> Converter.subject(object) + " would reach its finalizers without some fields, as "
                         + omission.cause() + "; " + omission.remedy() + ", and delete it again");
     }

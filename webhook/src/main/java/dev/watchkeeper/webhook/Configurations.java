@@ -59,7 +59,9 @@ record Configurations(
 
     /** A scale, a delete that finalizers make the server store, and each write that the guard leaves out. */
     private static final String IS_ANOTHER_WRITE = """
-            request.operation == 'DELETE' ? has(oldObject.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp) \
+            request.operation == 'DELETE' ? !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.metadata.finalizers) \
+            || has(request.options.orphanDependents) \
+            || (has(request.options.propagationPolicy) && request.options.propagationPolicy != 'Background')) \
             : request.kind.kind == 'Scale' || !(%s)""";
 
     private static final String HAS_OTHER_MANAGERS = """

@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,10 +43,11 @@ final class ConversionFailures {
         repeats.warn(cause.getClass(), line, cause);
     }
 
-    void incomplete(String object, String version, String problem) {
+    void incomplete(String object, String version, String problem, @Nullable Throwable thrown) {
+        count.increment(thrown == null ? 0 : 1);
         String line = Text.line(object + " lacks fields in " + version + ": " + problem, 1000);
         recent.put(List.of(object, version), Trouble.of(Trouble.Sort.CONVERSION, SUBJECT, line, Clock.SYSTEM.nanos()));
-        repeats.warn(version, line, null);
+        repeats.warn(version, line, thrown);
     }
 
     void succeeded(String object, String version) {

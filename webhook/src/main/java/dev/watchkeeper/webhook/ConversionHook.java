@@ -71,8 +71,8 @@ record ConversionHook(
                     wanted,
                     converted.problems().stream()
                             .findFirst()
-                            .or(converted::omission)
-                            .orElseThrow());
+                            .orElseGet(() -> converted.omission().orElseThrow().cause()),
+                    converted.omission().map(Converter.Omitted::thrown).orElse(null));
         } else {
             throw new IllegalStateException(
                     CheckFields.refusal(object, wanted, converted.problems().stream(), converted.omission())
@@ -85,8 +85,10 @@ record ConversionHook(
         Omission omission = Omission.of(partial).orElseThrow();
         return new IllegalStateException(Converter.subject(partial) + " cannot pass through "
                 + Converter.version(Converter.apiVersion(partial)) + ", as " + omission.cause()
-                + "; change those by a patch through " + omission.wholeIn()
-                + ", or run `watchkeeper migrate` before an apply");
+                + (omission.isTooLarge()
+                        ? "; change those by a patch through " + omission.wholeIn()
+                                + ", or run `watchkeeper migrate` before an apply"
+                        : "; " + omission.remedy()));
     }
 
     /**

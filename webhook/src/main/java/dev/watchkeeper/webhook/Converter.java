@@ -1,5 +1,7 @@
 package dev.watchkeeper.webhook;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.runtime.internal.Text;
@@ -19,6 +21,7 @@ import java.util.function.Function;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -37,8 +40,9 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             Kind<A> from, Kind<B> to, Function<A, B> function, JsonCodec classes) {
         /** The server lets a conversion change no metadata but labels and annotations, so the rest is carried over. */
         ObjectNode apply(JsonNode object) {
-            var result = (ObjectNode)
-                    classes.tree(function.apply(Codec.decode(classes, from, keyOf(object), Json.bytes(object))));
+            var result = (ObjectNode) classes.tree(requireNonNull(
+                    function.apply(Codec.decode(classes, from, keyOf(object), Json.bytes(object))),
+                    "the function returned null"));
             var metadata = (ObjectNode) object.path("metadata").deepCopy();
             for (String field : List.of("labels", "annotations")) {
                 if (result.path("metadata").get(field) instanceof ObjectNode given) {
@@ -69,11 +73,14 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
      * @param agrees false if its annotation has brought a value that the version it came from could hold, and lacks
      * @param omission why this conversion could not keep the fields of the version that it came from
      */
-    record Converted(ObjectNode object, List<String> problems, boolean agrees, Optional<String> omission) {
+    record Converted(ObjectNode object, List<String> problems, boolean agrees, Optional<Omitted> omission) {
         boolean isWhole() {
             return problems.isEmpty() && omission.isEmpty();
         }
     }
+
+    /** @param thrown on the way back; null if the fields are too large */
+    record Omitted(String cause, @Nullable RuntimeException thrown) {}
 
     static Converter withoutSchemas(List<Step<?, ?>> steps) {
         return new Converter(steps, kind -> MissingNode.getInstance(), kind -> false);
@@ -187,7 +194,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             problems.add("its annotation " + LostFields.ANNOTATION + " cannot be read");
         }
         boolean agrees = true;
-        String thrown = null;
+        RuntimeException thrown = null;
         ObjectNode current = LostFields.withText(object, null);
         for (Step<?, ?> step : route) {
             Converted restored = restore(step, current, lost, route);
@@ -197,7 +204,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
                 loss(step, current, restored.object())
                         .ifPresent(found -> lost.keep(step.from().apiVersion(), found));
             } catch (RuntimeException e) {
-                thrown = Text.of(e);
+                thrown = e;
             }
             current = restored.object();
         }
@@ -207,14 +214,17 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
         }
         Omission omission = earlier.orElse(new Omission(version(apiVersion(object)), thrown == null));
         current.withObject("/metadata/labels").put(Conversions.WHOLE_IN, omission.wholeIn());
-        if (earlier.isPresent()) {
+        if (earlier.isPresent() && omission.isTooLarge()) {
             var unused = lost.addTo(current);
+        } else {
+            lost.addMarkTo(current, omission);
+        }
+        if (earlier.isPresent()) {
             problems.add(omission.cause());
             return new Converted(current, problems, agrees, Optional.empty());
         }
-        lost.addMarkTo(current, omission);
-        return new Converted(
-                current, problems, agrees, Optional.of(omission.cause() + (thrown == null ? "" : ": " + thrown)));
+        String cause = omission.cause() + (thrown == null ? "" : ": " + Text.of(thrown));
+        return new Converted(current, problems, agrees, Optional.of(new Omitted(cause, thrown)));
     }
 
     /**

@@ -31,7 +31,7 @@ record KeepFields(Converter converter) implements Hook {
             LostFields brought = write.keptIn(write.object());
             brought.retain(member -> !write.hasOwnStatus() || !member.equals("status"));
             brought.markUnplacedAsRestored();
-            return brought.damaged ? given : brought.text();
+            return brought.damaged || !LostFields.wholeIn(write.object()).isEmpty() ? given : brought.text();
         }
         if (DISCARD.equals(given) && !DISCARD.equals(LostFields.textOf(old))) {
             LostFields stored = write.keptIn(old);
