@@ -488,7 +488,7 @@ class ConversionsTest extends OwnPlaneTest {
                 .contains(
                         key("a") + " would not be whole in v1: some fields of v2 are too large",
                         key("b") + " would not be whole in v1: the fields that only v2 has cannot be kept",
-                        "goes on storing v2");
+                        "stores v2 until");
         assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
         assertThat(CrdServer.versions(routesCrd(), "served")).containsExactly("v1", "v2");
     }
@@ -498,7 +498,7 @@ class ConversionsTest extends OwnPlaneTest {
         beforeNextCrdChange.set(() -> admin.create(untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1)))));
 
         assertThat(String.join("\n", rollBack(true, false)))
-                .contains(key("a") + " would not be whole in v1", "goes on storing v2");
+                .contains(key("a") + " would not be whole in v1", "stores v2 until");
         assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
         await().untilAsserted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1))));
         assertThat(read("Route", "v2", "a").<String>get("spec", "blob")).isEqualTo(blob(1));
@@ -589,9 +589,35 @@ class ConversionsTest extends OwnPlaneTest {
         admin.create(untyped(kind("Route", "v2"), "a", spec));
         assertThat(read("Route", "v1", "a").getMetadata().getLabels()).containsEntry("watchkeeper.dev/whole-in", "v2");
         assertThatThrownBy(() -> editThroughV1("Route", "{size: 1}")).hasMessageContaining("through v2");
+        GenericKubernetesResource copy = object("Route", "v1", "restored", "{size: 1}");
+        copy.getMetadata().setLabels(read("Route", "v1", "a").getMetadata().getLabels());
+        copy.getMetadata().setAnnotations(read("Route", "v1", "a").getMetadata().getAnnotations());
+        assertThatThrownBy(() -> admin.create(copy)).hasMessageContaining("the conversion back to v2 throws");
         admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1)));
         editThroughV1("Route", "{size: 2}");
         assertThat(read("Route", "v2", "a").<Object>get("spec")).isEqualTo(yaml("{size: 2, code: kept}"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"Foreground", "Orphan"})
+    void aDeleteCannotStoreAnObjectThatWouldFailEveryList(String policy) {
+        assertThatThrownBy(() -> admin.delete(
+                        admin.fetch(kind("Link", "v2"), ONE_WAY).orElseThrow(),
+                        new DeleteOptionsBuilder().withPropagationPolicy(policy).build()))
+                .hasMessageContainingAll("denied the request", "mend that function");
+        assertThat(admin.fetch(kind("Link", "v2"), ONE_WAY).orElseThrow().isMarkedForDeletion())
+                .isFalse();
+    }
+
+    /** As after a rollback to Pods whose function throws. */
+    @Test
+    void aChangeOfTheStoredVersionIsTakenBackUntilItsMigration() throws InterruptedException {
+        admin.create(untyped(kind("Route", "v2"), "a", Map.of("size", UNCONVERTIBLE, "code", "kept")));
+        store("routes", 0);
+
+        assertThat(rollBack(true, false)).last().asString().contains("stores v2 until every object is whole in v1");
+        assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
+        await().untilAsserted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("code", "later"))));
     }
 
     @Test

@@ -162,7 +162,7 @@ class CrdLifecycleTest extends OwnPlaneTest {
         next.withObject("/spec").set("conversion", Conversions.through(yaml(reference(Conversions.PATH))));
         assertThat(servedAfter(next)).containsExactly("v1", "v2");
         servedAfter(next);
-        assertThat(said).last().asString().contains("goes on storing v1");
+        assertThat(said).last().asString().contains("stores v1 until");
         assertThat(said).anyMatch(line -> line.contains(key("a") + " as v2 fails") && line.contains("op-conversion"));
         assertThat(CrdServer.versions(live(), "storage")).containsExactly("v1");
 

@@ -109,22 +109,12 @@ public final class CrdRollout {
         }
         Set<String> freed = going(live).isEmpty() ? Set.of() : free(going(live));
         ObjectNode changed = server.update(name, now -> next(now, freed));
-        Optional<StorageChange> made = StorageChange.between(live, changed);
-        if (made.isPresent()) {
-            confirm(made.get(), changed);
-        }
-    }
-
-    /**
-     * An object may have been written since it was checked. Once every server stores the new version, the hooks refuse
-     * such a write, so this second look is the last that is needed. Only then may the versions go that it needs.
-     */
-    private void confirm(StorageChange change, ObjectNode changed) throws InterruptedException {
-        server.awaitEveryServer();
-        if (isObstructed(change, changed)) {
-            server.update(name, change::deferredIn);
-        } else {
-            server.update(name, live -> next(live, Set.of()));
+        if (!CrdServer.versions(changed, "storage").equals(CrdServer.versions(live, "storage"))
+                && Conversions.isOn(changed)
+                && waitsFor.isEmpty()) {
+            // An object may have been written since the check. Once every server knows, the hooks refuse such a write.
+            server.awaitEveryServer();
+            server.update(name, now -> next(now, Set.of()));
         }
     }
 
@@ -166,7 +156,9 @@ public final class CrdRollout {
                 }
             }
         });
-        StorageChange.between(live, wanted).ifPresent(change -> prepare(change, wanted, live));
+        StorageChange.unfinished(server, live, wanted)
+                .flatMap(change -> change.steer(wanted, this::say))
+                .ifPresent(wait -> waitsFor = Optional.of(name + " " + wait + "."));
         for (String field : List.of("labels", "annotations")) {
             wanted.path("metadata").path(field).forEachEntry(live.withObject("/metadata/" + field)::set);
         }
@@ -174,27 +166,6 @@ public final class CrdRollout {
             live.withObject("/metadata/annotations").remove(Conversions.STOPPED);
         }
         return live.set("spec", spec);
-    }
-
-    private void prepare(StorageChange change, ObjectNode wanted, JsonNode live) {
-        change.serveWhatItNeeds(wanted, live);
-        if (!change.canBeChecked(live)) {
-            waitsFor = Optional.of(name + " goes on storing " + change.from() + " until its objects can be read as "
-                    + change.to() + ".");
-            change.deferredIn(wanted);
-        } else if (isObstructed(change, live)) {
-            change.deferredIn(wanted);
-        }
-    }
-
-    private boolean isObstructed(StorageChange change, JsonNode live) {
-        List<String> obstacles = change.obstacles(server, live);
-        obstacles.forEach(this::say);
-        if (!obstacles.isEmpty()) {
-            waitsFor = Optional.of(name + " goes on storing " + change.from() + " until every object is whole in "
-                    + change.to() + ".");
-        }
-        return !obstacles.isEmpty();
     }
 
     /** Gives the conversion its CA bundle. If no Pod can convert yet, it holds the versions back, and says false. */

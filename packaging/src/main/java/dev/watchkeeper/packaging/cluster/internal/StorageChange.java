@@ -1,73 +1,118 @@
 package dev.watchkeeper.packaging.cluster.internal;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.webhook.internal.Conversions;
 import dev.watchkeeper.webhook.internal.Omission;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * A converted kind's change from one stored version to another. It must wait while an object would not be whole in the
- * new version, as that object could then be neither written, nor migrated, nor deleted with all its fields.
+ * A converted kind's change from one stored version to another. An object that would not be whole in the new version
+ * could be neither written, nor migrated, nor deleted with all its fields. So the change waits for such an object, and
+ * until the migration it is taken back for one: the object may be newer than the check, and so may the Pods.
  */
-record StorageChange(String from, String to) {
+record StorageChange(CrdServer server, JsonNode live, String from, String to) {
     private static final int MOST_NAMED = 20;
 
-    static Optional<StorageChange> between(JsonNode live, JsonNode wanted) {
-        String from = CrdServer.versions(live, "storage").get(0);
+    /** The change that {@code wanted} asks for, or else the one whose migration is still to come. */
+    static Optional<StorageChange> unfinished(CrdServer server, JsonNode live, JsonNode wanted) {
         return CrdServer.versions(wanted, "storage").stream()
-                .filter(to -> Conversions.isOn(wanted) && !to.equals(from))
-                .findFirst()
-                .map(to -> new StorageChange(from, to));
+                .filter(to -> Conversions.isOn(wanted))
+                .flatMap(to -> Stream.concat(
+                                CrdServer.versions(live, "storage").stream(),
+                                live.at("/status/storedVersions").valueStream().map(JsonNode::asString))
+                        .filter(from -> !from.equals(to))
+                        .map(from -> new StorageChange(server, live, from, to)))
+                .findFirst();
     }
 
-    boolean canBeChecked(JsonNode live) {
+    /** Changes {@code wanted} to what is safe now. Returns what the change waits for, to follow the CRD's name. */
+    Optional<String> steer(ObjectNode wanted, Consumer<String> report) {
+        boolean isMade = CrdServer.versions(live, "storage").contains(to);
+        List<String> obstacles = canBeChecked() ? obstacles() : List.of();
+        obstacles.forEach(report);
+        if (isMade && obstacles.isEmpty()) {
+            return Optional.empty();
+        }
+        serveWhatItNeeds(wanted);
+        if (canBeChecked() && obstacles.isEmpty()) {
+            return Optional.empty();
+        }
+        var back = new StorageChange(server, live, to, from);
+        if (isMade && !(back.canBeChecked() && back.obstacles().isEmpty())) {
+            return Optional.of("stores " + to + ", in which not every object is whole");
+        }
+        CrdComparison.versions(wanted)
+                .forEach((name, version) -> ((ObjectNode) version).put("storage", name.equals(from)));
+        return Optional.of("stores " + from + " until "
+                + (canBeChecked() ? "every object is whole in " : "its objects can be read as ") + to);
+    }
+
+    private boolean canBeChecked() {
         return Conversions.isOn(live) && CrdServer.versions(live, "served").contains(to);
     }
 
+    /** The new version for the check, and the others for mending objects. */
+    private void serveWhatItNeeds(ObjectNode wanted) {
+        CrdComparison.versions(wanted).forEach((name, version) -> {
+            if (name.equals(to)
+                    || name.equals(from)
+                    || CrdServer.versions(live, "served").contains(name)) {
+                ((ObjectNode) version).put("served", true);
+            }
+        });
+    }
+
     /** A sentence for each object that stands in the way, up to a limit. */
-    List<String> obstacles(CrdServer server, JsonNode live) {
+    private List<String> obstacles() {
         List<String> found = new ArrayList<>();
         try {
             for (var pages = new ObjectPages(server.rest(), live, to); pages.hasNext(); ) {
                 for (ObjectPages.Listed listed : pages.next()) {
                     if (listed.object() == null) {
                         // If the conversion is down or hangs, every later object would fail too, and as slowly.
-                        found.add("Reading " + listed.key() + " as " + to + " fails: " + listed.failure());
+                        found.add(unreadable(listed.key(), listed.failure()));
                         return found;
                     }
-                    Omission.of(listed.object())
-                            .filter(omission -> !omission.wholeIn().equals(to))
-                            .ifPresent(omission -> found.add(listed.key() + " would not be whole in " + to + ": "
-                                    + omission.cause() + "; " + omission.remedy()));
+                    omissionIn(listed.object())
+                            .flatMap(seen -> confirmed(listed.key()))
+                            .ifPresent(found::add);
                     if (found.size() == MOST_NAMED) {
                         return found;
                     }
                 }
             }
         } catch (IllegalStateException e) {
-            found.add("Listing the objects as " + to + " fails: " + Text.of(e));
+            found.add(unreadable("the list", Text.of(e)));
         }
         return found;
     }
 
-    /** The new version for the check, and those that are served now for mending objects. */
-    void serveWhatItNeeds(ObjectNode wanted, JsonNode live) {
-        CrdComparison.versions(wanted).forEach((name, version) -> {
-            if (name.equals(to) || CrdServer.versions(live, "served").contains(name)) {
-                ((ObjectNode) version).put("served", true);
-            }
-        });
+    /** A list may come from the server's cache, which keeps what a function that has since been mended made. */
+    private Optional<String> confirmed(Key key) {
+        try {
+            return server.find(CrdServer.path(live, to, key.namespace()) + "/" + key.name())
+                    .flatMap(this::omissionIn)
+                    .map(omission ->
+                            key + " would not be whole in " + to + ": " + omission.cause() + "; " + omission.remedy());
+        } catch (ApiException e) {
+            return Optional.of(unreadable(key, Text.of(e)));
+        }
     }
 
-    /** Has a CRD store the old version, and returns it. */
-    ObjectNode deferredIn(ObjectNode crd) {
-        CrdComparison.versions(crd)
-                .forEach((name, version) -> ((ObjectNode) version).put("storage", name.equals(from)));
-        return crd;
+    private Optional<Omission> omissionIn(JsonNode object) {
+        return Omission.of(object).filter(omission -> !omission.wholeIn().equals(to));
+    }
+
+    private String unreadable(Object what, String failure) {
+        return "Reading " + what + " as " + to + " fails: " + failure;
     }
 }
