@@ -204,5 +204,6 @@ class SchedulesTest extends ClusterTest {
             assertThat(job.getSpec().getTtlSecondsAfterFinished()).isZero();
             assertThat(job.getMetadata().getAnnotations()).doesNotContainKey("watchkeeper.dev/deferred-ttl");
         }));
+        assertThat(dump.getMetadata().getName()).isEqualTo("any");
     }
 }

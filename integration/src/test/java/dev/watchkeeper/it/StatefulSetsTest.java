@@ -30,6 +30,7 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -40,6 +41,8 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** {@link Volumes} and {@link RollingRestart} beside the real StatefulSet controller, under the derived role. */
 @WithWorkloads
@@ -244,7 +247,30 @@ class StatefulSetsTest extends ClusterTest {
     }
 
     @Test
-    void aSetThatIsMadeAnewWhileUnhealthyDoesNotPassForOneThatNeverWasHealthy() {
+    void aReplacementThatIsGivenUpLeavesNoPodHeld() {
+        Manager manager = start();
+        ask(10, "db:1");
+        awaitReady("Reconciled");
+        FaultProxy.Rule crash = proxy.inject(
+                request -> request.method().equals("DELETE") && !request.uri().contains("dryRun"), Fault.cut());
+        ask(20, "db:1");
+        await().until(() -> pods().stream()
+                .allMatch(pod -> pod.getMetadata().getOwnerReferences().size() == 2));
+        manager.close();
+        crash.close();
+
+        whenDeleted = "Delete";
+        start();
+        await().until(() -> pods().stream()
+                .allMatch(pod -> pod.getMetadata().getOwnerReferences().size() == 1));
+        assertThat(templateSize()).isEqualTo("10Gi");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {"db:1|unknown", "db:2|unknown,restarting"})
+    void aSetThatIsMadeAnewWhileUnhealthyDoesNotPassForOneThatNeverWasHealthy(String image, String expected) {
         Supplier<String> record = () -> cluster.await(StatefulSet.class, "db", any -> true)
                 .getMetadata()
                 .getAnnotations()
@@ -255,9 +281,12 @@ class StatefulSetsTest extends ClusterTest {
         awaitReady("WaitingForHealth");
         assertThat(record.get()).isEqualTo("none");
 
-        ask(2, "db:2");
+        // Creation times are in seconds.
+        Instant made = Instant.now();
+        await().until(() -> Instant.now().isAfter(made.plusSeconds(1)));
+        ask(2, image);
         awaitReady("WaitingForHealth");
-        assertThat(record.get()).isEqualTo("unknown,restarting");
+        assertThat(record.get()).isEqualTo(expected);
     }
 
     @Test

@@ -2,12 +2,16 @@ package dev.watchkeeper.workloads;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.TerminalException;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -141,7 +145,9 @@ public final class Schedule {
         String childName = nameFor(context.snapshot().name(), due);
         if (late.compareTo(lateness) <= 0) {
             return Optional.of(context.ensure(type, childName, () -> {
-                R made = child.apply(due);
+                // The function may return one instance to every worker.
+                JsonCodec classes = ((Turn<?>) context).client().classes();
+                R made = Codec.decode(classes, Kind.of(type), new Key("", childName), classes.encode(child.apply(due)));
                 made.setMetadata(new ObjectMetaBuilder(requireNonNullElse(made.getMetadata(), new ObjectMeta()))
                         .withName(childName)
                         .addToLabels(LABEL, name)

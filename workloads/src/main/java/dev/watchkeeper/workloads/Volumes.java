@@ -87,6 +87,8 @@ public final class Volumes {
                 .anyMatch(size -> size.getValue().compareTo(before.getOrDefault(size.getKey(), size.getValue())) != 0);
         if (differs && isReplaceable(context, set, desired, chosen)) {
             report(context, adopting(result));
+            // The mark comes first, so that no Pod stays held if the replacement is given up.
+            set = applyAllButSizes(context, set, marked(desired), chosen);
             return new Volumes(replace(context, set, resized, chosen), adopting(result));
         }
         boolean held = isMarked(set) && new HeldPods(context, desired).release(live);
