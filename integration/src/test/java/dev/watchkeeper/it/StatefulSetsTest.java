@@ -30,9 +30,9 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -41,8 +41,6 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** {@link Volumes} and {@link RollingRestart} beside the real StatefulSet controller, under the derived role. */
 @WithWorkloads
@@ -83,11 +81,16 @@ class StatefulSetsTest extends ClusterTest {
         return pod.getSpec().getContainers().get(0).getImage();
     }
 
+    private boolean isHealthy(Pod pod) {
+        return !unhealthy.contains(image(pod))
+                && !unhealthy.contains(pod.getMetadata().getName());
+    }
+
     private Result reconcile(Widget db, Context<Widget> context) {
         Volumes volumes = Volumes.apply(context, RollingRestart.prepare(context, statefulSet(db.getSpec())), options);
         Result pods = RollingRestart.of(volumes.statefulSet())
                 .inOrder(Comparator.comparing(pod -> pod.getMetadata().getName().equals("db-2")))
-                .whenHealthy(pod -> !unhealthy.contains(image(pod)))
+                .whenHealthy(this::isHealthy)
                 .run(context);
         Result result = volumes.result().isWaiting() ? volumes.result() : pods;
         // The same steps, sooner.
@@ -266,27 +269,45 @@ class StatefulSetsTest extends ClusterTest {
         assertThat(templateSize()).isEqualTo("10Gi");
     }
 
-    @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            value = {"db:1|unknown", "db:2|unknown,restarting"})
-    void aSetThatIsMadeAnewWhileUnhealthyDoesNotPassForOneThatNeverWasHealthy(String image, String expected) {
+    @Test
+    void aGrowthWaitsForAScaleDownAndKeepsItsOrder() {
+        Manager manager = start();
+        ask(10, "db:1");
+        awaitReady("Reconciled");
+        List<String> before = uids();
+        admin.patch(pods().get(2), Map.of("metadata", Map.of("finalizers", List.of("example.com/slow"))));
+
+        replicas = 1;
+        ask(20, "db:1");
+        await().until(() -> pods().get(2).isMarkedForDeletion() && capacities().contains("20Gi"));
+        cluster.awaitQuiescence(manager);
+        assertThat(uids()).isEqualTo(before);
+        assertThat(templateSize()).isEqualTo("10Gi");
+
+        admin.patch(pods().get(2), Map.of("metadata", Map.of("finalizers", List.of())));
+        await().ignoreExceptions().until(() -> templateSize().equals("20Gi"));
+        assertThat(uids()).containsExactly(before.get(0));
+    }
+
+    @Test
+    void aGrowthKeepsTheRecordThatSparesAnUnhealthyPod() {
         Supplier<String> record = () -> cluster.await(StatefulSet.class, "db", any -> true)
                 .getMetadata()
                 .getAnnotations()
                 .get("watchkeeper.dev/healthy-revision");
-        unhealthy.addAll(List.of("db:1", "db:2"));
         start();
         ask(1, "db:1");
-        awaitReady("WaitingForHealth");
-        assertThat(record.get()).isEqualTo("none");
+        awaitReady("Reconciled");
+        List<String> before = uids();
+        String healthy = record.get();
 
-        // Creation times are in seconds.
-        Instant made = Instant.now();
-        await().until(() -> Instant.now().isAfter(made.plusSeconds(1)));
-        ask(2, image);
+        unhealthy.add("db-0");
+        ask(2, "db:2");
         awaitReady("WaitingForHealth");
-        assertThat(record.get()).isEqualTo(expected);
+        assertThat(templateSize()).isEqualTo("2Gi");
+        assertThat(uids()).isEqualTo(before);
+        assertThat(pods()).allMatch(pod -> pod.getMetadata().getAnnotations().isEmpty());
+        assertThat(record.get()).isEqualTo(healthy + ",restarting");
     }
 
     @Test

@@ -30,7 +30,7 @@ final class RestartOrder {
     /** In place of a proven revision: the Pods have never all been healthy. */
     static final String NONE = "none";
 
-    /** The same for Pods whose past is not known, as after their StatefulSet was adopted or made anew. */
+    /** The same for Pods whose past is not known, as after their StatefulSet was adopted. */
     static final String UNKNOWN = "unknown";
 
     /** The oldest first. */
@@ -99,9 +99,9 @@ final class RestartOrder {
         // The lowest first, as Kubernetes makes no Pod while one before it is not ready.
         Optional<Pod> broken = outdated().stream()
                 .filter(pod -> !isReady(pod))
-                .filter(pod -> (!revision(pod).equals(proven) && !proven.equals(UNKNOWN))
+                .filter(pod -> wasNeverHealthy(pod, proven)
                         || Rollout.of(pod).isFailed()
-                        || !mayBeUpsetByARestart(pod))
+                        || !mayBeUpsetByARestart(pod, proven))
                 .findFirst();
         if (broken.isPresent()) {
             return Step.restart(broken.get());
@@ -125,7 +125,7 @@ final class RestartOrder {
      * fail it. So once a restart has not helped, no other Pod is taken for a victim.
      */
     private boolean isVictim(Pod outdated, String proven) {
-        return !revision(outdated).equals(proven)
+        return wasNeverHealthy(outdated, proven)
                 && complaint(outdated).isPresent()
                 && pods.stream()
                         .filter(pod -> !isOutdated(pod))
@@ -133,10 +133,14 @@ final class RestartOrder {
                         .allMatch(pod -> complaint(pod).isEmpty());
     }
 
+    private static boolean wasNeverHealthy(Pod pod, String proven) {
+        return !revision(pod).equals(proven) && !proven.equals(UNKNOWN);
+    }
+
     /** In some databases one Pod's restart makes the others unready for a while. */
-    private boolean mayBeUpsetByARestart(Pod unready) {
+    private boolean mayBeUpsetByARestart(Pod unready, String proven) {
         boolean parallel = "Parallel".equals(set.getSpec().getPodManagementPolicy());
-        return pods.stream().anyMatch(pod -> !isOutdated(pod) && !isReady(pod))
+        return pods.stream().anyMatch(pod -> (!isOutdated(pod) || wasNeverHealthy(pod, proven)) && !isReady(pod))
                 || missing().anyMatch(ordinal -> parallel || ordinal < StatefulSets.ordinal(unready));
     }
 

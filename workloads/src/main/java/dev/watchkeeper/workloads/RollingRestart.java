@@ -36,7 +36,7 @@ public final class RollingRestart {
     }
 
     /** The last revision at which all Pods were healthy. A Pod of any other may be the victim of a bad spec. */
-    private static final String PROVEN = "watchkeeper.dev/healthy-revision";
+    static final String PROVEN = "watchkeeper.dev/healthy-revision";
 
     /** Follows that revision until the Pods have passed the check again, as an undo leads back to the same one. */
     private static final String UNDER_WAY = ",restarting";

@@ -6,6 +6,7 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Propagation;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.parts.internal.children.ApplyOption;
 import dev.watchkeeper.runtime.internal.Refusal;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
@@ -36,6 +37,7 @@ import java.util.stream.Stream;
 public final class Volumes {
     private static final String CONDITION = "VolumesReady";
     private static final Duration WHILE_PODS_ARE_ADOPTED = Duration.ofSeconds(2);
+    private static final Duration WHILE_PODS_STOP = Duration.ofSeconds(10);
 
     private final StatefulSet statefulSet;
     private final Result result;
@@ -82,10 +84,10 @@ public final class Volumes {
                     held ? adopting(result) : result);
         }
 
-        StatefulSet set = live.get();
+        StatefulSet set = isMarked(live.get()) ? new HeldPods(context, desired).handOverRecord(live.get()) : live.get();
         boolean differs = sizes.entrySet().stream()
                 .anyMatch(size -> size.getValue().compareTo(before.getOrDefault(size.getKey(), size.getValue())) != 0);
-        if (differs && isReplaceable(context, set, desired, chosen)) {
+        if (differs && isReplaceable(context, set, desired, chosen) && keepsAllPods(context, set)) {
             report(context, adopting(result));
             // The mark comes first, so that no Pod stays held if the replacement is given up.
             set = applyAllButSizes(context, set, marked(desired), chosen);
@@ -136,6 +138,22 @@ public final class Volumes {
                 && desired.getSpec().getReplicas() != null
                 && options.stream().noneMatch(ApplyOption.HandingOver.class::isInstance)
                 && !StatefulSets.hasOtherManagers(context, desired);
+    }
+
+    /**
+     * A new StatefulSet would not adopt a Pod that is stopping. A scale-down would then lose its order, and that Pod's
+     * claim its retention policy. The caller need not wait meanwhile, as its next step may be what ends the scale-down.
+     */
+    private static boolean keepsAllPods(Context<?> context, StatefulSet live) {
+        int first = StatefulSets.firstOrdinal(live);
+        boolean keeps = StatefulSets.pods(context, live).stream()
+                .allMatch(pod -> !pod.isMarkedForDeletion()
+                        && StatefulSets.ordinal(pod) >= first
+                        && StatefulSets.ordinal(pod) < first + StatefulSets.replicas(live));
+        if (!keeps) {
+            ((Turn<?>) context).wakeWithin(WHILE_PODS_STOP);
+        }
+        return keeps;
     }
 
     private static Volumes reported(Context<?> context, StatefulSet set, Result result) {
