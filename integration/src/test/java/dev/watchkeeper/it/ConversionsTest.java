@@ -620,6 +620,30 @@ class ConversionsTest extends OwnPlaneTest {
         await().untilAsserted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("code", "later"))));
     }
 
+    /** The namespace controller and the garbage collector use the version that the server prefers. */
+    @Test
+    void anObjectThatCannotBeConvertedBackCanBeDeletedThroughTheOtherVersion() {
+        Map<String, Object> spec = Map.of("size", UNCONVERTIBLE, "code", "kept");
+        GenericKubernetesResource route = untyped(kind("Route", "v2"), "a", spec);
+        route.getMetadata().setFinalizers(List.of("example.com/held", "example.com/old"));
+        admin.create(route);
+
+        admin.delete(read("Route", "v1", "a"));
+        admin.patch(read("Route", "v1", "a"), Map.of("metadata", Map.of("finalizers", List.of("example.com/held"))));
+        GenericKubernetesResource going = read("Route", "v2", "a");
+        assertThat(going.<Object>get("spec")).isEqualTo(spec);
+        assertThat(going.getMetadata().getLabels()).isEmpty();
+        admin.patch(read("Route", "v1", "a"), Map.of("metadata", Map.of("finalizers", List.of())));
+        assertThat(admin.fetch(kind("Route", "v2"), key("a"))).isEmpty();
+    }
+
+    @Test
+    void aKeptFieldIsNotBlamedForAFunctionThatThrows() {
+        admin.create(object("Route", "v1", "a", "{size: " + ONLY_IN_V1 + "}"));
+        assertThatThrownBy(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", UNCONVERTIBLE))))
+                .hasMessageContaining("the conversion back to v2 throws");
+    }
+
     @Test
     void aMigrationLeavesAnObjectThatCannotBeConvertedBack() {
         var server = cluster.closing(new CrdServer(Cluster.of(plane.config())));

@@ -169,13 +169,21 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .flatMap(other -> write
                         .convert(current, other)
                         .filter(there -> kept.has(other) || write.isStorage(other))
-                        .flatMap(there -> refusal(
-                                write.object(),
-                                other,
-                                Stream.concat(there.problems().stream(), contradiction(write, there).stream()),
-                                there.omission().filter(cause -> write.isStorage(other))))
+                        .flatMap(there -> lossIn(write, other, there))
                         .stream())
                 .findFirst();
+    }
+
+    /** Only the storage version must have room, but a kept value cannot be judged without the way back. */
+    private static Optional<String> lossIn(ConvertedWrite write, String other, Converter.Converted there) {
+        Optional<String> contradiction = contradiction(write, there);
+        boolean isUnjudged = contradiction.isPresent()
+                && there.omission().map(Converter.Omitted::thrown).isPresent();
+        return refusal(
+                write.object(),
+                other,
+                Stream.concat(there.problems().stream(), contradiction.filter(unused -> !isUnjudged).stream()),
+                there.omission().filter(unused -> isUnjudged || write.isStorage(other)));
     }
 
     /** The two versions would say different things, and a hook that judges one would not have judged the other. */

@@ -7,7 +7,6 @@ import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Omission;
 import java.io.ByteArrayOutputStream;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 import tools.jackson.databind.JsonNode;
@@ -17,12 +16,8 @@ import tools.jackson.databind.node.ObjectNode;
  * Answers the server's requests for conversions, which do not say whether they are for a read or a write. An object
  * that is not whole is refused only if it cannot have come from storage, so it never fails a list. {@link CheckFields}
  * refuses the other writes.
- *
- * @param stored reads an object anew through an {@code apiVersion}
  */
-record ConversionHook(
-        Converter converter, BiFunction<JsonNode, String, Optional<ObjectNode>> stored, ConversionFailures failures)
-        implements Hook {
+record ConversionHook(Converter converter, StoredObjects stored, ConversionFailures failures) implements Hook {
 
     /** The answer is held while its buffer doubles, as an array, and in its envelope. */
     private static final int COPIES = 4;
@@ -65,7 +60,7 @@ record ConversionHook(
         Converter.Converted converted = result.orElseThrow(() -> cannotPass(object));
         if (converted.isWhole()) {
             failures.succeeded(subject, wanted);
-        } else if (hasLostThem(object) || mayBeStored(object, wanted)) {
+        } else if (hasLostThem(object) || (mayBeStored(object, wanted) && !isBeingStored(object, converted, reserve))) {
             failures.incomplete(
                     subject,
                     wanted,
@@ -97,11 +92,32 @@ record ConversionHook(
      */
     private Optional<ObjectNode> whole(ObjectNode object, String wanted, LongConsumer reserve) {
         Optional<ObjectNode> whole = LostFields.wholeIn(object).equals(Converter.version(wanted))
-                ? stored.apply(object, wanted)
+                ? stored.readOnce(object, wanted)
                         .filter(found -> LostFields.wholeIn(found).isEmpty())
                 : Optional.empty();
         whole.ifPresent(found -> reserve.accept(Converter.TREES * new RawJson(Json.bytes(found)).cost()));
         return whole;
+    }
+
+    /**
+     * Whether fields are about to be lost on the way into the storage version. Until a migration, that looks like the
+     * read of an old object, and the hook that should refuse it may have timed out. But such an old object is on the
+     * server, or a later state of it is.
+     */
+    private boolean isBeingStored(ObjectNode object, Converter.Converted converted, LongConsumer reserve) {
+        JsonNode crd = converter.crdOf(object);
+        String own = Converter.apiVersion(object);
+        String wanted = Converter.apiVersion(converted.object());
+        if (converted.omission().isEmpty()
+                || !Converter.versionIn(crd, wanted).path("storage").asBoolean(false)
+                || !Converter.versionIn(crd, own).path("served").asBoolean(false)) {
+            return false;
+        }
+        return stored.read(object, own)
+                .filter(found -> found.at("/metadata/generation").asLong(0)
+                                > object.at("/metadata/generation").asLong(0)
+                        || converter.convert(found, wanted, reserve).omission().isPresent())
+                .isEmpty();
     }
 
     /** The label is given on the way out of the storage version. */

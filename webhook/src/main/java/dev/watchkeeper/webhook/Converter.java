@@ -168,20 +168,24 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
 
     /**
      * Converts an object with an {@link Omission} back to the version of the stored one. Empty unless that has the very
-     * fields that were left out, which is known only of those that were too large.
+     * fields that were left out. Without a way back, only its metadata may have changed, as in a delete.
      */
     Optional<Converted> complete(ObjectNode partial, ObjectNode stored, LongConsumer reserve) {
         var lost = new LostFields(LostFields.textOf(stored), reserve);
-        String digest =
-                LostFields.textOf(convert(stored, apiVersion(partial), lost).object());
-        if (digest == null
-                || !digest.equals(LostFields.textOf(partial))
-                || Omission.of(partial).filter(Omission::isTooLarge).isEmpty()) {
+        ObjectNode shown = convert(stored, apiVersion(partial), lost).object();
+        String mark = LostFields.textOf(shown);
+        if (mark == null || !mark.equals(LostFields.textOf(partial))) {
             return Optional.empty();
         }
         ObjectNode unmarked = LostFields.withText(partial, null);
         unmarked.withObject("/metadata/labels").remove(Conversions.WHOLE_IN);
-        return Optional.of(convert(unmarked, apiVersion(stored), lost));
+        if (Omission.of(partial).filter(Omission::isTooLarge).isPresent()) {
+            return Optional.of(convert(unmarked, apiVersion(stored), lost));
+        }
+        ObjectNode same = LostFields.withText(
+                stored.deepCopy().set("metadata", unmarked.get("metadata")), LostFields.textOf(stored));
+        return Optional.of(new Converted(same, List.of(), true, Optional.empty()))
+                .filter(unused -> Difference.content(shown).equals(Difference.content(partial)));
     }
 
     /** Leaves in {@code lost} what the wanted version cannot hold. */

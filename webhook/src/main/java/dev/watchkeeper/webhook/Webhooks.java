@@ -187,8 +187,7 @@ public final class Webhooks implements AutoCloseable {
             byPath.put(Conversions.PROBE_PATH, Hook.PROBE);
             if (!conversions.isEmpty()) {
                 byPath.put(
-                        Conversions.PATH,
-                        new ConversionHook(converter, new WholeObjects(manager.client())::read, failures));
+                        Conversions.PATH, new ConversionHook(converter, StoredObjects.of(manager.client()), failures));
             }
             return byPath;
         }

@@ -56,6 +56,7 @@ class ConversionTest {
             .rename("spec.message", "spec.text")
             .rename("spec.ports[*].number", "spec.ports[*].port");
     private final ObjectNode crd = Json.object();
+    private ObjectNode stored;
     private final ConversionHook hook = new ConversionHook(
             new Converter(
                     List.of(
@@ -74,7 +75,7 @@ class ConversionTest {
                                     JsonCodec.standard())),
                     kind -> crd,
                     kind -> false),
-            (object, version) -> Optional.empty(),
+            new StoredObjects((kind, key) -> Optional.ofNullable(this.stored)),
             failures);
 
     /** v2 is stored, so what comes as v1 is being written. */
@@ -272,6 +273,26 @@ class ConversionTest {
         assertThat(failures.findings()).singleElement().asString().contains("the conversion back to v2 throws");
         old.withObject("/spec").put("message", "good");
         assertThatThrownBy(() -> to("v2", old)).hasMessageContaining("cannot be kept");
+    }
+
+    /** The admission hook may have timed out. */
+    @Test
+    void beforeAMigrationAnOldObjectIsReadButANewLargeFieldIsNotStored() {
+        crd.setAll((ObjectNode) json("""
+                {'status': {'storedVersions': ['v2', 'v1']},
+                 'spec': {'versions': [{'name': 'v1', 'storage': true}, {'name': 'v2', 'served': true}]}}"""));
+        ObjectNode large = thing("v2", "{'extra': {'k': '" + noise(new Random(1), 300_000) + "'}}");
+        large.withObject("/metadata").put("generation", 2);
+        assertThatThrownBy(() -> to("v1", large)).hasMessageContaining("too large to keep");
+
+        stored = thing("v2", "{'text': 'small'}");
+        stored.withObject("/metadata").put("generation", 1);
+        assertThatThrownBy(() -> to("v1", large)).hasMessageContaining("too large to keep");
+
+        stored.withObject("/metadata").put("generation", 3);
+        assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
+        stored = large;
+        assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
     }
 
     @Test

@@ -1,0 +1,52 @@
+package dev.watchkeeper.webhook;
+
+import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.controller.Client;
+import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Reads an object that is being converted as the server has it. Thread-safe. */
+final class StoredObjects {
+    private final BiFunction<Kind<?>, Key, Optional<?>> fetch;
+
+    private final Set<JsonNode> reading = ConcurrentHashMap.newKeySet();
+
+    StoredObjects(BiFunction<Kind<?>, Key, Optional<?>> fetch) {
+        this.fetch = fetch;
+    }
+
+    static StoredObjects of(Client client) {
+        return new StoredObjects(client::fetch);
+    }
+
+    /** Empty if it is not there, or cannot be read. */
+    Optional<ObjectNode> read(JsonNode object, String apiVersion) {
+        try {
+            return fetch.apply(Kind.of(apiVersion, object.path("kind").asString("")), Converter.keyOf(object))
+                    .map(found -> (ObjectNode) Json.treeOf(found))
+                    .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")));
+        } catch (ApiException unknown) {
+            return Optional.empty();
+        }
+    }
+
+    /** For a read that may need the very conversion which asks for it, and that must not read again. */
+    Optional<ObjectNode> readOnce(JsonNode object, String apiVersion) {
+        JsonNode uid = object.at("/metadata/uid");
+        if (!reading.add(uid)) {
+            return Optional.empty();
+        }
+        try {
+            return read(object, apiVersion);
+        } finally {
+            reading.remove(uid);
+        }
+    }
+}
