@@ -162,3 +162,16 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, job: a, code: sweep-braked}
       exp_annotations: {summary: "There is a finding that no other alert covers. Run watchkeeper doctor."}
+- interval: 1m
+  input_series:
+  - {series: 'watchkeeper_discovery_requests_total{namespace="a",job="down",instance="1"}', values: 1x5 stale}
+  - {series: 'watchkeeper_discovery_requests_total{namespace="a",job="down",instance="2"}', values: 1x7 stale}
+  - {series: 'watchkeeper_discovery_requests_total{namespace="b",job="down",instance="1"}', values: 1x5 stale}
+  - {series: 'watchkeeper_discovery_requests_total{namespace="b",job="down",instance="2"}', values: 1x20}
+  alert_rule_test:
+  - {eval_time: 7m, alertname: WatchkeeperDown, exp_alerts: []}
+  - eval_time: 20m
+    alertname: WatchkeeperDown
+    exp_alerts:
+    - exp_labels: {severity: critical, namespace: a, job: down}
+      exp_annotations: {summary: "No replica answers a scrape. Look at its Pods."}

@@ -52,6 +52,12 @@ groups:
     for: 2m
     labels: {severity: critical}
     annotations: {summary: "No replica holds the Lease."}
+  # A process that is down has no series for the other rules to match. So this one remembers the job for a day.
+  - alert: WatchkeeperDown
+    expr: group by (namespace, job) (last_over_time(watchkeeper_discovery_requests_total[1d])) unless group by (namespace, job) (watchkeeper_discovery_requests_total)
+    for: 5m
+    labels: {severity: critical}
+    annotations: {summary: "No replica answers a scrape. Look at its Pods."}
   - alert: WatchkeeperUnheldShards
     expr: watchkeeper_unheld_shards > 0
     for: 2m
