@@ -54,7 +54,7 @@ final class ControllerParts<T extends HasMetadata> {
         kernel = new ControllerKernel<>(new HomeSite<>(spec, services, roster::includes), stillRunning);
         var policies = new DeletionPolicies<T>();
         var statuses = new Statuses<>(kernel, spec.reportsReady, spec.onFailure);
-        var background = new BackgroundWork<T>(spec.name, services.scheduler(), kernel.queue);
+        var background = new BackgroundWork<T>(spec.name, services.scheduler(), services.secretReads(), kernel.queue);
         var references = new References<>(kernel.home, kernel.queue, kernel.periodic);
         MemberLinks<T> members =
                 spec.inMembers.isEmpty() ? null : new MemberLinks<>(kernel, spec.inMembers, joined, roster);

@@ -23,6 +23,7 @@ import dev.watchkeeper.informer.internal.spec.WatchSpec;
 import dev.watchkeeper.parts.internal.elsewhere.Witnesses;
 import dev.watchkeeper.parts.internal.evidence.OwnerLeases;
 import dev.watchkeeper.parts.internal.finalizer.Finalizer;
+import dev.watchkeeper.parts.internal.page.ChildStates;
 import dev.watchkeeper.parts.internal.poll.ObjectPoll;
 import dev.watchkeeper.parts.internal.poll.SharedPoll;
 import dev.watchkeeper.parts.internal.sweep.OutsideSystem;
@@ -72,6 +73,7 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
     @Override
     public ControllerBuilder<T> owns(Watch<?> owned) {
         watches(Source.of(owned, new Mapping.ByOwner<>(true)));
+        set(() -> ChildStates.declareRights(spec.home, owned));
         return needsBeside(owned, OWNER_VERBS);
     }
 
@@ -80,6 +82,7 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
         SourceSpec<T, ?> source = marked(owned);
         watches(source);
         needsBeside(source.watch, OWNER_VERBS);
+        ChildStates.declareRights(spec.home, source.watch);
         return needsBeside(spec.watch, "patch");
     }
 
@@ -103,6 +106,7 @@ public final class ControllerSpecBuilder<T extends HasMetadata> implements Contr
 
     @Override
     public ControllerBuilder<T> ownsInMembers(Watch<?> owned) {
+        set(() -> ChildStates.declareRights(spec.inMembers, owned));
         return needsBeside(spec.watch, "patch")
                 .watchesInMembers(marked(owned))
                 .needsInMembers(owned.kind(), OWNER_VERBS)

@@ -85,7 +85,7 @@ final class ReconcileContext<T extends HasMetadata> extends Turn<T> {
 
     @Override
     public void setStatus(Object status) {
-        parts.statuses().draftOf(this).setStatus(site.services.classes().encode(status));
+        parts.statuses().set(this, status);
     }
 
     @Override

@@ -83,7 +83,8 @@ class FindingsTest extends ClusterTest {
             throw new TerminalException("no");
         });
         cluster.awaitQuiescence(manager.start());
-        assertThat(spawn(Main.class, "doctor", url(manager)).output()).contains("No findings.", "1 object is failing");
+        assertThat(spawn(Main.class, "doctor", url(manager)).output())
+                .contains("No findings.", "configmap " + key("a") + ". Failing for");
     }
 
     @Test

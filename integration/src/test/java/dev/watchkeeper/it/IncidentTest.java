@@ -5,13 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.watchkeeper.cli.history.internal.TimelineServer;
 import dev.watchkeeper.cli.internal.Main;
+import dev.watchkeeper.store.SqlStore;
+import dev.watchkeeper.store.Stores;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.io.IOException;
@@ -319,8 +323,61 @@ class IncidentTest extends ClusterTest {
 
         String story = history("cm/web").output();
         assertThat(story)
-                .containsSubsequence("(made by alice)", "(by bob)", "DELETED", "between ", "(last changed by bob)");
+                .containsSubsequence("(made by alice)", "(by bob)", "DELETED", "between ")
+                // Someone may have removed a field while the recorder was down.
+                .doesNotContain("last changed");
         assertThat(Instant.parse(story.replaceFirst("(?s).*between (\\S+).*", "$1")))
                 .isBefore(deleted);
+    }
+
+    private void patch(String manager, String name, String subresource, String operations) {
+        cluster.client()
+                .apps()
+                .deployments()
+                .withName(name)
+                .subresource(subresource)
+                .patch(
+                        new PatchContext.Builder()
+                                .withPatchType(PatchType.JSON)
+                                .withFieldManager(manager)
+                                .build(),
+                        operations.replace('\'', '"'));
+    }
+
+    @Test
+    void nobodyIsNamedForARemovalOrForALastChangeWithoutEvidence() throws IOException {
+        Spawned recorder = record("deployments");
+        for (String name : List.of("removed", "edited")) {
+            cluster.client()
+                    .resource(Specimen.parse(Deployment.class, name, """
+                    spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
+                      spec: {containers: [{name: c, image: i, env: [{name: DB_URL, value: x}, {name: MODE, value: z}]}]}}}
+                    """))
+                    .fieldManager("helm")
+                    .serverSideApply();
+        }
+        patch("gina", "removed", null, "[{'op': 'remove', 'path': '/spec/template/spec/containers/0/env/0'}]");
+        patch("gina", "edited", null, "[{'op': 'replace', 'path': '/spec/replicas', 'value': 2}]");
+        patch("controller", "edited", "status", "[{'op': 'add', 'path': '/status/replicas', 'value': 2}]");
+        cluster.client().apps().deployments().delete();
+        await().until(() -> recorder.out().split("\"type\":\"DELETED\"", -1).length == 3);
+
+        Spawned edited = history("deploy/edited");
+        String removal = "env.0 (DB_URL): removed, was ";
+        assertThat(history("deploy/removed").output())
+                .containsSubsequence("(made by helm)", removal, "(by an author who is not known)", "DELETED")
+                .doesNotContain("(by helm)", "MODE", "last changed");
+        assertThat(edited.output()).containsSubsequence("(by gina)", "(by controller)", "(last changed by gina)");
+
+        try (SqlStore store = Stores.openForReading(directory.resolve("state").toString());
+                var server = new TimelineServer(store, 0);
+                var browser = new Browser(1100, 800)) {
+            browser.driver.get(server.url() + "?since=0&until=" + System.currentTimeMillis() + "&lane=Deployment/"
+                    + key("removed"));
+            browser.awaitText("#records", removal, "not known");
+            browser.driver.get(server.url() + "?search=deploy+-n+billing");
+            browser.awaitText("#message", "The namespace billing was never recorded");
+            browser.awaitText("#recorded", "Deployment, in " + cluster.namespace());
+        }
     }
 }

@@ -1,16 +1,24 @@
 package dev.watchkeeper.it;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cli.internal.Main;
+import dev.watchkeeper.controller.Controller;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controlplane.ControlPlane;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.Watch;
+import dev.watchkeeper.runtime.internal.Durations;
+import dev.watchkeeper.testkit.Fault;
+import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.Secret;
@@ -23,6 +31,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -32,6 +41,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.By;
 import org.openqa.selenium.interactions.Actions;
+import tools.jackson.databind.JsonNode;
 
 /** What someone who has been paged is told, by the commands, the metrics and the page. */
 class OnCallTest extends ClusterTest {
@@ -208,6 +218,46 @@ class OnCallTest extends ClusterTest {
         admin.create(Widget.of("w", 1));
         browser.awaitText("[data-key=east]", "unavailable for", key("w").toString());
         browser.awaitText("#objects", "member east");
+    }
+
+    @Test
+    void aMembersOutageDoesNotCountFromAnObjectsOwnFailure() throws IOException {
+        Manager manager = listening();
+        FaultProxy way = cluster.closing(new FaultProxy(cluster.controlPlane()));
+        manager.members().join("east", Cluster.of(way.route(cluster.config())));
+        Controller<Widget> controller = manager.controller(Widget.class)
+                .needsInMembers(Kind.of(ConfigMap.class), "get")
+                .reconcile((widget, context) -> {
+                    context.forEachMember(member ->
+                            member.fetch(ConfigMap.class, key("absent")).orElseThrow());
+                    return Result.done();
+                });
+        admin.create(Widget.of("w", 1));
+        manager.start();
+        await().until(() -> get(manager, "/findings").matches("(?s).*Failing for [3-9]\\.\\d s.*"));
+
+        Instant cut = Instant.now();
+        way.inject(ANY, Fault.cut());
+        controller.trigger(key("w"));
+        Supplier<JsonNode> member = () -> Json.tree(assertDoesNotThrow(() -> get(manager, "/status.json"))
+                        .substring(4)
+                        .getBytes(UTF_8))
+                .at("/members/0");
+        await().until(() -> !member.get().path("problem").asString().isEmpty());
+        assertThat(Durations.parse(member.get().path("lasting").asString().replace(" ", "")))
+                .isLessThan(Duration.between(cut, Instant.now()).plusSeconds(1));
+    }
+
+    @Test
+    void aSearchThatNeedsAServerWhichHangsNamesThatServer() {
+        Manager manager =
+                manager(options -> options.sharding("hung").dividedCaches().listen("127.0.0.1", 0));
+        manager.controller(Watch.of(Widget.class).in(Namespaces.all())).reconcile((widget, context) -> Result.done());
+        proxy.inject(ANY, Fault.stall());
+        Browser browser = cluster.closing(new Browser(1100, 700));
+        browser.driver.get(url(manager.start()) + "/?object=web");
+        browser.awaitText(
+                "#objects", "not known whether another replica has it", "the API server http", "does not answer");
     }
 
     @Test

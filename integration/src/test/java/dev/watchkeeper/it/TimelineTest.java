@@ -73,6 +73,7 @@ class TimelineTest {
         store.transaction(sql -> {
             Journal.create(sql, false, "default");
             Journal.note(sql, "deployments", Kind.of("apps/v1", "Deployment"));
+            Journal.note(sql, "configmaps", Kind.of("v1", "ConfigMap"));
             new Span("apps/v1", "Deployment", "", "", now.minus(Duration.ofDays(3)), outage).save(sql, outage);
             new Span("apps/v1", "Deployment", "", "", outage.plus(Duration.ofHours(2)), now.minus(Duration.ofHours(1)))
                     .save(sql, outage);
@@ -94,7 +95,10 @@ class TimelineTest {
                 var server = new TimelineServer(store, 0);
                 var browser = new Browser(1100, 800)) {
             browser.driver.get(server.url() + "?zone=UTC");
-            browser.awaitText("#message", "From " + shown(now.minus(Duration.ofHours(1))), "was not being recorded");
+            browser.awaitText(
+                    "#message",
+                    "From " + shown(now.minus(Duration.ofHours(1))),
+                    "ConfigMap, Deployment were not being recorded");
 
             browser.driver.findElement(By.id("search")).sendKeys("deploy/web", Keys.ENTER);
             await().until(() -> browser.driver.getCurrentUrl().contains("search="));
@@ -110,11 +114,11 @@ class TimelineTest {
             browser.awaitText("#records", "page 2 of 2");
             browser.driver.findElement(By.cssSelector("#records summary")).click();
             await().until(() -> browser.driver.getCurrentUrl().contains("expand="));
-            String seen = browser.text("body");
+
             browser.driver.executeCdpCommand("Emulation.setTimezoneOverride", Map.of("timezoneId", "Asia/Tokyo"));
             browser.driver.get(browser.driver.getCurrentUrl());
             browser.awaitText("#records details[open]", "  a\n- b\n+ B\n  c", shown(burst));
-            assertThat(browser.text("#axis")).isSubstringOf(seen);
+            assertThat(browser.text("#axis")).contains(" UTC").doesNotContain("UTC+9");
 
             browser.driver
                     .findElement(By.id("time"))
@@ -131,6 +135,59 @@ class TimelineTest {
                                     "lanes.scrollTop = 900; return Math.round(axis.getBoundingClientRect().top - lanes.getBoundingClientRect().top)"))
                     .isEqualTo(0L);
             browser.save("timeline-days");
+        }
+    }
+
+    private static void type(Browser browser, String field, String text) {
+        WebElement input = browser.driver.findElement(By.id(field));
+        input.clear();
+        input.sendKeys(text, Keys.ENTER);
+    }
+
+    @Test
+    void theSearchTakesWhatHistoryTakesAndThePageKeepsTheReadersPlace() throws IOException {
+        try (SqlStore store = journal();
+                var server = new TimelineServer(store, 0);
+                var browser = new Browser(1100, 800)) {
+            browser.driver.get(server.url() + "?zone=Asia/Kolkata");
+            browser.awaitText("#recorded", "ConfigMap, Deployment, in all namespaces");
+            assertThat(browser.driver.getCurrentUrl()).doesNotContain("from=", "to=");
+
+            String days = server.url() + "?zone=Asia/Kolkata&from="
+                    + now.minus(Duration.ofDays(3)).toEpochMilli();
+            browser.driver.get(days);
+            browser.awaitText("#message p", "until now", "ConfigMap, Deployment were");
+            browser.driver.findElement(By.linkText("Next lanes")).sendKeys(Keys.ENTER);
+            browser.awaitText("#more", "Lanes 101 to 200");
+            assertThat(browser.run("return document.activeElement.text")).isEqualTo("Next lanes");
+
+            browser.run("[...lanes.querySelectorAll('button')].at(-1).click()");
+            browser.awaitText("#records", "1 record");
+            browser.driver.get(browser.driver.getCurrentUrl());
+            await().until(() -> ((Number) browser.run("return lanes.scrollTop")).intValue() > 1000);
+
+            type(browser, "search", "cm");
+            browser.awaitText("#more", "of 5000");
+            await().until(() -> browser.text("#records").isEmpty());
+            type(browser, "search", "secrets");
+            browser.awaitText("#message", "No resource 'secrets' was ever recorded");
+            for (String search : List.of("deployments", "deploy web", "deploy/web -n shop", "we")) {
+                type(browser, "search", "deploy/web -n other");
+                browser.awaitText("#message", "No record matches");
+                type(browser, "search", search);
+                browser.awaitText("#lanes", "Deployment/shop/web");
+            }
+
+            browser.driver.findElement(By.linkText("Deployment/shop/web")).sendKeys(Keys.ENTER);
+            await().until(() -> "All lanes".equals(browser.run("return document.activeElement.text")));
+            browser.driver.get(days + "&lane=Deployment/shop/web&since=0&until=" + now.toEpochMilli());
+            browser.awaitText("#records", "not being followed", "UTC+5:30");
+            assertThat(browser.text("body")).doesNotContainPattern("\\dZ");
+
+            type(browser, "time", browser.text("#records summary").replaceFirst(" EVENT.*", ""));
+            await().until(() -> browser.driver
+                    .getCurrentUrl()
+                    .contains("from=" + burst.minusSeconds(1800).toEpochMilli()));
         }
     }
 

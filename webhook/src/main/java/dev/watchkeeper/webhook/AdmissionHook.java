@@ -7,6 +7,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.parts.internal.patch.JsonPatches;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -87,7 +88,7 @@ record AdmissionHook<T extends HasMetadata>(
         } catch (Exception | Error e) {
             // These are bugs and not verdicts, so their stacks are wanted.
             if (e instanceof Error || e instanceof NullPointerException || e.getMessage() == null) {
-                log.warn("The webhook {} failed", path(), e);
+                log.warn("The webhook {} failed", path(), SecretValues.current().hideIn(e));
             }
             response = refusal(403, Text.of(e));
         }

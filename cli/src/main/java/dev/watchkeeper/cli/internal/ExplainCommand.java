@@ -87,6 +87,7 @@ final class ExplainCommand implements Callable<Integer> {
         int hidden = story.path("childCount").asInt(0) - story.path("children").size();
         lines.add("Children: " + (story.path("children").isEmpty() ? "none" : joined(story, "children"))
                 + (hidden > 0 ? ", and " + hidden + " more" : ""));
+        story.path("childStates").forEach(child -> lines.add("  " + child.asString("")));
         if (!story.path("references").isEmpty()) {
             lines.add("Refers to: " + joined(story, "references"));
         }

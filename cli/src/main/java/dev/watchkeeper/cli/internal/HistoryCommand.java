@@ -4,6 +4,7 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.cli.config.internal.RecordConfig;
 import dev.watchkeeper.cli.history.internal.Progress;
 import dev.watchkeeper.cli.history.internal.RecordPrinter;
+import dev.watchkeeper.cli.history.internal.Selection;
 import dev.watchkeeper.cli.history.internal.TimelineServer;
 import dev.watchkeeper.cli.history.internal.Times;
 import dev.watchkeeper.cli.io.internal.Output;
@@ -25,8 +26,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
 
 @Command(
@@ -41,26 +42,11 @@ final class HistoryCommand implements Callable<Integer> {
         YAML
     }
 
-    @Parameters(
-            arity = "0..2",
-            paramLabel = "RESOURCE[/NAME]",
-            hideParamSyntax = true,
-            description = "Default: everything.")
-    List<String> words = new ArrayList<>();
+    @Mixin
+    Selection selection = new Selection();
 
     @Option(names = "--state", required = true, paramLabel = "DIR|JDBC-URL", description = "The recorder's state.")
     String state;
-
-    @Option(
-            names = {"-n", "--namespace"},
-            paramLabel = "NS",
-            description = "Default: all.")
-    String namespace = "";
-
-    @Option(
-            names = {"-A", "--all-namespaces"},
-            description = "The default.")
-    boolean allNamespaces;
 
     @Option(
             names = "--since",
@@ -145,12 +131,11 @@ final class HistoryCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        String subject = Subjects.of(words);
-        String[] parts = subject.split("/", 2);
+        History.Query chosen = UsageException.checking(selection::query);
         var query = new History.Query(
-                count && subject.isEmpty() ? "events" : parts[0],
-                parts.length > 1 ? parts[1] : "",
-                allNamespaces ? "" : namespace,
+                count && chosen.resource().isEmpty() ? "events" : chosen.resource(),
+                chosen.name(),
+                chosen.namespace(),
                 UsageException.checking(
                         () -> types.stream().map(RecordConfig::type).collect(Collectors.toSet())),
                 since,

@@ -2,6 +2,7 @@ package dev.watchkeeper.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.watchkeeper.cli.history.internal.Selection;
 import java.net.URLEncoder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,10 +24,6 @@ final class Subjects {
 
     /** In the first form. */
     static String of(List<String> words) {
-        if (words.size() > 2 || (words.size() == 2 && words.stream().anyMatch(word -> word.contains("/")))) {
-            throw new UsageException(
-                    "name one object at a time, such as deploy/web, and not '" + String.join(" ", words) + "'");
-        }
-        return String.join("/", words);
+        return UsageException.checking(() -> Selection.subject(words));
     }
 }

@@ -37,9 +37,7 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.KindNotServedException;
 import dev.watchkeeper.transport.internal.RestClient;
-import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -149,19 +147,6 @@ public final class Clients {
 
     public boolean isDryRun() {
         return destination.isDryRun();
-    }
-
-    /** Asks the server which objects have a name; in any namespace if that is empty. */
-    public List<Key> keysNamed(Kind<?> kind, String namespace, String name) {
-        return server.tree(server.discovery()
-                        .resolve(kind)
-                        .listOfOne(namespace, name)
-                        .accepting(Request.METADATA_LIST)
-                        .unlimited(Duration.ofSeconds(3)))
-                .path("items")
-                .valueStream()
-                .map(item -> new Key(item.at("/metadata/namespace").asString(""), name))
-                .toList();
     }
 
     public Session open(WriteScope scope) {

@@ -1,11 +1,13 @@
 package dev.watchkeeper.controller.internal;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.client.internal.write.Fights;
 import dev.watchkeeper.controller.internal.reconcile.Attempt;
 import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.queue.internal.WorkQueue;
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -70,7 +72,27 @@ public final class ControllerView<T extends HasMetadata> {
     public List<Trouble> troubles() {
         return kernel.sites.stream()
                 .flatMap(site -> site.troubles.all().stream())
+                .map(trouble -> trouble.sort().isCleanup() ? sinceDeletion(trouble) : trouble)
                 .toList();
+    }
+
+    /** Of a trouble that is an object's. */
+    public static Key keyOf(Trouble trouble) {
+        String[] parts = trouble.subject().split("/", 2);
+        return parts.length == 2 ? new Key(parts[0], parts[1]) : new Key("", parts[0]);
+    }
+
+    /** A deletion may be older than this process. */
+    public Trouble sinceDeletion(Trouble trouble) {
+        Clock clock = services.clock();
+        return ifOpen(
+                () -> Optional.<Snapshot<T>>ofNullable(kernel.primaries.peek(keyOf(trouble)))
+                        .flatMap(Snapshot::deletionTime)
+                        .map(time -> Duration.between(time, clock.now()))
+                        .filter(age -> age.compareTo(clock.since(trouble.since())) > 0)
+                        .map(age -> trouble.startingAt(clock.nanos() - age.toNanos()))
+                        .orElse(trouble),
+                trouble);
     }
 
     /** By the object that is fought over. */

@@ -151,9 +151,12 @@ public final class RunningController<T extends HasMetadata> implements Controlle
         MDC.put("reconcileId", attempt.id);
         try {
             ObservationRegistry observations = services.observations();
-            Outcome outcome = observations == null
-                    ? run(attempt)
-                    : ReconcileSpan.around(observations, view.name(), attempt, () -> run(attempt));
+            Outcome outcome = services.secretReads()
+                    .during(
+                            attempt.secrets,
+                            () -> observations == null
+                                    ? run(attempt)
+                                    : ReconcileSpan.around(observations, view.name(), attempt, () -> run(attempt)));
             succeeded = outcome instanceof Outcome.Succeeded
                     || (outcome instanceof Outcome.Failed failure
                             && Refusal.waitIn(failure.cause()).isPresent());

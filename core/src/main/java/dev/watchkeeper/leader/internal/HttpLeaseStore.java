@@ -32,7 +32,7 @@ public final class HttpLeaseStore implements LeaseStore {
         this.server = server;
         this.election = election;
         this.clock = clock;
-        path = new Resource(API_VERSION, "leases", true, false, true)
+        path = new Resource(API_VERSION, "leases", true, false, true, List.of())
                 .path(election.namespace().isEmpty() ? defaultNamespace : election.namespace());
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.EventRecorder;
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.informer.Namespaces;
@@ -57,12 +58,14 @@ public final class ClusterRuntime {
             RequestObserver observer,
             Consumer<StateException> onRefusal,
             Claims claims,
+            SecretReads secretReads,
             Destination destination) {}
 
     private final Cluster cluster;
     private final Scheduler scheduler;
     private final RestClient server;
     private final JsonCodec classes;
+    private final SecretReads secretReads;
     private final Destination destination;
     private final @Nullable Storage storage;
     private final InformerRegistry informers;
@@ -77,7 +80,8 @@ public final class ClusterRuntime {
 
     public ClusterRuntime(Cluster cluster, Transport wire, Scheduler scheduler, Options options) {
         this.cluster = cluster;
-        classes = options.destination().observing(JsonCodec.of(cluster.serialization()));
+        secretReads = options.secretReads();
+        classes = options.destination().observing(secretReads.observing(JsonCodec.of(cluster.serialization())));
         this.scheduler = scheduler;
         destination = options.destination();
         server = RestClient.over(destination.guarding(wire), cluster, options.observer(), scheduler.clock());
@@ -120,6 +124,7 @@ public final class ClusterRuntime {
                         RequestObserver.NONE,
                         refusal -> {},
                         claims,
+                        new SecretReads(),
                         Destination.CLUSTER));
     }
 
@@ -166,6 +171,7 @@ public final class ClusterRuntime {
                 ConcurrentHashMap.newKeySet(),
                 new Clients(server, informers, classes, scheduler, cluster.namespace(), destination),
                 new EventRecorder(server, scheduler, !destination.isDryRun()),
+                secretReads,
                 storage,
                 claims,
                 scheduler,

@@ -1,67 +1,172 @@
-package dev.watchkeeper.parts.internal.plan;
+package dev.watchkeeper.runtime.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.runtime.internal.Text;
-import dev.watchkeeper.transport.internal.json.Json;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.net.URLEncoder;
 import java.util.Base64;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ObjectNode;
-import tools.jackson.databind.node.StringNode;
+import org.jspecify.annotations.Nullable;
 
-/** The values of the Secrets that a plan has read or written, to be hidden wherever they were copied. Thread-safe. */
-final class SecretValues {
-    static final String HIDDEN = "(hidden)";
-
-    /** A shorter value, such as a port or {@code true}, occurs in other text by chance. */
+/**
+ * The values of the Secrets that some work has read or written. It hides them wherever they were copied, and what
+ * {@link Passwords} recognises too. Most work publishes no text, so the values are indexed only when it does.
+ * Thread-safe.
+ */
+public final class SecretValues {
+    /** A shorter value, such as a port or {@code admin}, occurs in other text by chance. */
     private static final int SHORTEST = 6;
 
-    /** A long message loses its middle, so this much of a value's beginning or end is hidden too. */
+    /** A line or a part of a value counts from this length. */
     private static final int SHORTEST_PART = 32;
 
-    private final Map<String, Set<String>> byBeginning = new ConcurrentHashMap<>();
-    private final Map<String, Set<String>> byEnd = new ConcurrentHashMap<>();
+    /** As in a configuration file: {@code password: x} or {@code "password": "x"}. */
+    private static final Pattern SETTING = Pattern.compile("(?<![\\w.-])([\\w.-]{2,100}+)\"?: ?[\"']?+([^\\s\"',]++)");
 
-    void add(JsonNode secret) {
-        for (JsonNode encoded : secret.path("data")) {
-            try {
-                String plain = new String(Base64.getDecoder().decode(encoded.asString("")), UTF_8).strip();
-                if (plain.length() >= SHORTEST) {
-                    // A message has it on one line, or quoted.
-                    String quoted = Json.text(StringNode.valueOf(plain));
-                    Stream.of(
-                                    plain,
-                                    encoded.asString(),
-                                    Text.line(plain, Integer.MAX_VALUE),
-                                    quoted.substring(1, quoted.length() - 1))
-                            .forEach(this::add);
-                }
-            } catch (IllegalArgumentException notBase64) {
-                add(encoded.asString(""));
+    private static final ThreadLocal<@Nullable SecretValues> CURRENT = new ThreadLocal<>();
+
+    private record Entry(String key, String value, boolean isBase64) {}
+
+    private final String known;
+
+    /** Whether each has been indexed. */
+    @GuardedBy("this")
+    private final Map<Entry, Boolean> entries = new HashMap<>(0);
+
+    @GuardedBy("this")
+    private final Map<String, Set<String>> byBeginning = new HashMap<>(0);
+
+    @GuardedBy("this")
+    private final Map<String, Set<String>> byEnd = new HashMap<>(0);
+
+    /** Short values whose keys call them passwords. They are hidden where they stand as a word. */
+    @GuardedBy("this")
+    private final Set<String> words = new HashSet<>(0);
+
+    /**
+     * @param known what every reader sees anyway, such as the object's name. To hide a part of it would give that away.
+     */
+    public SecretValues(String known) {
+        this.known = known;
+    }
+
+    /** Those of the work that this thread is doing; none outside such work. */
+    public static SecretValues current() {
+        return requireNonNullElse(ofThisThread(), new SecretValues(""));
+    }
+
+    public static @Nullable SecretValues ofThisThread() {
+        return CURRENT.get();
+    }
+
+    /** Runs some work with these as the {@link #current} ones. */
+    public <V> V during(Supplier<V> work) {
+        SecretValues outer = CURRENT.get();
+        CURRENT.set(this);
+        try {
+            return work.get();
+        } finally {
+            CURRENT.set(outer);
+        }
+    }
+
+    public synchronized void add(String key, String value, boolean isBase64) {
+        entries.putIfAbsent(new Entry(key, value, isBase64), false);
+    }
+
+    public void addAll(SecretValues other) {
+        other.entries().forEach(entry -> add(entry.key(), entry.value(), entry.isBase64()));
+    }
+
+    private synchronized Set<Entry> entries() {
+        return Set.copyOf(entries.keySet());
+    }
+
+    @GuardedBy("this")
+    private void index(Entry entry) {
+        String whole = entry.isBase64() ? decoded(entry.value()) : entry.value();
+        String value = whole.strip();
+        index(value, Passwords.isName(entry.key()));
+        if (value.length() >= SHORTEST && !known.contains(value)) {
+            indexForm(Base64.getEncoder().encodeToString(whole.getBytes(UTF_8)));
+            indexForm(entry.value().strip());
+        }
+        // A message may quote only the password in a URL or a file.
+        var unused = Passwords.replace(value, Passwords.in(value), password -> {
+            index(password, true);
+            return "";
+        });
+        for (var setting = SETTING.matcher(value); setting.find(); ) {
+            if (Passwords.isName(setting.group(1))) {
+                index(setting.group(2), true);
+            }
+        }
+        for (String line : value.split("\\R", 0)) {
+            if (line.strip().length() >= SHORTEST_PART) {
+                indexForm(line.strip());
             }
         }
     }
 
-    private void add(String value) {
-        if (value.length() >= SHORTEST) {
-            byBeginning
-                    .computeIfAbsent(value.substring(0, SHORTEST), unused -> ConcurrentHashMap.newKeySet())
-                    .add(value);
-            byEnd.computeIfAbsent(value.substring(value.length() - SHORTEST), unused -> ConcurrentHashMap.newKeySet())
-                    .add(value);
+    private static String decoded(String base64) {
+        try {
+            return new String(Base64.getDecoder().decode(base64), UTF_8);
+        } catch (IllegalArgumentException whichTheServerRefuses) {
+            return base64;
         }
     }
 
-    private BitSet secretIn(String text) {
-        var secret = new BitSet();
-        for (int at = 0; at + SHORTEST <= text.length(); at++) {
+    /** A message has it as it is, on one line, quoted, or in a URL. */
+    @GuardedBy("this")
+    private void index(String value, boolean isPassword) {
+        if (known.contains(value)) {
+            return;
+        }
+        if (value.length() < SHORTEST) {
+            words.addAll(isPassword && !Passwords.isHarmless(value) ? Set.of(value) : Set.of());
+            return;
+        }
+        String quoted = value.replace("\\", "\\\\")
+                .replace("\"", "\\\"")
+                .replace("\n", "\\n")
+                .replace("\r", "\\r")
+                .replace("\t", "\\t");
+        String inUrl = URLEncoder.encode(value, UTF_8);
+        for (String form : Stream.of(
+                        value, Text.line(value, Integer.MAX_VALUE), quoted, inUrl, inUrl.replace("+", "%20"))
+                .toList()) {
+            indexForm(form);
+        }
+    }
+
+    @GuardedBy("this")
+    private void indexForm(String form) {
+        if (form.length() >= SHORTEST) {
+            byBeginning
+                    .computeIfAbsent(form.substring(0, SHORTEST), unused -> new HashSet<>())
+                    .add(form);
+            byEnd.computeIfAbsent(form.substring(form.length() - SHORTEST), unused -> new HashSet<>())
+                    .add(form);
+        }
+    }
+
+    private synchronized BitSet secretIn(String text) {
+        for (Map.Entry<Entry, Boolean> entry : entries.entrySet()) {
+            if (!entry.setValue(true)) {
+                index(entry.getKey());
+            }
+        }
+        BitSet secret = Passwords.in(text);
+        for (int at = 0; !byBeginning.isEmpty() && at + SHORTEST <= text.length(); at++) {
             String window = text.substring(at, at + SHORTEST);
             for (String value : byBeginning.getOrDefault(window, Set.of())) {
                 secret.set(at, at + matching(text, at, value, 0, 1));
@@ -71,58 +176,55 @@ final class SecretValues {
                 secret.set(end - matching(text, end - 1, value, value.length() - 1, -1), end);
             }
         }
+        for (String word : words) {
+            Pattern.compile("(?<!\\w)" + Pattern.quote(word) + "(?!\\w)")
+                    .matcher(text)
+                    .results()
+                    .forEach(found -> secret.set(found.start(), found.end()));
+        }
         return secret;
     }
 
-    /** How many characters agree from two positions on, in one direction; 0 if they are too few to count. */
+    /**
+     * How many characters agree from two positions on, in one direction; 0 if they are too few to count. A long message
+     * loses its middle, so any number counts that ends at the cut.
+     */
     private static int matching(String text, int inText, String value, int inValue, int step) {
         int most = Math.min(value.length(), step > 0 ? text.length() - inText : inText + 1);
         int length = 0;
         while (length < most && text.charAt(inText + step * length) == value.charAt(inValue + step * length)) {
             length++;
         }
-        return length >= Math.min(value.length(), SHORTEST_PART) ? length : 0;
+        boolean isCut = text.startsWith("...", step > 0 ? inText + length : inText - length - 2);
+        return isCut || length >= Math.min(value.length(), SHORTEST_PART) ? length : 0;
     }
 
-    String hideIn(String text) {
+    public String hideIn(String text) {
         return hideIn(text, hidden -> {});
     }
 
-    private String hideIn(String text, Consumer<String> onHidden) {
+    public String hideIn(String text, Consumer<String> onHidden) {
+        if (text.isEmpty()) {
+            return text;
+        }
         BitSet secret = secretIn(text);
-        var shown = new StringBuilder();
-        int from = 0;
-        for (int at = secret.nextSetBit(0); at >= 0; at = secret.nextSetBit(from)) {
-            shown.append(text, from, at).append(HIDDEN);
-            from = secret.nextClearBit(at);
-            onHidden.accept(text.substring(at, from));
+        // A text may pass here twice, and a Secret may hold the word.
+        for (int at = text.indexOf(Passwords.HIDDEN); at >= 0; at = text.indexOf(Passwords.HIDDEN, at + 1)) {
+            secret.set(at, at + Passwords.HIDDEN.length());
         }
-        return shown.append(text, from, text.length()).toString();
+        return Passwords.replace(text, secret, hidden -> {
+            onHidden.accept(hidden);
+            return Passwords.HIDDEN;
+        });
     }
 
-    /** A field's value as it may be shown, and what has been hidden in it. */
-    record Cleared(JsonNode shown, Set<String> hidden) {}
-
-    Cleared clear(JsonNode value) {
-        Set<String> hidden = new HashSet<>();
-        return new Cleared(hideIn(value, hidden::add), hidden);
+    /** As {@link Text#of}. */
+    public String describe(Throwable failure) {
+        return Text.of(failure, this::hideIn);
     }
 
-    private JsonNode hideIn(JsonNode value, Consumer<String> onHidden) {
-        if (value.isObject()) {
-            ObjectNode shown = Json.object();
-            value.forEachEntry((name, inner) -> shown.set(hideIn(name, onHidden), hideIn(inner, onHidden)));
-            return shown;
-        }
-        if (value.isArray()) {
-            return Json.object()
-                    .arrayNode()
-                    .addAll(value.valueStream()
-                            .map(each -> hideIn(each, onHidden))
-                            .toList());
-        }
-        String text = value.asString("");
-        String shown = hideIn(text, onHidden);
-        return shown.equals(text) ? value : StringNode.valueOf(shown);
+    /** For a log or a trace: the same, or a copy if a message of it or of its causes has something to hide. */
+    public Throwable hideIn(Throwable failure) {
+        return RedactedException.of(failure, this::hideIn);
     }
 }

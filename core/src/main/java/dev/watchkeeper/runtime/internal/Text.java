@@ -1,6 +1,7 @@
 package dev.watchkeeper.runtime.internal;
 
 import java.util.Arrays;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
 /** Makes other people's text safe to put in a log line, a header or a terminal. */
@@ -31,12 +32,16 @@ public final class Text {
         return index > 0 && index < text.length() && Character.isLowSurrogate(text.charAt(index)) ? index - 1 : index;
     }
 
-    /** Without a message, its class and its place in the user's code. */
+    /** Its message without passwords. Without a message, its class and its place in the user's code. */
     public static String of(Throwable failure) {
+        return of(failure, Passwords::hideIn);
+    }
+
+    static String of(Throwable failure, UnaryOperator<String> hide) {
         String message = failure.getMessage();
         return line(
                 message != null && !message.isBlank()
-                        ? message
+                        ? hide.apply(message)
                         : failure.getClass().getName()
                                 + Arrays.stream(failure.getStackTrace())
                                         .filter(frame -> !LIBRARY.matcher(frame.getClassName())

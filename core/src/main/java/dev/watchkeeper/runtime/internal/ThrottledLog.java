@@ -49,7 +49,10 @@ public final class ThrottledLog {
     public void warn(Object subject, String message, @Nullable Throwable cause) {
         int before = admit(subject);
         if (before >= 0) {
-            log.warn(before == 0 ? message : message + " (and " + before + " more since the last report)", cause);
+            SecretValues secrets = SecretValues.current();
+            log.warn(
+                    secrets.hideIn(message) + (before == 0 ? "" : " (and " + before + " more since the last report)"),
+                    cause == null ? null : secrets.hideIn(cause));
         }
     }
 

@@ -31,6 +31,10 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
         return new Trouble(sort, subject, reason, other, stack, failures, since);
     }
 
+    public Trouble startingAt(long other) {
+        return new Trouble(sort, subject, reason, cause, stack, failures, other);
+    }
+
     /** As readiness shows it. */
     public String line() {
         return subject + ": " + cause;
@@ -45,6 +49,11 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
         /** The reconciler says that it waits. */
         WAITING("waiting-object", 10, "waiting", "Look at what it waits for; watchkeeper explain lists its children."),
         PAUSED("", 0, "paused", ""),
+        /**
+         * It is being deleted, and no cleanup of ours has failed or waits. Only the page and the commands tell of it.
+         */
+        HELD("", 0, "waiting to be deleted", ""),
+
         CLEANUP_FAILING("stuck-finalizer", 1, "waiting to be deleted", Remedies.CLEANUP),
         CLEANUP_WAITING("stuck-finalizer", 4, "waiting to be deleted", Remedies.CLEANUP),
         SWEEP("failing-sweep", 1, "failing", "Mend the sweep or its outside system. Until then orphans stay there."),
@@ -150,7 +159,7 @@ public record Trouble(Sort sort, String subject, String reason, String cause, St
                 case STALLED -> "stalled";
                 case HELD_UP, WAITING -> "waiting";
                 case PAUSED -> "paused";
-                case CLEANUP_FAILING, CLEANUP_WAITING -> "deleting";
+                case HELD, CLEANUP_FAILING, CLEANUP_WAITING -> "deleting";
                 default -> "";
             };
         }

@@ -49,7 +49,7 @@ public final class Troubles {
 
     /** A failure of something other than an object. */
     public void failed(Object id, Trouble.Sort sort, String subject, Throwable thrown) {
-        log(id, report(id, sort, subject, "", Text.of(thrown), thrown), thrown, false);
+        log(id, report(id, sort, subject, "", SecretValues.current().describe(thrown), thrown), thrown, false);
     }
 
     /** A trouble whose cause says all that there is to say. */
@@ -70,7 +70,7 @@ public final class Troubles {
                 sort,
                 subject,
                 reason,
-                cause,
+                SecretValues.current().hideIn(cause),
                 thrown == null ? "" : stackOf(thrown),
                 failures + (thrown == null ? 0 : 1),
                 before != null && before.sort().code.equals(sort.code) ? before.since() : clock.nanos());
@@ -82,7 +82,7 @@ public final class Troubles {
     public void log(Object id, Trouble trouble, @Nullable Throwable withStack, boolean news) {
         String line = lineOf(trouble);
         if (news) {
-            log.warn(line, withStack);
+            log.warn(line, withStack == null ? null : SecretValues.current().hideIn(withStack));
         } else {
             repeats.warn(id, line, withStack);
         }

@@ -15,11 +15,13 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,6 +75,11 @@ public final class Discovery {
     public Resource confirm(Kind<?> kind) {
         groupVersions.computeIfAbsent(kind.apiVersion(), GroupVersion::new).refresh(0);
         return resolveAfresh(kind);
+    }
+
+    /** Makes no request. */
+    public Optional<Resource> known(Kind<?> kind) {
+        return Optional.ofNullable(groupVersions.get(kind.apiVersion())).map(group -> group.kinds.get(kind.name()));
     }
 
     /** After a 404 for the kind as a whole. */
@@ -171,7 +178,11 @@ public final class Discovery {
                                     plural,
                                     "true".equals(entry.get("namespaced")),
                                     byName.containsKey(plural + "/status"),
-                                    entry.getOrDefault("verbs", "\"list\"").contains("\"list\"")),
+                                    entry.getOrDefault("verbs", "\"list\"").contains("\"list\""),
+                                    Stream.of(entry.getOrDefault("shortNames", "")
+                                                    .split("[^\\w-]+", 0))
+                                            .filter(name -> !name.isEmpty())
+                                            .toList()),
                             (first, second) -> first.listable() || !second.listable() ? first : second);
                 }
             });
@@ -183,8 +194,8 @@ public final class Discovery {
             for (boolean more = in.firstMember(); more; more = in.nextMember()) {
                 if (in.nameIs("name") || in.nameIs("kind") || in.nameIs("namespaced")) {
                     fields.put(in.name(), in.readString());
-                } else if (in.nameIs("verbs")) {
-                    fields.put("verbs", new String(in.readRaw().copy(), UTF_8));
+                } else if (in.nameIs("verbs") || in.nameIs("shortNames")) {
+                    fields.put(in.name(), new String(in.readRaw().copy(), UTF_8));
                 } else {
                     in.skipValue();
                 }

@@ -5,13 +5,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.http.Request;
 import java.net.URLEncoder;
+import java.util.List;
 
 /**
  * Where the server keeps a kind.
  *
  * @param listable false for a kind that is a question and not stored, such as an access review
  */
-public record Resource(String apiVersion, String plural, boolean namespaced, boolean hasStatus, boolean listable) {
+public record Resource(
+        String apiVersion,
+        String plural,
+        boolean namespaced,
+        boolean hasStatus,
+        boolean listable,
+        List<String> shortNames) {
     static String root(String apiVersion) {
         return (apiVersion.contains("/") ? "/apis/" : "/api/") + apiVersion;
     }

@@ -41,7 +41,8 @@ class DiscoveryTest {
             assertThatThrownBy(() -> discovery.resolve(WIDGET)).isInstanceOf(KindNotServedException.class);
         }
         assertThat(requests).hasValue(6);
-        assertThat(discovery.resolve(WIDGET)).isEqualTo(new Resource("a.example.com/v1", "widgets", true, true, true));
+        assertThat(discovery.resolve(WIDGET))
+                .isEqualTo(new Resource("a.example.com/v1", "widgets", true, true, true, List.of()));
         clock.addAndGet(Duration.ofDays(1).toNanos());
         discovery.resolve(WIDGET);
         assertThat(requests).hasValue(7);

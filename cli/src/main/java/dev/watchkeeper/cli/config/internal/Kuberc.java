@@ -62,12 +62,28 @@ public final class Kuberc {
                 given != null ? given : named ? Path.of(variable.apply("KUBERC")) : Path.of(home, ".kube", "kuberc");
         try {
             if (named || Files.exists(file)) {
-                new Kuberc(YamlFile.read(file)).judge(command, variable.apply("PATH"));
+                preferences(file).ifPresent(found -> new Kuberc(found).judge(command, variable.apply("PATH")));
             }
         } catch (IOException e) {
             throw new UncheckedIOException(
                     e instanceof NoSuchFileException ? "there is no file " + file : Text.of(e), e);
         }
+    }
+
+    /**
+     * kubectl takes the first document of a version that it knows, so that one file can serve several releases. If
+     * there is none, a policy in the first document is still obeyed.
+     */
+    private static Optional<YamlFile> preferences(Path file) throws IOException {
+        List<YamlFile> documents = YamlFile.documents(file);
+        return documents.stream()
+                .filter(document -> document.isMapping()
+                        && document.member("kind").text("").equals("Preference")
+                        && document.member("apiVersion")
+                                .text("")
+                                .matches("kubectl\\.config\\.k8s\\.io/v1(alpha|beta)1"))
+                .findFirst()
+                .or(() -> documents.stream().findFirst());
     }
 
     private void judge(String command, String path) {

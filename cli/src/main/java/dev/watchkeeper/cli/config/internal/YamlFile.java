@@ -21,6 +21,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.StreamSupport;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
@@ -44,7 +45,16 @@ record YamlFile(Path file, @Nullable Node node) {
     private static final int MAX_BYTES = 1 << 20;
     private static final YamlLimits LIMITS = new YamlLimits(50_000, 4 << 20);
 
-    public static YamlFile read(Path file) throws IOException {
+    static YamlFile read(Path file) throws IOException {
+        List<YamlFile> documents = documents(file);
+        if (documents.size() > 1) {
+            throw new IOException(file + " has " + documents.size() + " documents, and may have only one");
+        }
+        return documents.isEmpty() ? new YamlFile(file, null) : documents.get(0);
+    }
+
+    /** Those that are not empty. */
+    static List<YamlFile> documents(Path file) throws IOException {
         if (Files.isDirectory(file)) {
             throw new IOException(file + " is a directory");
         }
@@ -55,13 +65,16 @@ record YamlFile(Path file, @Nullable Node node) {
             }
             String text = TextFiles.decode(bytes);
             LIMITS.check(text.getBytes(UTF_8), file.toString());
-            return new YamlFile(
-                    file,
-                    new Compose(YamlLimits.settings()
-                                    .setSchema(new CoreSchema())
-                                    .build())
-                            .composeString(text)
-                            .orElse(null));
+            return StreamSupport.stream(
+                            new Compose(YamlLimits.settings()
+                                            .setSchema(new CoreSchema())
+                                            .build())
+                                    .composeAllFromString(text)
+                                    .spliterator(),
+                            false)
+                    .map(document -> new YamlFile(file, document))
+                    .filter(document -> !document.isAbsent())
+                    .toList();
         } catch (MarkedYamlEngineException e) {
             // Its full message quotes the line, which may hold a password.
             throw new IOException(file + ":"
@@ -73,6 +86,10 @@ record YamlFile(Path file, @Nullable Node node) {
 
     boolean isAbsent() {
         return node == null || node.getTag().equals(Tag.NULL);
+    }
+
+    boolean isMapping() {
+        return node instanceof MappingNode;
     }
 
     boolean isText() {

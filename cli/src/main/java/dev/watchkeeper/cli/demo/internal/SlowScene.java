@@ -63,7 +63,7 @@ record SlowScene(Stage stage) {
                             Doctor.examine(address, new Fetcher(null, null), Duration.ofSeconds(1)).findings().stream()
                                     .filter(finding -> finding.code().equals("client-throttling"))
                                     .toList()));
-            for (String line : new Verdict(found, List.of(), List.of()).describe()) {
+            for (String line : new Verdict(found, List.of(), List.of(), List.of()).describe()) {
                 stage.say("    " + line);
             }
         }

@@ -3,7 +3,6 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.diagnostics.Finding;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -11,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -28,39 +26,33 @@ public final class Doctor {
     public static Verdict examine(URI address, Fetcher fetcher, Duration interval)
             throws IOException, InterruptedException {
         URI metrics = requireNonNullElse(address.getPath(), "").length() <= 1 ? address.resolve("/metrics") : address;
+        try {
+            JsonNode own = fetcher.json(metrics.resolve("findings"));
+            return new Verdict(
+                    List.of(JsonMapper.shared().treeToValue(own.required("findings"), Finding[].class)),
+                    lines(own.path("notDone")),
+                    List.of(),
+                    lines(own.path("elsewhere")));
+        } catch (IOException | JacksonException noFindings) {
+            return scrapeTwice(metrics, fetcher, interval);
+        }
+    }
+
+    private static List<String> lines(JsonNode list) {
+        return list.valueStream().map(JsonNode::asString).toList();
+    }
+
+    private static Verdict scrapeTwice(URI metrics, Fetcher fetcher, Duration interval)
+            throws IOException, InterruptedException {
         Scrape first = scrape(fetcher, metrics);
         long firstAt = System.nanoTime();
         if (first.named("watchkeeper_discovery_requests_total").findAny().isPresent()) {
-            try {
-                JsonNode own = fetcher.json(metrics.resolve("findings"));
-                return new Verdict(
-                        List.of(JsonMapper.shared().treeToValue(own.required("findings"), Finding[].class)),
-                        failingObjects(first),
-                        own.path("elsewhere")
-                                .valueStream()
-                                .map(JsonNode::asString)
-                                .toList());
-            } catch (IOException | JacksonException e) {
-                System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");
-            }
+            System.err.println("Its own findings are not open to this machine, so only its metrics are judged.");
         }
         System.err.println("Scraping again in " + interval.toSeconds() + " s...");
         Thread.sleep(interval.toMillis());
         Scrape second = scrape(fetcher, metrics);
         return judge(first, second, Duration.ofNanos(System.nanoTime() - firstAt));
-    }
-
-    /** A failure is a finding only once it has lasted, and until then "No findings" must not stand alone. */
-    private static List<String> failingObjects(Scrape scrape) {
-        long failing = Math.round(Stream.of("failing", "stalled", "deleting")
-                .mapToDouble(state ->
-                        scrape.sum("watchkeeper_objects", "state", state).orElse(0))
-                .sum());
-        return failing == 0
-                ? List.of()
-                : List.of(
-                        (failing == 1 ? "1 object is" : failing + " objects are")
-                                + " failing or waiting for a cleanup now, which is a finding once it has lasted. The status page lists each.");
     }
 
     /** Judges saved scrapes: one, or two that lie a time apart. A dash is standard input. */
@@ -70,7 +62,7 @@ public final class Doctor {
 
     private static Verdict judge(@Nullable Scrape first, Scrape second, Duration distance) {
         var diagnosis = new MetricsDiagnosis(first, second, distance);
-        return new Verdict(diagnosis.findings(), diagnosis.advice(), diagnosis.elsewhere());
+        return new Verdict(diagnosis.findings(), List.of(), diagnosis.advice(), diagnosis.elsewhere());
     }
 
     private static Scrape read(String file) throws IOException {
@@ -78,11 +70,11 @@ public final class Doctor {
             throw new IOException(file + " is a directory");
         }
         try (InputStream in = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
-            return Scrape.read(in, file);
+            return ScrapeReader.read(in, file);
         }
     }
 
     private static Scrape scrape(Fetcher fetcher, URI metrics) throws IOException {
-        return Scrape.read(new ByteArrayInputStream(fetcher.get(metrics)), Fetcher.shown(metrics));
+        return fetcher.get(metrics, in -> ScrapeReader.read(in, Fetcher.shown(metrics)));
     }
 }

@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
 import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.IOFunction;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -27,6 +28,8 @@ import tools.jackson.databind.JsonNode;
 /** Asks an operator. It follows no redirect, so a token goes only where the user sent it. */
 public final class Fetcher {
     private static final Duration PATIENCE = Duration.ofSeconds(40);
+
+    private static final int LARGEST_JSON = 16 << 20;
 
     private final @Nullable String token;
     private final HttpClient http;
@@ -69,18 +72,17 @@ public final class Fetcher {
 
     private JsonNode json(URI uri, HttpRequest.Builder request) throws IOException {
         try {
-            return Json.tree(send(uri, request));
+            return send(uri, request, in -> Json.tree(in.readNBytes(LARGEST_JSON)));
         } catch (JacksonException e) {
             throw new IOException(shown(uri) + " did not answer with JSON", e);
         }
     }
 
-    /** Reads one byte more than a scrape may have, so that the caller can tell. */
-    byte[] get(URI uri) throws IOException {
-        return send(uri, HttpRequest.newBuilder(uri));
+    <V> V get(URI uri, IOFunction<InputStream, V> reader) throws IOException {
+        return send(uri, HttpRequest.newBuilder(uri), reader);
     }
 
-    private byte[] send(URI uri, HttpRequest.Builder request) throws IOException {
+    private <V> V send(URI uri, HttpRequest.Builder request, IOFunction<InputStream, V> reader) throws IOException {
         request.header("Accept", "text/plain").timeout(PATIENCE);
         if (token != null) {
             if (!uri.getScheme().equalsIgnoreCase("https")
@@ -89,17 +91,9 @@ public final class Fetcher {
             }
             request.header("Authorization", "Bearer " + token);
         }
-        int code;
-        byte[] body;
+        HttpResponse<InputStream> response;
         try {
-            HttpResponse<InputStream> response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
-            try (InputStream in = response.body()) {
-                // The request's timeout ends with the headers.
-                CompletableFuture.delayedExecutor(PATIENCE.toSeconds(), TimeUnit.SECONDS)
-                        .execute(() -> IOUtils.closeQuietly(in));
-                code = response.statusCode();
-                body = in.readNBytes(Scrape.MAX_BYTES + 1);
-            }
+            response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
         } catch (InterruptedException e) {
             throw new InterruptedIOException("interrupted");
         } catch (IOException e) {
@@ -108,6 +102,16 @@ public final class Fetcher {
                             + (e instanceof SSLException ? "; --cacert names the authority of its certificate" : ""),
                     e);
         }
+        try (InputStream in = response.body()) {
+            requireSuccess(uri, response.statusCode());
+            // The request's timeout ends with the headers.
+            CompletableFuture.delayedExecutor(PATIENCE.toSeconds(), TimeUnit.SECONDS)
+                    .execute(() -> IOUtils.closeQuietly(in));
+            return reader.apply(in);
+        }
+    }
+
+    private void requireSuccess(URI uri, int code) throws IOException {
         if (code != 200) {
             throw new IOException(shown(uri) + " answered " + code
                     + (code != 401 && code != 403
@@ -118,7 +122,6 @@ public final class Fetcher {
                                             ? "; give --token-file"
                                             : "; the token's account needs get on the non-resource URL /metrics"));
         }
-        return body;
     }
 
     static String shown(URI uri) {

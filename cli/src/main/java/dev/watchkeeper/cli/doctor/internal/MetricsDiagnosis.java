@@ -37,8 +37,9 @@ final class MetricsDiagnosis {
     }
 
     List<Finding> findings() {
-        now.samples().stream()
-                .filter(sample -> sample.name().matches("(controller_runtime|workqueue)_.*"))
+        now.samples()
+                .filter(sample -> sample.name().startsWith("controller_runtime_")
+                        || sample.name().startsWith("workqueue_"))
                 .map(sample -> sample.label(sample.name().startsWith("workqueue") ? "name" : "controller"))
                 .filter(name -> !name.isEmpty())
                 .distinct()
@@ -278,8 +279,7 @@ final class MetricsDiagnosis {
                 .filter(sample -> sample.label("verb").equals("GET"))
                 .toList();
         double lookups = byUrl.stream()
-                .filter(sample ->
-                        sample.label("url").matches("https?://[^/]+/(api(/[^/?]+)?|apis(/[^/?]+){0,2})(\\?.*)?"))
+                .filter(sample -> sample.label("url").equals(ScrapeReader.DISCOVERY))
                 .mapToDouble(Scrape.Sample::value)
                 .sum();
         double all = byUrl.stream().mapToDouble(Scrape.Sample::value).sum();

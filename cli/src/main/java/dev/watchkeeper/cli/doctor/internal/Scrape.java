@@ -1,78 +1,34 @@
 package dev.watchkeeper.cli.doctor.internal;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.cli.io.internal.TextFiles;
-import java.io.IOException;
-import java.io.InputStream;
 import java.math.BigDecimal;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Prometheus text as people paste it: whatever is not a sample is skipped. */
-record Scrape(List<Sample> samples) {
-    static final int MAX_BYTES = 64 << 20;
-
-    /**
-     * Not anchored at the start: curl's progress meter, or grep's file name and line number, may stand before a sample.
-     */
-    private static final Pattern SAMPLE = Pattern.compile(
-            "(?<name>(?:controller_runtime|workqueue|rest_client|watchkeeper|process|go_memstats)_\\w++)(?:\\{(?<labels>.*)}|(?=\\s))\\s*+(?<value>[-+]?(?:\\d[\\d.]*+(?:[eE][-+]?\\d++)?|Inf|NaN))(?:\\s++\\d++)?[\\s`\"']*+$");
-
-    private static final Pattern LABEL = Pattern.compile("(\\w++)\\s*+=\\s*+\"((?:[^\"\\\\]++|\\\\.)*+)\"");
-    private static final int MAX_LINE = 16 << 10;
-
+/** The series of one scrape, by their names. */
+record Scrape(Map<String, List<Sample>> byName) {
     record Sample(String name, Map<String, String> labels, double value) {
         String label(String label) {
             return labels.getOrDefault(label, "");
         }
     }
 
-    static Scrape read(InputStream in, String source) throws IOException {
-        byte[] bytes = in.readNBytes(MAX_BYTES + 1);
-        if (bytes.length > MAX_BYTES) {
-            throw new IOException(source + " is larger than the limit of 64 MiB");
-        }
-        Scrape scrape = parse(TextFiles.decode(bytes));
-        if (scrape.samples.stream().allMatch(sample -> sample.name().matches("(process|go)_.*"))) {
-            throw new IOException(source + " has no controller_runtime_, workqueue_ or rest_client_ metrics");
-        }
-        return scrape;
+    static Scrape of(Stream<Sample> samples) {
+        return new Scrape(
+                samples.collect(Collectors.groupingBy(Sample::name, LinkedHashMap::new, Collectors.toList())));
     }
 
-    static Scrape parse(String text) {
-        Map<List<Object>, Sample> samples = new LinkedHashMap<>();
-        text.lines()
-                .filter(line -> line.length() < MAX_LINE && !line.strip().startsWith("#"))
-                .map(line ->
-                        SAMPLE.matcher(line.replaceAll("\\e\\[[\\d;]*[mK]", "").replaceAll("[“”]", "\"")))
-                .filter(Matcher::find)
-                .forEach(match -> {
-                    Map<String, String> labels = new HashMap<>();
-                    LABEL.matcher(requireNonNullElse(match.group("labels"), ""))
-                            .results()
-                            .forEach(label -> labels.put(label.group(1), label.group(2)));
-                    double value = number(match.group("value"));
-                    // Overlapping greps print a line twice.
-                    if (Double.isFinite(value)) {
-                        samples.put(
-                                List.of(match.group("name"), labels), new Sample(match.group("name"), labels, value));
-                    }
-                });
-        return new Scrape(List.copyOf(samples.values()));
+    Stream<Sample> samples() {
+        return byName.values().stream().flatMap(List::stream);
     }
 
     static double number(String text) {
@@ -84,7 +40,7 @@ record Scrape(List<Sample> samples) {
     }
 
     Stream<Sample> named(String name) {
-        return samples.stream().filter(sample -> sample.name().equals(name));
+        return byName.getOrDefault(name, List.of()).stream();
     }
 
     /** Empty if no such series was scraped, which is not the same as zero. */
@@ -101,19 +57,15 @@ record Scrape(List<Sample> samples) {
 
     /** What the counters gained since an earlier scrape. A counter that fell was reset, and counts from zero. */
     Scrape since(Scrape earlier) {
-        Map<List<Object>, Double> before = earlier.samples.stream()
-                .collect(Collectors.toMap(sample -> List.of(sample.name(), sample.labels()), Sample::value));
-        Set<String> scraped = earlier.samples.stream().map(Sample::name).collect(Collectors.toSet());
-        return new Scrape(samples.stream()
-                .filter(sample -> scraped.contains(sample.name()))
-                .map(sample -> {
-                    double old = before.getOrDefault(List.of(sample.name(), sample.labels()), 0.0);
-                    return new Sample(
-                            sample.name(),
-                            sample.labels(),
-                            sample.value() >= old ? sample.value() - old : sample.value());
-                })
-                .toList());
+        return of(earlier.byName.entrySet().stream().flatMap(series -> {
+            Map<Map<String, String>, Double> before =
+                    series.getValue().stream().collect(Collectors.toMap(Sample::labels, Sample::value));
+            return named(series.getKey()).map(sample -> {
+                double old = before.getOrDefault(sample.labels(), 0.0);
+                return new Sample(
+                        sample.name(), sample.labels(), sample.value() >= old ? sample.value() - old : sample.value());
+            });
+        }));
     }
 
     /**

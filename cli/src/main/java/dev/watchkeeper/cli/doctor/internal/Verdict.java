@@ -6,10 +6,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What is wrong with an operator, and what to look at {@code next}. {@code elsewhere} names the replicas for which this
- * one cannot answer.
+ * What is wrong with an operator, and what to look at {@code next}. {@code notDone} tells of objects that fail or wait,
+ * which is a finding only once it has lasted. {@code elsewhere} names the replicas for which this one cannot answer.
  */
-public record Verdict(List<Finding> findings, List<String> next, List<String> elsewhere) {
+public record Verdict(List<Finding> findings, List<String> notDone, List<String> next, List<String> elsewhere) {
     public List<String> describe() {
         List<String> lines = new ArrayList<>(
                 findings.isEmpty()
@@ -23,6 +23,10 @@ public record Verdict(List<Finding> findings, List<String> next, List<String> el
                     + (finding.certain() ? " (certain)" : " (likely)"));
             finding.evidence().lines().forEach(line -> lines.add("  " + line));
             lines.add("  Remedy: " + finding.remedy());
+        }
+        if (!notDone.isEmpty()) {
+            lines.add("Objects that are not done:");
+            notDone.forEach(line -> lines.add("  " + line));
         }
         lines.addAll(elsewhere);
         next.forEach(step -> lines.add("Next: " + step));

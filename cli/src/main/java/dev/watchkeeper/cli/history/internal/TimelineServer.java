@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.parts.internal.http.WebServer;
+import dev.watchkeeper.parts.internal.page.Loopback;
 import dev.watchkeeper.parts.internal.page.Query;
 import dev.watchkeeper.parts.internal.page.Reply;
-import dev.watchkeeper.parts.internal.page.StatusServer;
 import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.Ref;
 import dev.watchkeeper.recorder.internal.journal.Summary;
@@ -72,7 +72,7 @@ public final class TimelineServer implements AutoCloseable {
     }
 
     private Reply reply(Exchange exchange) {
-        if (!StatusServer.mayLook(false, exchange.from(), exchange.header("Host"))) {
+        if (!Loopback.isOriginOf(exchange)) {
             return Reply.text(403, "the timeline answers only on loopback");
         }
         String name = exchange.uri().getPath().equals("/")
@@ -122,7 +122,7 @@ public final class TimelineServer implements AutoCloseable {
                         Instant.ofEpochMilli(from),
                         Instant.ofEpochMilli(Math.max(to, from + 1000)),
                         new Timeline.View(
-                                query.text("search"),
+                                Selection.parse(query.text("search")).query(),
                                 query.text("open").isEmpty() ? null : Ref.parse(query.text("open")),
                                 (int) Math.max(
                                         1, Math.min(Timeline.COLUMNS, query.number("columns", Timeline.COLUMNS))),

@@ -1,6 +1,10 @@
 package dev.watchkeeper.cli.io.internal;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Reader;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.BOMInputStream;
@@ -19,11 +23,15 @@ public final class TextFiles {
 
     /** The same with every character as it is. */
     public static String verbatim(byte[] bytes) throws IOException {
-        try (BOMInputStream in = BOMInputStream.builder()
-                .setByteArray(bytes)
+        return IOUtils.toString(reader(new ByteArrayInputStream(bytes)));
+    }
+
+    /** For a text that is too large to hold. */
+    public static Reader reader(InputStream bytes) throws IOException {
+        BOMInputStream in = BOMInputStream.builder()
+                .setInputStream(bytes)
                 .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
-                .get()) {
-            return IOUtils.toString(in, in.hasBOM() ? in.getBOMCharsetName() : "UTF-8");
-        }
+                .get();
+        return new InputStreamReader(in, in.hasBOM() ? in.getBOMCharsetName() : "UTF-8");
     }
 }

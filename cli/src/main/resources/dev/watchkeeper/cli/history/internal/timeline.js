@@ -20,6 +20,10 @@ function element(tag, properties, ...children) {
 
 const note = text => element('p', {className: 'note'}, text);
 
+// The server's sentences have their times in UTC.
+const inZone = text => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, time => moment(Date.parse(time)));
+const summary = item => item.type === 'GAP' ? inZone(item.what) : item.what.replace(/^\((inferred, )?between [^)]*\)/, inZone);
+
 // The whole view is in the address.
 function address(changes) {
   const next = view();
@@ -73,7 +77,7 @@ function track(holes, marks) {
       holes.map(hole => placed(element('span', {className: 'hole', title: describe(hole)}), hole.from, hole.to)), marks);
 }
 
-const describe = hole => `From ${hole.from > 0 ? moment(hole.from) : 'the beginning'} to ${moment(hole.to)}, ${hole.why}.`;
+const describe = hole => `From ${hole.from > 0 ? moment(hole.from) : 'the beginning'} ${hole.lasts ? 'until now' : `to ${moment(hole.to)}`}, ${inZone(hole.why)}.`;
 
 function drawLanes() {
   const open = view().get('open');
@@ -82,6 +86,7 @@ function drawLanes() {
   // A selector on one kind says nothing about a lane that has none of that kind.
   const holesOf = kinds => holes.filter(hole => !hole.selectedKind || kinds.includes(hole.selectedKind));
   const row = (label, content) => element('div', {className: 'lane'}, element('div', {}, label), content);
+  const focused = document.activeElement.closest('#lanes a, #more a');
   byId('lanes').replaceChildren(
       element('div', {id: 'axis'},
           row(open && link({...NO_MARK, open: '', first: ''}, 'All lanes'),
@@ -90,11 +95,13 @@ function drawLanes() {
       ...shown.lanes.map(lane => row(open ? lane.lane : link({...NO_MARK, open: lane.lane, first: ''}, lane.lane),
           track(holesOf(lane.kinds), lane.records.flatMap((records, column) => records > 0 ? [mark(lane, column)] : [])))));
   byId('lanes').scrollTop = 0;
-  const longestFirst = [...holes].sort((a, b) => within(b) - within(a)).map(describe).map(note);
+  byId('recorded').textContent = `Recorded: ${shown.recorded.join(', ') || 'nothing'}, in ${shown.namespaces.join(', ') || 'all namespaces'}.`;
+  const worstFirst = [...holes].sort((a, b) => Boolean(b.lasts) - Boolean(a.lasts) || within(b) - within(a)).map(describe).map(note);
+  const nothing = holes.length > 0 ? 'No record matches, but this window was not all recorded.' : 'Nothing matches in this window.';
   byId('message').replaceChildren(...[
-    shown.lanes.length === 0 && element('p', {}, holes.length > 0 ? 'No record matches, but this window was not all recorded.' : 'Nothing matches in this window.'),
-    ...longestFirst.slice(0, MOST_HOLES),
-    holes.length > MOST_HOLES && element('details', {}, element('summary', {}, `${holes.length - MOST_HOLES} more such times`), longestFirst.slice(MOST_HOLES)),
+    (shown.doubt || shown.lanes.length === 0) && element('p', {}, shown.doubt || nothing),
+    ...worstFirst.slice(0, MOST_HOLES),
+    holes.length > MOST_HOLES && element('details', {}, element('summary', {}, `${holes.length - MOST_HOLES} more such times`), worstFirst.slice(MOST_HOLES)),
   ].filter(Boolean));
   const last = first + shown.lanes.length;
   byId('more').replaceChildren(...[
@@ -102,6 +109,9 @@ function drawLanes() {
     first > 0 && link({first: Math.max(0, first - shown.lanesAtOnce)}, 'Previous lanes'), ' ',
     last < shown.laneCount && link({first: last}, 'Next lanes'),
   ].filter(Boolean));
+  // The link that had the focus has been replaced.
+  const links = [...document.querySelectorAll('#lanes a, #more a')];
+  if (focused) (links.find(each => each.text === focused.text) ?? links[0])?.focus();
 }
 
 function difference(change) {
@@ -109,13 +119,13 @@ function difference(change) {
   const text = value => typeof value === 'string' ? value : JSON.stringify(value, null, 2) ?? '';
   const lines = values.some(value => text(value).includes('\n')) ? compareLines(...values.map(text))
     : values.map((value, i) => `${'-+'[i]} ${JSON.stringify(value) ?? '(none)'}`);
-  return element('pre', {}, `${change.path}\n`, lines.map(line => element('span', {className: {'-': 'removed', '+': 'added'}[line[0]] ?? ''}, `${line}\n`)));
+  return element('pre', {}, `${change.path}${change.element ? ` (${change.element})` : ''}\n`, lines.map(line => element('span', {className: {'-': 'removed', '+': 'added'}[line[0]] ?? ''}, `${line}\n`)));
 }
 
 function record(item) {
   const expanded = () => (view().get('expand') ?? '').split('.').filter(Boolean);
   const details = element('details', {className: item.warning ? 'warned' : '', open: expanded().includes(`${item.id}`)},
-      element('summary', {}, `${moment(item.time)} ${item.type} ${item.subject} ${item.what}`));
+      element('summary', {}, `${moment(item.time)} ${item.type} ${item.subject} ${summary(item)}`));
   const fill = () => details.open && details.children.length === 1 && details.append(...(item.record.changes ?? []).map(difference),
       item.record.object ? element('pre', {}, JSON.stringify(item.record.object, null, 2)) : '');
   fill();
@@ -136,7 +146,7 @@ function drawRecords(found) {
     element('p', {className: 'note'}, `${count(found.total, 'record')}, Warnings first${found.pages > 1 ? `; page ${found.page} of ${found.pages}` : ''}. `,
         found.page > 1 && link({page: found.page - 1, expand: ''}, 'Previous page', focusRecords), ' ',
         found.page < found.pages && link({page: found.page + 1, expand: ''}, 'Next page', focusRecords)),
-    ...found.caveats.map(note), ...found.records.map(record)]);
+    ...found.caveats.map(inZone).map(note), ...found.records.map(record)]);
 }
 
 async function get(path) {
@@ -159,8 +169,8 @@ async function render() {
       const lanes = await get(lanesOf());
       if (asked !== location.search) return;
       shown = lanes;
-      // Whoever gets this address sees the same window, in the same zone.
-      history.replaceState(null, '', address({zone: zone(), from: view().get('from') ?? shown.from, to: view().get('to') ?? end() - 1}));
+      // Whoever gets this address sees the same zone. Until the reader chooses a window, a reload shows the present.
+      history.replaceState(null, '', address({zone: zone()}));
       [asked, lanesAddress] = [location.search, lanesOf()];
       drawLanes();
     }
@@ -168,6 +178,7 @@ async function render() {
     if (asked === location.search) drawRecords(found);
   } catch (error) {
     lanesAddress = '';
+    ['lanes', 'more', 'records'].forEach(id => byId(id).replaceChildren());
     fail(error);
   }
 }
@@ -185,7 +196,7 @@ Object.entries({earlier: [1, -0.5], later: [1, 0.5], in: [0.25, 0], out: [4, 0]}
     .forEach(([id, [scale, shift]]) => byId(id).addEventListener('click', () => shown && move(scale, shift)));
 byId('find').addEventListener('submit', event => {
   event.preventDefault();
-  go({search: byId('search').value.trim(), first: ''});
+  go({...NO_MARK, search: byId('search').value.trim(), open: '', first: ''});
 });
 byId('jump').addEventListener('submit', event => {
   event.preventDefault();
@@ -193,4 +204,7 @@ byId('jump').addEventListener('submit', event => {
 });
 byId('records').addEventListener('keydown', event => event.key === 'Escape' && byId('lanes').querySelector('[aria-pressed="true"]')?.focus());
 addEventListener('popstate', render);
-render().then(() => byId('records').querySelector('details[open]')?.scrollIntoView());
+render().then(() => {
+  [...byId('lanes').querySelectorAll('button')].find(button => button.dataset.lane === view().get('lane'))?.scrollIntoView({block: 'center'});
+  byId('records').querySelector('details[open]')?.scrollIntoView({block: 'nearest'});
+});

@@ -75,4 +75,16 @@ class LimitsTest {
         environment.put("KUBERC", "off");
         assertThat(refusal.get()).isNull();
     }
+
+    @ParameterizedTest
+    @CsvSource({"v2,AllowAll,DenyAll,false", "v2,DenyAll,AllowAll,true", "v1beta1,DenyAll,AllowAll,false"})
+    void ofAKubercsDocumentsTheFirstOfAKnownVersionCounts(String version, String first, String second, boolean allowed)
+            throws IOException {
+        String document = "---\napiVersion: kubectl.config.k8s.io/%s\nkind: Preference\ncredentialPluginPolicy: %s\n";
+        Path file = Files.writeString(
+                directory.resolve("kuberc"),
+                "---\n# empty\n" + document.formatted(version, first) + document.formatted("v1beta1", second));
+        Throwable refusal = catchThrowable(() -> Kuberc.requireAllowed("login", file, name -> null));
+        assertThat(refusal == null ? "" : refusal.getMessage()).matches(allowed ? "" : ".*is not allowed.*");
+    }
 }

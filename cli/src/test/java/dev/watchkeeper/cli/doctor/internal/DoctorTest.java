@@ -7,11 +7,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.watchkeeper.diagnostics.Finding;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -27,8 +29,16 @@ class DoctorTest {
     workqueue_retries_total{name="mysqlcluster"} 829
     """;
 
+    private static Scrape parse(String text) {
+        try {
+            return ScrapeReader.read(new ByteArrayInputStream(text.getBytes(UTF_8)), "test");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
     private static List<Finding> diagnose(String first, String second) {
-        return new MetricsDiagnosis(Scrape.parse(first), Scrape.parse(second), Duration.ofSeconds(60)).findings();
+        return new MetricsDiagnosis(parse(first), parse(second), Duration.ofSeconds(60)).findings();
     }
 
     private static String gets(int count) {
@@ -37,9 +47,11 @@ class DoctorTest {
 
     @Test
     void oneScrapeShowsTheBacklogTheDoubledNameAndWhatToScrapeNext() {
-        var diagnosis = new MetricsDiagnosis(null, Scrape.parse(SCRAPE), Duration.ofSeconds(1));
+        var diagnosis = new MetricsDiagnosis(null, parse(SCRAPE), Duration.ofSeconds(1));
         assertThat(String.join(
-                        "\n", new Verdict(diagnosis.findings(), diagnosis.advice(), diagnosis.elsewhere()).describe()))
+                        "\n",
+                        new Verdict(diagnosis.findings(), List.of(), diagnosis.advice(), diagnosis.elsewhere())
+                                .describe()))
                 .containsSubsequence(
                         "mysqlcluster (likely)",
                         "backlog of 7 with its workers all busy",
@@ -84,10 +96,10 @@ class DoctorTest {
                         + SCRAPE.replace("\n", "\r\n    ")
                                 .replace("mysqlcluster", "\u001b[01;31m\u001b[Kmysqlcluster\u001b[m\u001b[K")
                         + SCRAPE;
-        assertThat(Scrape.read(
+        assertThat(ScrapeReader.read(
                         new ByteArrayInputStream(("\uFEFF" + pasted).getBytes(StandardCharsets.UTF_16LE)), "paste"))
-                .isEqualTo(Scrape.parse(SCRAPE));
-        assertThatThrownBy(() -> Scrape.read(new ByteArrayInputStream("<html>".getBytes(UTF_8)), "page.html"))
+                .isEqualTo(parse(SCRAPE));
+        assertThatThrownBy(() -> ScrapeReader.read(new ByteArrayInputStream("<html>".getBytes(UTF_8)), "page.html"))
                 .hasMessageContaining("page.html has no");
     }
 
@@ -120,5 +132,17 @@ class DoctorTest {
                     .doesNotContain("Upgrade")
                     .contains("Metrics name no object");
         }
+    }
+
+    @Test
+    void aSeriesForEachUrlIsSummedAsItIsRead() {
+        String series =
+                "rest_client_request_latency_seconds_count{url=\"https://a/api/v1/namespaces/n/pods/p%d\",verb=\"GET\"} 2\n";
+        Scrape scrape =
+                parse(IntStream.range(0, 1000).mapToObj(series::formatted).collect(Collectors.joining()));
+        assertThat(scrape.samples())
+                .singleElement()
+                .extracting(Scrape.Sample::value)
+                .isEqualTo(2000.0);
     }
 }

@@ -2,8 +2,10 @@ package dev.watchkeeper.controller.internal.periodic;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
 import java.time.Duration;
@@ -211,6 +213,7 @@ public final class Periodic {
     private final String name;
     private final int mostYoung;
     private final Scheduler scheduler;
+    private final SecretReads secretReads;
     private final Troubles troubles;
     private final long origin;
 
@@ -225,7 +228,8 @@ public final class Periodic {
     private long jobs;
     private boolean closed;
 
-    public Periodic(String name, int mostYoung, Scheduler scheduler, Troubles troubles) {
+    public Periodic(String name, int mostYoung, Scheduler scheduler, SecretReads secretReads, Troubles troubles) {
+        this.secretReads = secretReads;
         this.name = name;
         this.mostYoung = mostYoung;
         this.scheduler = scheduler;
@@ -276,11 +280,13 @@ public final class Periodic {
         job.startedAt = now();
         job.due = Long.MAX_VALUE;
         job.lane.running.add(job);
-        scheduler.startWorker(name + "-periodic", () -> {
-            locked(() -> job.thread = job.cancelled || closed ? null : Thread.currentThread());
-            Throwable failure = job.thread == null ? null : failureOf(job.work);
-            locked(() -> ended(job, failure));
-        });
+        scheduler.startWorker(
+                name + "-periodic",
+                () -> secretReads.run(new SecretValues(job.subject), () -> {
+                    locked(() -> job.thread = job.cancelled || closed ? null : Thread.currentThread());
+                    Throwable failure = job.thread == null ? null : failureOf(job.work);
+                    locked(() -> ended(job, failure));
+                }));
     }
 
     private static @Nullable Throwable failureOf(Work work) {

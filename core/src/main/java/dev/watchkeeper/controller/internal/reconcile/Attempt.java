@@ -9,6 +9,7 @@ import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Permit;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -21,6 +22,9 @@ public final class Attempt implements Permit {
     public final ShardClaim claim;
     public final Echoes.Run echoes;
     public final RequestLog requests = new RequestLog();
+
+    /** Whatever is published about this attempt is cleared of these. */
+    public final SecretValues secrets;
     /** Set while long work is being tried again: until that has an outcome, the object's failures still count. */
     public volatile boolean awaitsRetry;
 
@@ -40,6 +44,7 @@ public final class Attempt implements Permit {
         this.claim = claim;
         this.echoes = echoes;
         key = item.key();
+        secrets = new SecretValues(key.toString());
         id = HexFormat.of().toHexDigits(scheduler.random().nextLong());
         started = scheduler.clock().now();
         startedAt = scheduler.clock().nanos();

@@ -74,7 +74,7 @@ public final class ControllerKernel<T extends HasMetadata> {
             queue.forget(key);
             parts.forEach(part -> part.forget(key));
         });
-        periodic = new Periodic(spec.name, spec.workers, services.scheduler(), troubles);
+        periodic = new Periodic(spec.name, spec.workers, services.scheduler(), services.secretReads(), troubles);
         sites.add(home);
     }
 

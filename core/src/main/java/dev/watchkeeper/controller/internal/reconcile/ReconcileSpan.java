@@ -30,7 +30,7 @@ public final class ReconcileSpan {
             Outcome outcome = work.get();
             if (outcome instanceof Outcome.Failed failure
                     && Refusal.waitIn(failure.cause()).isEmpty()) {
-                span.lowCardinalityKeyValue("outcome", "error").error(failure.cause());
+                span.lowCardinalityKeyValue("outcome", "error").error(attempt.secrets.hideIn(failure.cause()));
             } else if (outcome instanceof Outcome.Succeeded) {
                 span.lowCardinalityKeyValue("outcome", "success");
             }

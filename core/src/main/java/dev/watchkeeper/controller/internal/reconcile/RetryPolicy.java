@@ -54,17 +54,13 @@ public final class RetryPolicy {
     public void succeeded(Attempt attempt, Outcome.Succeeded outcome) {
         Key key = attempt.key;
         Optional<Duration> delay = outcome.result().delay();
+        String awaited = Text.line(attempt.secrets.hideIn(outcome.cause()), 1000);
         if (!attempt.awaitsRetry) {
             queue.forget(key);
             if (outcome.rest() == null) {
                 troubles.clear(key);
             } else {
-                states.report(
-                        key,
-                        outcome.rest(),
-                        outcome.result().reason().orElse(""),
-                        Text.line(outcome.cause(), 1000),
-                        null);
+                states.report(key, outcome.rest(), outcome.result().reason().orElse(""), awaited, null);
             }
         }
         delay.ifPresent(time -> queue.add(key, Triggers.SCHEDULED, WorkQueue.Priority.URGENT, time));
@@ -72,7 +68,7 @@ public final class RetryPolicy {
                 attempt,
                 delay.isPresent() ? ReconcileRecord.Outcome.AGAIN_AFTER : ReconcileRecord.Outcome.SUCCESS,
                 "",
-                Text.line(outcome.cause(), 1000));
+                awaited);
     }
 
     /** {@code late}: it was interrupted by its timeout, or by the shutdown. */
@@ -154,7 +150,7 @@ public final class RetryPolicy {
                 wait.message(),
                 null);
         queue.retry(attempt.key, Triggers.RETRY, LEAST_WAIT);
-        record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "", wait.message());
+        record(attempt, ReconcileRecord.Outcome.AGAIN_AFTER, "", trouble.cause());
         if (services.clock().since(trouble.since()).compareTo(LEAST_WAIT) >= 0) {
             troubles.log(attempt.key, trouble, null, false);
             if (wait.reason() != Refusal.Reason.DELETING) {
@@ -200,7 +196,7 @@ public final class RetryPolicy {
                 requests.apiNanos(),
                 requests.writes(),
                 requests.skipped(),
-                requests.warnings(),
+                requests.warnings().stream().map(attempt.secrets::hideIn).toList(),
                 requests.records(),
                 requests.deletions()));
     }

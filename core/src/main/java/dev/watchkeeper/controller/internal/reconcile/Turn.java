@@ -227,11 +227,25 @@ public abstract class Turn<T extends HasMetadata> extends SiteContext<T> impleme
 
     @Override
     public void event(String reason, String message) {
-        services.events().record(attempt.eventPermit(), owner, site.spec.name, "Normal", reason, message);
+        services.events()
+                .record(
+                        attempt.eventPermit(),
+                        owner,
+                        site.spec.name,
+                        "Normal",
+                        reason,
+                        attempt.secrets.hideIn(message));
     }
 
     @Override
     public void warning(String reason, String message) {
-        services.events().record(attempt.eventPermit(), owner, site.spec.name, "Warning", reason, message);
+        services.events()
+                .record(
+                        attempt.eventPermit(),
+                        owner,
+                        site.spec.name,
+                        "Warning",
+                        reason,
+                        attempt.secrets.hideIn(message));
     }
 }

@@ -3,6 +3,7 @@ package dev.watchkeeper.controller.internal.source;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.EventRecorder;
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.informer.internal.storage.Storage;
 import dev.watchkeeper.runtime.internal.Clock;
@@ -28,6 +29,7 @@ public record ControllerServices(
         Set<Object> references,
         Clients clients,
         EventRecorder events,
+        SecretReads secretReads,
         @Nullable Storage storage,
         Claims claims,
         Scheduler scheduler,

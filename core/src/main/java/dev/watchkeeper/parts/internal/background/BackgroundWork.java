@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.reconcile.Part;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
@@ -12,6 +13,7 @@ import dev.watchkeeper.controller.internal.source.CacheSet;
 import dev.watchkeeper.informer.Change;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.HashMap;
@@ -43,9 +45,13 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
         /** Whether a reconcile has been thrown its failure. */
         volatile boolean reported;
 
-        Job(Snapshot<?> object, String name, Callable<?> work, boolean retry) {
+        /** Those of the reconcile that started it, and its own. A later reconcile reports its failure. */
+        final SecretValues secrets;
+
+        Job(Turn<?> turn, String name, Callable<?> work, boolean retry) {
             this.retry = retry;
-            this.object = object;
+            object = turn.owner;
+            secrets = turn.attempt.secrets;
             this.name = name;
             task = new FutureTask<>(
                     () -> requireNonNull(work.call(), "the background work '" + name + "' returned null"));
@@ -54,6 +60,7 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
 
     private final String controller;
     private final Scheduler scheduler;
+    private final SecretReads secretReads;
     private final WorkQueue<Key, Trigger> queue;
 
     @GuardedBy("this")
@@ -67,7 +74,9 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
 
     private volatile boolean used;
 
-    public BackgroundWork(String controller, Scheduler scheduler, WorkQueue<Key, Trigger> queue) {
+    public BackgroundWork(
+            String controller, Scheduler scheduler, SecretReads secretReads, WorkQueue<Key, Trigger> queue) {
+        this.secretReads = secretReads;
         this.controller = controller;
         this.scheduler = scheduler;
         this.queue = queue;
@@ -100,7 +109,7 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
     @SuppressWarnings("unchecked") // One name, one type: the user's promise.
     private <V> Optional<V> resultOf(Turn<T> turn, String name, Callable<V> work) throws Exception {
         Snapshot<T> object = turn.owner;
-        Job job = findOrAdd(object, name, work);
+        Job job = findOrAdd(turn, name, work);
         // This is asked once the job can be found, so that a cancellation cannot slip past it.
         if (!isStillCurrent(turn)) {
             var unused = cancel(job);
@@ -113,6 +122,7 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
             }
             return Optional.empty();
         }
+        turn.attempt.secrets.addAll(job.secrets);
         try {
             return Optional.of((V) job.task.get());
         } catch (ExecutionException e) {
@@ -121,13 +131,14 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
         }
     }
 
-    private synchronized Job findOrAdd(Snapshot<?> object, String name, Callable<?> work) {
+    private synchronized Job findOrAdd(Turn<T> turn, String name, Callable<?> work) {
+        Snapshot<T> object = turn.owner;
         used = true;
         Map<String, Job> named = jobs.computeIfAbsent(object.key(), unused -> new HashMap<>());
         Job job = named.get(name);
         boolean sameObject = job != null && job.object.uid().equals(object.uid());
         if (job == null || job.reported || (!sameObject && job.ended.isDone())) {
-            job = new Job(object, name, work, sameObject);
+            job = new Job(turn, name, work, sameObject);
             named.put(name, job);
             waiting.add(job);
         }
@@ -140,7 +151,7 @@ public final class BackgroundWork<T extends HasMetadata> implements Part<T>, Par
             waiting.remove(job);
             running++;
             scheduler.startWorker(controller + "-background", () -> {
-                job.task.run();
+                secretReads.run(job.secrets, job.task);
                 finished(job);
             });
         }

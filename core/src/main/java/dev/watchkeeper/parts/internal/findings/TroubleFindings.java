@@ -1,5 +1,7 @@
 package dev.watchkeeper.parts.internal.findings;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.watchkeeper.diagnostics.Finding;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Trouble;
@@ -12,6 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -20,6 +23,10 @@ public final class TroubleFindings {
     private static final int MOST_CAUSES = 5;
     private static final int EXAMPLES = 3;
     private static final int WATCHES_SHOWN = 10;
+
+    /** A number that is called a code, or an HTTP status that is not a part of a name or a quantity. */
+    private static final Pattern CODE = Pattern.compile(
+            "(?i)\\b(?:code|status|error|errno|state|ora)\\W{1,3}(\\d\\w{0,5})\\b|(?<![\\w./-])[45]\\d\\d(?![\\w/-]|\\.\\d| (?:ms|s|seconds|bytes|of)\\b)");
 
     private TroubleFindings() {}
 
@@ -81,13 +88,18 @@ public final class TroubleFindings {
                 .toList();
     }
 
-    /** The message without what tells one object from the next: its names, and numbers. */
-    private static String causeOf(Trouble trouble) {
+    /** The message without what tells one object from the next: its names, and numbers other than the error's code. */
+    public static String causeOf(Trouble trouble) {
         Set<String> names =
                 Set.copyOf(List.of(trouble.subject().replaceFirst(".* ", "").split("[/.-]", -1)));
         return trouble.sort()
-                + Arrays.stream(trouble.cause().split("[^\\p{L}\\p{N}]+", -1))
-                        .filter(word -> !names.contains(word) && !word.matches(".*\\d.*"))
+                + Stream.concat(
+                                Arrays.stream(trouble.cause().split("[^\\p{L}\\p{N}]+", -1))
+                                        .filter(word -> !word.matches(".*\\d.*")),
+                                CODE.matcher(trouble.cause())
+                                        .results()
+                                        .map(code -> requireNonNullElse(code.group(1), code.group())))
+                        .filter(word -> !names.contains(word))
                         .collect(Collectors.joining(" "));
     }
 

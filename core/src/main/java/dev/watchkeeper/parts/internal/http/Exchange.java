@@ -53,6 +53,10 @@ public final class Exchange {
         return connection.channel.socket().getInetAddress();
     }
 
+    public InetAddress to() {
+        return connection.channel.socket().getLocalAddress();
+    }
+
     public @Nullable String header(String name) {
         Header first = request.getFirstHeader(name);
         return first == null ? null : first.getValue();

@@ -357,7 +357,6 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
         }
         try {
             link.connection.visit(action, link.site);
-            waiters.remove(key);
         } catch (ApiException e) {
             throw Failures.isStall(e)
                     ? unavailable(name, "it does not answer")
@@ -370,6 +369,10 @@ public final class MemberLinks<T extends HasMetadata> implements Part<T>, Member
                             .initCause(e);
         } finally {
             link.leave(since);
+            // Any other failure is the object's own, and says nothing about when the member went away.
+            if (link.connection.trouble().isEmpty()) {
+                waiters.remove(key);
+            }
         }
     }
 

@@ -133,6 +133,7 @@ public final class MemberRuntimes implements Members, ManagerPart {
                         refusal -> log.error(
                                 "The stored state of the member {} cannot be used: {}", name, Text.of(refusal)),
                         home.claims(),
+                        home.secretReads(),
                         options.destinations.get()));
         ControllerServices services = runtime.services(home.claims(), DRAIN, options.observations, name);
         runtimes.put(name, runtime);

@@ -5,6 +5,7 @@ import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Trigger;
 import dev.watchkeeper.controller.internal.ControllerView;
 import dev.watchkeeper.controller.internal.reconcile.ControllerKernel;
+import dev.watchkeeper.controller.internal.site.Site;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.spec.NamespaceChoice;
 import dev.watchkeeper.parts.internal.member.MemberLinks;
@@ -14,11 +15,15 @@ import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.Trouble;
+import dev.watchkeeper.transport.internal.http.Request;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -48,21 +53,77 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
                 .findFirst();
     }
 
-    List<String> children(Key key) {
+    record Child(Snapshot<?> object, Site<?> site) {
+        @Override
+        public String toString() {
+            return object.kind().name() + " " + object.key() + site.suffix();
+        }
+    }
+
+    List<Child> children(Key key) {
+        Map<String, Child> byName = new TreeMap<>();
         return ControllerView.ifOpen(
-                () -> Stream.ofNullable(kernel.primaries.peek(key))
-                        .flatMap(owner -> kernel.sites.stream()
-                                .flatMap(site -> site.caches.allChildren(owner, site.claimant(owner)).stream()
-                                        .map(child -> child.kind().name() + " " + child.key() + site.suffix())))
-                        .distinct()
-                        .sorted()
-                        .toList(),
+                () -> {
+                    Stream.ofNullable(kernel.primaries.peek(key))
+                            .flatMap(owner -> kernel.sites.stream()
+                                    .flatMap(site -> site.caches.allChildren(owner, site.claimant(owner)).stream()
+                                            .map(child -> new Child(child, site))))
+                            .forEach(child -> byName.putIfAbsent(child.toString(), child));
+                    return List.copyOf(byName.values());
+                },
                 List.of());
+    }
+
+    /** A trouble for each object that is not done. That includes those which only finalizers keep from going. */
+    List<Trouble> notDone() {
+        List<Trouble> reported = view.troubles().stream()
+                .filter(trouble -> trouble.sort().isOfObject())
+                .toList();
+        return Stream.concat(
+                        reported.stream(),
+                        ControllerView.ifOpen(kernel.primaries::peekAll, List.<Snapshot<T>>of()).stream()
+                                .filter(object -> isHeld(object) && kernel.troubles.find(object.key()) == null)
+                                .map(this::held))
+                .toList();
+    }
+
+    Optional<Trouble> trouble(Key key) {
+        return Optional.ofNullable(kernel.troubles.find(key))
+                .map(trouble -> trouble.sort().isCleanup() ? view.sinceDeletion(trouble) : trouble)
+                .or(() -> ControllerView.ifOpen(
+                        () -> Optional.<Snapshot<T>>ofNullable(kernel.primaries.peek(key))
+                                .filter(this::isHeld)
+                                .map(this::held),
+                        Optional.empty()));
+    }
+
+    private boolean isHeld(Snapshot<T> object) {
+        return object.deletionTime().isPresent()
+                && !object.finalizers().isEmpty()
+                && kernel.services.isOurs(object.key());
+    }
+
+    private Trouble held(Snapshot<T> object) {
+        return view.sinceDeletion(Trouble.of(
+                Trouble.Sort.HELD,
+                object.key().toString(),
+                "no cleanup of this controller has failed or waits",
+                kernel.services.clock().nanos()));
+    }
+
+    /** What its kind answers to, in lower case. */
+    Stream<String> kindNames() {
+        return Stream.concat(
+                Stream.of(
+                        view.kind().name().toLowerCase(Locale.ROOT), view.kind().plural()),
+                kernel.services.clients().server().discovery().known(view.kind()).stream()
+                        .flatMap(resource ->
+                                Stream.concat(Stream.of(resource.plural()), resource.shortNames().stream())));
     }
 
     /** What its reconciles have written, and no cache holds as its child. */
     List<String> uncachedChildren(Key key) {
-        Set<String> cached = Set.copyOf(children(key));
+        Set<String> cached = children(key).stream().map(Child::toString).collect(Collectors.toSet());
         return Stream.ofNullable(kernel.states.find(key))
                 .flatMap(state -> state.writes.children().stream())
                 .filter(child ->
@@ -88,7 +149,7 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
     }
 
     /** With divided caches, only the server knows whether another replica has an object. The namespace may be empty. */
-    List<Key> keysElsewhere(String namespace, String name) {
+    List<Key> keysElsewhere(Lookups lookups, String namespace, String name) {
 
         Set<String> namespaces = !namespace.isEmpty()
                 ? Set.of(namespace)
@@ -101,7 +162,18 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
         return namespaces.stream()
                 .filter(each -> !kernel.primaries.holds(each))
                 .limit(20)
-                .flatMap(each -> kernel.services.clients().keysNamed(view.kind(), each, name).stream())
+                .flatMap(each -> lookups
+                        .list(
+                                kernel.services,
+                                view.kind(),
+                                each + "/" + name,
+                                resource -> resource.listOfOne(each, name).accepting(Request.METADATA_LIST),
+                                items -> items.valueStream()
+                                        .map(item ->
+                                                item.at("/metadata/namespace").asString(""))
+                                        .toList())
+                        .stream())
+                .map(found -> new Key(found, name))
                 .filter(key -> !kernel.services.isOurs(key))
                 .toList();
     }

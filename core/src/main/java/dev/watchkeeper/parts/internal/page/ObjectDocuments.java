@@ -1,5 +1,7 @@
 package dev.watchkeeper.parts.internal.page;
 
+import static dev.watchkeeper.controller.internal.ControllerView.keyOf;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.client.internal.write.WriteRecord;
 import dev.watchkeeper.controller.Trigger;
@@ -8,13 +10,17 @@ import dev.watchkeeper.controller.internal.reconcile.ReconcileRecord;
 import dev.watchkeeper.parts.internal.findings.Activity;
 import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.findings.Histories;
+import dev.watchkeeper.parts.internal.findings.TroubleFindings;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -28,18 +34,71 @@ import tools.jackson.databind.node.ObjectNode;
 final class ObjectDocuments {
     static final int MOST_STORIES = 20;
     private static final int MOST_CHILDREN = 200;
+    private static final int MOST_CAUSES = 5;
 
     private final Findings findings;
     private final Replicas replicas;
+    private final Lookups lookups;
+    private final ChildStates childStates;
 
-    ObjectDocuments(Findings findings, Replicas replicas) {
+    ObjectDocuments(Findings findings, Replicas replicas, Lookups lookups) {
+        this.lookups = lookups;
+        childStates = new ChildStates(lookups);
         this.findings = findings;
         this.replicas = replicas;
     }
 
-    static Key keyOf(Trouble trouble) {
-        String[] parts = trouble.subject().split("/", 2);
-        return parts.length == 2 ? new Key(parts[0], parts[1]) : new Key("", parts[0]);
+    /** An object that is not done, with its controller. */
+    record Unfinished(ControllerView<?> controller, Trouble trouble) {
+        static final Comparator<Unfinished> WORST_FIRST = Comparator.comparingInt((Unfinished each) ->
+                        Trouble.STATES.indexOf(each.trouble.sort().state()))
+                .thenComparing(each -> each.controller.name())
+                .thenComparing(Unfinished::key);
+
+        static List<Unfinished> of(Collection<Activity> activities) {
+            return activities.stream()
+                    .flatMap(activity -> ControllerFacts.of(activity.controller).notDone().stream()
+                            .map(trouble -> new Unfinished(activity.controller, trouble)))
+                    .toList();
+        }
+
+        Key key() {
+            return keyOf(trouble);
+        }
+    }
+
+    /**
+     * For {@code doctor}: an example of each cause for which objects are not done, and below it the children at fault.
+     */
+    List<String> notDone() {
+        Collection<List<Unfinished>> causes = Unfinished.of(findings.activities()).stream()
+                .sorted(Unfinished.WORST_FIRST)
+                .collect(Collectors.groupingBy(
+                        each -> each.controller().name() + TroubleFindings.causeOf(each.trouble()),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
+                .values();
+        List<String> lines = new ArrayList<>();
+        causes.stream().limit(MOST_CAUSES).forEach(group -> {
+            Unfinished first = group.get(0);
+            lines.add(first.controller().name() + " " + first.key()
+                    + (group.size() > 1 ? ", and " + (group.size() - 1) + " more" : "") + ". "
+                    + state(first.controller(), first.trouble()).path("summary").asString() + ": "
+                    + first.trouble().cause());
+            childStates.of(children(first.controller(), first.key()), false).stream()
+                    .limit(MOST_CAUSES)
+                    .forEach(child -> lines.add("  " + child));
+        });
+        if (causes.size() > MOST_CAUSES) {
+            lines.add("The status page has " + (causes.size() - MOST_CAUSES) + " more causes.");
+        }
+        return lines;
+    }
+
+    private static List<ControllerFacts.Child> children(ControllerView<?> controller, Key key) {
+        return ControllerFacts.of(controller).children(key).stream()
+                .limit(MOST_CHILDREN)
+                .toList();
     }
 
     /** The one account of an object that is not done, for the page and {@code explain} alike. */
@@ -49,7 +108,7 @@ final class ObjectDocuments {
         String summary = switch (trouble.sort()) {
             case FAILING -> "Failing" + lasting + ", " + failures;
             case STALLED -> "Failing" + lasting + ", " + failures + ", and not retried";
-            case CLEANUP_FAILING, CLEANUP_WAITING ->
+            case HELD, CLEANUP_FAILING, CLEANUP_WAITING ->
                 "Being deleted" + lasting
                         + heldBy(ControllerFacts.of(controller)
                                 .deletion(keyOf(trouble))
@@ -88,7 +147,7 @@ final class ObjectDocuments {
     }
 
     JsonNode stories(String kind, String name) {
-        var search = new ObjectSearch(findings.activities(), kind, name);
+        var search = new ObjectSearch(findings.activities(), lookups, kind, name);
         List<ObjectSearch.Match> found = search.named();
         ObjectNode answer = about(search, found, kind, name);
         ArrayNode stories = answer.putArray("stories");
@@ -105,7 +164,7 @@ final class ObjectDocuments {
 
     /** Ends the backoff of the objects with a name, or without one, of all that are not done. */
     JsonNode retry(String kind, String name) {
-        var search = new ObjectSearch(findings.activities(), kind, name);
+        var search = new ObjectSearch(findings.activities(), lookups, kind, name);
         List<ObjectSearch.Match> found = !name.isEmpty()
                 ? search.named()
                 : search.activities().stream()
@@ -141,7 +200,7 @@ final class ObjectDocuments {
                                         + "."
                                 : found.isEmpty()
                                         ? "This process neither caches nor remembers "
-                                                + Text.line(kind + " " + name, 400) + "."
+                                                + Text.line(kind + " " + name, 400) + (". " + search.doubt()).strip()
                                         : "")
                 .putPOJO(
                         "elsewhere",
@@ -157,7 +216,7 @@ final class ObjectDocuments {
         ControllerView<?> controller = activity.controller;
         ControllerFacts<?> facts = ControllerFacts.of(controller);
         List<String> children = Stream.concat(
-                        facts.children(key).stream(),
+                        facts.children(key).stream().map(ControllerFacts.Child::toString),
                         facts.uncachedChildren(key).stream().map(child -> child + " (not cached)"))
                 .toList();
         out.put("controller", controller.name())
@@ -166,17 +225,11 @@ final class ObjectDocuments {
                 .put("next", facts.next(key))
                 .put("childCount", children.size())
                 .putPOJO("children", children.stream().limit(MOST_CHILDREN).toList())
+                .putPOJO("childStates", childStates.of(children(controller, key), true))
                 .putPOJO(
                         "references",
                         facts.references(key).stream().limit(MOST_CHILDREN).toList());
-        Optional.ofNullable(controller.kernel().troubles.find(key))
-                .map(trouble -> state(controller, trouble))
-                .or(() -> facts.deletion(key)
-                        .map(finalizers -> Json.object()
-                                .put("state", "deleting")
-                                .put("summary", "Being deleted" + heldBy(finalizers))
-                                .put("cause", "no cleanup of this controller has failed or waits")))
-                .ifPresent(state -> out.set("trouble", state));
+        facts.trouble(key).ifPresent(trouble -> out.set("trouble", state(controller, trouble)));
         ArrayNode reconciles = out.put("mostKept", Histories.PER_OBJECT).putArray("reconciles");
         for (ReconcileRecord record : activity.reports(key::equals)) {
             reconciles.add(reconcile(record)

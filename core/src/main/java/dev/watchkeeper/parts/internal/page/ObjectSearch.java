@@ -20,9 +20,15 @@ final class ObjectSearch {
 
     private final Collection<Activity> activities;
     private final String name;
+    private final Lookups lookups;
+    private String doubt = "";
 
-    /** {@code kind} is a kind, its plural or a controller's name. If it is empty, the text may begin with one. */
-    ObjectSearch(Collection<Activity> all, String kind, String text) {
+    /**
+     * {@code kind} is a kind, its plural, its short name or a controller's name. If it is empty, the text may begin
+     * with one.
+     */
+    ObjectSearch(Collection<Activity> all, Lookups lookups, String kind, String text) {
+        this.lookups = lookups;
         String typed = text.strip();
         String[] parts = typed.split("[/ ]", 2);
         boolean prefixed = kind.isEmpty()
@@ -68,13 +74,20 @@ final class ObjectSearch {
                         .toList();
     }
 
-    /** The page must work while the server does not. It names the other replicas in any case. */
-    private static List<Key> elsewhere(Activity activity, String namespace, String name) {
+    private List<Key> elsewhere(Activity activity, String namespace, String name) {
         try {
-            return ControllerFacts.of(activity.controller).keysElsewhere(namespace, name);
-        } catch (RuntimeException unanswered) {
+            return doubt.isEmpty()
+                    ? ControllerFacts.of(activity.controller).keysElsewhere(lookups, namespace, name)
+                    : List.of();
+        } catch (Lookups.Unanswered e) {
+            doubt = "It is not known whether another replica has it, as " + e.getMessage() + ".";
             return List.of();
         }
+    }
+
+    /** Why {@link #named} may have missed an object; usually empty. */
+    String doubt() {
+        return doubt;
     }
 
     /** A whole name finds that object alone. Anything else is a part of a key. */
@@ -103,7 +116,8 @@ final class ObjectSearch {
     private static boolean handles(ControllerView<?> controller, String typed) {
         Kind<?> kind = controller.kind();
         return controller.name().equalsIgnoreCase(typed)
-                || Stream.of(kind.name(), kind.plural())
+                || ControllerFacts.of(controller)
+                        .kindNames()
                         .anyMatch(name ->
                                 name.equalsIgnoreCase(typed) || (name + "." + kind.group()).equalsIgnoreCase(typed));
     }

@@ -11,6 +11,7 @@ import dev.watchkeeper.leader.internal.Standing;
 import dev.watchkeeper.parts.internal.findings.Activity;
 import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.member.MemberLinks;
+import dev.watchkeeper.parts.internal.page.ObjectDocuments.Unfinished;
 import dev.watchkeeper.runtime.internal.Durations;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -35,12 +36,12 @@ final class StatusDocuments {
 
     private record Report(ControllerView<?> controller, ReconcileRecord record) {}
 
-    private record Unfinished(ControllerView<?> controller, Trouble trouble, Key key) {}
-
     private final Findings findings;
     private final Replicas replicas;
+    private final Lookups lookups;
 
-    StatusDocuments(Findings findings, Replicas replicas) {
+    StatusDocuments(Findings findings, Replicas replicas, Lookups lookups) {
+        this.lookups = lookups;
         this.findings = findings;
         this.replicas = replicas;
     }
@@ -73,7 +74,7 @@ final class StatusDocuments {
             }
         }
         absences.forEach((name, unusable) -> members.add(member(name, List.of(), unusable)));
-        var search = new ObjectSearch(findings.activities(), "", object);
+        var search = new ObjectSearch(findings.activities(), lookups, "", object);
         Predicate<Key> wanted = search.filter();
         unfinished(search, wanted, page, status.putObject("failing"));
         List<Report> reports = search.activities().stream()
@@ -94,7 +95,7 @@ final class StatusDocuments {
                         .put("controller", match.activity().controller.name())
                         .put("object", match.key().toString())
                         .put("elsewhere", replicas.holderOf(match.activity().controller, match.key())));
-        return status;
+        return status.put("doubt", search.doubt());
     }
 
     private Stream<MemberLinks<?>> links() {
@@ -173,21 +174,18 @@ final class StatusDocuments {
     }
 
     private void unfinished(ObjectSearch search, Predicate<Key> wanted, int page, ObjectNode out) {
+        List<Unfinished> all = Unfinished.of(findings.activities());
         ObjectNode states = out.putObject("states");
         Trouble.STATES.forEach(state -> states.put(
                 state,
-                findings.activities().stream()
-                        .mapToLong(activity -> activity.controller.count(state))
-                        .sum()));
-        List<Unfinished> found = search.activities().stream()
-                .flatMap(activity -> activity.controller.troubles().stream()
-                        .filter(trouble -> trouble.sort().isOfObject())
-                        .map(trouble -> new Unfinished(activity.controller, trouble, ObjectDocuments.keyOf(trouble))))
-                .filter(each -> wanted.test(each.key))
-                .sorted(Comparator.comparingInt((Unfinished each) ->
-                                Trouble.STATES.indexOf(each.trouble.sort().state()))
-                        .thenComparing(each -> each.controller.name())
-                        .thenComparing(Unfinished::key))
+                all.stream()
+                        .filter(each -> each.trouble().sort().state().equals(state))
+                        .count()));
+        List<Unfinished> found = all.stream()
+                .filter(each -> wanted.test(each.key())
+                        && search.activities().stream()
+                                .anyMatch(activity -> activity.controller.equals(each.controller())))
+                .sorted(Unfinished.WORST_FIRST)
                 .toList();
         int pages = Math.max(1, (found.size() + PAGE - 1) / PAGE);
         int shown = Math.max(1, Math.min(page, pages));
@@ -198,13 +196,13 @@ final class StatusDocuments {
                 .put("page", shown)
                 .put("pages", pages)
                 .putArray("objects");
-        var accounts = new ObjectDocuments(findings, replicas);
+        var accounts = new ObjectDocuments(findings, replicas, lookups);
         found.stream()
                 .skip((shown - 1L) * PAGE)
                 .limit(PAGE)
-                .forEach(each -> objects.add(accounts.state(each.controller, each.trouble)
-                        .put("controller", each.controller.name())
-                        .put("object", each.key.toString())
-                        .put("next", ControllerFacts.of(each.controller).next(each.key))));
+                .forEach(each -> objects.add(accounts.state(each.controller(), each.trouble())
+                        .put("controller", each.controller().name())
+                        .put("object", each.key().toString())
+                        .put("next", ControllerFacts.of(each.controller()).next(each.key()))));
     }
 }

@@ -10,17 +10,14 @@ import dev.watchkeeper.runtime.internal.Scheduler;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Serves metrics and probes to anyone, and the status page, which shows names and stacks, to this machine alone unless
@@ -37,8 +34,6 @@ public final class StatusServer {
             "text/javascript; charset=utf-8",
             "/status.css",
             "text/css; charset=utf-8");
-    private static final Pattern LOCAL_HOST =
-            Pattern.compile("(?i)(localhost|127(\\.\\d+){3}|\\[::1]|0\\.0\\.0\\.0)(:\\d+)?");
     private static final Set<String> COMMANDS = Set.of("/retry", "/sweep");
     private static final int THREADS = 16;
 
@@ -50,12 +45,14 @@ public final class StatusServer {
 
     private final Semaphore readinessChecks = new Semaphore(THREADS / 4);
     private final Findings findings;
+    private final Lookups lookups;
     private final boolean open;
     private final boolean openMetrics;
     private final int port;
 
     private StatusServer(boolean open, boolean openMetrics, Findings findings, int port) {
         this.findings = findings;
+        lookups = new Lookups(findings);
         this.openMetrics = openMetrics;
         this.open = open;
         this.port = port;
@@ -97,7 +94,7 @@ public final class StatusServer {
     }
 
     private Reply reply(Exchange exchange, String path) throws IOException {
-        boolean local = mayLook(false, exchange.from(), exchange.header("Host"));
+        boolean local = Loopback.isOriginOf(exchange);
         return switch (path) {
             case "/metrics" ->
                 openMetrics || local
@@ -121,16 +118,6 @@ public final class StatusServer {
     }
 
     /**
-     * The Host header is checked too, or a web page could reach a forwarded port by pointing its own name at loopback.
-     */
-    public static boolean mayLook(boolean open, InetAddress from, @Nullable String host) {
-        return open
-                || (from.isLoopbackAddress()
-                        && host != null
-                        && LOCAL_HOST.matcher(host).matches());
-    }
-
-    /**
      * A browser sends a header of a page's choice to another site only with that site's leave, and names the origin of
      * every POST.
      */
@@ -141,7 +128,8 @@ public final class StatusServer {
     private Reply command(String path, Query query) {
         return Reply.json(
                 path.equals("/retry")
-                        ? new ObjectDocuments(findings, replicas()).retry(query.text("kind"), query.text("name"))
+                        ? new ObjectDocuments(findings, replicas(), lookups)
+                                .retry(query.text("kind"), query.text("name"))
                         : new SweepDocuments(findings, replicas()).remove(query.text("token")));
     }
 
@@ -160,11 +148,16 @@ public final class StatusServer {
 
     private Reply page(String path, Query query) throws IOException {
         if (path.equals("/findings")) {
-            return Reply.json(
-                    Map.of("findings", findings.all(), "elsewhere", replicas().others()));
+            return Reply.json(Map.of(
+                    "findings",
+                    findings.all(),
+                    "elsewhere",
+                    replicas().others(),
+                    "notDone",
+                    new ObjectDocuments(findings, replicas(), lookups).notDone()));
         }
         if (path.equals("/status.json")) {
-            return Reply.json(new StatusDocuments(findings, replicas())
+            return Reply.json(new StatusDocuments(findings, replicas(), lookups)
                     .status(query.text("object"), (int) Math.min(query.number("page", 1), Integer.MAX_VALUE)));
         }
         if (path.equals("/sweep.json")) {
@@ -172,7 +165,7 @@ public final class StatusServer {
         }
         if (path.equals("/story.json")) {
             return Reply.json(
-                    new ObjectDocuments(findings, replicas()).stories(query.text("kind"), query.text("name")));
+                    new ObjectDocuments(findings, replicas(), lookups).stories(query.text("kind"), query.text("name")));
         }
         String type = ASSETS.get(path);
         if (type == null) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.internal.MetadataReader;
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
@@ -13,6 +14,7 @@ import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.client.internal.write.Writer;
 import dev.watchkeeper.parts.internal.status.Misfit;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
@@ -22,7 +24,6 @@ import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.RawObject;
-import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -123,9 +124,9 @@ final class DryRun implements Destination {
 
     @Override
     public JsonCodec observing(JsonCodec classes) {
-        return classes.observedBy(decoded -> {
-            if (decoded instanceof HasMetadata object && "Secret".equals(object.getKind())) {
-                secrets.add(classes.tree(object));
+        return classes.observedBy(seen -> {
+            if (SecretReads.isSecret(seen)) {
+                SecretReads.add(seen, classes, secrets);
             }
         });
     }
@@ -233,7 +234,9 @@ final class DryRun implements Destination {
 
     private void noteChange(Target<?> target, @Nullable ObjectNode before, @Nullable ObjectNode after, String writer) {
         if (target.kind().name().equals("Secret")) {
-            Stream.of(before, after).filter(Objects::nonNull).forEach(secrets::add);
+            Stream.of(before, after)
+                    .filter(Objects::nonNull)
+                    .forEach(secret -> SecretReads.add(secret, JsonCodec.standard(), secrets));
         }
         if (!Objects.equals(
                 before == null ? null : Trees.comparable(before), after == null ? null : Trees.comparable(after))) {

@@ -10,6 +10,7 @@ import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.controller.internal.site.ForwardingClient;
 import dev.watchkeeper.manager.internal.ClusterRuntime;
 import dev.watchkeeper.manager.internal.RunningManager;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.BasicBuilder;
 import io.fabric8.kubernetes.client.http.HttpRequest;
@@ -36,7 +37,7 @@ public final class ManagersClients extends ForwardingClient {
     private final AtomicReference<@Nullable DryRun> setUp = new AtomicReference<>();
     private final Set<String> refused = ConcurrentHashMap.newKeySet();
     private final Lock onePlanAtATime;
-    final SecretValues secrets = new SecretValues();
+    final SecretValues secrets = new SecretValues("");
 
     @SuppressWarnings("ThreadLocalUsage") // Each manager has its own plans.
     private final ThreadLocal<Client> ofWorker = new ThreadLocal<>();

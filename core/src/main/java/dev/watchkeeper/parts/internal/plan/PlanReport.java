@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.watchkeeper.client.internal.state.FieldChange;
 import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.parts.internal.rollout.RolloutRules;
+import dev.watchkeeper.runtime.internal.Passwords;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
@@ -27,7 +29,7 @@ import tools.jackson.databind.node.StringNode;
 public final class PlanReport {
     private static final Set<String> WORKLOADS = Set.of("Deployment", "StatefulSet", "DaemonSet");
     private static final List<String> SET_BY_SERVER = List.of("uid", "creationTimestamp", "name", "namespace");
-    private static final JsonNode HIDDEN = StringNode.valueOf(SecretValues.HIDDEN);
+    private static final JsonNode HIDDEN = StringNode.valueOf(Passwords.HIDDEN);
 
     private static final Comparator<ObjectNode> ORDER = Comparator.comparing(
             each -> each.path("for").asString("") + " " + each.path("object").asString(""));
@@ -100,8 +102,8 @@ public final class PlanReport {
     }
 
     private ObjectNode shown(FieldChange field, JsonNode before, JsonNode after, String kind) {
-        SecretValues.Cleared from = secrets.clear(field.valueIn(before));
-        SecretValues.Cleared to = secrets.clear(field.valueIn(after));
+        ClearedValue from = ClearedValue.of(field.valueIn(before), secrets);
+        ClearedValue to = ClearedValue.of(field.valueIn(after), secrets);
         boolean isSecret = kind.equals("Secret")
                 && !field.path().matches("type|immutable|metadata\\.(labels|ownerReferences|finalizers).*");
         // The old value then most likely has the password from before a rotation, which no Secret holds any more.

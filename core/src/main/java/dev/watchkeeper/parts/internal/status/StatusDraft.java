@@ -3,6 +3,7 @@ package dev.watchkeeper.parts.internal.status;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Conditions;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -28,6 +29,7 @@ public final class StatusDraft {
             @Nullable String message) {}
 
     private final Snapshot<?> object;
+    private final SecretValues secrets;
 
     /** An empty setting removes its condition. */
     @GuardedBy("this")
@@ -42,8 +44,9 @@ public final class StatusDraft {
     @GuardedBy("this")
     private boolean dirty;
 
-    StatusDraft(Snapshot<?> object) {
+    StatusDraft(Snapshot<?> object, SecretValues secrets) {
         this.object = object;
+        this.secrets = secrets;
     }
 
     public synchronized void setStatus(byte[] json) {
@@ -53,7 +56,7 @@ public final class StatusDraft {
 
     public synchronized void setCondition(
             String type, Conditions.Value value, String reason, @Nullable String message) {
-        conditions.put(type, Optional.of(new Setting(value, reason, message)));
+        conditions.put(type, Optional.of(new Setting(value, reason, message == null ? null : secrets.hideIn(message))));
         dirty = true;
     }
 

@@ -15,7 +15,7 @@ import dev.watchkeeper.controller.internal.source.Triggers;
 import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.runtime.internal.Refusal;
-import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
@@ -42,13 +42,13 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
         /** Whether all that the turn does is to write the status that the last one could not. */
         boolean repaying;
 
-        Sheet(Snapshot<?> object) {
-            draft = new StatusDraft(object);
+        Sheet(Turn<?> turn) {
+            draft = new StatusDraft(turn.owner, turn.attempt.secrets);
         }
     }
 
     /** The status of a terminal failure, which the server has yet to take. */
-    private record Owed(StatusDraft draft, TerminalException cause) {}
+    private record Owed(StatusDraft draft, TerminalException cause, SecretValues secrets) {}
 
     private final String controller;
     private final boolean reportsReady;
@@ -77,22 +77,31 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     }
 
     private static Sheet sheetOf(Turn<?> turn) {
-        return turn.attachments.get(Sheet.class, () -> new Sheet(turn.owner));
+        return turn.attachments.get(Sheet.class, () -> new Sheet(turn));
     }
 
     public StatusDraft draftOf(Turn<T> turn) {
         return sheetOf(turn).draft;
     }
 
+    /** Sets the status that is written when the turn ends. */
+    public void set(Turn<T> turn, Object status) {
+        draftOf(turn).setStatus(encode(turn, status));
+    }
+
+    private byte[] encode(Turn<T> turn, Object status) {
+        return StatusMessages.cleared(classes.encode(status), turn);
+    }
+
     /** Writes a status now. */
     public void apply(Turn<T> turn, Object status) {
         if (reportsReady || draftOf(turn).hasConditions()) {
-            draftOf(turn).setStatus(classes.encode(status));
+            set(turn, status);
             writeDraft(turn);
         } else {
             write(
                     turn,
-                    classes.encode(status),
+                    encode(turn, status),
                     () -> turn.client().statusOf(turn.owner.kind(), turn.owner.json()),
                     false);
         }
@@ -102,7 +111,7 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     public <R extends HasMetadata> R apply(Turn<T> turn, R object, Object status) {
         return fit.write(
                 object.getApiVersion() + " " + object.getKind(),
-                classes.encode(status),
+                encode(turn, status),
                 fitted -> turn.client().applyStatus(object, Json.tree(fitted)));
     }
 
@@ -112,6 +121,7 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
         if (earlier != null && turn.triggers().equals(List.of(Triggers.RETRY))) {
             sheetOf(turn).draft = earlier.draft();
             sheetOf(turn).repaying = true;
+            turn.attempt.secrets.addAll(earlier.secrets());
             throw earlier.cause();
         }
         Outcome outcome = next.run(turn);
@@ -164,9 +174,9 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
             owed.remove(key);
             return true;
         } catch (RuntimeException e) {
-            log.warn("{} cannot write the status of {}: {}", controller, key, Text.of(e));
+            log.warn("{} cannot write the status of {}: {}", controller, key, turn.attempt.secrets.describe(e));
             if (report.terminal()) {
-                owed.put(key, new Owed(draftOf(turn), (TerminalException) report.cause()));
+                owed.put(key, new Owed(draftOf(turn), (TerminalException) report.cause(), turn.attempt.secrets));
             }
             return false;
         }
@@ -181,7 +191,11 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
         try {
             hook.accept(turn, cause);
         } catch (Throwable e) {
-            log.warn("The failure hook of {} failed on {}", controller, turn.owner.key(), e);
+            log.warn(
+                    "The failure hook of {} failed on {}",
+                    controller,
+                    turn.owner.key(),
+                    turn.attempt.secrets.hideIn(e));
         }
     }
 

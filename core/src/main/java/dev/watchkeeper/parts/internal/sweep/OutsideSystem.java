@@ -1,11 +1,21 @@
 package dev.watchkeeper.parts.internal.sweep;
 
 import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** An outside system that an object has named, and how it is swept. */
-public record OutsideSystem(Function<?, Sweep> declaration, Object address) {
+/**
+ * An outside system that an object has named, and how it is swept.
+ *
+ * @param secrets what had been read when it was named, as its address may hold credentials
+ */
+public record OutsideSystem(Function<?, Sweep> declaration, Object address, SecretValues secrets) {
+    public OutsideSystem(Function<?, Sweep> declaration, Object address) {
+        this(declaration, address, new SecretValues(""));
+        secrets.addAll(SecretValues.current());
+    }
+
     @SuppressWarnings("unchecked") // The builder has paired the two.
     public SweepSpec sweep() {
         return (SweepSpec) ((Function<Object, Sweep>) declaration).apply(address);

@@ -6,6 +6,7 @@ import dev.watchkeeper.controller.internal.periodic.Periodic;
 import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.runtime.internal.Troubles;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -169,12 +170,13 @@ final class Sweeper<T extends HasMetadata> {
         for (OutsideSystem system : wanted) {
             try {
                 if (!systems.containsKey(system)) {
-                    var swept = new SweptSystem<>(system.sweep(), declared, parts, listings, this::lookSoon);
+                    var swept = new SweptSystem<>(system, declared, parts, listings, this::lookSoon);
                     systems.put(system, swept);
                     swept.listWithin(Duration.ZERO);
                     discovery = Deadline.after(clock, DISCOVERY);
                 }
             } catch (RuntimeException e) {
+                SecretValues.current().addAll(system.secrets());
                 troubles.failed(this, Trouble.Sort.SWEEP, "its sweep", e);
             }
         }

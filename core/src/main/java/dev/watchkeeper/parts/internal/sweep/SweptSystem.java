@@ -12,6 +12,7 @@ import dev.watchkeeper.informer.internal.spec.Coverage;
 import dev.watchkeeper.queue.internal.WorkQueue;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Trouble;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
@@ -70,17 +71,20 @@ final class SweptSystem<T extends HasMetadata> {
 
     private volatile long verdictsFrom;
 
+    private final SecretValues secrets;
     private final Runnable onListed;
     private final Periodic.Lane lane;
     private final Periodic.Job listing;
     private Periodic.@Nullable Job removing;
 
-    SweptSystem(SweepSpec sweep, boolean knownToAll, SweepServices<T> parts, Periodic.Lane lane, Runnable onListed) {
+    SweptSystem(
+            OutsideSystem system, boolean knownToAll, SweepServices<T> parts, Periodic.Lane lane, Runnable onListed) {
+        secrets = system.secrets();
         this.lane = lane;
         this.parts = parts;
         this.onListed = onListed;
         services = parts.services();
-        survey = new Survey<>(sweep, knownToAll, parts.primaries(), parts::requiredReceipts, services);
+        survey = new Survey<>(system.sweep(), knownToAll, parts.primaries(), parts::requiredReceipts, services);
         wantedSince = services.clock().nanos();
         listing = job(this::list);
     }
@@ -127,6 +131,7 @@ final class SweptSystem<T extends HasMetadata> {
             }
             result = found;
         } catch (Exception | Error e) {
+            SecretValues.current().addAll(secrets);
             result = null;
             known = false;
             listWithin(RETRY);
@@ -263,6 +268,7 @@ final class SweptSystem<T extends HasMetadata> {
         } catch (InterruptedException | Refusal.Thrown e) {
             throw e;
         } catch (Exception e) {
+            SecretValues.current().addAll(secrets);
             parts.troubles().failed(failureOf(orphan.entry()), Trouble.Sort.SWEEP, "the removal of " + orphan, e);
         }
     }

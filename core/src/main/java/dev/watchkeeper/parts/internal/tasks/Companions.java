@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.manager.internal.ManagerPart;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Text;
 import java.util.Deque;
 import java.util.Queue;
@@ -95,7 +96,9 @@ public final class Companions implements ManagerPart {
             try {
                 task.close();
             } catch (Exception e) {
-                log.warn("A task of whileRunning could not close", e);
+                log.warn(
+                        "A task of whileRunning could not close",
+                        SecretValues.current().hideIn(e));
             }
         }
     }

@@ -5,6 +5,7 @@ import dev.watchkeeper.manager.internal.ManagerPart;
 import dev.watchkeeper.runtime.internal.Backoff;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Scheduler;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.ThreadScheduler;
 import dev.watchkeeper.shard.internal.Claims;
@@ -268,7 +269,9 @@ public final class LeaderTasks implements ManagerPart, Claims.Listener {
                 try {
                     started.close();
                 } catch (Throwable e) {
-                    log.warn("A leader's task did not stop cleanly", e);
+                    log.warn(
+                            "A leader's task did not stop cleanly",
+                            SecretValues.current().hideIn(e));
                 } finally {
                     setBusy(null);
                     done.complete(true);

@@ -2,6 +2,7 @@ package dev.watchkeeper.transport.internal.http;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.runtime.internal.Clock;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.transport.ApiException;
 import java.util.LinkedHashSet;
 import java.util.Set;
@@ -54,7 +55,10 @@ public final class ObservedTransport implements Transport {
                 for (String warning : call.warnings()) {
                     request.onWarning().accept(warning);
                     if (isNew(warning)) {
-                        log.warn("The API server warns of {}: {}", request, warning);
+                        log.warn(
+                                "The API server warns of {}: {}",
+                                request,
+                                SecretValues.current().hideIn(warning));
                     }
                 }
                 return call.read(reader);

@@ -3,6 +3,7 @@ package dev.watchkeeper.transport.internal.json;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -25,16 +26,20 @@ public final class JsonCodec {
         }
     }
 
-    private static final JsonCodec STANDARD = new JsonCodec(null, decoded -> {});
+    private static final JsonCodec STANDARD = new JsonCodec(null, new AtomicReference<>(), seen -> {});
 
     private final @Nullable KubernetesSerialization borrowed;
     private final Consumer<Object> observer;
 
     /** Built at first use, so that a process that decodes nothing never has one. */
-    private volatile @Nullable ClassMapper mapper;
+    private final AtomicReference<@Nullable ClassMapper> mapper;
 
-    private JsonCodec(@Nullable KubernetesSerialization borrowed, Consumer<Object> observer) {
+    private JsonCodec(
+            @Nullable KubernetesSerialization borrowed,
+            AtomicReference<@Nullable ClassMapper> mapper,
+            Consumer<Object> observer) {
         this.borrowed = borrowed;
+        this.mapper = mapper;
         this.observer = observer;
     }
 
@@ -44,29 +49,29 @@ public final class JsonCodec {
     }
 
     public static JsonCodec of(Optional<KubernetesSerialization> borrowed) {
-        return borrowed.map(settings -> new JsonCodec(settings, STANDARD.observer))
+        return borrowed.map(settings -> new JsonCodec(settings, new AtomicReference<>(), STANDARD.observer))
                 .orElse(STANDARD);
     }
 
-    /** A codec with the same settings, which shows each object that it has decoded to an observer. */
-    public JsonCodec observedBy(Consumer<Object> observer) {
-        return new JsonCodec(borrowed, observer);
+    /** A codec with the same settings, which also shows each object that it encodes or has decoded to an observer. */
+    public JsonCodec observedBy(Consumer<Object> next) {
+        return new JsonCodec(borrowed, mapper, observer.andThen(next));
     }
 
     private ClassMapper mapper() {
-        ClassMapper built = mapper;
+        ClassMapper built = mapper.get();
         return built != null ? built : build();
     }
 
     private synchronized ClassMapper build() {
-        ClassMapper built = mapper;
+        ClassMapper built = mapper.get();
         if (built == null) {
             if (Fabric8.usesJackson2()) {
                 built = borrowed == null ? new Jackson2Mapper() : new Jackson2Mapper(Fabric8.mapperOf(borrowed));
             } else {
                 built = borrowed == null ? new Jackson3Mapper() : new Jackson3Mapper(Fabric8.mapperOf(borrowed));
             }
-            mapper = built;
+            mapper.set(built);
         }
         return built;
     }
@@ -79,6 +84,7 @@ public final class JsonCodec {
     }
 
     byte[] encodeInstance(Object value) {
+        observer.accept(value);
         return mapper().write(value);
     }
 

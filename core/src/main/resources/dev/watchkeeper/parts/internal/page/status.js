@@ -73,11 +73,14 @@ function overview(status) {
 
 // A list that grows at the top stands still while the reader points at it or has selected a part.
 const held = new Map();
+let paused = '';
 
 function steady(name, runs) {
   const list = document.querySelector(`[data-key="${CSS.escape(`runs ${name}`)}"]`);
   const reading = list && (list.matches(':hover') && !touched || !getSelection().isCollapsed && getSelection().containsNode(list, true));
   if (!reading || !held.get(name)?.length) held.set(name, runs);
+  const newer = runs.filter(run => !held.get(name).some(old => old.id === run.id)).length;
+  if (newer > 0) paused = `List paused while you read: ${newer === runs.length ? 'at least ' : ''}${newer} newer`;
   return held.get(name);
 }
 
@@ -86,6 +89,7 @@ function objects(status) {
   const {total, found, page, pages} = status.failing;
   const runs = steady(`recent ${text}`, status.reconciles);
   return [
+    status.doubt && element('p', {class: 'warn', 'data-key': 'doubt'}, status.doubt),
     status.named.map(item => keyed('p', `named ${item.controller} ${item.object}`, item.elsewhere || ['Its story: ', storyLink(item), ` (${item.controller})`])),
     section('Objects that are not done',
         note(found === 0 ? (total ? `None of the ${total} matches.` : status.elsewhere.length ? 'None in this replica.' : 'None.')
@@ -108,6 +112,7 @@ function story(s) {
       keyed('p', 'next', `Next: ${s.next}`),
       s.trouble && element('article', {class: s.trouble.stack ? 'CRITICAL' : 'WARNING', 'data-key': 'trouble'}, `${s.trouble.summary}: `, cause(s.trouble)),
       keyed('p', 'children', `Children: ${s.children.join(', ') || 'none'}${hidden > 0 ? `, and ${hidden} more` : ''}`),
+      lines('child', s.childStates),
       s.references.length > 0 && keyed('p', 'references', `Refers to: ${s.references.join(', ')}`),
       note(runs.length ? `Reconciles, newest first; the last ${s.mostKept} are kept.` : 'No reconcile is remembered.'),
       keyed('div', `runs ${s.controller} ${s.object}`, runs.map(r => keyed('article', r.id, element('strong', {}, clock(r.started), ' '), outcome(r),
@@ -180,6 +185,7 @@ function header() {
     text = [problems.length ? 'not ready' : standby ? 'standby' : parts.length === 0 && 'ready', ...parts, ...calm].filter(Boolean).join(', ');
   }
   show('state', span(level, text));
+  show('paused', paused);
   document.title = `${text} · Watchkeeper`;
 }
 
@@ -195,6 +201,7 @@ async function refresh() {
   try {
     const [status, stories] = await Promise.all([get(`status.json${address}`), view().has('kind') && get(`story.json${address}`)]);
     if (address !== location.search) return;
+    paused = '';
     keepingPlace(() => {
       show('overview', lines('replica', [status.election, ...stories ? [] : status.elsewhere].filter(Boolean)), stories || view().has('object') ? [] : overview(status));
       show('objects', stories ? [stories.note && note(stories.note), lines('elsewhere', stories.elsewhere), stories.stories.map(story)] : objects(status));

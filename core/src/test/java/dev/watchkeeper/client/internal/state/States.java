@@ -11,12 +11,13 @@ import dev.watchkeeper.transport.internal.Resource;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import java.util.List;
 
 /** Objects from JSON with single quotes. */
 public final class States {
     public static final Kind<ConfigMap> MAP = Kind.of(ConfigMap.class);
     public static final Target<ConfigMap> CHILD =
-            new Target<>(MAP, new Resource("v1", "configmaps", true, false, true), new Key("shop", "child"));
+            new Target<>(MAP, new Resource("v1", "configmaps", true, false, true, List.of()), new Key("shop", "child"));
 
     private States() {}
 

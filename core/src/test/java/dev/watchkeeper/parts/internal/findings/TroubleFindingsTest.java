@@ -8,6 +8,8 @@ import dev.watchkeeper.runtime.internal.Trouble;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class TroubleFindingsTest {
     @Test
@@ -42,5 +44,19 @@ class TroubleFindingsTest {
             assertThat(finding.subject()).isEqualTo("12 watches");
             assertThat(finding.evidence()).endsWith("kind 9: stalled\nand 2 more");
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "the API answered 403,the API answered 500,false",
+        "HTTP 403 for shop/a,HTTP 403 for shop/b,true",
+        "error 1045,error 2003,false",
+        "no answer in 412 ms,no answer in 530 ms,true",
+        "1 of 3 Pods are ready,2 of 3 Pods are ready,true"
+    })
+    void anErrorsCodeTellsCausesApartAndNoOtherNumberDoes(String one, String other, boolean same) {
+        assertThat(TroubleFindings.causeOf(Trouble.of(Trouble.Sort.FAILING, "shop/a", one, 0))
+                        .equals(TroubleFindings.causeOf(Trouble.of(Trouble.Sort.FAILING, "shop/b", other, 0))))
+                .isEqualTo(same);
     }
 }

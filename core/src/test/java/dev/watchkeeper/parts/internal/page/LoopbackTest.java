@@ -4,18 +4,27 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.net.InetAddress;
-import org.junit.jupiter.api.Test;
+import java.util.Map;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-class StatusServerTest {
-    @Test
-    void thePageIsForLoopbackUnlessOpenedUp() throws IOException {
-        InetAddress elsewhere = InetAddress.getByAddress(new byte[] {(byte) 192, 0, 2, 1});
-        assertThat(StatusServer.mayLook(false, InetAddress.getLoopbackAddress(), "localhost:8080"))
-                .isTrue();
-        assertThat(StatusServer.mayLook(false, InetAddress.getLoopbackAddress(), "localhost.example.com"))
-                .isFalse();
-        assertThat(StatusServer.mayLook(false, elsewhere, "localhost:8080")).isFalse();
-        assertThat(StatusServer.mayLook(true, elsewhere, "operator.example.com"))
-                .isTrue();
+class LoopbackTest {
+    @ParameterizedTest
+    @CsvSource({
+        "127.0.0.1,127.0.0.1,localhost:8080,Accept,true",
+        "::1,::1,[::1]:8080,Accept,true",
+        "127.0.0.1,127.0.0.1,localhost.example.com,Accept,false",
+        "192.0.2.1,192.0.2.2,localhost:8080,Accept,false",
+        "127.0.0.6,192.0.2.2,localhost:8080,Accept,false",
+        "127.0.0.1,127.0.0.1,localhost:8080,X-Forwarded-Proto,false",
+        "127.0.0.1,127.0.0.1,localhost:8080,l5d-client-id,false"
+    })
+    void aSidecarDoesNotPassForThisMachine(String from, String to, String host, String header, boolean local)
+            throws IOException {
+        assertThat(Loopback.isOrigin(
+                        InetAddress.getByName(from),
+                        InetAddress.getByName(to),
+                        Map.of("Host", host, header, "any")::get))
+                .isEqualTo(local);
     }
 }

@@ -228,8 +228,7 @@ public final class Intake {
                 about == null ? Watch.of(kind).withLabels(selectorOf(resource)) : Watch.of(kind);
         watch = events ? watch : watch.withManagedFields();
         watch = resource.optional() ? watch.optional() : watch;
-        Informer<GenericKubernetesResource> informer =
-                manager.informer(redactor.isNeeded() ? watch.transformed(redactor::transform) : watch);
+        Informer<GenericKubernetesResource> informer = manager.informer(watch.transformed(redactor::transform));
         var stream =
                 new Followed(informer, kind, namespace, selectorOf(resource).toString());
         begin(stream);

@@ -1,6 +1,5 @@
 package dev.watchkeeper.recorder.internal.intake;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Cache;
@@ -8,6 +7,7 @@ import dev.watchkeeper.cache.DecodeException;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.informer.Change;
+import dev.watchkeeper.recorder.internal.journal.Authors;
 import dev.watchkeeper.recorder.internal.journal.Changes;
 import dev.watchkeeper.recorder.internal.journal.Entry;
 import dev.watchkeeper.recorder.internal.journal.Facts;
@@ -16,6 +16,7 @@ import dev.watchkeeper.recorder.internal.journal.NewRecords;
 import dev.watchkeeper.transport.Kind;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -45,6 +46,9 @@ public final class Records {
     private final Map<String, ? extends Cache<?>> involved;
     private final boolean events;
 
+    /** By UID, who has last edited an object while this process watched. A deleted object cannot tell that itself. */
+    private final Map<String, List<String>> lastEditors = new HashMap<>();
+
     /** {@code involved} holds the caches that Events are enriched from, by {@link KindNames#groupAndKind}. */
     Records(Kind<?> kind, Redactor redactor, Map<String, ? extends Cache<?>> involved) {
         this.kind = kind;
@@ -57,6 +61,10 @@ public final class Records {
      * Empty for what is not worth a record: being synced, an Event's expiry, or a change to nothing but ignored fields.
      */
     Optional<Entry> of(Change<?> change, Instant time, Followed stream) {
+        if (change instanceof Change.Gap || change instanceof Change.Synced) {
+            // Meanwhile another replica may have recorded an edit, or nobody.
+            lastEditors.clear();
+        }
         if (change instanceof Change.Gap<?> gap) {
             return Optional.of(NewRecords.gap(time, kind.apiVersion(), kind.name(), stream.widened(gap)));
         }
@@ -102,23 +110,31 @@ public final class Records {
             record.put("cause", cause);
         }
         if (before != null && !before.has("unreadable") && !object.has("unreadable")) {
-            var changes = new Changes(before, object);
-            // State from a release that kept no managed fields differs from a list in nothing else.
-            if (changes.json().isEmpty()
-                    && (redactor.isNeeded()
-                            || requireNonNull(previous).resourceVersion().equals(snapshot.resourceVersion()))) {
+            JsonNode managersBefore = takeManagers(before);
+            var changes = new Changes(before, object, managers);
+            if (changes.json().isEmpty()) {
                 return Optional.empty();
             }
             record.set("changes", changes.json());
             if (!events) {
-                changes.managers(takeManagers(before), managers).forEach(record.putArray("managers")::add);
+                Authors authors = Authors.of(changes, managersBefore, managers, !inferred);
+                authors.names().forEach(record.putArray("managers")::add);
+                if (authors.someUnknown()) {
+                    record.put("unknownAuthor", true);
+                }
+                if (Authors.isEdit(changes)) {
+                    noteEditors(snapshot.uid(), inferred || authors.someUnknown() ? List.of() : authors.names());
+                }
             }
-        }
-        if (before == null && !events) {
-            (type.equals("ADDED")
-                            ? Changes.makers(managers, Facts.text(object, "/metadata/creationTimestamp"))
-                            : Changes.lastWriters(managers))
-                    .forEach(record.putArray("managers")::add);
+        } else if (before != null) {
+            noteEditors(snapshot.uid(), List.of());
+        } else if (type.equals("DELETED")) {
+            List<String> last = requireNonNullElse(lastEditors.remove(snapshot.uid()), List.of());
+            (inferred ? List.<String>of() : last).forEach(record.putArray("managers")::add);
+        } else if (!events) {
+            List<String> makers = Authors.makers(managers, Facts.text(object, "/metadata/creationTimestamp"));
+            makers.forEach(record.putArray("managers")::add);
+            noteEditors(snapshot.uid(), inferred ? List.of() : makers);
         }
         Entry.Subject subject = events
                 ? occurrence(record, object, before)
@@ -136,12 +152,20 @@ public final class Records {
                 JSON.writeValueAsBytes(record.set("object", object))));
     }
 
+    private void noteEditors(String uid, List<String> names) {
+        if (names.isEmpty()) {
+            lastEditors.remove(uid);
+        } else {
+            lastEditors.put(uid, names);
+        }
+    }
+
     /** One object that cannot be parsed must not stop the rest, so it is recorded without its contents. */
     private JsonNode tree(Snapshot<?> snapshot) {
         try {
             JsonNode tree = JSON.readTree(snapshot.json());
             // An object that could not be redacted is left with its metadata alone, and refuses to be decoded.
-            if (tree.size() == 3 && redactor.isNeeded()) {
+            if (tree.size() == 3) {
                 snapshot.decode();
             }
             return redactor.clean(tree);

@@ -2,156 +2,110 @@ package dev.watchkeeper.recorder.internal.journal;
 
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
-import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.TreeSet;
-import java.util.function.BiConsumer;
-import java.util.function.Predicate;
-import java.util.function.ToIntFunction;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** How two states of an object differ, and who made them differ. */
+/** How two states of an object differ. A list's elements are paired as {@link ListPairing} says. */
 public final class Changes {
     private static final int SHOWN = 8;
     private static final Set<String> BOOKKEEPING =
             Set.of("/metadata/resourceVersion", "/metadata/generation", "/metadata/managedFields");
 
-    private final ArrayNode changes = JsonNodeFactory.instance.arrayNode();
-    /** Each change's path, as names and indexes. */
-    private final List<List<Object>> fields = new ArrayList<>();
+    /**
+     * One difference.
+     *
+     * @param holders the entries of the new {@code managedFields} that hold the field; none for a field that has gone
+     */
+    record Field(String path, List<JsonNode> holders) {}
 
-    public Changes(JsonNode before, JsonNode after) {
-        diff("", List.of(), before, after);
+    /**
+     * A field, with what each entry of {@code managedFields} says of it.
+     *
+     * @param element the key of the innermost list element that it lies in; empty if there is none
+     */
+    private record Place(String path, String element, List<FieldSet> sets) {
+        Place member(String name) {
+            return new Place(
+                    path + "/" + name.replace("~", "~0").replace("/", "~1"),
+                    element,
+                    sets.stream().flatMap(set -> set.member(name).stream()).toList());
+        }
+
+        Place element(ListPairing.Pair pair) {
+            return new Place(
+                    path + "/" + pair.index(),
+                    pair.key().isEmpty() ? element : pair.key(),
+                    sets.stream()
+                            .flatMap(set -> set.element(pair.after()).stream())
+                            .toList());
+        }
     }
 
-    /** Each with its {@code path}, a JSON Pointer, and its {@code from} and {@code to}. */
+    private final ArrayNode changes = JsonNodeFactory.instance.arrayNode();
+    private final List<Field> fields = new ArrayList<>();
+
+    public Changes(JsonNode before, JsonNode after) {
+        this(before, after, MissingNode.getInstance());
+    }
+
+    /** @param managedFields those of the later state */
+    public Changes(JsonNode before, JsonNode after, JsonNode managedFields) {
+        diff(new Place("", "", FieldSet.of(managedFields)), before, after);
+    }
+
+    /** Each with its {@code path}, a JSON Pointer, its {@code from} and {@code to}, and perhaps its {@code element}. */
     public ArrayNode json() {
         return changes;
     }
 
-    private void diff(String path, List<Object> steps, JsonNode before, JsonNode after) {
-        if (before.equals(after) || BOOKKEEPING.contains(path)) {
+    List<Field> fields() {
+        return fields;
+    }
+
+    private void diff(Place place, JsonNode before, JsonNode after) {
+        if (before.equals(after) || BOOKKEEPING.contains(place.path())) {
             return;
         }
-        BiConsumer<Object, UnaryOperator<JsonNode>> descend = (step, child) -> diff(
-                path + "/" + step.toString().replace("~", "~0").replace("/", "~1"),
-                Stream.concat(steps.stream(), Stream.of(step)).toList(),
-                child.apply(before),
-                child.apply(after));
         if (before.isObject() && after.isObject()) {
             Stream.concat(before.propertyNames().stream(), after.propertyNames().stream())
                     .distinct()
-                    .forEach(name -> descend.accept(name, node -> node.path(name)));
+                    .forEach(name -> diff(place.member(name), before.path(name), after.path(name)));
         } else if (before.isArray() && after.isArray()) {
-            IntStream.range(0, Math.max(before.size(), after.size()))
-                    .forEach(i -> descend.accept(i, node -> node.path(i)));
+            var pairing = new ListPairing(before, after, FieldSet.keysIn(place.sets()));
+            pairing.pairs().forEach(pair -> diff(place.element(pair), pair.before(), pair.after()));
+            if (pairing.isReordered()) {
+                add(place, before, after);
+            }
         } else {
-            fields.add(steps);
-            ObjectNode change = changes.addObject().put("path", path);
-            if (!before.isMissingNode()) {
-                change.set("from", before);
-            }
-            if (!after.isMissingNode()) {
-                change.set("to", after);
-            }
+            add(place, before, after);
         }
     }
 
-    /**
-     * The field managers of the fields that changed. Of several that share one, those whose entries have moved. Nobody
-     * holds a field that was removed, so for that the entry whose time has moved speaks.
-     */
-    public List<String> managers(JsonNode entriesBefore, JsonNode entries) {
-        Set<JsonNode> unmoved = entriesBefore.valueStream().collect(Collectors.toSet());
-        Set<JsonNode> oldTimes = entriesBefore.valueStream().map(Changes::stamp).collect(Collectors.toSet());
-        Set<String> names = new TreeSet<>();
-        for (int i = 0; i < fields.size(); i++) {
-            List<Object> field = fields.get(i);
-            List<JsonNode> holders = changes.get(i).has("to")
-                    ? closestHolders(entries, field)
-                    : entries.valueStream()
-                            .filter(entry -> !entriesBefore.isEmpty() && !oldTimes.contains(stamp(entry)))
-                            .toList();
-            List<JsonNode> moved =
-                    holders.stream().filter(entry -> !unmoved.contains(entry)).toList();
-            (moved.isEmpty() ? holders : moved).forEach(entry -> names.add(Facts.text(entry, "/manager")));
+    private void add(Place place, JsonNode before, JsonNode after) {
+        fields.add(new Field(
+                place.path(),
+                place.sets().stream()
+                        .filter(set -> !after.isMissingNode() || set.isAtomicList())
+                        .map(FieldSet::entry)
+                        .toList()));
+        ObjectNode change = changes.addObject().put("path", place.path());
+        if (!place.element().isEmpty()) {
+            change.put("element", place.element());
         }
-        return List.copyOf(names);
-    }
-
-    /** One that holds the field itself comes before one that holds only what it lies in. */
-    private static List<JsonNode> closestHolders(JsonNode entries, List<Object> field) {
-        ToIntFunction<JsonNode> closeness =
-                entry -> entry.path("fieldsV1").isEmpty() ? -1 : depthHeld(entry.path("fieldsV1"), field);
-        int closest = entries.valueStream().mapToInt(closeness).max().orElse(-1);
-        return entries.valueStream()
-                .filter(entry -> closest >= 0 && closeness.applyAsInt(entry) == closest)
-                .toList();
-    }
-
-    /**
-     * How many steps of a path a set holds; -1 if it leaves the path. A set without members holds all below it. A
-     * list's elements are not told apart.
-     */
-    private static int depthHeld(JsonNode set, List<Object> steps) {
-        if (steps.isEmpty() || set.isEmpty()) {
-            return 0;
+        if (!before.isMissingNode()) {
+            change.set("from", before);
         }
-        return set.properties().stream()
-                .filter(member -> steps.get(0) instanceof String name
-                        ? member.getKey().equals("f:" + name)
-                        : !member.getKey().equals("."))
-                .mapToInt(member -> depthHeld(member.getValue(), steps.subList(1, steps.size())))
-                .filter(depth -> depth >= 0)
-                .map(depth -> depth + 1)
-                .max()
-                .orElse(-1);
-    }
-
-    /** Those whose entries are as old as the object. The server's clock may pass a second in between. */
-    public static List<String> makers(JsonNode entries, String created) {
-        return created.isEmpty()
-                ? List.of()
-                : stampedFirst(
-                        entries,
-                        Comparator.naturalOrder(),
-                        time -> time.compareTo(
-                                        Instant.parse(created).plusSeconds(1).toString())
-                                <= 0);
-    }
-
-    /** Those whose entries are the newest. Times are to the second, so there may be several. */
-    public static List<String> lastWriters(JsonNode entries) {
-        return stampedFirst(entries, Comparator.reverseOrder(), time -> true);
-    }
-
-    private static List<String> stampedFirst(JsonNode entries, Comparator<String> order, Predicate<String> counts) {
-        String first = entries.valueStream()
-                .map(entry -> Facts.text(entry, "/time"))
-                .filter(time -> !time.isEmpty())
-                .min(order)
-                .filter(counts)
-                .orElse("never");
-        return entries.valueStream()
-                .filter(entry -> Facts.text(entry, "/time").equals(first))
-                .map(entry -> Facts.text(entry, "/manager"))
-                .distinct()
-                .sorted()
-                .toList();
-    }
-
-    private static JsonNode stamp(JsonNode entry) {
-        return Json.object().setAll((ObjectNode) entry).without("fieldsV1");
+        if (!after.isMissingNode()) {
+            change.set("to", after);
+        }
     }
 
     /** As tables print it, and as {@link FieldPath} reads it. */
@@ -164,12 +118,16 @@ public final class Changes {
     }
 
     public static String describe(JsonNode changes) {
-        return changes.valueStream()
-                        .limit(SHOWN)
-                        .map(change ->
-                                dotted(change) + ": " + brief(change.path("from")) + " -> " + brief(change.path("to")))
-                        .collect(Collectors.joining("; "))
+        return changes.valueStream().limit(SHOWN).map(Changes::describeOne).collect(Collectors.joining("; "))
                 + (changes.size() > SHOWN ? "; and " + (changes.size() - SHOWN) + " more" : "");
+    }
+
+    private static String describeOne(JsonNode change) {
+        String field = dotted(change)
+                + (change.has("element") ? " (" + Text.line(Facts.text(change, "/element"), 60) + ")" : "");
+        return change.has("to")
+                ? field + ": " + brief(change.path("from")) + " -> " + brief(change.path("to"))
+                : field + ": removed, was " + brief(change.path("from"));
     }
 
     private static String brief(JsonNode value) {

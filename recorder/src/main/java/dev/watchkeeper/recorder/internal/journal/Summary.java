@@ -30,11 +30,14 @@ public final class Summary {
     public static String what(Entry entry, Facts facts) {
         JsonNode record = facts.record();
         UnaryOperator<String> text = pointer -> Facts.text(record, pointer);
-        List<String> names =
-                record.path("managers").valueStream().map(JsonNode::asString).toList();
+        List<String> names = Stream.concat(
+                        record.path("managers").valueStream().map(JsonNode::asString),
+                        Stream.of("an author who is not known")
+                                .filter(unused -> record.path("unknownAuthor").asBoolean(false)))
+                .toList();
         UnaryOperator<String> by = deed -> names.isEmpty()
                 ? ""
-                : " (" + deed + String.join(entry.type().equals("UPDATED") ? ", " : " or ", names) + ")";
+                : " (" + deed + String.join(entry.type().equals("UPDATED") ? ", and by " : " or ", names) + ")";
         String what;
         if (entry.isGap()) {
             what = text.apply("/reason") + ", from " + text.apply("/from") + " to " + text.apply("/to");

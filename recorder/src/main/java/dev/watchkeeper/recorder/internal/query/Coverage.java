@@ -21,6 +21,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -36,17 +37,47 @@ public final class Coverage {
     /**
      * A time of which the journal may not tell the truth.
      *
+     * @param kinds those that it concerns; none if it concerns all
+     * @param what with {@code KINDS} in their place, and {@code WAS} for the verb
+     * @param lasts whether the recorder is still not following them
      * @param selectedKind the kind, if all that is wrong is that it had a selector; otherwise empty
      */
-    record Hole(Instant from, Instant to, String why, String selectedKind) {
-        Hole(Instant from, Instant to, String why) {
-            this(from, to, why, "");
+    record Hole(Instant from, Instant to, List<String> kinds, String what, boolean lasts, String selectedKind) {
+        Hole(Instant from, Instant to, String kind, String what) {
+            this(from, to, kind.isEmpty() ? List.of() : List.of(kind), what, false, "");
+        }
+
+        String why() {
+            return what.replaceFirst("WAS", kinds.size() > 1 ? "were" : "was")
+                    .replaceFirst("KINDS", String.join(", ", kinds));
+        }
+
+        /** The kinds of one run stop and sync a little apart. */
+        boolean isSameOutage(Hole other) {
+            return what.equals(other.what)
+                    && lasts == other.lasts
+                    && selectedKind.isEmpty()
+                    && Collections.disjoint(kinds, other.kinds)
+                    && !from.isAfter(other.to)
+                    && !other.from.isAfter(to)
+                    && Duration.between(from, other.from).abs().compareTo(START_UP) < 0
+                    && Duration.between(to, other.to).abs().compareTo(START_UP) < 0;
+        }
+
+        Hole with(Hole other) {
+            return new Hole(
+                    Collections.min(List.of(from, other.from)),
+                    Collections.max(List.of(to, other.to)),
+                    Stream.concat(kinds.stream(), other.kinds.stream()).sorted().toList(),
+                    what,
+                    lasts,
+                    "");
         }
 
         @Override
         public String toString() {
             return "From " + (from.equals(Instant.EPOCH) ? "the beginning" : from.truncatedTo(ChronoUnit.SECONDS))
-                    + " to " + to.truncatedTo(ChronoUnit.SECONDS) + ", " + why + ".";
+                    + (lasts ? " until now" : " to " + to.truncatedTo(ChronoUnit.SECONDS)) + ", " + why() + ".";
         }
     }
 
@@ -113,7 +144,7 @@ public final class Coverage {
         Instant to = until == null || until.isAfter(now) ? now : until;
         List<Hole> holes = new ArrayList<>();
         if (journal.head.prunedId() > 0) {
-            holes.add(new Hole(Instant.EPOCH, journal.head.prunedTime(), "retention has removed the records"));
+            holes.add(new Hole(Instant.EPOCH, journal.head.prunedTime(), "", "retention has removed the records"));
         }
         // A gap has no subject, so the index on that finds them.
         journal.scan(
@@ -131,7 +162,8 @@ public final class Coverage {
                         holes.add(new Hole(
                                 Instant.parse(Facts.text(record, "/from")),
                                 Instant.parse(Facts.text(record, "/to")),
-                                "there is a gap" + (gap.kind().isEmpty() ? "" : " in " + gap.kind()) + ": "
+                                gap.kind(),
+                                "there is a gap" + (gap.kind().isEmpty() ? "" : " in KINDS") + ": "
                                         + Facts.text(record, "/reason")));
                     }
                 });
@@ -145,6 +177,7 @@ public final class Coverage {
             holes.add(new Hole(
                     start,
                     to,
+                    "",
                     "the journal has no account of when its recorder ran; the next `watchkeeper record` begins one"));
         } else {
             journal
@@ -156,11 +189,27 @@ public final class Coverage {
                     .forEach(kind -> byKind.putIfAbsent(kind.get(1), List.of()));
         }
         byKind.forEach((kind, own) -> unfollowed(kind, own, namespace, start, to, holes));
-        return holes.stream()
+        return merged(holes.stream()
                 .filter(hole -> !hole.to().isBefore(from) && !hole.from().isAfter(to))
                 .distinct()
                 .sorted(Comparator.comparing(Hole::from))
-                .toList();
+                .toList());
+    }
+
+    /** One for each outage: first those that last, and then the latest. */
+    private static List<Hole> merged(List<Hole> byStart) {
+        List<Hole> outages = new ArrayList<>();
+        for (Hole hole : byStart) {
+            IntStream.iterate(
+                            outages.size() - 1,
+                            i -> i >= 0 && outages.get(i).from().plus(START_UP).isAfter(hole.from()),
+                            i -> i - 1)
+                    .filter(i -> outages.get(i).isSameOutage(hole))
+                    .findFirst()
+                    .ifPresentOrElse(i -> outages.set(i, outages.get(i).with(hole)), () -> outages.add(hole));
+        }
+        outages.sort(Comparator.comparing(Hole::lasts).thenComparing(Hole::from).reversed());
+        return outages;
     }
 
     private void unfollowed(
@@ -174,13 +223,13 @@ public final class Coverage {
                     holes.add(new Hole(
                             ended,
                             span.since(),
-                            kind
-                                    + (any
-                                            ? " was not being followed, and what happened then is shown late, or as a gap"
-                                            : " was not being recorded yet"
-                                                    + (predatesSpans
-                                                            ? ", or by a release that kept no account of that"
-                                                            : ""))));
+                            kind,
+                            (any
+                                    ? "KINDS WAS not being followed, and what happened then is shown late, or as a gap"
+                                    : "KINDS WAS not being recorded yet"
+                                            + (predatesSpans
+                                                    ? ", or by a release that kept no account of that"
+                                                    : ""))));
                 }
                 if (!span.selector().isEmpty()) {
                     holes.add(new Hole(
@@ -188,7 +237,9 @@ public final class Coverage {
                             live.contains(kind) && span.equals(own.get(own.size() - 1))
                                     ? now
                                     : span.until().plus(STILL_RUNNING),
-                            kind + " was recorded only with the selector " + span.selector(),
+                            List.of(kind),
+                            "KINDS WAS recorded only with the selector " + span.selector(),
+                            false,
                             kind));
                 }
                 ended = any && ended.isAfter(span.until()) ? ended : span.until();
@@ -201,7 +252,10 @@ public final class Coverage {
             holes.add(new Hole(
                     ended,
                     now,
-                    kind + " was not being recorded" + (any || namespace.isEmpty() ? "" : " in " + namespace)));
+                    List.of(kind),
+                    "KINDS WAS not being recorded" + (any || namespace.isEmpty() ? "" : " in " + namespace),
+                    true,
+                    ""));
         }
     }
 
@@ -213,9 +267,7 @@ public final class Coverage {
 
     static List<String> describe(List<Hole> holes) {
         return Stream.concat(
-                        holes.stream()
-                                .skip(Math.max(0, holes.size() - MOST_SHOWN))
-                                .map(Hole::toString),
+                        holes.stream().limit(MOST_SHOWN).map(Hole::toString),
                         holes.size() > MOST_SHOWN
                                 ? Stream.of("There are " + (holes.size() - MOST_SHOWN)
                                         + " earlier such times in this window.")

@@ -72,9 +72,7 @@ public final class History {
         this.query = query;
         this.filter = filter;
         journal = new JournalView(store);
-        recorded = journal.query(
-                "SELECT DISTINCT api_version, kind FROM watchkeeper_kinds ORDER BY kind",
-                row -> List.of(row.getString(1), row.getString(2)));
+        recorded = journal.recorded();
         kinds = query.resource().isEmpty() ? Set.of() : resolve(query.resource(), query.name());
         if (!query.resource().isEmpty() && !takesEventsAbout() && !isRecorded()) {
             throw neverRecorded(query.resource());
@@ -92,22 +90,8 @@ public final class History {
         }
     }
 
-    /** A journal without the server's names may still hold Events about the object, or it may be a built-in kind. */
     private Set<List<String>> resolve(String resource, String name) throws IOException {
-        Set<List<String>> found = new HashSet<>(journal.resolve(resource));
-        if (found.isEmpty() && !name.isEmpty()) {
-            journal
-                    .query(
-                            "SELECT DISTINCT subject_api_version, subject_kind FROM watchkeeper_journal WHERE subject_name = ?",
-                            row -> List.of(row.getString(1), row.getString(2)),
-                            name)
-                    .stream()
-                    .filter(kind -> KindNames.matches(resource, kind.get(0), kind.get(1)))
-                    .forEach(found::add);
-            Stream.of("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
-                    .filter(kind -> KindNames.matches(resource, "apps/v1", kind))
-                    .forEach(kind -> found.add(List.of("apps/v1", kind)));
-        }
+        Set<List<String>> found = journal.resolve(resource, name);
         if (found.isEmpty()) {
             throw neverRecorded(resource);
         }

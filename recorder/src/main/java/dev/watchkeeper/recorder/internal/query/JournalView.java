@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A journal as a reader finds it at one moment, whether its index is current, behind or absent. */
@@ -186,7 +187,7 @@ public final class JournalView {
     /**
      * The kinds that a typed name stands for, as {@code apiVersion} and {@code kind}; empty if the journal knows none.
      */
-    Set<List<String>> resolve(String typed) throws IOException {
+    private Set<List<String>> resolve(String typed) throws IOException {
         String lower = typed.toLowerCase(Locale.ROOT);
         Sql.Row<List<String>> columns = row -> List.of(row.getString(2), row.getString(3), row.getString(1));
         List<List<String>> names =
@@ -197,5 +198,30 @@ public final class JournalView {
                         each.get(2).equals(lower) || KindNames.matches(typed, each.get(0), each.get(1), each.get(2)))
                 .map(each -> each.subList(0, 2))
                 .collect(Collectors.toSet());
+    }
+
+    /** A journal without the server's names may still hold Events about the object, or it may be a built-in kind. */
+    Set<List<String>> resolve(String resource, String name) throws IOException {
+        Set<List<String>> found = new HashSet<>(resolve(resource));
+        if (found.isEmpty() && !name.isEmpty()) {
+            query(
+                            "SELECT DISTINCT subject_api_version, subject_kind FROM watchkeeper_journal WHERE subject_name = ?",
+                            row -> List.of(row.getString(1), row.getString(2)),
+                            name)
+                    .stream()
+                    .filter(kind -> KindNames.matches(resource, kind.get(0), kind.get(1)))
+                    .forEach(found::add);
+            Stream.of("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+                    .filter(kind -> KindNames.matches(resource, "apps/v1", kind))
+                    .forEach(kind -> found.add(List.of("apps/v1", kind)));
+        }
+        return found;
+    }
+
+    /** Each kind that was ever recorded, as {@code apiVersion} and {@code kind}. */
+    List<List<String>> recorded() throws IOException {
+        return query(
+                "SELECT DISTINCT api_version, kind FROM watchkeeper_kinds ORDER BY kind",
+                row -> List.of(row.getString(1), row.getString(2)));
     }
 }

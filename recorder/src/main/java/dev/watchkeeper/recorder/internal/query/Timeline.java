@@ -2,7 +2,6 @@ package dev.watchkeeper.recorder.internal.query;
 
 import dev.watchkeeper.recorder.internal.journal.Facts;
 import dev.watchkeeper.recorder.internal.journal.JournalIndex;
-import dev.watchkeeper.recorder.internal.journal.KindNames;
 import dev.watchkeeper.recorder.internal.journal.Ref;
 import dev.watchkeeper.store.SqlStore;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -14,9 +13,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -38,13 +35,13 @@ public final class Timeline {
     /**
      * What of a window is drawn.
      *
-     * @param search a part of a lane's {@code Kind/namespace/name}, or an object as {@code deploy/web}
+     * @param search its resource, name and namespace; see {@link LaneSearch}
      * @param opened a lane to show by its objects instead
      * @param columns at most {@link #COLUMNS}
      * @param firstLane counts from 0
      */
-    public record View(String search, @Nullable Ref opened, int columns, int firstLane) {
-        public static final View ALL = new View("", null, COLUMNS, 0);
+    public record View(History.Query search, @Nullable Ref opened, int columns, int firstLane) {
+        public static final View ALL = new View(new History.Query("", "", "", Set.of(), null, null), null, COLUMNS, 0);
     }
 
     /** One object's counts: for each cell, its column, its records and its Warnings. */
@@ -63,9 +60,7 @@ public final class Timeline {
 
     private final JournalView journal;
     private final View view;
-    private final String search;
-    private final Set<String> namedKinds = new HashSet<>();
-    private final String[] named;
+    private final LaneSearch search;
     private final Map<Ref, Lane> lanes = new HashMap<>();
     private final Map<String, Cells> bySubject = new HashMap<>();
     private final long from;
@@ -76,11 +71,7 @@ public final class Timeline {
     public Timeline(SqlStore store, Instant since, Instant until, View view) throws IOException {
         journal = new JournalView(store);
         this.view = view;
-        search = view.search().strip().toLowerCase(Locale.ROOT);
-        named = search.split("[/ ]+", 2);
-        if (named.length == 2) {
-            journal.resolve(named[0]).forEach(kind -> namedKinds.add(kind.get(1)));
-        }
+        search = new LaneSearch(journal, view.search());
         exact = Duration.between(since, until).compareTo(LONGEST_EXACT) <= 0;
         long unit = exact ? 1 : JournalIndex.SLOT_MILLIS;
         from = since.toEpochMilli() / unit * unit;
@@ -149,14 +140,23 @@ public final class Timeline {
                     Arrays.stream(lane.getValue().warnings, 0, columns).forEach(row.putArray("warnings")::add);
                 });
         ArrayNode holes = drawn.putArray("holes");
-        new Coverage(journal)
-                .holes((apiVersion, kind) -> true, "", Instant.ofEpochMilli(from), Instant.ofEpochMilli(to))
+        var coverage = new Coverage(journal);
+        coverage.holes(
+                        (apiVersion, kind) -> true,
+                        view.search().namespace(),
+                        Instant.ofEpochMilli(from),
+                        Instant.ofEpochMilli(to))
                 .forEach(hole -> holes.addObject()
                         .put("from", hole.from().toEpochMilli())
                         .put("to", hole.to().toEpochMilli())
                         .put("why", hole.why())
+                        .put("lasts", hole.lasts())
                         .put("selectedKind", hole.selectedKind()));
-        return drawn;
+        journal.recorded().stream().map(kind -> kind.get(1)).distinct().forEach(drawn.putArray("recorded")::add);
+        coverage.onlyNamespaces().forEach(drawn.putArray("namespaces")::add);
+        return drawn.put(
+                "doubt",
+                search.doubt(!lanes.isEmpty(), coverage.onlyNamespaces()).orElse(""));
     }
 
     /**
@@ -205,14 +205,6 @@ public final class Timeline {
         }
     }
 
-    private boolean isSought(Ref object) {
-        return object.toString().toLowerCase(Locale.ROOT).contains(search)
-                || (named.length == 2
-                        && object.name().equalsIgnoreCase(named[1])
-                        && (namedKinds.contains(object.kind())
-                                || KindNames.matches(named[0], "apps/v1", object.kind())));
-    }
-
     private Optional<Lane> laneOf(Ref object, Map<Ref, Ref> owners) {
         Ref opened = view.opened();
         List<Ref> chain = new ArrayList<>();
@@ -220,8 +212,8 @@ public final class Timeline {
             chain.add(link);
         }
         Ref lane = opened != null ? object : chain.get(chain.size() - 1);
-        boolean wanted = (opened == null || chain.contains(opened))
-                && (search.isEmpty() || chain.stream().anyMatch(this::isSought));
+        boolean wanted =
+                (opened == null || chain.contains(opened)) && chain.stream().anyMatch(search::finds);
         if (!wanted) {
             return Optional.empty();
         }

@@ -7,20 +7,29 @@ import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.HashSet;
 import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 class RedactorTest {
     private static JsonNode cleaned(String json) {
+        return cleaned(json, true);
+    }
+
+    private static JsonNode cleaned(String json, boolean environment) {
         var settings = new Settings(
                 List.of(),
                 Selector.everything(),
                 List.of(),
                 List.of(),
-                true,
+                environment,
                 List.of(),
                 Settings.Retention.DEFAULT,
                 List.of());
@@ -43,5 +52,35 @@ class RedactorTest {
         String once = Json.text(cleaned(object.replace('\'', '"')));
         assertThat(once).contains("KEPT", "redacted:").doesNotContain("plum");
         assertThat(Json.text(cleaned(once))).isEqualTo(once);
+    }
+
+    static Stream<String> shapes() throws IOException {
+        try (InputStream in = RedactorTest.class.getResourceAsStream("/credentials.jsonl")) {
+            return new String(in.readAllBytes(), UTF_8).lines();
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("shapes")
+    void soIsACredentialByItsNameOrFormAlsoInsideAText(String spec) {
+        String once = Json.text(cleaned("{\"spec\":" + spec + "}"));
+        assertThat(once).contains("KEPT", "redacted:").doesNotContain("plum");
+        assertThat(Json.text(cleaned(once))).isEqualTo(once);
+    }
+
+    @Test
+    void aTextKeepsItsLayoutAndWhatOnlyNamesASecret() {
+        String text =
+                "# ours\nauth:\n  existingSecret: login   # shared\n  password: %s\n\nautomountServiceAccountToken: false\nenvironment: production\n";
+        JsonNode cleaned = cleaned(Json.text(Json.object().put("values", text.formatted("plum"))));
+        assertThat(cleaned.path("values").asString().replaceAll("\"redacted:\\w+\"", "%s"))
+                .isEqualTo(text);
+    }
+
+    @Test
+    void keepingTheEnvironmentKeepsNothingElse() {
+        assertThat(Json.text(cleaned("{\"env\":{\"PASSWORD\":\"KEPT\"},\"args\":[\"--password=plum\"]}", false)))
+                .contains("KEPT")
+                .doesNotContain("plum");
     }
 }

@@ -1,0 +1,71 @@
+package dev.watchkeeper.client.internal;
+
+import dev.watchkeeper.runtime.internal.SecretValues;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Secret;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * Tells a manager's reconciles, polls and sweeps which Secrets they have seen. Every object that users' code reads or
+ * writes passes a {@link JsonCodec}, so that is where it looks. Thread-safe.
+ */
+public final class SecretReads {
+    private final Set<SecretValues> running = ConcurrentHashMap.newKeySet();
+
+    /** Runs users' code, and adds what it sees to {@code values}. */
+    public <V> V during(SecretValues values, Supplier<V> work) {
+        boolean isFirst = running.add(values);
+        try {
+            return values.during(work);
+        } finally {
+            if (isFirst) {
+                running.remove(values);
+            }
+        }
+    }
+
+    public void run(SecretValues values, Runnable work) {
+        var unused = during(values, () -> {
+            work.run();
+            return true;
+        });
+    }
+
+    /** Any other thread may be working for any reconcile, as a future's does. */
+    public JsonCodec observing(JsonCodec classes) {
+        return classes.observedBy(seen -> {
+            if (isSecret(seen)) {
+                SecretValues own = SecretValues.ofThisThread();
+                (own != null ? Set.of(own) : running).forEach(values -> add(seen, classes, values));
+            }
+        });
+    }
+
+    public static boolean isSecret(Object seen) {
+        return seen instanceof HasMetadata object && "Secret".equals(object.getKind());
+    }
+
+    public static void add(Object secret, JsonCodec classes, SecretValues values) {
+        if (secret instanceof Secret typed) {
+            add(typed.getData(), true, values);
+            add(typed.getStringData(), false, values);
+            return;
+        }
+        JsonNode tree = classes.tree(secret);
+        tree.path("data").forEachEntry((key, value) -> values.add(key, value.asString(""), true));
+        tree.path("stringData").forEachEntry((key, value) -> values.add(key, value.asString(""), false));
+    }
+
+    private static void add(
+            @Nullable Map<String, ? extends @Nullable String> data, boolean isBase64, SecretValues values) {
+        if (data != null) {
+            data.forEach((key, value) -> values.add(key, value == null ? "" : value, isBase64));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package dev.watchkeeper.runtime.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SecretValuesTest {
+    private final SecretValues secrets = new SecretValues("shop/postgres-main");
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '`',
+            value = {
+                "password|p@ss word&|login p@ss word& failed|login (hidden) failed",
+                "password|p@ss word&|GET /?p=p%40ss+word%26|GET /?p=(hidden)",
+                "password|hunter22|got aHVudGVyMjI=|got (hidden)",
+                "password|a\"b\\cdef|{\"p\":\"a\\\"b\\\\cdef\"}|{\"p\":\"(hidden)\"}",
+                "password|x1y|x1y is wrong for x1yz|(hidden) is wrong for x1yz",
+                "password|hunter2-and-more|cut at hunter2-an...the end|cut at (hidden)...the end",
+                "url|mysql://app:hunter22@db|wrong password hunter22|wrong password (hidden)",
+                "config|{\"apiKey\": \"hunter22\"}|the key hunter22 has expired|the key (hidden) has expired",
+                "port|5432|nothing listens on 5432|nothing listens on 5432",
+                "username|postgres|Pod postgres-main-0 is not ready|Pod postgres-main-0 is not ready",
+                "word|hidden|a hidden (hidden)|a (hidden) (hidden)"
+            })
+    void aValueIsHiddenInTheFormsThatMessagesGiveIt(String key, String value, String message, String shown) {
+        secrets.add(key, value, false);
+        assertThat(secrets.hideIn(message)).isEqualTo(shown);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '`',
+            value = {
+                "postgres://app:p@s/s@db:5432/x refused|postgres://app:(hidden)@db:5432/x refused",
+                "redis://:plum@cache|redis://:(hidden)@cache",
+                "clone https://plum@example.com/a.git|clone https://(hidden)@example.com/a.git",
+                "jdbc:postgresql://db/x?user=a&password=pl;um&ssl=true|jdbc:postgresql://db/x?user=a&password=(hidden)&ssl=true",
+                "jdbc:sqlserver://db;Password=pl um;encrypt=true|jdbc:sqlserver://db;Password=(hidden);encrypt=true",
+                "jdbc:oracle:thin:app/plum@db|jdbc:oracle:thin:app/(hidden)@db",
+                "app:plum@tcp(db:3306)/x|app:(hidden)@tcp(db:3306)/x",
+                "host=db password='pl um' user=a|host=db password='(hidden)' user=a",
+                "run --api-key plum --verbose|run --api-key (hidden) --verbose",
+                "Authorization: Bearer plum.12345|Authorization: Bearer (hidden)"
+            })
+    void aCredentialIsHiddenByItsFormThoughNoSecretWasRead(String message, String shown) {
+        assertThat(Text.of(new IOException(message))).isEqualTo(shown);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "pull https://registry:5000/app@sha256:12ab",
+                "ssh://git@example.com/a.git",
+                "bypass=yes secretName=login --token-file /var/run/token --password=$(DB_PASSWORD)",
+                "secret \"login\" not found; Bearer authentication is needed"
+            })
+    void whatOnlyLooksLikeOneStays(String message) {
+        assertThat(secrets.hideIn(message)).isEqualTo(message);
+    }
+
+    @Test
+    void aLogGetsEveryFrameAndClassButNoValueOfAnyCause() {
+        secrets.add("password", "hunter22", false);
+        var harmless = new IllegalStateException("outer");
+        assertThat(secrets.hideIn(harmless)).isSameAs(harmless);
+
+        var cause = new IOException("inner hunter22", harmless);
+        harmless.initCause(cause);
+        harmless.addSuppressed(new IllegalArgumentException("beside hunter22"));
+        var printed = new StringWriter();
+        secrets.hideIn(harmless).printStackTrace(new PrintWriter(printed));
+        assertThat(printed.toString())
+                .contains(
+                        "IllegalStateException: outer",
+                        "IOException: inner (hidden)",
+                        "beside (hidden)",
+                        "aLogGetsEveryFrame")
+                .doesNotContain("hunter22");
+    }
+}

@@ -1,0 +1,144 @@
+package dev.watchkeeper.it;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.watchkeeper.Manager;
+import dev.watchkeeper.controller.Context;
+import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.controller.Sweep;
+import dev.watchkeeper.controller.TerminalException;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
+import io.micrometer.observation.Observation;
+import io.micrometer.observation.ObservationHandler;
+import io.micrometer.observation.ObservationRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Whoever may read an object, its Events, the page or a trace must not learn a Secret's value from them. */
+class SecretsTest extends ClusterTest {
+    private static final String PASSWORD = "correct-horse";
+
+    private final List<String> traced = new CopyOnWriteArrayList<>();
+    private Manager manager;
+
+    private static Secret secret(String name, String password) {
+        return new SecretBuilder()
+                .withNewMetadata()
+                .withName(name)
+                .endMetadata()
+                .addToStringData("password", password)
+                .build();
+    }
+
+    private static String passwordIn(Secret secret) {
+        return new String(Base64.getDecoder().decode(secret.getData().get("password")), UTF_8);
+    }
+
+    private String fetch(Context<?> context) {
+        return passwordIn(context.fetch(Secret.class, key("login")).orElseThrow());
+    }
+
+    @BeforeEach
+    void prepare() {
+        admin.create(secret("login", PASSWORD));
+        ObservationRegistry traces = ObservationRegistry.create();
+        traces.observationConfig().observationHandler(new ObservationHandler<>() {
+            @Override
+            public boolean supportsContext(Observation.Context context) {
+                return true;
+            }
+
+            @Override
+            public void onError(Observation.Context context) {
+                traced.add(String.valueOf(context.getError()));
+            }
+        });
+        manager = manager(options -> options.diagnoseAfter(Duration.ofSeconds(1))
+                .listen("127.0.0.1", 0)
+                .observations(traces));
+    }
+
+    @Test
+    void noWayToReadASecretOrToSaySomethingShowsItsValue() throws IOException {
+        List<String> ways = List.of("cache", "future", "background", "written", "waiting");
+        ways.forEach(way -> admin.create(Widget.of(way, 1)));
+        manager.controller(Widget.class)
+                .reads(Secret.class)
+                .reportsReady()
+                .onFailure((context, cause) -> context.setStatus(Map.of("lastError", cause.getMessage())))
+                .reconcile((widget, context) -> {
+                    String way = widget.getMetadata().getName();
+                    String password = switch (way) {
+                        case "cache" ->
+                            passwordIn(context.get(Secret.class, "login").orElseThrow());
+                        case "future" ->
+                            CompletableFuture.supplyAsync(() -> fetch(context)).get();
+                        case "background" ->
+                            context.inBackground(
+                                            "read",
+                                            () -> passwordIn(manager.client()
+                                                    .fetch(Secret.class, key("login"))
+                                                    .orElseThrow()))
+                                    .orElse(null);
+                        case "written" -> {
+                            context.unowned().applyAll(List.of(secret("made", PASSWORD)));
+                            yield PASSWORD;
+                        }
+                        default -> fetch(context);
+                    };
+                    if (password == null || way.equals("waiting")) {
+                        return Result.waiting("Login", "trying " + password);
+                    }
+                    context.event("Trying", "with " + password);
+                    throw new TerminalException("no login with " + password);
+                });
+        manager.start();
+
+        for (String way : ways) {
+            assertThat(cluster.await(
+                                    Widget.class,
+                                    way,
+                                    widget -> widget.conditions().toString().contains("(hidden)"))
+                            .getStatus()
+                            .toString())
+                    .doesNotContain(PASSWORD);
+        }
+        await().untilAsserted(() ->
+                assertThat(cluster.client().v1().events().list().getItems()).hasSize(8));
+        assertThat(cluster.client().v1().events().list().getItems() + get(manager, "/status.json") + traced)
+                .doesNotContain(PASSWORD);
+        assertThat(traced).anyMatch(error -> error.contains("no login with (hidden)"));
+    }
+
+    @Test
+    void norDoesASweepOrAPollThatFailsWithIt() {
+        admin.create(Widget.of("w", 1));
+        manager.controller(Widget.class)
+                .sweep(
+                        (widget, context) -> fetch(context),
+                        password -> Sweep.of(
+                                () -> {
+                                    throw new IOException("cannot list with " + password);
+                                },
+                                orphan -> {}))
+                .polls("state", Duration.ofSeconds(1), (widget, context) -> {
+                    throw new IOException("cannot poll with " + fetch(context));
+                })
+                .reconcile((widget, context) -> Result.done());
+        manager.start();
+
+        await().untilAsserted(() ->
+                assertThat(manager.findings().toString()).contains("cannot list with", "cannot poll with"));
+        assertThat(manager.findings().toString()).doesNotContain(PASSWORD);
+    }
+}

@@ -1,0 +1,198 @@
+package dev.watchkeeper.recorder.internal.intake;
+
+import dev.watchkeeper.recorder.internal.journal.FieldPath;
+import dev.watchkeeper.runtime.internal.Passwords;
+import java.util.BitSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
+
+/**
+ * Masks credentials wherever a kind keeps them: the values of environment variables, and whatever has the name or the
+ * form of a credential. The same rules apply inside a text that is YAML or JSON.
+ *
+ * @param masksEnvironment if false, environment variables are left as they are
+ * @param depth how many texts this is inside
+ */
+record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
+    private static final int DEEPEST = 4;
+
+    /** Such as env, extraEnv, envVars and environment; not envFrom, which only names where the values are. */
+    private static final Pattern ENVIRONMENT = Pattern.compile(
+            "(?:\\.?env|ENV|[\\w.]{0,100}(?:[a-z]Env|[_.]env))(?:s|_?[vV]ars?|_?[vV]ariables|ironment(?:_?[vV]ariables|_?[vV]ars)?)?");
+
+    /** Variables in a text that cannot be parsed, such as a Helm template, or a manifest within a script. */
+    private static final Pattern UNPARSED_ENVIRONMENT = Pattern.compile(
+            "[eE]nv\\w{0,20}+(?:\\\\*+\": ?[\\[{]|:[ \\t]*+(?:[\\[{|]|(?:#[^\\n]{0,200}+)?\\r?\\n)|:\\s{1,200}+- )");
+
+    /** A text without any of these has nothing for the rules to find, and is not parsed. */
+    private static final Pattern WORTH_PARSING =
+            Pattern.compile("(?i)env|pass|pw|secret|token|key|auth|cred|sig|cookie");
+
+    /** A line of a configuration file or of a comment, or a member of JSON within a message. */
+    private static final Pattern SETTING = Pattern.compile(
+            "(?m)^[ \\t#;-]*+(?:export )?([\\w.-]{2,100}+)(?:[ \\t]*+=|:[ \\t]|(?<=requirepass|masterauth) )[ \\t]*+(?![\\[{|>&*#])[\"']?+([^\\r\\n]*[^\\s\"'])"
+                    + "|\"([\\w.-]{2,100}+)\\\\?\": ?\\\\?\"((?:[^\"\\\\]++|\\\\[^\"])*+)");
+
+    private static final Pattern VARIABLE = Pattern.compile("(?m)^[ \\t]*+(?:export )?[\\w.]++=([^\\r\\n]++)");
+
+    /** Maps whose keys are people's own, where env is most often the name of a stage. */
+    private static final Set<String> LABELS =
+            Set.of("labels", "matchLabels", "selector", "nodeSelector", "managedFields");
+
+    /** In place. */
+    void apply(JsonNode node) {
+        if (node instanceof ArrayNode list) {
+            for (int i = list.size() - 1; i >= 0; i--) {
+                list.set(i, element(list.get(i), list.path(i - 1).asString("")));
+            }
+        } else if (node instanceof ObjectNode object) {
+            // As in Helm's parameters, and in the headers of a probe.
+            boolean isPair = object.has("value")
+                    && Stream.of("name", "key")
+                            .anyMatch(
+                                    field -> Passwords.isName(object.path(field).asString("")));
+            for (Map.Entry<String, JsonNode> member : object.properties()) {
+                member.setValue(
+                        isPair && member.getKey().equals("value")
+                                ? credential(member.getValue())
+                                : member(member.getKey(), member.getValue()));
+            }
+        }
+    }
+
+    private JsonNode member(String name, JsonNode value) {
+        if (LABELS.contains(name)) {
+            return value;
+        }
+        if ((name.contains("nv") || name.contains("NV"))
+                && ENVIRONMENT.matcher(name).matches()) {
+            return masksEnvironment ? environment(value) : value;
+        }
+        return Passwords.isName(name) ? credential(value) : any(value);
+    }
+
+    /** An argument may be the value of the flag before it, and a flag's own value may have spaces. */
+    private JsonNode element(JsonNode value, String before) {
+        if (before.startsWith("-")
+                && !before.contains("=")
+                && value.isValueNode()
+                && !value.asString("").startsWith("--")
+                && Passwords.isName(before)) {
+            return credential(value);
+        }
+        String[] flag = value.asString("").split("=", 2);
+        return flag.length == 2 && flag[0].matches("-[\\w.-]++") && Passwords.isName(flag[0])
+                ? StringNode.valueOf(
+                        flag[0] + "=" + credential(StringNode.valueOf(flag[1])).asString())
+                : any(value);
+    }
+
+    /** A map under such a name may only say where the credential is, as a volume's {@code secret} does. */
+    private JsonNode credential(JsonNode value) {
+        if (value.isArray()) {
+            FieldPath.MEMBERS.edit(value, this::credential);
+        } else if (value instanceof ObjectNode object) {
+            object.properties()
+                    .forEach(member -> member.setValue(
+                            member.getKey().equals("value")
+                                    ? credential(member.getValue())
+                                    : member(member.getKey(), member.getValue())));
+        } else if (!Passwords.isHarmless(value.asString(""))) {
+            return masks.of(value);
+        }
+        return value;
+    }
+
+    private JsonNode any(JsonNode value) {
+        if (!value.isString()) {
+            apply(value);
+            return value;
+        }
+        String text = value.asString();
+        if (text.indexOf(':') < 0 || !WORTH_PARSING.matcher(text).find()) {
+            return byForm(text);
+        }
+        return inside(text, deeper()::apply)
+                .map(this::byForm)
+                .orElseGet(() -> depth >= DEEPEST
+                                || (masksEnvironment
+                                        && UNPARSED_ENVIRONMENT.matcher(text).find())
+                        ? masks.of(value)
+                        : byForm(text));
+    }
+
+    private CredentialRules deeper() {
+        return new CredentialRules(masks, masksEnvironment, depth + 1);
+    }
+
+    private Optional<String> inside(String text, Consumer<JsonNode> edit) {
+        boolean isDocument = text.indexOf('\n') >= 0 || text.matches("(?s)\\s*+[\\[{].*");
+        return isDocument && depth < DEEPEST ? EmbeddedYaml.edit(text, edit) : Optional.empty();
+    }
+
+    private JsonNode byForm(String text) {
+        BitSet found = Passwords.in(text);
+        if (text.indexOf(':') >= 0 || text.indexOf('\n') >= 0) {
+            for (Matcher setting = SETTING.matcher(text); setting.find(); ) {
+                int name = setting.start(1) >= 0 ? 1 : 3;
+                if (Passwords.isName(setting.group(name))
+                        && !Passwords.isHarmless(setting.group(name + 1))
+                        && !setting.group(name + 1).startsWith(Masks.PREFIX)) {
+                    found.set(setting.start(name + 1), setting.end(name + 1));
+                }
+            }
+        }
+        return StringNode.valueOf(masks.within(text, found));
+    }
+
+    /** A list or a map of variables, or either as a text. A single word is the name of a stage. */
+    private JsonNode environment(JsonNode value) {
+        if (value.isContainer()) {
+            FieldPath.MEMBERS.edit(value, variable -> variable(variable, value.isArray()));
+            return value;
+        }
+        if (!value.isString()) {
+            return value;
+        }
+        String text = value.asString();
+        var values = new BitSet();
+        VARIABLE.matcher(text).results().forEach(variable -> values.set(variable.start(1), variable.end(1)));
+        return inside(text, tree -> {
+                    var unused = deeper().environment(tree);
+                })
+                .map(this::byForm)
+                .orElseGet(() ->
+                        values.isEmpty() && text.contains(": ") ? masks.of(value) : byForm(masks.within(text, values)));
+    }
+
+    /** A variable is an object with a value, a text such as NAME=value in a list, or a member of a map. */
+    private JsonNode variable(JsonNode variable, boolean inList) {
+        if (variable instanceof ObjectNode object) {
+            for (Map.Entry<String, JsonNode> member : object.properties()) {
+                JsonNode value = member.getValue();
+                boolean isReference =
+                        value.isContainer() && member.getKey().matches("(?i).*(from|refs?)|secret|configMap");
+                boolean isName = value.isValueNode() && Set.of("name", "key").contains(member.getKey());
+                member.setValue(
+                        isReference || isName
+                                ? any(value)
+                                : value.isContainer() ? environment(value) : masks.of(value));
+            }
+            return object;
+        }
+        if (!inList || variable.isArray()) {
+            return variable.isArray() ? environment(variable) : masks.of(variable);
+        }
+        String[] parts = variable.asString("").split("=", 2);
+        return parts.length < 2 ? any(variable) : StringNode.valueOf(parts[0] + "=" + masks.of(parts[1]));
+    }
+}

@@ -1,0 +1,124 @@
+package dev.watchkeeper.recorder.internal.intake;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.YamlLimits;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.snakeyaml.engine.v2.api.lowlevel.Compose;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
+
+/** Changes values inside a text that is YAML or JSON, and leaves its layout and its comments as they are. */
+final class EmbeddedYaml {
+    private static final YamlLimits LIMITS = new YamlLimits(200_000, 4 << 20);
+
+    private final Map<ScalarNode, String> changed = new TreeMap<>(Comparator.comparingInt(EmbeddedYaml::start));
+
+    private EmbeddedYaml() {}
+
+    /**
+     * @param edit changes the scalars of a document in place; each of them is a string
+     * @return empty unless every document is a map or a list, with keys that are unique
+     */
+    static Optional<String> edit(String text, Consumer<JsonNode> edit) {
+        // The parser takes no tab as indentation, which JSON may have. Every position stays the same.
+        String parsed = text.replace('\t', ' ').replace('\uFEFF', '\n');
+        var yaml = new EmbeddedYaml();
+        try {
+            LIMITS.check(parsed.getBytes(UTF_8), "a text");
+            List<Node> documents = new ArrayList<>();
+            new Compose(YamlLimits.settings().build())
+                    .composeAllFromString(parsed)
+                    .forEach(documents::add);
+            documents.removeIf(document ->
+                    document instanceof ScalarNode empty && empty.getValue().isEmpty());
+            if (documents.isEmpty() || documents.stream().anyMatch(ScalarNode.class::isInstance)) {
+                return Optional.empty();
+            }
+            for (Node document : documents) {
+                JsonNode tree = tree(document);
+                edit.accept(tree);
+                yaml.compare(document, tree);
+            }
+        } catch (YamlEngineException | IllegalArgumentException notYaml) {
+            return Optional.empty();
+        }
+        return Optional.of(yaml.patch(text));
+    }
+
+    private static JsonNode tree(Node node) {
+        if (node instanceof MappingNode mapping) {
+            ObjectNode object = Json.object();
+            for (NodeTuple member : mapping.getValue()) {
+                if (!(member.getKeyNode() instanceof ScalarNode key) || object.has(key.getValue())) {
+                    throw new IllegalArgumentException("a key is repeated, or is a template's");
+                }
+                object.set(key.getValue(), tree(member.getValueNode()));
+            }
+            return object;
+        }
+        if (node instanceof SequenceNode sequence) {
+            ArrayNode list = Json.object().arrayNode();
+            sequence.getValue().forEach(item -> list.add(tree(item)));
+            return list;
+        }
+        return StringNode.valueOf(((ScalarNode) node).getValue());
+    }
+
+    /** An alias is its anchor's node, so a value that is changed through an alias is changed where it is written. */
+    private void compare(Node node, JsonNode edited) {
+        if (node instanceof MappingNode mapping) {
+            mapping.getValue()
+                    .forEach(member ->
+                            compare(member.getValueNode(), edited.path(((ScalarNode) member.getKeyNode()).getValue())));
+        } else if (node instanceof SequenceNode sequence) {
+            for (int i = 0; i < sequence.getValue().size(); i++) {
+                compare(sequence.getValue().get(i), edited.path(i));
+            }
+        } else if (node instanceof ScalarNode scalar
+                && !scalar.getValue().isEmpty()
+                && !scalar.getValue().equals(edited.asString(""))) {
+            changed.merge(scalar, edited.asString(""), (one, other) -> other.startsWith(Masks.PREFIX) ? other : one);
+        }
+    }
+
+    private static int start(ScalarNode scalar) {
+        return scalar.getStartMark().orElseThrow().getIndex();
+    }
+
+    private String patch(String text) {
+        int[] points = text.codePoints().toArray();
+        var result = new StringBuilder();
+        int from = 0;
+        for (Map.Entry<ScalarNode, String> each : changed.entrySet()) {
+            ScalarNode scalar = each.getKey();
+            int end = scalar.getEndMark().orElseThrow().getIndex();
+            // A block takes in the line ends that follow it.
+            while (Character.isWhitespace(points[end - 1])) {
+                end--;
+            }
+            result.append(new String(points, from, start(scalar) - from))
+                    .append(scalar.getAnchor()
+                            .map(anchor -> "&" + anchor.getValue() + " ")
+                            .orElse(""))
+                    .append(Json.text(StringNode.valueOf(each.getValue())));
+            from = end;
+        }
+        return result.append(new String(points, from, points.length - from)).toString();
+    }
+}
