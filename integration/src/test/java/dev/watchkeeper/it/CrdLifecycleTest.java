@@ -3,6 +3,7 @@ package dev.watchkeeper.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.packaging.cluster.internal.ConversionStop;
 import dev.watchkeeper.packaging.cluster.internal.CrdRollout;
@@ -173,6 +174,26 @@ class CrdLifecycleTest extends OwnPlaneTest {
         CrdRollout.apply(server, List.of(next), true, said::add);
         assertThat(CrdServer.versions(live(), "storage")).containsExactly("v2");
         assertThat(CrdServer.versions(live(), "served")).containsExactly("v2");
+    }
+
+    @Test
+    void aConversionThatIsDownDoesNotTakeTheStoredVersionBack() throws InterruptedException {
+        servedAfter(crd("v1", "v1", "v2"));
+        create(cluster.namespace(), "v1", "a", "{}");
+        ObjectNode next = crd("v2", "v1", "v2");
+        next.withObject("/spec").set("conversion", Conversions.through(yaml(reference(Conversions.PATH))));
+        server.rest()
+                .tree(Request.write(
+                        "PUT",
+                        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/things." + group,
+                        Request.JSON,
+                        live().set("spec", next.get("spec"))));
+
+        await().untilAsserted(() -> {
+            servedAfter(next);
+            assertThat(said).last().asString().contains("stores v2, and waits");
+        });
+        assertThat(CrdServer.versions(live(), "storage")).containsExactly("v2");
     }
 
     private void create(String namespace, String version, String name, String spec) {

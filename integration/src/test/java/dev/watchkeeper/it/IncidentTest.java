@@ -358,7 +358,11 @@ class IncidentTest extends ClusterTest {
         }
         patch("gina", "removed", null, "[{'op': 'remove', 'path': '/spec/template/spec/containers/0/env/0'}]");
         patch("gina", "edited", null, "[{'op': 'replace', 'path': '/spec/replicas', 'value': 2}]");
-        patch("controller", "edited", "status", "[{'op': 'add', 'path': '/status/replicas', 'value': 2}]");
+        patch(
+                "controller",
+                "edited",
+                "status",
+                "[{'op': 'add', 'path': '/status/replicas', 'value': 2}, {'op': 'add', 'path': '/metadata/annotations', 'value': {'revision': '2'}}]");
         cluster.client().apps().deployments().delete();
         await().until(() -> recorder.out().split("\"type\":\"DELETED\"", -1).length == 3);
 

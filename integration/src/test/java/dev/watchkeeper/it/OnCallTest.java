@@ -30,6 +30,8 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -37,8 +39,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.openqa.selenium.By;
 import org.openqa.selenium.interactions.Actions;
 import tools.jackson.databind.JsonNode;
@@ -228,8 +232,8 @@ class OnCallTest extends ClusterTest {
         Controller<Widget> controller = manager.controller(Widget.class)
                 .needsInMembers(Kind.of(ConfigMap.class), "get")
                 .reconcile((widget, context) -> {
-                    context.forEachMember(member ->
-                            member.fetch(ConfigMap.class, key("absent")).orElseThrow());
+                    context.forEachMember(member -> assertThat(member.fetch(ConfigMap.class, key("absent")))
+                            .isPresent());
                     return Result.done();
                 });
         admin.create(Widget.of("w", 1));
@@ -277,6 +281,7 @@ class OnCallTest extends ClusterTest {
         for (HttpRequest.Builder fromPage : List.of(
                 post.get(),
                 post.get().header("Watchkeeper-Command", "true").header("Origin", "https://example.com"),
+                post.get().header("Watchkeeper-Command", "true").header("X-Forwarded-Proto", "http"),
                 post.get().GET().header("Watchkeeper-Command", "true"))) {
             assertThat(HttpClient.newHttpClient()
                             .send(fromPage.build(), HttpResponse.BodyHandlers.discarding())
@@ -336,5 +341,22 @@ class OnCallTest extends ClusterTest {
                                 kubeconfig())
                         .output())
                 .isEqualTo("service/web\n");
+    }
+
+    /** The process has 128 MB of heap. */
+    @Test
+    void doctorJudgesAScrapeOfFortyMebibytes(@TempDir Path directory) throws IOException {
+        String series =
+                "rest_client_request_latency_seconds_count{url=\"https://a/api/v1/pods/p%d\",verb=\"GET\"} 1\nother_metric{a=\"%s\"} 1";
+        Path scrape = Files.write(
+                directory.resolve("scrape"),
+                Stream.concat(
+                                IntStream.range(0, 100_000).mapToObj(i -> series.formatted(i, "b".repeat(320))),
+                                Stream.of("watchkeeper_informer_ready{informer=\"last\"} 0"))
+                        .toList());
+        assertThat(Files.size(scrape)).isGreaterThan(40 << 20);
+        Spawned doctor = spawn(Main.class, "doctor", scrape);
+        assertThat(doctor.exit()).isEqualTo(3);
+        assertThat(doctor.out()).contains("stale-watch: last");
     }
 }

@@ -2,10 +2,14 @@ package dev.watchkeeper.webhook;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.webhook.internal.Omission;
 import java.io.ByteArrayOutputStream;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
@@ -21,6 +25,8 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
 
     /** The answer is held while its buffer doubles, as an array, and in its envelope. */
     private static final int COPIES = 4;
+
+    private static final Duration CLOCKS_APART = Duration.ofMinutes(15);
 
     @Override
     public byte[] answer(RawJson raw, Capacity.Room room) {
@@ -102,7 +108,8 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
     /**
      * Whether fields are about to be lost on the way into the storage version. Until a migration, that looks like the
      * read of an old object, and the hook that should refuse it may have timed out. But such an old object is on the
-     * server, or a later state of it is.
+     * server, or a later state of it is, or it is too old to be a create. If the server cannot be asked, as under that
+     * same load, a read that fails is better than a field that is lost.
      */
     private boolean isBeingStored(ObjectNode object, Converter.Converted converted, LongConsumer reserve) {
         JsonNode crd = converter.crdOf(object);
@@ -113,11 +120,22 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
                 || !Converter.versionIn(crd, own).path("served").asBoolean(false)) {
             return false;
         }
-        return stored.read(object, own)
-                .filter(found -> found.at("/metadata/generation").asLong(0)
-                                > object.at("/metadata/generation").asLong(0)
-                        || converter.convert(found, wanted, reserve).omission().isPresent())
-                .isEmpty();
+        try {
+            return stored.read(object, own)
+                    .map(found -> found.at("/metadata/generation").asLong(0)
+                                    <= object.at("/metadata/generation").asLong(0)
+                            && converter
+                                    .convert(found, wanted, reserve)
+                                    .omission()
+                                    .isEmpty())
+                    .orElseGet(() -> object.at("/metadata/creationTimestamp")
+                            .stringValueOpt()
+                            .map(created ->
+                                    Instant.parse(created).plus(CLOCKS_APART).isAfter(Clock.SYSTEM.now()))
+                            .orElse(true));
+        } catch (ApiException unknown) {
+            return true;
+        }
     }
 
     /** The label is given on the way out of the storage version. */

@@ -26,15 +26,11 @@ final class StoredObjects {
         return new StoredObjects(client::fetch);
     }
 
-    /** Empty if it is not there, or cannot be read. */
+    /** Empty if it is not there. */
     Optional<ObjectNode> read(JsonNode object, String apiVersion) {
-        try {
-            return fetch.apply(Kind.of(apiVersion, object.path("kind").asString("")), Converter.keyOf(object))
-                    .map(found -> (ObjectNode) Json.treeOf(found))
-                    .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")));
-        } catch (ApiException unknown) {
-            return Optional.empty();
-        }
+        return fetch.apply(Kind.of(apiVersion, object.path("kind").asString("")), Converter.keyOf(object))
+                .map(found -> (ObjectNode) Json.treeOf(found))
+                .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")));
     }
 
     /** For a read that may need the very conversion which asks for it, and that must not read again. */
@@ -45,6 +41,8 @@ final class StoredObjects {
         }
         try {
             return read(object, apiVersion);
+        } catch (ApiException unknown) {
+            return Optional.empty();
         } finally {
             reading.remove(uid);
         }

@@ -293,6 +293,11 @@ class ConversionTest {
         assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
         stored = large;
         assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
+
+        // As in the watch event of its deletion.
+        stored = null;
+        large.withObject("/metadata").put("creationTimestamp", "2020-01-01T00:00:00Z");
+        assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
     }
 
     @Test

@@ -21,11 +21,14 @@ public final class Passwords {
     private static final List<String> WORDS = List.of("pass", "pwd", "pw", "auth", "sig", "signature");
 
     private static final List<String> ENCODINGS = List.of("hash", "value", "data", "base", "b");
-    private static final List<String> NAMES_OF_SECRETS = List.of("existingsecret", "tlssecret", "pullsecret");
+    private static final List<String> NAMES_OF_SECRETS = List.of("tlssecret", "pullsecret");
+
+    /** A flag that takes no value. */
+    private static final Pattern SWITCH = Pattern.compile("--(no|enable|disable|skip|use|require)-");
 
     /** A switch, a file, or a reference such as {@code $(DB_PASSWORD)}. */
     private static final Pattern HARMLESS =
-            Pattern.compile("true|false|null|(/[a-z0-9._-]++){2,9}+|\\$[({]?[A-Z_][A-Z0-9_]*+[)}]?");
+            Pattern.compile("true|false|null|none|(en|dis)abled|(/[a-z0-9._-]++){2,9}+|\\$[({]?[A-Z_][A-Z0-9_]*+[)}]?");
 
     /** Its first group is the secret. It is tried only on a text that has the {@code sign}. */
     private record Form(String sign, Pattern pattern) {
@@ -36,30 +39,39 @@ public final class Passwords {
 
     private static final List<Form> FORMS = List.of(
             // People leave @ and / unescaped, so a password goes on to the last @. Digits and a slash are a port.
-            new Form("@", "://[^\\s\"/:]{0,200}+:(?!\\d{1,5}[/?,])([^\\s\"]{1,2000})@"),
+            new Form("@", "://[^\\s\"/:]{0,200}+:(?!\\d{1,5}[/?,;])([^\\s\"]{1,200})@"),
+            new Form("@", "://[^\\s\"/:]{0,200}+:([^\\s\"/@]{200,}+)@"),
             new Form("@", "https?://([^\\s\"/:@]{1,2000}+)@"),
             new Form("@", "(?<![\\w.:-])[\\w.-]{1,200}+:([^\\s\"]{1,200})@(?:tcp|unix)\\("),
             new Form("@", "jdbc:oracle:\\w++:\\w++/([^\\s@]{1,200}+)@"),
-            new Form(" ", "(?:Bearer|Authorization: Basic) ((?=[A-Za-z]{0,40}+[^\\sA-Za-z])[\\w.~+/=-]{8,}+)"),
+            new Form(
+                    " ",
+                    "(?i:bearer|authorization: (?:basic|token)) ((?=[A-Za-z]{0,40}+[^\\sA-Za-z])[\\w.~+/=-]{8,}+)"),
             new Form("eyJ", "(?<![\\w-])(eyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+)"),
             new Form("PRIVATE KEY", "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]++|-(?!----))*+)"),
             new Form("_", "\\b((?:gh[pousr]|github_pat|[sr]k_live)_\\w{16,}+)"),
             new Form("-", "\\b((?:glpat|xox[abps])-[\\w-]{16,}+)"),
             new Form("hooks", "(?:hooks\\.slack\\.com/services|discord\\.com/api/webhooks)/([\\w/-]++)"));
 
-    /** Such as {@code password=} and {@code --password }. */
-    private static final Pattern ASSIGNMENT =
-            Pattern.compile("(?<![\\w.-])(?:([\\w.-]{2,100}+) ?= ?|(--[\\w.-]{2,100}+) ++(?!-))");
+    /** Such as {@code password=}, {@code --password } in a command and not in a sentence, and a header in quotes. */
+    private static final Pattern ASSIGNMENT = Pattern.compile("(?<![\\w.-])(?:([\\w.-]{2,100}+) ?=>? ?"
+            + "|(-[\\w.-]{4,100}+)(?: |\\\\\\r?\\n|\\t)++(?!-|(?:is|are|was|and|or|to|in|for|with|must|cannot|needs|requires|flag|option)\\s)"
+            + "|(?<=[\"'])([\\w-]{2,100}+): )");
 
     private static final String QUOTED = "\\\\?\"([^\"\n]*?)\\\\?\"|'([^'\n]*+)'|";
     private static final Pattern VALUE = Pattern.compile(QUOTED + "([^\\s\"]++)");
     private static final Pattern IN_QUERY = Pattern.compile("([^\\s\"&]++)");
-    private static final Pattern IN_CONNECTION_STRING = Pattern.compile(QUOTED + "([^\n\";]++)");
+    private static final Pattern IN_CONNECTION_STRING = Pattern.compile(QUOTED + "(\\{[^}\n]*+}|[^\n\";]++)");
+
+    private static final Pattern IN_HEADER = Pattern.compile("([^\n\"'\\\\]++)");
 
     private Passwords() {}
 
     /** Whether a field, a variable or a flag of this name holds a credential. */
     public static boolean isName(String name) {
+        if (name.startsWith("--") && SWITCH.matcher(name).lookingAt()) {
+            return false;
+        }
         var letters = new StringBuilder();
         name.chars()
                 .limit(200)
@@ -73,7 +85,7 @@ public final class Passwords {
             }
         }
         return hasEnding(whole, ENDINGS)
-                ? !hasEnding(whole, NAMES_OF_SECRETS)
+                ? !hasEnding(whole, NAMES_OF_SECRETS) && !(whole.contains("existing") && whole.endsWith("secret"))
                 : hasEnding(whole, WORDS) && WORDS.contains(lastWord(name));
     }
 
@@ -107,7 +119,7 @@ public final class Passwords {
                         .forEach(match -> mark(found, text, match.start(1), match.end(1)));
             }
         }
-        if (text.indexOf('=') >= 0 || text.contains("--")) {
+        if (text.indexOf('=') >= 0 || text.indexOf(' ') >= 0) {
             markAssignments(text, found);
         }
         return found;
@@ -117,11 +129,13 @@ public final class Passwords {
         Matcher name = ASSIGNMENT.matcher(text);
         for (int from = 0; name.find(from); ) {
             from = name.end();
-            if (isName(name.group(1) != null ? name.group(1) : name.group(2))) {
+            if (isName(name.group())) {
                 char before = name.start() == 0 ? ' ' : text.charAt(name.start() - 1);
-                Matcher value = (before == '?' || before == '&'
-                                ? IN_QUERY
-                                : before == ';' ? IN_CONNECTION_STRING : VALUE)
+                Matcher value = (name.group(3) != null
+                                ? IN_HEADER
+                                : before == '?' || before == '&'
+                                        ? IN_QUERY
+                                        : before == ';' ? IN_CONNECTION_STRING : VALUE)
                         .matcher(text)
                         .region(from, text.length());
                 if (value.lookingAt()) {

@@ -15,6 +15,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.hc.core5.net.PercentCodec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,8 +30,12 @@ public final class SecretValues {
     /** A line or a part of a value counts from this length. */
     private static final int SHORTEST_PART = 32;
 
-    /** As in a configuration file: {@code password: x} or {@code "password": "x"}. */
-    private static final Pattern SETTING = Pattern.compile("(?<![\\w.-])([\\w.-]{2,100}+)\"?: ?[\"']?+([^\\s\"',]++)");
+    /** A longer value is recognised by its ends and its lines, and is not put in a URL. */
+    private static final int LONGEST_QUOTED = 1000;
+
+    /** As in a configuration file: {@code password = x} or {@code "password": "x"}. */
+    private static final Pattern SETTING = Pattern.compile(
+            "(?<![\\w.-])([\\w.-]{2,100}+)\"?[ \\t]*+[:=][ \\t]*+(?:\"([^\"\\n]++)\"|'([^'\\n]++)'|(\\S++))");
 
     private static final ThreadLocal<@Nullable SecretValues> CURRENT = new ThreadLocal<>();
 
@@ -95,19 +100,29 @@ public final class SecretValues {
     private void index(Entry entry) {
         String whole = entry.isBase64() ? decoded(entry.value()) : entry.value();
         String value = whole.strip();
-        index(value, Passwords.isName(entry.key()));
         if (value.length() >= SHORTEST && !known.contains(value)) {
-            indexForm(Base64.getEncoder().encodeToString(whole.getBytes(UTF_8)));
-            indexForm(entry.value().strip());
+            indexForm(
+                    entry.isBase64()
+                            ? entry.value().strip()
+                            : Base64.getEncoder().encodeToString(whole.getBytes(UTF_8)));
         }
+        // No message quotes a keystore as text.
+        if (value.length() > LONGEST_QUOTED && value.indexOf('\uFFFD') >= 0) {
+            return;
+        }
+        index(value, Passwords.isName(entry.key()));
         // A message may quote only the password in a URL or a file.
-        var unused = Passwords.replace(value, Passwords.in(value), password -> {
+        BitSet inside = Passwords.in(value);
+        for (int at = inside.nextSetBit(0); at >= 0; at = inside.nextSetBit(inside.nextClearBit(at))) {
+            String password = value.substring(at, inside.nextClearBit(at));
             index(password, true);
-            return "";
-        });
+            index(PercentCodec.decode(password, UTF_8), true);
+        }
         for (var setting = SETTING.matcher(value); setting.find(); ) {
-            if (Passwords.isName(setting.group(1))) {
-                index(setting.group(2), true);
+            for (int group = 2; group <= setting.groupCount(); group++) {
+                if (setting.group(group) != null && Passwords.isName(setting.group(1))) {
+                    index(setting.group(group), true);
+                }
             }
         }
         for (String line : value.split("\\R", 0)) {
@@ -133,6 +148,10 @@ public final class SecretValues {
         }
         if (value.length() < SHORTEST) {
             words.addAll(isPassword && !Passwords.isHarmless(value) ? Set.of(value) : Set.of());
+            return;
+        }
+        if (value.length() > LONGEST_QUOTED) {
+            indexForm(value);
             return;
         }
         String quoted = value.replace("\\", "\\\\")

@@ -34,7 +34,12 @@ public final class Text {
 
     /** Its message without passwords. Without a message, its class and its place in the user's code. */
     public static String of(Throwable failure) {
-        return of(failure, Passwords::hideIn);
+        // What a form leaves of a Secret's value could not be recognised later.
+        return of(
+                failure,
+                text -> Passwords.in(text).isEmpty()
+                        ? text
+                        : SecretValues.current().hideIn(text));
     }
 
     static String of(Throwable failure, UnaryOperator<String> hide) {

@@ -26,6 +26,9 @@ class SecretValuesTest {
                 "password|hunter2-and-more|cut at hunter2-an...the end|cut at (hidden)...the end",
                 "url|mysql://app:hunter22@db|wrong password hunter22|wrong password (hidden)",
                 "config|{\"apiKey\": \"hunter22\"}|the key hunter22 has expired|the key (hidden) has expired",
+                "url|postgres://app:p%40ssw0rd9@db|wrong password p@ssw0rd9|wrong password (hidden)",
+                "my.cnf|password    = hunter22|wrong password hunter22|wrong password (hidden)",
+                "config|{\"password\":\"ab,cd 12345\"}|not ab,cd 12345|not (hidden)",
                 "port|5432|nothing listens on 5432|nothing listens on 5432",
                 "username|postgres|Pod postgres-main-0 is not ready|Pod postgres-main-0 is not ready",
                 "word|hidden|a hidden (hidden)|a (hidden) (hidden)"
@@ -60,6 +63,7 @@ class SecretValuesTest {
             strings = {
                 "pull https://registry:5000/app@sha256:12ab",
                 "ssh://git@example.com/a.git",
+                "the flag --password is required for jdbc:sqlserver://db:1433;user=app@srv",
                 "bypass=yes secretName=login --token-file /var/run/token --password=$(DB_PASSWORD)",
                 "secret \"login\" not found; Bearer authentication is needed"
             })
@@ -85,5 +89,12 @@ class SecretValuesTest {
                         "beside (hidden)",
                         "aLogGetsEveryFrame")
                 .doesNotContain("hunter22");
+    }
+
+    @Test
+    void aFormDoesNotCutAKnownValueInTwo() {
+        secrets.add("password", "Zx9&kq7Lm2pw", false);
+        assertThat(secrets.during(() -> Text.of(new IOException("jdbc:postgresql://db/x?password=Zx9&kq7Lm2pw"))))
+                .endsWith("password=(hidden)");
     }
 }

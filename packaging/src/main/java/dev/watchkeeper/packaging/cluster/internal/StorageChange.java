@@ -22,13 +22,19 @@ import tools.jackson.databind.node.ObjectNode;
 record StorageChange(CrdServer server, JsonNode live, String from, String to) {
     private static final int MOST_NAMED = 20;
 
+    /** @param isProven false if the object could not be read, which may be no fault of its own */
+    private record Obstacle(String sentence, boolean isProven) {}
+
     /** The change that {@code wanted} asks for, or else the one whose migration is still to come. */
     static Optional<StorageChange> unfinished(CrdServer server, JsonNode live, JsonNode wanted) {
+        // The server adds each new one at the end.
+        JsonNode stored = live.at("/status/storedVersions");
         return CrdServer.versions(wanted, "storage").stream()
                 .filter(to -> Conversions.isOn(wanted))
                 .flatMap(to -> Stream.concat(
                                 CrdServer.versions(live, "storage").stream(),
-                                live.at("/status/storedVersions").valueStream().map(JsonNode::asString))
+                                Stream.iterate(stored.size() - 1, i -> i >= 0, i -> i - 1)
+                                        .map(i -> stored.get(i).asString()))
                         .filter(from -> !from.equals(to))
                         .map(from -> new StorageChange(server, live, from, to)))
                 .findFirst();
@@ -37,14 +43,17 @@ record StorageChange(CrdServer server, JsonNode live, String from, String to) {
     /** Changes {@code wanted} to what is safe now. Returns what the change waits for, to follow the CRD's name. */
     Optional<String> steer(ObjectNode wanted, Consumer<String> report) {
         boolean isMade = CrdServer.versions(live, "storage").contains(to);
-        List<String> obstacles = canBeChecked() ? obstacles() : List.of();
-        obstacles.forEach(report);
+        List<Obstacle> obstacles = canBeChecked() ? obstacles() : List.of();
+        obstacles.forEach(obstacle -> report.accept(obstacle.sentence()));
         if (isMade && obstacles.isEmpty()) {
             return Optional.empty();
         }
         serveWhatItNeeds(wanted);
         if (canBeChecked() && obstacles.isEmpty()) {
             return Optional.empty();
+        }
+        if (isMade && obstacles.stream().noneMatch(Obstacle::isProven)) {
+            return Optional.of("stores " + to + ", and waits until its objects can be read as " + to);
         }
         var back = new StorageChange(server, live, to, from);
         if (isMade && !(back.canBeChecked() && back.obstacles().isEmpty())) {
@@ -71,9 +80,9 @@ record StorageChange(CrdServer server, JsonNode live, String from, String to) {
         });
     }
 
-    /** A sentence for each object that stands in the way, up to a limit. */
-    private List<String> obstacles() {
-        List<String> found = new ArrayList<>();
+    /** Up to a limit. */
+    private List<Obstacle> obstacles() {
+        List<Obstacle> found = new ArrayList<>();
         try {
             for (var pages = new ObjectPages(server.rest(), live, to); pages.hasNext(); ) {
                 for (ObjectPages.Listed listed : pages.next()) {
@@ -97,12 +106,13 @@ record StorageChange(CrdServer server, JsonNode live, String from, String to) {
     }
 
     /** A list may come from the server's cache, which keeps what a function that has since been mended made. */
-    private Optional<String> confirmed(Key key) {
+    private Optional<Obstacle> confirmed(Key key) {
         try {
             return server.find(CrdServer.path(live, to, key.namespace()) + "/" + key.name())
                     .flatMap(this::omissionIn)
-                    .map(omission ->
-                            key + " would not be whole in " + to + ": " + omission.cause() + "; " + omission.remedy());
+                    .map(omission -> new Obstacle(
+                            key + " would not be whole in " + to + ": " + omission.cause() + "; " + omission.remedy(),
+                            true));
         } catch (ApiException e) {
             return Optional.of(unreadable(key, Text.of(e)));
         }
@@ -112,7 +122,7 @@ record StorageChange(CrdServer server, JsonNode live, String from, String to) {
         return Omission.of(object).filter(omission -> !omission.wholeIn().equals(to));
     }
 
-    private String unreadable(Object what, String failure) {
-        return "Reading " + what + " as " + to + " fails: " + failure;
+    private Obstacle unreadable(Object what, String failure) {
+        return new Obstacle("Reading " + what + " as " + to + " fails: " + failure, false);
     }
 }

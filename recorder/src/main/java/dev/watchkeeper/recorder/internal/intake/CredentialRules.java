@@ -7,7 +7,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -33,14 +32,16 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     private static final Pattern UNPARSED_ENVIRONMENT = Pattern.compile(
             "[eE]nv\\w{0,20}+(?:\\\\*+\": ?[\\[{]|:[ \\t]*+(?:[\\[{|]|(?:#[^\\n]{0,200}+)?\\r?\\n)|:\\s{1,200}+- )");
 
+    /** A key in braces, the key of a block, the name in a pair with a value, and a flag in a list. */
+    private static final Pattern UNPARSED_NAME = Pattern.compile(
+            "(?<=[{,] ?)[\\w.-]++(?=: )|(?<![\\w.-])[\\w.-]++(?=: *+[|>])|(?<=name: [\"']?)[\\w.-]++(?=[\"']?+,?+\\s++value:)"
+                    + "|(?<=- [\"']?)--[\\w.-]++(?=[\"']?+\\s++- )");
+
     /** A text without any of these has nothing for the rules to find, and is not parsed. */
     private static final Pattern WORTH_PARSING =
-            Pattern.compile("(?i)env|pass|pw|secret|token|key|auth|cred|sig|cookie");
+            Pattern.compile("(?i)env|pass|pw|secret|token|key|auth|cred|sig|cookie|\\\\/");
 
-    /** A line of a configuration file or of a comment, or a member of JSON within a message. */
-    private static final Pattern SETTING = Pattern.compile(
-            "(?m)^[ \\t#;-]*+(?:export )?([\\w.-]{2,100}+)(?:[ \\t]*+=|:[ \\t]|(?<=requirepass|masterauth) )[ \\t]*+(?![\\[{|>&*#])[\"']?+([^\\r\\n]*[^\\s\"'])"
-                    + "|\"([\\w.-]{2,100}+)\\\\?\": ?\\\\?\"((?:[^\"\\\\]++|\\\\[^\"])*+)");
+    private static final Pattern UNPARSED_SECRET = Pattern.compile("kind\\\\?\"?: ?\\\\?[\"']?Secret\\b");
 
     private static final Pattern VARIABLE = Pattern.compile("(?m)^[ \\t]*+(?:export )?[\\w.]++=([^\\r\\n]++)");
 
@@ -55,6 +56,11 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
                 list.set(i, element(list.get(i), list.path(i - 1).asString("")));
             }
         } else if (node instanceof ObjectNode object) {
+            if (object.path("kind").asString("").equals("Secret")) {
+                Stream.of("data", "stringData")
+                        .filter(object::has)
+                        .forEach(field -> object.set(field, masks.of(object.get(field))));
+            }
             // As in Helm's parameters, and in the headers of a probe.
             boolean isPair = object.has("value")
                     && Stream.of("name", "key")
@@ -122,35 +128,36 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
             return byForm(text);
         }
         return inside(text, deeper()::apply)
-                .map(this::byForm)
-                .orElseGet(() -> depth >= DEEPEST
-                                || (masksEnvironment
-                                        && UNPARSED_ENVIRONMENT.matcher(text).find())
-                        ? masks.of(value)
-                        : byForm(text));
+                .orElseGet(() -> depth >= DEEPEST || hasUnparsedSecrets(text) ? masks.of(value) : byForm(text));
+    }
+
+    /** Whether a text that could not be parsed has a value that no form would find. */
+    private boolean hasUnparsedSecrets(String text) {
+        return (masksEnvironment && UNPARSED_ENVIRONMENT.matcher(text).find())
+                || (text.matches("(?s).*[dD]ata\\W{0,2}:.*")
+                        && UNPARSED_SECRET.matcher(text).find())
+                || (isDocument(text)
+                        && UNPARSED_NAME.matcher(text).results().anyMatch(name -> Passwords.isName(name.group())));
+    }
+
+    private static boolean isDocument(String text) {
+        return text.indexOf('\n') >= 0 || text.matches("(?s)\\s*+[\\[{].*");
     }
 
     private CredentialRules deeper() {
         return new CredentialRules(masks, masksEnvironment, depth + 1);
     }
 
-    private Optional<String> inside(String text, Consumer<JsonNode> edit) {
-        boolean isDocument = text.indexOf('\n') >= 0 || text.matches("(?s)\\s*+[\\[{].*");
-        return isDocument && depth < DEEPEST ? EmbeddedYaml.edit(text, edit) : Optional.empty();
+    private Optional<JsonNode> inside(String text, Consumer<JsonNode> edit) {
+        return isDocument(text) && depth < DEEPEST
+                ? EmbeddedYaml.edit(text, edit, between -> byForm(between).asString())
+                        .map(StringNode::valueOf)
+                : Optional.empty();
     }
 
     private JsonNode byForm(String text) {
         BitSet found = Passwords.in(text);
-        if (text.indexOf(':') >= 0 || text.indexOf('\n') >= 0) {
-            for (Matcher setting = SETTING.matcher(text); setting.find(); ) {
-                int name = setting.start(1) >= 0 ? 1 : 3;
-                if (Passwords.isName(setting.group(name))
-                        && !Passwords.isHarmless(setting.group(name + 1))
-                        && !setting.group(name + 1).startsWith(Masks.PREFIX)) {
-                    found.set(setting.start(name + 1), setting.end(name + 1));
-                }
-            }
-        }
+        SettingsInText.mark(text, found);
         return StringNode.valueOf(masks.within(text, found));
     }
 
@@ -169,7 +176,6 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
         return inside(text, tree -> {
                     var unused = deeper().environment(tree);
                 })
-                .map(this::byForm)
                 .orElseGet(() ->
                         values.isEmpty() && text.contains(": ") ? masks.of(value) : byForm(masks.within(text, values)));
     }

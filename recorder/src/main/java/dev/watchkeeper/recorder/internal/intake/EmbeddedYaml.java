@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 import org.snakeyaml.engine.v2.nodes.MappingNode;
@@ -27,15 +28,19 @@ import tools.jackson.databind.node.StringNode;
 final class EmbeddedYaml {
     private static final YamlLimits LIMITS = new YamlLimits(200_000, 4 << 20);
 
-    private final Map<ScalarNode, String> changed = new TreeMap<>(Comparator.comparingInt(EmbeddedYaml::start));
+    /** What each value is to be. */
+    private final Map<ScalarNode, String> values = new TreeMap<>(Comparator.comparingInt(EmbeddedYaml::start));
 
     private EmbeddedYaml() {}
 
     /**
+     * Edits each document.
+     *
      * @param edit changes the scalars of a document in place; each of them is a string
+     * @param between changes each piece of text between two values, with its keys and comments
      * @return empty unless every document is a map or a list, with keys that are unique
      */
-    static Optional<String> edit(String text, Consumer<JsonNode> edit) {
+    static Optional<String> edit(String text, Consumer<JsonNode> edit, UnaryOperator<String> between) {
         // The parser takes no tab as indentation, which JSON may have. Every position stays the same.
         String parsed = text.replace('\t', ' ').replace('\uFEFF', '\n');
         var yaml = new EmbeddedYaml();
@@ -58,7 +63,7 @@ final class EmbeddedYaml {
         } catch (YamlEngineException | IllegalArgumentException notYaml) {
             return Optional.empty();
         }
-        return Optional.of(yaml.patch(text));
+        return Optional.of(yaml.patch(text, between));
     }
 
     private static JsonNode tree(Node node) {
@@ -90,10 +95,11 @@ final class EmbeddedYaml {
             for (int i = 0; i < sequence.getValue().size(); i++) {
                 compare(sequence.getValue().get(i), edited.path(i));
             }
-        } else if (node instanceof ScalarNode scalar
-                && !scalar.getValue().isEmpty()
-                && !scalar.getValue().equals(edited.asString(""))) {
-            changed.merge(scalar, edited.asString(""), (one, other) -> other.startsWith(Masks.PREFIX) ? other : one);
+        } else if (node instanceof ScalarNode scalar && !scalar.getValue().isEmpty()) {
+            values.merge(
+                    scalar,
+                    edited.asString(""),
+                    (one, other) -> other.startsWith(Masks.PREFIX) || one.equals(scalar.getValue()) ? other : one);
         }
     }
 
@@ -101,24 +107,28 @@ final class EmbeddedYaml {
         return scalar.getStartMark().orElseThrow().getIndex();
     }
 
-    private String patch(String text) {
+    private String patch(String text, UnaryOperator<String> between) {
         int[] points = text.codePoints().toArray();
         var result = new StringBuilder();
         int from = 0;
-        for (Map.Entry<ScalarNode, String> each : changed.entrySet()) {
+        for (Map.Entry<ScalarNode, String> each : values.entrySet()) {
             ScalarNode scalar = each.getKey();
             int end = scalar.getEndMark().orElseThrow().getIndex();
             // A block takes in the line ends that follow it.
             while (Character.isWhitespace(points[end - 1])) {
                 end--;
             }
-            result.append(new String(points, from, start(scalar) - from))
-                    .append(scalar.getAnchor()
-                            .map(anchor -> "&" + anchor.getValue() + " ")
-                            .orElse(""))
-                    .append(Json.text(StringNode.valueOf(each.getValue())));
+            result.append(between.apply(new String(points, from, start(scalar) - from)))
+                    .append(
+                            each.getValue().equals(scalar.getValue())
+                                    ? new String(points, start(scalar), end - start(scalar))
+                                    : scalar.getAnchor()
+                                                    .map(anchor -> "&" + anchor.getValue() + " ")
+                                                    .orElse("")
+                                            + Json.text(StringNode.valueOf(each.getValue())));
             from = end;
         }
-        return result.append(new String(points, from, points.length - from)).toString();
+        return result.append(between.apply(new String(points, from, points.length - from)))
+                .toString();
     }
 }

@@ -132,7 +132,8 @@ public final class Records {
             List<String> last = requireNonNullElse(lastEditors.remove(snapshot.uid()), List.of());
             (inferred ? List.<String>of() : last).forEach(record.putArray("managers")::add);
         } else if (!events) {
-            List<String> makers = Authors.makers(managers, Facts.text(object, "/metadata/creationTimestamp"));
+            List<String> makers = Authors.makers(
+                    managers, Facts.text(object, "/metadata/creationTimestamp"), !inferred && stream.isSynced());
             makers.forEach(record.putArray("managers")::add);
             noteEditors(snapshot.uid(), inferred ? List.of() : makers);
         }

@@ -25,7 +25,12 @@ public record Authors(List<String> names, boolean someUnknown) {
                 .filter(entry -> !oldStamps.contains(stamp(entry)))
                 .toList();
         if (isOneWrite && !entriesBefore.isEmpty() && renewed.size() == 1) {
-            return new Authors(namesOf(renewed.stream()), false);
+            // What someone else still holds was changed by admission, or only its digest differs.
+            return new Authors(
+                    namesOf(renewed.stream()),
+                    changes.fields().stream()
+                            .anyMatch(field -> !field.holders().isEmpty()
+                                    && !field.holders().contains(renewed.get(0))));
         }
         // Times are to the second, so a second write within one renews nothing.
         String newest = entries.valueStream()
@@ -46,10 +51,14 @@ public record Authors(List<String> names, boolean someUnknown) {
         return new Authors(names, byField.stream().anyMatch(List::isEmpty) && !(isOneWrite && names.size() == 1));
     }
 
-    /** Those whose entries are as old as the object. The server's clock may pass a second in between. */
-    public static List<String> makers(JsonNode entries, String created) {
-        String latest =
-                created.isEmpty() ? "" : Instant.parse(created).plusSeconds(1).toString();
+    /**
+     * Those whose entries are as old as the object. The server's clock may pass a second in between, but in an object
+     * that is not {@code asCreated} such an entry may be a later writer's.
+     */
+    public static List<String> makers(JsonNode entries, String created, boolean asCreated) {
+        String latest = created.isEmpty()
+                ? ""
+                : Instant.parse(created).plusSeconds(asCreated ? 1 : 0).toString();
         String first = entries.valueStream()
                 .map(Authors::time)
                 .filter(time -> !time.isEmpty() && time.compareTo(latest) <= 0)
@@ -61,7 +70,12 @@ public record Authors(List<String> names, boolean someUnknown) {
     /** Whether more has changed than the status, and than what a deletion does to the metadata. */
     public static boolean isEdit(Changes changes) {
         return changes.fields().stream()
-                .anyMatch(field -> !field.path().matches("/status(/.*)?|/metadata/(deletion|finalizers).*"));
+                .filter(field -> !field.path().matches("/status(/.*)?|/metadata/(deletion|finalizers).*"))
+                // A write of the status may set annotations too, as a Deployment's revision.
+                .anyMatch(field -> field.holders().isEmpty()
+                        || field.holders().stream()
+                                .anyMatch(entry ->
+                                        !Facts.text(entry, "/subresource").equals("status")));
     }
 
     private static List<String> namesOf(Stream<JsonNode> entries) {

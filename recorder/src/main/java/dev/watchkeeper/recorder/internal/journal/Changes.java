@@ -3,8 +3,10 @@ package dev.watchkeeper.recorder.internal.journal;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -12,10 +14,12 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
+import tools.jackson.databind.node.StringNode;
 
 /** How two states of an object differ. A list's elements are paired as {@link ListPairing} says. */
 public final class Changes {
     private static final int SHOWN = 8;
+    private static final int LONGEST = 60;
     private static final Set<String> BOOKKEEPING =
             Set.of("/metadata/resourceVersion", "/metadata/generation", "/metadata/managedFields");
 
@@ -82,20 +86,18 @@ public final class Changes {
             var pairing = new ListPairing(before, after, FieldSet.keysIn(place.sets()));
             pairing.pairs().forEach(pair -> diff(place.element(pair), pair.before(), pair.after()));
             if (pairing.isReordered()) {
-                add(place, before, after);
+                // Nobody holds the order of a list with keys.
+                add(place, before, after, set -> set.members().isEmpty());
             }
         } else {
-            add(place, before, after);
+            add(place, before, after, set -> !after.isMissingNode() || set.isAtomicList());
         }
     }
 
-    private void add(Place place, JsonNode before, JsonNode after) {
+    private void add(Place place, JsonNode before, JsonNode after, Predicate<FieldSet> holds) {
         fields.add(new Field(
                 place.path(),
-                place.sets().stream()
-                        .filter(set -> !after.isMissingNode() || set.isAtomicList())
-                        .map(FieldSet::entry)
-                        .toList()));
+                place.sets().stream().filter(holds).map(FieldSet::entry).toList()));
         ObjectNode change = changes.addObject().put("path", place.path());
         if (!place.element().isEmpty()) {
             change.put("element", place.element());
@@ -125,12 +127,25 @@ public final class Changes {
     private static String describeOne(JsonNode change) {
         String field = dotted(change)
                 + (change.has("element") ? " (" + Text.line(Facts.text(change, "/element"), 60) + ")" : "");
-        return change.has("to")
-                ? field + ": " + brief(change.path("from")) + " -> " + brief(change.path("to"))
-                : field + ": removed, was " + brief(change.path("from"));
+        JsonNode from = change.path("from");
+        JsonNode to = change.path("to");
+        if (from.isString() && to.isString()) {
+            return field + ": " + differingPart(from.asString(), to.asString()) + " -> "
+                    + differingPart(to.asString(), from.asString());
+        }
+        return to.isMissingNode()
+                ? field + ": removed, was " + brief(from)
+                : field + ": " + brief(from) + " -> " + brief(to);
+    }
+
+    /** A long text from a little before the first difference. */
+    private static String differingPart(String text, String other) {
+        int same = Arrays.mismatch(text.toCharArray(), other.toCharArray());
+        int start = Math.max(text.length(), other.length()) > LONGEST ? Math.max(0, same - LONGEST / 3) : 0;
+        return brief(StringNode.valueOf((start > 0 ? "..." : "") + text.substring(start)));
     }
 
     private static String brief(JsonNode value) {
-        return value.isMissingNode() ? "(none)" : Text.line(Json.text(value), 60);
+        return value.isMissingNode() ? "(none)" : Text.line(Json.text(value), LONGEST);
     }
 }

@@ -56,6 +56,9 @@ final class LaneSearch {
         if (!query.namespace().isEmpty() && !onlyNamespaces.isEmpty() && !onlyNamespaces.contains(query.namespace())) {
             return Optional.of("The namespace " + query.namespace() + " was never recorded.");
         }
+        if (!text.isEmpty() && isEverything()) {
+            return Optional.of("Events are in the lanes of their objects, so this search leaves out no lane.");
+        }
         boolean isRecorded = journal.recorded().stream().anyMatch(kind -> isKind(kind.get(1)));
         if (text.isEmpty() || isRecorded || (hasFound && !byKind.containsValue(true))) {
             return Optional.empty();

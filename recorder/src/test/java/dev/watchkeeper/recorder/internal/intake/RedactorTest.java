@@ -83,4 +83,15 @@ class RedactorTest {
                 .contains("KEPT")
                 .doesNotContain("plum");
     }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{\"image\":\"example.com/auth:v1.2\",\"args\":[\"--no-auth\",\"serve\"],\"existingPasswordSecret\":\"login\",\"auth\":\"enabled\"}",
+                "{\"message\":\"MountVolume.SetUp failed for volume \\\"token\\\" : secret \\\"login\\\" not found\"}",
+                "{\"script\":\"kubectl get secret login\\necho the token has not come yet\\n\"}"
+            })
+    void whatOnlySpeaksOfACredentialStays(String object) {
+        assertThat(Json.text(cleaned(object))).isEqualTo(object);
+    }
 }

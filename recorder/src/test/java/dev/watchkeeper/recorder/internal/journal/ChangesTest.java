@@ -57,4 +57,33 @@ class ChangesTest {
         assertThat(Authors.of(changes, earlier, later, true)).isEqualTo(new Authors(List.of("bob"), false));
         assertThat(Authors.of(changes, earlier, later, false)).isEqualTo(new Authors(List.of("bob"), true));
     }
+
+    @Test
+    void aNewOrderOfAListWithKeysHasNoKnownAuthor() {
+        JsonNode entries =
+                json("[" + entry("helm", 1, "'f:l':{'k:{\\'name\\':\\'A\\'}':{},'k:{\\'name\\':\\'B\\'}':{}}") + "]");
+        var changes = new Changes(
+                json("{'l':[{'name':'A'},{'name':'B'}]}"), json("{'l':[{'name':'B'},{'name':'A'}]}"), entries);
+        assertThat(Authors.of(changes, entries, entries, true)).isEqualTo(new Authors(List.of(), true));
+    }
+
+    @Test
+    void ofALongTextThePartThatDiffersIsShown() {
+        String text = "{'f':'" + "a".repeat(200) + "%s" + "z".repeat(200) + "'}";
+        assertThat(Changes.describe(new Changes(json(text.formatted("old")), json(text.formatted("new"))).json()))
+                .containsSubsequence("aold", "->", "anew");
+    }
+
+    @Test
+    void aFieldThatSomeoneElseStillHoldsIsNotPinnedOnTheWriter() {
+        String held = entry("alice", 1, "'f:a':{}");
+        JsonNode later = json("[" + held + "," + entry("bob", 5, "'f:b':{}") + "]");
+        assertThat(Authors.of(
+                                new Changes(json("{'a':1}"), json("{'a':2,'b':1}"), later),
+                                json("[" + held + "]"),
+                                later,
+                                true)
+                        .someUnknown())
+                .isTrue();
+    }
 }

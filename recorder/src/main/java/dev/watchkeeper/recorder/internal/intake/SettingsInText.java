@@ -1,0 +1,89 @@
+package dev.watchkeeper.recorder.internal.intake;
+
+import dev.watchkeeper.runtime.internal.Passwords;
+import java.util.BitSet;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Finds the values of settings with a credential's name in a text of any format: a configuration file, a script, or a
+ * message that quotes one. It looks for the name, and then tries each way in which a value may follow.
+ */
+final class SettingsInText {
+    private static final Pattern WORD = Pattern.compile("(?<![\\w.-])[\\w.-]{2,100}+");
+
+    /** How far back the beginning of a name's line is looked for. */
+    private static final int LONGEST_LEAD = 100;
+
+    private static final String ASSIGNS = "\\\\?[\"']?+]?+[ \\t]*+(?:=>|:=|[=:])[ \\t]*+";
+    private static final String QUOTED =
+            "(?:\"\"\"([^\"]++)|\\\\\"([^\"\\\\]++)|\"((?:[^\"\\\\\\n]++|\\\\.)++)|'([^'\\n]++))";
+    private static final String NO_VALUE = "(?![\\[{|>&*#\"'])";
+    private static final String REST_OF_LINE = NO_VALUE + "(?:\\\\\\r?\\n[ \\t]*+)?+([^\\r\\n]*\\S)";
+
+    /**
+     * One syntax.
+     *
+     * @param lead what stands before the name on its line
+     * @param value what follows the name; its groups are the value
+     */
+    private record Syntax(Pattern lead, Pattern value, boolean needsLines) {
+        Syntax(String lead, String value, boolean needsLines) {
+            this(Pattern.compile(lead), Pattern.compile(value), needsLines);
+        }
+    }
+
+    private static final List<Syntax> SYNTAXES = List.of(
+            // password = "x", 'password' => 'x', and a pair in JSON
+            new Syntax(".*", "(?:" + ASSIGNS + "|\\\\?\", ?\\\\?\"value\\\\?\": ?)" + QUOTED, false),
+            new Syntax(".*\\(['\"]", "['\"], ?" + QUOTED, false),
+            new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]*+:[ \\t]++" + REST_OF_LINE, false),
+            new Syntax("[ \\t#;-]*+(?:export )?", ASSIGNS + REST_OF_LINE, true),
+            // As Go prints a map or a struct.
+            new Syntax(".*[\\[{](?:.* )?", ":" + NO_VALUE + "([^\\s\\]}]++)", false),
+            new Syntax(".*<", ">([^<\\n]++)</", false),
+            // Words alone, as in redis.conf or nginx.conf. A sentence has more.
+            new Syntax(
+                    "[ \\t]*+(?:\\w++[ \\t]++)?",
+                    "[ \\t]++(?![=:{\\[])(\\S++(?:[ \\t]++\\S++)?)[ \\t]*+(?:\\r?\\n|$)",
+                    true));
+
+    private static final Pattern IN_SQL = Pattern.compile("(?i)\\b(?:password|identified by) '([^'\\n]++)'");
+
+    private SettingsInText() {}
+
+    static void mark(String text, BitSet found) {
+        boolean hasLines = text.indexOf('\n') >= 0;
+        Matcher word = WORD.matcher(text);
+        for (int from = 0; word.find(from); ) {
+            from = word.end();
+            if (from < text.length() && Passwords.isName(word.group())) {
+                String before = text.substring(Math.max(0, word.start() - LONGEST_LEAD), word.start());
+                from = markValue(text, from, before.substring(before.lastIndexOf('\n') + 1), hasLines, found);
+            }
+        }
+        if (text.indexOf('\'') >= 0) {
+            IN_SQL.matcher(text).results().forEach(password -> found.set(password.start(1), password.end(1)));
+        }
+    }
+
+    /** Returns where the value ends. */
+    private static int markValue(String text, int afterName, String lead, boolean hasLines, BitSet found) {
+        for (Syntax syntax : SYNTAXES) {
+            Matcher value = syntax.value().matcher(text).region(afterName, text.length());
+            if ((hasLines || !syntax.needsLines())
+                    && syntax.lead().matcher(lead).matches()
+                    && value.lookingAt()) {
+                for (int group = 1; group <= value.groupCount(); group++) {
+                    String secret = value.group(group);
+                    if (secret != null && !Passwords.isHarmless(secret) && !secret.startsWith(Masks.PREFIX)) {
+                        found.set(value.start(group), value.end(group));
+                    }
+                }
+                return value.end();
+            }
+        }
+        return afterName;
+    }
+}
