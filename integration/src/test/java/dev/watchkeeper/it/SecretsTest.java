@@ -75,7 +75,8 @@ class SecretsTest extends ClusterTest {
         manager.controller(Widget.class)
                 .reads(Secret.class)
                 .reportsReady()
-                .onFailure((context, cause) -> context.setStatus(Map.of("lastError", cause.getMessage())))
+                .onFailure((context, cause) -> context.setStatus(
+                        Map.of("lastError", cause.getMessage(), "errors", List.of(cause.getMessage()))))
                 .reconcile((widget, context) -> {
                     String way = widget.getMetadata().getName();
                     String password = switch (way) {

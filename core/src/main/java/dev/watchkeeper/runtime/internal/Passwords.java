@@ -11,6 +11,9 @@ import java.util.regex.Pattern;
 public final class Passwords {
     public static final String HIDDEN = "(hidden)";
 
+    /** Begins a digest that the recorder has put in a value's place. */
+    public static final String REDACTED = "redacted:";
+
     /** A name is judged by its end, so that {@code secretName} and {@code passwordFile} are none. */
     private static final List<String> ENDINGS = List.of(
             ("password passwords passwd passphrase secret token credential credentials authorization cookie requirepass masterauth"
@@ -47,6 +50,10 @@ public final class Passwords {
             new Form(
                     " ",
                     "(?i:bearer|authorization: (?:basic|token)) ((?=[A-Za-z]{0,40}+[^\\sA-Za-z])[\\w.~+/=-]{8,}+)"),
+            new Form("Basic ", "Basic ((?=[A-Za-z]{0,40}+[\\d+/=])[A-Za-z\\d+/]{8,}+=*+)"),
+            new Form("machine ", "\\bmachine \\S++\\s++login \\S++\\s++password (\\S++)"),
+            // A line of .pgpass
+            new Form(":", "(?m)^[\\w.*-]++:(?:\\d{4,5}|\\*):[\\w*-]++:[\\w*-]++:(?!redacted:)(\\S++)$"),
             new Form("eyJ", "(?<![\\w-])(eyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+)"),
             new Form("PRIVATE KEY", "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]++|-(?!----))*+)"),
             new Form("_", "\\b((?:gh[pousr]|github_pat|[sr]k_live)_\\w{16,}+)"),

@@ -33,9 +33,9 @@ public final class SecretValues {
     /** A longer value is recognised by its ends and its lines, and is not put in a URL. */
     private static final int LONGEST_QUOTED = 1000;
 
-    /** As in a configuration file: {@code password = x} or {@code "password": "x"}. */
-    private static final Pattern SETTING = Pattern.compile(
-            "(?<![\\w.-])([\\w.-]{2,100}+)\"?[ \\t]*+[:=][ \\t]*+(?:\"([^\"\\n]++)\"|'([^'\\n]++)'|(\\S++))");
+    /** A parser quotes the word at which it stopped. One of letters and digits is most likely no ordinary word. */
+    private static final Pattern PIECE =
+            Pattern.compile("(?<![A-Za-z\\d])(?=\\d*+[A-Za-z])(?=[A-Za-z]*+\\d)[A-Za-z\\d]{8,}+");
 
     private static final ThreadLocal<@Nullable SecretValues> CURRENT = new ThreadLocal<>();
 
@@ -53,9 +53,12 @@ public final class SecretValues {
     @GuardedBy("this")
     private final Map<String, Set<String>> byEnd = new HashMap<>(0);
 
-    /** Short values whose keys call them passwords. They are hidden where they stand as a word. */
+    /** Short passwords, and other values of plain letters. They are hidden only where they stand as a word. */
     @GuardedBy("this")
     private final Set<String> words = new HashSet<>(0);
+
+    @GuardedBy("this")
+    private final Set<String> pieces = new HashSet<>(0);
 
     /**
      * @param known what every reader sees anyway, such as the object's name. To hide a part of it would give that away.
@@ -112,18 +115,19 @@ public final class SecretValues {
         }
         index(value, Passwords.isName(entry.key()));
         // A message may quote only the password in a URL or a file.
-        BitSet inside = Passwords.in(value);
+        BitSet inside = SettingsInText.passwordsIn(value);
         for (int at = inside.nextSetBit(0); at >= 0; at = inside.nextSetBit(inside.nextClearBit(at))) {
             String password = value.substring(at, inside.nextClearBit(at));
             index(password, true);
             index(PercentCodec.decode(password, UTF_8), true);
-        }
-        for (var setting = SETTING.matcher(value); setting.find(); ) {
-            for (int group = 2; group <= setting.groupCount(); group++) {
-                if (setting.group(group) != null && Passwords.isName(setting.group(1))) {
-                    index(setting.group(group), true);
-                }
+            // As in a registry's login.
+            String login = decoded(password);
+            if (login.matches("[ -9;-~]++:[ -~]++")) {
+                index(login.substring(login.indexOf(':') + 1), true);
             }
+        }
+        for (var piece = PIECE.matcher(value); piece.find(); ) {
+            pieces.add(piece.group());
         }
         for (String line : value.split("\\R", 0)) {
             if (line.strip().length() >= SHORTEST_PART) {
@@ -150,6 +154,10 @@ public final class SecretValues {
             words.addAll(isPassword && !Passwords.isHarmless(value) ? Set.of(value) : Set.of());
             return;
         }
+        if (!isPassword && value.matches("[a-z]{1,20}")) {
+            words.add(value);
+            return;
+        }
         if (value.length() > LONGEST_QUOTED) {
             indexForm(value);
             return;
@@ -161,7 +169,12 @@ public final class SecretValues {
                 .replace("\t", "\\t");
         String inUrl = URLEncoder.encode(value, UTF_8);
         for (String form : Stream.of(
-                        value, Text.line(value, Integer.MAX_VALUE), quoted, inUrl, inUrl.replace("+", "%20"))
+                        value,
+                        value.replaceAll("\\p{Cc}+", " "),
+                        quoted,
+                        value.replace("'", "''"),
+                        inUrl,
+                        inUrl.replace("+", "%20"))
                 .toList()) {
             indexForm(form);
         }
@@ -193,6 +206,11 @@ public final class SecretValues {
             int end = at + SHORTEST;
             for (String value : byEnd.getOrDefault(window, Set.of())) {
                 secret.set(end - matching(text, end - 1, value, value.length() - 1, -1), end);
+            }
+        }
+        for (var piece = PIECE.matcher(text); !pieces.isEmpty() && piece.find(); ) {
+            if (pieces.contains(piece.group()) && !known.contains(piece.group())) {
+                secret.set(piece.start(), piece.end());
             }
         }
         for (String word : words) {
@@ -235,11 +253,6 @@ public final class SecretValues {
             onHidden.accept(hidden);
             return Passwords.HIDDEN;
         });
-    }
-
-    /** As {@link Text#of}. */
-    public String describe(Throwable failure) {
-        return Text.of(failure, this::hideIn);
     }
 
     /** For a log or a trace: the same, or a copy if a message of it or of its causes has something to hide. */

@@ -35,14 +35,19 @@ public final class Text {
     /** Its message without passwords. Without a message, its class and its place in the user's code. */
     public static String of(Throwable failure) {
         // What a form leaves of a Secret's value could not be recognised later.
-        return of(
+        return describe(
                 failure,
                 text -> Passwords.in(text).isEmpty()
                         ? text
                         : SecretValues.current().hideIn(text));
     }
 
-    static String of(Throwable failure, UnaryOperator<String> hide) {
+    /** The same without the values of some Secrets. */
+    public static String of(Throwable failure, SecretValues secrets) {
+        return describe(failure, secrets::hideIn);
+    }
+
+    private static String describe(Throwable failure, UnaryOperator<String> hide) {
         String message = failure.getMessage();
         return line(
                 message != null && !message.isBlank()

@@ -49,7 +49,7 @@ public final class Troubles {
 
     /** A failure of something other than an object. */
     public void failed(Object id, Trouble.Sort sort, String subject, Throwable thrown) {
-        log(id, report(id, sort, subject, "", SecretValues.current().describe(thrown), thrown), thrown, false);
+        log(id, report(id, sort, subject, "", Text.of(thrown, SecretValues.current()), thrown), thrown, false);
     }
 
     /** A trouble whose cause says all that there is to say. */

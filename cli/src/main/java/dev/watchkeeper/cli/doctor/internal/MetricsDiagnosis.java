@@ -112,10 +112,7 @@ final class MetricsDiagnosis {
                 && depth > 0
                 && (before == null || lasting)
                 && (active >= most || Double.isNaN(active + most))) {
-            String time = gained.quantile(
-                            "controller_runtime_reconcile_time_seconds",
-                            0.5,
-                            sample -> sample.label("controller").equals(name))
+            String time = gained.quantile("controller_runtime_reconcile_time_seconds", 0.5, "controller", name)
                     .map(median -> "; the median reconcile takes " + median)
                     .orElse("");
             add(
@@ -328,7 +325,7 @@ final class MetricsDiagnosis {
 
     private Optional<Scrape.Quantile> latency() {
         return LATENCIES.stream()
-                .flatMap(name -> gained.quantile(name, 0.5, sample -> true).stream())
+                .flatMap(name -> gained.quantile(name, 0.5, "controller", "").stream())
                 .findFirst();
     }
 

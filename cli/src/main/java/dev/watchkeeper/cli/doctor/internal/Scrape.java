@@ -3,6 +3,7 @@ package dev.watchkeeper.cli.doctor.internal;
 import static java.util.Objects.requireNonNull;
 
 import java.math.BigDecimal;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,12 +11,20 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.TreeMap;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The series of one scrape, by their names. */
-record Scrape(Map<String, List<Sample>> byName) {
+final class Scrape {
+    private final Map<String, List<Sample>> byName;
+
+    /** By a series' name and a label's name, and then by that label's value. */
+    private final Map<List<String>, Map<String, List<Sample>>> byLabel = new HashMap<>();
+
+    private Scrape(Map<String, List<Sample>> byName) {
+        this.byName = byName;
+    }
+
     record Sample(String name, Map<String, String> labels, double value) {
         String label(String label) {
             return labels.getOrDefault(label, "");
@@ -43,12 +52,18 @@ record Scrape(Map<String, List<Sample>> byName) {
         return byName.getOrDefault(name, List.of()).stream();
     }
 
+    Stream<Sample> named(String name, String label, String value) {
+        return byLabel
+                .computeIfAbsent(
+                        List.of(name, label),
+                        unused -> named(name).collect(Collectors.groupingBy(sample -> sample.label(label))))
+                .getOrDefault(value, List.of())
+                .stream();
+    }
+
     /** Empty if no such series was scraped, which is not the same as zero. */
     OptionalDouble sum(String name, String label, String value) {
-        return named(name)
-                .filter(sample -> sample.label(label).equals(value))
-                .mapToDouble(Sample::value)
-                .reduce(Double::sum);
+        return named(name, label, value).mapToDouble(Sample::value).reduce(Double::sum);
     }
 
     double sum(String name) {
@@ -79,10 +94,9 @@ record Scrape(Map<String, List<Sample>> byName) {
         }
     }
 
-    Optional<Quantile> quantile(String histogram, double rank, Predicate<Sample> wanted) {
+    Optional<Quantile> quantile(String histogram, double rank, String label, String value) {
         NavigableMap<Double, Double> buckets = new TreeMap<>();
-        named(histogram + "_bucket")
-                .filter(wanted)
+        named(histogram + "_bucket", label, value)
                 .filter(sample -> !Double.isNaN(number(sample.label("le"))))
                 .forEach(sample -> buckets.merge(number(sample.label("le")), sample.value(), Double::sum));
         double total = buckets.getOrDefault(Double.POSITIVE_INFINITY, 0.0);

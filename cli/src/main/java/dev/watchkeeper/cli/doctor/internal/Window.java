@@ -64,9 +64,8 @@ record Window(@Nullable Scrape before, Scrape now, Scrape gained, double distanc
     }
 
     static double reconciles(Scrape scrape, String controller, String result) {
-        return scrape.named("controller_runtime_reconcile_total")
-                .filter(sample -> sample.label("controller").equals(controller)
-                        && sample.label("result").startsWith(result))
+        return scrape.named("controller_runtime_reconcile_total", "controller", controller)
+                .filter(sample -> sample.label("result").startsWith(result))
                 .mapToDouble(Scrape.Sample::value)
                 .sum();
     }

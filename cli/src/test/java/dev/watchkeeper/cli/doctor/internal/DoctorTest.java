@@ -97,8 +97,10 @@ class DoctorTest {
                                 .replace("mysqlcluster", "\u001b[01;31m\u001b[Kmysqlcluster\u001b[m\u001b[K")
                         + SCRAPE;
         assertThat(ScrapeReader.read(
-                        new ByteArrayInputStream(("\uFEFF" + pasted).getBytes(StandardCharsets.UTF_16LE)), "paste"))
-                .isEqualTo(parse(SCRAPE));
+                                new ByteArrayInputStream(("\uFEFF" + pasted).getBytes(StandardCharsets.UTF_16LE)),
+                                "paste")
+                        .samples())
+                .isEqualTo(parse(SCRAPE).samples().toList());
         assertThatThrownBy(() -> ScrapeReader.read(new ByteArrayInputStream("<html>".getBytes(UTF_8)), "page.html"))
                 .hasMessageContaining("page.html has no");
     }

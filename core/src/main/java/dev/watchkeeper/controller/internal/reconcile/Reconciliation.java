@@ -6,6 +6,7 @@ import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Snapshot;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.runtime.internal.Refusal;
+import dev.watchkeeper.runtime.internal.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -105,7 +106,7 @@ public final class Reconciliation<T extends HasMetadata> implements RetryPolicy.
 
     @Override
     public String describe(Throwable cause) {
-        return attempt.secrets.describe(cause) + (latest == null ? "" : latest.misfit);
+        return Text.of(cause, attempt.secrets) + (latest == null ? "" : latest.misfit);
     }
 
     @Override

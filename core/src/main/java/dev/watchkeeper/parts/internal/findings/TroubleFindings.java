@@ -88,11 +88,18 @@ public final class TroubleFindings {
                 .toList();
     }
 
-    /** The message without what tells one object from the next: its names, and numbers other than the error's code. */
+    /**
+     * The message without what tells one object from the next: its names, and numbers other than the error's code. The
+     * classes of its causes count too.
+     */
     public static String causeOf(Trouble trouble) {
         Set<String> names =
                 Set.copyOf(List.of(trouble.subject().replaceFirst(".* ", "").split("[/.-]", -1)));
         return trouble.sort()
+                + trouble.stack()
+                        .lines()
+                        .filter(line -> line.startsWith("caused by "))
+                        .collect(Collectors.joining())
                 + Stream.concat(
                                 Arrays.stream(trouble.cause().split("[^\\p{L}\\p{N}]+", -1))
                                         .filter(word -> !word.matches(".*\\d.*")),

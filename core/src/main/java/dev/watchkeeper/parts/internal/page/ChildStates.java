@@ -32,7 +32,7 @@ import tools.jackson.databind.node.ObjectNode;
 public final class ChildStates {
     private static final Set<String> WORKLOADS =
             Set.of("apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "apps/ReplicaSet", "batch/Job");
-    private static final int MOST_ASKED = 3;
+    private static final int MOST_ASKED = 10;
     private static final int MOST_PODS = 200;
 
     private final Lookups lookups;

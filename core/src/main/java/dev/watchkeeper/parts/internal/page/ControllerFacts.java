@@ -107,7 +107,7 @@ record ControllerFacts<T extends HasMetadata>(ControllerView<T> view, Controller
         return view.sinceDeletion(Trouble.of(
                 Trouble.Sort.HELD,
                 object.key().toString(),
-                "no cleanup of this controller has failed or waits",
+                "no cleanup of this controller is holding it up",
                 kernel.services.clock().nanos()));
     }
 

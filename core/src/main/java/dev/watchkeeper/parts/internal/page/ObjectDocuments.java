@@ -19,8 +19,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -79,18 +81,27 @@ final class ObjectDocuments {
                         Collectors.toList()))
                 .values();
         List<String> lines = new ArrayList<>();
-        causes.stream().limit(MOST_CAUSES).forEach(group -> {
+        Map<String, Integer> shown = new HashMap<>();
+        int left = 0;
+        for (List<Unfinished> group : causes) {
             Unfinished first = group.get(0);
+            if (shown.merge(first.trouble().sort().state(), 1, Integer::sum) > MOST_CAUSES) {
+                left++;
+                continue;
+            }
             lines.add(first.controller().name() + " " + first.key()
                     + (group.size() > 1 ? ", and " + (group.size() - 1) + " more" : "") + ". "
                     + state(first.controller(), first.trouble()).path("summary").asString() + ": "
                     + first.trouble().cause());
-            childStates.of(children(first.controller(), first.key()), false).stream()
+            // Objects that wait in the same words may have children that are stuck for different reasons.
+            group.stream()
                     .limit(MOST_CAUSES)
-                    .forEach(child -> lines.add("  " + child));
-        });
-        if (causes.size() > MOST_CAUSES) {
-            lines.add("The status page has " + (causes.size() - MOST_CAUSES) + " more causes.");
+                    .forEach(each -> childStates.of(children(each.controller(), each.key()), false).stream()
+                            .limit(MOST_CAUSES)
+                            .forEach(child -> lines.add("  " + child)));
+        }
+        if (left > 0) {
+            lines.add("The status page has " + left + " more causes.");
         }
         return lines;
     }
@@ -113,7 +124,9 @@ final class ObjectDocuments {
                         + heldBy(ControllerFacts.of(controller)
                                 .deletion(keyOf(trouble))
                                 .orElse(List.of()))
-                        + (trouble.stack().isEmpty() ? "; it waits" : "; the cleanup has failed " + failures);
+                        + (trouble.sort() == Trouble.Sort.HELD
+                                ? ""
+                                : trouble.stack().isEmpty() ? "; it waits" : "; the cleanup has failed " + failures);
             case PAUSED -> "Paused" + lasting;
             default -> "Waiting" + lasting;
         };

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.transport.internal.json.Json;
-import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.StringNode;
 
 /**
@@ -15,8 +15,8 @@ import tools.jackson.databind.node.StringNode;
  * other field may repeat a Secret's value on purpose, as a user's name does.
  */
 final class StatusMessages {
-    private static final Pattern NAME = Pattern.compile("(?i)(?:message|error)$");
-    private static final Pattern ANY = Pattern.compile("(?:essage|rror)\":\"[^\"]");
+    private static final Pattern NAME = Pattern.compile("(?i)(?:message|error)s?$");
+    private static final Pattern ANY = Pattern.compile("(?:essage|rror)s?\":(?:\"[^\"]|[\\[{])");
 
     private StatusMessages() {}
 
@@ -26,25 +26,25 @@ final class StatusMessages {
             return status;
         }
         JsonNode tree = Json.tree(status);
-        boolean changed = false;
-        for (Map.Entry<String, JsonNode> message : messagesIn(tree).toList()) {
-            JsonNode given = message.getValue();
-            String shown = turn.attempt.secrets.hideIn(given.asString());
-            if (!shown.equals(given.asString())
-                    && messagesIn(Json.tree(turn.owner.json()).path("status"))
-                            .noneMatch(old -> old.getValue().equals(given))) {
-                message.setValue(StringNode.valueOf(shown));
-                changed = true;
-            }
-        }
-        return changed ? Json.bytes(tree) : status;
+        JsonNode shown = edit(tree.deepCopy(), false, message -> {
+            String hidden = turn.attempt.secrets.hideIn(message);
+            return hidden.equals(message) || isStored(message, turn) ? message : hidden;
+        });
+        return shown.equals(tree) ? status : Json.bytes(shown);
     }
 
-    private static Stream<Map.Entry<String, JsonNode>> messagesIn(JsonNode node) {
-        return Stream.concat(
-                node.propertyStream()
-                        .filter(field -> field.getValue().isString()
-                                && NAME.matcher(field.getKey()).find()),
-                node.valueStream().flatMap(StatusMessages::messagesIn));
+    private static boolean isStored(String message, Turn<?> turn) {
+        return Json.text(Json.tree(turn.owner.json())).contains(Json.text(StringNode.valueOf(message)));
+    }
+
+    /** In place, unless the node is a text itself. */
+    private static JsonNode edit(JsonNode node, boolean isMessage, UnaryOperator<String> change) {
+        node.properties()
+                .forEach(field -> field.setValue(
+                        edit(field.getValue(), NAME.matcher(field.getKey()).find(), change)));
+        for (int i = 0; node instanceof ArrayNode list && i < list.size(); i++) {
+            list.set(i, edit(list.get(i), isMessage, change));
+        }
+        return isMessage && node.isString() ? StringNode.valueOf(change.apply(node.asString())) : node;
     }
 }

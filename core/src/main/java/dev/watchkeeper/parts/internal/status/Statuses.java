@@ -16,6 +16,7 @@ import dev.watchkeeper.informer.internal.InformerHandle;
 import dev.watchkeeper.informer.internal.delivery.InformerStatus;
 import dev.watchkeeper.runtime.internal.Refusal;
 import dev.watchkeeper.runtime.internal.SecretValues;
+import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.runtime.internal.Trouble;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
@@ -174,7 +175,7 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
             owed.remove(key);
             return true;
         } catch (RuntimeException e) {
-            log.warn("{} cannot write the status of {}: {}", controller, key, turn.attempt.secrets.describe(e));
+            log.warn("{} cannot write the status of {}: {}", controller, key, Text.of(e, turn.attempt.secrets));
             if (report.terminal()) {
                 owed.put(key, new Owed(draftOf(turn), (TerminalException) report.cause(), turn.attempt.secrets));
             }

@@ -2,6 +2,7 @@ package dev.watchkeeper.recorder.internal.intake;
 
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
 import dev.watchkeeper.runtime.internal.Passwords;
+import dev.watchkeeper.runtime.internal.SettingsInText;
 import java.util.BitSet;
 import java.util.Map;
 import java.util.Optional;
@@ -156,9 +157,7 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     }
 
     private JsonNode byForm(String text) {
-        BitSet found = Passwords.in(text);
-        SettingsInText.mark(text, found);
-        return StringNode.valueOf(masks.within(text, found));
+        return StringNode.valueOf(masks.within(text, SettingsInText.passwordsIn(text)));
     }
 
     /** A list or a map of variables, or either as a text. A single word is the name of a stage. */

@@ -18,7 +18,7 @@ import tools.jackson.databind.node.StringNode;
  * equal values in two objects do not show. What has been masked stays as it is.
  */
 record Masks(SecretKeySpec key, String uid) {
-    static final String PREFIX = "redacted:";
+    static final String PREFIX = Passwords.REDACTED;
     private static final Pattern DONE = Pattern.compile(PREFIX + "[0-9a-f]{16}");
 
     /** Leaf by leaf and in place, so that the object keeps its shape. */

@@ -1,6 +1,5 @@
-package dev.watchkeeper.recorder.internal.intake;
+package dev.watchkeeper.runtime.internal;
 
-import dev.watchkeeper.runtime.internal.Passwords;
 import java.util.BitSet;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -10,7 +9,7 @@ import java.util.regex.Pattern;
  * Finds the values of settings with a credential's name in a text of any format: a configuration file, a script, or a
  * message that quotes one. It looks for the name, and then tries each way in which a value may follow.
  */
-final class SettingsInText {
+public final class SettingsInText {
     private static final Pattern WORD = Pattern.compile("(?<![\\w.-])[\\w.-]{2,100}+");
 
     /** How far back the beginning of a name's line is looked for. */
@@ -53,7 +52,9 @@ final class SettingsInText {
 
     private SettingsInText() {}
 
-    static void mark(String text, BitSet found) {
+    /** Their positions, with those of {@link Passwords#in}. A message for people would lose too much by this. */
+    public static BitSet passwordsIn(String text) {
+        BitSet found = Passwords.in(text);
         boolean hasLines = text.indexOf('\n') >= 0;
         Matcher word = WORD.matcher(text);
         for (int from = 0; word.find(from); ) {
@@ -66,6 +67,7 @@ final class SettingsInText {
         if (text.indexOf('\'') >= 0) {
             IN_SQL.matcher(text).results().forEach(password -> found.set(password.start(1), password.end(1)));
         }
+        return found;
     }
 
     /** Returns where the value ends. */
@@ -77,7 +79,7 @@ final class SettingsInText {
                     && value.lookingAt()) {
                 for (int group = 1; group <= value.groupCount(); group++) {
                     String secret = value.group(group);
-                    if (secret != null && !Passwords.isHarmless(secret) && !secret.startsWith(Masks.PREFIX)) {
+                    if (secret != null && !Passwords.isHarmless(secret) && !secret.startsWith(Passwords.REDACTED)) {
                         found.set(value.start(group), value.end(group));
                     }
                 }
