@@ -17,7 +17,7 @@ import tools.jackson.databind.node.ObjectNode;
  * @param someUnknown whether some of the changes are not known to be theirs
  */
 public record Authors(List<String> names, boolean someUnknown) {
-    /** @param isOneWrite false if the states may lie several writes apart */
+    /** Of one update. {@code isOneWrite} is false if its states may lie several writes apart. */
     public static Authors of(Changes changes, JsonNode entriesBefore, JsonNode entries, boolean isOneWrite) {
         Set<JsonNode> oldStamps =
                 entriesBefore.valueStream().map(Authors::stamp).collect(Collectors.toSet());

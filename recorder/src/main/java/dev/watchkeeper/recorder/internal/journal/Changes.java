@@ -60,7 +60,7 @@ public final class Changes {
         this(before, after, MissingNode.getInstance());
     }
 
-    /** @param managedFields those of the later state */
+    /** With the {@code managedFields} of the later state. */
     public Changes(JsonNode before, JsonNode after, JsonNode managedFields) {
         diff(new Place("", "", FieldSet.of(managedFields)), before, after);
     }
