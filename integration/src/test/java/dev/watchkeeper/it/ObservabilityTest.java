@@ -93,8 +93,8 @@ class ObservabilityTest extends ClusterTest {
                         .matcher(queries)
                         .results()
                         .map(MatchResult::group)
-                        .filter(name ->
-                                !Set.of("histogram_quantile", "label_values").contains(name)))
+                        .filter(name -> !Set.of("histogram_quantile", "label_values", "last_over_time")
+                                .contains(name)))
                 .isNotEmpty()
                 .allSatisfy(name -> assertThat(every + recorded).containsPattern("(?m)^" + name + "[{ ]"));
         Path promtool = program("promtool");

@@ -12,6 +12,7 @@ import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -22,7 +23,6 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -92,8 +92,9 @@ public final class ChildStates {
     }
 
     private List<String> worstPod(ControllerServices cluster, Snapshot<?> child, JsonNode workload) {
-        Selector selector =
-                Selector.of(JsonMapper.shared().treeToValue(workload.at("/spec/selector"), LabelSelector.class));
+        Selector selector = Selector.of(JsonCodec.standard()
+                .decodeWhatFits(Json.bytes(workload.at("/spec/selector")), LabelSelector.class)
+                .orElseThrow());
         return lookups.list(
                 cluster,
                 Kind.of(Pod.class),
