@@ -111,6 +111,7 @@ class ConversionsTest extends OwnPlaneTest {
 
     private static final Key UNHELD = new Key("default", "unheld");
 
+    private static final Key GOING = new Key("default", "going");
     private static final Key ONE_WAY = new Key("default", "one-way");
 
     private final AtomicReference<Runnable> beforeNextCrdChange = new AtomicReference<>(() -> {});
@@ -153,12 +154,15 @@ class ConversionsTest extends OwnPlaneTest {
         define("Path", "v1");
         operator = Manager.builder().cluster(Cluster.of(plane.config())).build();
         define("Link", "v2");
-        for (Key key : List.of(UNMIGRATED, UNHELD)) {
+        for (Key key : List.of(UNMIGRATED, UNHELD, GOING)) {
             GenericKubernetesResource link = untyped(kind("Link", "v2"), key.name(), Map.of("blob", blob(1)));
             link.getMetadata().setNamespace(key.namespace());
-            link.getMetadata().setFinalizers(key.equals(UNHELD) ? List.of() : List.of("example.com/held"));
+            link.getMetadata()
+                    .setFinalizers(key.equals(UNHELD) ? List.of() : List.of("example.com/held", "example.com/old"));
             operator.client().create(link);
         }
+        operator.client()
+                .delete(operator.client().fetch(kind("Link", "v2"), GOING).orElseThrow());
         GenericKubernetesResource oneWay =
                 untyped(kind("Link", "v2"), ONE_WAY.name(), Map.of("size", UNCONVERTIBLE, "code", "kept"));
         oneWay.getMetadata().setNamespace(ONE_WAY.namespace());
@@ -357,14 +361,92 @@ class ConversionsTest extends OwnPlaneTest {
     }
 
     @Test
-    void aForegroundDeleteOfAnObjectThatIsTooLargeToMigrateCanBeFinished() {
-        admin.delete(
-                admin.fetch(kind("Link", "v2"), UNHELD).orElseThrow(),
-                new DeleteOptionsBuilder().withPropagationPolicy("Foreground").build());
-        // As the garbage collector would.
-        admin.fetch(kind("Link", "v2"), UNHELD)
-                .ifPresent(going -> admin.patch(going, Map.of("metadata", Map.of("finalizers", List.of()))));
-        assertThat(admin.fetch(kind("Link", "v1"), UNHELD)).isEmpty();
+    void anObjectThatIsTooLargeToMigrateKeepsItsFieldsUntilItGoes() {
+        for (String version : List.of("v1", "v2")) {
+            for (String policy : List.of("Foreground", "Orphan")) {
+                assertThatThrownBy(() -> admin.delete(
+                                admin.fetch(kind("Link", version), UNHELD).orElseThrow(),
+                                new DeleteOptionsBuilder()
+                                        .withPropagationPolicy(policy)
+                                        .build()))
+                        .hasMessageContainingAll("denied the request", "through v2");
+            }
+        }
+        assertThat(admin.fetch(kind("Link", "v2"), UNHELD).orElseThrow().<String>get("spec", "blob"))
+                .isEqualTo(blob(1));
+
+        admin.delete(admin.fetch(kind("Link", "v1"), UNHELD).orElseThrow());
+
+        assertThat(admin.fetch(kind("Link", "v2"), UNHELD)).isEmpty();
+    }
+
+    @Test
+    void aDeletionThatBeganBeforeTheStoredVersionChangedKeepsTheFieldsForItsLastFinalizer() {
+        Function<String, GenericKubernetesResource> through =
+                version -> admin.fetch(kind("Link", version), GOING).orElseThrow();
+        Map<String, Object> release = Map.of("metadata", Map.of("finalizers", List.of("example.com/held")));
+
+        for (String version : List.of("v1", "v2")) {
+            assertThatThrownBy(() -> admin.patch(through.apply(version), release))
+                    .hasMessageContainingAll("finalizers", "through v2");
+        }
+        assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo(blob(1));
+
+        admin.patch(through.apply("v2"), Map.of("spec", Map.of("blob", "small")));
+        admin.patch(through.apply("v2"), release);
+        assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo("small");
+    }
+
+    /** As when the hook that may be skipped times out. */
+    @Test
+    void theConversionItselfRefusesEveryWriteToAnObjectThatIsTooLargeToMigrate() {
+        GenericKubernetesResource route = untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1)));
+        route.getMetadata().setFinalizers(List.of("example.com/held"));
+        admin.create(route);
+        writeStatus("Route", "v2", "{size: 1, plain: []}");
+        store("routes", 0);
+        skipOptionalGuard(true);
+        try {
+            await().untilAsserted(() -> assertThatThrownBy(() ->
+                            admin.dryRun().patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1))))
+                    .hasMessageContaining("conversion webhook"));
+            List<Map<String, Object>> patches = List.of(
+                    Map.of("spec", Map.of("size", 1)),
+                    Map.of("metadata", Map.of("labels", Map.of("tier", "gold"))),
+                    Map.of("metadata", Map.of("finalizers", List.of())));
+            for (Map<String, Object> patch : patches) {
+                assertThatThrownBy(() -> admin.patch(read("Route", "v2", "a"), patch))
+                        .hasMessageContainingAll("conversion webhook", "too large");
+            }
+            assertThatThrownBy(() -> admin.patchSubresource(
+                            read("Route", "v2", "a"), "status", Map.of("status", Map.of("size", 2)), RouteV2.class))
+                    .hasMessageContaining("conversion webhook");
+            assertThatThrownBy(() -> admin.delete(read("Route", "v2", "a"))).hasMessageContaining("conversion webhook");
+
+            assertThat(cluster.client().resources(RouteV1.class).list().getItems())
+                    .hasSize(1);
+            assertThat(read("Route", "v2", "a").<String>get("spec", "blob")).isEqualTo(blob(1));
+        } finally {
+            skipOptionalGuard(false);
+            store("routes", 1);
+            await().untilAsserted(() ->
+                    admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
+        }
+    }
+
+    private void skipOptionalGuard(boolean skipped) {
+        cluster.client()
+                .admissionRegistration()
+                .v1()
+                .validatingWebhookConfigurations()
+                .withName("routes")
+                .edit(configuration -> {
+                    configuration.getWebhooks().stream()
+                            .filter(hook -> hook.getName().startsWith("check-other-writes"))
+                            .forEach(hook ->
+                                    hook.getObjectSelector().setMatchLabels(skipped ? Map.of("on", "none") : Map.of()));
+                    return configuration;
+                });
     }
 
     private void apply(String manager, String version, Map<String, Object> spec) {

@@ -1,5 +1,7 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Conversions.OTHER_VERSIONS;
+
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.runtime.internal.Text;
@@ -23,7 +25,8 @@ import tools.jackson.databind.node.ObjectNode;
  * A validating hook that tries a write's conversions before it is stored, as a conversion cannot tell a write from a
  * read. It refuses a write that would lose a field, or that brings an invalid one in its annotation.
  */
-record CheckFields(Converter converter, Client client, ConversionFailures failures) implements Hook {
+record CheckFields(Converter converter, Client client, StoredObjects stored, ConversionFailures failures)
+        implements Hook {
     static final String PATH = "/check-fields";
 
     private static final Pattern NO_RIGHT = Pattern.compile("cannot \\w+ resource");
@@ -74,50 +77,43 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                 .findFirst()
                 .flatMap(kind -> client.fetch(Kind.of(apiVersion, kind.name()), key))
                 .map(Json::treeOf)
-                .map(stored -> new ConvertedWrite(converter, (ObjectNode) stored, stored, false, room.forLargest(4)));
+                .map(found -> new ConvertedWrite(converter, (ObjectNode) found, found, false, room.forLargest(4)));
     }
 
-    /**
-     * An object with finalizers is stored anew when it is deleted, and one that is not migrated may not be whole then.
-     * The garbage collector's own finalizers need no field, but they do need an object that can be converted.
-     */
+    /** An object that waits for a finalizer is stored anew, also if that is the garbage collector's. */
     private Optional<String> lossInDelete(ConvertedWrite write, JsonNode options) {
-        ObjectNode object = write.object();
-        boolean isHeld = !object.at("/metadata/finalizers").isEmpty();
-        boolean waitsForCollector =
-                options.path("propagationPolicy").asString("").matches("Foreground|Orphan")
-                        || options.path("orphanDependents").asBoolean(false);
-        if (!(isHeld || waitsForCollector) || ConvertedWrite.isGoing(object)) {
-            return Optional.empty();
-        }
-        return Omission.of(write.others().stream()
-                        .filter(other -> write.isStorage(other.apiVersion()))
-                        .flatMap(storage -> write.convert(object, storage.apiVersion()).stream())
-                        .map(Converter.Converted::object)
-                        .findFirst()
-                        .orElse(object))
-                .filter(omission -> (isHeld || !omission.isTooLarge()) && isUnmigrated(write, omission))
-                .map(omission -> Converter.subject(object) + " would reach its finalizers without some fields, as "
-                        + omission.cause() + "; " + omission.remedy() + ", and delete it again");
+        boolean waits = isHeld(write.object())
+                || options.path("propagationPolicy").asString("").matches("Foreground|Orphan")
+                || options.path("orphanDependents").asBoolean(false);
+        return waits && !ConvertedWrite.isGoing(write.object()) ? lossBeforeItGoes(write) : Optional.empty();
+    }
+
+    private static boolean isHeld(JsonNode object) {
+        return !object.at("/metadata/finalizers").isEmpty();
+    }
+
+    /** A change of the metadata alone loses fields only if the object is not migrated, and would not be whole then. */
+    private Optional<String> lossBeforeItGoes(ConvertedWrite write) {
+        return Omission.of(write.inStorageVersion())
+                .filter(omission -> isUnmigrated(write, omission))
+                .map(omission ->
+                        Converter.subject(write.object()) + " would wait for its finalizers without some fields, as "
+                                + omission.cause() + "; " + omission.remedy() + " first");
     }
 
     /** An object that was stored with the label has nothing left to lose, and has it in every version. */
     private boolean isUnmigrated(ConvertedWrite write, Omission omission) {
         return Stream.concat(Stream.of(write.version()), write.others().stream().map(Kind::apiVersion))
                 .filter(version -> Converter.version(version).equals(omission.wholeIn()) && !write.isStorage(version))
-                .flatMap(version -> client
-                        .fetch(
-                                Kind.of(version, write.object().path("kind").asString("")),
-                                Converter.keyOf(write.object()))
-                        .stream())
-                .anyMatch(whole -> Omission.of(Json.treeOf(whole)).isEmpty());
+                .flatMap(version -> stored.read(write.object(), version).stream())
+                .anyMatch(whole -> Omission.of(whole).isEmpty());
     }
 
     private Optional<String> objection(ConvertedWrite write, boolean dryRun) {
         boolean isGoing = ConvertedWrite.isGoing(write.old());
         boolean isStorage = write.isStorage(write.version());
         if (isGoing && (isStorage || onlyReleases(write))) {
-            return Optional.empty();
+            return isHeld(write.object()) ? lossBeforeItGoes(write) : Optional.empty();
         }
         // What was stored while this hook was not called must not stop every later write that leaves it as it is.
         return omitsFields(write)
@@ -150,12 +146,12 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
     private static Optional<String> loss(ConvertedWrite write) {
         LostFields kept = write.keptIn(write.object());
         if (kept.damaged) {
-            return Optional.of("the annotation " + LostFields.ANNOTATION + " cannot be read");
+            return Optional.of("the annotation " + OTHER_VERSIONS + " cannot be read");
         }
         if (write.hasSetAside()) {
             return Optional.of(
                     Converter.subject(write.object()) + " would lose fields that are kept in its annotation "
-                            + LostFields.ANNOTATION
+                            + OTHER_VERSIONS
                             + ": an apply or a mutating hook has changed a list whose schema has no keys, or a kept value is not valid");
         }
         // A write of the status cannot change the annotation, so that may still describe an earlier status.
@@ -189,9 +185,7 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
     /** The two versions would say different things, and a hook that judges one would not have judged the other. */
     private static Optional<String> contradiction(ConvertedWrite write, Converter.Converted there) {
         boolean isNew = !there.agrees() && write.undoesAnEdit(there.object());
-        return isNew
-                ? Optional.of("it contradicts a value in its annotation " + LostFields.ANNOTATION)
-                : Optional.empty();
+        return isNew ? Optional.of("it contradicts a value in its annotation " + OTHER_VERSIONS) : Optional.empty();
     }
 
     private static boolean wasTroubled(ConvertedWrite write) {
@@ -216,12 +210,12 @@ record CheckFields(Converter converter, Client client, ConversionFailures failur
                             .ifPresent(bare -> found.removeAll(objections(bare.object())));
                 }
                 if (!found.isEmpty()) {
-                    return Optional.of("with the values in its annotation " + LostFields.ANNOTATION + ", "
+                    return Optional.of("with the values in its annotation " + OTHER_VERSIONS + ", "
                             + Converter.subject(write.object()) + " is not valid in " + other.apiVersion() + ": "
                             + String.join("; ", found));
                 }
             } catch (ApiException e) {
-                return Optional.of("the annotation " + LostFields.ANNOTATION + " cannot be checked: " + Text.of(e));
+                return Optional.of("the annotation " + OTHER_VERSIONS + " cannot be checked: " + Text.of(e));
             }
         }
         return Optional.empty();

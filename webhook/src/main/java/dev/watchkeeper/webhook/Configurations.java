@@ -1,5 +1,6 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Conversions.OTHER_VERSIONS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.transport.Kind;
@@ -53,16 +54,15 @@ record Configurations(
         !(request.kind.group + '/' + request.kind.version + '/' + request.kind.kind in [%s]) \
         || [object, oldObject].exists(o, o != null && has(o.metadata.labels) && '%s' in o.metadata.labels) \
         || ([object, oldObject].exists(o, o != null && has(o.metadata.annotations) && '%3$s' in o.metadata.annotations) \
-        && (oldObject == null || size(object) != size(oldObject) \
-        || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
-        || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
+        && object != null && (oldObject == null || size(object) != size(oldObject) \
+            || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
+            || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
 
-    /** A scale, a delete that finalizers make the server store, and each write that the guard leaves out. */
-    private static final String IS_ANOTHER_WRITE = """
-            request.operation == 'DELETE' ? !has(oldObject.metadata.deletionTimestamp) && (has(oldObject.metadata.finalizers) \
-            || has(request.options.orphanDependents) \
-            || (has(request.options.propagationPolicy) && request.options.propagationPolicy != 'Background')) \
-            : request.kind.kind == 'Scale' || !(%s)""";
+    /** A delete stores the object anew if there are finalizers, or if it adds the garbage collector's. */
+    private static final String STORES = """
+            request.operation != 'DELETE' || !has(oldObject.metadata.deletionTimestamp) \
+            && (has(oldObject.metadata.finalizers) || has(request.options.orphanDependents) \
+            || (has(request.options.propagationPolicy) && request.options.propagationPolicy != 'Background'))""";
 
     private static final String HAS_OTHER_MANAGERS = """
             has(object.metadata.managedFields) \
@@ -148,27 +148,28 @@ record Configurations(
 
     /** {@link KeepFields} or {@link CheckFields}. It comes first, so that the other hooks see the whole object. */
     ObjectNode guard(Kind<?> configuration) {
-        boolean mutating = configuration.equals(KINDS.get(0));
-        ObjectNode entry = mutating
-                ? entry("keep-fields.watchkeeper.dev", KeepFields.PATH)
-                : entry(Conversions.GUARD, CheckFields.PATH);
-        for (Kind<?> kind : versions) {
-            addRule(
-                    entry,
-                    kind,
-                    WRITES,
-                    mutating ? new String[] {kind.plural()} : new String[] {kind.plural(), kind.plural() + "/status"});
+        ObjectNode entry;
+        if (configuration.equals(KINDS.get(0))) {
+            entry = entry("keep-fields.watchkeeper.dev", KeepFields.PATH);
+            versions.forEach(kind -> addRule(entry, kind, WRITES, kind.plural()));
+        } else {
+            entry = forEveryWrite(entry(Conversions.GUARD, CheckFields.PATH));
         }
         addCondition(entry, "may-lose-fields", mayLoseFields());
         return entry.put("matchPolicy", "Exact");
     }
 
     /**
-     * These writes lose a field only in a conversion, which needs a replica too, so they may go on without this hook.
-     * Even one through the classes' storage version is converted during an upgrade, while the CRD stores another.
+     * A write through the classes' storage version is converted only during an upgrade, while the CRD stores another.
+     * That needs a replica anyway, so the write may go on without this hook.
      */
     private ObjectNode otherWritesGuard() {
-        ObjectNode entry = optional("check-other-writes.watchkeeper.dev", CheckFields.PATH);
+        ObjectNode entry = forEveryWrite(optional("check-other-writes.watchkeeper.dev", CheckFields.PATH));
+        addCondition(entry, "is-another-write", "!(" + mayLoseFields() + ")");
+        return entry;
+    }
+
+    private ObjectNode forEveryWrite(ObjectNode entry) {
         for (Kind<?> kind : versions) {
             addRule(
                     entry,
@@ -178,7 +179,7 @@ record Configurations(
                     kind.plural() + "/status",
                     kind.plural() + "/scale");
         }
-        addCondition(entry, "is-another-write", IS_ANOTHER_WRITE.formatted(mayLoseFields()));
+        addCondition(entry, "stores-the-object", STORES);
         return entry;
     }
 
@@ -199,7 +200,7 @@ record Configurations(
                 .filter(each -> CustomResource.getStorage(each.type()))
                 .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
                 .collect(Collectors.joining(", "));
-        return MAY_LOSE_FIELDS.formatted(storage, Conversions.WHOLE_IN, LostFields.ANNOTATION);
+        return MAY_LOSE_FIELDS.formatted(storage, Conversions.WHOLE_IN, OTHER_VERSIONS);
     }
 
     private static void addCondition(ObjectNode entry, String name, String expression) {

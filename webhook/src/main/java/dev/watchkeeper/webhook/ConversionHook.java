@@ -10,6 +10,7 @@ import dev.watchkeeper.webhook.internal.Omission;
 import java.io.ByteArrayOutputStream;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
@@ -27,6 +28,14 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
     private static final int COPIES = 4;
 
     private static final Duration CLOCKS_APART = Duration.ofMinutes(15);
+
+    /** What a write can change while the generation stays. */
+    private static final List<String> OUTSIDE_GENERATION = List.of(
+            "/status",
+            "/metadata/labels",
+            "/metadata/annotations",
+            "/metadata/finalizers",
+            "/metadata/ownerReferences");
 
     @Override
     public byte[] answer(RawJson raw, Capacity.Room room) {
@@ -107,35 +116,56 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
 
     /**
      * Whether fields are about to be lost on the way into the storage version. Until a migration, that looks like the
-     * read of an old object, and the hook that should refuse it may have timed out. But such an old object is on the
-     * server, or a later state of it is, or it is too old to be a create. If the server cannot be asked, as under that
-     * same load, a read that fails is better than a field that is lost.
+     * read of an old object, and the hook that should refuse it may have timed out. But what is read is on the server,
+     * or a later state of it is, or it is too old to be a create. If the server cannot be asked, as under that same
+     * load, a read that fails is better than a field that is lost.
      */
     private boolean isBeingStored(ObjectNode object, Converter.Converted converted, LongConsumer reserve) {
         JsonNode crd = converter.crdOf(object);
         String own = Converter.apiVersion(object);
         String wanted = Converter.apiVersion(converted.object());
         if (converted.omission().isEmpty()
+                || isReleased(object)
                 || !Converter.versionIn(crd, wanted).path("storage").asBoolean(false)
                 || !Converter.versionIn(crd, own).path("served").asBoolean(false)) {
             return false;
         }
         try {
             return stored.read(object, own)
-                    .map(found -> found.at("/metadata/generation").asLong(0)
-                                    <= object.at("/metadata/generation").asLong(0)
-                            && converter
-                                    .convert(found, wanted, reserve)
-                                    .omission()
-                                    .isEmpty())
-                    .orElseGet(() -> object.at("/metadata/creationTimestamp")
-                            .stringValueOpt()
-                            .map(created ->
-                                    Instant.parse(created).plus(CLOCKS_APART).isAfter(Clock.SYSTEM.now()))
-                            .orElse(true));
+                    .map(found -> generation(found) <= generation(object)
+                            && (differ(found, object)
+                                    || converter
+                                            .convert(found, wanted, reserve)
+                                            .omission()
+                                            .isEmpty()))
+                    .orElseGet(() -> isRecent(object));
         } catch (ApiException unknown) {
             return true;
         }
+    }
+
+    /** The server removes such an object, and does not store it. */
+    private static boolean isReleased(JsonNode object) {
+        return ConvertedWrite.isGoing(object)
+                && object.at("/metadata/finalizers").isEmpty();
+    }
+
+    private static long generation(JsonNode object) {
+        return object.at("/metadata/generation").asLong(0);
+    }
+
+    private static boolean differ(JsonNode one, JsonNode other) {
+        return generation(one) != generation(other)
+                || OUTSIDE_GENERATION.stream()
+                        .anyMatch(part -> Difference.holdsMore(one.at(part), other.at(part), Schema.UNKNOWN)
+                                || Difference.holdsMore(other.at(part), one.at(part), Schema.UNKNOWN));
+    }
+
+    private static boolean isRecent(JsonNode object) {
+        return object.at("/metadata/creationTimestamp")
+                .stringValueOpt()
+                .map(created -> Instant.parse(created).plus(CLOCKS_APART).isAfter(Clock.SYSTEM.now()))
+                .orElse(true);
     }
 
     /** The label is given on the way out of the storage version. */

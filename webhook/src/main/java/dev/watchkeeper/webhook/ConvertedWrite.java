@@ -1,6 +1,7 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.webhook.internal.Omission;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -18,9 +19,6 @@ import tools.jackson.databind.node.ObjectNode;
  */
 record ConvertedWrite(
         Converter converter, ObjectNode object, JsonNode old, boolean hasOwnStatus, LongConsumer reserve) {
-    /** For an object of more bytes, it matters which version is stored at this very moment. */
-    private static final int MAY_NOT_FIT = 64 << 10;
-
     /** Empty for a kind that is not converted. */
     static Optional<ConvertedWrite> of(Function<String, RawJson> request, Converter converter, Capacity.Room room) {
         RawJson given = request.apply("object");
@@ -30,13 +28,14 @@ record ConvertedWrite(
         if (others.isEmpty()) {
             return Optional.empty();
         }
-        if (given.length() > MAY_NOT_FIT) {
-            var unused = converter.hasChanged().test(others.get(0));
-        }
         room.reserve(Converter.TREES * (given.cost() + given.length())
                 + request.apply("oldObject").cost());
         var sent = (ObjectNode) given.tree();
         JsonNode old = request.apply("oldObject").tree();
+        if (Omission.of(old).isPresent()) {
+            // For this object it matters which version is stored at this very moment.
+            var unused = converter.hasChanged().test(others.get(0));
+        }
         boolean hasOwnStatus = Converter.versionIn(converter.crdOf(sent), Converter.apiVersion(sent))
                 .at("/subresources/status")
                 .isObject();
@@ -62,6 +61,17 @@ record ConvertedWrite(
         return Converter.versionIn(converter.crdOf(object), apiVersion)
                 .path("storage")
                 .asBoolean(false);
+    }
+
+    /** The object itself if it is in that version, or if a function throws. */
+    ObjectNode inStorageVersion() {
+        return others().stream()
+                .map(Kind::apiVersion)
+                .filter(this::isStorage)
+                .flatMap(storage -> convert(object, storage).stream())
+                .map(Converter.Converted::object)
+                .findFirst()
+                .orElse(object);
     }
 
     LostFields keptIn(JsonNode state) {

@@ -1,5 +1,6 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Conversions.OTHER_VERSIONS;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.cache.Key;
@@ -63,7 +64,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
                 return Optional.empty();
             } catch (JsonCodec.Mismatch e) {
                 return Optional.of(
-                        "the values in its annotation " + LostFields.ANNOTATION + " do not fit the class" + Text.of(e));
+                        "the values in its annotation " + OTHER_VERSIONS + " do not fit the class" + Text.of(e));
             }
         }
     }
@@ -195,7 +196,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
                         () -> new IllegalArgumentException("no conversion leads there from " + apiVersion(object)));
         List<String> problems = new ArrayList<>();
         if (lost.damaged) {
-            problems.add("its annotation " + LostFields.ANNOTATION + " cannot be read");
+            problems.add("its annotation " + OTHER_VERSIONS + " cannot be read");
         }
         boolean agrees = true;
         RuntimeException thrown = null;
@@ -213,22 +214,33 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             current = restored.object();
         }
         Optional<Omission> earlier = Omission.of(object);
-        if (earlier.isEmpty() && thrown == null && lost.addTo(current)) {
-            return new Converted(current, problems, agrees, Optional.empty());
-        }
-        Omission omission = earlier.orElse(new Omission(version(apiVersion(object)), thrown == null));
-        current.withObject("/metadata/labels").put(Conversions.WHOLE_IN, omission.wholeIn());
-        if (earlier.isPresent() && omission.isTooLarge()) {
-            var unused = lost.addTo(current);
-        } else {
-            lost.addMarkTo(current, omission);
-        }
         if (earlier.isPresent()) {
-            problems.add(omission.cause());
+            markAgain(current, earlier.get(), lost);
+            problems.add(earlier.get().cause());
             return new Converted(current, problems, agrees, Optional.empty());
         }
+        if (thrown == null && lost.addTo(current)) {
+            return new Converted(current, problems, agrees, Optional.empty());
+        }
+        var omission = new Omission(version(apiVersion(object)), thrown == null);
+        label(current, omission);
+        lost.addMarkTo(current, omission);
         String cause = omission.cause() + (thrown == null ? "" : ": " + Text.of(thrown));
         return new Converted(current, problems, agrees, Optional.of(new Omitted(cause, thrown)));
+    }
+
+    /** The large fields are out of the way now, so what this conversion has lost may find room. */
+    private static void markAgain(ObjectNode converted, Omission omission, LostFields lost) {
+        label(converted, omission);
+        if (omission.isTooLarge()) {
+            var unused = lost.addTo(converted);
+        } else {
+            lost.addMarkTo(converted, omission);
+        }
+    }
+
+    private static void label(ObjectNode converted, Omission omission) {
+        converted.withObject("/metadata/labels").put(Conversions.WHOLE_IN, omission.wholeIn());
     }
 
     /**
@@ -293,7 +305,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
             follow(route.subList(route.indexOf(taken) + 1, route.size()), restored);
             return Optional.empty();
         } catch (RuntimeException e) {
-            return Optional.of("with the values in its annotation " + LostFields.ANNOTATION + ", " + Text.of(e));
+            return Optional.of("with the values in its annotation " + OTHER_VERSIONS + ", " + Text.of(e));
         }
     }
 

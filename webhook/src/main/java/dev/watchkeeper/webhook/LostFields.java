@@ -1,9 +1,9 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Conversions.OTHER_VERSIONS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.webhook.internal.Conversions;
 import dev.watchkeeper.webhook.internal.Omission;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -29,8 +29,6 @@ import tools.jackson.databind.node.ObjectNode;
  * The annotation in which an object carries what its version cannot hold: a {@link Difference} for each other version.
  */
 final class LostFields {
-    /** On users' objects, so its form is fixed. It holds JSON, or if that is long, base64 of it gzipped. */
-    static final String ANNOTATION = Conversions.OTHER_VERSIONS;
 
     /** Beside the versions: what could not be put back, which only a person can. */
     private static final String UNPLACED = "unplaced";
@@ -84,7 +82,7 @@ final class LostFields {
     }
 
     static @Nullable String textOf(JsonNode object) {
-        return object.at("/metadata/annotations").path(ANNOTATION).stringValue(null);
+        return object.at("/metadata/annotations").path(OTHER_VERSIONS).stringValue(null);
     }
 
     /** A copy of an object with another text, or with none. */
@@ -93,9 +91,9 @@ final class LostFields {
                 .setAll(object)
                 .set("metadata", object.path("metadata").deepCopy());
         if (text != null) {
-            copy.withObject("/metadata/annotations").put(ANNOTATION, text);
+            copy.withObject("/metadata/annotations").put(OTHER_VERSIONS, text);
         } else if (copy.at("/metadata/annotations") instanceof ObjectNode annotations) {
-            annotations.remove(ANNOTATION);
+            annotations.remove(OTHER_VERSIONS);
         }
         return copy;
     }
@@ -193,9 +191,9 @@ final class LostFields {
                 .propertyStream()
                 .mapToLong(other -> bytes(other.getKey() + other.getValue().asString("")))
                 .sum();
-        boolean fits = taken + bytes(ANNOTATION + text) <= ROOM;
+        boolean fits = taken + bytes(OTHER_VERSIONS + text) <= ROOM;
         if (fits) {
-            object.withObject("/metadata/annotations").put(ANNOTATION, text);
+            object.withObject("/metadata/annotations").put(OTHER_VERSIONS, text);
         }
         return fits;
     }

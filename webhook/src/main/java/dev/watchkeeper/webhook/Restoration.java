@@ -1,5 +1,7 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Conversions.OTHER_VERSIONS;
+
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -45,7 +47,7 @@ final class Restoration {
     }
 
     private void invalid(String violation) {
-        problems.add("with the values in its annotation " + LostFields.ANNOTATION + ", " + violation);
+        problems.add("with the values in its annotation " + OTHER_VERSIONS + ", " + violation);
     }
 
     private JsonNode value(JsonNode was, JsonNode became, JsonNode edited, Schema schema, String path) {

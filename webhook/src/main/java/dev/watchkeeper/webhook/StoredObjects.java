@@ -1,7 +1,6 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.cache.Key;
-import dev.watchkeeper.controller.Client;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
@@ -20,10 +19,6 @@ final class StoredObjects {
 
     StoredObjects(BiFunction<Kind<?>, Key, Optional<?>> fetch) {
         this.fetch = fetch;
-    }
-
-    static StoredObjects of(Client client) {
-        return new StoredObjects(client::fetch);
     }
 
     /** Empty if it is not there. */

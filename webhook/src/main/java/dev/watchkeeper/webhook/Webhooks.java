@@ -182,12 +182,12 @@ public final class Webhooks implements AutoCloseable {
             });
             byPath.put(KeepFields.PATH, new KeepFields(converter));
             byPath.put(FinishApply.PATH, new FinishApply(converter));
-            byPath.put(CheckFields.PATH, new CheckFields(converter, manager.client(), failures));
+            var stored = new StoredObjects(manager.client()::fetch);
+            byPath.put(CheckFields.PATH, new CheckFields(converter, manager.client(), stored, failures));
             byPath.put(Configurations.PROBE, Hook.PROBE);
             byPath.put(Conversions.PROBE_PATH, Hook.PROBE);
             if (!conversions.isEmpty()) {
-                byPath.put(
-                        Conversions.PATH, new ConversionHook(converter, StoredObjects.of(manager.client()), failures));
+                byPath.put(Conversions.PATH, new ConversionHook(converter, stored, failures));
             }
             return byPath;
         }

@@ -1,5 +1,6 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.webhook.internal.Conversions.OTHER_VERSIONS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -154,7 +155,7 @@ class ConversionTest {
         ObjectNode old = to("v1", large);
         assertThat(Json.bytes(old)).hasSizeLessThan(5000);
         assertThat(to("v2", old).get("spec")).isEqualTo(large.get("spec"));
-        old.withObject("/metadata/annotations").put(LostFields.ANNOTATION, "{oops");
+        old.withObject("/metadata/annotations").put(OTHER_VERSIONS, "{oops");
         assertThat(to("v2", old).get("spec")).isEqualTo(json("{'text': 'hi'}"));
     }
 

@@ -16,7 +16,7 @@ public final class Conversions {
     /** On a CRD whose conversion was turned off at an uninstall. It lists the versions to serve again. */
     public static final String STOPPED = "watchkeeper.dev/conversion-stopped";
 
-    /** The annotation in which an object carries what its version cannot hold. */
+    /** The annotation in which an object carries what its version cannot hold: JSON, or base64 of it gzipped. */
     public static final String OTHER_VERSIONS = "watchkeeper.dev/other-versions";
 
     /** The label of an object with an {@link Omission}. It names the version that has all its fields. */
