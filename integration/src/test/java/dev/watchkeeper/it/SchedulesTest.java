@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.controller.ControllerBuilder;
 import dev.watchkeeper.controller.Result;
+import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.testkit.Fault;
 import dev.watchkeeper.testkit.FaultProxy;
 import dev.watchkeeper.testkit.InMemoryCluster;
@@ -162,7 +163,10 @@ class SchedulesTest extends ClusterTest {
 
     /** One at a time. */
     private Manager startJobs() {
-        Manager manager = manager();
+        return startJobs(manager());
+    }
+
+    private Manager startJobs(Manager manager) {
         manager.controller(Widget.class).owns(Job.class).reconcile((widget, context) -> {
             Schedule.of("backup", widget.getSpec().config(), ZoneOffset.UTC)
                     .suspended(!context.related(Job.class).isEmpty())
@@ -205,5 +209,28 @@ class SchedulesTest extends ClusterTest {
             assertThat(job.getMetadata().getAnnotations()).doesNotContainKey("watchkeeper.dev/deferred-ttl");
         }));
         assertThat(dump.getMetadata().getName()).isEqualTo("any");
+    }
+
+    @Test
+    void aJobThatAFastClockHasStartedCannotExpireBeforeItsRunIsRecorded() {
+        admin.apply(scheduled("w", hourly(0)));
+        Manager first = startJobs();
+        cluster.awaitQuiescence(first);
+        FaultProxy.Rule unrecorded = proxy.inject(WRITE.and(request -> request.isFor("widgets")), Fault.cut());
+        cluster.advance(Duration.ofMinutes(40));
+        await().until(() -> unrecorded.hits() > 0);
+        first.close();
+        unrecorded.close();
+
+        // The time has moved only for the managers that the cluster builds.
+        Manager punctual = startJobs(cluster.closing(Manager.builder()
+                .cluster(proxied())
+                .namespaces(Namespaces.of(cluster.namespace()))
+                .build()));
+        cluster.awaitQuiescence(punctual);
+
+        assertThat(jobs())
+                .map(job -> job.getSpec().getTtlSecondsAfterFinished())
+                .containsExactly(Integer.MAX_VALUE);
     }
 }

@@ -9,8 +9,11 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
@@ -119,6 +122,44 @@ class SecretsTest extends ClusterTest {
         assertThat(cluster.client().v1().events().list().getItems() + get(manager, "/status.json") + traced)
                 .doesNotContain(PASSWORD);
         assertThat(traced).anyMatch(error -> error.contains("no login with (hidden)"));
+    }
+
+    @Test
+    void aMessageThatAnEarlierReleaseHasLeakedIsClearedAndAnotherManagersStays() {
+        String leaked = "no login with " + PASSWORD;
+        Map.of("ours", "widget", "theirs", "auditor")
+                .forEach((name, author) -> cluster.client()
+                        .resource(admin.create(Widget.of(name, 1)))
+                        .subresource("status")
+                        .patch(
+                                new PatchContext.Builder()
+                                        .withPatchType(PatchType.SERVER_SIDE_APPLY)
+                                        .withFieldManager(author)
+                                        .build(),
+                                Json.text(Json.treeOf(Map.of(
+                                        "apiVersion",
+                                        new Widget().getApiVersion(),
+                                        "kind",
+                                        "Widget",
+                                        "status",
+                                        Map.of("lastError", leaked))))));
+        manager.controller(Widget.class).reconcile((widget, context) -> {
+            context.setStatus(Map.of("lastError", "no login with " + fetch(context)));
+            return Result.done();
+        });
+
+        cluster.awaitQuiescence(manager.start());
+
+        assertThat(admin.fetch(Widget.class, key("ours"))
+                        .orElseThrow()
+                        .getStatus()
+                        .toString())
+                .contains("no login with (hidden)");
+        assertThat(admin.fetch(Widget.class, key("theirs"))
+                        .orElseThrow()
+                        .getStatus()
+                        .toString())
+                .contains(leaked);
     }
 
     @Test

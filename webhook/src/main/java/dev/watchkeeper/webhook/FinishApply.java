@@ -1,5 +1,7 @@
 package dev.watchkeeper.webhook;
 
+import static dev.watchkeeper.client.internal.state.ManagedFields.partOf;
+
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.HashMap;
@@ -8,7 +10,6 @@ import java.util.Optional;
 import java.util.function.Function;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
-import tools.jackson.databind.node.MissingNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -76,16 +77,6 @@ record FinishApply(Converter converter) implements Hook {
                     prune(part, inner, wanted.path(name));
                 }
             });
-        }
-
-        /** What a name in a set of fields stands for. */
-        private static JsonNode partOf(JsonNode value, String name) {
-            return value.isArray()
-                    ? value.valueStream()
-                            .filter(element -> ManagedFields.identifies(name, element))
-                            .findFirst()
-                            .orElse(MissingNode.getInstance())
-                    : name.startsWith("f:") ? value.path(name.substring(2)) : MissingNode.getInstance();
         }
 
         /** Unless that would change what a manager holds through another version. */

@@ -30,8 +30,8 @@ public final class Passwords {
     private static final Pattern SWITCH = Pattern.compile("--(no|enable|disable|skip|use|require)-");
 
     /** A switch, a file, or a reference such as {@code $(DB_PASSWORD)}. */
-    private static final Pattern HARMLESS =
-            Pattern.compile("true|false|null|none|(en|dis)abled|(/[a-z0-9._-]++){2,9}+|\\$[({]?[A-Z_][A-Z0-9_]*+[)}]?");
+    private static final Pattern HARMLESS = Pattern.compile("true|false|null|none|(en|dis)abled|(/[a-z0-9._-]++){2,9}+|"
+            + "\\$\\(\\w++\\)|\\$\\{\\w++}|\\$(?:[A-Z]++|[A-Z][A-Z0-9]*+_[A-Z0-9_]++)");
 
     /** Its first group is the secret. It is tried only on a text that has the {@code sign}. */
     private record Form(String sign, Pattern pattern) {
@@ -53,7 +53,7 @@ public final class Passwords {
             new Form("Basic ", "Basic ((?=[A-Za-z]{0,40}+[\\d+/=])[A-Za-z\\d+/]{8,}+=*+)"),
             new Form("machine ", "\\bmachine \\S++\\s++login \\S++\\s++password (\\S++)"),
             // A line of .pgpass
-            new Form(":", "(?m)^[\\w.*-]++:(?:\\d{4,5}|\\*):[\\w*-]++:[\\w*-]++:(?!redacted:)(\\S++)$"),
+            new Form(":", "(?m)^[\\w.*-]++:(?:\\d{4,5}|\\*):[\\w*-]++:[\\w*-]++:(?!" + REDACTED + ")(\\S++)$"),
             new Form("eyJ", "(?<![\\w-])(eyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+)"),
             new Form("PRIVATE KEY", "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]++|-(?!----))*+)"),
             new Form("_", "\\b((?:gh[pousr]|github_pat|[sr]k_live)_\\w{16,}+)"),

@@ -1,7 +1,7 @@
 package dev.watchkeeper.runtime.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.net.URLEncoder;
@@ -69,7 +69,7 @@ public final class SecretValues {
 
     /** Those of the work that this thread is doing; none outside such work. */
     public static SecretValues current() {
-        return requireNonNullElse(ofThisThread(), new SecretValues(""));
+        return requireNonNullElseGet(ofThisThread(), () -> new SecretValues(""));
     }
 
     public static @Nullable SecretValues ofThisThread() {

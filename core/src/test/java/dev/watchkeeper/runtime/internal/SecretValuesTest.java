@@ -59,6 +59,8 @@ class SecretValuesTest {
                 "jdbc:oracle:thin:app/plum@db|jdbc:oracle:thin:app/(hidden)@db",
                 "app:plum@tcp(db:3306)/x|app:(hidden)@tcp(db:3306)/x",
                 "host=db password='pl um' user=a|host=db password='(hidden)' user=a",
+                "user=a password=$ABC123|user=a password=(hidden)",
+                "user=a password=$(ABC|user=a password=(hidden)",
                 "run --api-key plum --verbose|run --api-key (hidden) --verbose",
                 "Authorization: Bearer plum.12345|Authorization: Bearer (hidden)"
             })
@@ -73,6 +75,7 @@ class SecretValuesTest {
                 "ssh://git@example.com/a.git",
                 "the flag --password is required for jdbc:sqlserver://db:1433;user=app@srv",
                 "bypass=yes secretName=login --token-file /var/run/token --password=$(DB_PASSWORD)",
+                "--password=$PGPASSWORD --token=$S3_TOKEN --secret=${KEY2}",
                 "secret \"login\" not found; Bearer authentication is needed"
             })
     void whatOnlyLooksLikeOneStays(String message) {

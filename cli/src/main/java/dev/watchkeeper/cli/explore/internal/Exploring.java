@@ -9,7 +9,7 @@ import dev.watchkeeper.runtime.internal.Clock;
 import dev.watchkeeper.runtime.internal.Deadline;
 import dev.watchkeeper.runtime.internal.Text;
 import dev.watchkeeper.testkit.Exploration;
-import dev.watchkeeper.testkit.internal.run.SecretValues;
+import dev.watchkeeper.testkit.internal.run.SampleSecrets;
 import dev.watchkeeper.testkit.internal.run.Setup;
 import dev.watchkeeper.testkit.internal.run.Step;
 import dev.watchkeeper.testkit.internal.run.Surroundings;
@@ -84,7 +84,7 @@ public final class Exploring {
         } catch (IOException | RuntimeException | AssertionError e) {
             LoggerFactory.getLogger(Exploring.class).debug("The exploration failed", e);
             Throwable cause = e.getCause() instanceof ProcessSubject.NotStarted notStarted ? notStarted : e;
-            new SecretValues(exploring.samples)
+            new SampleSecrets(exploring.samples)
                     .masked("watchkeeper: " + requireNonNullElse(cause.getMessage(), cause.toString()))
                     .lines()
                     .forEach(line -> System.err.println(Text.line(line, 2000)));

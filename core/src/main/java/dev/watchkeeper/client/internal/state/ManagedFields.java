@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -168,6 +169,31 @@ public record ManagedFields(JsonNode entries) {
     /** Adds a copy of one set of {@code fieldsV1} to another. */
     public static void addAll(ObjectNode into, JsonNode set) {
         set.forEachEntry((name, inner) -> union(into, name, inner.deepCopy()));
+    }
+
+    /** The values that any other manager holds in an object. An atomic list or map is one value. */
+    public static Stream<JsonNode> valuesOfOthers(JsonNode object, String manager) {
+        return object.at("/metadata/managedFields")
+                .valueStream()
+                .filter(entry -> !entry.path("manager").asString("").equals(manager))
+                .flatMap(entry -> valuesIn(object, entry.path("fieldsV1")));
+    }
+
+    private static Stream<JsonNode> valuesIn(JsonNode value, JsonNode set) {
+        return set.propertyStream().flatMap(member -> {
+            JsonNode part = partOf(value, member.getKey());
+            return member.getValue().isEmpty() ? Stream.of(part) : valuesIn(part, member.getValue());
+        });
+    }
+
+    /** What a name in a set of {@code fieldsV1} stands for; the missing node if there is no such part. */
+    public static JsonNode partOf(JsonNode value, String name) {
+        return value.isArray()
+                ? value.valueStream()
+                        .filter(element -> identifies(name, element))
+                        .findFirst()
+                        .orElse(MissingNode.getInstance())
+                : name.startsWith("f:") ? value.path(name.substring(2)) : MissingNode.getInstance();
     }
 
     /** Whether a name in a set of {@code fieldsV1} stands for this element of a list. */

@@ -227,25 +227,16 @@ public abstract class Turn<T extends HasMetadata> extends SiteContext<T> impleme
 
     @Override
     public void event(String reason, String message) {
-        services.events()
-                .record(
-                        attempt.eventPermit(),
-                        owner,
-                        site.spec.name,
-                        "Normal",
-                        reason,
-                        attempt.secrets.hideIn(message));
+        record("Normal", reason, message);
     }
 
     @Override
     public void warning(String reason, String message) {
+        record("Warning", reason, message);
+    }
+
+    private void record(String type, String reason, String message) {
         services.events()
-                .record(
-                        attempt.eventPermit(),
-                        owner,
-                        site.spec.name,
-                        "Warning",
-                        reason,
-                        attempt.secrets.hideIn(message));
+                .record(attempt.eventPermit(), owner, site.spec.name, type, reason, attempt.secrets.hideIn(message));
     }
 }

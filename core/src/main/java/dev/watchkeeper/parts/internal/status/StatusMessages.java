@@ -2,6 +2,8 @@ package dev.watchkeeper.parts.internal.status;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.watchkeeper.client.internal.state.ManagedFields;
+import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.controller.internal.reconcile.Turn;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.function.UnaryOperator;
@@ -20,21 +22,30 @@ final class StatusMessages {
 
     private StatusMessages() {}
 
-    /** A message that the object has already may be another controller's, and changing it would start a fight. */
-    static byte[] cleared(byte[] status, Turn<?> turn) {
+    /** A message that another manager holds stays as it is, as changing it would start a fight. */
+    static byte[] cleared(byte[] status, Turn<?> turn, String manager) {
         if (!ANY.matcher(new String(status, ISO_8859_1)).find()) {
             return status;
         }
         JsonNode tree = Json.tree(status);
         JsonNode shown = edit(tree.deepCopy(), false, message -> {
             String hidden = turn.attempt.secrets.hideIn(message);
-            return hidden.equals(message) || isStored(message, turn) ? message : hidden;
+            return hidden.equals(message) || isAnothers(StringNode.valueOf(message), turn, manager) ? message : hidden;
         });
         return shown.equals(tree) ? status : Json.bytes(shown);
     }
 
-    private static boolean isStored(String message, Turn<?> turn) {
-        return Json.text(Json.tree(turn.owner.json())).contains(Json.text(StringNode.valueOf(message)));
+    private static boolean isAnothers(JsonNode message, Turn<?> turn, String manager) {
+        if (!contains(Json.tree(turn.owner.json()), message)) {
+            return false;
+        }
+        Observed live = turn.clients().read(turn.owner.kind(), turn.owner.key());
+        return live != null
+                && ManagedFields.valuesOfOthers(live.tree(), manager).anyMatch(held -> contains(held, message));
+    }
+
+    private static boolean contains(JsonNode value, JsonNode message) {
+        return value.equals(message) || value.valueStream().anyMatch(inner -> contains(inner, message));
     }
 
     /** In place, unless the node is a text itself. */

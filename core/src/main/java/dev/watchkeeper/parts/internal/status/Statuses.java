@@ -91,7 +91,7 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     }
 
     private byte[] encode(Turn<T> turn, Object status) {
-        return StatusMessages.cleared(classes.encode(status), turn);
+        return StatusMessages.cleared(classes.encode(status), turn, controller);
     }
 
     /** Writes a status now. */

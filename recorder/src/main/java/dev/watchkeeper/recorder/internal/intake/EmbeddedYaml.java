@@ -2,6 +2,7 @@ package dev.watchkeeper.recorder.internal.intake;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.watchkeeper.runtime.internal.Passwords;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.util.ArrayList;
@@ -99,7 +100,8 @@ final class EmbeddedYaml {
             values.merge(
                     scalar,
                     edited.asString(""),
-                    (one, other) -> other.startsWith(Masks.PREFIX) || one.equals(scalar.getValue()) ? other : one);
+                    (one, other) ->
+                            other.startsWith(Passwords.REDACTED) || one.equals(scalar.getValue()) ? other : one);
         }
     }
 

@@ -18,8 +18,8 @@ import tools.jackson.databind.node.StringNode;
  * equal values in two objects do not show. What has been masked stays as it is.
  */
 record Masks(SecretKeySpec key, String uid) {
-    static final String PREFIX = Passwords.REDACTED;
-    private static final Pattern DONE = Pattern.compile(PREFIX + "[0-9a-f]{16}");
+
+    private static final Pattern DONE = Pattern.compile(Passwords.REDACTED + "[0-9a-f]{16}");
 
     /** Leaf by leaf and in place, so that the object keeps its shape. */
     JsonNode of(JsonNode value) {
@@ -34,7 +34,7 @@ record Masks(SecretKeySpec key, String uid) {
             Mac mac = Mac.getInstance(key.getAlgorithm());
             mac.init(key);
             return StringNode.valueOf(
-                    PREFIX + HexFormat.of().formatHex(mac.doFinal((uid + value).getBytes(UTF_8)), 0, 8));
+                    Passwords.REDACTED + HexFormat.of().formatHex(mac.doFinal((uid + value).getBytes(UTF_8)), 0, 8));
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }

@@ -28,7 +28,7 @@ public final class Setup {
 
     public UnaryOperator<Cluster> options = UnaryOperator.identity();
     private final Subject subject;
-    private SecretValues secrets = new SecretValues(List.of());
+    private SampleSecrets secrets = new SampleSecrets(List.of());
 
     public Setup(ControlPlane plane, BiConsumer<Manager, CrashTest.Run> operator) {
         this.plane = plane;
@@ -56,7 +56,7 @@ public final class Setup {
             annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         }
         samples.add(sample);
-        secrets = new SecretValues(samples);
+        secrets = new SampleSecrets(samples);
     }
 
     /** A text without the values of the Secrets among the samples. */

@@ -17,14 +17,14 @@ import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
 
 /** The values of the Secrets among the samples, which an operator may copy into a child, an error or its output. */
-public final class SecretValues {
+public final class SampleSecrets {
     /** A shorter one, such as "admin" or "true", is found in too many other texts. */
     private static final int SHORTEST = 6;
 
     private final Map<String, String> names =
             new TreeMap<>(Comparator.comparingInt(String::length).reversed().thenComparing(Comparator.naturalOrder()));
 
-    public SecretValues(List<ObjectNode> samples) {
+    public SampleSecrets(List<ObjectNode> samples) {
         String titles = samples.stream().map(Step::titleOf).collect(Collectors.joining(" "));
         for (ObjectNode sample : samples) {
             if (Workloads.isKind(sample, "Secret")) {
