@@ -9,6 +9,7 @@ import dev.watchkeeper.controller.Context;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
 import dev.watchkeeper.controller.TerminalException;
+import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
@@ -73,7 +74,7 @@ class SecretsTest extends ClusterTest {
 
     @Test
     void noWayToReadASecretOrToSaySomethingShowsItsValue() throws IOException {
-        List<String> ways = List.of("cache", "future", "background", "written", "waiting");
+        List<String> ways = List.of("cache", "json", "future", "background", "written", "waiting");
         ways.forEach(way -> admin.create(Widget.of(way, 1)));
         manager.controller(Widget.class)
                 .reads(Secret.class)
@@ -85,6 +86,14 @@ class SecretsTest extends ClusterTest {
                     String password = switch (way) {
                         case "cache" ->
                             passwordIn(context.get(Secret.class, "login").orElseThrow());
+                        case "json" -> {
+                            assertThat(context.cache(Kind.of(Secret.class))
+                                            .get(key("login"))
+                                            .orElseThrow()
+                                            .json())
+                                    .isNotEmpty();
+                            yield PASSWORD;
+                        }
                         case "future" ->
                             CompletableFuture.supplyAsync(() -> fetch(context)).get();
                         case "background" ->
@@ -118,7 +127,7 @@ class SecretsTest extends ClusterTest {
                     .doesNotContain(PASSWORD);
         }
         await().untilAsserted(() ->
-                assertThat(cluster.client().v1().events().list().getItems()).hasSize(8));
+                assertThat(cluster.client().v1().events().list().getItems()).hasSize(10));
         assertThat(cluster.client().v1().events().list().getItems() + get(manager, "/status.json") + traced)
                 .doesNotContain(PASSWORD);
         assertThat(traced).anyMatch(error -> error.contains("no login with (hidden)"));

@@ -203,7 +203,7 @@ public final class Codec<T extends HasMetadata> implements Packed.Source<T>, Aut
             throw new DecodeException(kind.name() + " " + snapshot.key() + " could not be transformed");
         }
         try {
-            T object = decode(classes, kind, snapshot.key(), snapshot.json());
+            T object = decode(classes, kind, snapshot.key(), snapshot.expand());
             if (snapshot.isPartial()) {
                 object.getMetadata().setAdditionalProperty(PARTIAL_MARK, true);
             }

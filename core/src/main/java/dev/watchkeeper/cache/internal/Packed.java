@@ -3,7 +3,9 @@ package dev.watchkeeper.cache.internal;
 import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Owner;
 import dev.watchkeeper.cache.Snapshot;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.transport.Kind;
+import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.time.Instant;
@@ -150,6 +152,15 @@ public class Packed<T extends HasMetadata> implements Snapshot<T> {
 
     @Override
     public byte[] json() {
+        byte[] json = expand();
+        if (kind().name().equals("Secret")) {
+            Optional.ofNullable(SecretValues.ofThisThread()).ifPresent(read -> read.add(Json.tree(json)));
+        }
+        return json;
+    }
+
+    /** For a decode, which notes a Secret's values itself. */
+    byte[] expand() {
         byte[] head = codec.head();
         byte[] json = compressed().expandAfter(head);
         json[head.length] = ',';

@@ -9,7 +9,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 
 /**
  * Tells a manager's reconciles, polls and sweeps which Secrets they have seen. Every object that users' code reads or
@@ -57,9 +56,7 @@ public final class SecretReads {
             add(typed.getStringData(), false, values);
             return;
         }
-        JsonNode tree = classes.tree(secret);
-        tree.path("data").forEachEntry((key, value) -> values.add(key, value.asString(""), true));
-        tree.path("stringData").forEachEntry((key, value) -> values.add(key, value.asString(""), false));
+        values.add(classes.tree(secret));
     }
 
     private static void add(

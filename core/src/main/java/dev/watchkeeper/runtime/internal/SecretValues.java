@@ -17,6 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.hc.core5.net.PercentCodec;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /**
  * The values of the Secrets that some work has read or written. It hides them wherever they were copied, and what
@@ -89,6 +90,11 @@ public final class SecretValues {
 
     public synchronized void add(String key, String value, boolean isBase64) {
         entries.putIfAbsent(new Entry(key, value, isBase64), false);
+    }
+
+    public void add(JsonNode secret) {
+        secret.path("data").forEachEntry((key, value) -> add(key, value.asString(""), true));
+        secret.path("stringData").forEachEntry((key, value) -> add(key, value.asString(""), false));
     }
 
     public void addAll(SecretValues other) {

@@ -29,10 +29,12 @@ final class MetricsDiagnosis {
     private final Window window;
     private final List<Finding> findings = new ArrayList<>();
 
-    MetricsDiagnosis(@Nullable Scrape before, Scrape now, Duration distance) {
-        this.before = before;
-        this.now = now;
-        window = Window.of(before, now, distance);
+    MetricsDiagnosis(@Nullable Scrape first, Scrape second, Duration distance) {
+        window = first != null && first.isLaterThan(second)
+                ? Window.of(second, first, distance)
+                : Window.of(first, second, distance);
+        before = window.before();
+        now = window.now();
         gained = window.gained();
     }
 

@@ -70,6 +70,15 @@ final class Scrape {
         return named(name).mapToDouble(Sample::value).sum();
     }
 
+    /** Only two scrapes of one process can tell, as a restart lowers the counters too. */
+    boolean isLaterThan(Scrape other) {
+        double started = sum("process_start_time_seconds");
+        return started > 0
+                && started == other.sum("process_start_time_seconds")
+                && Stream.of("controller_runtime_reconcile_total", "rest_client_requests_total")
+                        .anyMatch(counter -> sum(counter) > other.sum(counter) && other.sum(counter) > 0);
+    }
+
     /** What the counters gained since an earlier scrape. A counter that fell was reset, and counts from zero. */
     Scrape since(Scrape earlier) {
         return of(earlier.byName.entrySet().stream().flatMap(series -> {

@@ -72,6 +72,15 @@ class DoctorTest {
     }
 
     @Test
+    void scrapesOfOneProcessAreReadInTheirOrderInTime() {
+        String started = "process_start_time_seconds 1.8e9\n";
+
+        assertThat(diagnose(started + gets(6200), started + gets(5000)))
+                .isNotEmpty()
+                .isEqualTo(diagnose(started + gets(5000), started + gets(6200)));
+    }
+
+    @Test
     void aQuantileInTheTopBucketIsALowerBoundAndOldUrlsProveDiscovery() {
         IntFunction<String> scrape = count -> gets(count)
                 + "rest_client_request_latency_seconds_bucket{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\",le=\"0.512\"} 1\nrest_client_request_latency_seconds_bucket{url=\"https://a/apis/x/v1?timeout=32s\",verb=\"GET\",le=\"+Inf\"} "

@@ -315,13 +315,15 @@ public final class Intake {
                         "Install its CRD, mend the name, or mark it optional.")));
         unmatched().stream()
                 .filter(unused -> isSynced())
-                .forEach(path -> findings.add(new Finding(
-                        "unmatched-path",
-                        Finding.Severity.WARNING,
-                        path,
-                        false,
-                        "this path to redact or ignore has matched nothing since the start",
-                        "Compare it with a record; a mistyped path leaves the value in the clear.")));
+                .forEach(
+                        path -> findings.add(
+                                new Finding(
+                                        "unmatched-path",
+                                        Finding.Severity.WARNING,
+                                        path,
+                                        false,
+                                        "this path to redact or ignore has matched nothing in the objects that this process has received",
+                                        "Compare it with a record; a mistyped path leaves the value in the clear. After a restart, only objects that change are received.")));
         return findings;
     }
 }
