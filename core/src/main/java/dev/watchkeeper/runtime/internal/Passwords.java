@@ -42,18 +42,17 @@ public final class Passwords {
 
     private static final List<Form> FORMS = List.of(
             // People leave @ and / unescaped, so a password goes on to the last @. Digits and a slash are a port.
-            new Form("@", "://[^\\s\"/:]{0,200}+:(?!\\d{1,5}[/?,;])([^\\s\"]{1,200})@"),
+            new Form("@", "://[^\\s\"/:]{0,200}+:(?!\\d{1,5}(?:[/?,]|;\\w{1,50}+=))([^\\s\"]{1,200})@"),
             new Form("@", "://[^\\s\"/:]{0,200}+:([^\\s\"/@]{200,}+)@"),
             new Form("@", "https?://([^\\s\"/:@]{1,2000}+)@"),
             new Form("@", "(?<![\\w.:-])[\\w.-]{1,200}+:([^\\s\"]{1,200})@(?:tcp|unix)\\("),
             new Form("@", "jdbc:oracle:\\w++:\\w++/([^\\s@]{1,200}+)@"),
-            new Form(
-                    " ",
-                    "(?i:bearer|authorization: (?:basic|token)) ((?=[A-Za-z]{0,40}+[^\\sA-Za-z])[\\w.~+/=-]{8,}+)"),
+            new Form(" ", "(?i:bearer) ((?=[A-Za-z]{0,40}+[^\\sA-Za-z])[\\w.~+/=-]{8,}+)"),
+            new Form(": ", "(?i:authorization: (?:bearer|basic|token)) ([\\w.~+/=-]{8,}+)"),
             new Form("Basic ", "Basic ((?=[A-Za-z]{0,40}+[\\d+/=])[A-Za-z\\d+/]{8,}+=*+)"),
-            new Form("machine ", "\\bmachine \\S++\\s++login \\S++\\s++password (\\S++)"),
+            new Form("login ", "\\b(?:machine \\S++|default)\\s++login \\S++\\s++password (\\S++)"),
             // A line of .pgpass
-            new Form(":", "(?m)^[\\w.*-]++:(?:\\d{4,5}|\\*):[\\w*-]++:[\\w*-]++:(?!" + REDACTED + ")(\\S++)$"),
+            new Form(":", "(?m)^[\\w.*-]++:(?:\\d{4,5}|\\*):[\\w.*-]++:[\\w.@*-]++:(?!" + REDACTED + ")(\\S++)$"),
             new Form("eyJ", "(?<![\\w-])(eyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+)"),
             new Form("PRIVATE KEY", "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]++|-(?!----))*+)"),
             new Form("_", "\\b((?:gh[pousr]|github_pat|[sr]k_live)_\\w{16,}+)"),
@@ -68,7 +67,7 @@ public final class Passwords {
     private static final String QUOTED = "\\\\?\"([^\"\n]*?)\\\\?\"|'([^'\n]*+)'|";
     private static final Pattern VALUE = Pattern.compile(QUOTED + "([^\\s\"]++)");
     private static final Pattern IN_QUERY = Pattern.compile("([^\\s\"&]++)");
-    private static final Pattern IN_CONNECTION_STRING = Pattern.compile(QUOTED + "(\\{[^}\n]*+}|[^\n\";]++)");
+    private static final Pattern IN_CONNECTION_STRING = Pattern.compile(QUOTED + "(\\{[^}\n]{0,200}+}|[^\n\";]++)");
 
     private static final Pattern IN_HEADER = Pattern.compile("([^\n\"'\\\\]++)");
 
@@ -76,7 +75,7 @@ public final class Passwords {
 
     /** Whether a field, a variable or a flag of this name holds a credential. */
     public static boolean isName(String name) {
-        if (name.startsWith("--") && SWITCH.matcher(name).lookingAt()) {
+        if (name.startsWith("--") && !name.contains("=") && SWITCH.matcher(name).lookingAt()) {
             return false;
         }
         var letters = new StringBuilder();

@@ -121,16 +121,9 @@ public final class SecretValues {
         }
         index(value, Passwords.isName(entry.key()));
         // A message may quote only the password in a URL or a file.
-        BitSet inside = SettingsInText.passwordsIn(value);
+        BitSet inside = SettingsInText.passwordsIn(whole);
         for (int at = inside.nextSetBit(0); at >= 0; at = inside.nextSetBit(inside.nextClearBit(at))) {
-            String password = value.substring(at, inside.nextClearBit(at));
-            index(password, true);
-            index(PercentCodec.decode(password, UTF_8), true);
-            // As in a registry's login.
-            String login = decoded(password);
-            if (login.matches("[ -9;-~]++:[ -~]++")) {
-                index(login.substring(login.indexOf(':') + 1), true);
-            }
+            indexPassword(whole.substring(at, inside.nextClearBit(at)));
         }
         for (var piece = PIECE.matcher(value); piece.find(); ) {
             pieces.add(piece.group());
@@ -139,6 +132,19 @@ public final class SecretValues {
             if (line.strip().length() >= SHORTEST_PART) {
                 indexForm(line.strip());
             }
+        }
+    }
+
+    @GuardedBy("this")
+    private void indexPassword(String found) {
+        index(found, true);
+        index(PercentCodec.decode(found, UTF_8), true);
+        // What was found may go on past the password, to the end of its line.
+        index(found.split("[;,]|\\s#", 2)[0].strip(), true);
+        // As in a registry's login.
+        String login = decoded(found);
+        if (login.matches("[ -9;-~]++:[ -~]++")) {
+            index(login.substring(login.indexOf(':') + 1), true);
         }
     }
 

@@ -17,9 +17,11 @@ public final class SettingsInText {
 
     private static final String ASSIGNS = "\\\\?[\"']?+]?+[ \\t]*+(?:=>|:=|[=:])[ \\t]*+";
     private static final String QUOTED =
-            "(?:\"\"\"([^\"]++)|\\\\\"([^\"\\\\]++)|\"((?:[^\"\\\\\\n]++|\\\\.)++)|'([^'\\n]++))";
+            "(?:\"\"\"([^\"]++)|'''([^']++)|\\\\\"([^\"\\\\]++)|\"((?:[^\"\\\\\\n]++|\\\\.)++)|'((?:[^'\\n]++|'')++))";
     private static final String NO_VALUE = "(?![\\[{|>&*#\"'])";
     private static final String REST_OF_LINE = NO_VALUE + "(?:\\\\\\r?\\n[ \\t]*+)?+([^\\r\\n]*\\S)";
+
+    private static final String LAST_WORDS = "(\\S++(?:[ \\t]++(?!#)\\S++)?)(?:[ \\t]++#|[ \\t]*+(?:\\r?\\n|$))";
 
     /**
      * One syntax.
@@ -38,17 +40,25 @@ public final class SettingsInText {
             new Syntax(".*", "(?:" + ASSIGNS + "|\\\\?\", ?\\\\?\"value\\\\?\": ?)" + QUOTED, false),
             new Syntax(".*\\(['\"]", "['\"], ?" + QUOTED, false),
             new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]*+:[ \\t]++" + REST_OF_LINE, false),
+            new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]++=[ \\t]++" + REST_OF_LINE, false),
             new Syntax("[ \\t#;-]*+(?:export )?", ASSIGNS + REST_OF_LINE, true),
+            // A map in YAML's braces
+            new Syntax(".*\\{(?:.*, ?| ?)", ": " + NO_VALUE + "([^\\n,}]++)", false),
             // As Go prints a map or a struct.
             new Syntax(".*[\\[{](?:.* )?", ":" + NO_VALUE + "([^\\s\\]}]++)", false),
-            new Syntax(".*<", ">([^<\\n]++)</", false),
+            // An element of XML, and a pair of attributes
+            new Syntax(
+                    ".*<(?:\\w++:)?",
+                    "(?: [^<>]{0,200}+)?>\\s*+(?:<!\\[CDATA\\[([^\\n]{1,1000}?)]]>|([^<\\n]*[^<\\s]))\\s*+</",
+                    false),
+            new Syntax(".*=\"", "\"\\s++value=" + QUOTED, false),
             // Words alone, as in redis.conf or nginx.conf. A sentence has more.
             new Syntax(
-                    "[ \\t]*+(?:\\w++[ \\t]++)?",
-                    "[ \\t]++(?![=:{\\[])(\\S++(?:[ \\t]++\\S++)?)[ \\t]*+(?:\\r?\\n|$)",
-                    true));
+                    "[ \\t#;]*+(?:\\w++[ \\t]++)?", "[ \\t]++(?![=:{\\[])(?:" + QUOTED + "|" + LAST_WORDS + ")", true),
+            new Syntax("", "(?<=requirepass|masterauth)[ \\t]++(?:" + QUOTED + "|" + LAST_WORDS + ")", false));
 
-    private static final Pattern IN_SQL = Pattern.compile("(?i)\\b(?:password|identified by) '([^'\\n]++)'");
+    private static final Pattern IN_SQL =
+            Pattern.compile("(?i)\\b(?:password|identified (?:with \\w++ )?by) '((?:[^'\\n]++|'')++)'");
 
     private SettingsInText() {}
 
@@ -73,7 +83,10 @@ public final class SettingsInText {
     /** Returns where the value ends. */
     private static int markValue(String text, int afterName, String lead, boolean hasLines, BitSet found) {
         for (Syntax syntax : SYNTAXES) {
-            Matcher value = syntax.value().matcher(text).region(afterName, text.length());
+            Matcher value = syntax.value()
+                    .matcher(text)
+                    .region(afterName, text.length())
+                    .useTransparentBounds(true);
             if ((hasLines || !syntax.needsLines())
                     && syntax.lead().matcher(lead).matches()
                     && value.lookingAt()) {

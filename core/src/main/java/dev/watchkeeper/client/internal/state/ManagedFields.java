@@ -171,7 +171,7 @@ public record ManagedFields(JsonNode entries) {
         set.forEachEntry((name, inner) -> union(into, name, inner.deepCopy()));
     }
 
-    /** The values that any other manager holds in an object. An atomic list or map is one value. */
+    /** The values that any other manager holds in an object. An atomic list is one value. */
     public static Stream<JsonNode> valuesOfOthers(JsonNode object, String manager) {
         return object.at("/metadata/managedFields")
                 .valueStream()
@@ -182,7 +182,10 @@ public record ManagedFields(JsonNode entries) {
     private static Stream<JsonNode> valuesIn(JsonNode value, JsonNode set) {
         return set.propertyStream().flatMap(member -> {
             JsonNode part = partOf(value, member.getKey());
-            return member.getValue().isEmpty() ? Stream.of(part) : valuesIn(part, member.getValue());
+            // An empty set does not say whether a map is held whole, or has lost the manager's keys.
+            return member.getValue().isEmpty() && !part.isObject()
+                    ? Stream.of(part)
+                    : valuesIn(part, member.getValue());
         });
     }
 

@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Observed;
-import dev.watchkeeper.controller.internal.reconcile.Turn;
+import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.StringNode;
@@ -23,23 +26,21 @@ final class StatusMessages {
     private StatusMessages() {}
 
     /** A message that another manager holds stays as it is, as changing it would start a fight. */
-    static byte[] cleared(byte[] status, Turn<?> turn, String manager) {
+    static byte[] cleared(byte[] status, SecretValues secrets, Predicate<JsonNode> isAnothers) {
         if (!ANY.matcher(new String(status, ISO_8859_1)).find()) {
             return status;
         }
         JsonNode tree = Json.tree(status);
         JsonNode shown = edit(tree.deepCopy(), false, message -> {
-            String hidden = turn.attempt.secrets.hideIn(message);
-            return hidden.equals(message) || isAnothers(StringNode.valueOf(message), turn, manager) ? message : hidden;
+            String hidden = secrets.hideIn(message);
+            return hidden.equals(message) || isAnothers.test(StringNode.valueOf(message)) ? message : hidden;
         });
         return shown.equals(tree) ? status : Json.bytes(shown);
     }
 
-    private static boolean isAnothers(JsonNode message, Turn<?> turn, String manager) {
-        if (!contains(Json.tree(turn.owner.json()), message)) {
-            return false;
-        }
-        Observed live = turn.clients().read(turn.owner.kind(), turn.owner.key());
+    /** The server is asked only if the object as it was read has the message. */
+    static boolean isAnothers(JsonNode message, JsonNode asRead, Supplier<@Nullable Observed> server, String manager) {
+        Observed live = contains(asRead, message) ? server.get() : null;
         return live != null
                 && ManagedFields.valuesOfOthers(live.tree(), manager).anyMatch(held -> contains(held, message));
     }

@@ -91,7 +91,17 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     }
 
     private byte[] encode(Turn<T> turn, Object status) {
-        return StatusMessages.cleared(classes.encode(status), turn, controller);
+        return encode(turn, status, () -> Json.tree(turn.owner.json()), turn.owner.key());
+    }
+
+    private byte[] encode(Turn<T> turn, Object status, Supplier<JsonNode> asRead, Key key) {
+        return StatusMessages.cleared(classes.encode(status), turn.attempt.secrets, message -> {
+            JsonNode object = asRead.get();
+            Kind<?> kind = Kind.of(
+                    object.path("apiVersion").asString(), object.path("kind").asString());
+            return StatusMessages.isAnothers(
+                    message, object, () -> turn.clients().read(kind, key), controller);
+        });
     }
 
     /** Writes a status now. */
@@ -112,7 +122,7 @@ public final class Statuses<T extends HasMetadata> implements Part<T> {
     public <R extends HasMetadata> R apply(Turn<T> turn, R object, Object status) {
         return fit.write(
                 object.getApiVersion() + " " + object.getKind(),
-                encode(turn, status),
+                encode(turn, status, () -> classes.tree(object), Key.of(object)),
                 fitted -> turn.client().applyStatus(object, Json.tree(fitted)));
     }
 

@@ -33,10 +33,17 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     private static final Pattern UNPARSED_ENVIRONMENT = Pattern.compile(
             "[eE]nv\\w{0,20}+(?:\\\\*+\": ?[\\[{]|:[ \\t]*+(?:[\\[{|]|(?:#[^\\n]{0,200}+)?\\r?\\n)|:\\s{1,200}+- )");
 
-    /** A key in braces, the key of a block, the name in a pair with a value, and a flag in a list. */
-    private static final Pattern UNPARSED_NAME = Pattern.compile(
-            "(?<=[{,] ?)[\\w.-]++(?=: )|(?<![\\w.-])[\\w.-]++(?=: *+[|>])|(?<=name: [\"']?)[\\w.-]++(?=[\"']?+,?+\\s++value:)"
-                    + "|(?<=- [\"']?)--[\\w.-]++(?=[\"']?+\\s++- )");
+    private static final Pattern UNPARSED_NAME = Pattern.compile(String.join(
+            "|",
+            // A key in braces
+            "(?<=[{,] ?)[\\w.-]++(?=: )",
+            // The key of a block, of an anchor, of an expression with a literal, of a list, or of a map with a value
+            "(?<![\\w.-])[\\w.-]++(?=: *+(?:[|>&]|\\{\\{[^}\"\\n]{0,200}+\"|\\r?\\n {0,200}+(?:- |value:)))",
+            // The name in a pair with a value
+            "(?<=(?:name|key): [\"']?)[\\w.-]++(?=[\"']?+,?+\\s++value:)",
+            // A flag in a list
+            "(?<=- [\"']?)--[\\w.-]++(?=[\"']?+\\s++- )",
+            "(?<=[\"'])--[\\w.-]++(?=[\"'],)"));
 
     /** A text without any of these has nothing for the rules to find, and is not parsed. */
     private static final Pattern WORTH_PARSING =
@@ -97,7 +104,7 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
             return credential(value);
         }
         String[] flag = value.asString("").split("=", 2);
-        return flag.length == 2 && flag[0].matches("-[\\w.-]++") && Passwords.isName(flag[0])
+        return flag.length == 2 && flag[0].matches("-[\\w.-]++") && Passwords.isName(flag[0] + "=")
                 ? StringNode.valueOf(
                         flag[0] + "=" + credential(StringNode.valueOf(flag[1])).asString())
                 : any(value);
