@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.informer.Watch;
 import dev.watchkeeper.packaging.cluster.internal.CrdRollout;
 import dev.watchkeeper.packaging.cluster.internal.CrdServer;
 import dev.watchkeeper.packaging.cluster.internal.Migration;
@@ -38,6 +39,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -375,7 +377,13 @@ class ConversionsTest extends OwnPlaneTest {
         assertThat(admin.fetch(kind("Link", "v2"), UNHELD).orElseThrow().<String>get("spec", "blob"))
                 .isEqualTo(blob(1));
 
-        admin.delete(admin.fetch(kind("Link", "v1"), UNHELD).orElseThrow());
+        GenericKubernetesResource last = admin.fetch(kind("Link", "v1"), UNHELD).orElseThrow();
+        Heard<GenericKubernetesResource> heard =
+                listen(informer(Watch.of(kind("Link", "v1")).in("default")));
+        await().until(() -> heard.lines().contains("Synced"));
+        admin.delete(last);
+
+        await().until(() -> heard.lines().contains("Deleted unheld"));
 
         assertThat(admin.fetch(kind("Link", "v2"), UNHELD)).isEmpty();
     }
@@ -389,6 +397,9 @@ class ConversionsTest extends OwnPlaneTest {
         for (String version : List.of("v1", "v2")) {
             assertThatThrownBy(() -> admin.patch(through.apply(version), release))
                     .hasMessageContainingAll("finalizers", "through v2");
+            assertThatThrownBy(() ->
+                            cluster.client().resource(through.apply(version)).delete())
+                    .hasMessageContainingAll("finalizers", "through v2");
         }
         assertThat(through.apply("v2").<String>get("spec", "blob")).isEqualTo(blob(1));
 
@@ -399,7 +410,7 @@ class ConversionsTest extends OwnPlaneTest {
 
     /** As when the hook that may be skipped times out. */
     @Test
-    void theConversionItselfRefusesEveryWriteToAnObjectThatIsTooLargeToMigrate() {
+    void theConversionItselfRefusesEveryChangeToAnObjectThatIsTooLargeToMigrate() {
         GenericKubernetesResource route = untyped(kind("Route", "v2"), "a", Map.of("blob", blob(1)));
         route.getMetadata().setFinalizers(List.of("example.com/held"));
         admin.create(route);
@@ -432,6 +443,32 @@ class ConversionsTest extends OwnPlaneTest {
             await().untilAsserted(() ->
                     admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
         }
+    }
+
+    /** The conversion cannot tell a write that changes nothing from a read. */
+    @Test
+    void noWriteMayPassUncheckedWhileTheCrdStoresAnotherVersionThanTheClasses() {
+        Supplier<String> policy = () -> cluster
+                .client()
+                .admissionRegistration()
+                .v1()
+                .validatingWebhookConfigurations()
+                .withName("routes")
+                .get()
+                .getWebhooks()
+                .stream()
+                .filter(hook -> hook.getName().startsWith("check-other-writes"))
+                .findFirst()
+                .orElseThrow()
+                .getFailurePolicy();
+        store("routes", 0);
+        try {
+            await().until(policy::get, "Fail"::equals);
+        } finally {
+            store("routes", 1);
+        }
+        await().until(policy::get, "Ignore"::equals);
+        await().untilAsserted(() -> admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
     }
 
     private void skipOptionalGuard(boolean skipped) {

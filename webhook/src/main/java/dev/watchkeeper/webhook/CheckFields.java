@@ -85,7 +85,7 @@ record CheckFields(Converter converter, Client client, StoredObjects stored, Con
         boolean waits = isHeld(write.object())
                 || options.path("propagationPolicy").asString("").matches("Foreground|Orphan")
                 || options.path("orphanDependents").asBoolean(false);
-        return waits && !ConvertedWrite.isGoing(write.object()) ? lossBeforeItGoes(write) : Optional.empty();
+        return waits ? lossBeforeItGoes(write) : Optional.empty();
     }
 
     private static boolean isHeld(JsonNode object) {

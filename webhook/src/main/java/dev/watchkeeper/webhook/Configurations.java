@@ -21,6 +21,7 @@ import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -44,6 +45,7 @@ record Configurations(
 
     static final String PROBE_LABEL = "watchkeeper.dev/probe";
     static final String PROBE = "/probe";
+    private static final String OTHER_WRITES_GUARD = "check-other-writes.watchkeeper.dev";
     private static final List<String> WRITES = List.of("CREATE", "UPDATE");
     /** The groups of what a replica needs in order to start, such as its Pod, its Secret and its Lease. */
     private static final Set<String> STARTING_GROUPS = Set.of(
@@ -58,11 +60,10 @@ record Configurations(
             || object.exists(k, k != 'metadata' && (!(k in oldObject) || object[k] != oldObject[k])) \
             || object.metadata.?annotations[?'%3$s'].orValue('') != oldObject.metadata.?annotations[?'%3$s'].orValue('')))""";
 
-    /** A delete stores the object anew if there are finalizers, or if it adds the garbage collector's. */
+    /** Each delete stores the object anew if there are finalizers, or if it adds the garbage collector's. */
     private static final String STORES = """
-            request.operation != 'DELETE' || !has(oldObject.metadata.deletionTimestamp) \
-            && (has(oldObject.metadata.finalizers) || has(request.options.orphanDependents) \
-            || (has(request.options.propagationPolicy) && request.options.propagationPolicy != 'Background'))""";
+            request.operation != 'DELETE' || has(oldObject.metadata.finalizers) || has(request.options.orphanDependents) \
+            || (has(request.options.propagationPolicy) && request.options.propagationPolicy != 'Background')""";
 
     private static final String HAS_OTHER_MANAGERS = """
             has(object.metadata.managedFields) \
@@ -160,13 +161,43 @@ record Configurations(
     }
 
     /**
-     * A write through the classes' storage version is converted only during an upgrade, while the CRD stores another.
-     * That needs a replica anyway, so the write may go on without this hook.
+     * A write through the classes' storage version needs no replica, so it may go on without this hook. See
+     * {@link #keepPolicy} for the exception.
      */
     private ObjectNode otherWritesGuard() {
-        ObjectNode entry = forEveryWrite(optional("check-other-writes.watchkeeper.dev", CheckFields.PATH));
+        ObjectNode entry = forEveryWrite(optional(OTHER_WRITES_GUARD, CheckFields.PATH));
         addCondition(entry, "is-another-write", "!(" + mayLoseFields() + ")");
         return entry;
+    }
+
+    /**
+     * While a CRD stores another version than a configuration's release does, those writes are converted after all, and
+     * must not pass unchecked. Only the live objects count, so that the replicas of two releases agree.
+     */
+    static void keepPolicy(ObjectNode configuration, List<ObjectNode> crds) {
+        for (JsonNode hook : configuration.path("webhooks")) {
+            if (hook.path("name").asString("").equals(OTHER_WRITES_GUARD)) {
+                String conditions = hook.path("matchConditions").toString();
+                boolean areConverted =
+                        crds.stream().filter(Conversions::isOn).anyMatch(crd -> !conditions.contains(storageOf(crd)));
+                ((ObjectNode) hook).put("failurePolicy", areConverted ? "Fail" : "Ignore");
+            }
+        }
+    }
+
+    private static String storageOf(JsonNode crd) {
+        return crd.at("/spec/versions")
+                .valueStream()
+                .filter(version -> version.path("storage").asBoolean(false))
+                .map(version -> quoted(
+                        crd.at("/spec/group").asString() + "/"
+                                + version.path("name").asString(),
+                        crd.at("/spec/names/kind").asString()))
+                .collect(Collectors.joining());
+    }
+
+    private static String quoted(String apiVersion, String kind) {
+        return "'" + apiVersion + "/" + kind + "'";
     }
 
     private ObjectNode forEveryWrite(ObjectNode entry) {
@@ -198,7 +229,7 @@ record Configurations(
     private String mayLoseFields() {
         String storage = versions.stream()
                 .filter(each -> CustomResource.getStorage(each.type()))
-                .map(each -> "'" + each.apiVersion() + "/" + each.name() + "'")
+                .map(each -> quoted(each.apiVersion(), each.name()))
                 .collect(Collectors.joining(", "));
         return MAY_LOSE_FIELDS.formatted(storage, Conversions.WHOLE_IN, OTHER_VERSIONS);
     }

@@ -117,8 +117,8 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
     /**
      * Whether fields are about to be lost on the way into the storage version. Until a migration, that looks like the
      * read of an old object, and the hook that should refuse it may have timed out. But what is read is on the server,
-     * or a later state of it is, or it is too old to be a create. If the server cannot be asked, as under that same
-     * load, a read that fails is better than a field that is lost.
+     * or a later state of it is, or it was there before, or it is too old to be a create. If the server cannot be
+     * asked, as under that same load, a read that fails is better than a field that is lost.
      */
     private boolean isBeingStored(ObjectNode object, Converter.Converted converted, LongConsumer reserve) {
         JsonNode crd = converter.crdOf(object);
@@ -138,7 +138,7 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
                                             .convert(found, wanted, reserve)
                                             .omission()
                                             .isEmpty()))
-                    .orElseGet(() -> isRecent(object));
+                    .orElseGet(() -> isRecent(object) && !stored.wasFound(object));
         } catch (ApiException unknown) {
             return true;
         }

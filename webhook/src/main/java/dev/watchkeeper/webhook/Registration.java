@@ -43,8 +43,8 @@ import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Keeps the API server able to call self-issued hooks, and says when it is not. Of what the manifests hold it changes
- * only the CA bundle. Without manifests it registers the hooks itself. It never touches another install's
- * configuration.
+ * only the CA bundle and one hook's failure policy. Without manifests it registers the hooks itself. It never touches
+ * another install's configuration.
  */
 final class Registration implements Scheduler.Step {
     private static final Logger log = LoggerFactory.getLogger(Registration.class);
@@ -162,7 +162,7 @@ final class Registration implements Scheduler.Step {
                 .map(name -> read(Definitions.CRD, name).orElseThrow(() -> new KindNotServedException(name)))
                 .toList();
         crds.forEach(crd -> keepConversion(crd, starting));
-        Configurations.KINDS.forEach(kind -> keepAdmission(kind, starting));
+        Configurations.KINDS.forEach(kind -> keepAdmission(kind, crds, starting));
         return crds;
     }
 
@@ -231,7 +231,7 @@ final class Registration implements Scheduler.Step {
         write(live, next);
     }
 
-    private void keepAdmission(Kind<GenericKubernetesResource> kind, boolean starting) {
+    private void keepAdmission(Kind<GenericKubernetesResource> kind, List<ObjectNode> crds, boolean starting) {
         List<ObjectNode> entries = wanted().entries(kind);
         ObjectNode live = read(kind, wanted().name()).orElse(null);
         if (entries.isEmpty() && (live == null || !isOurs(live))) {
@@ -254,6 +254,7 @@ final class Registration implements Scheduler.Step {
             next.withObject("/metadata/annotations").put(OWNER, Key.of(secret).toString());
             dropUnserved(kind, next, entries.stream().map(Registration::nameOf).collect(Collectors.toSet()));
         }
+        Configurations.keepPolicy(next, crds);
         write(live, next);
     }
 

@@ -1,9 +1,12 @@
 package dev.watchkeeper.webhook;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.runtime.internal.BoundedMap;
 import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
+import java.util.Collections;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,6 +19,7 @@ final class StoredObjects {
     private final BiFunction<Kind<?>, Key, Optional<?>> fetch;
 
     private final Set<JsonNode> reading = ConcurrentHashMap.newKeySet();
+    private final Map<JsonNode, Boolean> everFound = Collections.synchronizedMap(new BoundedMap<>(10_000));
 
     StoredObjects(BiFunction<Kind<?>, Key, Optional<?>> fetch) {
         this.fetch = fetch;
@@ -25,7 +29,16 @@ final class StoredObjects {
     Optional<ObjectNode> read(JsonNode object, String apiVersion) {
         return fetch.apply(Kind.of(apiVersion, object.path("kind").asString("")), Converter.keyOf(object))
                 .map(found -> (ObjectNode) Json.treeOf(found))
-                .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")));
+                .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")))
+                .map(found -> {
+                    everFound.put(found.at("/metadata/uid"), true);
+                    return found;
+                });
+    }
+
+    /** Whether an earlier read has found it. */
+    boolean wasFound(JsonNode object) {
+        return everFound.containsKey(object.at("/metadata/uid"));
     }
 
     /** For a read that may need the very conversion which asks for it, and that must not read again. */

@@ -3,6 +3,7 @@ package dev.watchkeeper.workloads;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.controller.Rollout;
+import dev.watchkeeper.parts.internal.rollout.RolloutRules;
 import dev.watchkeeper.runtime.internal.Text;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.apps.StatefulSet;
@@ -78,16 +79,18 @@ final class RestartOrder {
     /** For a StatefulSet that has no record: the oldest Pod's revision, if that Pod is healthy or wanted. */
     String likelyProven() {
         Pod oldest = Collections.min(pods, BY_AGE);
-        return !isOutdated(oldest) || complaint(oldest).isEmpty() ? revision(oldest) : UNKNOWN;
+        return !isOutdated(oldest) || complaint(oldest).isEmpty() ? revision(oldest) : unproven();
     }
 
-    /** Whether the StatefulSet is as it was made, and has made all of its Pods. */
-    boolean hasNoPast() {
+    /** {@link #NONE} if the StatefulSet and all of its Pods were made under a {@link RollingRestart}. */
+    String unproven() {
         String made = set.getMetadata().getCreationTimestamp();
-        return set.getMetadata().getGeneration() == 1
-                && pods.stream()
-                        .allMatch(
-                                pod -> pod.getMetadata().getCreationTimestamp().compareTo(made) >= 0);
+        return RollingRestart.CREATED.equals(Annotations.get(set, RolloutRules.ROLLING_RESTART))
+                        && pods.stream()
+                                .allMatch(pod ->
+                                        pod.getMetadata().getCreationTimestamp().compareTo(made) >= 0)
+                ? NONE
+                : UNKNOWN;
     }
 
     /** {@code proven} is the last revision at which all Pods were healthy. */

@@ -38,6 +38,9 @@ public final class RollingRestart {
     /** The last revision at which all Pods were healthy. A Pod of any other may be the victim of a bad spec. */
     static final String PROVEN = "watchkeeper.dev/healthy-revision";
 
+    /** The mark of a StatefulSet that has been under a rolling restart from its first write. */
+    static final String CREATED = "created";
+
     /** Follows that revision until the Pods have passed the check again, as an undo leads back to the same one. */
     private static final String UNDER_WAY = ",restarting";
 
@@ -66,15 +69,19 @@ public final class RollingRestart {
 
     /** Returns a copy to apply, whose Pods Kubernetes does not restart by itself. */
     public static StatefulSet prepare(Context<?> context, StatefulSet desired) {
+        Optional<StatefulSet> present = StatefulSets.live(context, desired);
+        String mark = present.filter(live -> !CREATED.equals(Annotations.get(live, RolloutRules.ROLLING_RESTART)))
+                        .isPresent()
+                ? "adopted"
+                : CREATED;
         // An apply cannot remove `rollingUpdate`. So `run` does, once the apply has shown whose the StatefulSet is.
-        StatefulSetUpdateStrategy strategy = StatefulSets.live(context, desired)
-                        .filter(live -> !isOnDelete(live))
+        StatefulSetUpdateStrategy strategy = present.filter(live -> !isOnDelete(live))
                         .isPresent()
                 ? new StatefulSetUpdateStrategy(new RollingUpdateStatefulSetStrategy(null, NO_POD), "RollingUpdate")
                 : new StatefulSetUpdateStrategy(null, ON_DELETE);
         return desired.edit()
                 .editMetadata()
-                .addToAnnotations(RolloutRules.ROLLING_RESTART, "true")
+                .addToAnnotations(RolloutRules.ROLLING_RESTART, mark)
                 .endMetadata()
                 .editSpec()
                 .withUpdateStrategy(strategy)
@@ -158,7 +165,7 @@ public final class RollingRestart {
         if (!result.isWaiting()) {
             Annotations.set(context, set, PROVEN, set.getStatus().getUpdateRevision());
         } else if (Annotations.get(set, PROVEN) == null) {
-            Annotations.set(context, set, PROVEN, pods.hasNoPast() ? RestartOrder.NONE : RestartOrder.UNKNOWN);
+            Annotations.set(context, set, PROVEN, pods.unproven());
         }
         return result;
     }

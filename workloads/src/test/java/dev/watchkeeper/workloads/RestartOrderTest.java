@@ -7,6 +7,7 @@ import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -66,10 +67,13 @@ class RestartOrderTest {
     }
 
     @Test
-    void aSetThatIsYoungerThanItsPodsHasAPast() {
-        var order = new RestartOrder(set, List.of(ready(0, "new")), pod -> true);
-        assertThat(order.hasNoPast()).isTrue();
+    void podsWithoutARecordWereNeverHealthyOnlyIfTheOperatorHasMadeThemAll() {
+        set.getMetadata().setGeneration(2L);
+        var order = new RestartOrder(set, List.of(ready(0, "old")), pod -> false);
+        assertThat(order.likelyProven()).isEqualTo("unknown");
+        set.getMetadata().setAnnotations(Map.of("watchkeeper.dev/rolling-restart", "created"));
+        assertThat(order.likelyProven()).isEqualTo("none");
         set.getMetadata().setCreationTimestamp("2030-01-01T00:00:01Z");
-        assertThat(order.hasNoPast()).isFalse();
+        assertThat(order.likelyProven()).isEqualTo("unknown");
     }
 }

@@ -10,7 +10,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** How the manifests wire a conversion, and how it is turned off and on again in a CRD. */
 public final class Conversions {
-    /** On what the manifests hold, of which a running operator changes only the CA bundle. */
+    /** On what the manifests hold, which a running operator does not register anew. */
     public static final String DEPLOYED = "watchkeeper.dev/deployed";
 
     /** On a CRD whose conversion was turned off at an uninstall. It lists the versions to serve again. */
