@@ -130,15 +130,20 @@ record ConversionHook(Converter converter, StoredObjects stored, ConversionFailu
                 || !Converter.versionIn(crd, own).path("served").asBoolean(false)) {
             return false;
         }
+        if (stored.hasHad(object)) {
+            return false;
+        }
         try {
-            return stored.read(object, own)
-                    .map(found -> generation(found) <= generation(object)
-                            && (differ(found, object)
-                                    || converter
-                                            .convert(found, wanted, reserve)
-                                            .omission()
-                                            .isEmpty()))
-                    .orElseGet(() -> isRecent(object) && !stored.wasFound(object));
+            ObjectNode found = stored.read(object, own).orElse(null);
+            if (found == null) {
+                return isRecent(object);
+            }
+            if (differ(found, object)
+                    || converter.convert(found, wanted, reserve).omission().isEmpty()) {
+                return generation(found) <= generation(object);
+            }
+            stored.remember(object);
+            return false;
         } catch (ApiException unknown) {
             return true;
         }

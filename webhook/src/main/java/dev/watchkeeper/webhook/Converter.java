@@ -186,7 +186,7 @@ record Converter(List<Step<?, ?>> steps, Function<Kind<?>, JsonNode> crds, Predi
         ObjectNode same = LostFields.withText(
                 stored.deepCopy().set("metadata", unmarked.get("metadata")), LostFields.textOf(stored));
         return Optional.of(new Converted(same, List.of(), true, Optional.empty()))
-                .filter(unused -> Difference.content(shown).equals(Difference.content(partial)));
+                .filter(unused -> Difference.haveSameContent(shown, partial));
     }
 
     /** Leaves in {@code lost} what the wanted version cannot hold. */

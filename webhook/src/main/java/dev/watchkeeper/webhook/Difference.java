@@ -33,6 +33,11 @@ record Difference(ObjectNode was, ObjectNode became, boolean pairsByName) {
         return object.deepCopy().without(Schema.NOT_CONTENT);
     }
 
+    /** The server writes 1.0 as 1. */
+    static boolean haveSameContent(ObjectNode one, ObjectNode other) {
+        return content(one).equals((left, right) -> areEqual(left, right) ? 0 : 1, content(other));
+    }
+
     boolean isEmpty() {
         return was.equals(became);
     }

@@ -6,6 +6,7 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -19,7 +20,7 @@ final class StoredObjects {
     private final BiFunction<Kind<?>, Key, Optional<?>> fetch;
 
     private final Set<JsonNode> reading = ConcurrentHashMap.newKeySet();
-    private final Map<JsonNode, Boolean> everFound = Collections.synchronizedMap(new BoundedMap<>(10_000));
+    private final Map<String, Boolean> states = Collections.synchronizedMap(new BoundedMap<>(10_000));
 
     StoredObjects(BiFunction<Kind<?>, Key, Optional<?>> fetch) {
         this.fetch = fetch;
@@ -29,16 +30,23 @@ final class StoredObjects {
     Optional<ObjectNode> read(JsonNode object, String apiVersion) {
         return fetch.apply(Kind.of(apiVersion, object.path("kind").asString("")), Converter.keyOf(object))
                 .map(found -> (ObjectNode) Json.treeOf(found))
-                .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")))
-                .map(found -> {
-                    everFound.put(found.at("/metadata/uid"), true);
-                    return found;
-                });
+                .filter(found -> found.at("/metadata/uid").equals(object.at("/metadata/uid")));
     }
 
-    /** Whether an earlier read has found it. */
-    boolean wasFound(JsonNode object) {
-        return everFound.containsKey(object.at("/metadata/uid"));
+    /** Notes a state that is on the server. */
+    void remember(ObjectNode state) {
+        states.put(digest(state), true);
+    }
+
+    /** A watch converts a state again when the object is next changed or deleted. */
+    boolean hasHad(ObjectNode state) {
+        return states.get(digest(state)) != null;
+    }
+
+    private static String digest(ObjectNode state) {
+        ObjectNode bare = LostFields.withText(state, LostFields.textOf(state));
+        bare.withObject("/metadata").remove(List.of("resourceVersion", "managedFields"));
+        return Difference.digest(bare);
     }
 
     /** For a read that may need the very conversion which asks for it, and that must not read again. */

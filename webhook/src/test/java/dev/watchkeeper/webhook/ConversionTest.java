@@ -295,8 +295,14 @@ class ConversionTest {
         stored = large;
         assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
 
-        // As in the watch event of its deletion.
+        // As in the watch event of a write that mends its status, and in that of its deletion.
+        stored = thing("v2", "{'text': 'small'}");
+        stored.withObject("/metadata").put("generation", 2);
+        assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
         stored = null;
+        assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
+
+        // A state that this replica has never read, but that is too old to be a create.
         large.withObject("/metadata").put("creationTimestamp", "2020-01-01T00:00:00Z");
         assertThat(LostFields.wholeIn(to("v1", large))).isEqualTo("v2");
     }
@@ -373,5 +379,13 @@ class ConversionTest {
                 thing("v1", "{'ports': [{'name': 'b'}, {'name': 'a', 'number': 2}]}"), Json.text(json(kept)));
         assertThat(to("v2", stored).at("/spec/ports"))
                 .isEqualTo(json("[{'name': 'b'}, {'name': 'a', 'port': 2, 'tls': true}]"));
+    }
+
+    @Test
+    void aWholeNumberIsTheSameContentAfterTheServerHasWrittenIt() {
+        assertThat(Difference.haveSameContent(thing("v1", "{'ratio': [1.0]}"), thing("v1", "{'ratio': [1]}")))
+                .isTrue();
+        assertThat(Difference.haveSameContent(thing("v1", "{'ratio': [1.5]}"), thing("v1", "{'ratio': [1]}")))
+                .isFalse();
     }
 }
