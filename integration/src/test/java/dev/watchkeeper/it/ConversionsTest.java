@@ -381,7 +381,7 @@ class ConversionsTest extends OwnPlaneTest {
         Heard<GenericKubernetesResource> heard =
                 listen(informer(Watch.of(kind("Link", "v1")).in("default")));
         await().until(() -> heard.lines().contains("Synced"));
-admin.delete(last);
+        admin.delete(last);
 
         await().until(() -> heard.lines().contains("Deleted unheld"));
 
