@@ -177,7 +177,7 @@ record Configurations(
     static void keepPolicy(ObjectNode configuration, List<ObjectNode> crds) {
         for (JsonNode hook : configuration.path("webhooks")) {
             if (hook.path("name").asString("").equals(OTHER_WRITES_GUARD)) {
-                String conditions = hook.path("matchConditions").toString();
+                String conditions = Json.text(hook.path("matchConditions"));
                 boolean areConverted =
                         crds.stream().filter(Conversions::isOn).anyMatch(crd -> !conditions.contains(storageOf(crd)));
                 ((ObjectNode) hook).put("failurePolicy", areConverted ? "Fail" : "Ignore");
