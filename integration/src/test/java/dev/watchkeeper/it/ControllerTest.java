@@ -262,6 +262,8 @@ class ControllerTest extends ClusterTest {
         admin.create(Widget.of("w", 1));
         var leave = new CompletableFuture<Boolean>();
         Manager manager = manager();
+        // These take all the platform threads.
+        manager.controller(Secret.class).workers(32).reconcile((secret, context) -> Result.done());
         Controller<Widget> controller = manager.controller(Widget.class)
                 .timeout(Duration.ofSeconds(1))
                 .reconcile((widget, context) -> {
@@ -291,6 +293,7 @@ class ControllerTest extends ClusterTest {
                         "again, virtual: " + (Runtime.version().feature() >= 21));
         assertThat(manager.metrics()
                         .get("controller.runtime.reconcile.timeouts")
+                        .tag("controller", controller.name())
                         .counter()
                         .count())
                 .isPositive();

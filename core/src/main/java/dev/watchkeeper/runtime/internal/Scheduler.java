@@ -45,7 +45,7 @@ public interface Scheduler {
     /** Takes steps, which may block, until they end or are cancelled. An interrupt alone does not end them. */
     Task loop(String name, Step step);
 
-    /** Runs users' code on a thread of its own: a virtual one where the JVM has them. */
+    /** Runs users' code on a thread of its own: a virtual one if there are many, and the JVM has them. */
     Task startWorker(String name, Runnable action);
 
     /** Runs something that may block, once, after a delay. */

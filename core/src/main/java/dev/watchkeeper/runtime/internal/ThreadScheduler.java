@@ -13,6 +13,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
@@ -29,7 +30,14 @@ public final class ThreadScheduler implements Scheduler, AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(ThreadScheduler.class);
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(1);
 
-    private final ThreadFactory workers = virtualIfPossible();
+    /**
+     * A virtual thread's every request wakes a poller and a timer as well, which makes it much dearer. So only the
+     * workers beyond this many are virtual.
+     */
+    static final int PLATFORM_WORKERS = 32;
+
+    private final ThreadFactory virtual = virtualIfPossible();
+    private final Semaphore platformWorkers = new Semaphore(PLATFORM_WORKERS);
     private final ExecutorService pool = Executors.newCachedThreadPool(action -> track(Thread::new, "pool", action));
     private final ScheduledThreadPoolExecutor timer =
             new ScheduledThreadPoolExecutor(1, action -> track(Thread::new, "timer", action));
@@ -95,7 +103,17 @@ public final class ThreadScheduler implements Scheduler, AutoCloseable {
 
     @Override
     public Task startWorker(String name, Runnable action) {
-        return new ThreadTask(workers, name, task -> action.run()).start();
+        if (!platformWorkers.tryAcquire()) {
+            return new ThreadTask(virtual, name, task -> action.run()).start();
+        }
+        return new ThreadTask(Thread::new, name, task -> {
+                    try {
+                        action.run();
+                    } finally {
+                        platformWorkers.release();
+                    }
+                })
+                .start();
     }
 
     private final class ThreadTask implements Task {
