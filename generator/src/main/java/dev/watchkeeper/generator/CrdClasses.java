@@ -2,7 +2,7 @@ package dev.watchkeeper.generator;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.client.internal.state.Digests;
 import dev.watchkeeper.packaging.check.internal.CrdComparison;
 import dev.watchkeeper.packaging.internal.CrdFiles;
 import dev.watchkeeper.runtime.internal.Text;
@@ -40,7 +40,7 @@ public final class CrdClasses {
         Path output = Path.of(args[1]);
         Path stamp = output.resolve(STAMP);
         Collection<ObjectNode> crds = CrdFiles.given(Path.of(args[0])).crds().values();
-        String input = Trees.digest(Json.treeOf(List.of(
+        String input = Digests.of(Json.treeOf(List.of(
                 crds,
                 args[2],
                 String.valueOf(

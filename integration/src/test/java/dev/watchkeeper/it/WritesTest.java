@@ -131,6 +131,24 @@ class WritesTest extends ClusterTest {
     }
 
     @Test
+    void theEchoOfAWriteIsNotPackedAgain() throws Exception {
+        FaultProxy.Rule held = proxy.inject(WATCH, Fault.holdBody());
+        Manager own = manager().start();
+        Informer<ConfigMap> cache = own.informer(maps().withLabels("side=in"));
+        Heard<ConfigMap> heard = listen(cache);
+        heard.expect("Synced");
+        own.client().create(map("ours", "first"));
+        Snapshot<ConfigMap> written = cache.list().get(0);
+
+        held.close();
+        heard.expect("Added ours");
+        assertThat(cache.list().get(0)).isSameAs(written);
+        label(written.decode(), "by", "another");
+        heard.expect("Updated ours");
+        assertThat(cache.list().get(0).labels()).containsEntry("by", "another");
+    }
+
+    @Test
     void anApplyIsSkippedInAnyOrderOfMembersButNotWhenOnlyItsOwnerDiffers() {
         operate((each, context) -> {
             List<String> names = runs.get() == 0 ? List.of("a", "b") : List.of("b", "a");

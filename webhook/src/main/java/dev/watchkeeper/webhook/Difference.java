@@ -1,6 +1,6 @@
 package dev.watchkeeper.webhook;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.client.internal.state.Digests;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -83,7 +83,7 @@ record Difference(ObjectNode was, ObjectNode became, boolean pairsByName) {
 
     /** 66 bits of SHA-256. */
     static String digest(JsonNode element) {
-        return Trees.digest(element).substring(0, 11);
+        return Digests.of(element).substring(0, 11);
     }
 
     /** Whether dropping {@code was} would lose something that its user has said. */

@@ -10,6 +10,7 @@ import dev.watchkeeper.cache.internal.Codec;
 import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.client.internal.state.Bodies;
+import dev.watchkeeper.client.internal.state.Digests;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.state.Trees;
@@ -206,7 +207,7 @@ public final class LiveClient implements Client {
                 .fingerprinted(status);
         // What is sent of the conditions also depends on which of them differ from those that were read.
         if (new String(status, ISO_8859_1).contains("\"conditions\"")) {
-            write = write.editing(Trees.digest(asRead.get().path("conditions")), body -> {});
+            write = write.editing(Digests.of(asRead.get().path("conditions")), body -> {});
         }
         return writer.write(keepRest ? write.keepingRestOfStatus() : write);
     }
@@ -427,7 +428,7 @@ public final class LiveClient implements Client {
 
     private <S> S answer(Written result, Class<S> type) {
         try {
-            return classes.decode(result.json().get(), type);
+            return classes.decode(result.json(), type);
         } catch (JsonCodec.Mismatch e) {
             throw new DecodeException("the answer does not fit " + type.getName() + Text.of(e));
         }
@@ -496,9 +497,8 @@ public final class LiveClient implements Client {
     /** Nothing about an object's class may keep it from being deleted. */
     private <R extends HasMetadata> R decode(Target<R> target, Written result) {
         return result.metadata().deletionTime() != null
-                ? Codec.decodeWhatFits(classes, target.kind(), result.json().get())
-                : Codec.decode(
-                        classes, target.kind(), target.key(), result.json().get());
+                ? Codec.decodeWhatFits(classes, target.kind(), result.json())
+                : Codec.decode(classes, target.kind(), target.key(), result.json());
     }
 
     /** What a write would make. */

@@ -58,6 +58,8 @@ final class Workers {
                     return;
                 }
                 try {
+                    // At a start, a key is often parked by one source, and queued by the next.
+                    parked.computeIfPresent(item.key(), (key, waiting) -> covers(item, waiting) ? null : waiting);
                     work.accept(item);
                 } finally {
                     queue.done(item.key());
@@ -68,6 +70,10 @@ final class Workers {
                 log.error("A worker of {} failed outside a reconcile", name, e);
             }
         }
+    }
+
+    private static boolean covers(WorkQueue.Item<Key, Trigger> item, WorkQueue.Item<Key, Trigger> other) {
+        return item.priority() == other.priority() && item.reasons().containsAll(other.reasons());
     }
 
     /** Sets a key aside until it is runnable, so that other namespaces go on. */

@@ -22,6 +22,7 @@ import dev.watchkeeper.shard.internal.Claims;
 import dev.watchkeeper.shard.internal.ShardClaim;
 import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import java.util.ArrayList;
@@ -282,9 +283,12 @@ public final class InformerRegistry implements Claims.Listener {
         return names;
     }
 
-    /** Lays a state that the server has just shown us over every cache of its kind. */
-    public void written(Kind<?> kind, byte[] json, Metadata metadata) {
-        informersOf(kind).forEach(informer -> informer.overlay().written(json, metadata));
+    /**
+     * Lays a state that the server has just shown us over every cache of its kind. {@code scanned} has no
+     * {@code managedFields}.
+     */
+    public void written(Kind<?> kind, byte[] json, RawObject scanned, Metadata metadata) {
+        informersOf(kind).forEach(informer -> informer.overlay().written(json, scanned, metadata));
     }
 
     public void deleted(Kind<?> kind, Key key, String uid, String existedAt) {

@@ -34,7 +34,7 @@ final class WriteOverlay<T extends HasMetadata> {
     /** Threads that are in the transform, which may itself read the cache. */
     private final Set<Thread> transforming = ConcurrentHashMap.newKeySet();
 
-    private record Pending(byte[] json, Metadata metadata) {}
+    private record Pending(RawObject object, Metadata metadata) {}
 
     WriteOverlay(
             WatchSpec<T> spec, Codec<T> codec, Function<Key, @Nullable NamespaceWatch<T>> homes, Scheduler scheduler) {
@@ -44,14 +44,15 @@ final class WriteOverlay<T extends HasMetadata> {
         this.scheduler = scheduler;
     }
 
-    void written(byte[] json, Metadata metadata) {
+    void written(byte[] json, RawObject scanned, Metadata metadata) {
+        RawObject object = spec.has(WatchSpec.Flag.MANAGED_FIELDS) ? RawObject.of(json, true) : scanned;
         if (spec.transform() == null) {
-            show(json, metadata);
+            show(object, metadata);
             return;
         }
         queued.merge(
                 metadata.key(),
-                new Pending(json, metadata),
+                new Pending(object, metadata),
                 (old, fresh) -> ResourceVersions.before(
                                 metadata.resourceVersion(), old.metadata().resourceVersion())
                         ? old
@@ -79,7 +80,7 @@ final class WriteOverlay<T extends HasMetadata> {
             try {
                 for (Pending write : List.copyOf(queued.values())) {
                     if (write.equals(queued.get(write.metadata().key()))) {
-                        show(write.json(), write.metadata());
+                        show(write.object(), write.metadata());
                         queued.remove(write.metadata().key(), write);
                     }
                 }
@@ -89,12 +90,11 @@ final class WriteOverlay<T extends HasMetadata> {
         }
     }
 
-    private void show(byte[] json, Metadata metadata) {
+    private void show(RawObject raw, Metadata metadata) {
         NamespaceWatch<T> home = homes.apply(metadata.key());
         if (home == null || ResourceVersions.reached(home.position(), metadata.resourceVersion())) {
             return;
         }
-        RawObject raw = RawObject.of(json, spec.has(WatchSpec.Flag.MANAGED_FIELDS));
         boolean inScope =
                 spec.labels().matches(metadata.labels()) && spec.fields().matches(raw::tree);
         RawObject kept = spec.has(WatchSpec.Flag.METADATA_ONLY)

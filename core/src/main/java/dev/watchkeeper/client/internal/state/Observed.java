@@ -7,17 +7,22 @@ import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.cache.internal.Packed;
 import dev.watchkeeper.transport.internal.json.Json;
+import dev.watchkeeper.transport.internal.json.RawObject;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** What was at a key when a cache or the server was last asked. */
+/** What was at a key when a cache or the server was last asked. Each form of it is worked out at most once. */
 public final class Observed {
     private final @Nullable Metadata metadata;
     private final Supplier<byte[]> json;
     private final Supplier<@Nullable String> appliedFields;
     private final boolean live;
+    private volatile byte @Nullable [] expanded;
+    private volatile @Nullable RawObject scanned;
+    private volatile @Nullable Map<String, String> annotations;
+    private volatile @Nullable JsonNode content;
 
     private Observed(
             @Nullable Metadata metadata,
@@ -42,6 +47,14 @@ public final class Observed {
         return new Observed(metadata, () -> json, () -> "", true);
     }
 
+    /** What the server has answered. */
+    public static Observed live(byte[] json) {
+        RawObject scanned = RawObject.of(json, false);
+        Observed answer = live(json, MetadataReader.of(scanned));
+        answer.scanned = scanned;
+        return answer;
+    }
+
     public boolean exists() {
         return metadata != null;
     }
@@ -61,13 +74,51 @@ public final class Observed {
     }
 
     public byte[] json() {
-        return json.get();
+        byte[] known = expanded;
+        if (known == null) {
+            expanded = known = json.get();
+        }
+        return known;
+    }
+
+    /** As a cache without {@code managedFields} takes it. */
+    public RawObject scanned() {
+        RawObject known = scanned;
+        if (known == null) {
+            scanned = known = RawObject.of(json(), false);
+        }
+        return known;
+    }
+
+    /** The JSON, perhaps without its kind and its {@code managedFields}, which are half of an answer. */
+    private byte[] shortest() {
+        RawObject known = scanned;
+        return known == null ? json() : known.bytes().copy();
+    }
+
+    /** A tree for comparisons, which may lack the kind and the {@code managedFields}. It must not be changed. */
+    public JsonNode content() {
+        JsonNode known = content;
+        if (known == null) {
+            content = known = Json.tree(shortest());
+        }
+        return known;
+    }
+
+    /** Stays the same for as long as the object's status does; or, if not {@code ofStatus}, the rest of it. */
+    public String digest(boolean ofStatus) {
+        return Digests.ofState(shortest(), ofStatus);
     }
 
     public Map<String, String> annotations() {
-        return MetadataReader.annotations(json());
+        Map<String, String> known = annotations;
+        if (known == null) {
+            annotations = known = MetadataReader.annotations(json());
+        }
+        return known;
     }
 
+    /** The caller's own. */
     public JsonNode tree() {
         return Json.tree(json());
     }

@@ -1,11 +1,8 @@
 package dev.watchkeeper.client.internal.state;
 
 import dev.watchkeeper.transport.internal.json.Json;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Base64;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -25,7 +22,7 @@ import tools.jackson.databind.node.ObjectNode;
 public final class Trees {
     private static final List<String> MERGE_KEYS =
             List.of("name", "type", "uid", "key", "mountPath", "containerPort", "port");
-    private static final List<String> SERVER_METADATA = List.of("resourceVersion", "generation", "managedFields");
+    static final List<String> SERVER_METADATA = List.of("resourceVersion", "generation", "managedFields");
 
     private Trees() {}
 
@@ -130,20 +127,5 @@ public final class Trees {
                 "metadata",
                 Json.object().setAll((ObjectNode) object.get("metadata")).without(SERVER_METADATA));
         return copy.without(List.of("apiVersion", "kind"));
-    }
-
-    /** A digest that does not depend on the order of members. */
-    public static String digest(JsonNode tree) {
-        return digest(Json.sortedBytes(tree));
-    }
-
-    public static String digest(byte[] json) {
-        try {
-            return Base64.getEncoder()
-                    .encodeToString(
-                            Arrays.copyOf(MessageDigest.getInstance("SHA-256").digest(json), 15));
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException(e);
-        }
     }
 }

@@ -27,7 +27,7 @@ public record CachingWriter(
                 readBack(target);
             }
         } else if (!result.gone()) {
-            informers.written(target.kind(), result.json().get(), after);
+            informers.written(target.kind(), result.json(), result.observed().scanned(), after);
         } else if (write.verb() == Write.Verb.DELETE) {
             informers.deleted(target.kind(), target.key(), write.uid(), write.version());
         } else {

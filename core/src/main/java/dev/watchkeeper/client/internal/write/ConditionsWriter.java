@@ -63,7 +63,7 @@ public record ConditionsWriter(String fieldManager, Writer next) implements Writ
     }
 
     private void merge(ArrayNode wanted, Map<String, JsonNode> read, Observed state) {
-        Map<String, JsonNode> live = byType(state.tree().at("/status/conditions"));
+        Map<String, JsonNode> live = byType(state.content().at("/status/conditions"));
         Map<String, JsonNode> merged = byType(wanted);
         if (merged.size() != wanted.size()) {
             return; // Not conditions by the convention.
@@ -78,7 +78,7 @@ public record ConditionsWriter(String fieldManager, Writer next) implements Writ
             if (!live.containsKey(type) || (fields != null && isAnothers(fields, type))) {
                 merged.remove(type);
             } else {
-                merged.put(type, live.get(type));
+                merged.put(type, live.get(type).deepCopy());
             }
         }
         wanted.removeAll().addAll(merged.values());

@@ -49,6 +49,6 @@ public record EchoWriter(Echoes.Run echoes, InformerRegistry informers, Writer n
                 && Trees.explains(
                         write.body(),
                         Json.tree(before.json()),
-                        Json.tree(result.json().get()));
+                        result.observed().content());
     }
 }

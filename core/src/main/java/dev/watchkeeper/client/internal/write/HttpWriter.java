@@ -1,6 +1,5 @@
 package dev.watchkeeper.client.internal.write;
 
-import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.state.Written;
@@ -8,7 +7,6 @@ import dev.watchkeeper.transport.ApiException;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.RawObject;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -49,7 +47,7 @@ public record HttpWriter(ObjectRequests requests, String fieldManager, boolean d
                 .with("dryRun", dryRun ? "All" : "")
                 .guardedBy(write.guard());
         Written answer = requests.send(target, request, write.yieldsObject());
-        return new Written(answer.code(), answer.json(), answer.metadata(), isGone(answer));
+        return new Written(answer.code(), answer.observed(), isGone(answer));
     }
 
     /** The status endpoint ignores a UID, so there only the resourceVersion makes sure of the object. */
@@ -81,16 +79,12 @@ public record HttpWriter(ObjectRequests requests, String fieldManager, boolean d
                             .guardedBy(write.guard()),
                     false);
             return new Written(
-                    answer.code(),
-                    answer.json(),
-                    answer.metadata(),
-                    answer.metadata().deletionTime() == null || isGone(answer));
+                    answer.code(), answer.observed(), answer.metadata().deletionTime() == null || isGone(answer));
         } catch (ApiException e) {
             if (!Failures.isNotFound(e) && !Failures.isOtherUid(e)) {
                 throw e;
             }
-            byte[] nothing = {'{', '}'};
-            return new Written(404, () -> nothing, MetadataReader.of(RawObject.of(nothing, false)), true);
+            return new Written(404, Observed.live(new byte[] {'{', '}'}), true);
         }
     }
 
@@ -98,7 +92,7 @@ public record HttpWriter(ObjectRequests requests, String fieldManager, boolean d
     private static boolean isGone(Written answer) {
         return answer.metadata().deletionTime() != null
                 && answer.metadata().finalizers().isEmpty()
-                && Json.tree(answer.json().get())
+                && Json.tree(answer.json())
                                 .at("/metadata/deletionGracePeriodSeconds")
                                 .asLong(-1)
                         == 0;

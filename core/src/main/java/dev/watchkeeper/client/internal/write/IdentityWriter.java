@@ -21,7 +21,7 @@ public record IdentityWriter(WriteScope scope, RequestLog log, Scheduler schedul
         if (write.verb() == Write.Verb.CREATE
                 && write.target().key().name().isEmpty()
                 && write.target().resource().listable()) {
-            String prefix = write.body().at("/metadata/generateName").asString("");
+            String prefix = write.peek().at("/metadata/generateName").asString("");
             if (!prefix.isEmpty()) {
                 return createNamed(write, prefix);
             }

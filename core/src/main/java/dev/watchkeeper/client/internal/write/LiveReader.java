@@ -83,7 +83,7 @@ public final class LiveReader {
             }
         }
         if (live.exists()) {
-            informers.written(target.kind(), live.json(), live.metadata());
+            informers.written(target.kind(), live.json(), live.scanned(), live.metadata());
         }
         return live;
     }

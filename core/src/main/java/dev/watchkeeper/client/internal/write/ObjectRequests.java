@@ -14,7 +14,6 @@ import dev.watchkeeper.transport.internal.RestClient;
 import dev.watchkeeper.transport.internal.http.Failures;
 import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.RawObject;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,12 +45,12 @@ public final class ObjectRequests {
         return requesting(
                 target.kind(),
                 () -> server.call(request.warning(log::warned), (code, json) -> {
-                    Metadata metadata = MetadataReader.of(RawObject.of(json, false));
-                    if (named && metadata.key().name().isEmpty()) {
+                    Observed answer = Observed.live(json);
+                    if (named && answer.metadata().key().name().isEmpty()) {
                         throw new ApiException(
                                 0, "", request + " was answered with JSON that is not an object", Duration.ZERO);
                     }
-                    return new Written(code, () -> json, metadata, false);
+                    return new Written(code, answer, false);
                 }));
     }
 
@@ -73,8 +72,7 @@ public final class ObjectRequests {
             return planned;
         }
         try {
-            Written answer = send(target, Request.get(target.path()), true);
-            return Observed.live(answer.json().get(), answer.metadata());
+            return send(target, Request.get(target.path()), true).observed();
         } catch (ApiException e) {
             if (Failures.isNotFound(e)) {
                 return Observed.absent(true);

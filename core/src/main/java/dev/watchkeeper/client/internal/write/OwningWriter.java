@@ -54,7 +54,7 @@ public record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, D
             requireSameNamespace(target);
         }
         if (child == null || !child.exists()) {
-            return owning || reference(write.body()).isPresent() ? create(write) : next.write(write);
+            return owning || reference(write.peek()).isPresent() ? create(write) : next.write(write);
         }
         // The commonest write of all, and it needs no judging: our last apply left the child just so.
         if (owning
@@ -68,13 +68,13 @@ public record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, D
     }
 
     private Written judged(Write write, Observed child, Ownership whose) {
-        Optional<JsonNode> byHand = reference(write.body());
-        boolean claims = claims(write.body());
+        boolean byHand = reference(write.peek()).isPresent();
+        boolean claims = claims(write.peek());
         boolean refused = switch (whose) {
             case ANOTHERS -> claims || wouldDropOwner(child, write);
             case SIBLINGS, UNKNOWN -> claims;
             case NOBODYS -> claims && !write.adopts();
-            case PREDECESSORS -> !owning && byHand.isEmpty() && wouldDropOwner(child, write);
+            case PREDECESSORS -> !owning && !byHand && wouldDropOwner(child, write);
             case OURS, SHARED, ORPHANED -> false;
         };
         if (refused && !child.isLive()) {
@@ -87,7 +87,7 @@ public record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, D
         boolean attached = isReferenced(child)
                 || (whose.isOurs()
                         && owner().uid().equals(child.metadata().labels().get(OwnerMark.LABEL)));
-        if (!owning && (attached || byHand.isEmpty())) {
+        if (!owning && (attached || !byHand)) {
             return next.write(write);
         }
         return attached
@@ -160,7 +160,7 @@ public record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, D
             }));
         }
         Owner predecessor = Ownership.controllerOf(child.metadata());
-        if (predecessor != null && (whose.isOurs() || claims(write.body()))) {
+        if (predecessor != null && (whose.isOurs() || claims(write.peek()))) {
             // An apply cannot remove a reference that a create or another manager has set.
             var patch = Json.object();
             patch.putObject("metadata").set("ownerReferences", child.tree().at("/metadata/ownerReferences"));
@@ -170,7 +170,7 @@ public record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, D
                     .only(child.metadata().uid(), child.metadata().resourceVersion()));
             throw new NeedsLiveState();
         }
-        return next.write(claimed(write, otherSites(child, whose), claims(write.body()) && whose == Ownership.NOBODYS));
+        return next.write(claimed(write, otherSites(child, whose), claims(write.peek()) && whose == Ownership.NOBODYS));
     }
 
     private void requireSameNamespace(Target<?> target) {
@@ -196,7 +196,7 @@ public record OwningWriter(WriteScope scope, boolean owning, OwnerCheck check, D
         Owner controller = Ownership.controllerOf(child.metadata());
         String uid = controller == null ? null : controller.uid();
         return fields.holders(uid).getOrDefault(scope.we().controller(), false)
-                && !write.body()
+                && !write.peek()
                         .at("/metadata/ownerReferences")
                         .findValuesAsString("uid")
                         .contains(uid);

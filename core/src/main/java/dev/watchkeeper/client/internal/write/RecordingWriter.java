@@ -5,7 +5,6 @@ import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Written;
 import dev.watchkeeper.informer.internal.InformerRegistry;
 import dev.watchkeeper.transport.ApiException;
-import dev.watchkeeper.transport.internal.json.Json;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -33,7 +32,7 @@ public record RecordingWriter(InformerRegistry informers, ObjectRequests request
                     before.metadata().resourceVersion().equals(result.metadata().resourceVersion())
                             ? List.of()
                             : FieldChange.between(
-                                    before.tree(), Json.tree(result.json().get()), WriteRecord.MOST_FIELDS);
+                                    before.content(), result.observed().content(), WriteRecord.MOST_FIELDS);
             fields.forEach(field -> scope.fights()
                     .changed(
                             scope.memory(),

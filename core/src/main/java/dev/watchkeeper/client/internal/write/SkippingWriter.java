@@ -6,16 +6,14 @@ import dev.watchkeeper.cache.internal.Metadata;
 import dev.watchkeeper.client.internal.state.ApplyComparison;
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Observed;
-import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.client.internal.state.Written;
-import dev.watchkeeper.transport.internal.json.Json;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Sends no apply that would change nothing. The memory of the last one tells that quickly, even where the server
- * respells values. Without a memory, as after a restart, {@code managedFields} tell it.
+ * Sends no apply that would change nothing. Three things can tell that, and the cheapest is asked first: neither the
+ * apply nor the object has changed since the last time; {@code managedFields} show that we hold just these fields with
+ * these values; the last apply had this body, and its result still stands, however the server has respelled it.
  */
 public record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog log, Writer next) implements Writer {
     @Override
@@ -33,18 +31,13 @@ public record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog
         if (unchanged != null) {
             memory.applied.put(place, unchanged);
             log.skippedOne();
-            return new Written(0, requireNonNull(state)::json, state.metadata(), false);
+            return new Written(0, requireNonNull(state), false);
         }
         // Out of the memory while under way: a failed apply may still have changed the object.
         memory.applied.remove(place);
+        String sent = write.digest();
         Written result = next.write(write);
-        memory.applied.put(
-                place,
-                applied(
-                        write,
-                        Trees.digest(write.body()),
-                        Json.tree(result.json().get()),
-                        result.metadata()));
+        memory.applied.put(place, applied(write, sent, result.observed()));
         return result;
     }
 
@@ -60,17 +53,20 @@ public record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog
                 && last.resourceVersion().equals(now.resourceVersion())) {
             return last;
         }
-        JsonNode body = write.body();
-        JsonNode live = state.tree();
-        WriteMemory.Applied current = applied(write, Trees.digest(body), live, now);
-        if (last != null && last.sent().equals(current.sent()) && last.live().equals(current.live())) {
-            return current;
-        }
+        WriteMemory.Effect known = last != null && last.uid().equals(now.uid()) ? last.effect() : null;
         ManagedFields fields = state.managedFields();
-        if (fields == null && last == null) {
+        if (fields != null && holdsExactly(fields, write, write.peek(), state.content())) {
+            // Without digests, a cache that lacks the fields would cost a read after each change of the object.
+            return state.isLive() ? applied(write, write.digest(), state) : remembered(write, now, known);
+        }
+        if (fields == null && known == null) {
             throw new NeedsLiveState();
         }
-        return fields != null && holdsExactly(fields, write, body, live) ? current : null;
+        return known != null
+                        && known.sent().equals(write.digest())
+                        && known.live().equals(state.digest(write.isStatus()))
+                ? remembered(write, now, known)
+                : null;
     }
 
     private boolean holdsExactly(ManagedFields fields, Write write, JsonNode body, JsonNode live) {
@@ -81,16 +77,11 @@ public record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog
                 && ApplyComparison.changesNothing(body, live, held);
     }
 
-    private static WriteMemory.Applied applied(Write write, String sent, JsonNode object, Metadata metadata) {
-        ObjectNode live = Trees.comparable(object);
-        return new WriteMemory.Applied(
-                write.fingerprint(),
-                sent,
-                Trees.digest(
-                        write.isStatus()
-                                ? Json.object().put("uid", metadata.uid()).setAll(live.retain("status"))
-                                : live.without("status")),
-                metadata.uid(),
-                metadata.resourceVersion());
+    private static WriteMemory.Applied applied(Write write, String sent, Observed result) {
+        return remembered(write, result.metadata(), new WriteMemory.Effect(sent, result.digest(write.isStatus())));
+    }
+
+    private static WriteMemory.Applied remembered(Write write, Metadata object, WriteMemory.@Nullable Effect effect) {
+        return new WriteMemory.Applied(write.fingerprint(), object.uid(), object.resourceVersion(), effect);
     }
 }

@@ -3,9 +3,9 @@ package dev.watchkeeper.client.internal.write;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
+import dev.watchkeeper.client.internal.state.Digests;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
-import dev.watchkeeper.client.internal.state.Trees;
 import dev.watchkeeper.transport.internal.http.Request;
 import java.util.HashMap;
 import java.util.List;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** One write on its way to the server. Immutable: a writer passes on a changed copy. */
+/** One write on its way to the server. A writer passes on a changed copy. For one thread. */
 public final class Write {
     public enum Verb {
         CREATE,
@@ -27,9 +27,31 @@ public final class Write {
         DELETE
     }
 
+    /** A tree that one writer has only looked at goes on to the next, so that a body is usually parsed once. */
+    private static final class Body {
+        private final Supplier<JsonNode> maker;
+        private @Nullable JsonNode atHand;
+        private @Nullable String digest;
+
+        Body(Supplier<JsonNode> maker) {
+            this.maker = maker;
+        }
+
+        JsonNode peek() {
+            atHand = take();
+            return atHand;
+        }
+
+        JsonNode take() {
+            JsonNode tree = atHand;
+            atHand = null;
+            return tree != null ? tree : maker.get();
+        }
+    }
+
     private final Verb verb;
     private Target<?> target;
-    private Supplier<JsonNode> body;
+    private Body body;
     private String subresource = "";
     private String contentType;
     private String uid = "";
@@ -45,6 +67,10 @@ public final class Write {
 
     /** {@code body} makes a new tree each time. Most applies are skipped, and then it is never called. */
     public Write(Verb verb, Target<?> target, Supplier<JsonNode> body) {
+        this(verb, target, new Body(body));
+    }
+
+    private Write(Verb verb, Target<?> target, Body body) {
         this.verb = verb;
         this.target = target;
         this.body = body;
@@ -86,26 +112,40 @@ public final class Write {
                 .with(copy -> copy.target = other);
     }
 
+    /** The caller's own, to change or to keep. */
     public JsonNode body() {
-        return body.get();
+        return body.take();
+    }
+
+    /** The body, only to be read, and only until the write is passed on. */
+    JsonNode peek() {
+        return body.peek();
+    }
+
+    /** Equal for equal bodies, whatever the order of their members. */
+    public String digest() {
+        if (body.digest == null) {
+            body.digest = Digests.of(peek());
+        }
+        return body.digest;
     }
 
     public Map<String, String> labels() {
         Map<String, String> labels = new HashMap<>();
-        body().at("/metadata/labels").forEachEntry((name, value) -> labels.put(name, value.asString("")));
+        peek().at("/metadata/labels").forEachEntry((name, value) -> labels.put(name, value.asString("")));
         return labels;
     }
 
     /** Changes the body. {@code mark} tells this change from others in the {@link #fingerprint()}. */
     public Write editing(String mark, Consumer<ObjectNode> edit) {
-        Supplier<JsonNode> before = body;
+        Body before = body;
         return with(copy -> {
             copy.fingerprint = fingerprint + mark;
-            copy.body = () -> {
-                var tree = (ObjectNode) before.get();
+            copy.body = new Body(() -> {
+                var tree = (ObjectNode) before.take();
                 edit.accept(tree);
                 return tree;
-            };
+            });
         });
     }
 
@@ -203,7 +243,7 @@ public final class Write {
     }
 
     public Write fingerprinted(byte[] given) {
-        return with(copy -> copy.fingerprint = Trees.digest(given));
+        return with(copy -> copy.fingerprint = Digests.of(given));
     }
 
     /** The state on which an apply was decided, and to which the server will hold it; null if that is unknown. */

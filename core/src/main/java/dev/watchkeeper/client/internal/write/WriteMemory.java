@@ -40,10 +40,16 @@ public final class WriteMemory {
      * The last apply to one place.
      *
      * @param given its fingerprint
-     * @param sent a digest of its body, whatever the order of the members
-     * @param live a digest of what came of it
+     * @param effect null if the apply was skipped on the word of a cache's {@code managedFields}
      */
-    record Applied(String given, String sent, String live, String uid, String resourceVersion) {}
+    record Applied(
+            String given,
+            String uid,
+            String resourceVersion,
+            @Nullable Effect effect) {}
+
+    /** Digests of an apply's body, whatever the order of its members, and of what came of it. */
+    record Effect(String sent, String live) {}
 
     final Map<Place, Applied> applied = new ConcurrentHashMap<>(4);
 

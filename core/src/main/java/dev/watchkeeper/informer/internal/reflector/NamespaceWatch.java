@@ -1,5 +1,6 @@
 package dev.watchkeeper.informer.internal.reflector;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
@@ -226,9 +227,7 @@ public final class NamespaceWatch<T extends HasMetadata> {
                 }
                 Packed<T> known = store.watched(metadata.key());
                 Packed<T> packed =
-                        known != null && known.content() != Content.HOLLOW && known.isState(metadata, object.checksum())
-                                ? known
-                                : pack(object, metadata, known);
+                        holds(known, metadata, object) ? requireNonNull(known) : pack(object, metadata, known);
                 objects.put(packed.key(), packed);
             }
 
@@ -238,6 +237,12 @@ public final class NamespaceWatch<T extends HasMetadata> {
             }
         });
         return new Listing<>(objects, version, startedAt, shards);
+    }
+
+    private static boolean holds(@Nullable Packed<?> snapshot, Metadata metadata, RawObject object) {
+        return snapshot != null
+                && snapshot.content() != Content.HOLLOW
+                && snapshot.isState(metadata, object.checksum());
     }
 
     boolean hasHollowObjects() {
@@ -329,7 +334,9 @@ public final class NamespaceWatch<T extends HasMetadata> {
             return;
         }
         unaccounted.remove(metadata.uid());
-        Packed<T> object = pack(raw, metadata, known);
+        // The echo of our own write was packed when its answer came.
+        Packed<T> written = store.get(metadata.key());
+        Packed<T> object = holds(written, metadata, raw) ? requireNonNull(written) : pack(raw, metadata, known);
         Change<T> change = type == WatchStream.Type.DELETED
                 ? deletion(object, false)
                 : same == null

@@ -1,6 +1,6 @@
 package dev.watchkeeper.parts.internal.children;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.client.internal.state.Digests;
 import dev.watchkeeper.client.internal.write.Write;
 import dev.watchkeeper.controller.Apply;
 import dev.watchkeeper.controller.Propagation;
@@ -61,7 +61,7 @@ public sealed interface ApplyOption extends Apply {
                                 ? data.put("uid", object.getMetadata().getUid())
                                 : data);
             }
-            return new RollingWith(Trees.digest(all));
+            return new RollingWith(Digests.of(all));
         }
 
         @Override

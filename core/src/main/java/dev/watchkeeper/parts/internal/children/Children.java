@@ -102,7 +102,7 @@ public final class Children<T extends HasMetadata> {
             try {
                 Written taken = client.takeBack(target, found);
                 state = taken.metadata();
-                json = taken.json().get();
+                json = taken.json();
             } catch (ApiException e) {
                 if (e.code() != 403) {
                     throw e;

@@ -164,7 +164,7 @@ final class Replacing<R extends HasMetadata> {
                     .renamed(name.substring(0, Math.max(1, name.length() - suffix.length())) + suffix);
             return new Rehearsal(
                     old,
-                    Json.tree(client.tryOut(other).json().get()),
+                    Json.tree(client.tryOut(other).json()),
                     clients.scope().we().controller());
         } catch (ApiException e) {
             if (e.code() / 100 != 4 || e.code() == 429) {

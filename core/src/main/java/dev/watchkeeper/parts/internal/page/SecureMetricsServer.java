@@ -3,7 +3,7 @@ package dev.watchkeeper.parts.internal.page;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.client.internal.state.Trees;
+import dev.watchkeeper.client.internal.state.Digests;
 import dev.watchkeeper.parts.internal.findings.Findings;
 import dev.watchkeeper.parts.internal.http.Exchange;
 import dev.watchkeeper.parts.internal.http.RotatingKeys;
@@ -92,7 +92,7 @@ final class SecureMetricsServer {
     }
 
     private Verdict verdict(String token) {
-        String digest = Trees.digest(Json.object().put("token", token));
+        String digest = Digests.of(Json.object().put("token", token));
         Verdict known = verdicts.get(digest);
         if (known != null && known.until().remaining().toNanos() > 0) {
             return known;

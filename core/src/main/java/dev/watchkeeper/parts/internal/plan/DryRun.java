@@ -3,7 +3,6 @@ package dev.watchkeeper.parts.internal.plan;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.cache.internal.MetadataReader;
 import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.client.internal.state.ManagedFields;
 import dev.watchkeeper.client.internal.state.Observed;
@@ -23,7 +22,6 @@ import dev.watchkeeper.transport.internal.http.Request;
 import dev.watchkeeper.transport.internal.http.Transport;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
-import dev.watchkeeper.transport.internal.json.RawObject;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -164,7 +162,7 @@ final class DryRun implements Destination {
             return Observed.absent(true);
         }
         byte[] json = Json.bytes(state);
-        return Observed.live(json, MetadataReader.of(RawObject.of(json, false)));
+        return Observed.live(json);
     }
 
     @Override
@@ -183,8 +181,8 @@ final class DryRun implements Destination {
             Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {
         Writer planning = planning(server, fieldManager, read, name);
         return write -> {
-            List<String> what = List.of(
-                    name.get(), write.verb() + " " + write.target(), write.subresource(), Trees.digest(write.body()));
+            List<String> what =
+                    List.of(name.get(), write.verb() + " " + write.target(), write.subresource(), write.digest());
             try {
                 refused.remove(what);
                 return planning.write(write);
@@ -411,7 +409,6 @@ final class DryRun implements Destination {
     }
 
     private static Written written(int code, ObjectNode state, boolean gone) {
-        Observed result = observed(state);
-        return new Written(code, result::json, result.metadata(), gone);
+        return new Written(code, observed(state), gone);
     }
 }

@@ -227,6 +227,6 @@ record StandIn(Writer server, Supplier<Stream<Effect>> earlier, Consumer<String>
     }
 
     private ObjectNode send(Write write) {
-        return (ObjectNode) Json.tree(server.write(write).json().get());
+        return (ObjectNode) Json.tree(server.write(write).json());
     }
 }

@@ -10,7 +10,7 @@ import tools.jackson.databind.JsonNode;
  * watches repeat, and usually without {@code managedFields}. It is filled again for each object of a stream.
  */
 public final class RawObject {
-    private final Bytes bytes = new Bytes(4 << 10);
+    private final Bytes bytes;
     private final AppliedFieldsReader appliedFields = new AppliedFieldsReader();
     private final JsonScanner metadata = new JsonScanner(new byte[0]);
     private final boolean keepManagedFields;
@@ -18,12 +18,18 @@ public final class RawObject {
     private int metadataEnd;
 
     public RawObject(boolean keepManagedFields) {
+        this(keepManagedFields, 4 << 10);
+    }
+
+    private RawObject(boolean keepManagedFields, int capacity) {
+        bytes = new Bytes(capacity);
         this.keepManagedFields = keepManagedFields;
     }
 
     public static RawObject of(byte[] json, boolean keepManagedFields) {
         try {
-            return new RawObject(keepManagedFields).read(new JsonScanner(json));
+            return new RawObject(keepManagedFields, Math.min(json.length, Bytes.MAX_LENGTH))
+                    .read(new JsonScanner(json));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 /** Each writer alone, in front of one that notes what reaches it. */
@@ -33,7 +34,7 @@ class WritersTest {
         if (!refusals.isEmpty()) {
             throw refusals.remove();
         }
-        return new Written(200, answer::json, answer.metadata(), false);
+        return new Written(200, answer, false);
     };
 
     private static Write apply(String body) {
@@ -60,6 +61,43 @@ class WritersTest {
                     .write(apply(body).basedOn(live));
         }
         assertThat(sent).hasSize(3);
+    }
+
+    @Test
+    void aValueThatTheServerHasRespelledIsNotSentAgainUntilMoreThanTheStatusChanges() {
+        var writer = new SkippingWriter(memory, "us", new RequestLog(), server);
+        Write respelled = apply("'data':{'a':'1000m'}");
+        writer.write(respelled.basedOn(Observed.absent(true)));
+        String later = States.child("", "'data':{'a':'1'},'status':{'up':true}").replace("'5'", "'6'");
+        writer.write(respelled.basedOn(Observed.cached(States.packed(later))));
+        assertThat(sent).hasSize(1);
+
+        for (String drifted : List.of(
+                later.replace("'a':'1'", "'a':'2'"),
+                later.replace("'uid':'c'", "'uid':'successor'"),
+                later.replace("'uid':'c'", "'uid':'c','labels':{'a':'b'}"),
+                later.replace("'data'", "'binaryData'"))) {
+            sent.clear();
+            writer.write(respelled.basedOn(Observed.cached(States.packed(drifted.replace("'6'", "'7'")))));
+            assertThat(sent).as(drifted).hasSize(1);
+        }
+    }
+
+    @Test
+    void aBodyIsParsedOnceHoweverManyWritersLookAtItAndEditIt() {
+        var parses = new AtomicInteger();
+        var write = new Write(Write.Verb.APPLY, States.CHILD, () -> {
+            parses.incrementAndGet();
+            return Json.tree(States.json("{'metadata':{'labels':{'a':'b'}},'data':{'a':'2'}}"));
+        });
+        assertThat(write.labels()).containsEntry("a", "b");
+        Write edited = write.editing("+b", body -> body.withObject("/data").put("b", "3"));
+        new SkippingWriter(memory, "us", new RequestLog(), server)
+                .write(edited.basedOn(holding("us", "Apply", "{'f:data':{'f:a':{}}}", "'data':{'a':'1'}")));
+        assertThat(lastSent("/data")).isEqualTo("{'a':'2','b':'3'}");
+        assertThat(parses).hasValue(1);
+
+        assertThat(write.body().path("data").propertyNames()).as("a second try").containsExactly("a");
     }
 
     @Test
