@@ -47,7 +47,6 @@
     <module>bench</module>
     <module>bench/peers/watchkeeper</module>
     <module>bench/peers/josdk</module>
-    <module>bench/peers/official</module>
   </modules>
 
   <properties>

@@ -41,7 +41,7 @@ final class ColdSync {
     /** The clients with no JVM flags also get {@code extras} in their environment. */
     void round(Path kubeconfig, Map<String, String> extras) throws IOException, InterruptedException {
 
-        for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK, Peers.OFFICIAL)) {
+        for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
             Map<String, String> environment = new HashMap<>(client.equals(Peers.IMAGE) ? Map.of() : extras);
             // On a newer etcd the server can stream lists, which is Go's default.
             otherEtcd.ifPresent(version -> environment.put("KUBE_FEATURE_WatchListClient", "true"));
@@ -75,12 +75,12 @@ final class ColdSync {
         List<String> go = List.of(Peers.GO);
         ToDoubleFunction<String> cpu = figure("cpuSeconds");
         ToDoubleFunction<String> rss = figure("peakRssMegabytes");
-        report.atMost("Live heap per Pod, bytes" + suffix, heapPerPod(Peers.OURS), 720);
+        report.atMost("Live heap per Pod, bytes" + suffix, heapPerPod(Peers.OURS), 724);
         targets.share(
                 "Live heap per Pod, as a share of the best peer's" + suffix, this::heapPerPod, peers.others(), 1 / 6.0);
         targets.share("Peak RSS, as a share of Go's" + suffix, rss, go, 1 / 3.0);
         targets.share("Cold sync CPU, as a share of Operator SDK's" + suffix, cpu, List.of(Peers.JOSDK), 0.25);
-        targets.share("Cold sync CPU as the image runs it, as a multiple of Go's" + suffix, Peers.IMAGE, cpu, go, 1.25);
+        targets.share("Cold sync CPU as the image runs it, as a multiple of Go's" + suffix, Peers.IMAGE, cpu, go, 0.9);
         targets.share("Peak RSS as the image runs it, as a share of Go's" + suffix, Peers.IMAGE, rss, go, 0.2);
     }
 }

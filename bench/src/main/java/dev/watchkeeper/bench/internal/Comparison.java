@@ -127,15 +127,9 @@ final class Comparison {
         report.run("20,000 Pods curl", Json.object().put("wallSeconds", (System.nanoTime() - start) / 1e9));
     }
 
-    private List<String> controllers() {
-        return peers.all().stream()
-                .filter(client -> !scale.quick() || !client.equals(Peers.OFFICIAL))
-                .toList();
-    }
-
     private void reconciles(ControlPlane plane) throws Exception {
         for (String scenario : List.of("noop", "child")) {
-            peers.run(scenario, controllers(), PLAIN, scenario, plane.kubeconfig());
+            peers.run(scenario, peers.all(), PLAIN, scenario, plane.kubeconfig());
         }
         peers.run("child", peers.among(Peers.IMAGE), PLAIN, "child", plane.kubeconfig());
     }
@@ -149,7 +143,7 @@ final class Comparison {
             peers.run(HARDLY_WARM, peers.among(OURS, Peers.GO), Map.of("WARM_UP", "1"), "events", events);
         }
         for (String scenario : List.of("latency", "newcomer")) {
-            peers.run("replayed " + scenario, controllers(), PLAIN, scenario, recording.kubeconfig(scenario, scratch));
+            peers.run("replayed " + scenario, peers.all(), PLAIN, scenario, recording.kubeconfig(scenario, scratch));
         }
         for (int copies : List.of(1, 10)) {
             peers.run(
@@ -209,23 +203,22 @@ final class Comparison {
             ToDoubleFunction<String> warm = median("replayed events", "perCpuSecond");
             report.chart("Watch events per CPU second (replayed)", peers.all(), warm);
             targets.multiple(
-                    "Watch events per CPU second, as a multiple of the best Java peer's (replayed)",
+                    "Watch events per CPU second, as a multiple of Operator SDK's (replayed)",
                     warm,
-                    Peers.JAVA_PEERS,
+                    List.of(Peers.JOSDK),
                     3);
             targets.multiple("Watch events per CPU second, as a multiple of Go's (replayed)", warm, go, 2.5);
         }
     }
 
     private void controllerTargets() {
-        String against = ", as a multiple of the best peer's that gives a private copy";
-        List<String> copying = List.of(Peers.GO, Peers.JOSDK);
+        String against = ", as a multiple of the best peer's";
         targets.multiple(
                 "Reconciles a second with an unchanged child and status" + against,
                 median("child", "perSecond"),
-                copying,
+                peers.others(),
                 1.25);
-        targets.multiple("No-op reconciles a second" + against, median("noop", "perSecond"), copying, 1);
+        targets.multiple("No-op reconciles a second" + against, median("noop", "perSecond"), peers.others(), 1);
     }
 
     private ToDoubleFunction<String> median(String series, String figure) {

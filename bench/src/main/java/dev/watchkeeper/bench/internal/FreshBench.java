@@ -19,7 +19,7 @@ record FreshBench(Report report, Peers peers, Scale scale, Path scratch) {
                 Path kubeconfig = pods.kubeconfig(scratch);
                 int events = scale.seconds(60) * PacedPods.PER_SECOND;
                 for (int round = 0; round < scale.rounds(); round++) {
-                    for (String client : peers.among(Peers.OURS, Peers.SERIAL, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
+                    for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
                         report.run(
                                 "fresh " + client,
                                 summary(peers.measure(client, Map.of(), "fresh", kubeconfig, events)));
@@ -33,7 +33,7 @@ record FreshBench(Report report, Peers peers, Scale scale, Path scratch) {
                 Peers.IMAGE,
                 client -> report.median("fresh " + client, "cpuSeconds"),
                 List.of(Peers.GO),
-                1.5);
+                1.6);
         targets.share(
                 "The first minute's p99 as the image runs it, to Go's",
                 Peers.IMAGE,

@@ -26,7 +26,7 @@ record IdleBench(Report report, Peers peers, Scale scale, Path scratch) {
         try (ControlPlane plane = audit.startControlPlane()) {
             load(plane);
             for (int round = 0; round < scale.rounds(); round++) {
-                for (String client : peers.operators()) {
+                for (String client : peers.all()) {
                     String user = client + "-" + round;
                     RunningPeer peer = peers.start(client, "idle", AuditLog.kubeconfig(plane, user), WATCHES);
                     runs.add(new Run(client, user, peer));

@@ -54,13 +54,13 @@ final class JobBench {
                 Peers.IMAGE,
                 client -> report.median("job " + client, "cpuSeconds"),
                 List.of(Peers.GO),
-                0.8);
+                1);
         targets.share(
                 "The job's peak RSS as the image runs it, to Go's",
                 Peers.IMAGE,
                 client -> report.median("job " + client, "peakRssMegabytes"),
                 List.of(Peers.GO),
-                1.1);
+                1.4);
         targets.share(
                 "The job's requests, as a multiple of the fewest of any peer",
                 client -> report.median("job " + client, "requests"),

@@ -12,20 +12,20 @@ import tools.jackson.databind.node.ObjectNode;
 /** The part {@code kinds}: heap and CPU for kinds whose objects have no siblings. */
 record KindsBench(Report report, Peers peers, Scale scale) {
     /** {@code baseline} is the resource whose empty cache is subtracted from the heap. */
-    private record Row(String name, String resource, String selector, String baseline, List<String> clients) {}
+    private record Row(String name, String resource, String selector, String baseline) {}
 
     void run() throws Exception {
         List<Row> rows = List.of(
-                new Row("Deployments", "deployments", "tier", "deployments", peers.operators()),
-                new Row("Certificates", "certificates", "tier", "certificates", peers.operators()),
-                new Row("random ConfigMaps", "configmaps", "random", "pods", peers.all()),
-                new Row("ZServices", "zservices", "hot", "pods", peers.all()));
+                new Row("Deployments", "deployments", "tier", "deployments"),
+                new Row("Certificates", "certificates", "tier", "certificates"),
+                new Row("random ConfigMaps", "configmaps", "random", "pods"),
+                new Row("ZServices", "zservices", "hot", "pods"));
         try (ControlPlane plane =
                 ControlPlane.builder().withoutControllerManager().start()) {
             load(plane);
             for (int round = 0; round < scale.rounds(); round++) {
                 for (Row row : rows) {
-                    for (String client : row.clients()) {
+                    for (String client : peers.all()) {
                         measure(row, client, plane.kubeconfig());
                     }
                 }

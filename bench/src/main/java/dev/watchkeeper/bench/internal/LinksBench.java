@@ -53,7 +53,6 @@ final class LinksBench {
                 })
                 .toList();
         Queue<Long> arrivals = new ConcurrentLinkedQueue<>();
-        System.setProperty("sun.net.httpserver.nodelay", "true");
         HttpServer http = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 1000);
         ExecutorService threads = Executors.newCachedThreadPool();
         http.setExecutor(threads);

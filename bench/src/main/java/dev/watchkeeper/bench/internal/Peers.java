@@ -3,7 +3,6 @@ package dev.watchkeeper.bench.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.watchkeeper.controlplane.internal.Programs;
-import dev.watchkeeper.probe.internal.OperatorProbe;
 import dev.watchkeeper.transport.internal.json.Json;
 import java.io.File;
 import java.io.IOException;
@@ -26,7 +25,6 @@ import tools.jackson.databind.node.ObjectNode;
  */
 final class Peers {
     static final String OURS = "watchkeeper";
-    static final String SERIAL = "watchkeeper-serial";
     /**
      * As the generated image runs it: {@link #IMAGE_FLAGS} and a trained cache, on the JDK 25 that
      * {@code IMAGE_JAVA_HOME} names.
@@ -35,8 +33,6 @@ final class Peers {
 
     static final String GO = "go";
     static final String JOSDK = "josdk";
-    static final String OFFICIAL = "official";
-    static final List<String> JAVA_PEERS = List.of(JOSDK, OFFICIAL);
 
     private static final List<String> IMAGE_FLAGS = List.of(System.getenv()
             .getOrDefault(
@@ -58,12 +54,10 @@ final class Peers {
         archive = scratch.resolve("watchkeeper.aot");
         Path goPeer = scratch.resolve("go-peer");
         commands.put(OURS, java(OURS, List.of(), OUR_PROBE));
-        commands.put(SERIAL, java(OURS, List.of("-XX:+UseSerialGC"), OUR_PROBE));
         // Without that mode, a cache that does not fit is ignored in silence.
         commands.put(IMAGE, image(OUR_PROBE, "-XX:AOTMode=on", "-XX:AOTCache=" + archive));
         commands.put(GO, List.of(goPeer.toString()));
         commands.put(JOSDK, java(JOSDK, List.of(), "dev.watchkeeper.peers.josdk.JosdkProbe"));
-        commands.put(OFFICIAL, java(OFFICIAL, List.of(), "dev.watchkeeper.peers.official.OfficialProbe"));
         String chosen = System.getenv("CLIENTS");
         if (chosen != null) {
             List<String> names = List.of((OURS + "," + chosen).split(",", -1));
@@ -83,7 +77,10 @@ final class Peers {
         }
         if (has(IMAGE)
                 && !Files.exists(archive)
-                && process(image("dev.watchkeeper.packaging.Training", "-XX:AOTCacheOutput=" + archive))
+                && process(image(
+                                        "dev.watchkeeper.packaging.Training",
+                                        "-XX:-AOTRecordTraining",
+                                        "-XX:AOTCacheOutput=" + archive))
                                 .redirectOutput(LOG)
                                 .start()
                                 .waitFor()
@@ -133,16 +130,11 @@ final class Peers {
 
     /** Each library, with no JVM flags. */
     List<String> all() {
-        return among(OURS, GO, JOSDK, OFFICIAL);
+        return among(OURS, GO, JOSDK);
     }
 
     List<String> others() {
-        return among(GO, JOSDK, OFFICIAL);
-    }
-
-    /** The libraries that have the scenarios of {@link OperatorProbe}. */
-    List<String> operators() {
-        return among(OURS, GO, JOSDK);
+        return among(GO, JOSDK);
     }
 
     void run(String series, Collection<String> clients, Map<String, String> environment, Object... arguments)
