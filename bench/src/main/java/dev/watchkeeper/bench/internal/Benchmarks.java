@@ -16,11 +16,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Semaphore;
-import java.util.stream.Stream;
 
 /** {@code bench/run}: interleaved runs in fresh processes, with default JVM flags unless a target names one. */
 public final class Benchmarks {
-    private static final int ROUNDS = 3;
     private static final int EVENTS = 300_000;
     /** {@code sync} is a piece of {@code peers}, and {@code divided} of {@code sharding}. */
     private static final List<String> ALL = List.of(
@@ -33,7 +31,6 @@ public final class Benchmarks {
             "recorder",
             "sharding",
             "clusters",
-            "links",
             "references",
             "fleet");
 
@@ -42,7 +39,7 @@ public final class Benchmarks {
     private final Scale scale;
 
     private Benchmarks(Path scratch, Scale scale) {
-        this.report = new Report(scale.quick());
+        this.report = new Report();
         this.scratch = scratch;
         this.scale = scale;
     }
@@ -50,12 +47,8 @@ public final class Benchmarks {
     public static void main(String[] args) throws Exception {
         Path scratch = Files.createTempDirectory("watchkeeper-bench-");
         try (Closeable unused = Child.removeAtEnd(scratch)) {
-            boolean quick = List.of(args).contains("--quick");
-            var benchmarks = new Benchmarks(scratch, new Scale(quick));
-            List<String> named = Stream.of(args)
-                    .filter(argument -> !argument.equals("--quick"))
-                    .toList();
-            for (String name : !named.isEmpty() ? named : quick ? List.of("peers") : ALL) {
+            var benchmarks = new Benchmarks(scratch, new Scale());
+            for (String name : args.length == 0 ? ALL : List.of(args)) {
                 benchmarks.run(name);
                 benchmarks.report.save();
             }
@@ -80,7 +73,6 @@ public final class Benchmarks {
             }
             case "divided" -> DividedBench.run(report);
             case "clusters" -> ClustersBench.run(report);
-            case "links" -> LinksBench.run(report);
             case "references" -> ReferencesBench.run(report);
             default ->
                 throw new IllegalArgumentException("there is no benchmark '" + part + "'; there are "
@@ -146,7 +138,7 @@ public final class Benchmarks {
 
     private void store() throws Exception {
         try (ControlPlane plane = PodCluster.start()) {
-            for (int round = 0; round < ROUNDS; round++) {
+            for (int round = 0; round < scale.rounds(); round++) {
                 for (String series : List.of("cold", "restored")) {
                     report.run(
                             series,
@@ -160,7 +152,7 @@ public final class Benchmarks {
             }
         }
         try (var replay = new Replay(Kind.of(Pod.class), Pods::number, PodCluster.PODS, EVENTS)) {
-            for (int round = 0; round < ROUNDS; round++) {
+            for (int round = 0; round < scale.rounds(); round++) {
                 report.run(
                         "replay in memory",
                         Jvm.probe(List.of(), StoreProbe.class, "events", replay.url(), "-", EVENTS));

@@ -40,7 +40,6 @@ final class ColdSync {
 
     /** The clients with no JVM flags also get {@code extras} in their environment. */
     void round(Path kubeconfig, Map<String, String> extras) throws IOException, InterruptedException {
-
         for (String client : peers.among(Peers.OURS, Peers.IMAGE, Peers.GO, Peers.JOSDK)) {
             Map<String, String> environment = new HashMap<>(client.equals(Peers.IMAGE) ? Map.of() : extras);
             // On a newer etcd the server can stream lists, which is Go's default.
@@ -59,15 +58,11 @@ final class ColdSync {
         return client -> report.median(series + " " + client, name);
     }
 
+    /** Less the heap of the same client with nothing cached. */
     double heapPerPod(String client) {
-        return heapPerObject(series, client);
-    }
-
-    /** In any series of this run, less the heap of the same client with nothing cached. */
-    double heapPerObject(String filled, String client) {
-        return (report.median(filled + " " + client, "heapBytes")
+        return (report.median(series + " " + client, "heapBytes")
                         - report.median("empty" + suffix + " " + client, "heapBytes"))
-                / report.median(filled + " " + client, "objects");
+                / report.median(series + " " + client, "objects");
     }
 
     void targets() {

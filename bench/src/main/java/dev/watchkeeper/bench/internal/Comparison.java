@@ -1,12 +1,9 @@
 package dev.watchkeeper.bench.internal;
 
 import dev.watchkeeper.controlplane.ControlPlane;
-import dev.watchkeeper.transport.internal.json.Json;
-import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
@@ -17,7 +14,6 @@ import java.util.stream.Stream;
 /** Watchkeeper beside its peers, on one real API server and a recording of it. */
 final class Comparison {
     private static final String OURS = Peers.OURS;
-    private static final String HARDLY_WARM = "replayed events, hardly warm,";
     private static final Map<String, String> PLAIN = Map.of();
 
     private final Report report;
@@ -65,66 +61,26 @@ final class Comparison {
             }
             try (var recording = new Recording(plane, scale.warmUpSeconds())) {
                 for (int round = 0; round < scale.rounds(); round++) {
-                    caches(plane);
+                    coldSync.round(plane.kubeconfig(), Map.of("SELECT", apps(10)));
                     reconciles(plane);
                     replays(recording);
                 }
             }
-            if (!scale.quick()) {
-                otherCaches(plane.kubeconfig());
-            }
+            // Once, since it is their heap that is of interest, and that does not vary.
+            peers.run(
+                    "20,000 Pods with managedFields",
+                    peers.others(),
+                    PLAIN,
+                    "sync",
+                    plane.kubeconfig(),
+                    "pods",
+                    "tier",
+                    true);
         }
         coldSync.targets();
         cacheTargets();
         eventTargets();
         controllerTargets();
-    }
-
-    private void caches(ControlPlane plane) throws Exception {
-        coldSync.round(plane.kubeconfig(), Map.of("SELECT", apps(10)));
-        curl(plane);
-    }
-
-    /** Once, since it is their heap that is of interest, and that does not vary. */
-    private void otherCaches(Path kubeconfig) throws Exception {
-        peers.run("20,000 Pods with managedFields", peers.others(), PLAIN, "sync", kubeconfig, "pods", "tier", true);
-        peers.run(
-                "2,000 Pods",
-                peers.all(),
-                PLAIN,
-                "sync",
-                kubeconfig,
-                "pods",
-                "app.kubernetes.io/name in (" + apps(200) + ")",
-                false);
-    }
-
-    private void curl(ControlPlane plane) throws IOException, InterruptedException {
-        Config config = plane.config();
-        Path authority =
-                Files.write(scratch.resolve("ca.crt"), Base64.getDecoder().decode(config.getCaCertData()));
-        Path header = Files.writeString(scratch.resolve("header"), "Authorization: Bearer " + config.getOauthToken());
-        long start = System.nanoTime();
-        if (new ProcessBuilder(
-                                "curl",
-                                "-sSf",
-                                "--compressed",
-                                "--cacert",
-                                authority.toString(),
-                                "-H",
-                                "@" + header,
-                                "-A",
-                                "bench",
-                                "-o",
-                                "/dev/null",
-                                config.getMasterUrl() + "api/v1/pods")
-                        .inheritIO()
-                        .start()
-                        .waitFor()
-                != 0) {
-            throw new IOException("curl failed");
-        }
-        report.run("20,000 Pods curl", Json.object().put("wallSeconds", (System.nanoTime() - start) / 1e9));
     }
 
     private void reconciles(ControlPlane plane) throws Exception {
@@ -135,26 +91,9 @@ final class Comparison {
     }
 
     private void replays(Recording recording) throws Exception {
-        Path events = recording.kubeconfig("events", scratch);
-        if (scale.quick()) {
-            peers.run(HARDLY_WARM, peers.all(), PLAIN, "events", events);
-        } else {
-            peers.run("replayed events", peers.all(), PLAIN, "events", events);
-            peers.run(HARDLY_WARM, peers.among(OURS, Peers.GO), Map.of("WARM_UP", "1"), "events", events);
-        }
+        peers.run("replayed events", peers.all(), PLAIN, "events", recording.kubeconfig("events", scratch));
         for (String scenario : List.of("latency", "newcomer")) {
             peers.run("replayed " + scenario, peers.all(), PLAIN, scenario, recording.kubeconfig(scenario, scratch));
-        }
-        for (int copies : List.of(1, 10)) {
-            peers.run(
-                    "replayed Pods x" + copies,
-                    List.of(OURS),
-                    PLAIN,
-                    "sync",
-                    recording.kubeconfig("times-" + copies, scratch),
-                    "pods",
-                    "",
-                    false);
         }
         peers.run("replayed relist", List.of(OURS), PLAIN, "relist", recording.kubeconfig("relist", scratch));
     }
@@ -176,39 +115,21 @@ final class Comparison {
                 peers.others(),
                 0.1);
         report.atMost(
-                "Ten times the objects: time, as a multiple (replayed)",
-                report.median("replayed Pods x10 " + OURS, "wallSeconds")
-                        / report.median("replayed Pods x1 " + OURS, "wallSeconds"),
-                11);
-        report.atMost(
-                "Ten times the objects: heap, as a multiple (replayed)",
-                10
-                        * coldSync.heapPerObject("replayed Pods x10", OURS)
-                        / coldSync.heapPerObject("replayed Pods x1", OURS),
-                11);
-        report.atMost(
                 "A relist's peak, as a multiple of the steady heap (replayed)",
                 report.median("replayed relist " + OURS, "peakOverSteady"),
                 1.5);
     }
 
     private void eventTargets() {
-        List<String> go = List.of(Peers.GO);
+        ToDoubleFunction<String> events = median("replayed events", "perCpuSecond");
+        report.chart("Watch events per CPU second (replayed)", peers.all(), events);
         targets.multiple(
-                "Watch events per CPU second, hardly warm, as a multiple of Go's (replayed)",
-                median(HARDLY_WARM, "perCpuSecond"),
-                go,
-                1);
-        if (!scale.quick()) {
-            ToDoubleFunction<String> warm = median("replayed events", "perCpuSecond");
-            report.chart("Watch events per CPU second (replayed)", peers.all(), warm);
-            targets.multiple(
-                    "Watch events per CPU second, as a multiple of Operator SDK's (replayed)",
-                    warm,
-                    List.of(Peers.JOSDK),
-                    3);
-            targets.multiple("Watch events per CPU second, as a multiple of Go's (replayed)", warm, go, 2.5);
-        }
+                "Watch events per CPU second, as a multiple of Operator SDK's (replayed)",
+                events,
+                List.of(Peers.JOSDK),
+                3);
+        targets.multiple(
+                "Watch events per CPU second, as a multiple of Go's (replayed)", events, List.of(Peers.GO), 2.5);
     }
 
     private void controllerTargets() {

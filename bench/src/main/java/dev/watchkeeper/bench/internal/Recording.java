@@ -35,7 +35,6 @@ import java.util.stream.Stream;
  * a script; whatever a script does not play, discovery included, is passed on to the real server.
  */
 final class Recording implements AutoCloseable {
-
     private static final long FIRST_VERSION = 1_000_000_000;
 
     private final Upstream upstream;
@@ -66,10 +65,7 @@ final class Recording implements AutoCloseable {
         http.start();
     }
 
-    /**
-     * The scripts are {@code events}, {@code latency}, {@code newcomer}, {@code relist}, and {@code times-N} for N
-     * copies of the Pods.
-     */
+    /** The scripts are {@code events}, {@code latency}, {@code newcomer} and {@code relist}. */
     Path kubeconfig(String script, Path scratch) throws IOException {
         return Upstream.kubeconfig(
                 scratch.resolve(script + ".yaml"),
@@ -98,7 +94,7 @@ final class Recording implements AutoCloseable {
             } else if (script.equals("events")) {
                 events(protobuf, out);
             } else if (!watch) {
-                list(script.equals("relist") ? 1 : Integer.parseInt(script.substring("times-".length())), out);
+                list(out);
             } else if (script.equals("relist") && relistWatches.getAndIncrement() == 0) {
                 write(out, "{\"type\":\"ERROR\",\"object\":{\"code\":410}}");
             } else {
@@ -114,7 +110,6 @@ final class Recording implements AutoCloseable {
         byte[] frames = protobufEvents.toByteArray();
         for (int round = 0; round < 100; round++) {
             if (protobuf) {
-
                 for (int at = 0; at < frames.length; at += 32 << 10) {
                     out.write(frames, at, Math.min(32 << 10, frames.length - at));
                 }
@@ -130,19 +125,13 @@ final class Recording implements AutoCloseable {
         }
     }
 
-    private void list(int copies, OutputStream out) throws IOException {
+    private void list(OutputStream out) throws IOException {
         write(out, "{\"kind\":\"PodList\",\"apiVersion\":\"v1\",\"metadata\":{\"resourceVersion\":\"2\"},\"items\":[");
-        for (int copy = 0; copy < copies; copy++) {
-            for (byte[][] pod : pods) {
-                write(
-                        out,
-                        new String(pod[0], UTF_8)
-                                        .replace("\"namespace\":\"", "\"namespace\":\"c" + copy)
-                                        .replace("\"uid\":\"", "\"uid\":\"" + copy)
-                                + "1");
-                out.write(pod[1]);
-                out.write(',');
-            }
+        for (byte[][] pod : pods) {
+            out.write(pod[0]);
+            out.write('1');
+            out.write(pod[1]);
+            out.write(',');
         }
         write(
                 out,

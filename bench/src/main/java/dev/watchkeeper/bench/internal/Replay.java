@@ -68,7 +68,7 @@ final class Replay implements AutoCloseable {
         http.start();
     }
 
-    static String discovery(String uri, String kind, String plural) {
+    private static String discovery(String uri, String kind, String plural) {
         return uri.equals("/api")
                 ? "{\"items\":[{\"versions\":[{\"version\":\"v1\",\"resources\":[{\"resource\":\"%s\",\"responseKind\":{\"kind\":\"%s\"}}]}]}]}"
                         .formatted(plural, kind)

@@ -23,14 +23,9 @@ import tools.jackson.databind.node.ObjectNode;
 final class Report {
     private static final Path FILE = Path.of("bench", "target", "results.json");
 
-    private final boolean quick;
     private final ObjectNode results = Json.object();
     private final StringBuilder chart = new StringBuilder();
     private int chartHeight;
-
-    Report(boolean quick) {
-        this.quick = quick;
-    }
 
     void run(String series, JsonNode figures) {
         results.withObject("/runs").withArrayProperty(series).add(figures);
@@ -86,7 +81,6 @@ final class Report {
                 .put("measured", measured)
                 .put("target", target)
                 .put("met", met)
-                .put("quick", quick)
                 .put("at", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString());
     }
 

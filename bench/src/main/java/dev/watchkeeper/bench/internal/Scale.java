@@ -4,9 +4,9 @@ package dev.watchkeeper.bench.internal;
  * How much is measured. The environment variables {@code BENCH_ROUNDS}, {@code BENCH_OBJECTS} and {@code BENCH_SECONDS}
  * shrink a run, to try a scenario out.
  */
-record Scale(boolean quick) {
+final class Scale {
     int rounds() {
-        return setting("BENCH_ROUNDS", quick ? 1 : 3);
+        return setting("BENCH_ROUNDS", 3);
     }
 
     /** The objects of each kind that are loaded into a fresh control plane. */
@@ -18,9 +18,8 @@ record Scale(boolean quick) {
         return setting("BENCH_SECONDS", usual);
     }
 
-    /** A quick run leaves every JVM short of its best. */
     int warmUpSeconds() {
-        return quick ? 1 : 15;
+        return seconds(15);
     }
 
     private static int setting(String name, int usual) {
