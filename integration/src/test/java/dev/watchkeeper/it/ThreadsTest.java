@@ -7,6 +7,7 @@ import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.testkit.Fault;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.Service;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,7 +15,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @org.junit.jupiter.api.parallel.Isolated
 class ThreadsTest extends ClusterTest {
@@ -38,8 +40,10 @@ class ThreadsTest extends ClusterTest {
                 .toList();
     }
 
-    @Test
-    void closingLeavesNoThreadEvenWithStalledRequestsAndStuckHandlers() throws Exception {
+    /** The workers after a crowd of 32 are virtual, where the JVM has them. */
+    @ParameterizedTest
+    @ValueSource(ints = {1, 32})
+    void closingLeavesNoThreadEvenWithStalledRequestsAndStuckHandlers(int crowd) throws Exception {
         create("a");
         List<String> before = threadNames();
         var entered = new CountDownLatch(3);
@@ -51,6 +55,7 @@ class ThreadsTest extends ClusterTest {
             entered.countDown();
             Thread.sleep(Long.MAX_VALUE);
         });
+        manager.controller(Service.class).workers(crowd).reconcile((service, context) -> Result.done());
         manager.controller(ConfigMap.class).reconcile((map, context) -> {
             context.inBackground("long", () -> {
                 entered.countDown();

@@ -149,6 +149,27 @@ class WritesTest extends ClusterTest {
     }
 
     @Test
+    void aTransformThatFailedOnTheAnswerRunsAgainOnTheEcho() throws Exception {
+        FaultProxy.Rule held = proxy.inject(WATCH, Fault.holdBody());
+        var runs = new AtomicInteger();
+        Manager own = manager().start();
+        Informer<ConfigMap> cache = own.informer(maps().transformed(map -> {
+            if (runs.incrementAndGet() == 1) {
+                throw new IllegalStateException("only once");
+            }
+            return map;
+        }));
+        Heard<ConfigMap> heard = listen(cache);
+        heard.expect("Synced");
+        own.client().create(map("ours", "first"));
+        await().until(() -> cache.list().size() == 1 && runs.get() == 1);
+
+        held.close();
+        heard.expect("Added ours");
+        assertThat(cache.list().get(0).decode().getData()).containsValue("first");
+    }
+
+    @Test
     void anApplyIsSkippedInAnyOrderOfMembersButNotWhenOnlyItsOwnerDiffers() {
         operate((each, context) -> {
             List<String> names = runs.get() == 0 ? List.of("a", "b") : List.of("b", "a");

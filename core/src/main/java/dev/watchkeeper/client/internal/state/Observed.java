@@ -13,7 +13,10 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** What was at a key when a cache or the server was last asked. Each form of it is worked out at most once. */
+/**
+ * What was at a key when a cache or the server was last asked. It keeps the forms that have been worked out of it, so
+ * it is far larger than a cache's entry: hold few at a time.
+ */
 public final class Observed {
     private final @Nullable Metadata metadata;
     private final Supplier<byte[]> json;
@@ -23,6 +26,7 @@ public final class Observed {
     private volatile @Nullable RawObject scanned;
     private volatile @Nullable Map<String, String> annotations;
     private volatile @Nullable JsonNode content;
+    private volatile @Nullable ManagedFields managedFields;
 
     private Observed(
             @Nullable Metadata metadata,
@@ -123,9 +127,20 @@ public final class Observed {
         return Json.tree(json());
     }
 
-    /** Who holds which fields; null if a cache has not kept that. A cache names updaters, but not their fields. */
+    /**
+     * Who holds which fields; null if a cache has not kept that. A cache names updaters, but not their fields. The
+     * entries must not be changed.
+     */
     @Nullable
     public ManagedFields managedFields() {
+        ManagedFields known = managedFields;
+        if (known == null) {
+            managedFields = known = readManagedFields();
+        }
+        return known;
+    }
+
+    private @Nullable ManagedFields readManagedFields() {
         String applied = appliedFields.get();
         if (applied != null && !applied.isEmpty()) {
             return new ManagedFields(Json.tree(applied.getBytes(UTF_8)));

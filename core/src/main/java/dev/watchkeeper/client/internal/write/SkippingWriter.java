@@ -47,8 +47,9 @@ public record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog
         if (!write.version().isEmpty() && !write.version().equals(now.resourceVersion())) {
             return null;
         }
+        boolean repeats = last != null && last.given().equals(write.fingerprint());
         if (last != null
-                && last.given().equals(write.fingerprint())
+                && repeats
                 && last.uid().equals(now.uid())
                 && last.resourceVersion().equals(now.resourceVersion())) {
             return last;
@@ -57,7 +58,9 @@ public record SkippingWriter(WriteMemory memory, String fieldManager, RequestLog
         ManagedFields fields = state.managedFields();
         if (fields != null && holdsExactly(fields, write, write.peek(), state.content())) {
             // Without digests, a cache that lacks the fields would cost a read after each change of the object.
-            return state.isLive() ? applied(write, write.digest(), state) : remembered(write, now, known);
+            return state.isLive()
+                    ? applied(write, write.digest(), state)
+                    : remembered(write, now, repeats ? known : null);
         }
         if (fields == null && known == null) {
             throw new NeedsLiveState();

@@ -1,6 +1,5 @@
 package dev.watchkeeper.informer.internal.reflector;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.watchkeeper.cache.Key;
@@ -227,7 +226,9 @@ public final class NamespaceWatch<T extends HasMetadata> {
                 }
                 Packed<T> known = store.watched(metadata.key());
                 Packed<T> packed =
-                        holds(known, metadata, object) ? requireNonNull(known) : pack(object, metadata, known);
+                        known != null && known.content() != Content.HOLLOW && known.isState(metadata, object.checksum())
+                                ? known
+                                : pack(object, metadata, known);
                 objects.put(packed.key(), packed);
             }
 
@@ -237,12 +238,6 @@ public final class NamespaceWatch<T extends HasMetadata> {
             }
         });
         return new Listing<>(objects, version, startedAt, shards);
-    }
-
-    private static boolean holds(@Nullable Packed<?> snapshot, Metadata metadata, RawObject object) {
-        return snapshot != null
-                && snapshot.content() != Content.HOLLOW
-                && snapshot.isState(metadata, object.checksum());
     }
 
     boolean hasHollowObjects() {
@@ -334,9 +329,12 @@ public final class NamespaceWatch<T extends HasMetadata> {
             return;
         }
         unaccounted.remove(metadata.uid());
-        // The echo of our own write was packed when its answer came.
+        // The echo of our own write was packed when its answer came. A transform that failed then gets another try.
         Packed<T> written = store.get(metadata.key());
-        Packed<T> object = holds(written, metadata, raw) ? requireNonNull(written) : pack(raw, metadata, known);
+        Packed<T> object =
+                written != null && written.content() == Content.WHOLE && written.isState(metadata, raw.checksum())
+                        ? written
+                        : pack(raw, metadata, known);
         Change<T> change = type == WatchStream.Type.DELETED
                 ? deletion(object, false)
                 : same == null

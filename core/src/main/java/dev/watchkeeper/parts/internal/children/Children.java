@@ -185,7 +185,7 @@ public final class Children<T extends HasMetadata> {
         for (InformerHandle<?> cache : policy == DeletionPolicy.ORPHAN ? List.<InformerHandle<?>>of() : holders) {
             deleteEach(kind, all(cache), Propagation.FOREGROUND, new Evidence.InOrder(clients.ownerCheck()));
         }
-        return holders.stream().allMatch(cache -> all(cache).isEmpty());
+        return holders.stream().allMatch(cache -> all(cache).findAny().isEmpty());
     }
 
     /** Deletes the children elsewhere, takes our mark off them, or spares them and says so. */
@@ -193,14 +193,13 @@ public final class Children<T extends HasMetadata> {
         var evidence = new Evidence.OwnerDeleted(clients.ownerCheck(), policy);
         for (InformerHandle<?> cache : caches.elsewhere()) {
             Kind<?> kind = cache.spec().kind();
-            List<Observed> children = all(cache);
+            Stream<Observed> children = all(cache);
             switch (policy) {
                 case CASCADE -> deleteEach(kind, children, Propagation.BACKGROUND, evidence);
                 case ORPHAN ->
                     children.forEach(child -> whileOurs(kind, child, state -> letGo(kind, state, Set.of(), evidence)));
                 case UNKNOWN ->
-                    children.stream()
-                            .filter(child -> child.metadata().deletionTime() == null)
+                    children.filter(child -> child.metadata().deletionTime() == null)
                             .forEach(child -> whileOurs(kind, child, state -> spare(kind, state)));
             }
         }
@@ -222,15 +221,17 @@ public final class Children<T extends HasMetadata> {
         warn.accept("ChildSpared", line);
     }
 
-    private void deleteEach(Kind<?> kind, List<Observed> children, Propagation propagation, Evidence evidence) {
-        children.stream()
-                .filter(child -> child.metadata().deletionTime() == null)
+    private void deleteEach(Kind<?> kind, Stream<Observed> children, Propagation propagation, Evidence evidence) {
+        children.filter(child -> child.metadata().deletionTime() == null)
                 .forEach(child ->
                         whileOurs(kind, child, state -> delete(kind, state, propagation, "deleted", evidence)));
     }
 
-    /** Every child that a cache is for. It waits unless none can be missing. */
-    private List<Observed> all(InformerHandle<?> cache) {
+    /**
+     * Every child that a cache is for. It waits unless none can be missing. It is a stream so that only one cached
+     * child is expanded at a time.
+     */
+    private Stream<Observed> all(InformerHandle<?> cache) {
         String namespace = caches.elsewhere().contains(cache) ? "" : owner.namespace();
         Stream<Observed> found;
         if (cache.coverage(namespace) == Coverage.NOT_WATCHED) {
@@ -241,9 +242,8 @@ public final class Children<T extends HasMetadata> {
                     .map(child -> Observed.cached(Packed.of(child)));
             Deletions.requireCurrent(cache, namespace);
         }
-        return found.filter(child ->
-                        Ownership.of(scope.we(), cache.spec().kind(), child).mayBeOurs())
-                .toList();
+        return found.filter(
+                child -> Ownership.of(scope.we(), cache.spec().kind(), child).mayBeOurs());
     }
 
     private boolean delete(Kind<?> kind, Observed child, Propagation propagation, String verb, Evidence evidence) {

@@ -30,7 +30,14 @@ public final class States {
     }
 
     public static Packed<ConfigMap> packed(String text) {
-        RawObject raw = RawObject.of(json(text), false);
+        return packed(RawObject.of(json(text), false));
+    }
+
+    public static Packed<ConfigMap> packedWithFields(String text) {
+        return packed(RawObject.of(json(text), true));
+    }
+
+    private static Packed<ConfigMap> packed(RawObject raw) {
         try (var codec = new Codec<>(JsonCodec.standard(), MAP, false, null, (object, message) -> {})) {
             return codec.pack(raw, MetadataReader.of(raw), null);
         }

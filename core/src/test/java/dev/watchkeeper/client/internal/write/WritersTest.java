@@ -84,6 +84,22 @@ class WritersTest {
     }
 
     @Test
+    void aFieldThatWeLeftOutInBetweenIsAppliedAgainThoughItHasOurValue() {
+        var writer = new SkippingWriter(memory, "us", new RequestLog(), server);
+        String theirs = "'managedFields':[" + States.heldBy("them", "Apply", "{'f:data':{'f:a':{}}}") + "]";
+        writer.write(apply("'data':{'a':'1'}").basedOn(Observed.absent(true)));
+        writer.write(apply("'kind':'ConfigMap'")
+                .basedOn(Observed.cached(States.packedWithFields(
+                        States.child(theirs, "'data':{'a':'2'}").replace("'5'", "'6'")))));
+        assertThat(sent).hasSize(1);
+
+        writer.write(apply("'data':{'a':'1'}")
+                .basedOn(Observed.cached(States.packedWithFields(
+                        States.child(theirs, "'data':{'a':'1'}").replace("'5'", "'7'")))));
+        assertThat(sent).hasSize(2);
+    }
+
+    @Test
     void aBodyIsParsedOnceHoweverManyWritersLookAtItAndEditIt() {
         var parses = new AtomicInteger();
         var write = new Write(Write.Verb.APPLY, States.CHILD, () -> {
