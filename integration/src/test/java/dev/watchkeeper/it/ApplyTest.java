@@ -25,6 +25,7 @@ import io.fabric8.kubernetes.api.model.ProbeBuilder;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.StatusCause;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaProps;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.api.model.apps.DeploymentBuilder;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
@@ -396,9 +397,56 @@ class ApplyTest extends ClusterTest {
                                                 merged
                                                         ? "x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [type],"
                                                         : ""),
-                                io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaProps.class));
+                                JSONSchemaProps.class));
         cluster.controlPlane().installCrd(crd);
         return Kind.of(crd.getSpec().getGroup() + "/v1", "Gadget");
+    }
+
+    @Test
+    void aSpecWhoseLastMemberBecomesEmptyKeepsItsDefaults() {
+        CustomResourceDefinition crd = Widget.crd(newGroup(), "Gadget");
+        crd.getSpec()
+                .getVersions()
+                .get(0)
+                .getSchema()
+                .setOpenAPIV3Schema(new KubernetesSerialization().unmarshal("""
+                type: object
+                properties:
+                  spec:
+                    type: object
+                    properties:
+                      mode: {type: string, default: safe}
+                      tags: {type: object, additionalProperties: {type: string}}
+                      ports:
+                        type: array
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys: [name]
+                        items: {type: object, required: [name], properties: {name: {type: string}}}
+                """, JSONSchemaProps.class));
+        cluster.controlPlane().installCrd(crd);
+        Kind<GenericKubernetesResource> kind = Kind.of(crd.getSpec().getGroup() + "/v1", "Gadget");
+
+        admin.apply(untyped(kind, "list", Map.of("ports", List.of(Map.of("name", "a")))));
+        assertThat(admin.apply(untyped(kind, "list", Map.of("ports", List.of())))
+                        .<Object>get("spec"))
+                .isEqualTo(Map.of("mode", "safe", "ports", List.of()));
+        admin.apply(untyped(kind, "map", Map.of("tags", Map.of("a", "b"))));
+        assertThat(admin.apply(untyped(kind, "map", Map.of("tags", Map.of()))).<Object>get("spec"))
+                .isEqualTo(Map.of("mode", "safe", "tags", Map.of()));
+
+        Manager manager = manager();
+        manager.controller(Widget.class).owns(Watch.of(kind)).reconcile((widget, context) -> {
+            List<?> ports = widget.getSpec().size() == 1 ? List.of(Map.of("name", "a")) : List.of();
+            context.apply(untyped(kind, "child", Map.of("ports", ports)));
+            return Result.done();
+        });
+        manager.start();
+        admin.apply(Widget.of("w", 1));
+        await().until(() -> admin.fetch(kind, key("child")).isPresent());
+        admin.apply(Widget.of("w", 0));
+        await().untilAsserted(() -> assertThat(
+                        admin.fetch(kind, key("child")).orElseThrow().<Object>get("spec"))
+                .isEqualTo(Map.of("mode", "safe", "ports", List.of())));
     }
 
     @Test

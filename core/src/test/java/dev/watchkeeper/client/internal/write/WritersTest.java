@@ -27,7 +27,7 @@ class WritersTest {
     private final List<Write> sent = new ArrayList<>();
     private final Queue<RuntimeException> refusals = new ArrayDeque<>();
     private final WriteMemory memory = new WriteMemory();
-    private final Observed answer = States.live(States.child("", "'data':{'a':'1'}"));
+    private Observed answer = States.live(States.child("", "'data':{'a':'1'}"));
 
     private final Writer server = write -> {
         sent.add(write);
@@ -148,8 +148,19 @@ class WritersTest {
                 "",
                 Duration.ZERO,
                 List.of(new StatusCause("spec.labels", "Invalid value: \"null\"", ""))));
+        answer = States.live(States.child("", "'spec':{'other':{}}"));
         new EmptyFieldWriter(server).write(apply("'spec':{'labels':{},'other':{}}"));
         assertThat(lastSent("/spec")).isEqualTo("{'other':{}}");
+    }
+
+    @Test
+    void anApplyIsSentTwiceOnlyIfItHasDroppedAnObjectThatWasThere() {
+        Write emptying = apply("'spec':{'ports':[]}");
+        new EmptyFieldWriter(server).write(emptying.basedOn(answer));
+        assertThat(sent).hasSize(1);
+        Observed withPort = States.live(States.child("", "'spec':{'ports':[{'name':'a'}]}"));
+        new EmptyFieldWriter(server).write(emptying.basedOn(withPort));
+        assertThat(sent).extracting(Write::observed).containsExactly(answer, withPort, answer);
     }
 
     @Test
