@@ -189,8 +189,9 @@
           <configuration>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
-            <!-- Tests are short-lived: the optimising compiler would only take a core from them. -->
-            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+            <!-- Tests are short-lived: the optimising compiler would only take a core from them.
+                 Without it the code cache shrinks to 48 MB, which the integration tests would fill. -->
+            <argLine>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=160m -XX:+UseSerialGC</argLine>
             <!-- The same for the garbage collectors of etcd and kube-apiserver. -->
             <environmentVariables>
               <GOGC>400</GOGC>

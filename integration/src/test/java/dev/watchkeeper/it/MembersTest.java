@@ -21,6 +21,7 @@ import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -249,7 +250,10 @@ class MembersTest extends ClusterTest {
         await().until(() -> manager.members().names().isEmpty());
         cluster.awaitQuiescence(manager);
 
-        cluster.client().resource(Widget.of("w", 2)).update();
+        // The controller looks at its members on a timer, so its status write may still come.
+        await().ignoreExceptionsMatching(
+                        e -> e instanceof KubernetesClientException refusal && refusal.getCode() == 409)
+                .until(() -> cluster.client().resource(Widget.of("w", 2)).update() != null);
 
         cluster.await(Widget.class, "w", listsIt.and(widget -> widget.getSpec().size() == 2));
     }
