@@ -28,9 +28,19 @@ class LinkageTest {
                 .hasSizeGreaterThan(300)
                 .filteredOn(call -> !call.getTargetOwner().isArray()
                         && call.getTarget().resolveMember().isEmpty())
+                .filteredOn(call -> !forwardsAnOverride(call))
                 .filteredOn(call -> !call.getOrigin().getFullName().contains("Fabric8.tlsServerName"))
                 .extracting(JavaCodeUnitAccess::getDescription)
                 .isEmpty();
+    }
+
+    /** Only a fabric8 that has a method calls its override. */
+    private static boolean forwardsAnOverride(JavaCodeUnitAccess<?> call) {
+        return call.getOriginOwner().isAssignableTo(call.getTargetOwner().getName())
+                && call.getOrigin().getName().equals(call.getName())
+                && call.getOrigin()
+                        .getRawParameterTypes()
+                        .equals(call.getTarget().getRawParameterTypes());
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.watchkeeper.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.watchkeeper.transport.internal.json.Fabric8;
 import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
@@ -10,6 +11,7 @@ import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.IntOrString;
+import io.fabric8.kubernetes.api.model.KubernetesResource;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.ByteArrayInputStream;
@@ -30,6 +32,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -103,6 +106,34 @@ class ModelsTest {
         spec.share = new java.math.BigDecimal("0.50");
 
         assertSame(spec);
+    }
+
+    @Test
+    void aClientsSerializationKeepsTheBorrowedSettingsAndShowsWhatItReads() {
+        var borrowed = new KubernetesSerialization();
+        borrowed.registerKubernetesResource("example.com/v1", "Alias", Widget.class);
+        List<Object> seen = new ArrayList<>();
+        KubernetesSerialization ours =
+                JsonCodec.of(Optional.of(borrowed)).observedBy(seen::add).serialization();
+        String yaml = "apiVersion: example.com/v1\nkind: Alias\n";
+
+        assertThat(List.<Object>of(
+                        ours.unmarshal(yaml),
+                        ours.unmarshal(yaml, KubernetesResource.class),
+                        ours.unmarshal(new ByteArrayInputStream(yaml.getBytes(UTF_8))),
+                        ours.unmarshal(new ByteArrayInputStream(yaml.getBytes(UTF_8)), KubernetesResource.class),
+                        ours.convertValue(
+                                Map.of("apiVersion", "example.com/v1", "kind", "Alias"), KubernetesResource.class)))
+                .hasOnlyElementsOfType(Widget.class)
+                .isEqualTo(seen);
+        assertThatThrownBy(() -> ours.unmarshal("{]", Widget.class))
+                .isExactlyInstanceOf(catchThrowable(() -> borrowed.unmarshal("{]", Widget.class))
+                        .getClass());
+        // These need no settings, or end in another method.
+        assertThat(Stream.of(ours.getClass().getMethods())
+                        .filter(method -> method.getDeclaringClass() == KubernetesSerialization.class)
+                        .map(Method::getName))
+                .containsOnly("unmarshal", "constructParametricType", "convertToJson");
     }
 
     @Test

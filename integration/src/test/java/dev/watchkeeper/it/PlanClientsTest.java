@@ -8,11 +8,15 @@ import dev.watchkeeper.Manager;
 import dev.watchkeeper.Plan;
 import dev.watchkeeper.controller.Result;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.WebSocket;
 import java.net.URI;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** No client of a manager writes while it plans. */
 class PlanClientsTest extends ClusterTest {
@@ -84,6 +88,41 @@ class PlanClientsTest extends ClusterTest {
                 .endsWith("0 failed, 1 not planned.");
         assertThat(admin.fetch(ConfigMap.class, key("refused"))).isEmpty();
         manager.client().create(map("planned", ""));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aPlanHidesTheSecretsThatTheManagersClientsHaveRead(boolean isStarted) {
+        Map.of("early", "plum-tree", "late", "pear-tree")
+                .forEach((name, value) -> admin.create(OwnershipTest.secret(name)
+                        .edit()
+                        .addToStringData("value", value)
+                        .build()));
+        create("copy");
+        Manager manager = manager();
+        String early = manager.client()
+                .fetch(Secret.class, key("early"))
+                .orElseThrow()
+                .getData()
+                .get("value");
+        planning(manager, () -> {
+            Secret late = manager.unfencedClient()
+                    .secrets()
+                    .inNamespace(cluster.namespace())
+                    .withName("late")
+                    .get();
+            manager.client()
+                    .apply(map("copy", "")
+                            .edit()
+                            .withData(Map.of(
+                                    "both", early + " and " + late.getData().get("value")))
+                            .build());
+        });
+        if (isStarted) {
+            manager.start();
+        }
+
+        assertThat(manager.plan().toString()).contains("(hidden) and (hidden)");
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.watchkeeper.it;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.watchkeeper.Manager;
@@ -13,8 +14,10 @@ import dev.watchkeeper.transport.Kind;
 import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
@@ -27,6 +30,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whoever may read an object, its Events, the page or a trace must not learn a Secret's value from them. */
 class SecretsTest extends ClusterTest {
@@ -131,6 +136,58 @@ class SecretsTest extends ClusterTest {
         assertThat(cluster.client().v1().events().list().getItems() + get(manager, "/status.json") + traced)
                 .doesNotContain(PASSWORD);
         assertThat(traced).anyMatch(error -> error.contains("no login with (hidden)"));
+    }
+
+    /** One way at a time, as fabric8 decodes on its own threads, for whatever is running. */
+    @ParameterizedTest
+    @ValueSource(strings = {"get", "list", "generic", "generic-list", "watch", "refused"})
+    void norDoesAnyWayThroughTheUnfencedClient(String way) {
+        admin.create(Widget.of("w", 1));
+        // The proxy carries no websocket.
+        manager = cluster.manager();
+        KubernetesClient client = manager.unfencedClient();
+        var secrets = client.secrets().inNamespace(cluster.namespace());
+        var generic = client.genericKubernetesResources("v1", "Secret").inNamespace(cluster.namespace());
+        manager.controller(Widget.class).reportsReady().reconcile((widget, context) -> {
+            switch (way) {
+                case "get" -> secrets.withName("login").require();
+                case "list" -> secrets.list();
+                case "generic" -> generic.withName("login").require();
+                case "generic-list" -> generic.list();
+                case "watch" -> {
+                    var seen = new CompletableFuture<Secret>();
+                    try (var informer = secrets.withName("late").inform()) {
+                        informer.addEventHandler(new ResourceEventHandler<>() {
+                            @Override
+                            public void onAdd(Secret secret) {
+                                seen.complete(secret);
+                            }
+
+                            @Override
+                            public void onUpdate(Secret before, Secret after) {}
+
+                            @Override
+                            public void onDelete(Secret secret, boolean isInferred) {}
+                        });
+                        admin.apply(secret("late", PASSWORD));
+                        seen.get();
+                    }
+                }
+                default ->
+                    assertThatThrownBy(secrets.resource(secret("no name", PASSWORD))::create)
+                            .hasMessageContaining("Invalid value");
+            }
+            throw new TerminalException("no login with " + PASSWORD);
+        });
+        manager.start();
+
+        assertThat(cluster.await(
+                                Widget.class,
+                                "w",
+                                widget -> widget.conditions().toString().contains("no login"))
+                        .getStatus()
+                        .toString())
+                .contains("no login with (hidden)");
     }
 
     @Test

@@ -92,7 +92,8 @@ public final class Clients {
     }
 
     public Clients endingIn(Destination other) {
-        return new Clients(server, informers, classes, scheduler, defaultNamespace, other, writeListeners);
+        return new Clients(
+                server, informers, other.observing(classes), scheduler, defaultNamespace, other, writeListeners);
     }
 
     public RestClient server() {

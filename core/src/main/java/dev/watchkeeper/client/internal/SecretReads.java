@@ -38,19 +38,22 @@ public final class SecretReads {
 
     /** Any other thread may be working for any reconcile, as a future's does. */
     public JsonCodec observing(JsonCodec classes) {
+        return noting(classes, () -> {
+            SecretValues own = SecretValues.ofThisThread();
+            return own != null ? Set.of(own) : running;
+        });
+    }
+
+    /** A codec that adds each Secret that passes it to those who may be reading it just then. */
+    public static JsonCodec noting(JsonCodec classes, Supplier<Set<SecretValues>> readers) {
         return classes.observedBy(seen -> {
-            if (isSecret(seen)) {
-                SecretValues own = SecretValues.ofThisThread();
-                (own != null ? Set.of(own) : running).forEach(values -> add(seen, classes, values));
+            if (seen instanceof HasMetadata object && "Secret".equals(object.getKind())) {
+                readers.get().forEach(values -> add(seen, classes, values));
             }
         });
     }
 
-    public static boolean isSecret(Object seen) {
-        return seen instanceof HasMetadata object && "Secret".equals(object.getKind());
-    }
-
-    public static void add(Object secret, JsonCodec classes, SecretValues values) {
+    private static void add(Object secret, JsonCodec classes, SecretValues values) {
         if (secret instanceof Secret typed) {
             add(typed.getData(), true, values);
             add(typed.getStringData(), false, values);

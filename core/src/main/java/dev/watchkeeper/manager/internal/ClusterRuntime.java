@@ -144,17 +144,17 @@ public final class ClusterRuntime {
         return informers;
     }
 
-    /** The first call makes it, and that call's {@code guard} sees all its requests. */
-    public synchronized KubernetesClient fabric8(Interceptor guard) {
+    /** The first call makes it, and that call's {@code guard} sees all its requests and objects. */
+    public synchronized <G extends Interceptor & Destination> KubernetesClient fabric8(G guard) {
         if (closed) {
             throw new IllegalStateException("the manager is closed");
         }
         if (fabric8 == null) {
-            var builder = new KubernetesClientBuilder()
+            fabric8 = new KubernetesClientBuilder()
                     .withConfig(cluster.config())
-                    .withHttpClientBuilderConsumer(http -> http.addOrReplaceInterceptor("watchkeeper", guard));
-            cluster.serialization().ifPresent(builder::withKubernetesSerialization);
-            fabric8 = builder.build();
+                    .withHttpClientBuilderConsumer(http -> http.addOrReplaceInterceptor("watchkeeper", guard))
+                    .withKubernetesSerialization(guard.observing(classes).serialization())
+                    .build();
         }
         return fabric8;
     }

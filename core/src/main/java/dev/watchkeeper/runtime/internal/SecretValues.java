@@ -121,9 +121,8 @@ public final class SecretValues {
         }
         index(value, Passwords.isName(entry.key()));
         // A message may quote only the password in a URL or a file.
-        BitSet inside = SettingsInText.passwordsIn(whole);
-        for (int at = inside.nextSetBit(0); at >= 0; at = inside.nextSetBit(inside.nextClearBit(at))) {
-            indexPassword(whole.substring(at, inside.nextClearBit(at)));
+        for (String password : CredentialRules.credentialsIn(whole)) {
+            indexPassword(password.strip());
         }
         for (var piece = PIECE.matcher(value); piece.find(); ) {
             pieces.add(piece.group());
@@ -141,10 +140,13 @@ public final class SecretValues {
         index(PercentCodec.decode(found, UTF_8), true);
         // What was found may go on past the password, to the end of its line.
         index(found.split("[;,]|\\s#", 2)[0].strip(), true);
-        // As in a registry's login.
-        String login = decoded(found);
-        if (login.matches("[ -9;-~]++:[ -~]++")) {
-            index(login.substring(login.indexOf(':') + 1), true);
+        // Base64, as in a Secret's manifest, or in a registry's login.
+        String plain = decoded(found).strip();
+        if (!plain.equals(found) && plain.matches("[ -~]++")) {
+            index(plain, false);
+            if (plain.indexOf(':') > 0) {
+                index(plain.substring(plain.indexOf(':') + 1), true);
+            }
         }
     }
 

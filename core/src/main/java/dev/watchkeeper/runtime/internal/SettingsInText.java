@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
  * Finds the values of settings with a credential's name in a text of any format: a configuration file, a script, or a
  * message that quotes one. It looks for the name, and then tries each way in which a value may follow.
  */
-public final class SettingsInText {
+final class SettingsInText {
     private static final Pattern WORD = Pattern.compile("(?<![\\w.-])[\\w.-]{2,100}+");
 
     /** How far back the beginning of a name's line is looked for. */
@@ -20,6 +20,9 @@ public final class SettingsInText {
             "(?:\"\"\"([^\"]++)|'''([^']++)|\\\\\"([^\"\\\\]++)|\"((?:[^\"\\\\\\n]++|\\\\.)++)|'((?:[^'\\n]++|'')++))";
     private static final String NO_VALUE = "(?![\\[{|>&*#\"'])";
     private static final String REST_OF_LINE = NO_VALUE + "(?:\\\\\\r?\\n[ \\t]*+)?+([^\\r\\n]*\\S)";
+
+    private static final String CONTENT =
+            "(?: [^<>]{0,200}+)?>\\s*+(?:<!\\[CDATA\\[([^\\n]{1,1000}?)]]>|([^<\\n]*[^<\\s]))\\s*+</";
 
     private static final String LAST_WORDS = "(\\S++(?:[ \\t]++(?!#)\\S++)?)(?:[ \\t]++#|[ \\t]*+(?:\\r?\\n|$))";
 
@@ -46,11 +49,9 @@ public final class SettingsInText {
             new Syntax(".*\\{(?:.*, ?| ?)", ": " + NO_VALUE + "([^\\n,}]++)", false),
             // As Go prints a map or a struct.
             new Syntax(".*[\\[{](?:.* )?", ":" + NO_VALUE + "([^\\s\\]}]++)", false),
-            // An element of XML, and a pair of attributes
-            new Syntax(
-                    ".*<(?:\\w++:)?",
-                    "(?: [^<>]{0,200}+)?>\\s*+(?:<!\\[CDATA\\[([^\\n]{1,1000}?)]]>|([^<\\n]*[^<\\s]))\\s*+</",
-                    false),
+            // An element of XML, a pair of elements, and a pair of attributes
+            new Syntax(".*<(?:\\w++:)?", CONTENT, false),
+            new Syntax(".*<name>", "</name>\\s*+<value" + CONTENT, false),
             new Syntax(".*=\"", "\"\\s++value=" + QUOTED, false),
             // Words alone, as in redis.conf or nginx.conf. A sentence has more.
             new Syntax(
@@ -63,7 +64,7 @@ public final class SettingsInText {
     private SettingsInText() {}
 
     /** Their positions, with those of {@link Passwords#in}. A message for people would lose too much by this. */
-    public static BitSet passwordsIn(String text) {
+    static BitSet passwordsIn(String text) {
         BitSet found = Passwords.in(text);
         boolean hasLines = text.indexOf('\n') >= 0;
         Matcher word = WORD.matcher(text);

@@ -53,6 +53,28 @@ class SecretValuesTest {
     }
 
     @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "db:\n  user: application\n  password: |\n    plum tree!\n",
+                "\uFEFFdb:\r\n  user: application\r\n  password: >-\r\n    plum\r\n    tree!\r\n",
+                "user: application\npassword:\n  \"plum\\x20tree!\"",
+                "env:\n- name: DB_USER\n  value: application\n- name: DB_PASSWORD\n  value: plum tree!\n",
+                "[{\"value\": \"plum tree\\u0021\", \"key\": \"apiToken\"}]",
+                "common: &pw plum tree!\nuser: application\npassword: *pw\n",
+                "passwords:\n- first one\n- plum tree!\n",
+                "args:\n- --password\n- plum tree!\n- application\n",
+                "a: application\n---\nvalues: |\n  db:\n    password: |\n      plum tree!\n",
+                "kind: Secret\ndata:\n  any: cGx1bSB0cmVlIQ==\n",
+                "user: {{ .user }}\ntoken: |\n  x\npassword: plum tree!\n",
+                "<property>\n <name>db.password</name>\n <value>plum tree!</value>\n</property>"
+            })
+    void aPasswordInsideAFileIsHiddenAndItsOtherSettingsAreNot(String file) {
+        secrets.add("config", file, false);
+        assertThat(secrets.hideIn("application has not got plum tree! right"))
+                .isEqualTo("application has not got (hidden) right");
+    }
+
+    @ParameterizedTest
     @CsvSource(
             delimiter = '|',
             quoteCharacter = '`',

@@ -2,8 +2,8 @@ package dev.watchkeeper.packaging.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.watchkeeper.runtime.internal.YamlLimits;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.math.BigInteger;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.watchkeeper.cli.io.internal.TextFiles;
 import dev.watchkeeper.runtime.internal.Text;
+import dev.watchkeeper.runtime.internal.YamlLimits;
 import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

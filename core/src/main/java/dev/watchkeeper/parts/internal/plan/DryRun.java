@@ -122,11 +122,7 @@ final class DryRun implements Destination {
 
     @Override
     public JsonCodec observing(JsonCodec classes) {
-        return classes.observedBy(seen -> {
-            if (SecretReads.isSecret(seen)) {
-                SecretReads.add(seen, classes, secrets);
-            }
-        });
+        return SecretReads.noting(classes, () -> Set.of(secrets));
     }
 
     private Stream<Effect> effects() {
@@ -232,9 +228,7 @@ final class DryRun implements Destination {
 
     private void noteChange(Target<?> target, @Nullable ObjectNode before, @Nullable ObjectNode after, String writer) {
         if (target.kind().name().equals("Secret")) {
-            Stream.of(before, after)
-                    .filter(Objects::nonNull)
-                    .forEach(secret -> SecretReads.add(secret, JsonCodec.standard(), secrets));
+            Stream.of(before, after).filter(Objects::nonNull).forEach(secrets::add);
         }
         if (!Objects.equals(
                 before == null ? null : Trees.comparable(before), after == null ? null : Trees.comparable(after))) {

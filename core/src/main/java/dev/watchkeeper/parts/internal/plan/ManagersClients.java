@@ -2,6 +2,7 @@ package dev.watchkeeper.parts.internal.plan;
 
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Target;
 import dev.watchkeeper.client.internal.write.Destination;
@@ -11,6 +12,7 @@ import dev.watchkeeper.controller.internal.site.ForwardingClient;
 import dev.watchkeeper.manager.internal.ClusterRuntime;
 import dev.watchkeeper.manager.internal.RunningManager;
 import dev.watchkeeper.runtime.internal.SecretValues;
+import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.BasicBuilder;
 import io.fabric8.kubernetes.client.http.HttpRequest;
@@ -101,6 +103,12 @@ public final class ManagersClients extends ForwardingClient {
     }
 
     private final class Guard implements Destination, Interceptor {
+        /** A plan also hides what the program has read at its set-up. */
+        @Override
+        public JsonCodec observing(JsonCodec classes) {
+            return SecretReads.noting(classes, () -> !started || ofPlan != null ? Set.of(secrets) : Set.of());
+        }
+
         @Override
         public Writer writer(
                 Writer server, String fieldManager, Function<Target<?>, Observed> read, Supplier<String> name) {

@@ -2,7 +2,7 @@ package dev.watchkeeper.transport.internal.auth;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.watchkeeper.transport.internal.json.YamlLimits;
+import dev.watchkeeper.runtime.internal.YamlLimits;
 import io.fabric8.kubernetes.api.model.AuthInfo;
 import io.fabric8.kubernetes.api.model.AuthProviderConfig;
 import io.fabric8.kubernetes.api.model.Cluster;

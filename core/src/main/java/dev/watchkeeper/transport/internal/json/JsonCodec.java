@@ -1,5 +1,7 @@
 package dev.watchkeeper.transport.internal.json;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Optional;
@@ -49,13 +51,19 @@ public final class JsonCodec {
     }
 
     public static JsonCodec of(Optional<KubernetesSerialization> borrowed) {
-        return borrowed.map(settings -> new JsonCodec(settings, new AtomicReference<>(), STANDARD.observer))
+        return borrowed.map(settings -> settings instanceof ObservedSerialization ours ? ours.inner : settings)
+                .map(settings -> new JsonCodec(settings, new AtomicReference<>(), STANDARD.observer))
                 .orElse(STANDARD);
     }
 
     /** A codec with the same settings, which also shows each object that it encodes or has decoded to an observer. */
     public JsonCodec observedBy(Consumer<Object> next) {
         return new JsonCodec(borrowed, mapper, observer.andThen(next));
+    }
+
+    /** For a fabric8 client: the same settings, and the same observer. */
+    public KubernetesSerialization serialization() {
+        return ObservedSerialization.of(requireNonNullElseGet(borrowed, KubernetesSerialization::new), observer);
     }
 
     private ClassMapper mapper() {

@@ -1,14 +1,23 @@
 package dev.watchkeeper.recorder.internal.intake;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
 import dev.watchkeeper.recorder.internal.journal.KindNames;
+import dev.watchkeeper.runtime.internal.CredentialRules;
+import dev.watchkeeper.runtime.internal.CredentialRules.Variables;
+import dev.watchkeeper.runtime.internal.Masks;
+import dev.watchkeeper.runtime.internal.Passwords;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import java.security.GeneralSecurityException;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
@@ -54,11 +63,23 @@ final class Redactor {
 
     /** In place, and harmless to repeat: an object stored under earlier rules passes through here again. */
     JsonNode clean(JsonNode object) {
-        var masks = new Masks(key, object.at("/metadata/uid").asString(""));
+        String uid = object.at("/metadata/uid").asString("");
+        var masks = new Masks(value -> digest(uid + value));
         ignore.forEach(path -> path.edit(object, value -> noting(path, MissingNode.getInstance())));
         redact.forEach(path -> path.edit(object, value -> noting(path, masks.of(value))));
-        new CredentialRules(masks, environment, 0).apply(object);
+        new CredentialRules(masks, environment ? Variables.ALL : Variables.NONE).apply(object);
         return object;
+    }
+
+    /** A change of value still shows as one. The UID goes in, so equal values in two objects do not show. */
+    private String digest(String uidAndValue) {
+        try {
+            Mac mac = Mac.getInstance(key.getAlgorithm());
+            mac.init(key);
+            return Passwords.REDACTED + HexFormat.of().formatHex(mac.doFinal(uidAndValue.getBytes(UTF_8)), 0, 8);
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private JsonNode noting(FieldPath path, JsonNode replacement) {

@@ -23,8 +23,6 @@ public record FieldPath(String text, List<String> steps) {
             Pattern.compile("\\G(?:(?:^\\.?|\\.)([^.\\[\\]\\s]+)|\\[[\"']?([^\\]\"']+)[\"']?])");
     private static final Pattern DOTTED = Pattern.compile("(?<=\\.)\\.(?=[^.\\[])");
 
-    public static final FieldPath MEMBERS = new FieldPath("*", List.of("*"));
-
     public static FieldPath parse(String text) {
         if (text.length() > 1000) {
             throw new IllegalArgumentException("a field's path has at most 1,000 characters");

@@ -1,10 +1,7 @@
-package dev.watchkeeper.recorder.internal.intake;
+package dev.watchkeeper.runtime.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.watchkeeper.runtime.internal.Passwords;
-import dev.watchkeeper.transport.internal.json.Json;
-import dev.watchkeeper.transport.internal.json.YamlLimits;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -20,8 +17,10 @@ import org.snakeyaml.engine.v2.nodes.Node;
 import org.snakeyaml.engine.v2.nodes.NodeTuple;
 import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import tools.jackson.core.io.JsonStringEncoder;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
 
@@ -69,7 +68,7 @@ final class EmbeddedYaml {
 
     private static JsonNode tree(Node node) {
         if (node instanceof MappingNode mapping) {
-            ObjectNode object = Json.object();
+            ObjectNode object = JsonNodeFactory.instance.objectNode();
             for (NodeTuple member : mapping.getValue()) {
                 if (!(member.getKeyNode() instanceof ScalarNode key) || object.has(key.getValue())) {
                     throw new IllegalArgumentException("a key is repeated, or is a template's");
@@ -79,7 +78,7 @@ final class EmbeddedYaml {
             return object;
         }
         if (node instanceof SequenceNode sequence) {
-            ArrayNode list = Json.object().arrayNode();
+            ArrayNode list = JsonNodeFactory.instance.arrayNode();
             sequence.getValue().forEach(item -> list.add(tree(item)));
             return list;
         }
@@ -109,6 +108,12 @@ final class EmbeddedYaml {
         return scalar.getStartMark().orElseThrow().getIndex();
     }
 
+    private static String quoted(String value) {
+        var text = new StringBuilder("\"");
+        JsonStringEncoder.getInstance().quoteAsString(value, text);
+        return text.append('"').toString();
+    }
+
     private String patch(String text, UnaryOperator<String> between) {
         int[] points = text.codePoints().toArray();
         var result = new StringBuilder();
@@ -127,7 +132,7 @@ final class EmbeddedYaml {
                                     : scalar.getAnchor()
                                                     .map(anchor -> "&" + anchor.getValue() + " ")
                                                     .orElse("")
-                                            + Json.text(StringNode.valueOf(each.getValue())));
+                                            + quoted(each.getValue()));
             from = end;
         }
         return result.append(between.apply(new String(points, from, points.length - from)))

@@ -1,9 +1,8 @@
-package dev.watchkeeper.recorder.internal.intake;
+package dev.watchkeeper.runtime.internal;
 
-import dev.watchkeeper.recorder.internal.journal.FieldPath;
-import dev.watchkeeper.runtime.internal.Passwords;
-import dev.watchkeeper.runtime.internal.SettingsInText;
 import java.util.BitSet;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -19,10 +18,17 @@ import tools.jackson.databind.node.StringNode;
  * Masks credentials wherever a kind keeps them: the values of environment variables, and whatever has the name or the
  * form of a credential. The same rules apply inside a text that is YAML or JSON.
  *
- * @param masksEnvironment if false, environment variables are left as they are
  * @param depth how many texts this is inside
  */
-record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
+public record CredentialRules(Masks masks, Variables variables, int depth) {
+    /** Which environment variables are masked. */
+    public enum Variables {
+        ALL,
+        /** Those with the name or the form of a credential. */
+        CREDENTIALS,
+        NONE
+    }
+
     private static final int DEEPEST = 4;
 
     /** Such as env, extraEnv, envVars and environment; not envFrom, which only names where the values are. */
@@ -57,8 +63,25 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     private static final Set<String> LABELS =
             Set.of("labels", "matchLabels", "selector", "nodeSelector", "managedFields");
 
+    public CredentialRules(Masks masks, Variables variables) {
+        this(masks, variables, 0);
+    }
+
+    /** The credentials in a file of any format, each as a program that has parsed the file would hold it. */
+    static Set<String> credentialsIn(String file) {
+        Set<String> found = new HashSet<>();
+        var noting = new Masks(value -> {
+            found.add(value.asString());
+            return value.asString();
+        });
+        var rules = new CredentialRules(noting, Variables.CREDENTIALS);
+        // The first gives a broken document only as a whole, and the second knows no structure.
+        var unused = List.of(rules.any(StringNode.valueOf(file)), rules.byForm(file));
+        return found;
+    }
+
     /** In place. */
-    void apply(JsonNode node) {
+    public void apply(JsonNode node) {
         if (node instanceof ArrayNode list) {
             for (int i = list.size() - 1; i >= 0; i--) {
                 list.set(i, element(list.get(i), list.path(i - 1).asString("")));
@@ -87,9 +110,10 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
         if (LABELS.contains(name)) {
             return value;
         }
-        if ((name.contains("nv") || name.contains("NV"))
+        if (variables != Variables.CREDENTIALS
+                && (name.contains("nv") || name.contains("NV"))
                 && ENVIRONMENT.matcher(name).matches()) {
-            return masksEnvironment ? environment(value) : value;
+            return variables == Variables.ALL ? environment(value) : value;
         }
         return Passwords.isName(name) ? credential(value) : any(value);
     }
@@ -113,7 +137,7 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     /** A map under such a name may only say where the credential is, as a volume's {@code secret} does. */
     private JsonNode credential(JsonNode value) {
         if (value.isArray()) {
-            FieldPath.MEMBERS.edit(value, this::credential);
+            Masks.editMembers(value, this::credential);
         } else if (value instanceof ObjectNode object) {
             object.properties()
                     .forEach(member -> member.setValue(
@@ -141,7 +165,7 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
 
     /** Whether a text that could not be parsed has a value that no form would find. */
     private boolean hasUnparsedSecrets(String text) {
-        return (masksEnvironment && UNPARSED_ENVIRONMENT.matcher(text).find())
+        return (variables == Variables.ALL && UNPARSED_ENVIRONMENT.matcher(text).find())
                 || (text.matches("(?s).*[dD]ata\\W{0,2}:.*")
                         && UNPARSED_SECRET.matcher(text).find())
                 || (isDocument(text)
@@ -153,7 +177,7 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     }
 
     private CredentialRules deeper() {
-        return new CredentialRules(masks, masksEnvironment, depth + 1);
+        return new CredentialRules(masks, variables, depth + 1);
     }
 
     private Optional<JsonNode> inside(String text, Consumer<JsonNode> edit) {
@@ -170,7 +194,7 @@ record CredentialRules(Masks masks, boolean masksEnvironment, int depth) {
     /** A list or a map of variables, or either as a text. A single word is the name of a stage. */
     private JsonNode environment(JsonNode value) {
         if (value.isContainer()) {
-            FieldPath.MEMBERS.edit(value, variable -> variable(variable, value.isArray()));
+            Masks.editMembers(value, variable -> variable(variable, value.isArray()));
             return value;
         }
         if (!value.isString()) {

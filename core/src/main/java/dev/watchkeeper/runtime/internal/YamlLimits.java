@@ -1,4 +1,4 @@
-package dev.watchkeeper.transport.internal.json;
+package dev.watchkeeper.runtime.internal;
 
 import java.io.ByteArrayInputStream;
 import java.util.ArrayDeque;
@@ -54,7 +54,6 @@ public record YamlLimits(int values, int characters) {
             var event = events.next();
             Size added = new Size(0, 0);
             if (event instanceof AliasEvent alias) {
-
                 added = anchors.getOrDefault(alias.getAlias(), new Size(1, 0));
             } else if (event instanceof ScalarEvent scalar) {
                 var size = new Size(1, scalar.getValue().length());
