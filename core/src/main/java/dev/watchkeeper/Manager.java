@@ -264,7 +264,7 @@ public final class Manager extends Internals.Holder<ManagerParts> implements Aut
     /**
      * A fabric8 client with the manager's credentials, for what {@link Client} lacks: exec, logs, port forwarding. It
      * is not fenced by leadership or limited by the rate limit, and its writes reach the caches only by the watch. It
-     * is made on first use, and closed with the manager.
+     * is made on first use, shared by all callers, and closed with the manager.
      */
     public KubernetesClient unfencedClient() {
         return parts.clients.unfenced();

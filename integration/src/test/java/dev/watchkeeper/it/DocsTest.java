@@ -86,7 +86,7 @@ class DocsTest {
                         .allSatisfy(
                                 file -> assertThat(Files.readString(file))
                                         .doesNotContainPattern(
-                                                "dev\\.watchkeeper\\.(?!recorder)\\w+\\.internal(?!\\.(Text|Passwords|Masks|CredentialRules(\\.Variables)?|BoundedMap);|\\.json\\.Json;)"));
+                                                "dev\\.watchkeeper\\.(?!recorder)\\w+\\.internal(?!\\.(Text|Passwords|Masks|CredentialRules(\\.Scope)?|BoundedMap);|\\.json\\.Json;)"));
             }
         }
     }

@@ -9,6 +9,7 @@ import dev.watchkeeper.transport.internal.json.Fabric8;
 import dev.watchkeeper.transport.internal.json.ForeignAnnotations;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResourceList;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import io.fabric8.kubernetes.api.model.KubernetesResource;
@@ -129,6 +130,9 @@ class ModelsTest {
         assertThatThrownBy(() -> ours.unmarshal("{]", Widget.class))
                 .isExactlyInstanceOf(catchThrowable(() -> borrowed.unmarshal("{]", Widget.class))
                         .getClass());
+        assertThat(ours.unmarshal("{\"kind\": \"AList\", \"items\": [null]}", GenericKubernetesResourceList.class)
+                        .getItems())
+                .containsOnlyNulls();
         // These need no settings, or end in another method.
         assertThat(Stream.of(ours.getClass().getMethods())
                         .filter(method -> method.getDeclaringClass() == KubernetesSerialization.class)

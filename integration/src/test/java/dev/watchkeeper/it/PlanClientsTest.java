@@ -92,37 +92,30 @@ class PlanClientsTest extends ClusterTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void aPlanHidesTheSecretsThatTheManagersClientsHaveRead(boolean isStarted) {
-        Map.of("early", "plum-tree", "late", "pear-tree")
-                .forEach((name, value) -> admin.create(OwnershipTest.secret(name)
-                        .edit()
-                        .addToStringData("value", value)
-                        .build()));
+    void aPlanHidesASecretThatTheUnfencedClientHasRead(boolean isStarted) {
+        admin.create(OwnershipTest.secret("login")
+                .edit()
+                .addToStringData("value", "plum-tree")
+                .build());
         create("copy");
         Manager manager = manager();
-        String early = manager.client()
-                .fetch(Secret.class, key("early"))
-                .orElseThrow()
-                .getData()
-                .get("value");
         planning(manager, () -> {
-            Secret late = manager.unfencedClient()
+            Secret login = manager.unfencedClient()
                     .secrets()
                     .inNamespace(cluster.namespace())
-                    .withName("late")
+                    .withName("login")
                     .get();
             manager.client()
                     .apply(map("copy", "")
                             .edit()
-                            .withData(Map.of(
-                                    "both", early + " and " + late.getData().get("value")))
+                            .withData(Map.of("text", "it is " + login.getData().get("value")))
                             .build());
         });
         if (isStarted) {
             manager.start();
         }
 
-        assertThat(manager.plan().toString()).contains("(hidden) and (hidden)");
+        assertThat(manager.plan().toString()).contains("it is (hidden)");
     }
 
     @Test

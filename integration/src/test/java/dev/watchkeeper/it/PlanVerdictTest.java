@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.watchkeeper.Manager;
 import dev.watchkeeper.Plan;
+import dev.watchkeeper.cache.Key;
 import dev.watchkeeper.cache.Selector;
 import dev.watchkeeper.controller.Result;
 import dev.watchkeeper.controller.Sweep;
@@ -11,6 +12,7 @@ import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.transport.Cluster;
 import dev.watchkeeper.transport.Kind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -46,6 +48,9 @@ class PlanVerdictTest extends ClusterTest {
             if (flags.contains("set-up")) {
                 ConfigMap settings = map("settings", "");
                 settings.getMetadata().setNamespace(args[1]);
+                manager.client()
+                        .fetch(Secret.class, new Key(args[1], "login"))
+                        .ifPresent(login -> settings.setData(login.getData()));
                 manager.client().apply(settings);
             }
             if (!flags.contains("start")) {
@@ -97,6 +102,18 @@ class PlanVerdictTest extends ClusterTest {
         assertThat(planner.exit()).isEqualTo(3);
         assertThat(planner.out()).contains("create ConfigMap " + key("settings"));
         assertThat(admin.fetch(ConfigMap.class, key("settings"))).isEmpty();
+    }
+
+    @Test
+    void aSecretThatItReadsThenIsHidden() {
+        admin.create(OwnershipTest.secret("login")
+                .edit()
+                .addToStringData("copied", "plum-tree")
+                .build());
+        create("settings");
+        Spawned planner = operator("true", "set-up");
+        assertThat(planner.exit()).isEqualTo(3);
+        assertThat(planner.out()).contains("data.copied: (none) -> \"(hidden)\"");
     }
 
     @Test

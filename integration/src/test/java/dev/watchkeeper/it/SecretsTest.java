@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -188,6 +189,53 @@ class SecretsTest extends ClusterTest {
                         .getStatus()
                         .toString())
                 .contains("no login with (hidden)");
+    }
+
+    @Test
+    void norDoesLongWorkThatReadsItOnAnotherThreadAfterItsReconcile() {
+        admin.create(Widget.of("w", 1));
+        var hasBegun = new CountDownLatch(1);
+        var reconcileIsOver = new CountDownLatch(1);
+        manager.controller(Widget.class).reportsReady().reconcile((widget, context) -> {
+            context.inBackground("login", () -> {
+                hasBegun.countDown();
+                reconcileIsOver.await();
+                throw new TerminalException("no login with " + readUnfenced());
+            });
+            hasBegun.await();
+            return Result.waiting("Login", "trying");
+        });
+        manager.start();
+        cluster.awaitQuiescence(manager);
+        reconcileIsOver.countDown();
+
+        assertThat(cluster.await(
+                                Widget.class,
+                                "w",
+                                widget -> widget.conditions().toString().contains("no login"))
+                        .getStatus()
+                        .toString())
+                .contains("no login with (hidden)");
+    }
+
+    private String readUnfenced() {
+        return passwordIn(manager.unfencedClient()
+                .secrets()
+                .inNamespace(cluster.namespace())
+                .withName("login")
+                .require());
+    }
+
+    @Test
+    void aPlanHidesAsARunDoesAndSoFindsNoChange() {
+        admin.create(Widget.of("w", 1));
+        manager.controller(Widget.class)
+                .plannable()
+                .reportsReady()
+                .reconcile((widget, context) -> Result.waiting("Login", "trying " + readUnfenced()));
+        cluster.awaitQuiescence(manager.start());
+
+        assertThat(manager.plan().toString()).contains("Reconciled 1 object: 0 to create, 0 to change");
     }
 
     @Test

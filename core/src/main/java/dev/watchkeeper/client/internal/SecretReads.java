@@ -15,17 +15,18 @@ import org.jspecify.annotations.Nullable;
  * writes passes a {@link JsonCodec}, so that is where it looks. Thread-safe.
  */
 public final class SecretReads {
-    private final Set<SecretValues> running = ConcurrentHashMap.newKeySet();
+    /**
+     * With how many threads use each. Long work shares the values of the reconcile that began it, and outlasts that.
+     */
+    private final Map<SecretValues, Integer> running = new ConcurrentHashMap<>();
 
     /** Runs users' code, and adds what it sees to {@code values}. */
     public <V> V during(SecretValues values, Supplier<V> work) {
-        boolean isFirst = running.add(values);
+        running.merge(values, 1, Integer::sum);
         try {
             return values.during(work);
         } finally {
-            if (isFirst) {
-                running.remove(values);
-            }
+            running.computeIfPresent(values, (unused, users) -> users == 1 ? null : users - 1);
         }
     }
 
@@ -40,7 +41,7 @@ public final class SecretReads {
     public JsonCodec observing(JsonCodec classes) {
         return noting(classes, () -> {
             SecretValues own = SecretValues.ofThisThread();
-            return own != null ? Set.of(own) : running;
+            return own != null ? Set.of(own) : running.keySet();
         });
     }
 

@@ -1,5 +1,6 @@
 package dev.watchkeeper.manager.internal;
 
+import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.informer.Namespaces;
 import dev.watchkeeper.informer.StateStore;
@@ -41,6 +42,9 @@ public final class ManagerOptions implements Cloneable {
 
     /** It is asked once for each cluster. */
     public Supplier<Destination> destinations = () -> Destination.CLUSTER;
+
+    /** A plan shares its manager's, as its reconcilers may use that manager's clients. */
+    public Supplier<SecretReads> secretReads = SecretReads::new;
 
     /** A copy, so that a builder can go on being used. */
     public ManagerOptions copy() {

@@ -3,7 +3,6 @@ package dev.watchkeeper.manager.internal;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
 import dev.watchkeeper.diagnostics.internal.Diagnostics;
 import dev.watchkeeper.diagnostics.internal.RequestMeters;
@@ -88,7 +87,7 @@ public final class RunningManager {
                         requests,
                         this::fail,
                         claims,
-                        new SecretReads(),
+                        options.secretReads.get(),
                         options.destinations.get()));
         services = home.services(claims, options.shutdownTimeout, options.observations, "");
         diagnostics = new Diagnostics(registry, clock);

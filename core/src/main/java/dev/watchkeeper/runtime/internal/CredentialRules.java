@@ -6,7 +6,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -17,19 +18,19 @@ import tools.jackson.databind.node.StringNode;
 /**
  * Masks credentials wherever a kind keeps them: the values of environment variables, and whatever has the name or the
  * form of a credential. The same rules apply inside a text that is YAML or JSON.
- *
- * @param depth how many texts this is inside
  */
-public record CredentialRules(Masks masks, Variables variables, int depth) {
-    /** Which environment variables are masked. */
-    public enum Variables {
+public final class CredentialRules {
+    /** What is masked. */
+    public enum Scope {
         ALL,
-        /** Those with the name or the form of a credential. */
-        CREDENTIALS,
-        NONE
+        ALL_BUT_VARIABLES,
+        /** Only what has the name or the form of a credential, among variables and in a Secret's manifest too. */
+        MARKED
     }
 
     private static final int DEEPEST = 4;
+    private static final int LEAST_BUDGET = 32 << 10;
+    private static final int MOST_GROWTH = 16;
 
     /** Such as env, extraEnv, envVars and environment; not envFrom, which only names where the values are. */
     private static final Pattern ENVIRONMENT = Pattern.compile(
@@ -63,19 +64,35 @@ public record CredentialRules(Masks masks, Variables variables, int depth) {
     private static final Set<String> LABELS =
             Set.of("labels", "matchLabels", "selector", "nodeSelector", "managedFields");
 
-    public CredentialRules(Masks masks, Variables variables) {
-        this(masks, variables, 0);
+    private final Masks masks;
+    private final Scope scope;
+
+    /** How many texts this is inside. */
+    private final int depth;
+
+    /** What the outermost text, and all texts inside it, may still grow to by their aliases. */
+    private final AtomicLong budget;
+
+    public CredentialRules(Masks masks, Scope scope) {
+        this(masks, scope, 0, new AtomicLong());
     }
 
-    /** The credentials in a file of any format, each as a program that has parsed the file would hold it. */
+    private CredentialRules(Masks masks, Scope scope, int depth, AtomicLong budget) {
+        this.masks = masks;
+        this.scope = scope;
+        this.depth = depth;
+        this.budget = budget;
+    }
+
+    /** The credentials in a file of any format. */
     static Set<String> credentialsIn(String file) {
         Set<String> found = new HashSet<>();
         var noting = new Masks(value -> {
             found.add(value.asString());
             return value.asString();
         });
-        var rules = new CredentialRules(noting, Variables.CREDENTIALS);
-        // The first gives a broken document only as a whole, and the second knows no structure.
+        var rules = new CredentialRules(noting, Scope.MARKED);
+        // A file in another format may happen to parse as YAML.
         var unused = List.of(rules.any(StringNode.valueOf(file)), rules.byForm(file));
         return found;
     }
@@ -87,7 +104,7 @@ public record CredentialRules(Masks masks, Variables variables, int depth) {
                 list.set(i, element(list.get(i), list.path(i - 1).asString("")));
             }
         } else if (node instanceof ObjectNode object) {
-            if (object.path("kind").asString("").equals("Secret")) {
+            if (scope != Scope.MARKED && object.path("kind").asString("").equals("Secret")) {
                 Stream.of("data", "stringData")
                         .filter(object::has)
                         .forEach(field -> object.set(field, masks.of(object.get(field))));
@@ -110,10 +127,10 @@ public record CredentialRules(Masks masks, Variables variables, int depth) {
         if (LABELS.contains(name)) {
             return value;
         }
-        if (variables != Variables.CREDENTIALS
+        if (scope != Scope.MARKED
                 && (name.contains("nv") || name.contains("NV"))
                 && ENVIRONMENT.matcher(name).matches()) {
-            return variables == Variables.ALL ? environment(value) : value;
+            return scope == Scope.ALL ? environment(value) : value;
         }
         return Passwords.isName(name) ? credential(value) : any(value);
     }
@@ -159,13 +176,15 @@ public record CredentialRules(Masks masks, Variables variables, int depth) {
         if (text.indexOf(':') < 0 || !WORTH_PARSING.matcher(text).find()) {
             return byForm(text);
         }
-        return inside(text, deeper()::apply)
-                .orElseGet(() -> depth >= DEEPEST || hasUnparsedSecrets(text) ? masks.of(value) : byForm(text));
+        return inside(text, CredentialRules::apply)
+                .orElseGet(() -> scope != Scope.MARKED && (depth >= DEEPEST || hasUnparsedSecrets(text))
+                        ? masks.of(value)
+                        : byForm(text));
     }
 
     /** Whether a text that could not be parsed has a value that no form would find. */
     private boolean hasUnparsedSecrets(String text) {
-        return (variables == Variables.ALL && UNPARSED_ENVIRONMENT.matcher(text).find())
+        return (scope == Scope.ALL && UNPARSED_ENVIRONMENT.matcher(text).find())
                 || (text.matches("(?s).*[dD]ata\\W{0,2}:.*")
                         && UNPARSED_SECRET.matcher(text).find())
                 || (isDocument(text)
@@ -176,15 +195,18 @@ public record CredentialRules(Masks masks, Variables variables, int depth) {
         return text.indexOf('\n') >= 0 || text.matches("(?s)\\s*+[\\[{].*");
     }
 
-    private CredentialRules deeper() {
-        return new CredentialRules(masks, variables, depth + 1);
-    }
-
-    private Optional<JsonNode> inside(String text, Consumer<JsonNode> edit) {
-        return isDocument(text) && depth < DEEPEST
-                ? EmbeddedYaml.edit(text, edit, between -> byForm(between).asString())
-                        .map(StringNode::valueOf)
-                : Optional.empty();
+    private Optional<JsonNode> inside(String text, BiConsumer<CredentialRules, JsonNode> edit) {
+        if (!isDocument(text) || depth >= DEEPEST) {
+            return Optional.empty();
+        }
+        AtomicLong left = depth > 0 ? budget : new AtomicLong(LEAST_BUDGET + (long) MOST_GROWTH * text.length());
+        var deeper = new CredentialRules(masks, scope, depth + 1, left);
+        return EmbeddedYaml.edit(
+                        text,
+                        left,
+                        tree -> edit.accept(deeper, tree),
+                        between -> byForm(between).asString())
+                .map(StringNode::valueOf);
     }
 
     private JsonNode byForm(String text) {
@@ -203,8 +225,8 @@ public record CredentialRules(Masks masks, Variables variables, int depth) {
         String text = value.asString();
         var values = new BitSet();
         VARIABLE.matcher(text).results().forEach(variable -> values.set(variable.start(1), variable.end(1)));
-        return inside(text, tree -> {
-                    var unused = deeper().environment(tree);
+        return inside(text, (deeper, tree) -> {
+                    var unused = deeper.environment(tree);
                 })
                 .orElseGet(() ->
                         values.isEmpty() && text.contains(": ") ? masks.of(value) : byForm(masks.within(text, values)));

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
@@ -36,16 +37,20 @@ final class EmbeddedYaml {
     /**
      * Edits each document.
      *
+     * @param budget is lowered by the text's size with its aliases expanded, which it must cover
      * @param edit changes the scalars of a document in place; each of them is a string
      * @param between changes each piece of text between two values, with its keys and comments
      * @return empty unless every document is a map or a list, with keys that are unique
      */
-    static Optional<String> edit(String text, Consumer<JsonNode> edit, UnaryOperator<String> between) {
+    static Optional<String> edit(
+            String text, AtomicLong budget, Consumer<JsonNode> edit, UnaryOperator<String> between) {
         // The parser takes no tab as indentation, which JSON may have. Every position stays the same.
         String parsed = text.replace('\t', ' ').replace('\uFEFF', '\n');
         var yaml = new EmbeddedYaml();
         try {
-            LIMITS.check(parsed.getBytes(UTF_8), "a text");
+            if (budget.addAndGet(-LIMITS.check(parsed.getBytes(UTF_8), "a text")) < 0) {
+                return Optional.empty();
+            }
             List<Node> documents = new ArrayList<>();
             new Compose(YamlLimits.settings().build())
                     .composeAllFromString(parsed)
@@ -60,7 +65,8 @@ final class EmbeddedYaml {
                 edit.accept(tree);
                 yaml.compare(document, tree);
             }
-        } catch (YamlEngineException | IllegalArgumentException notYaml) {
+        } catch (YamlEngineException | IllegalArgumentException | IndexOutOfBoundsException notYaml) {
+            // The last is how the parser of fabric8 7.4 fails on an emoji at the end of its buffer.
             return Optional.empty();
         }
         return Optional.of(yaml.patch(text, between));
@@ -122,7 +128,7 @@ final class EmbeddedYaml {
             ScalarNode scalar = each.getKey();
             int end = scalar.getEndMark().orElseThrow().getIndex();
             // A block takes in the line ends that follow it.
-            while (Character.isWhitespace(points[end - 1])) {
+            while (points[end - 1] <= ' ' && end > start(scalar)) {
                 end--;
             }
             result.append(between.apply(new String(points, from, start(scalar) - from)))

@@ -1,6 +1,7 @@
 package dev.watchkeeper.runtime.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -13,6 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.hc.core5.net.PercentCodec;
@@ -37,6 +39,15 @@ public final class SecretValues {
     /** A parser quotes the word at which it stopped. One of letters and digits is most likely no ordinary word. */
     private static final Pattern PIECE =
             Pattern.compile("(?<![A-Za-z\\d])(?=\\d*+[A-Za-z])(?=[A-Za-z]*+\\d)[A-Za-z\\d]{8,}+");
+
+    private static final Pattern END_OF_SETTING = Pattern.compile("[;,]|\\s#");
+
+    /** Such as Spring's <code>${NAME:default}</code>. */
+    private static final Pattern DEFAULT_OF_VARIABLE = Pattern.compile("^\\$\\{[\\w.-]++:-?+(.*)}$");
+
+    private static final Pattern ESCAPE = Pattern.compile("\\\\u(\\p{XDigit}{4})|\\\\(.)|&[a-z]{2,4};");
+    private static final Map<String, String> ENTITIES =
+            Map.of("&amp;", "&", "&lt;", "<", "&gt;", ">", "&quot;", "\"", "&apos;", "'");
 
     private static final ThreadLocal<@Nullable SecretValues> CURRENT = new ThreadLocal<>();
 
@@ -136,18 +147,36 @@ public final class SecretValues {
 
     @GuardedBy("this")
     private void indexPassword(String found) {
-        index(found, true);
-        index(PercentCodec.decode(found, UTF_8), true);
-        // What was found may go on past the password, to the end of its line.
-        index(found.split("[;,]|\\s#", 2)[0].strip(), true);
-        // Base64, as in a Secret's manifest, or in a registry's login.
+        Stream<String> readings = Stream.of(
+                found,
+                PercentCodec.decode(found, UTF_8),
+                unescaped(found),
+                // What was found may go on past the password, to the end of its line.
+                END_OF_SETTING.split(found, 2)[0].strip(),
+                DEFAULT_OF_VARIABLE.matcher(found).replaceFirst("$1"));
+        for (String reading : readings.distinct().toList()) {
+            index(reading, true);
+        }
+        // A login, or base64 as in a registry's login or a Secret's manifest
         String plain = decoded(found).strip();
-        if (!plain.equals(found) && plain.matches("[ -~]++")) {
-            index(plain, false);
+        if (plain.matches("[ -~]++")) {
+            if (!plain.equals(found)) {
+                index(plain, false);
+            }
             if (plain.indexOf(':') > 0) {
                 index(plain.substring(plain.indexOf(':') + 1), true);
             }
         }
+    }
+
+    /** As a parser of XML, properties, TOML or JSON gives it. */
+    private static String unescaped(String written) {
+        return ESCAPE.matcher(written)
+                .replaceAll(escape -> Matcher.quoteReplacement(
+                        escape.group(1) != null
+                                ? Character.toString(Integer.parseInt(escape.group(1), 16))
+                                : requireNonNullElse(
+                                        escape.group(2), ENTITIES.getOrDefault(escape.group(), escape.group()))));
     }
 
     private static String decoded(String base64) {
@@ -158,7 +187,7 @@ public final class SecretValues {
         }
     }
 
-    /** A message has it as it is, on one line, quoted, or in a URL. */
+    /** A message has it as it is, on one line, quoted, in XML, or in a URL. */
     @GuardedBy("this")
     private void index(String value, boolean isPassword) {
         if (known.contains(value)) {
@@ -187,6 +216,7 @@ public final class SecretValues {
                         value.replaceAll("\\p{Cc}+", " "),
                         quoted,
                         value.replace("'", "''"),
+                        value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
                         inUrl,
                         inUrl.replace("+", "%20"))
                 .toList()) {
@@ -207,8 +237,9 @@ public final class SecretValues {
 
     private synchronized BitSet secretIn(String text) {
         for (Map.Entry<Entry, Boolean> entry : entries.entrySet()) {
-            if (!entry.setValue(true)) {
+            if (!entry.getValue()) {
                 index(entry.getKey());
+                entry.setValue(true);
             }
         }
         BitSet secret = Passwords.in(text);

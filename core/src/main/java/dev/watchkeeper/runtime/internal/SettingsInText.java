@@ -45,14 +45,21 @@ final class SettingsInText {
             new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]*+:[ \\t]++" + REST_OF_LINE, false),
             new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]++=[ \\t]++" + REST_OF_LINE, false),
             new Syntax("[ \\t#;-]*+(?:export )?", ASSIGNS + REST_OF_LINE, true),
+            // In YAML that does not parse: the first line of a block, and a pair of a name and a value
+            new Syntax("[ \\t-]*+", ": ++[|>][\\d+-]{0,2}+ *+\\r?\\n ++([^\\r\\n]*\\S)", false),
+            new Syntax("[ \\t-]*+name: [\"']?", "[\"']?+\\s++value: ++(?:" + QUOTED + "|" + REST_OF_LINE + ")", false),
             // A map in YAML's braces
             new Syntax(".*\\{(?:.*, ?| ?)", ": " + NO_VALUE + "([^\\n,}]++)", false),
             // As Go prints a map or a struct.
             new Syntax(".*[\\[{](?:.* )?", ":" + NO_VALUE + "([^\\s\\]}]++)", false),
-            // An element of XML, a pair of elements, and a pair of attributes
+            // An element of XML, a pair of elements, a pair of attributes, and an element with a name
             new Syntax(".*<(?:\\w++:)?", CONTENT, false),
-            new Syntax(".*<name>", "</name>\\s*+<value" + CONTENT, false),
+            new Syntax(
+                    ".*<name>",
+                    "</name>\\s*+(?:<description>[^<]{0,1000}+</description>\\s*+)?+<value" + CONTENT,
+                    false),
             new Syntax(".*=\"", "\"\\s++value=" + QUOTED, false),
+            new Syntax(".*<\\w++ (?:name|key)=\"", "\"" + CONTENT, false),
             // Words alone, as in redis.conf or nginx.conf. A sentence has more.
             new Syntax(
                     "[ \\t#;]*+(?:\\w++[ \\t]++)?", "[ \\t]++(?![=:{\\[])(?:" + QUOTED + "|" + LAST_WORDS + ")", true),

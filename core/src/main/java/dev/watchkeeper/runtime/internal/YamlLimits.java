@@ -1,5 +1,6 @@
 package dev.watchkeeper.runtime.internal;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.ByteArrayInputStream;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -38,8 +39,13 @@ public record YamlLimits(int values, int characters) {
                 .setBufferSize(64 << 10);
     }
 
-    /** Reads the document as a stream, and throws if it is past a limit or is no YAML. */
-    public void check(byte[] yaml, String name) {
+    /**
+     * Reads the document as a stream, and throws if it is past a limit or is no YAML.
+     *
+     * @return the sum of its values and its characters
+     */
+    @CanIgnoreReturnValue
+    public long check(byte[] yaml, String name) {
         for (int i = 0, word = 0; i < yaml.length; i++) {
             word = Character.isWhitespace(yaml[i]) ? 0 : word + 1;
             require(word <= LONGEST_WORD, name, "2 MiB without a space");
@@ -77,6 +83,7 @@ public record YamlLimits(int values, int characters) {
                     name,
                     (characters >> 20) + " MiB of text, counting what its aliases stand for");
         }
+        return total.values + total.characters;
     }
 
     private static void require(boolean within, String name, String limit) {

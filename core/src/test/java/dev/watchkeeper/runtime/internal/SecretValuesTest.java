@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 class SecretValuesTest {
     private final SecretValues secrets = new SecretValues("shop/postgres-main");
@@ -42,6 +44,8 @@ class SecretValuesTest {
                 "json|plum77plum-a!b|Unrecognized token 'plum77plum'|Unrecognized token '(hidden)'",
                 "password|pl'umplum|PASSWORD 'pl''umplum'|PASSWORD '(hidden)'",
                 "password|plumplum|sent Basic YXBwOnBsdW1wbHVt|sent Basic (hidden)",
+                "xml|<password>plum&amp;tree</password>|not plum&tree|not (hidden)",
+                "password|plum&tree<|<a>plum&amp;tree&lt;</a>|<a>(hidden)</a>",
                 "sslmode|require|require is required|(hidden) is required",
                 "port|5432|nothing listens on 5432|nothing listens on 5432",
                 "username|postgres|Pod postgres-main-0 is not ready|Pod postgres-main-0 is not ready",
@@ -64,7 +68,16 @@ class SecretValuesTest {
                 "passwords:\n- first one\n- plum tree!\n",
                 "args:\n- --password\n- plum tree!\n- application\n",
                 "a: application\n---\nvalues: |\n  db:\n    password: |\n      plum tree!\n",
-                "kind: Secret\ndata:\n  any: cGx1bSB0cmVlIQ==\n",
+                "kind: Secret\ndata:\n  password: cGx1bSB0cmVlIQ==\nstringData:\n  user: application\n  tls: not\n",
+                "note: \u2003\nother: \u3000\npassword: |\n  plum tree!\n",
+                "version: @project.version@\npassword: >-\n  plum tree!\n",
+                "a: 1\na: 2\nenv:\n- name: DB_PASSWORD\n  value: \"plum tree!\"\n",
+                "user: application\nauth: elastic:plum tree!\n",
+                "user: application\npassword: ${DB_PASSWORD:plum tree!}\n",
+                "user=application\ndb.password=plum\\ tree\\!\n",
+                "// ours\n{\"password\": \"plum tree\\u0021\",}",
+                "<property name=\"connection.password\">plum tree!</property>",
+                "<name>password</name><description>application</description><value>plum tree!</value>",
                 "user: {{ .user }}\ntoken: |\n  x\npassword: plum tree!\n",
                 "<property>\n <name>db.password</name>\n <value>plum tree!</value>\n</property>"
             })
@@ -128,6 +141,22 @@ class SecretValuesTest {
                         "beside (hidden)",
                         "aLogGetsEveryFrame")
                 .doesNotContain("hunter22");
+    }
+
+    @Test
+    void aliasesInTextsInsideTextsShareOneLimit() {
+        String file = "password: plum\n";
+        for (int level = 0; level < 4; level++) {
+            file = "key: &a |\n" + file.indent(1) + "copies: [" + "*a,".repeat(40) + "]\n";
+        }
+        var visits = new AtomicInteger();
+        var counting = new Masks(value -> "x" + visits.incrementAndGet());
+        new CredentialRules(counting, CredentialRules.Scope.ALL)
+                .apply(JsonNodeFactory.instance.objectNode().put("file", file));
+        assertThat(visits).hasValueBetween(1, 3000);
+
+        secrets.add("config", file, false);
+        assertThat(secrets.hideIn("not plum")).isEqualTo("not (hidden)");
     }
 
     @Test

@@ -40,6 +40,7 @@ public final class ManagersClients extends ForwardingClient {
     private final Set<String> refused = ConcurrentHashMap.newKeySet();
     private final Lock onePlanAtATime;
     final SecretValues secrets = new SecretValues("");
+    final SecretReads secretReads;
 
     @SuppressWarnings("ThreadLocalUsage") // Each manager has its own plans.
     private final ThreadLocal<Client> ofWorker = new ThreadLocal<>();
@@ -52,6 +53,7 @@ public final class ManagersClients extends ForwardingClient {
     public ManagersClients(RunningManager manager, boolean onlyPlans) {
         this.onlyPlans = onlyPlans;
         home = manager.home();
+        secretReads = manager.services().secretReads();
         onePlanAtATime = manager.scheduler().clock().newLock();
         Function<Destination, Client> endingIn = destination ->
                 manager.services().clients().endingIn(destination).plain();
@@ -103,10 +105,10 @@ public final class ManagersClients extends ForwardingClient {
     }
 
     private final class Guard implements Destination, Interceptor {
-        /** A plan also hides what the program has read at its set-up. */
+        /** A process that only plans also hides what it has read at its set-up. */
         @Override
         public JsonCodec observing(JsonCodec classes) {
-            return SecretReads.noting(classes, () -> !started || ofPlan != null ? Set.of(secrets) : Set.of());
+            return SecretReads.noting(classes, () -> onlyPlans || ofPlan != null ? Set.of(secrets) : Set.of());
         }
 
         @Override

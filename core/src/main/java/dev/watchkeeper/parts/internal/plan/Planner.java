@@ -80,6 +80,7 @@ public final class Planner {
     public static ManagerOptions optionsFor(ManagerOptions original, ManagersClients originals) {
         ManagerOptions options = original.copy();
         options.destinations = originals::nextDestination;
+        options.secretReads = () -> originals.secretReads;
         options.startsControllers = false;
         options.planFormat = null;
         options.election = null;

@@ -33,30 +33,35 @@ sealed class ObservedSerialization extends KubernetesSerialization {
         return Fabric8.usesJackson2() ? new OnJackson2(inner, observer) : new ObservedSerialization(inner, observer);
     }
 
-    final <T extends @Nullable Object> T observed(T value) {
-        if (value instanceof WatchEvent event) {
-            observed(event.getObject());
-        } else if (value instanceof GenericKubernetesResourceList list && list.getKind() != null) {
-            list.getItems().forEach(item -> observed(withKind(item, list.getKind())));
-        } else if (value instanceof KubernetesResourceList<?> list) {
-            observed(list.getItems());
-        } else if (value instanceof Collection<?> items) {
-            items.forEach(this::observed);
-        } else if (value != null) {
-            observer.accept(value);
-        }
+    final <T> T observed(T value) {
+        show(value);
         return value;
     }
 
-    /** In a list of a built-in kind, only the list names the kind. */
-    private static GenericKubernetesResource withKind(GenericKubernetesResource item, String listKind) {
-        if (item.getKind() != null) {
-            return item;
+    private void show(@Nullable Object value) {
+        if (value instanceof WatchEvent event) {
+            show(event.getObject());
+        } else if (value instanceof KubernetesResourceList<?> list && list.getItems() != null) {
+            list.getItems().forEach(item -> show(withKind(item, list)));
+        } else if (value instanceof Collection<?> items) {
+            items.forEach(this::show);
+        } else if (value != null) {
+            observer.accept(value);
         }
-        var named = new GenericKubernetesResource();
-        named.setKind(listKind.replaceFirst("List$", ""));
-        named.setAdditionalProperties(item.getAdditionalProperties());
-        return named;
+    }
+
+    /** In a list of a built-in kind, only the list names the kind. */
+    private static @Nullable Object withKind(@Nullable Object item, KubernetesResourceList<?> of) {
+        if (item instanceof GenericKubernetesResource generic
+                && generic.getKind() == null
+                && of instanceof GenericKubernetesResourceList list
+                && list.getKind() != null) {
+            var named = new GenericKubernetesResource();
+            named.setKind(list.getKind().replaceFirst("List$", ""));
+            named.setAdditionalProperties(generic.getAdditionalProperties());
+            return named;
+        }
+        return item;
     }
 
     @Override

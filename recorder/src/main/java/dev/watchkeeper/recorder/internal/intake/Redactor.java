@@ -6,7 +6,7 @@ import dev.watchkeeper.recorder.internal.Settings;
 import dev.watchkeeper.recorder.internal.journal.FieldPath;
 import dev.watchkeeper.recorder.internal.journal.KindNames;
 import dev.watchkeeper.runtime.internal.CredentialRules;
-import dev.watchkeeper.runtime.internal.CredentialRules.Variables;
+import dev.watchkeeper.runtime.internal.CredentialRules.Scope;
 import dev.watchkeeper.runtime.internal.Masks;
 import dev.watchkeeper.runtime.internal.Passwords;
 import dev.watchkeeper.transport.Kind;
@@ -67,7 +67,7 @@ final class Redactor {
         var masks = new Masks(value -> digest(uid + value));
         ignore.forEach(path -> path.edit(object, value -> noting(path, MissingNode.getInstance())));
         redact.forEach(path -> path.edit(object, value -> noting(path, masks.of(value))));
-        new CredentialRules(masks, environment ? Variables.ALL : Variables.NONE).apply(object);
+        new CredentialRules(masks, environment ? Scope.ALL : Scope.ALL_BUT_VARIABLES).apply(object);
         return object;
     }
 
