@@ -182,13 +182,7 @@ class SecretsTest extends ClusterTest {
         });
         manager.start();
 
-        assertThat(cluster.await(
-                                Widget.class,
-                                "w",
-                                widget -> widget.conditions().toString().contains("no login"))
-                        .getStatus()
-                        .toString())
-                .contains("no login with (hidden)");
+        awaitFailureWithoutThePassword();
     }
 
     @Test
@@ -209,6 +203,10 @@ class SecretsTest extends ClusterTest {
         cluster.awaitQuiescence(manager);
         reconcileIsOver.countDown();
 
+        awaitFailureWithoutThePassword();
+    }
+
+    private void awaitFailureWithoutThePassword() {
         assertThat(cluster.await(
                                 Widget.class,
                                 "w",

@@ -44,8 +44,8 @@ public final class CredentialRules {
             "|",
             // A key in braces
             "(?<=[{,] ?)[\\w.-]++(?=: )",
-            // The key of a block, of an anchor, of an expression with a literal, of a list, or of a map with a value
-            "(?<![\\w.-])[\\w.-]++(?=: *+(?:[|>&]|\\{\\{[^}\"\\n]{0,200}+\"|\\r?\\n {0,200}+(?:- |value:)))",
+            // The key of a block, an anchor, an alias, an expression with a literal, a list, or a map with a value
+            "(?<![\\w.-])[\\w.-]++(?=: *+(?:[|>&]|\\*\\w|\\{\\{[^}\"\\n]{0,200}+\"|\\r?\\n {0,200}+(?:- |value:)))",
             // The name in a pair with a value
             "(?<=(?:name|key): [\"']?)[\\w.-]++(?=[\"']?+,?+\\s++value:)",
             // A flag in a list
