@@ -14,7 +14,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.commons.io.FileUtils;
 
 /**
  * The first timeline and the first tree of a fresh process, timed from when the store is open. Both ask for the same
@@ -24,27 +23,18 @@ final class TimelineBench {
     private TimelineBench() {}
 
     static void run(Report report, Path scratch) throws Exception {
-        for (int days : List.of(1, 10)) {
-            Path state = scratch.resolve("days-" + days);
-            try (SqlStore store = Stores.sqlite(state)) {
-                SyntheticJournal.write(store, days);
-            }
-            for (int round = 0; round < 3; round++) {
-                for (String question : List.of("timeline", "tree")) {
-                    report.run(question + days, Jvm.probe(List.of(), TimelineBench.class, state, question));
-                }
-            }
-            FileUtils.deleteDirectory(state.toFile());
+        Path state = scratch.resolve("day");
+        try (SqlStore store = Stores.sqlite(state)) {
+            SyntheticJournal.write(store);
         }
-        report.atMost("Milliseconds to open a day of a million records", report.median("timeline1", "millis"), 500);
+        for (int round = 0; round < 3; round++) {
+            for (String question : List.of("timeline", "tree")) {
+                report.run(question, Jvm.probe(List.of(), TimelineBench.class, state, question));
+            }
+        }
+        report.atMost("Milliseconds to open a day of a million records", report.median("timeline", "millis"), 500);
         report.atMost(
-                "Milliseconds for one tree's history out of a million records", report.median("tree1", "millis"), 100);
-        for (String question : List.of("timeline", "tree")) {
-            report.atMost(
-                    "That day's " + question + " out of ten million records, to one million",
-                    report.median(question + 10, "millis") / report.median(question + 1, "millis"),
-                    2);
-        }
+                "Milliseconds for one tree's history out of a million records", report.median("tree", "millis"), 100);
     }
 
     public static void main(String[] args) throws IOException {

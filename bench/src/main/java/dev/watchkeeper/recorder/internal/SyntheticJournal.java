@@ -22,13 +22,12 @@ public final class SyntheticJournal {
 
     private SyntheticJournal() {}
 
-    /** Each day has Pods of its own. */
-    public static void write(SqlStore store, int days) throws IOException {
+    public static void write(SqlStore store) throws IOException {
         store.transaction(sql -> Journal.create(sql, false, "default"));
         store.transaction(sql -> Journal.note(sql, "pods", Kind.of("v1", "Pod")));
         store.transaction(sql -> Journal.note(sql, "events", Kind.of("v1", "Event")));
         var random = new SplittableRandom(1);
-        for (int first = 0; first < days * RECORDS; first += BATCH) {
+        for (int first = 0; first < RECORDS; first += BATCH) {
             List<Entry> batch = IntStream.range(first, first + BATCH)
                     .mapToObj(number -> entry(number, random.nextInt(10), random.nextInt(4)))
                     .toList();
@@ -42,7 +41,7 @@ public final class SyntheticJournal {
     private static Entry entry(int number, int replica, int sort) {
         Instant time = START.plusMillis(number * 86_400_000L / RECORDS);
         String set = "app-" + number % OWNERS + "-5d9c";
-        String pod = set + "-" + (number / RECORDS * 10 + replica);
+        String pod = set + "-" + replica;
         ObjectNode body = Json.object().put("time", time.toString()).put("occurredAt", time.toString());
         ObjectNode object = body.putObject("object")
                 .put("type", sort == 0 ? "Warning" : "Normal")

@@ -52,9 +52,7 @@ public final class CredentialRules {
             "(?<=- [\"']?)--[\\w.-]++(?=[\"']?+\\s++- )",
             "(?<=[\"'])--[\\w.-]++(?=[\"'],)"));
 
-    /** A text without any of these has nothing for the rules to find, and is not parsed. */
-    private static final Pattern WORTH_PARSING =
-            Pattern.compile("(?i)env|pass|pw|secret|token|key|auth|cred|sig|cookie|\\\\/");
+    private static final LetterRuns ENV = new LetterRuns("env");
 
     private static final Pattern UNPARSED_SECRET = Pattern.compile("kind\\\\?\"?: ?\\\\?[\"']?Secret\\b");
 
@@ -173,13 +171,18 @@ public final class CredentialRules {
             return value;
         }
         String text = value.asString();
-        if (text.indexOf(':') < 0 || !WORTH_PARSING.matcher(text).find()) {
+        if (!isWorthParsing(text)) {
             return byForm(text);
         }
         return inside(text, CredentialRules::apply)
                 .orElseGet(() -> scope != Scope.MARKED && (depth >= DEEPEST || hasUnparsedSecrets(text))
                         ? masks.of(value)
                         : byForm(text));
+    }
+
+    /** JSON may escape the slashes of a URL. */
+    private static boolean isWorthParsing(String text) {
+        return text.indexOf(':') >= 0 && (Passwords.mayHaveName(text) || ENV.anyIn(text) || text.contains("\\/"));
     }
 
     /** Whether a text that could not be parsed has a value that no form would find. */

@@ -23,6 +23,10 @@ public final class Passwords {
     /** These count only as a word of their own, unlike the end of {@code bypass}. */
     private static final List<String> WORDS = List.of("pass", "pwd", "pw", "auth", "sig", "signature");
 
+    /** Each of the endings and words contains one of these. */
+    private static final LetterRuns STEMS =
+            new LetterRuns("pass", "pw", "secr", "toke", "cred", "auth", "cook", "key", "sig");
+
     private static final List<String> ENCODINGS = List.of("hash", "value", "data", "base", "b");
     private static final List<String> NAMES_OF_SECRETS = List.of("tlssecret", "pullsecret");
 
@@ -59,6 +63,10 @@ public final class Passwords {
             new Form("-", "\\b((?:glpat|xox[abps])-[\\w-]{16,}+)"),
             new Form("hooks", "(?:hooks\\.slack\\.com/services|discord\\.com/api/webhooks)/([\\w/-]++)"));
 
+    /** A text in one of the forms has one of these, an {@code @}, an underscore, or four colons. */
+    private static final LetterRuns FORM_STEMS =
+            new LetterRuns("bear", "auth", "basi", "pass", "eyj", "key", "glpa", "xox", "hook");
+
     /** Such as {@code password=}, {@code --password } in a command and not in a sentence, and a header in quotes. */
     private static final Pattern ASSIGNMENT = Pattern.compile("(?<![\\w.-])(?:([\\w.-]{2,100}+) ?=>? ?"
             + "|(-[\\w.-]{4,100}+)(?: |\\\\\\r?\\n|\\t)++(?!-|(?:is|are|was|and|or|to|in|for|with|must|cannot|needs|requires|flag|option)\\s)"
@@ -75,7 +83,10 @@ public final class Passwords {
 
     /** Whether a field, a variable or a flag of this name holds a credential. */
     public static boolean isName(String name) {
-        if (name.startsWith("--") && !name.contains("=") && SWITCH.matcher(name).lookingAt()) {
+        if (!mayHaveName(name)
+                || (name.startsWith("--")
+                        && !name.contains("=")
+                        && SWITCH.matcher(name).lookingAt())) {
             return false;
         }
         var letters = new StringBuilder();
@@ -93,6 +104,11 @@ public final class Passwords {
         return hasEnding(whole, ENDINGS)
                 ? !hasEnding(whole, NAMES_OF_SECRETS) && !(whole.contains("existing") && whole.endsWith("secret"))
                 : hasEnding(whole, WORDS) && WORDS.contains(lastWord(name));
+    }
+
+    /** False for nearly every text that has no credential's name in it, and quick. */
+    static boolean mayHaveName(String text) {
+        return STEMS.anyIn(text);
     }
 
     private static boolean hasEnding(String letters, List<String> endings) {
@@ -117,18 +133,30 @@ public final class Passwords {
     /** The positions of the credentials that a text has by their form. */
     public static BitSet in(String text) {
         var found = new BitSet();
-        for (Form form : FORMS) {
-            if (text.contains(form.sign())) {
-                form.pattern()
-                        .matcher(text)
-                        .results()
-                        .forEach(match -> mark(found, text, match.start(1), match.end(1)));
+        if (mayHaveForm(text)) {
+            for (Form form : FORMS) {
+                if (text.contains(form.sign())) {
+                    for (Matcher match = form.pattern().matcher(text); match.find(); ) {
+                        mark(found, text, match.start(1), match.end(1));
+                    }
+                }
             }
         }
-        if (text.indexOf('=') >= 0 || text.indexOf(' ') >= 0) {
+        if (mayHaveName(text)) {
             markAssignments(text, found);
         }
         return found;
+    }
+
+    private static boolean mayHaveForm(String text) {
+        int colons = 0;
+        for (int at = 0; at < text.length(); at++) {
+            char each = text.charAt(at);
+            if (each == '@' || each == '_' || (each == ':' && ++colons == 4)) {
+                return true;
+            }
+        }
+        return FORM_STEMS.anyIn(text);
     }
 
     private static void markAssignments(String text, BitSet found) {

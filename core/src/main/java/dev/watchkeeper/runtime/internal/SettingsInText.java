@@ -73,6 +73,16 @@ final class SettingsInText {
     /** Their positions, with those of {@link Passwords#in}. A message for people would lose too much by this. */
     static BitSet passwordsIn(String text) {
         BitSet found = Passwords.in(text);
+        if (Passwords.mayHaveName(text)) {
+            markSettings(text, found);
+        }
+        if (text.indexOf('\'') >= 0) {
+            IN_SQL.matcher(text).results().forEach(password -> found.set(password.start(1), password.end(1)));
+        }
+        return found;
+    }
+
+    private static void markSettings(String text, BitSet found) {
         boolean hasLines = text.indexOf('\n') >= 0;
         Matcher word = WORD.matcher(text);
         for (int from = 0; word.find(from); ) {
@@ -82,10 +92,6 @@ final class SettingsInText {
                 from = markValue(text, from, before.substring(before.lastIndexOf('\n') + 1), hasLines, found);
             }
         }
-        if (text.indexOf('\'') >= 0) {
-            IN_SQL.matcher(text).results().forEach(password -> found.set(password.start(1), password.end(1)));
-        }
-        return found;
     }
 
     /** Returns where the value ends. */

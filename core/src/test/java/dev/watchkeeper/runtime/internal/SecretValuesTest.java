@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.Locale;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -121,6 +122,38 @@ class SecretValuesTest {
             })
     void whatOnlyLooksLikeOneStays(String message) {
         assertThat(secrets.hideIn(message)).isEqualTo(message);
+    }
+
+    @Test
+    void theQuickLookForANamePassesEachNameThatTheManualLists() {
+        String names = "password passwords passwd passphrase secret token credential credentials authorization cookie"
+                + " requirepass masterauth api-key accessKey secret_key private.key licenseKey encryptionKey signingKey"
+                + " masterKey accountKey clientKey appKey tlsKey sshKey pass pwd pw auth sig signature password-hash";
+        assertThat(names.split(" ", 0))
+                .allMatch(name -> Passwords.isName(name) && Passwords.isName("DB_" + name.toUpperCase(Locale.ROOT)))
+                .allMatch(name ->
+                        SettingsInText.passwordsIn("a: b\n" + name + ": plum").cardinality() == 4);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "BEARER plum.12345",
+                "AUTHORIZATION: TOKEN plum12345",
+                "Basic plum1234",
+                "default login a password plum",
+                "db:5432:a:b:plum",
+                "eyJplumplum.plumplum.plum",
+                "-----BEGIN PRIVATE KEY-----plum",
+                "ghp_plum123456789012",
+                "glpat-plum123456789012",
+                "xoxb-plum123456789012",
+                "discord.com/api/webhooks/1/plum",
+                "a:plum@tcp(db)",
+                "--password\tplum"
+            })
+    void theQuickLookForAFormPassesEachForm(String text) {
+        assertThat(Passwords.hideIn(text)).contains("(hidden)").doesNotContain("plum");
     }
 
     @Test
