@@ -185,6 +185,41 @@ class SecretsTest extends ClusterTest {
         awaitFailureWithoutThePassword();
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"merge", "strategic", "json", "json-map", "unfenced-merge", "unfenced-json"})
+    void norDoesAPatchThatTheServerRefuses(String way) {
+        admin.create(Widget.of("w", 1));
+        Secret frozen = admin.create(
+                secret("frozen", "another").edit().withImmutable(true).build());
+        String encoded = Base64.getEncoder().encodeToString(PASSWORD.getBytes(UTF_8));
+        var plain = Map.of("stringData", Map.of("password", PASSWORD));
+        var oneKey = List.of(Map.of("op", "replace", "path", "/data/password", "value", encoded));
+        var allKeys = List.of(Map.of("op", "replace", "path", "/data", "value", Map.of("password", encoded)));
+        var client = manager.client();
+        var unfenced = manager.unfencedClient()
+                .secrets()
+                .inNamespace(cluster.namespace())
+                .withName("frozen");
+        manager.controller(Widget.class).reportsReady().reconcile((widget, context) -> {
+            assertThatThrownBy(() -> {
+                        switch (way) {
+                            case "merge" -> client.patch(frozen, plain);
+                            case "strategic" -> client.strategicPatch(frozen, Map.of("data", Map.of("a", encoded)));
+                            case "json" -> client.jsonPatch(frozen, oneKey);
+                            case "json-map" -> client.jsonPatch(frozen, allKeys);
+                            case "unfenced-merge" ->
+                                unfenced.patch(PatchContext.of(PatchType.JSON_MERGE), "stringData:\n  a: " + PASSWORD);
+                            default -> unfenced.patch(PatchContext.of(PatchType.JSON), Json.text(Json.treeOf(oneKey)));
+                        }
+                    })
+                    .hasMessageContaining("422");
+            throw new TerminalException("no login with " + PASSWORD);
+        });
+        manager.start();
+
+        awaitFailureWithoutThePassword();
+    }
+
     @Test
     void norDoesLongWorkThatReadsItOnAnotherThreadAfterItsReconcile() {
         admin.create(Widget.of("w", 1));

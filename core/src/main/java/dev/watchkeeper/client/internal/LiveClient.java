@@ -306,7 +306,10 @@ public final class LiveClient implements Client {
                         .as(Request.JSON_PATCH)));
     }
 
-    private static Write patching(Target<?> target, @Nullable String uid, JsonNode patch) {
+    private Write patching(Target<?> target, @Nullable String uid, JsonNode patch) {
+        if (target.kind().name().equals("Secret")) {
+            classes.observe(new SecretPatch(patch));
+        }
         return new Write(Write.Verb.PATCH, target, patch::deepCopy)
                 .only(uid, patch.at("/metadata/resourceVersion").asString(""));
     }

@@ -50,6 +50,8 @@ public final class SecretReads {
         return classes.observedBy(seen -> {
             if (seen instanceof HasMetadata object && "Secret".equals(object.getKind())) {
                 readers.get().forEach(values -> add(seen, classes, values));
+            } else if (seen instanceof SecretPatch patch) {
+                readers.get().forEach(patch::addTo);
             }
         });
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.watchkeeper.client.internal.Clients;
 import dev.watchkeeper.client.internal.EventRecorder;
+import dev.watchkeeper.client.internal.SecretPatch;
 import dev.watchkeeper.client.internal.SecretReads;
 import dev.watchkeeper.client.internal.write.Destination;
 import dev.watchkeeper.controller.internal.source.ControllerServices;
@@ -150,10 +151,12 @@ public final class ClusterRuntime {
             throw new IllegalStateException("the manager is closed");
         }
         if (fabric8 == null) {
+            JsonCodec observed = guard.observing(classes);
             fabric8 = new KubernetesClientBuilder()
                     .withConfig(cluster.config())
-                    .withHttpClientBuilderConsumer(http -> http.addOrReplaceInterceptor("watchkeeper", guard))
-                    .withKubernetesSerialization(guard.observing(classes).serialization())
+                    .withHttpClientBuilderConsumer(http -> http.addOrReplaceInterceptor("watchkeeper", guard)
+                            .addOrReplaceInterceptor("watchkeeper-secrets", SecretPatch.observer(observed)))
+                    .withKubernetesSerialization(observed.serialization())
                     .build();
         }
         return fabric8;

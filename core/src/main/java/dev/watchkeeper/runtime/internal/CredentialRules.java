@@ -2,12 +2,12 @@ package dev.watchkeeper.runtime.internal;
 
 import java.util.BitSet;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
@@ -40,6 +40,7 @@ public final class CredentialRules {
     private static final Pattern UNPARSED_ENVIRONMENT = Pattern.compile(
             "[eE]nv\\w{0,20}+(?:\\\\*+\": ?[\\[{]|:[ \\t]*+(?:[\\[{|]|(?:#[^\\n]{0,200}+)?\\r?\\n)|:\\s{1,200}+- )");
 
+    /** A name whose value has no sure end without a parser. {@link SettingsInText} finds only its first line. */
     private static final Pattern UNPARSED_NAME = Pattern.compile(String.join(
             "|",
             // A key in braces
@@ -90,8 +91,11 @@ public final class CredentialRules {
             return value.asString();
         });
         var rules = new CredentialRules(noting, Scope.MARKED);
-        // A file in another format may happen to parse as YAML.
-        var unused = List.of(rules.any(StringNode.valueOf(file)), rules.byForm(file));
+        if (isWorthParsing(file)) {
+            var unused = rules.inside(file, CredentialRules::apply, UnaryOperator.identity());
+        }
+        // This finds those in comments, and in a file of another format that happens to parse as YAML.
+        var unused = rules.byForm(file);
         return found;
     }
 
@@ -172,12 +176,12 @@ public final class CredentialRules {
         }
         String text = value.asString();
         if (!isWorthParsing(text)) {
-            return byForm(text);
+            return StringNode.valueOf(byForm(text));
         }
-        return inside(text, CredentialRules::apply)
+        return inside(text, CredentialRules::apply, this::byForm)
                 .orElseGet(() -> scope != Scope.MARKED && (depth >= DEEPEST || hasUnparsedSecrets(text))
                         ? masks.of(value)
-                        : byForm(text));
+                        : StringNode.valueOf(byForm(text)));
     }
 
     /** JSON may escape the slashes of a URL. */
@@ -198,22 +202,19 @@ public final class CredentialRules {
         return text.indexOf('\n') >= 0 || text.matches("(?s)\\s*+[\\[{].*");
     }
 
-    private Optional<JsonNode> inside(String text, BiConsumer<CredentialRules, JsonNode> edit) {
+    private Optional<JsonNode> inside(
+            String text, BiConsumer<CredentialRules, JsonNode> edit, UnaryOperator<String> between) {
         if (!isDocument(text) || depth >= DEEPEST) {
             return Optional.empty();
         }
         AtomicLong left = depth > 0 ? budget : new AtomicLong(LEAST_BUDGET + (long) MOST_GROWTH * text.length());
         var deeper = new CredentialRules(masks, scope, depth + 1, left);
-        return EmbeddedYaml.edit(
-                        text,
-                        left,
-                        tree -> edit.accept(deeper, tree),
-                        between -> byForm(between).asString())
+        return EmbeddedYaml.edit(text, left, tree -> edit.accept(deeper, tree), between)
                 .map(StringNode::valueOf);
     }
 
-    private JsonNode byForm(String text) {
-        return StringNode.valueOf(masks.within(text, SettingsInText.passwordsIn(text)));
+    private String byForm(String text) {
+        return masks.within(text, SettingsInText.passwordsIn(text));
     }
 
     /** A list or a map of variables, or either as a text. A single word is the name of a stage. */
@@ -228,11 +229,13 @@ public final class CredentialRules {
         String text = value.asString();
         var values = new BitSet();
         VARIABLE.matcher(text).results().forEach(variable -> values.set(variable.start(1), variable.end(1)));
-        return inside(text, (deeper, tree) -> {
-                    var unused = deeper.environment(tree);
-                })
-                .orElseGet(() ->
-                        values.isEmpty() && text.contains(": ") ? masks.of(value) : byForm(masks.within(text, values)));
+        BiConsumer<CredentialRules, JsonNode> asVariables = (deeper, tree) -> {
+            var unused = deeper.environment(tree);
+        };
+        return inside(text, asVariables, this::byForm)
+                .orElseGet(() -> values.isEmpty() && text.contains(": ")
+                        ? masks.of(value)
+                        : StringNode.valueOf(byForm(masks.within(text, values))));
     }
 
     /** A variable is an object with a value, a text such as NAME=value in a list, or a member of a map. */

@@ -132,6 +132,10 @@ public final class Passwords {
 
     /** The positions of the credentials that a text has by their form. */
     public static BitSet in(String text) {
+        return in(text, mayHaveName(text));
+    }
+
+    static BitSet in(String text, boolean mayHaveName) {
         var found = new BitSet();
         if (mayHaveForm(text)) {
             for (Form form : FORMS) {
@@ -142,7 +146,7 @@ public final class Passwords {
                 }
             }
         }
-        if (mayHaveName(text)) {
+        if (mayHaveName) {
             markAssignments(text, found);
         }
         return found;

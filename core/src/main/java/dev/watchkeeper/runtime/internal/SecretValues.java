@@ -1,15 +1,19 @@
 package dev.watchkeeper.runtime.internal;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.net.URLEncoder;
+import java.nio.charset.Charset;
 import java.util.Base64;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -35,6 +39,11 @@ public final class SecretValues {
 
     /** A longer value is recognised by its ends and its lines, and is not put in a URL. */
     private static final int LONGEST_QUOTED = 1000;
+
+    /** How a program may read a value. {@code Properties.load} takes even a file in UTF-8 for Latin-1. */
+    private static final List<Charset> CHARSETS = List.of(UTF_8, ISO_8859_1, UTF_16);
+
+    private static final Pattern BINARY = Pattern.compile("[\\x01-\\x08]");
 
     /** A parser quotes the word at which it stopped. One of letters and digits is most likely no ordinary word. */
     private static final Pattern PIECE =
@@ -118,19 +127,29 @@ public final class SecretValues {
 
     @GuardedBy("this")
     private void index(Entry entry) {
-        String whole = entry.isBase64() ? decoded(entry.value()) : entry.value();
-        String value = whole.strip();
+        byte[] bytes = entry.isBase64() ? decoded(entry.value()) : entry.value().getBytes(UTF_8);
+        String value = new String(bytes, UTF_8).strip();
         if (value.length() >= SHORTEST && !known.contains(value)) {
             indexForm(
                     entry.isBase64()
                             ? entry.value().strip()
-                            : Base64.getEncoder().encodeToString(whole.getBytes(UTF_8)));
+                            : Base64.getEncoder().encodeToString(bytes));
         }
-        // No message quotes a keystore as text.
-        if (value.length() > LONGEST_QUOTED && value.indexOf('\uFFFD') >= 0) {
-            return;
+        for (String text : CHARSETS.stream()
+                .map(charset -> new String(bytes, charset))
+                .distinct()
+                .toList()) {
+            // No message quotes a keystore as text.
+            if (text.length() <= LONGEST_QUOTED || !BINARY.matcher(text).find()) {
+                indexText(text.replace("\uFEFF", ""), Passwords.isName(entry.key()));
+            }
         }
-        index(value, Passwords.isName(entry.key()));
+    }
+
+    @GuardedBy("this")
+    private void indexText(String whole, boolean isPassword) {
+        String value = whole.strip();
+        index(value, isPassword);
         // A message may quote only the password in a URL or a file.
         for (String password : CredentialRules.credentialsIn(whole)) {
             indexPassword(password.strip());
@@ -158,7 +177,7 @@ public final class SecretValues {
             index(reading, true);
         }
         // A login, or base64 as in a registry's login or a Secret's manifest
-        String plain = decoded(found).strip();
+        String plain = new String(decoded(found), UTF_8).strip();
         if (plain.matches("[ -~]++")) {
             if (!plain.equals(found)) {
                 index(plain, false);
@@ -179,11 +198,11 @@ public final class SecretValues {
                                         escape.group(2), ENTITIES.getOrDefault(escape.group(), escape.group()))));
     }
 
-    private static String decoded(String base64) {
+    private static byte[] decoded(String base64) {
         try {
-            return new String(Base64.getDecoder().decode(base64), UTF_8);
+            return Base64.getDecoder().decode(base64);
         } catch (IllegalArgumentException whichTheServerRefuses) {
-            return base64;
+            return base64.getBytes(UTF_8);
         }
     }
 

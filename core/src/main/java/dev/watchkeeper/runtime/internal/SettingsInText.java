@@ -72,8 +72,9 @@ final class SettingsInText {
 
     /** Their positions, with those of {@link Passwords#in}. A message for people would lose too much by this. */
     static BitSet passwordsIn(String text) {
-        BitSet found = Passwords.in(text);
-        if (Passwords.mayHaveName(text)) {
+        boolean mayHaveName = Passwords.mayHaveName(text);
+        BitSet found = Passwords.in(text, mayHaveName);
+        if (mayHaveName) {
             markSettings(text, found);
         }
         if (text.indexOf('\'') >= 0) {

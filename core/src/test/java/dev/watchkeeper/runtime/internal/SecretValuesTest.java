@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.charset.Charset;
+import java.util.Base64;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -86,6 +88,34 @@ class SecretValuesTest {
         secrets.add("config", file, false);
         assertThat(secrets.hideIn("application has not got plum tree! right"))
                 .isEqualTo("application has not got (hidden) right");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "ISO-8859-1, ISO-8859-1",
+        "ISO-8859-1, UTF-8",
+        "UTF-8, ISO-8859-1",
+        "UTF-16, UTF-16",
+        "x-UTF-16LE-BOM, UTF-16"
+    })
+    void soIsOneInAShortOrLongFileHoweverItWasSavedAndRead(Charset saved, Charset read) {
+        String password = new String("plüm tree!".getBytes(saved), read);
+        for (String file : new String[] {
+            "plüm tree!",
+            "user=application\r\npassword=plüm tree!\r\n",
+            "# für uns\n".repeat(200) + "password: |\n  plüm tree!\n"
+        }) {
+            var values = new SecretValues("");
+            values.add("config", Base64.getEncoder().encodeToString(file.getBytes(saved)), true);
+            assertThat(values.hideIn("application has not got " + password + " right"))
+                    .isEqualTo("application has not got (hidden) right");
+        }
+    }
+
+    @Test
+    void aValueIsHiddenWithoutItsByteOrderMark() {
+        secrets.add("password", "\uFEFFplum tree!\r\n", false);
+        assertThat(secrets.hideIn("not plum tree!")).isEqualTo("not (hidden)");
     }
 
     @ParameterizedTest

@@ -61,6 +61,11 @@ public final class JsonCodec {
         return new JsonCodec(borrowed, mapper, observer.andThen(next));
     }
 
+    /** Shows the observer something that the codec neither encodes nor decodes. */
+    public void observe(Object seen) {
+        observer.accept(seen);
+    }
+
     /** For a fabric8 client: the same settings, and the same observer. */
     public KubernetesSerialization serialization() {
         return ObservedSerialization.of(requireNonNullElseGet(borrowed, KubernetesSerialization::new), observer);
