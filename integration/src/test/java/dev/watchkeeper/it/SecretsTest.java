@@ -221,6 +221,29 @@ class SecretsTest extends ClusterTest {
     }
 
     @Test
+    void norDoesTheServersQuoteOfAMalformedPatchAndOfTheSecretBeforeIt() {
+        admin.create(Widget.of("w", 1));
+        Secret rotated = secret("rotated", "another");
+        rotated.getMetadata()
+                .setAnnotations(Map.of(
+                        "kubectl.kubernetes.io/last-applied-configuration",
+                        Json.text(Json.treeOf(secret("rotated", "former-horse")))));
+        admin.create(rotated);
+        var patch = Map.of("stringData", Map.of("a", "<\"quoted-horse", "b", Map.of("c", List.of("nested-horse"))));
+        var unfenced = manager.unfencedClient().secrets().inNamespace(cluster.namespace());
+        manager.controller(Widget.class).reconcile((widget, context) -> {
+            unfenced.withName("rotated").patch(PatchContext.of(PatchType.JSON_MERGE), Json.text(Json.treeOf(patch)));
+            return Result.done();
+        });
+        manager.start();
+
+        await().untilAsserted(() -> assertThat(traced).isNotEmpty());
+        assertThat(traced.get(0))
+                .contains("last-applied", "stringData", "(hidden)")
+                .doesNotContain("horse");
+    }
+
+    @Test
     void norDoesLongWorkThatReadsItOnAnotherThreadAfterItsReconcile() {
         admin.create(Widget.of("w", 1));
         var hasBegun = new CountDownLatch(1);

@@ -1,7 +1,5 @@
 package dev.watchkeeper.client.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
@@ -9,7 +7,6 @@ import io.fabric8.kubernetes.client.http.BasicBuilder;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.Interceptor;
 import java.util.regex.Pattern;
-import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -28,18 +25,10 @@ public record SecretPatch(JsonNode body) {
                 if (body != null
                         && request.method().equals("PATCH")
                         && PATH.matcher(request.uri().getPath()).find()) {
-                    classes.observe(new SecretPatch(parsed(body)));
+                    classes.observe(new SecretPatch(SecretReads.parsed(body)));
                 }
             }
         };
-    }
-
-    private static JsonNode parsed(String body) {
-        try {
-            return Json.tree(body.getBytes(UTF_8));
-        } catch (JacksonException whichTheServerRefuses) {
-            return Json.object();
-        }
     }
 
     void addTo(SecretValues values) {

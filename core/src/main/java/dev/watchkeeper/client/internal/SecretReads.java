@@ -1,14 +1,21 @@
 package dev.watchkeeper.client.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.runtime.internal.SecretValues;
+import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Secret;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
 
 /**
  * Tells a manager's reconciles, polls and sweeps which Secrets they have seen. Every object that users' code reads or
@@ -49,20 +56,33 @@ public final class SecretReads {
     public static JsonCodec noting(JsonCodec classes, Supplier<Set<SecretValues>> readers) {
         return classes.observedBy(seen -> {
             if (seen instanceof HasMetadata object && "Secret".equals(object.getKind())) {
-                readers.get().forEach(values -> add(seen, classes, values));
+                readers.get().forEach(values -> add(object, classes, values));
             } else if (seen instanceof SecretPatch patch) {
                 readers.get().forEach(patch::addTo);
             }
         });
     }
 
-    private static void add(Object secret, JsonCodec classes, SecretValues values) {
+    private static void add(HasMetadata secret, JsonCodec classes, SecretValues values) {
+        // It may hold an earlier password, and a refusal may quote the whole Secret.
+        Optional.ofNullable(secret.getMetadata())
+                .map(ObjectMeta::getAnnotations)
+                .map(annotations -> annotations.get("kubectl.kubernetes.io/last-applied-configuration"))
+                .ifPresent(applied -> values.add(parsed(applied)));
         if (secret instanceof Secret typed) {
             add(typed.getData(), true, values);
             add(typed.getStringData(), false, values);
             return;
         }
         values.add(classes.tree(secret));
+    }
+
+    static JsonNode parsed(String json) {
+        try {
+            return Json.tree(json.getBytes(UTF_8));
+        } catch (JacksonException notJson) {
+            return Json.object();
+        }
     }
 
     private static void add(

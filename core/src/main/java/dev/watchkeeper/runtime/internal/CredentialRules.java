@@ -1,7 +1,11 @@
 package dev.watchkeeper.runtime.internal;
 
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -46,9 +50,12 @@ public final class CredentialRules {
             // A key in braces
             "(?<=[{,] ?)[\\w.-]++(?=: )",
             // The key of a block, an anchor, an alias, an expression with a literal, a list, or a map with a value
-            "(?<![\\w.-])[\\w.-]++(?=: *+(?:[|>&]|\\*\\w|\\{\\{[^}\"\\n]{0,200}+\"|\\r?\\n {0,200}+(?:- |value:)))",
-            // The name in a pair with a value
+            "(?<![\\w.-])[\\w.-]++(?=[\"']?+: *+(?:[|>&]|\\*\\w|\\{\\{[^}\"\\n]{0,200}+\"|\\r?\\n {0,200}+(?:- |value:)))",
+            // The key of a value that begins or goes on in the next line
+            "(?<![\\w.-])[\\w.-]++(?=[\"']?+:(?: [^\\n]{0,2000}+|\\r?)\\n {1,200}+(?![#{}\\]<]|- |[^\\n]{0,200}?(?::\\s|=))\\S)",
+            // The name in a pair with a value, before it and after it
             "(?<=(?:name|key): [\"']?)[\\w.-]++(?=[\"']?+,?+\\s++value:)",
+            "value: [^\\n]{0,2000}+\\n {0,200}+(?:name|key): [\"']?+([\\w.-]++)",
             // A flag in a list
             "(?<=- [\"']?)--[\\w.-]++(?=[\"']?+\\s++- )",
             "(?<=[\"'])--[\\w.-]++(?=[\"'],)"));
@@ -83,20 +90,30 @@ public final class CredentialRules {
         this.budget = budget;
     }
 
-    /** The credentials in a file of any format. */
+    /** The credentials in a file of any format, and those in each of them: a login may be a URL, or another file. */
     static Set<String> credentialsIn(String file) {
         Set<String> found = new HashSet<>();
-        var noting = new Masks(value -> {
-            found.add(value.asString());
-            return value.asString();
-        });
-        var rules = new CredentialRules(noting, Scope.MARKED);
-        if (isWorthParsing(file)) {
-            var unused = rules.inside(file, CredentialRules::apply, UnaryOperator.identity());
+        List<String> texts = List.of(file);
+        for (int depth = 0; depth < DEEPEST; depth++) {
+            List<String> inner = new ArrayList<>();
+            var noting = new Masks(value -> {
+                if (found.add(value.asString())) {
+                    inner.add(value.asString());
+                }
+                return value.asString();
+            });
+            texts.forEach(new CredentialRules(noting, Scope.MARKED)::search);
+            texts = inner;
+        }
+        return found;
+    }
+
+    private void search(String text) {
+        if (isWorthParsing(text)) {
+            var unused = inside(text, CredentialRules::apply, UnaryOperator.identity());
         }
         // This finds those in comments, and in a file of another format that happens to parse as YAML.
-        var unused = rules.byForm(file);
-        return found;
+        var unused = byForm(text);
     }
 
     /** In place. */
@@ -195,7 +212,10 @@ public final class CredentialRules {
                 || (text.matches("(?s).*[dD]ata\\W{0,2}:.*")
                         && UNPARSED_SECRET.matcher(text).find())
                 || (isDocument(text)
-                        && UNPARSED_NAME.matcher(text).results().anyMatch(name -> Passwords.isName(name.group())));
+                        && UNPARSED_NAME
+                                .matcher(text)
+                                .results()
+                                .anyMatch(name -> Passwords.isName(requireNonNullElse(name.group(1), name.group()))));
     }
 
     private static boolean isDocument(String text) {
@@ -210,6 +230,7 @@ public final class CredentialRules {
         AtomicLong left = depth > 0 ? budget : new AtomicLong(LEAST_BUDGET + (long) MOST_GROWTH * text.length());
         var deeper = new CredentialRules(masks, scope, depth + 1, left);
         return EmbeddedYaml.edit(text, left, tree -> edit.accept(deeper, tree), between)
+                .or(() -> left.get() < 0 && scope != Scope.MARKED ? Optional.of(masks.of(text)) : Optional.empty())
                 .map(StringNode::valueOf);
     }
 

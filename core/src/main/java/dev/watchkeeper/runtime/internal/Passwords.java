@@ -75,7 +75,8 @@ public final class Passwords {
     private static final String QUOTED = "\\\\?\"([^\"\n]*?)\\\\?\"|'([^'\n]*+)'|";
     private static final Pattern VALUE = Pattern.compile(QUOTED + "([^\\s\"]++)");
     private static final Pattern IN_QUERY = Pattern.compile("([^\\s\"&]++)");
-    private static final Pattern IN_CONNECTION_STRING = Pattern.compile(QUOTED + "(\\{[^}\n]{0,200}+}|[^\n\";]++)");
+    private static final Pattern IN_CONNECTION_STRING =
+            Pattern.compile(QUOTED + "(\\{[^}\n]{0,200}+}|(?:[^\n\";&]++|&#?\\w{2,6}+;|&)++)");
 
     private static final Pattern IN_HEADER = Pattern.compile("([^\n\"'\\\\]++)");
 

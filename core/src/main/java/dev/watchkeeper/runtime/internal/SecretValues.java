@@ -2,12 +2,12 @@ package dev.watchkeeper.runtime.internal;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
+import static java.util.function.Predicate.not;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import java.net.URLEncoder;
 import java.nio.charset.Charset;
 import java.util.Base64;
 import java.util.BitSet;
@@ -18,10 +18,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.hc.core5.net.PercentCodec;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -37,13 +35,12 @@ public final class SecretValues {
     /** A line or a part of a value counts from this length. */
     private static final int SHORTEST_PART = 32;
 
-    /** A longer value is recognised by its ends and its lines, and is not put in a URL. */
+    /** A longer value is recognised by its ends and its lines. */
     private static final int LONGEST_QUOTED = 1000;
 
     /** How a program may read a value. {@code Properties.load} takes even a file in UTF-8 for Latin-1. */
-    private static final List<Charset> CHARSETS = List.of(UTF_8, ISO_8859_1, UTF_16);
-
-    private static final Pattern BINARY = Pattern.compile("[\\x01-\\x08]");
+    private static final List<Charset> CHARSETS =
+            List.of(UTF_8, ISO_8859_1, Charset.forName("windows-1252"), UTF_16, UTF_16LE);
 
     /** A parser quotes the word at which it stopped. One of letters and digits is most likely no ordinary word. */
     private static final Pattern PIECE =
@@ -53,10 +50,6 @@ public final class SecretValues {
 
     /** Such as Spring's <code>${NAME:default}</code>. */
     private static final Pattern DEFAULT_OF_VARIABLE = Pattern.compile("^\\$\\{[\\w.-]++:-?+(.*)}$");
-
-    private static final Pattern ESCAPE = Pattern.compile("\\\\u(\\p{XDigit}{4})|\\\\(.)|&[a-z]{2,4};");
-    private static final Map<String, String> ENTITIES =
-            Map.of("&amp;", "&", "&lt;", "<", "&gt;", ">", "&quot;", "\"", "&apos;", "'");
 
     private static final ThreadLocal<@Nullable SecretValues> CURRENT = new ThreadLocal<>();
 
@@ -113,8 +106,19 @@ public final class SecretValues {
     }
 
     public void add(JsonNode secret) {
-        secret.path("data").forEachEntry((key, value) -> add(key, value.asString(""), true));
-        secret.path("stringData").forEachEntry((key, value) -> add(key, value.asString(""), false));
+        add("", secret.path("data"), true);
+        add("", secret.path("stringData"), false);
+    }
+
+    /** The server quotes a value that is a map or a list, as it refuses that. */
+    private void add(String key, JsonNode value, boolean isBase64) {
+        if (value.isObject()) {
+            value.forEachEntry((name, member) -> add(name, member, isBase64));
+        } else if (value.isArray()) {
+            value.forEach(item -> add(key, item, isBase64));
+        } else if (!value.isMissingNode()) {
+            add(key, value.asString(""), isBase64);
+        }
     }
 
     public void addAll(SecretValues other) {
@@ -139,11 +143,15 @@ public final class SecretValues {
                 .map(charset -> new String(bytes, charset))
                 .distinct()
                 .toList()) {
-            // No message quotes a keystore as text.
-            if (text.length() <= LONGEST_QUOTED || !BINARY.matcher(text).find()) {
-                indexText(text.replace("\uFEFF", ""), Passwords.isName(entry.key()));
+            if (text.length() <= LONGEST_QUOTED || !isBinary(text)) {
+                indexText(text.startsWith("\uFEFF") ? text.substring(1) : text, Passwords.isName(entry.key()));
             }
         }
+    }
+
+    /** No message quotes a keystore as text. Three in a hundred of its bytes are these control characters. */
+    private static boolean isBinary(String text) {
+        return text.chars().filter(each -> each >= 1 && each <= 8).count() > text.length() / 100;
     }
 
     @GuardedBy("this")
@@ -166,47 +174,40 @@ public final class SecretValues {
 
     @GuardedBy("this")
     private void indexPassword(String found) {
+        // What was found may go on past the password, to the end of its line.
+        String setting = END_OF_SETTING.split(found, 2)[0].strip();
         Stream<String> readings = Stream.of(
                 found,
-                PercentCodec.decode(found, UTF_8),
-                unescaped(found),
-                // What was found may go on past the password, to the end of its line.
-                END_OF_SETTING.split(found, 2)[0].strip(),
+                setting,
+                Escapes.URL.undo(found),
+                Escapes.BACKSLASH.undo(found),
+                Escapes.XML.undo(found),
                 DEFAULT_OF_VARIABLE.matcher(found).replaceFirst("$1"));
-        for (String reading : readings.distinct().toList()) {
+        for (String reading :
+                readings.distinct().filter(not(Passwords::isHarmless)).toList()) {
             index(reading, true);
         }
         // A login, or base64 as in a registry's login or a Secret's manifest
         String plain = new String(decoded(found), UTF_8).strip();
-        if (plain.matches("[ -~]++")) {
+        if (plain.matches("[ -~]++") && !plain.startsWith("${")) {
             if (!plain.equals(found)) {
                 index(plain, false);
             }
             if (plain.indexOf(':') > 0) {
-                index(plain.substring(plain.indexOf(':') + 1), true);
+                index(plain.substring(plain.indexOf(':') + 1).strip(), true);
             }
         }
     }
 
-    /** As a parser of XML, properties, TOML or JSON gives it. */
-    private static String unescaped(String written) {
-        return ESCAPE.matcher(written)
-                .replaceAll(escape -> Matcher.quoteReplacement(
-                        escape.group(1) != null
-                                ? Character.toString(Integer.parseInt(escape.group(1), 16))
-                                : requireNonNullElse(
-                                        escape.group(2), ENTITIES.getOrDefault(escape.group(), escape.group()))));
-    }
-
     private static byte[] decoded(String base64) {
         try {
-            return Base64.getDecoder().decode(base64);
+            return Base64.getDecoder().decode(base64.replace("\r", "").replace("\n", ""));
         } catch (IllegalArgumentException whichTheServerRefuses) {
             return base64.getBytes(UTF_8);
         }
     }
 
-    /** A message has it as it is, on one line, quoted, in XML, or in a URL. */
+    /** A message has it as it is, on one line, in SQL, or in a form's query. {@link Escapes} undoes the rest. */
     @GuardedBy("this")
     private void index(String value, boolean isPassword) {
         if (known.contains(value)) {
@@ -220,26 +221,11 @@ public final class SecretValues {
             words.add(value);
             return;
         }
-        if (value.length() > LONGEST_QUOTED) {
-            indexForm(value);
-            return;
-        }
-        String quoted = value.replace("\\", "\\\\")
-                .replace("\"", "\\\"")
-                .replace("\n", "\\n")
-                .replace("\r", "\\r")
-                .replace("\t", "\\t");
-        String inUrl = URLEncoder.encode(value, UTF_8);
-        for (String form : Stream.of(
-                        value,
-                        value.replaceAll("\\p{Cc}+", " "),
-                        quoted,
-                        value.replace("'", "''"),
-                        value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
-                        inUrl,
-                        inUrl.replace("+", "%20"))
-                .toList()) {
-            indexForm(form);
+        indexForm(value);
+        if (value.length() <= LONGEST_QUOTED) {
+            indexForm(value.replaceAll("\\p{Cc}+", " "));
+            indexForm(value.replace("'", "''"));
+            indexForm(value.replace(' ', '+'));
         }
     }
 
@@ -262,6 +248,12 @@ public final class SecretValues {
             }
         }
         BitSet secret = Passwords.in(text);
+        secret.or(Escapes.search(text, this::valuesIn));
+        return secret;
+    }
+
+    private synchronized BitSet valuesIn(String text) {
+        var secret = new BitSet();
         for (int at = 0; !byBeginning.isEmpty() && at + SHORTEST <= text.length(); at++) {
             String window = text.substring(at, at + SHORTEST);
             for (String value : byBeginning.getOrDefault(window, Set.of())) {

@@ -19,7 +19,10 @@ final class SettingsInText {
     private static final String QUOTED =
             "(?:\"\"\"([^\"]++)|'''([^']++)|\\\\\"([^\"\\\\]++)|\"((?:[^\"\\\\\\n]++|\\\\.)++)|'((?:[^'\\n]++|'')++))";
     private static final String NO_VALUE = "(?![\\[{|>&*#\"'])";
-    private static final String REST_OF_LINE = NO_VALUE + "(?:\\\\\\r?\\n[ \\t]*+)?+([^\\r\\n]*\\S)";
+
+    /** A backslash that ends a line joins the next to it. After a space, it only continues a command. */
+    private static final String REST_OF_LINE =
+            NO_VALUE + "(?:\\\\\\r?\\n[ \\t]*+)?+((?:[^\\r\\n]*+(?<=\\S\\\\)\\r?\\n){0,100}[^\\r\\n]*\\S)";
 
     private static final String CONTENT =
             "(?: [^<>]{0,200}+)?>\\s*+(?:<!\\[CDATA\\[([^\\n]{1,1000}?)]]>|([^<\\n]*[^<\\s]))\\s*+</";
@@ -41,7 +44,7 @@ final class SettingsInText {
     private static final List<Syntax> SYNTAXES = List.of(
             // password = "x", 'password' => 'x', and a pair in JSON
             new Syntax(".*", "(?:" + ASSIGNS + "|\\\\?\", ?\\\\?\"value\\\\?\": ?)" + QUOTED, false),
-            new Syntax(".*\\(['\"]", "['\"], ?" + QUOTED, false),
+            new Syntax(".*\\( ?['\"]", "['\"] ?, *+" + QUOTED, false),
             new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]*+:[ \\t]++" + REST_OF_LINE, false),
             new Syntax("[ \\t#;-]*+(?:export )?", "[ \\t]++=[ \\t]++" + REST_OF_LINE, false),
             new Syntax("[ \\t#;-]*+(?:export )?", ASSIGNS + REST_OF_LINE, true),
@@ -71,7 +74,9 @@ final class SettingsInText {
     private SettingsInText() {}
 
     /** Their positions, with those of {@link Passwords#in}. A message for people would lose too much by this. */
-    static BitSet passwordsIn(String text) {
+    static BitSet passwordsIn(String file) {
+        // Every position stays the same.
+        String text = file.startsWith("\uFEFF") ? "\n" + file.substring(1) : file;
         boolean mayHaveName = Passwords.mayHaveName(text);
         BitSet found = Passwords.in(text, mayHaveName);
         if (mayHaveName) {

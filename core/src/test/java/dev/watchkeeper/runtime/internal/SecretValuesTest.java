@@ -49,6 +49,17 @@ class SecretValuesTest {
                 "password|plumplum|sent Basic YXBwOnBsdW1wbHVt|sent Basic (hidden)",
                 "xml|<password>plum&amp;tree</password>|not plum&tree|not (hidden)",
                 "password|plum&tree<|<a>plum&amp;tree&lt;</a>|<a>(hidden)</a>",
+                "password|pl\"um'tree|<a b='pl&quot;um&apos;tree'/> pl&#34;um&#x27;tree.|<a b='(hidden)'/> (hidden).",
+                "password|plüm&tree|\\\"pl\\u00fcm\\u0026tree\\\" pl\\xfcm&tree|\\\"(hidden)\\\" (hidden)",
+                "password|pl\\um&tree|&#128512; pl\\um&amp;tree &lt;|&#128512; (hidden) &lt;",
+                "xml|<password>plum&#38;tree</password>|not plum&tree|not (hidden)",
+                "password|plum\uFEFF-tree|not plum\uFEFF-tree|not (hidden)",
+                "yaml|password: ${DB_PASSWORD:}|{\"code\":\"x\",\"d\":{}}|{\"code\":\"x\",\"d\":{}}",
+                "yaml|auth: ${AUTH:disabled}|it is disabled|it is disabled",
+                "password|pl<um\"tree|a \\\"pl\\\\u003cum\\\\\\\"tree\\\" b|a \\\"(hidden)\\\" b",
+                "password|plü m~*+€|/%E2%82%AC/pl%C3%BC%20m~%2A+%e2%82%ac%80 pl%C3%BC+m%7E*%2B%E2%82%AC|/%E2%82%AC/(hidden)%80 (hidden)",
+                "password|pl/um%20tree|{\"a\":\"pl\\/um%20tree\"}|{\"a\":\"(hidden)\"}",
+                "xml|<add connectionString=\"Server=a;Password=plum&amp;tree;\"/>|not plum&tree|not (hidden)",
                 "sslmode|require|require is required|(hidden) is required",
                 "port|5432|nothing listens on 5432|nothing listens on 5432",
                 "username|postgres|Pod postgres-main-0 is not ready|Pod postgres-main-0 is not ready",
@@ -82,6 +93,13 @@ class SecretValuesTest {
                 "<property name=\"connection.password\">plum tree!</property>",
                 "<name>password</name><description>application</description><value>plum tree!</value>",
                 "user: {{ .user }}\ntoken: |\n  x\npassword: plum tree!\n",
+                "credentials: |\n  password=plum tree!\n  user=application",
+                "auth: |\n  password: plum tree!\n  user: application",
+                "credentials: |\n  {\"user\":\"application\",\"password\":\"plum tree!\"}",
+                "env:\n- name: DB_CREDENTIALS\n  value: postgres://app:plum%20tree!@db/shop",
+                "<entry key=\"db.credentials\">postgres://app:plum%20tree!@db/shop</entry>",
+                "user=application\r\npassword=pl\\\r\n    um tr\\\r\n    ee!\r\n",
+                "define( 'DB_USER', 'application' );\ndefine( 'DB_PASSWORD', 'plum tree!' );",
                 "<property>\n <name>db.password</name>\n <value>plum tree!</value>\n</property>"
             })
     void aPasswordInsideAFileIsHiddenAndItsOtherSettingsAreNot(String file) {
@@ -95,21 +113,35 @@ class SecretValuesTest {
         "ISO-8859-1, ISO-8859-1",
         "ISO-8859-1, UTF-8",
         "UTF-8, ISO-8859-1",
+        "windows-1252, windows-1252",
         "UTF-16, UTF-16",
+        "UTF-16LE, UTF-16LE",
         "x-UTF-16LE-BOM, UTF-16"
     })
     void soIsOneInAShortOrLongFileHoweverItWasSavedAndRead(Charset saved, Charset read) {
-        String password = new String("plüm tree!".getBytes(saved), read);
+        String password = new String("plüm tr€e!".getBytes(saved), read);
         for (String file : new String[] {
-            "plüm tree!",
-            "user=application\r\npassword=plüm tree!\r\n",
-            "# für uns\n".repeat(200) + "password: |\n  plüm tree!\n"
+            "plüm tr€e!",
+            "user=application\r\npassword=plüm tr€e!\r\n",
+            "# für uns\n".repeat(200) + "password: |\n  plüm tr€e!\n"
         }) {
             var values = new SecretValues("");
             values.add("config", Base64.getEncoder().encodeToString(file.getBytes(saved)), true);
             assertThat(values.hideIn("application has not got " + password + " right"))
                     .isEqualTo("application has not got (hidden) right");
         }
+    }
+
+    @Test
+    void aControlCharacterMakesNoKeystoreOfALongFile() {
+        secrets.add("site", "# a comment\n".repeat(100) + "delimiter=\1\npassword=plum tree!\n", false);
+        assertThat(secrets.hideIn("not plum tree!")).isEqualTo("not (hidden)");
+    }
+
+    @Test
+    void base64MayHaveLineEndsAsTheServerAllows() {
+        secrets.add("a", "cGx1bSB0\r\ncmVlIQ==\n", true);
+        assertThat(secrets.hideIn("not plum tree!")).isEqualTo("not (hidden)");
     }
 
     @Test

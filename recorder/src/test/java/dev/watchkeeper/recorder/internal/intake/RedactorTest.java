@@ -68,6 +68,34 @@ class RedactorTest {
         assertThat(Json.text(cleaned(once))).isEqualTo(once);
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "password:\n  plum",
+                "password: first\r\n  plum\r\n",
+                "\"password\": |\n  plum",
+                "params:\n- value: plum\n  name: password",
+                "x: &p plum\n'password': *p",
+                "x: &p plum\npassword:\n  *p"
+            })
+    void soIsOneInATemplateOrAmongTooManyAliases(String end) {
+        String aliases = "a: &a [" + "word, ".repeat(100) + "]\nb: [" + "*a, ".repeat(200) + "]\n";
+        for (String start : List.of("a: {{ .x }}\n", aliases)) {
+            assertThat(cleaned(Json.text(Json.object().put("values", start + end)))
+                            .path("values")
+                            .asString())
+                    .matches("redacted:\\w+");
+        }
+    }
+
+    @Test
+    void aTemplateKeepsTheRestIfItsPasswordsEndIsClear() {
+        String text = "a: {{ .x }}\nauth:\n  user: KEPT\n  password: plum\n  # old\n  token:\n    {{ .t }}\n";
+        assertThat(Json.text(cleaned(Json.text(Json.object().put("values", text)))))
+                .contains("KEPT")
+                .doesNotContain("plum");
+    }
+
     @Test
     void aTextKeepsItsLayoutAndWhatOnlyNamesASecret() {
         String text =
