@@ -402,8 +402,7 @@ class ApplyTest extends ClusterTest {
         return Kind.of(crd.getSpec().getGroup() + "/v1", "Gadget");
     }
 
-    @Test
-    void aSpecWhoseLastMemberBecomesEmptyKeepsItsDefaults() {
+    private Kind<GenericKubernetesResource> kindWithDefaults() {
         CustomResourceDefinition crd = Widget.crd(newGroup(), "Gadget");
         crd.getSpec()
                 .getVersions()
@@ -421,11 +420,60 @@ class ApplyTest extends ClusterTest {
                         type: array
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys: [name]
-                        items: {type: object, required: [name], properties: {name: {type: string}}}
+                        items:
+                          type: object
+                          required: [name]
+                          properties:
+                            name: {type: string}
+                            tls:
+                              type: object
+                              properties:
+                                mode: {type: string, default: strict}
+                                hosts: {type: array, x-kubernetes-list-type: set, items: {type: string}}
                 """, JSONSchemaProps.class));
         cluster.controlPlane().installCrd(crd);
-        Kind<GenericKubernetesResource> kind = Kind.of(crd.getSpec().getGroup() + "/v1", "Gadget");
+        return Kind.of(crd.getSpec().getGroup() + "/v1", "Gadget");
+    }
 
+    @Test
+    void anObjectInAListKeepsItsDefaultsWhenItsLastMemberBecomesEmpty() {
+        Kind<GenericKubernetesResource> kind = kindWithDefaults();
+        Map<String, ?> other = Map.of("name", "b", "tls", Map.of("mode", "lax"));
+        admin.apply(untyped(
+                kind, "g", Map.of("ports", List.of(Map.of("name", "a", "tls", Map.of("hosts", List.of("h"))), other))));
+        var emptied = untyped(
+                kind, "g", Map.of("ports", List.of(other, Map.of("name", "a", "tls", Map.of("hosts", List.of())))));
+
+        for (var client : List.of(admin.dryRun(), admin)) {
+            assertThat(client.apply(emptied).<Object>get("spec", "ports", 1, "tls"))
+                    .isEqualTo(Map.of("mode", "strict", "hosts", List.of()));
+        }
+    }
+
+    @Test
+    void aPlanShowsThatASpecKeepsItsDefaults() {
+        Kind<GenericKubernetesResource> kind = kindWithDefaults();
+        Function<List<?>, Manager> applying = ports -> {
+            Manager manager = manager();
+            manager.controller(Widget.class).plannable().owns(Watch.of(kind)).reconcile((widget, context) -> {
+                context.apply(untyped(kind, "child", Map.of("ports", ports)));
+                return Result.done();
+            });
+            return manager;
+        };
+        admin.apply(Widget.of("w", 1));
+        try (Manager earlier = applying.apply(List.of(Map.of("name", "a")))) {
+            cluster.awaitQuiescence(earlier.start());
+        }
+
+        assertThat(applying.apply(List.of()).plan().toString())
+                .contains("1 to change", "spec.ports")
+                .doesNotContain("spec.mode");
+    }
+
+    @Test
+    void aSpecWhoseLastMemberBecomesEmptyKeepsItsDefaults() {
+        Kind<GenericKubernetesResource> kind = kindWithDefaults();
         admin.apply(untyped(kind, "list", Map.of("ports", List.of(Map.of("name", "a")))));
         assertThat(admin.apply(untyped(kind, "list", Map.of("ports", List.of())))
                         .<Object>get("spec"))

@@ -123,8 +123,9 @@ public final class Clients {
                 .orElse(null);
         var reader = new LiveReader(requests, informers, refusals);
         Writer http = last(requests, PLAIN_FIELD_MANAGER, dryRun, () -> "The manager's client");
-        Writer writer =
-                new EmptyFieldWriter(dryRun ? http : new CachingWriter(informers, reader, writeListeners, http));
+        Writer writer = new EmptyFieldWriter(
+                dryRun || destination.isDryRun(),
+                dryRun ? http : new CachingWriter(informers, reader, writeListeners, http));
         writer = new ConditionsWriter(PLAIN_FIELD_MANAGER, writer);
         writer = dryRun ? writer : new TakeOverWriter(Set.of(), PLAIN_FIELD_MANAGER, target -> false, writer);
         writer = new PreconditionWriter(
@@ -206,7 +207,7 @@ public final class Clients {
                 writer = new CachingWriter(informers, reader, writeListeners, writer);
                 writer = new EchoWriter(scope.echoes(), informers, setsOwner ? noticingUnwatched(writer) : writer);
             }
-            writer = new EmptyFieldWriter(writer);
+            writer = new EmptyFieldWriter(dryRun || destination.isDryRun(), writer);
             writer = dryRun ? writer : new SkippingWriter(scope.memory(), manager, scope.log(), writer);
             writer = new ConditionsWriter(manager, writer);
             writer = new HandOverWriter(manager, writer);

@@ -3,66 +3,54 @@ package dev.watchkeeper.client.internal.write;
 import dev.watchkeeper.client.internal.state.Observed;
 import dev.watchkeeper.client.internal.state.Written;
 import dev.watchkeeper.transport.ApiException;
+import dev.watchkeeper.transport.internal.http.Request;
+import dev.watchkeeper.transport.internal.json.Json;
 import io.fabric8.kubernetes.api.model.StatusCause;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import tools.jackson.core.JsonPointer;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Lets a field become empty. When an apply empties an object that had members, the server makes it null and then
  * refuses that null. Leaving the field out has the effect that was meant, so the apply is sent again without it.
  *
- * <p>An object whose last members become empty is dropped altogether, with its defaults. The same apply then makes it
- * anew, so that is sent twice.
+ * <p>The server drops {@link HollowObjects} with their defaults. The same apply then makes them anew, so it is sent
+ * twice.
+ *
+ * @param dryRun whether the server stores nothing
  */
-public record EmptyFieldWriter(Writer next) implements Writer {
+public record EmptyFieldWriter(boolean dryRun, Writer next) implements Writer {
     @Override
     public Written write(Write write) {
         Observed before = write.observed();
-        List<JsonPointer> hollow = new ArrayList<>();
-        if (write.verb() == Write.Verb.APPLY && write.yieldsObject() && (before == null || before.exists())) {
-            findHollow(write.peek(), new ArrayDeque<>(), hollow);
-        }
+        boolean mayDrop = write.verb() == Write.Verb.APPLY
+                && write.yieldsObject()
+                && (before == null || before.exists())
+                && HollowObjects.anyIn(write.peek());
         Written result = leavingOutNulls(write);
-        Observed after = result.observed();
-        if (result.gone()
-                || hollow.stream().noneMatch(path -> !has(after, path) && (before == null || has(before, path)))) {
+        if (!mayDrop || result.gone() || result.code() == 201) {
             return result;
         }
+        Observed after = result.observed();
+        JsonNode whole = after.tree();
+        if (!HollowObjects.putBack(write.body(), before == null ? null : before.content(), whole)) {
+            return result;
+        }
+        String uid = after.metadata().uid();
+        if (dryRun) {
+            // A second apply would meet the same state as the first. So the server adds its defaults to the outcome.
+            ArrayNode patch = Json.object().arrayNode();
+            patch.addObject().put("op", "replace").put("path", "").set("value", whole);
+            return next.write(new Write(Write.Verb.PATCH, write.target(), patch::deepCopy)
+                    .as(Request.JSON_PATCH)
+                    .on(write.subresource())
+                    .only(uid, null));
+        }
         boolean conditional = before != null || !write.version().isEmpty();
-        return leavingOutNulls(write.only(write.uid(), null).basedOn(conditional ? after : null));
-    }
-
-    private static boolean has(Observed state, JsonPointer path) {
-        return !state.content().at(path).isMissingNode();
-    }
-
-    /** Notes the objects that have members, but only empty ones at any depth. Says whether a value holds nothing. */
-    private static boolean findHollow(JsonNode node, Deque<String> path, List<JsonPointer> found) {
-        if (!node.isObject() || node.isEmpty()) {
-            return node.isContainer() && node.isEmpty();
-        }
-        boolean hollow = true;
-        for (Map.Entry<String, JsonNode> member : node.properties()) {
-            path.addLast(member.getKey());
-            hollow &= findHollow(member.getValue(), path, found);
-            path.removeLast();
-        }
-        if (hollow) {
-            JsonPointer pointer = JsonPointer.empty();
-            for (String name : path) {
-                pointer = pointer.appendProperty(name);
-            }
-            found.add(pointer);
-        }
-        return hollow;
+        return leavingOutNulls(write.only(uid, null).basedOn(conditional ? after : null));
     }
 
     private Written leavingOutNulls(Write write) {

@@ -28,8 +28,12 @@ final class Overlay {
 
     private final boolean applies;
 
-    private Overlay(boolean applies) {
-        this.applies = applies;
+    /** The answer to a JSON patch has the earlier writes in it, so what it adds has no stale members. */
+    private final boolean isJsonPatch;
+
+    private Overlay(Write write) {
+        applies = write.verb() == Write.Verb.APPLY;
+        isJsonPatch = write.body().isArray();
     }
 
     /** {@code base} is what the server would have answered without this write's changes. */
@@ -48,9 +52,8 @@ final class Overlay {
                             holders(answer).filter(entry -> nameOf(entry).get(0).equals(manager)))
                     .forEach(entry -> ManagedFields.addAll(held, entry.path("fieldsV1")));
         }
-        var result = (ObjectNode) new Overlay(write.verb() == Write.Verb.APPLY)
-                .field(planned, meant, base, answer, held)
-                .deepCopy();
+        var result = (ObjectNode)
+                new Overlay(write).field(planned, meant, base, answer, held).deepCopy();
         if (write.verb() != Write.Verb.PATCH || write.body().at(HOLDERS).isMissingNode()) {
             Map<List<String>, JsonNode> entries = new LinkedHashMap<>();
             Set<JsonNode> known = holders(base).collect(Collectors.toSet());
@@ -79,6 +82,9 @@ final class Overlay {
     private JsonNode field(JsonNode planned, JsonNode meant, JsonNode base, JsonNode answer, JsonNode held) {
         if (planned.equals(meant) && base.equals(answer)) {
             return planned;
+        }
+        if (isJsonPatch && planned.isMissingNode() && !meant.isMissingNode()) {
+            return answer;
         }
 
         Optional<String> element = held.propertyNames().stream()

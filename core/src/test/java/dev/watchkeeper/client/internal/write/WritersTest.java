@@ -149,18 +149,27 @@ class WritersTest {
                 Duration.ZERO,
                 List.of(new StatusCause("spec.labels", "Invalid value: \"null\"", ""))));
         answer = States.live(States.child("", "'spec':{'other':{}}"));
-        new EmptyFieldWriter(server).write(apply("'spec':{'labels':{},'other':{}}"));
+        new EmptyFieldWriter(false, server).write(apply("'spec':{'labels':{},'other':{}}"));
         assertThat(lastSent("/spec")).isEqualTo("{'other':{}}");
     }
 
     @Test
     void anApplyIsSentTwiceOnlyIfItHasDroppedAnObjectThatWasThere() {
         Write emptying = apply("'spec':{'ports':[]}");
-        new EmptyFieldWriter(server).write(emptying.basedOn(answer));
+        new EmptyFieldWriter(false, server).write(emptying.basedOn(answer));
         assertThat(sent).hasSize(1);
         Observed withPort = States.live(States.child("", "'spec':{'ports':[{'name':'a'}]}"));
-        new EmptyFieldWriter(server).write(emptying.basedOn(withPort));
+        new EmptyFieldWriter(false, server).write(emptying.basedOn(withPort));
         assertThat(sent).extracting(Write::observed).containsExactly(answer, withPort, answer);
+    }
+
+    @Test
+    void aSecondApplyCannotMakeAnObjectThatWasDeletedMeanwhile() {
+        new EmptyFieldWriter(false, server)
+                .write(apply("'spec':{'ports':[]}").basedOn(null).only(null, null));
+        assertThat(sent)
+                .extracting(Write::uid)
+                .containsExactly("", answer.metadata().uid());
     }
 
     @Test
