@@ -451,6 +451,20 @@ class ApplyTest extends ClusterTest {
     }
 
     @Test
+    void anEmptySelectorInAListWithoutKeysIsNotTakenForADroppedOne() {
+        List<?> peers = List.of(
+                Map.of("ipBlock", Map.of("cidr", "10.0.0.0/8")),
+                Map.of("podSelector", Map.of("matchLabels", Map.of())));
+        var policy = untyped(
+                Kind.of("networking.k8s.io/v1", "NetworkPolicy"),
+                "p",
+                Map.of("podSelector", Map.of(), "ingress", List.of(Map.of("from", peers))));
+        Object stored = admin.apply(policy).get("spec");
+
+        assertThat(admin.dryRun().apply(policy).<Object>get("spec")).isEqualTo(stored);
+    }
+
+    @Test
     void aPlanShowsThatASpecKeepsItsDefaults() {
         Kind<GenericKubernetesResource> kind = kindWithDefaults();
         Function<List<?>, Manager> applying = ports -> {

@@ -1,5 +1,7 @@
 package dev.watchkeeper.client.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.watchkeeper.runtime.internal.SecretValues;
 import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
@@ -7,6 +9,7 @@ import io.fabric8.kubernetes.client.http.BasicBuilder;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.Interceptor;
 import java.util.regex.Pattern;
+import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -25,10 +28,19 @@ public record SecretPatch(JsonNode body) {
                 if (body != null
                         && request.method().equals("PATCH")
                         && PATH.matcher(request.uri().getPath()).find()) {
-                    classes.observe(new SecretPatch(SecretReads.parsed(body)));
+                    classes.observe(parse(body));
                 }
             }
         };
+    }
+
+    /** Empty if it is no JSON. */
+    static SecretPatch parse(String json) {
+        try {
+            return new SecretPatch(Json.tree(json.getBytes(UTF_8)));
+        } catch (JacksonException notJson) {
+            return new SecretPatch(Json.object());
+        }
     }
 
     void addTo(SecretValues values) {

@@ -1,9 +1,6 @@
 package dev.watchkeeper.client.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.watchkeeper.runtime.internal.SecretValues;
-import dev.watchkeeper.transport.internal.json.Json;
 import dev.watchkeeper.transport.internal.json.JsonCodec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -14,8 +11,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.JsonNode;
 
 /**
  * Tells a manager's reconciles, polls and sweeps which Secrets they have seen. Every object that users' code reads or
@@ -68,21 +63,13 @@ public final class SecretReads {
         Optional.ofNullable(secret.getMetadata())
                 .map(ObjectMeta::getAnnotations)
                 .map(annotations -> annotations.get("kubectl.kubernetes.io/last-applied-configuration"))
-                .ifPresent(applied -> values.add(parsed(applied)));
+                .ifPresent(applied -> SecretPatch.parse(applied).addTo(values));
         if (secret instanceof Secret typed) {
             add(typed.getData(), true, values);
             add(typed.getStringData(), false, values);
             return;
         }
         values.add(classes.tree(secret));
-    }
-
-    static JsonNode parsed(String json) {
-        try {
-            return Json.tree(json.getBytes(UTF_8));
-        } catch (JacksonException notJson) {
-            return Json.object();
-        }
     }
 
     private static void add(

@@ -52,10 +52,10 @@ public final class CredentialRules {
             // The key of a block, an anchor, an alias, an expression with a literal, a list, or a map with a value
             "(?<![\\w.-])[\\w.-]++(?=[\"']?+: *+(?:[|>&]|\\*\\w|\\{\\{[^}\"\\n]{0,200}+\"|\\r?\\n {0,200}+(?:- |value:)))",
             // The key of a value that begins or goes on in the next line
-            "(?<![\\w.-])[\\w.-]++(?=[\"']?+:(?: [^\\n]{0,2000}+|\\r?)\\n {1,200}+(?![#{}\\]<]|- |[^\\n]{0,200}?(?::\\s|=))\\S)",
+            "(?m:^)[ -]*+[\"']?+([\\w.-]++)(?=[\"']?+:(?: [^\\n]{0,2000}+|\\r?)\\n {1,200}+(?![#{}\\]<]|- |[^\\n]{0,200}?(?::\\s|=))\\S)",
             // The name in a pair with a value, before it and after it
             "(?<=(?:name|key): [\"']?)[\\w.-]++(?=[\"']?+,?+\\s++value:)",
-            "value: [^\\n]{0,2000}+\\n {0,200}+(?:name|key): [\"']?+([\\w.-]++)",
+            "(?m:^)[ -]*+value: [^\\n]{0,2000}+\\n {0,200}+(?:name|key): [\"']?+([\\w.-]++)",
             // A flag in a list
             "(?<=- [\"']?)--[\\w.-]++(?=[\"']?+\\s++- )",
             "(?<=[\"'])--[\\w.-]++(?=[\"'],)"));
@@ -215,7 +215,8 @@ public final class CredentialRules {
                         && UNPARSED_NAME
                                 .matcher(text)
                                 .results()
-                                .anyMatch(name -> Passwords.isName(requireNonNullElse(name.group(1), name.group()))));
+                                .anyMatch(name -> Passwords.isName(requireNonNullElse(
+                                        name.group(1), requireNonNullElse(name.group(2), name.group())))));
     }
 
     private static boolean isDocument(String text) {

@@ -19,7 +19,7 @@ enum Escapes {
             if (rest.contains("\n")) {
                 return "";
             }
-            return rest.matches("[ux].+") ? character(rest.substring(1), 16) : NAMED.getOrDefault(rest, rest);
+            return rest.length() > 2 ? character(rest.substring(1), 16) : NAMED.getOrDefault(rest, rest);
         }
     },
     XML("&(?:#x\\p{XDigit}{1,5}|#\\d{1,6}|amp|lt|gt|quot|apos);") {

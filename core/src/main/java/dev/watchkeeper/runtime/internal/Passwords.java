@@ -76,7 +76,7 @@ public final class Passwords {
     private static final Pattern VALUE = Pattern.compile(QUOTED + "([^\\s\"]++)");
     private static final Pattern IN_QUERY = Pattern.compile("([^\\s\"&]++)");
     private static final Pattern IN_CONNECTION_STRING =
-            Pattern.compile(QUOTED + "(\\{[^}\n]{0,200}+}|(?:[^\n\";&]++|&#?\\w{2,6}+;|&)++)");
+            Pattern.compile(QUOTED + "(\\{[^}\n]{0,200}+}|(?:[^\n\";&]++|&(?:amp|lt|gt|quot|apos|#\\w{1,6}+);|&)++)");
 
     private static final Pattern IN_HEADER = Pattern.compile("([^\n\"'\\\\]++)");
 

@@ -5,9 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
+import static java.util.function.Function.identity;
 import static java.util.function.Predicate.not;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.net.URLEncoder;
 import java.nio.charset.Charset;
 import java.util.Base64;
 import java.util.BitSet;
@@ -21,6 +23,7 @@ import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.core.io.JsonStringEncoder;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -47,6 +50,8 @@ public final class SecretValues {
             Pattern.compile("(?<![A-Za-z\\d])(?=\\d*+[A-Za-z])(?=[A-Za-z]*+\\d)[A-Za-z\\d]{8,}+");
 
     private static final Pattern END_OF_SETTING = Pattern.compile("[;,]|\\s#");
+
+    private static final Pattern AFTER_BACKSLASH = Pattern.compile("(?<=\\\\)\\r?\\n");
 
     /** Such as Spring's <code>${NAME:default}</code>. */
     private static final Pattern DEFAULT_OF_VARIABLE = Pattern.compile("^\\$\\{[\\w.-]++:-?+(.*)}$");
@@ -174,22 +179,22 @@ public final class SecretValues {
 
     @GuardedBy("this")
     private void indexPassword(String found) {
-        // What was found may go on past the password, to the end of its line.
-        String setting = END_OF_SETTING.split(found, 2)[0].strip();
-        Stream<String> readings = Stream.of(
-                found,
-                setting,
-                Escapes.URL.undo(found),
-                Escapes.BACKSLASH.undo(found),
-                Escapes.XML.undo(found),
-                DEFAULT_OF_VARIABLE.matcher(found).replaceFirst("$1"));
-        for (String reading :
-                readings.distinct().filter(not(Passwords::isHarmless)).toList()) {
+        // What was found may go on past the password: to the end of its line, or into the next after a backslash.
+        Stream<String> parts = Stream.of(
+                        END_OF_SETTING.split(found, 2)[0].strip(),
+                        AFTER_BACKSLASH.split(found, 2)[0],
+                        DEFAULT_OF_VARIABLE.matcher(found).replaceFirst("$1"))
+                .filter(not(Passwords::isHarmless));
+        Stream<String> unescaped = Stream.of(Escapes.values()).map(escapes -> escapes.undo(found));
+        for (String reading : Stream.of(Stream.of(found), parts, unescaped)
+                .flatMap(identity())
+                .distinct()
+                .toList()) {
             index(reading, true);
         }
         // A login, or base64 as in a registry's login or a Secret's manifest
         String plain = new String(decoded(found), UTF_8).strip();
-        if (plain.matches("[ -~]++") && !plain.startsWith("${")) {
+        if (plain.matches("[ -~]++") && !DEFAULT_OF_VARIABLE.matcher(plain).matches()) {
             if (!plain.equals(found)) {
                 index(plain, false);
             }
@@ -223,9 +228,15 @@ public final class SecretValues {
         }
         indexForm(value);
         if (value.length() <= LONGEST_QUOTED) {
+            String inUrl = URLEncoder.encode(value, UTF_8);
             indexForm(value.replaceAll("\\p{Cc}+", " "));
             indexForm(value.replace("'", "''"));
             indexForm(value.replace(' ', '+'));
+            // A message may be cut inside an escape, which then cannot be undone. These are the usual ones.
+            indexForm(new String(JsonStringEncoder.getInstance().quoteAsCharArray(value)));
+            indexForm(value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"));
+            indexForm(inUrl);
+            indexForm(inUrl.replace("+", "%20"));
         }
     }
 
@@ -248,7 +259,9 @@ public final class SecretValues {
             }
         }
         BitSet secret = Passwords.in(text);
-        secret.or(Escapes.search(text, this::valuesIn));
+        if (!entries.isEmpty()) {
+            secret.or(Escapes.search(text, this::valuesIn));
+        }
         return secret;
     }
 

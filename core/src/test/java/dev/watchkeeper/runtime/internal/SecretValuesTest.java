@@ -60,6 +60,10 @@ class SecretValuesTest {
                 "password|plü m~*+€|/%E2%82%AC/pl%C3%BC%20m~%2A+%e2%82%ac%80 pl%C3%BC+m%7E*%2B%E2%82%AC|/%E2%82%AC/(hidden)%80 (hidden)",
                 "password|pl/um%20tree|{\"a\":\"pl\\/um%20tree\"}|{\"a\":\"(hidden)\"}",
                 "xml|<add connectionString=\"Server=a;Password=plum&amp;tree;\"/>|not plum&tree|not (hidden)",
+                "password|plum&tree!and-more|x plum%26tree%2... y|x (hidden)... y",
+                "password|tree\"plum!|CORP\\tree\\\"plum!|CORP\\(hidden)",
+                "url|postgres://app:%24PLUMTREE@db/x|not $PLUMTREE|not (hidden)",
+                "yaml|auth: '${USER}:plum-tree'|not plum-tree|not (hidden)",
                 "sslmode|require|require is required|(hidden) is required",
                 "port|5432|nothing listens on 5432|nothing listens on 5432",
                 "username|postgres|Pod postgres-main-0 is not ready|Pod postgres-main-0 is not ready",
@@ -130,6 +134,12 @@ class SecretValuesTest {
             assertThat(values.hideIn("application has not got " + password + " right"))
                     .isEqualTo("application has not got (hidden) right");
         }
+    }
+
+    @Test
+    void aBackslashAtALinesEndMayBeThePasswordsOwn() {
+        secrets.add("env", "DB_PASSWORD=plum-tree\\\nUSER=app\n", false);
+        assertThat(secrets.hideIn("not plum-tree\\ again")).isEqualTo("not (hidden) again");
     }
 
     @Test

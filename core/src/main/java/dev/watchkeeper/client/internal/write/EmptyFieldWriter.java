@@ -40,17 +40,27 @@ public record EmptyFieldWriter(boolean dryRun, Writer next) implements Writer {
             return result;
         }
         String uid = after.metadata().uid();
-        if (dryRun) {
-            // A second apply would meet the same state as the first. So the server adds its defaults to the outcome.
-            ArrayNode patch = Json.object().arrayNode();
-            patch.addObject().put("op", "replace").put("path", "").set("value", whole);
-            return next.write(new Write(Write.Verb.PATCH, write.target(), patch::deepCopy)
-                    .as(Request.JSON_PATCH)
-                    .on(write.subresource())
-                    .only(uid, null));
-        }
         boolean conditional = before != null || !write.version().isEmpty();
-        return leavingOutNulls(write.only(uid, null).basedOn(conditional ? after : null));
+        if (!dryRun) {
+            return leavingOutNulls(write.only(uid, null).basedOn(conditional ? after : null));
+        }
+        try {
+            return next.write(replacing(write, whole).only(uid, null));
+        } catch (ApiException e) {
+            if (conditional || e.code() != 409) {
+                throw e;
+            }
+            return write(write);
+        }
+    }
+
+    /** A second dry run would meet the same state as the first. So the server only adds its defaults to the outcome. */
+    private static Write replacing(Write apply, JsonNode outcome) {
+        ArrayNode patch = Json.object().arrayNode();
+        patch.addObject().put("op", "replace").put("path", "").set("value", outcome);
+        return new Write(Write.Verb.PATCH, apply.target(), patch::deepCopy)
+                .as(Request.JSON_PATCH)
+                .on(apply.subresource());
     }
 
     private Written leavingOutNulls(Write write) {

@@ -1,7 +1,8 @@
 package dev.watchkeeper.client.internal.write;
 
-import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
@@ -46,9 +47,9 @@ final class HollowObjects {
         }
         boolean any = false;
         if (body.isArray()) {
-            for (JsonNode element : body) {
+            for (int i = 0; i < body.size(); i++) {
                 // The apply may have changed any member of an element, so its earlier state cannot be found.
-                any |= anyIn(element) && putBack(element, null, counterpart(element, answer));
+                any |= anyIn(body.get(i)) && putBack(body.get(i), null, counterpart(body, i, answer));
             }
         } else if (answer instanceof ObjectNode object) {
             for (Map.Entry<String, JsonNode> member : body.properties()) {
@@ -64,12 +65,20 @@ final class HollowObjects {
         return any;
     }
 
-    /** A list's keys are unknown here. But the stored element has each scalar that was applied, and so the keys too. */
-    private static JsonNode counterpart(JsonNode element, JsonNode stored) {
-        return stored.valueStream()
-                .max(Comparator.comparingLong(other -> element.propertyStream()
-                        .filter(member -> member.getValue().equals(other.path(member.getKey())))
-                        .count()))
-                .orElse(MissingNode.getInstance());
+    /**
+     * A list's keys are unknown here, but the stored element has each scalar that was applied. In a list without keys
+     * it also has the same position. Missing if that leaves any doubt.
+     */
+    private static JsonNode counterpart(JsonNode applied, int index, JsonNode stored) {
+        Predicate<JsonNode> agrees = other -> applied.get(index)
+                .propertyStream()
+                .allMatch(member -> member.getValue().isContainer()
+                        || member.getValue().isNull()
+                        || member.getValue().equals(other.path(member.getKey())));
+        if (stored.size() == applied.size() && agrees.test(stored.path(index))) {
+            return stored.path(index);
+        }
+        List<JsonNode> candidates = stored.valueStream().filter(agrees).toList();
+        return candidates.size() == 1 ? candidates.get(0) : MissingNode.getInstance();
     }
 }

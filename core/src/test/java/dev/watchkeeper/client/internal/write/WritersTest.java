@@ -164,6 +164,18 @@ class WritersTest {
     }
 
     @Test
+    void anUnconditionalDryRunBeginsAgainIfTheObjectChangesBetweenItsTwoRequests() {
+        Writer changing = write -> {
+            if (sent.size() == 1) {
+                refusals.add(new ApiException(409, "Conflict", "", Duration.ZERO));
+            }
+            return server.write(write);
+        };
+        new EmptyFieldWriter(true, changing).write(apply("'spec':{'ports':[]}").basedOn(null));
+        assertThat(sent).extracting(write -> write.verb().name()).containsExactly("APPLY", "PATCH", "APPLY", "PATCH");
+    }
+
+    @Test
     void aSecondApplyCannotMakeAnObjectThatWasDeletedMeanwhile() {
         new EmptyFieldWriter(false, server)
                 .write(apply("'spec':{'ports':[]}").basedOn(null).only(null, null));
