@@ -1,6 +1,7 @@
 package dev.watchkeeper.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
@@ -736,7 +737,10 @@ class ConversionsTest extends OwnPlaneTest {
 
         assertThat(rollBack(true, false)).last().asString().contains("stores v2 until every object is whole in v1");
         assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
-        await().untilAsserted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("code", "later"))));
+        // The hook refuses this until its watch has brought the CRD.
+        await().untilAsserted(() -> assertThatCode(
+                        () -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("code", "later"))))
+                .doesNotThrowAnyException());
     }
 
     /** The namespace controller and the garbage collector use the version that the server prefers. */
