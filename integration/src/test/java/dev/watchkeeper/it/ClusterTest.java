@@ -52,7 +52,9 @@ abstract class ClusterTest {
 
     static {
         org.awaitility.Awaitility.setDefaultTimeout(MINUTE);
-        org.awaitility.Awaitility.setDefaultPollInterval(Duration.ofMillis(25));
+        // Most polls are requests, and a long wait would keep the server busy with them.
+        org.awaitility.Awaitility.setDefaultPollInterval(
+                (count, last) -> Duration.ofMillis(Math.min(20 + 3L * count, 150)));
         org.awaitility.Awaitility.doNotCatchUncaughtExceptionsByDefault();
     }
 

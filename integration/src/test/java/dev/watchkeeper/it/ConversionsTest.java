@@ -469,7 +469,7 @@ class ConversionsTest extends OwnPlaneTest {
             store("routes", 1);
         }
         await().until(policy::get, "Ignore"::equals);
-        await().untilAsserted(() -> admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
+        awaitAccepted(() -> admin.dryRun().create(untyped(kind("Route", "v2"), "b", Map.of("blob", blob(1)))));
     }
 
     private void skipOptionalGuard(boolean skipped) {
@@ -620,7 +620,7 @@ class ConversionsTest extends OwnPlaneTest {
         assertThat(String.join("\n", rollBack(true, false)))
                 .contains(key("a") + " would not be whole in v1", "stores v2 until");
         assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
-        await().untilAsserted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1))));
+        awaitAccepted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("size", 1))));
         assertThat(read("Route", "v2", "a").<String>get("spec", "blob")).isEqualTo(blob(1));
     }
 
@@ -737,10 +737,12 @@ class ConversionsTest extends OwnPlaneTest {
 
         assertThat(rollBack(true, false)).last().asString().contains("stores v2 until every object is whole in v1");
         assertThat(CrdServer.versions(routesCrd(), "storage")).containsExactly("v2");
-        // The hook refuses this until its watch has brought the CRD.
-        await().untilAsserted(() -> assertThatCode(
-                        () -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("code", "later"))))
-                .doesNotThrowAnyException());
+        awaitAccepted(() -> admin.patch(read("Route", "v2", "a"), Map.of("spec", Map.of("code", "later"))));
+    }
+
+    /** The hook and the server each learn of a CRD's change a moment later. */
+    private static void awaitAccepted(Runnable write) {
+        await().untilAsserted(() -> assertThatCode(write::run).doesNotThrowAnyException());
     }
 
     /** The namespace controller and the garbage collector use the version that the server prefers. */

@@ -5,11 +5,16 @@ import dev.watchkeeper.testkit.TestCluster;
 import dev.watchkeeper.webhook.Webhooks;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 
-/** For tests that need a control plane to themselves, as webhook configurations are cluster-wide. */
+/**
+ * For tests that need a control plane to themselves, as webhook configurations are cluster-wide. They run one by one,
+ * so they begin first.
+ */
+@Order(1)
 @Execution(ExecutionMode.SAME_THREAD)
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class OwnPlaneTest extends ClusterTest {
